@@ -1,0 +1,2 @@
+buildprof_library(analysis)
+target_link_libraries(analysis PUBLIC model)

@@ -1,0 +1,45 @@
+/*
+ * Divides a recording's processes into drivers, which schedule work, and the jobs they start.
+ * A recipe's shell is one job unless it starts a driver. A recording with no processes but an
+ * imported .ninja_log has that log's commands as its jobs.
+ */
+#pragma once
+
+#include "model/recording.h"
+
+enum job_kind {
+    JOB_OTHER,
+    JOB_COMPILE,
+    JOB_LINK,
+    JOB_ARCHIVE,
+};
+
+struct job {
+    uint32_t id; /* from 1, in order of start */
+    char *name;  /* for what it makes: "parser.c", "link app", a crate's name; not unique */
+    char *tool;  /* base name of the program that stands for it: "gcc", "rustc", "sed" */
+    enum job_kind kind;
+    uint32_t root;   /* its first process; 0 for a job from an imported log */
+    uint32_t main;   /* the process whose command line stands for it, below any wrappers; or 0 */
+    uint32_t driver; /* the driver process that started it; 0 if the command itself is the job */
+    uint32_t source; /* path id of the file it compiles, or 0 */
+    int64_t start_ns, end_ns;
+    int64_t cpu_ns;         /* of all its processes */
+    uint64_t max_rss_bytes; /* of its largest process */
+    GArray *processes;      /* uint32_t ids, ascending */
+    GArray *outputs;        /* uint32_t path ids: final names, after renames; no temporary files */
+};
+
+typedef struct jobs {
+    const struct recording *recording; /* borrowed */
+    struct job *jobs;                  /* indexed by id, from 1 to count; [0] is unused */
+    uint32_t count;
+    /* By process id: its job, or 0 for a driver and for a wrapper that leads to one. */
+    uint32_t *job_of;
+    bool *is_driver; /* by process id */
+} jobs;
+
+/** Returns the jobs of @recording, which must outlive them. */
+struct jobs *jobs_find(const struct recording *recording);
+void jobs_free(struct jobs *jobs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(jobs, jobs_free)

@@ -1,0 +1,1 @@
+typedef int analysis_placeholder;

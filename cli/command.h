@@ -1,0 +1,35 @@
+/* What every subcommand has: a row in the table of commands, options, messages and a status. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_GATE = 1, /* a --fail-on gate tripped */
+    STATUS_BAD = 2,  /* bad usage or bad input */
+};
+
+struct command {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line */
+    /** Gets the words from the command's name on, and returns the exit status. */
+    int (*run)(const struct command *self, char **argv);
+};
+
+/**
+ * Parses @argv by @entries, and returns the remaining words (the name not among them) for the
+ * caller to free. On --help or bad usage it prints and exits. Declare values as
+ * G_OPTION_ARG_FILENAME, which passes any bytes through unchanged.
+ */
+char **command_parse(const struct command *command, const GOptionEntry *entries, char **argv);
+
+/** Prints a complaint and where to find help. Returns STATUS_BAD. */
+int command_misused(const struct command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Prints @error. Returns STATUS_BAD. */
+int command_failed(const GError *error);
+
+/** Prints "buildprof: " and one line to standard error, with control characters made visible. */
+void message(const char *format, ...) G_GNUC_PRINTF(1, 2);

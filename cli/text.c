@@ -1,0 +1,109 @@
+#include "cli/text.h"
+
+#include <glib.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct short_text text_duration(int64_t ns)
+{
+    struct short_text out;
+    const char *sign = ns < 0 ? "-" : "";
+    double seconds = fabs((double)ns) / 1e9;
+    long whole = lround(seconds);
+    if (ns == 0)
+        snprintf(out.text, sizeof out.text, "0 s");
+    else if (seconds < 0.9995e-3)
+        snprintf(out.text, sizeof out.text, "%s%.0f us", sign, seconds * 1e6);
+    else if (seconds < 0.9995)
+        snprintf(out.text, sizeof out.text, "%s%.0f ms", sign, seconds * 1e3);
+    else if (seconds < 59.95)
+        snprintf(out.text, sizeof out.text, "%s%.1f s", sign, seconds);
+    else if (whole < 3600)
+        snprintf(out.text, sizeof out.text, "%s%dm %02ds", sign, (int)whole / 60, (int)whole % 60);
+    else
+        snprintf(out.text, sizeof out.text, "%s%dh %02dm", sign, (int)(whole / 3600),
+                 (int)(whole / 60 % 60));
+    return out;
+}
+
+struct short_text text_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        value /= 1000;
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%.*f %s", unit && value < 99.95, value, units[unit]);
+    return out;
+}
+
+char *text_printable(const char *raw)
+{
+    g_autofree char *valid = g_utf8_make_valid(raw, -1);
+    GString *out = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (c == '\n')
+            g_string_append(out, "\\n");
+        else if (g_unichar_iscntrl(c))
+            g_string_append_printf(out, "\\x%02x", c);
+        else if (g_unichar_type(c) == G_UNICODE_FORMAT) /* such as those that reverse the text */
+            g_string_append_printf(out, "\\u%04x", c);
+        else
+            g_string_append_unichar(out, c);
+    }
+    return g_string_free(out, FALSE);
+}
+
+static int cells(gunichar c)
+{
+    return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
+char *text_fit(const char *raw, int columns)
+{
+    g_autofree char *safe = text_printable(raw);
+    int width = 0;
+    for (const char *at = safe; *at; at = g_utf8_next_char(at))
+        width += cells(g_utf8_get_char(at));
+
+    bool cut = width > columns && columns > 0;
+    GString *out = g_string_new(NULL);
+    int used = cut;
+    for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (used + cells(c) > columns)
+            break;
+        used += cells(c);
+        g_string_append_unichar(out, c);
+    }
+    if (cut)
+        g_string_append(out, "…");
+    for (; used < columns; used++)
+        g_string_append_c(out, ' ');
+    return g_string_free(out, FALSE);
+}
+
+int text_columns(FILE *stream)
+{
+    guint64 columns;
+    const char *asked = getenv("COLUMNS");
+    if (asked && g_ascii_string_to_unsigned(asked, 10, 1, 1000, &columns, NULL))
+        return (int)columns;
+    struct winsize size;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 100;
+}
+
+bool text_wants_colour(FILE *stream)
+{
+    const char *refused = getenv("NO_COLOR");
+    const char *forced = getenv("CLICOLOR_FORCE");
+    if (refused && *refused)
+        return false;
+    if (forced && *forced && strcmp(forced, "0") != 0)
+        return true;
+    return isatty(fileno(stream)) && g_strcmp0(getenv("TERM"), "dumb") != 0;
+}

@@ -1,0 +1,1 @@
+buildprof_library(model)

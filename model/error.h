@@ -1,0 +1,17 @@
+/* The one error domain. Callers act on the message; the code tells only what they must know. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define BUILDPROF_ERROR g_quark_from_static_string("buildprof")
+
+enum error_code {
+    ERROR_FAILED,
+};
+
+/** Sets @error from a format and returns false, so that a failing branch is one statement. */
+bool error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** As error_set(), with ": " and the text of the current errno appended. */
+bool error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,161 @@
+/*
+ * What the recorder says, one fact at a time. The journal stores events, and a recording is built
+ * from them.
+ *
+ * Times are nanoseconds from the start of the recording. Strings hold any bytes but NUL, string
+ * vectors end with NULL, and both are borrowed for the call that passes the event. The numbers of
+ * the enumerations are stored in files, so they never change.
+ *
+ * Order: BUILD_START is first and BUILD_END last. A PATH precedes the first use of its id, and a
+ * SPAWN every other mention of its process. FILE events come in no particular order of time, and
+ * may follow the EXIT of their process.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum file_op {
+    FILE_READ = 0,
+    FILE_WRITE = 1,   /* any open with write access */
+    FILE_MISS = 2,    /* an open whose look-up failed */
+    FILE_RENAME = 3,  /* path is the old name, to the new */
+    FILE_LINK = 4,    /* path is the existing file, to the new name */
+    FILE_SYMLINK = 5, /* path is the target, made absolute; to is the new link */
+    FILE_UNLINK = 6,
+    FILE_OP_COUNT
+};
+
+/* The fanotify back end knows only DIRECTORY, EXECUTED and SPECIAL. */
+enum file_flag {
+    FILE_TRUNCATED = 1 << 0, /* the write starts from an empty file: O_TRUNC or O_EXCL */
+    FILE_APPENDED = 1 << 1,  /* O_APPEND */
+    FILE_ALSO_READ = 1 << 2, /* O_RDWR */
+    FILE_DIRECTORY = 1 << 3, /* the path is a directory */
+    FILE_EXECUTED = 1 << 4,  /* the read is the running of a program or script */
+    FILE_SPECIAL = 1 << 5,   /* a device, FIFO or socket */
+    FILE_DENIED = 1 << 6,    /* the miss was refused (EACCES, ELOOP) rather than absent */
+};
+
+/* A program's own use, all its threads included and its children not. */
+struct usage {
+    int64_t user_ns, sys_ns;
+    uint64_t max_rss_bytes;
+    uint64_t read_bytes, write_bytes; /* through read- and write-like calls, cached or not */
+};
+
+enum process_end {
+    PROCESS_RUNNING = 0,  /* had not ended when the recording did */
+    PROCESS_EXITED = 1,   /* status is the exit code */
+    PROCESS_KILLED = 2,   /* status is the signal */
+    PROCESS_REPLACED = 3, /* by exec */
+    PROCESS_RELEASED = 4, /* to another tracer; what it did next is unknown */
+};
+
+struct build_start {
+    char **argv;
+    char *cwd;
+    char *backend; /* "ptrace", "inline", "fanotify", or "none" if nothing could be traced */
+    char **labels; /* "KEY=VALUE" */
+    char *version; /* of buildprof */
+    char *hostname;
+    char *kernel;            /* release */
+    char *machine;           /* "x86_64" */
+    char *cpu_model;         /* may be empty */
+    uint32_t cpu_count;      /* CPUs the build may run on */
+    uint32_t cpu_millicores; /* the same, lowered by any cgroup quota; 1000 is one CPU */
+    uint64_t memory_bytes;   /* physical memory, lowered by any cgroup limit */
+    int64_t start_unix_ns;   /* the wall clock at time 0 */
+    bool file_events;        /* false if file accesses were not recorded */
+    bool redacted;           /* argv or a label had a secret replaced */
+};
+
+/* A new process: a fork, or the successor of a program that called exec. Until its EXEC, if one
+ * comes, it runs its parent's program. */
+struct process_spawn {
+    uint32_t process; /* counts up from 1, with no holes */
+    uint32_t parent;  /* the process that forked it or that it replaces; 0 for the root */
+    int32_t pid, ppid;
+    uint32_t cwd; /* path id */
+};
+
+/* At most one a process. */
+struct process_exec {
+    uint32_t process;
+    char **argv;               /* as passed to execve; may be empty */
+    char **argv_expanded;      /* with response files read in; NULL if there were none */
+    char **env;                /* "NAME=VALUE", of an allow-list only */
+    uint32_t exe, script, cwd; /* path ids; 0 if unknown or none */
+    char *exe_id;              /* build id, else size and time; NULL if unknown */
+    bool redacted;
+};
+
+struct process_exit {
+    uint32_t process;
+    enum process_end end;
+    int32_t status;
+    struct usage usage;
+};
+
+/* Ids count up from 1, with no holes. One path may come again under a new id, since the recorder
+ * bounds what it remembers. */
+struct path_definition {
+    uint32_t id;
+    char *text;
+    bool redacted;
+};
+
+struct file_event {
+    uint32_t process;
+    uint32_t path, to; /* path ids; to is 0 but for renames and links */
+    uint8_t op;        /* enum file_op */
+    uint8_t flags;     /* enum file_flag */
+};
+
+struct load_sample {
+    int64_t cpu_ns;     /* used by the whole build so far; never falls */
+    uint64_t rss_bytes; /* summed over the processes that are alive */
+};
+
+/* Something that the recording knows it may have missed. */
+struct gap_event {
+    char *kind;       /* a short word, listed in docs/gaps.md */
+    char *detail;     /* for people: what, and what to do */
+    uint32_t process; /* 0 if it concerns the whole build */
+};
+
+struct build_end {
+    int32_t exit_code;        /* 128+N for signal N */
+    int32_t interrupt_signal; /* the signal that asked the build to stop, or 0 */
+    int64_t interrupt_ns;
+    int64_t recorder_cpu_ns;
+    int64_t stopped_ns; /* how long the tracer held processes stopped, summed */
+};
+
+enum event_kind {
+    EVENT_BUILD_START,
+    EVENT_SPAWN,
+    EVENT_EXEC,
+    EVENT_EXIT,
+    EVENT_PATH,
+    EVENT_FILE,
+    EVENT_LOAD,
+    EVENT_GAP,
+    EVENT_BUILD_END, /* its time is when the command ended; leftovers' events may be later */
+};
+
+struct event {
+    enum event_kind kind;
+    int64_t ts_ns; /* the journal keeps that of a FILE to the microsecond, the others exactly */
+    union {
+        struct build_start start;
+        struct process_spawn spawn;
+        struct process_exec exec;
+        struct process_exit exit;
+        struct path_definition path;
+        struct file_event file;
+        struct load_sample load;
+        struct gap_event gap;
+        struct build_end end;
+    };
+};

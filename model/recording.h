@@ -1,0 +1,98 @@
+/*
+ * A whole recording in memory: what every subcommand works from. It is built from events by
+ * recording_builder.h, owns all that it points to, and is read-only after that, but for profiles.
+ */
+#pragma once
+
+#include "model/event.h"
+#include "model/string_table.h"
+
+#include <glib.h>
+
+/* One process's use of one path. Repeats are folded while the path is not written, renamed or
+ * unlinked in between. */
+struct file_access {
+    int64_t ts_ns, last_ts_ns;
+    uint32_t path, to; /* ids in recording.paths */
+    uint32_t count;
+    uint8_t op;    /* enum file_op */
+    uint8_t flags; /* enum file_flag */
+};
+
+/* One run of one program, from fork or exec to exit or the next exec. */
+struct process {
+    uint32_t id;
+    uint32_t parent;                    /* always lower than id; 0 for a root */
+    uint32_t first_child, next_sibling; /* in order of id; a successor counts as a child */
+    uint32_t successor;                 /* the process that replaced this one by exec, or 0 */
+    int32_t pid, ppid;
+    bool execed;               /* if false, argv, env and exe are those of the parent */
+    bool redacted;             /* a secret in its arguments or environment was replaced */
+    bool interrupted;          /* was running when the build was interrupted or the recording cut */
+    char **argv;               /* never NULL; may be empty */
+    char **argv_expanded;      /* NULL without response files */
+    char **env;                /* never NULL */
+    const char *exe_id;        /* NULL if unknown */
+    uint32_t exe, script, cwd; /* ids in recording.paths; 0 if unknown or none */
+    int64_t start_ns, end_ns;  /* one that never ended lasts until recording.end_ns */
+    enum process_end end;
+    int32_t status;
+    struct usage usage;
+    struct file_access *accesses; /* in order of ts_ns, all within start_ns..end_ns */
+    uint32_t access_count;
+};
+
+struct load_point {
+    int64_t ts_ns;
+    struct load_sample sample;
+};
+
+struct gap {
+    int64_t ts_ns;
+    char *kind, *detail;
+    uint32_t process;
+};
+
+typedef struct recording {
+    uint32_t format; /* version of the file it was read from */
+    bool has_build;  /* false for a file of imported profiles alone */
+    bool complete;   /* false if cut short or damaged; a gap says which */
+    struct build_start start;
+    struct build_end end;       /* zero unless complete */
+    int64_t wall_ns;            /* until the command ended, or until the last event if cut short */
+    int64_t end_ns;             /* the latest time in the recording; at least wall_ns */
+    struct string_table *paths; /* each path once */
+    struct process *processes;  /* indexed by id, from 1 to process_count; [0] is unused */
+    uint32_t process_count;
+    GArray *load;        /* struct load_point, in order of time */
+    GArray *gaps;        /* struct gap */
+    GPtrArray *profiles; /* struct profile *, imported */
+} recording;
+
+void recording_free(struct recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(recording, recording_free)
+
+/** Returns the text of path @id, or "" for 0. */
+static inline const char *recording_path(const struct recording *recording, uint32_t id)
+{
+    return id ? string_table_get(recording->paths, id) : "";
+}
+
+static inline int64_t process_cpu_ns(const struct process *process)
+{
+    return process->usage.user_ns + process->usage.sys_ns;
+}
+
+/** Returns the exit code (128+N for signal N), or -1 if @process was replaced or never ended. */
+static inline int process_exit_code(const struct process *process)
+{
+    if (process->end == PROCESS_KILLED)
+        return 128 + process->status;
+    return process->end == PROCESS_EXITED ? process->status : -1;
+}
+
+/** Returns the arguments as the program saw them, response files included. */
+static inline char **process_arguments(const struct process *process)
+{
+    return process->argv_expanded ? process->argv_expanded : process->argv;
+}

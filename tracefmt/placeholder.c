@@ -1,0 +1,1 @@
+typedef int tracefmt_placeholder;
