@@ -1,0 +1,101 @@
+#include "importers/importer.h"
+
+#include "model/error.h"
+
+#include <string.h>
+
+static const struct importer *const importers[] = {
+#define IMPORTER(name) &name##_importer,
+#include "importers/importers.def"
+#undef IMPORTER
+    NULL,
+};
+
+/* Files that users try, and that belong to no importer. */
+#define MAGIC(text) text, sizeof(text) - 1
+static const struct {
+    const char *magic;
+    size_t size;
+    const char *explanation;
+} strangers[] = {
+    {MAGIC("\x28\xb5\x2f\xfd"), "is compressed with zstd; pipe it in through 'zstd -dc'"},
+    {MAGIC("\xfd\x37zXZ"), "is compressed with xz; pipe it in through 'xz -dc'"},
+    {MAGIC("BZh91AY"), "is compressed with bzip2; pipe it in through 'bzip2 -dc'"},
+    {MAGIC("\x1f\x8b\x08"), "is compressed twice; pipe it in through 'gzip -dc'"},
+    {MAGIC("PK\x03\x04"), "is a zip archive; unpack it and import the files in it"},
+    {MAGIC("\xff\xfe"), "is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'"},
+    {MAGIC("\xfe\xff"), "is UTF-16 text; convert it with 'iconv -f UTF-16 -t UTF-8'"},
+    {MAGIC("\177ELF"), "is a program or an object file; import the profile that it writes"},
+    {MAGIC("PERFILE2"), "is a perf.data file, which Perfetto opens directly"},
+    {MAGIC("adcg"), "is a GCC .gcda profile; read it with gcov, or build with Clang"},
+    {MAGIC("# ninjadeps\n"), "is Ninja's list of dependencies; import the .ninja_log beside it"},
+};
+
+const struct importer *importer_named(const char *name)
+{
+    for (const struct importer *const *importer = importers; *importer; importer++)
+        if (strcmp(profile_format_name((*importer)->format), name) == 0)
+            return *importer;
+    return NULL;
+}
+
+char *importer_names(void)
+{
+    GString *names = g_string_new(NULL);
+    for (int format = 0; format < PROFILE_FORMAT_COUNT; format++)
+        g_string_append_printf(names, "%s%s", format ? ", " : "", profile_format_name(format));
+    return g_string_free(names, FALSE);
+}
+
+static const struct importer *recognise(struct bytes head, const char *source, GError **error)
+{
+    if (head.size == 0) {
+        error_set(error, "is empty%s; run its writer again and let it exit normally",
+                  strstr(source, ".prof") ? ": an instrumented program that is killed or calls "
+                                            "_exit leaves an empty raw profile (.profraw)"
+                                          : "");
+        return NULL;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
+        if (bytes_start_with(head, strangers[i].magic, strangers[i].size)) {
+            error_set(error, "%s", strangers[i].explanation);
+            return NULL;
+        }
+    }
+    for (const struct importer *const *importer = importers; *importer; importer++)
+        if ((*importer)->sniff(head))
+            return *importer;
+
+    g_autofree char *names = importer_names();
+    error_set(error, "byte 0: not a known format; if it is one of %s, name it as FORMAT:FILE",
+              names);
+    return NULL;
+}
+
+struct profile *importer_load(const struct importer *importer, struct input *input,
+                              const char *source, const struct import_options *options,
+                              GError **error)
+{
+    static const struct import_options defaults;
+    if (!importer)
+        importer = recognise(input_head(input), source, error);
+    g_autoptr(profile) result = importer ? profile_new(importer->format, source) : NULL;
+    if (!result || !importer->load(input, options ? options : &defaults, result, error) ||
+        !profile_validate(result, error)) {
+        g_prefix_error(error, "%s: ", source);
+        return NULL;
+    }
+    return g_steal_pointer(&result);
+}
+
+struct profile *importer_load_file(const struct importer *importer, const char *path,
+                                   const struct import_options *options, GError **error)
+{
+    const char *source = strcmp(path, "-") == 0 ? "stdin" : path;
+    g_autoptr(input) opened = input_open(path, error);
+    if (!opened) {
+        g_prefix_error(error, "%s: ", source);
+        return NULL;
+    }
+    return importer_load(importer, opened, source, options, error);
+}

@@ -1,1 +1,0 @@
-typedef int importers_placeholder;
