@@ -1,1 +1,4 @@
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
 buildprof_library(model)
+target_link_libraries(model PUBLIC ${IBERTY_LIBRARY})
