@@ -54,21 +54,29 @@ struct gap {
 };
 
 typedef struct recording {
-    uint32_t format; /* version of the file it was read from */
-    bool has_build;  /* false for a file of imported profiles alone */
-    bool complete;   /* false if cut short or damaged; a gap says which */
-    struct build_start start;
-    struct build_end end;       /* zero unless complete */
+    uint32_t format;            /* version of the file it was read from */
+    bool has_build;             /* false for a file of imported profiles alone */
+    bool complete;              /* false if cut short or damaged; a gap says which */
+    bool ended;                 /* the build's end was recorded; a file can be cut after that */
+    struct build_start start;   /* its strings and vectors are never NULL */
+    struct build_end end;       /* zero unless ended */
     int64_t wall_ns;            /* until the command ended, or until the last event if cut short */
     int64_t end_ns;             /* the latest time in the recording; at least wall_ns */
     struct string_table *paths; /* each path once */
     struct process *processes;  /* indexed by id, from 1 to process_count; [0] is unused */
     uint32_t process_count;
-    GArray *load;        /* struct load_point, in order of time */
-    GArray *gaps;        /* struct gap */
-    GPtrArray *profiles; /* struct profile *, imported */
+    GArray *load;               /* struct load_point, in order of time */
+    GArray *gaps;               /* struct gap */
+    GPtrArray *profiles;        /* struct profile *, imported */
+    GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
+    GBytes *journal;            /* the build's events as stored, to save them again; or NULL */
+    uint32_t journal_chunks;    /* how many chunks that is */
+    struct string_table *words; /* owns the arguments and other short texts */
+    GPtrArray *vectors;         /* owns the string vectors */
 } recording;
 
+/** Returns a complete recording with no build in it, to hold imported profiles. */
+struct recording *recording_new(void);
 void recording_free(struct recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(recording, recording_free)
 
@@ -77,6 +85,14 @@ static inline const char *recording_path(const struct recording *recording, uint
 {
     return id ? string_table_get(recording->paths, id) : "";
 }
+
+static inline bool recording_path_is_redacted(const struct recording *recording, uint32_t id)
+{
+    return g_hash_table_contains(recording->redacted_paths, GUINT_TO_POINTER(id));
+}
+
+/** Adds a gap, copying its texts. */
+void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct gap_event *gap);
 
 static inline int64_t process_cpu_ns(const struct process *process)
 {

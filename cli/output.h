@@ -1,0 +1,31 @@
+/*
+ * Where a command's result goes. A regular file appears whole or not at all, and an earlier one
+ * stays until then. A symbolic link is followed. Devices, FIFOs and names of open descriptors
+ * (/dev/stdout) are written in place.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct output output;
+
+/** Fails if @path could not be written now. Leaves nothing behind, and does not open a FIFO. */
+bool output_check(const char *path, GError **error);
+
+/** Makes the folder of @path, with any above it, for when a build has deleted them. */
+bool output_make_folder(const char *path, GError **error);
+
+/** Starts writing @path; NULL and "-" mean standard output. */
+struct output *output_open(const char *path, GError **error);
+
+/** Returns the stream to write to, which stays @output's. Its errors show in output_commit(). */
+FILE *output_stream(struct output *output);
+
+/** Puts the result in place, or fails if any of it could not be written. Call it at most once. */
+bool output_commit(struct output *output, GError **error);
+
+/** Frees @output. Unless it was committed, a regular file at its path stays as it was. */
+void output_free(struct output *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(output, output_free)

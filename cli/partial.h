@@ -1,0 +1,25 @@
+/*
+ * The file that a journal is streamed to while the build runs. It is in the user's cache directory,
+ * else the temporary one, where the build neither sees nor cleans it. Only its owner can read it.
+ * It is locked for as long as any process has its descriptor, which is closed on exec.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct partial {
+    int fd; /* for reading and writing */
+    char *path;
+} partial;
+
+struct partial *partial_create(GError **error);
+
+/** Deletes the file, once its content is safe elsewhere or of no use. */
+void partial_remove(struct partial *partial);
+
+/** Closes the file, which stays unless it was removed. */
+void partial_free(struct partial *partial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(partial, partial_free)
+
+/** Says on standard error which partial files earlier runs left behind, if any did. */
+void partial_report_leftovers(void);

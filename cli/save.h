@@ -1,0 +1,30 @@
+/* Loads and saves recordings for the subcommands. */
+#pragma once
+
+#include "analysis/jobs.h"
+#include "cli/partial.h"
+#include "model/recording.h"
+
+/** Reads the recording at @path ("-" is standard input), and warns if it is cut or damaged. */
+struct recording *load_recording(const char *path, GError **error);
+
+/**
+ * Writes @recording to @path as output.h does: its journal, its profiles, and a timeline drawn
+ * afresh. It must have come from a load function or recording_new(). @jobs are its jobs, or NULL to
+ * have them found.
+ */
+bool save_recording(const struct recording *recording, const struct jobs *jobs, const char *path,
+                    GError **error);
+
+/** Reads what was streamed to @partial, even if the file has lost its name. Does not warn. */
+struct recording *load_partial(const struct partial *partial, GError **error);
+
+/**
+ * As save_recording(), for a recording from load_partial(). Makes the folder of @path again if it
+ * is gone, so pass an absolute path. Removes @partial on success; else the error says where it is.
+ */
+bool save_partial(struct partial *partial, const struct recording *recording,
+                  const struct jobs *jobs, const char *path, GError **error);
+
+/** Stops these functions from showing their progress, as they do on a terminal when it is slow. */
+void save_hide_progress(void);

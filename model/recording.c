@@ -1,0 +1,67 @@
+#include "model/recording.h"
+
+static void clear_gap(void *element)
+{
+    struct gap *gap = element;
+    g_free(gap->kind);
+    g_free(gap->detail);
+}
+
+struct recording *recording_new(void)
+{
+    static char *no_words[] = {NULL};
+    static char no_text[] = "";
+
+    struct recording *recording = g_new0(struct recording, 1);
+    recording->complete = true;
+    recording->start = (struct build_start){
+        .argv = no_words,
+        .labels = no_words,
+        .cwd = no_text,
+        .backend = no_text,
+        .version = no_text,
+        .hostname = no_text,
+        .kernel = no_text,
+        .machine = no_text,
+        .cpu_model = no_text,
+    };
+    recording->paths = string_table_new();
+    recording->processes = g_new0(struct process, 1);
+    recording->load = g_array_new(FALSE, FALSE, sizeof(struct load_point));
+    recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
+    g_array_set_clear_func(recording->gaps, clear_gap);
+    recording->profiles = g_ptr_array_new();
+    recording->redacted_paths = g_hash_table_new(NULL, NULL);
+    recording->words = string_table_new();
+    recording->vectors = g_ptr_array_new_with_free_func(g_free);
+    return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+    if (!recording)
+        return;
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        g_free(recording->processes[id].accesses);
+    g_free(recording->processes);
+    string_table_free(recording->paths);
+    g_array_unref(recording->load);
+    g_array_unref(recording->gaps);
+    g_ptr_array_unref(recording->profiles);
+    g_hash_table_unref(recording->redacted_paths);
+    g_bytes_unref(recording->journal);
+    string_table_free(recording->words);
+    g_ptr_array_unref(recording->vectors);
+    g_free(recording);
+}
+
+void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct gap_event *gap)
+{
+    struct gap copy = {
+        .ts_ns = ts_ns,
+        .kind = g_strdup(gap->kind ? gap->kind : ""),
+        .detail = g_strdup(gap->detail ? gap->detail : ""),
+        .process = gap->process,
+    };
+    g_array_append_val(recording->gaps, copy);
+}

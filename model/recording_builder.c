@@ -1,0 +1,361 @@
+#include "model/recording_builder.h"
+
+#include "model/accesses.h"
+#include "model/error.h"
+
+/* Limits far above any build, which keep sums of times and sizes from overflowing. */
+#define MAX_TIME_NS (INT64_C(1) << 55) /* over a year */
+#define MAX_TOTAL (UINT64_C(1) << 61)
+#define MAX_ACCESSES INT32_MAX /* of one process */
+
+/* A terminal signals the whole group, so a process may die of it before the recorder hears. */
+#define INTERRUPT_SLACK_NS 250000000
+
+#define STAGE_LENGTH 4096
+
+struct recording_builder {
+    struct recording *recording;
+    uint32_t process_capacity;
+    uint32_t *access_capacity; /* by process id */
+    GArray *path_ids;          /* uint32_t: from an event's path id to the recording's */
+    uint64_t total_usage;
+
+    /* Accesses come in runs of one process. Collecting a run first lets most processes get one
+     * allocation of just the right size. */
+    uint32_t staged_process, staged_count;
+    struct file_access staged[STAGE_LENGTH];
+};
+
+struct recording_builder *recording_builder_new(void)
+{
+    struct recording_builder *builder = g_new0(struct recording_builder, 1);
+    builder->recording = recording_new();
+    builder->process_capacity = 1;
+    builder->path_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    g_array_set_size(builder->path_ids, 1);
+    return builder;
+}
+
+/* Builds repeat the same flags endlessly, so each word is stored once. */
+static char *keep_word(struct recording *recording, const char *text)
+{
+    uint32_t id = string_table_intern(recording->words, text ? text : "");
+    return (char *)string_table_get(recording->words, id);
+}
+
+static char **keep_vector(struct recording *recording, char **words)
+{
+    size_t count = words ? g_strv_length(words) : 0;
+    char **copy = g_new(char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = keep_word(recording, words[i]);
+    copy[count] = NULL;
+    g_ptr_array_add(recording->vectors, copy);
+    return copy;
+}
+
+static bool is_process(const struct recording_builder *builder, uint32_t id)
+{
+    return id >= 1 && id <= builder->recording->process_count;
+}
+
+static bool is_path_or_none(const struct recording_builder *builder, uint32_t id)
+{
+    return id < builder->path_ids->len;
+}
+
+static uint32_t path_id(const struct recording_builder *builder, uint32_t id)
+{
+    return g_array_index(builder->path_ids, uint32_t, id);
+}
+
+/* Each of the following takes in one kind of event and returns NULL, or changes nothing and
+ * returns what is wrong with it. */
+
+static const char *add_start(struct recording_builder *builder, const struct event *event)
+{
+    struct recording *recording = builder->recording;
+    struct build_start *start = &recording->start;
+    *start = event->start;
+    start->argv = keep_vector(recording, start->argv);
+    start->labels = keep_vector(recording, start->labels);
+    char **texts[] = {&start->cwd,    &start->backend, &start->version,  &start->hostname,
+                      &start->kernel, &start->machine, &start->cpu_model};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = keep_word(recording, *texts[i]);
+    recording->has_build = true;
+    return NULL;
+}
+
+static const char *add_spawn(struct recording_builder *builder, const struct event *event)
+{
+    struct recording *recording = builder->recording;
+    const struct process_spawn *spawn = &event->spawn;
+    if (spawn->process != recording->process_count + 1)
+        return "a process is numbered out of turn";
+    if (spawn->parent >= spawn->process)
+        return "a process has an unknown parent";
+    if (!is_path_or_none(builder, spawn->cwd))
+        return "a process has an unknown directory";
+
+    if (spawn->process == builder->process_capacity) {
+        builder->process_capacity *= 2;
+        recording->processes =
+            g_renew(struct process, recording->processes, builder->process_capacity);
+        builder->access_capacity =
+            g_renew(uint32_t, builder->access_capacity, builder->process_capacity);
+    }
+    builder->access_capacity[spawn->process] = 0;
+    recording->processes[spawn->process] = (struct process){
+        .id = spawn->process,
+        .parent = spawn->parent,
+        .pid = spawn->pid,
+        .ppid = spawn->ppid,
+        .cwd = path_id(builder, spawn->cwd),
+        .start_ns = MAX(event->ts_ns, recording->processes[spawn->parent].start_ns),
+    };
+    recording->process_count++;
+    return NULL;
+}
+
+static const char *add_exec(struct recording_builder *builder, const struct event *event)
+{
+    struct recording *recording = builder->recording;
+    const struct process_exec *exec = &event->exec;
+    if (!is_process(builder, exec->process))
+        return "an unknown process runs a program";
+    struct process *process = &recording->processes[exec->process];
+    if (process->execed)
+        return "a process runs two programs";
+    if (!is_path_or_none(builder, exec->exe) || !is_path_or_none(builder, exec->script) ||
+        !is_path_or_none(builder, exec->cwd))
+        return "a program has an unknown path";
+
+    process->execed = true;
+    process->redacted = exec->redacted;
+    process->argv = keep_vector(recording, exec->argv);
+    process->env = keep_vector(recording, exec->env);
+    if (exec->argv_expanded)
+        process->argv_expanded = keep_vector(recording, exec->argv_expanded);
+    if (exec->exe_id)
+        process->exe_id = keep_word(recording, exec->exe_id);
+    process->exe = path_id(builder, exec->exe);
+    process->script = path_id(builder, exec->script);
+    if (exec->cwd)
+        process->cwd = path_id(builder, exec->cwd);
+    return NULL;
+}
+
+static const char *add_exit(struct recording_builder *builder, const struct event *event)
+{
+    const struct process_exit *ending = &event->exit;
+    if (!is_process(builder, ending->process))
+        return "an unknown process ends";
+    struct process *process = &builder->recording->processes[ending->process];
+    if (process->end != PROCESS_RUNNING)
+        return "a process ends twice";
+    if ((unsigned)ending->end > PROCESS_RELEASED || ending->status < 0 || ending->status > 0xffff)
+        return "a process ends in an impossible way";
+
+    struct usage usage = ending->usage;
+    usage.user_ns = MAX(usage.user_ns, 0);
+    usage.sys_ns = MAX(usage.sys_ns, 0);
+    const uint64_t amounts[] = {usage.user_ns, usage.sys_ns, usage.max_rss_bytes, usage.read_bytes,
+                                usage.write_bytes};
+    uint64_t total = builder->total_usage;
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++) {
+        if (amounts[i] > MAX_TOTAL - total)
+            return "a process has an impossible usage";
+        total += amounts[i];
+    }
+    builder->total_usage = total;
+    process->usage = usage;
+    process->end = ending->end;
+    process->status = ending->status;
+    process->end_ns = MAX(event->ts_ns, process->start_ns);
+    return NULL;
+}
+
+static const char *add_path(struct recording_builder *builder, const struct event *event)
+{
+    const struct path_definition *path = &event->path;
+    if (path->id != builder->path_ids->len)
+        return "a path is numbered out of turn";
+    uint32_t id = string_table_intern(builder->recording->paths, path->text ? path->text : "");
+    g_array_append_val(builder->path_ids, id);
+    if (path->redacted)
+        g_hash_table_add(builder->recording->redacted_paths, GUINT_TO_POINTER(id));
+    return NULL;
+}
+
+static void unstage_accesses(struct recording_builder *builder)
+{
+    if (!builder->staged_count)
+        return;
+    struct process *process = &builder->recording->processes[builder->staged_process];
+    uint32_t *capacity = &builder->access_capacity[builder->staged_process];
+    uint32_t needed = process->access_count + builder->staged_count;
+    if (needed > *capacity) {
+        *capacity = MAX(needed, *capacity + *capacity / 4);
+        process->accesses = g_renew(struct file_access, process->accesses, *capacity);
+    }
+    memcpy(process->accesses + process->access_count, builder->staged,
+           builder->staged_count * sizeof *builder->staged);
+    process->access_count = needed;
+    builder->staged_count = 0;
+}
+
+static const char *add_file(struct recording_builder *builder, const struct event *event)
+{
+    const struct file_event *file = &event->file;
+    bool has_target = file->op == FILE_RENAME || file->op == FILE_LINK || file->op == FILE_SYMLINK;
+    if (!is_process(builder, file->process))
+        return "an unknown process uses a file";
+    if (!file->path || !is_path_or_none(builder, file->path) || !is_path_or_none(builder, file->to))
+        return "a process uses an unknown path";
+    if (file->op >= FILE_OP_COUNT || has_target != (file->to != 0))
+        return "a process uses a file in an impossible way";
+
+    if (file->process != builder->staged_process || builder->staged_count == STAGE_LENGTH) {
+        unstage_accesses(builder);
+        if (builder->recording->processes[file->process].access_count > MAX_ACCESSES - STAGE_LENGTH)
+            return "a process uses too many files";
+        builder->staged_process = file->process;
+    }
+    builder->staged[builder->staged_count++] = (struct file_access){
+        .ts_ns = event->ts_ns,
+        .last_ts_ns = event->ts_ns,
+        .path = path_id(builder, file->path),
+        .to = path_id(builder, file->to),
+        .count = 1,
+        .op = file->op,
+        .flags = file->flags,
+    };
+    return NULL;
+}
+
+static const char *add_load(struct recording_builder *builder, const struct event *event)
+{
+    GArray *load = builder->recording->load;
+    if (event->load.cpu_ns > (int64_t)MAX_TOTAL || event->load.rss_bytes > MAX_TOTAL)
+        return "a sample has an impossible usage";
+    struct load_point previous = {0};
+    if (load->len)
+        previous = g_array_index(load, struct load_point, load->len - 1);
+    struct load_point point = {.ts_ns = MAX(event->ts_ns, previous.ts_ns), .sample = event->load};
+    point.sample.cpu_ns = MAX(point.sample.cpu_ns, previous.sample.cpu_ns);
+    g_array_append_val(load, point);
+    return NULL;
+}
+
+static const char *add_gap(struct recording_builder *builder, const struct event *event)
+{
+    if (event->gap.process && !is_process(builder, event->gap.process))
+        return "a gap concerns an unknown process";
+    recording_add_gap(builder->recording, MAX(event->ts_ns, 0), &event->gap);
+    return NULL;
+}
+
+static const char *add_end(struct recording_builder *builder, const struct event *event)
+{
+    struct recording *recording = builder->recording;
+    recording->ended = true;
+    recording->wall_ns = MAX(event->ts_ns, 0);
+    recording->end = event->end;
+    recording->end.interrupt_ns = CLAMP(event->end.interrupt_ns, 0, MAX_TIME_NS);
+    recording->end.recorder_cpu_ns = CLAMP(event->end.recorder_cpu_ns, 0, MAX_TIME_NS);
+    recording->end.stopped_ns = CLAMP(event->end.stopped_ns, 0, MAX_TIME_NS);
+    return NULL;
+}
+
+static const char *add_event(struct recording_builder *builder, const struct event *event)
+{
+    static const char *(*const adders[])(struct recording_builder *, const struct event *) = {
+        [EVENT_BUILD_START] = add_start, [EVENT_SPAWN] = add_spawn, [EVENT_EXEC] = add_exec,
+        [EVENT_EXIT] = add_exit,         [EVENT_PATH] = add_path,   [EVENT_FILE] = add_file,
+        [EVENT_LOAD] = add_load,         [EVENT_GAP] = add_gap,     [EVENT_BUILD_END] = add_end,
+    };
+    const struct recording *recording = builder->recording;
+    if (recording->has_build == (event->kind == EVENT_BUILD_START))
+        return recording->has_build ? "the build starts twice" : "an event precedes the build";
+    if (recording->ended)
+        return "an event follows the end of the build";
+    if (event->ts_ns > MAX_TIME_NS)
+        return "an event has an impossible time";
+    return adders[event->kind](builder, event);
+}
+
+bool recording_builder_add(struct recording_builder *builder, const struct event *event,
+                           GError **error)
+{
+    const char *fault = add_event(builder, event);
+    if (fault)
+        return error_set(error, "%s", fault);
+    builder->recording->end_ns = MAX(builder->recording->end_ns, event->ts_ns);
+    return true;
+}
+
+static void inherit_program(struct recording *recording, struct process *process)
+{
+    const struct process *parent = &recording->processes[process->parent];
+    if (!process->cwd)
+        process->cwd = parent->cwd;
+    if (process->execed)
+        return;
+    process->argv = process->parent ? parent->argv : keep_vector(recording, NULL);
+    process->env = process->parent ? parent->env : keep_vector(recording, NULL);
+    process->argv_expanded = parent->argv_expanded;
+    process->exe = parent->exe;
+    process->script = parent->script;
+    process->exe_id = parent->exe_id;
+    process->redacted = parent->redacted;
+}
+
+static bool was_interrupted(const struct recording *recording, const struct process *process)
+{
+    const struct build_end *end = &recording->end;
+    if (!recording->ended)
+        return process->end == PROCESS_RUNNING;
+    if (!end->interrupt_signal || process->start_ns > end->interrupt_ns)
+        return false;
+    bool died_of_it = process->end == PROCESS_KILLED && process->status == end->interrupt_signal;
+    return process->end == PROCESS_RUNNING ||
+           process->end_ns >= end->interrupt_ns - (died_of_it ? INTERRUPT_SLACK_NS : 0);
+}
+
+static void link_processes(struct recording *recording)
+{
+    for (uint32_t id = recording->process_count; id >= 1; id--) {
+        struct process *process = &recording->processes[id];
+        if (!process->parent)
+            continue;
+        struct process *parent = &recording->processes[process->parent];
+        process->next_sibling = parent->first_child;
+        parent->first_child = id;
+        if (parent->end == PROCESS_REPLACED && parent->pid == process->pid)
+            parent->successor = id;
+    }
+}
+
+struct recording *recording_builder_finish(struct recording_builder *builder)
+{
+    struct recording *recording = builder->recording;
+    unstage_accesses(builder);
+    g_array_unref(builder->path_ids);
+    g_free(builder->access_capacity);
+    g_free(builder);
+
+    recording->complete = recording->ended;
+    if (!recording->ended)
+        recording->wall_ns = recording->end_ns;
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        struct process *process = &recording->processes[id];
+        if (process->end == PROCESS_RUNNING)
+            process->end_ns = recording->end_ns;
+        inherit_program(recording, process);
+        process->interrupted = was_interrupted(recording, process);
+    }
+    link_processes(recording);
+    accesses_settle(recording);
+    return recording;
+}
