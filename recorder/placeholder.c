@@ -1,1 +1,0 @@
-typedef int recorder_placeholder;
