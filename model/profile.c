@@ -170,6 +170,14 @@ bool profile_counts_calls(const struct profile *profile)
     return !(profile->flags & PROFILE_IR) || (profile->flags & PROFILE_ENTRY_FIRST);
 }
 
+int profile_span_compare(const void *left, const void *right)
+{
+    const struct profile_span *a = left, *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+}
+
 bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *last_ns)
 {
     int64_t first = INT64_MAX, last = INT64_MIN;

@@ -219,6 +219,9 @@ bool profile_function_in_context(const struct profile *profile,
 /** Whether counter 0 of each function is the number of calls. */
 bool profile_counts_calls(const struct profile *profile);
 
+/** Orders two struct profile_span for a stable sort: by start, and the longer first. */
+int profile_span_compare(const void *left, const void *right);
+
 /** Finds the first and last time of the samples and spans, offset not added. False if none. */
 bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *last_ns);
 

@@ -1,5 +1,7 @@
 #include "model/recording.h"
 
+#include "model/profile.h"
+
 static void clear_gap(void *element)
 {
     struct gap *gap = element;
@@ -30,7 +32,7 @@ struct recording *recording_new(void)
     recording->load = g_array_new(FALSE, FALSE, sizeof(struct load_point));
     recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     g_array_set_clear_func(recording->gaps, clear_gap);
-    recording->profiles = g_ptr_array_new();
+    recording->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     recording->redacted_paths = g_hash_table_new(NULL, NULL);
     recording->words = string_table_new();
     recording->vectors = g_ptr_array_new_with_free_func(g_free);

@@ -1,0 +1,395 @@
+/*
+ * Reads the JSON that Clang's -ftime-trace and LLD's --time-trace write. The two outer levels are
+ * walked here and json-c is given one event at a time, since its tree of a whole file would take
+ * some thirty times the file's size.
+ */
+#include "importers/importer.h"
+#include "model/error.h"
+
+#include <json.h>
+#include <math.h>
+#include <string.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+enum {
+    MAX_VALUE_SIZE = 16 << 20, /* of one event; the longest real name seen is 140 KB */
+};
+
+#define TOTAL_PREFIX "Total "
+
+struct reader {
+    struct profile *profile;
+    struct bytes text;
+    size_t at;
+    size_t value_at; /* where the last value began */
+    struct json_tokener *tokener;
+    GHashTable *threads;       /* pid << 32 | tid -> index + 1 */
+    GHashTable *thread_names;  /* pid << 32 | tid -> string */
+    GHashTable *process_names; /* pid -> string */
+    GArray *open;              /* struct profile_span: "b" events that await their "e" */
+    bool saw_events;
+    size_t skipped;
+};
+
+/* The fields that all kinds of event have. */
+struct trace_event {
+    struct json_object *json, *args;
+    const char *name;
+    uint32_t pid, tid;
+};
+
+static const char *text_field(struct json_object *object, const char *key)
+{
+    struct json_object *value = json_object_object_get(object, key);
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+}
+
+/* Converts microseconds. Two results can be added without leaving the range of a profile's times.
+ */
+static bool to_ns(struct json_object *value, int64_t limit_ns, int64_t *ns)
+{
+    bool whole = json_object_is_type(value, json_type_int);
+    if (!whole && !json_object_is_type(value, json_type_double))
+        return false;
+    double us = json_object_get_double(value);
+    if (!(us >= 0 && us * 1000 < (double)limit_ns))
+        return false;
+    *ns = whole ? json_object_get_int64(value) * 1000 : llround(us * 1000);
+    return true;
+}
+
+static bool time_field(const struct trace_event *event, const char *key, int64_t *ns,
+                       GError **error)
+{
+    return to_ns(json_object_object_get(event->json, key), PROFILE_MAX_NS / 2, ns) ||
+           error_set(error, "the event's \"%s\" is missing, negative or too large", key);
+}
+
+static uint64_t thread_key(uint32_t pid, uint32_t tid)
+{
+    return (uint64_t)pid << 32 | tid;
+}
+
+static uint32_t thread_of(struct reader *reader, const struct trace_event *event)
+{
+    uint64_t key = thread_key(event->pid, event->tid);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(reader->threads, &key));
+    if (!number) {
+        struct profile_thread thread = {.pid = event->pid, .tid = event->tid};
+        g_array_append_val(reader->profile->threads, thread);
+        number = reader->profile->threads->len;
+        g_hash_table_insert(reader->threads, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}
+
+/* Makes a span of no length at the time of @event. */
+static bool start_span(struct reader *reader, const struct trace_event *event, enum span_kind kind,
+                       struct profile_span *span, GError **error)
+{
+    *span = (struct profile_span){
+        .thread = thread_of(reader, event),
+        .name = profile_intern(reader->profile, event->name),
+        .detail = profile_intern(reader->profile, text_field(event->args, "detail")),
+        .kind = kind,
+    };
+    const char *file = text_field(event->args, "file");
+    if (file) {
+        int line = json_object_get_int(json_object_object_get(event->args, "line"));
+        g_autofree char *location = g_strdup_printf("%s:%d", file, line);
+        span->location = profile_intern(reader->profile, location);
+    }
+    if (!time_field(event, "ts", &span->start_ns, error))
+        return false;
+    span->end_ns = span->start_ns;
+    return true;
+}
+
+static bool read_complete(struct reader *reader, const struct trace_event *event, GError **error)
+{
+    int64_t duration_ns = 0;
+    if (!time_field(event, "dur", &duration_ns, error))
+        return false;
+    if (g_str_has_prefix(event->name, TOTAL_PREFIX)) {
+        struct profile_total total = {
+            .duration_ns = duration_ns,
+            .count = json_object_get_uint64(json_object_object_get(event->args, "count")),
+            .name = profile_intern(reader->profile, event->name + strlen(TOTAL_PREFIX)),
+        };
+        g_array_append_val(reader->profile->totals, total);
+        return true;
+    }
+    struct profile_span span;
+    if (!start_span(reader, event, SPAN_RANGE, &span, error))
+        return false;
+    span.end_ns += duration_ns;
+    g_array_append_val(reader->profile->spans, span);
+    return true;
+}
+
+static bool read_instant(struct reader *reader, const struct trace_event *event, GError **error)
+{
+    struct profile_span span;
+    if (!start_span(reader, event, SPAN_INSTANT, &span, error))
+        return false;
+    g_array_append_val(reader->profile->spans, span);
+    return true;
+}
+
+static bool read_begin(struct reader *reader, const struct trace_event *event, GError **error)
+{
+    struct profile_span span;
+    if (!start_span(reader, event, SPAN_INCLUDE, &span, error))
+        return false;
+    g_array_append_val(reader->open, span);
+    return true;
+}
+
+/* Every pair has the id 0, so only the order of the file says which "b" an "e" ends. */
+static bool read_end(struct reader *reader, const struct trace_event *event, GError **error)
+{
+    if (reader->open->len == 0)
+        return error_set(error, "an \"e\" event has no \"b\" before it");
+    struct profile_span span =
+        g_array_index(reader->open, struct profile_span, reader->open->len - 1);
+    g_array_set_size(reader->open, reader->open->len - 1);
+    if (!time_field(event, "ts", &span.end_ns, error))
+        return false;
+    if (span.end_ns < span.start_ns)
+        return error_set(error, "an \"e\" event is earlier than its \"b\"");
+    g_array_append_val(reader->profile->spans, span);
+    return true;
+}
+
+static bool read_metadata(struct reader *reader, const struct trace_event *event,
+                          G_GNUC_UNUSED GError **error)
+{
+    const char *text = text_field(event->args, "name");
+    if (!text || !*text)
+        return true;
+    gpointer name = GUINT_TO_POINTER(profile_intern(reader->profile, text));
+    uint64_t key = thread_key(event->pid, event->tid);
+    if (strcmp(event->name, "process_name") == 0)
+        g_hash_table_insert(reader->process_names, GUINT_TO_POINTER(event->pid), name);
+    else if (strcmp(event->name, "thread_name") == 0)
+        g_hash_table_insert(reader->thread_names, g_memdup2(&key, sizeof key), name);
+    return true;
+}
+
+static const struct {
+    const char *phase;
+    bool (*read)(struct reader *reader, const struct trace_event *event, GError **error);
+} phases[] = {
+    {"X", read_complete}, {"b", read_begin},    {"e", read_end},
+    {"i", read_instant},  {"M", read_metadata},
+};
+
+static bool read_event(struct reader *reader, struct json_object *json, GError **error)
+{
+    const char *phase = text_field(json, "ph"), *name = text_field(json, "name");
+    if (!phase)
+        return error_set(error, "expected an event, which is an object with a \"ph\"");
+    struct trace_event event = {
+        .json = json,
+        .args = json_object_object_get(json, "args"),
+        .name = name ? name : "",
+        .pid = json_object_get_int64(json_object_object_get(json, "pid")),
+        .tid = json_object_get_int64(json_object_object_get(json, "tid")),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
+        if (strcmp(phase, phases[i].phase) == 0)
+            return phases[i].read(reader, &event, error);
+    reader->skipped++;
+    return true;
+}
+
+/* Skips white space, and then @mark if it is next. */
+static bool accept(struct reader *reader, char mark)
+{
+    while (g_ascii_isspace(reader->text.data[reader->at]))
+        reader->at++;
+    reader->value_at = reader->at;
+    if (reader->at == reader->text.size || reader->text.data[reader->at] != mark)
+        return false;
+    reader->at++;
+    return true;
+}
+
+static bool fail_cut_short(struct reader *reader, GError **error)
+{
+    reader->value_at = reader->text.size;
+    return error_set(error, "the JSON is cut short");
+}
+
+static bool expect(struct reader *reader, char mark, GError **error)
+{
+    if (accept(reader, mark))
+        return true;
+    if (reader->at == reader->text.size)
+        return fail_cut_short(reader, error);
+    return error_set(error, "expected '%c'", mark);
+}
+
+/* The JSON null is a NULL @value. */
+static bool read_value(struct reader *reader, struct json_object **value, GError **error)
+{
+    size_t left = reader->text.size - reader->at;
+    reader->value_at = reader->at;
+    json_tokener_reset(reader->tokener);
+    *value = json_tokener_parse_ex(reader->tokener, (const char *)reader->text.data + reader->at,
+                                   MIN(left, MAX_VALUE_SIZE));
+    enum json_tokener_error status = json_tokener_get_error(reader->tokener);
+    reader->at += json_tokener_get_parse_end(reader->tokener);
+    if (status == json_tokener_success)
+        return true;
+    if (status == json_tokener_continue)
+        return left > MAX_VALUE_SIZE
+                   ? error_set(error, "a value is over the limit of %d MiB", MAX_VALUE_SIZE >> 20)
+                   : fail_cut_short(reader, error);
+    reader->value_at = reader->at;
+    return error_set(error, "bad JSON: %s", json_tokener_error_desc(status));
+}
+
+/* Reads items separated by commas, between the two characters of @brackets. */
+static bool read_list(struct reader *reader, const char *brackets,
+                      bool (*read_item)(struct reader *reader, GError **error), GError **error)
+{
+    if (!expect(reader, brackets[0], error))
+        return false;
+    if (accept(reader, brackets[1]))
+        return true;
+    do {
+        if (!read_item(reader, error))
+            return false;
+    } while (accept(reader, ','));
+    return expect(reader, brackets[1], error);
+}
+
+static bool read_array_item(struct reader *reader, GError **error)
+{
+    g_autoptr(json_object) json = NULL;
+    return read_value(reader, &json, error) && read_event(reader, json, error);
+}
+
+static bool read_member(struct reader *reader, GError **error)
+{
+    g_autoptr(json_object) key = NULL;
+    if (!read_value(reader, &key, error))
+        return false;
+    if (!json_object_is_type(key, json_type_string))
+        return error_set(error, "expected a name in quotes");
+    if (!expect(reader, ':', error))
+        return false;
+    if (strcmp(json_object_get_string(key), "traceEvents") == 0) {
+        reader->saw_events = true;
+        return read_list(reader, "[]", read_array_item, error);
+    }
+    g_autoptr(json_object) value = NULL;
+    if (!read_value(reader, &value, error))
+        return false;
+    if (strcmp(json_object_get_string(key), "beginningOfTime") == 0 &&
+        !to_ns(value, INT64_MAX / 2, &reader->profile->origin_unix_ns))
+        return error_set(error, "\"beginningOfTime\" is not a time");
+    return true;
+}
+
+static bool read_document(struct reader *reader, GError **error)
+{
+    if (!read_list(reader, "{}", read_member, error))
+        return false;
+    if (accept(reader, '\0') || reader->at < reader->text.size)
+        return error_set(error, "text follows the end of the JSON");
+    return reader->open->len == 0 || error_set(error, "a \"b\" event has no \"e\"");
+}
+
+static void name_threads(struct reader *reader)
+{
+    GArray *threads = reader->profile->threads;
+    for (guint i = 0; i < threads->len; i++) {
+        struct profile_thread *thread = &g_array_index(threads, struct profile_thread, i);
+        uint64_t key = thread_key(thread->pid, thread->tid);
+        thread->name = GPOINTER_TO_UINT(g_hash_table_lookup(reader->thread_names, &key));
+        thread->process_name = GPOINTER_TO_UINT(
+            g_hash_table_lookup(reader->process_names, GUINT_TO_POINTER(thread->pid)));
+    }
+}
+
+/* The file lists children before their parents, which on a full tie is all that tells them apart.
+ */
+static void put_parents_first(GArray *spans)
+{
+    struct profile_span *all = (struct profile_span *)spans->data;
+    for (guint i = 0; i < spans->len / 2; i++) {
+        struct profile_span swapped = all[i];
+        all[i] = all[spans->len - 1 - i];
+        all[spans->len - 1 - i] = swapped;
+    }
+    g_array_sort(spans, profile_span_compare);
+}
+
+static bool read_trace(struct reader *reader, GError **error)
+{
+    static const char advice[] = "make one with 'clang -ftime-trace' or 'ld.lld --time-trace'";
+    if (accept(reader, '['))
+        return error_set(error,
+                         "byte %zu: is a JSON array, such as compile_commands.json, and not a "
+                         "time trace; %s",
+                         reader->value_at, advice);
+    g_autoptr(GError) cause = NULL;
+    if (!read_document(reader, &cause))
+        return error_set(error, "byte %zu: %s; have the compiler write the time trace again",
+                         reader->value_at, cause->message);
+    if (!reader->saw_events)
+        return error_set(error, "byte 0: is JSON with no \"traceEvents\", so not a time trace; %s",
+                         advice);
+
+    name_threads(reader);
+    put_parents_first(reader->profile->spans);
+    if (reader->skipped)
+        profile_note(reader->profile,
+                     "left out %zu events of kinds that Clang and LLD do not write; to see them, "
+                     "open the file itself in Perfetto",
+                     reader->skipped);
+    return true;
+}
+
+static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+                 struct profile *profile, GError **error)
+{
+    struct bytes text;
+    if (!input_whole(input, &text, error))
+        return false;
+    g_autoptr(GHashTable) threads =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) thread_names =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) process_names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(struct profile_span));
+    struct reader reader = {
+        .profile = profile,
+        .text = text,
+        .at = text.size - bytes_skip_bom(text).size,
+        .tokener = json_tokener_new(),
+        .threads = threads,
+        .thread_names = thread_names,
+        .process_names = process_names,
+        .open = open,
+    };
+    bool ok = read_trace(&reader, error);
+    json_tokener_free(reader.tokener);
+    return ok;
+}
+
+/* Claims any JSON object, or array of objects, in order to say what it is not. */
+static bool sniff(struct bytes head)
+{
+    head = bytes_skip_blank(head);
+    bool object = bytes_start_with(head, "{", 1);
+    if (!object && !bytes_start_with(head, "[", 1))
+        return false;
+    head = bytes_skip_blank((struct bytes){head.data + 1, head.size - 1});
+    return head.size == 0 || memchr(object ? "\"}" : "{]", head.data[0], 2);
+}
+
+const struct importer time_trace_importer = {PROFILE_TIME_TRACE, sniff, load};
