@@ -17,8 +17,11 @@ PROBES = BUILD / "tests" / "probes"
 FIXTURES = SOURCE / "tests" / "fixtures"
 SAMPLES = SHARED / "samples"
 PERFETTO = SHARED / "tools" / "perfetto"
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+PERFETTO_UI = USER_CACHE / "buildprof-perfetto" / "ui"
 
-needs_shared = unittest.skipUnless(SHARED.is_dir(), f"{SHARED} is absent")
+NO_SHARED = f"{SHARED} is absent"
+needs_shared = unittest.skipUnless(SHARED.is_dir(), NO_SHARED)
 needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
 
@@ -73,6 +76,8 @@ class Case(unittest.TestCase):
 
     def perfetto(self, *argv):
         """Runs the real Perfetto, which keeps its engine in the user's real cache folder."""
+        if not shutil.which("node") or not (shutil.which("micromamba") or PERFETTO_UI.exists()):
+            self.skipTest("Perfetto needs node and micromamba")
         return self.command(PERFETTO, *argv, env=os.environ)
 
     def sql(self, query, trace="t.buildprof"):
@@ -83,6 +88,8 @@ class Case(unittest.TestCase):
 def main():
     """Runs a file's tests. A skip shows in ctest as status 77, and is a failure in CI."""
     result = unittest.main(verbosity=2, exit=False).result
-    if not result.wasSuccessful() or (result.skipped and os.environ.get("CI")):
+    excused = {NO_SHARED} if os.environ.get("BUILDPROF_SHARED_OPTIONAL") else set()
+    unexcused = {reason for _, reason in result.skipped} - excused
+    if not result.wasSuccessful() or (unexcused and os.environ.get("CI")):
         sys.exit(1)
     sys.exit(77 if result.skipped else 0)
