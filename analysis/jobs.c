@@ -124,3 +124,36 @@ void jobs_free(struct jobs *jobs)
     g_free(jobs->programs);
     g_free(jobs);
 }
+
+int job_exit_code(const struct jobs *jobs, const struct job *job)
+{
+    const struct process *processes = jobs->recording->processes;
+    uint32_t id = job->root;
+    while (id && processes[id].successor)
+        id = processes[id].successor;
+    return id ? process_exit_code(&processes[id]) : -1;
+}
+
+bool job_was_interrupted(const struct jobs *jobs, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process =
+            &jobs->recording->processes[g_array_index(job->processes, uint32_t, i)];
+        if (process->interrupted && process->end_ns <= job->end_ns)
+            return true;
+    }
+    return false;
+}
+
+bool job_failed(const struct jobs *jobs, const struct job *job)
+{
+    if (job_exit_code(jobs, job) <= 0 || job_was_interrupted(jobs, job))
+        return false;
+    if (!job->driver)
+        return true;
+    /* Scripts and configuration steps expect failures; only one that ends them counts. */
+    const struct process *driver = &jobs->recording->processes[job->driver];
+    const struct process *root = &jobs->recording->processes[job->root];
+    return process_exit_code(driver) > 0 &&
+           (!jobs->programs[job->driver].is_shell || !root->next_sibling);
+}

@@ -47,3 +47,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(jobs, jobs_free)
 
 /** Returns the ids (uint32_t) of all processes in order of start, for the caller to free. */
 GArray *processes_by_start(const struct recording *recording);
+
+/** Returns the exit code of @job's first process or of what that became by exec; -1 if unknown. */
+int job_exit_code(const struct jobs *jobs, const struct job *job);
+
+/** Whether @job was running when the build was interrupted or the recording was cut. */
+bool job_was_interrupted(const struct jobs *jobs, const struct job *job);
+
+/** Whether @job failed, and its driver then did too: a probe that fails is no failure. */
+bool job_failed(const struct jobs *jobs, const struct job *job);

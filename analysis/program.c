@@ -203,6 +203,7 @@ static void find_role(struct program *program, const char *exe, const char *scri
     /* A cache stands for its compiler, so that a hit and a miss are the same job. */
     while (is_named(program->name, compiler_caches) && *program->args && **program->args != '-') {
         shift_to(program, program->args);
+        program->is_cached = true;
         program->role = MAX(role_of_binary(program->name), ROLE_TOOL_WRAPPER);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(helper_modes); i++)

@@ -42,6 +42,7 @@ struct program {
     char **args;      /* what follows the name; never NULL */
     enum role role;
     bool is_shell;      /* a shell runs it, be it a recipe or a script */
+    bool is_cached;     /* ccache or its like runs it */
     unsigned syntax;    /* enum syntax, for ROLE_RECIPE */
     const char *recipe; /* the text, for ROLE_RECIPE */
     enum job_kind kind; /* JOB_OTHER also for a tool that is only asked a question */

@@ -1,0 +1,227 @@
+#include "analysis/draw.h"
+
+#include "analysis/canvas.h"
+#include "analysis/draw_counters.h"
+#include "analysis/slice_args.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* As many lanes as fit on a first screen. */
+#define MAX_LANES_WITHOUT_OVERVIEW 12
+#define MAX_TITLE_BYTES 60
+/* A wrapper that computes for longer than this, and for much of its time, is worth a row. */
+#define MIN_OWN_WORK_NS 20000000
+
+struct drawing {
+    struct canvas canvas;
+    const struct recording *recording;
+    const struct jobs *jobs;
+    struct slice_args *args;
+    struct shelf *tools, *wrappers, *overview;
+    struct shelf **lanes;
+    struct placement *job_slices; /* by job id */
+    /* By process id: the slice that its children go below. */
+    const struct placement **outer;
+};
+
+static void open_shelves(struct drawing *drawing)
+{
+    struct canvas *canvas = &drawing->canvas;
+    uint32_t count = drawing->jobs->lane_count;
+    drawing->tools = shelf_new(canvas, canvas->root, "Build tools");
+    drawing->overview = shelf_new(canvas, canvas->root, "Jobs");
+    drawing->wrappers = shelf_new(canvas, canvas->root, "Wrappers");
+    drawing->lanes = g_new(struct shelf *, count);
+    int digits = MAX(snprintf(NULL, 0, "%u", count), 2);
+    for (uint32_t lane = 0; lane < count; lane++) {
+        g_autofree char *name = g_strdup_printf("Lane %0*u", digits, lane + 1);
+        drawing->lanes[lane] = shelf_new(canvas, canvas->root, name);
+    }
+}
+
+static void close_shelves(struct drawing *drawing)
+{
+    shelf_close(drawing->tools);
+    shelf_close(drawing->overview);
+    shelf_close(drawing->wrappers);
+    for (uint32_t lane = 0; lane < drawing->jobs->lane_count; lane++)
+        shelf_close(drawing->lanes[lane]);
+    g_free(drawing->lanes);
+}
+
+/* Returns the slice of @job, whose name is for the caller to free. */
+static struct timeline_slice job_slice(struct drawing *drawing, const struct job *job,
+                                       const char *category, char **name)
+{
+    const char *mark = job_was_interrupted(drawing->jobs, job) ? " (interrupted)"
+                       : job_failed(drawing->jobs, job)        ? " (failed)"
+                                                               : "";
+    *name = g_strconcat(job->name, mark, NULL);
+    struct timeline_slice slice = {.ts_ns = job->start_ns, .category = category, .name = *name};
+    slice_args_of_job(drawing->args, job->id, &slice);
+    return slice;
+}
+
+static void draw_job(struct drawing *drawing, const struct job *job)
+{
+    g_autofree char *name = NULL;
+    struct timeline_slice slice = job_slice(drawing, job, "buildprof.job", &name);
+    drawing->job_slices[job->id] =
+        shelf_put(drawing->lanes[job->lane], NULL, &slice, job->end_ns, NULL);
+    if (drawing->jobs->lane_count > MAX_LANES_WITHOUT_OVERVIEW) {
+        slice.category = "buildprof.overview";
+        shelf_put(drawing->overview, NULL, &slice, job->end_ns, NULL);
+    }
+}
+
+/* Whether the process adds nothing to a lane that its job and its children do not say. */
+static bool is_folded(const struct drawing *drawing, const struct process *process)
+{
+    const struct jobs *jobs = drawing->jobs;
+    if (process->id == 1 || jobs->is_driver[process->id])
+        return false;
+    if (!jobs->job_of[process->id])
+        return true;
+    const struct program *program = &jobs->programs[process->id];
+    bool wraps = process->successor || !process->execed || program->role == ROLE_RECIPE ||
+                 program->role == ROLE_WRAPPER || program->role == ROLE_TOOL_WRAPPER ||
+                 program->role == ROLE_CC;
+    int64_t own_ns = process_cpu_ns(process);
+    bool works = own_ns > MIN_OWN_WORK_NS && own_ns > (process->end_ns - process->start_ns) / 4;
+    return wraps && process->first_child && !works;
+}
+
+/* "make lib/sub": the directory tells the many runs of one tool apart. */
+static char *driver_name(const struct drawing *drawing, const struct process *process)
+{
+    const struct recording *recording = drawing->recording;
+    const struct program *program = &drawing->jobs->programs[process->id];
+    const char *directory = program->recipe ? NULL : program_option(program, "-C");
+    if (!directory && process->cwd != recording->processes[1].cwd)
+        directory = recording_path(recording, process->cwd);
+    const char *makefile = program->role == ROLE_SCHEDULER ? program_option(program, "-f") : NULL;
+    g_autofree char *beside =
+        makefile && strchr(makefile, '/') ? g_path_get_dirname(makefile) : NULL;
+    directory = beside ? beside : directory;
+    if (!directory || !*directory)
+        return g_strdup(program->name);
+    g_autofree char *base = g_path_get_basename(directory);
+    return g_strdup_printf("%s (%s)", program->name, base);
+}
+
+static char *process_name(const struct drawing *drawing, const struct process *process)
+{
+    if (process->id == 1 && !drawing->jobs->job_of[1])
+        return command_line(process->argv, MAX_TITLE_BYTES);
+    if (drawing->jobs->is_driver[process->id])
+        return driver_name(drawing, process);
+    const struct program *program = &drawing->jobs->programs[process->id];
+    const char *cache = process->argv[0] ? path_base(process->argv[0]) : "";
+    return g_strdup(program->is_cached ? cache : program->name);
+}
+
+static void draw_process(struct drawing *drawing, const struct process *process)
+{
+    uint32_t id = process->id, job = drawing->jobs->job_of[id];
+    const struct placement *outer = drawing->outer[process->parent];
+    if (job && drawing->jobs->job_of[process->parent] != job)
+        outer = &drawing->job_slices[job];
+
+    struct placement *placements = drawing->canvas.processes;
+    struct shelf *shelf = job ? drawing->lanes[drawing->jobs->jobs[job].lane] : drawing->tools;
+    drawing->outer[id] = &placements[id];
+    if (is_folded(drawing, process)) {
+        drawing->outer[id] = outer;
+        shelf = drawing->wrappers;
+        outer = &placements[process->parent];
+    }
+
+    g_autofree char *base = process_name(drawing, process);
+    g_autofree char *name = g_strconcat(base, process->interrupted ? " (interrupted)" : "", NULL);
+    struct timeline_slice slice = {
+        .ts_ns = process->start_ns, .category = "buildprof.process", .name = name};
+    slice_args_of_process(drawing->args, id, &slice);
+    placements[id] = shelf_put(shelf, outer, &slice, process->end_ns, NULL);
+}
+
+/* Goes through time once, since each shelf takes its slices in order of start. */
+static void draw_jobs_and_processes(struct drawing *drawing)
+{
+    const struct jobs *jobs = drawing->jobs;
+    g_autoptr(GArray) order = processes_by_start(drawing->recording);
+    for (guint i = 0; i < order->len; i++) {
+        uint32_t id = g_array_index(order, uint32_t, i), job = jobs->job_of[id];
+        if (job && jobs->jobs[job].root == id)
+            draw_job(drawing, &jobs->jobs[job]);
+        draw_process(drawing, &drawing->recording->processes[id]);
+    }
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (!jobs->jobs[id].root)
+            draw_job(drawing, &jobs->jobs[id]);
+}
+
+static void draw_gaps(struct canvas *canvas, const struct recording *recording)
+{
+    int signal = recording->end.interrupt_signal;
+    if (!recording->gaps->len && !signal)
+        return;
+    uint64_t track =
+        canvas_add_track(canvas, (struct timeline_track){.parent = canvas->root, .name = "Gaps"});
+    for (guint i = 0; i < recording->gaps->len; i++) {
+        const struct gap *gap = &g_array_index(recording->gaps, struct gap, i);
+        struct timeline_arg args[] = {
+            {"detail", ARG_TEXT, .text = gap->detail},
+            {"process", ARG_INT, .integer = gap->process},
+        };
+        canvas->sink->instant(canvas->sink,
+                              &(struct timeline_slice){track, gap->ts_ns, "buildprof.gap",
+                                                       gap->kind, args, gap->process ? 2 : 1});
+    }
+    if (signal) {
+        struct timeline_arg arg = {"signal", ARG_INT, .integer = signal};
+        canvas->sink->instant(
+            canvas->sink, &(struct timeline_slice){track, recording->end.interrupt_ns,
+                                                   "buildprof.interrupt", "interrupt", &arg, 1});
+    }
+}
+
+static void draw_build(struct drawing *drawing)
+{
+    const struct recording *recording = drawing->recording;
+    g_autofree char *title = recording->has_build
+                                 ? command_line(recording->start.argv, MAX_TITLE_BYTES)
+                                 : g_strdup("ninja");
+    int32_t pid = recording->process_count ? recording->processes[1].pid : 0;
+    drawing->canvas.root = canvas_add_track(
+        &drawing->canvas,
+        (struct timeline_track){.kind = TRACK_PROCESS, .name = title, .pid = MAX(pid, 1)});
+    open_shelves(drawing);
+    draw_counters(&drawing->canvas, drawing->jobs);
+    draw_gaps(&drawing->canvas, recording);
+    draw_jobs_and_processes(drawing);
+}
+
+void draw_recording(const struct recording *recording, const struct jobs *jobs,
+                    struct timeline_sink *sink)
+{
+    uint32_t count = recording->process_count;
+    g_autoptr(slice_args) args = slice_args_new(jobs);
+    g_autofree struct placement *processes = g_new0(struct placement, count + 1);
+    g_autofree struct placement *job_slices = g_new0(struct placement, jobs->count + 1);
+    g_autofree const struct placement **outer = g_new0(const struct placement *, count + 1);
+    struct drawing drawing = {
+        .canvas = {.sink = sink, .processes = processes},
+        .recording = recording,
+        .jobs = jobs,
+        .args = args,
+        .job_slices = job_slices,
+        .outer = outer,
+    };
+    bool has_build = recording->has_build || jobs->count > 0;
+    if (has_build)
+        draw_build(&drawing);
+    /* Imported profiles are drawn here, while the placements' shelves still have their names. */
+    if (has_build)
+        close_shelves(&drawing);
+}

@@ -1,0 +1,274 @@
+#include "cli/summary.h"
+
+#include "cli/text.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    SLOWEST_JOBS = 5,
+    MAX_GAP_DETAILS = 2,
+    MAX_NAMES = 3,
+    MAX_WIDTH = 100,
+    TIME_WIDTH = 7,
+    MIN_BAR_WIDTH = 10,
+    MAX_BAR_WIDTH = 40,
+};
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define RED "\033[1;31m"
+#define YELLOW "\033[33m"
+#define CYAN "\033[36m"
+
+struct page {
+    FILE *out;
+    int width;
+    bool colour;
+};
+
+/* Some texts in order of first sight, each with how often it came. */
+struct tally {
+    struct string_table *texts;
+    GArray *counts; /* guint, by text id */
+};
+
+static void put(const struct page *page, const char *style, const char *text)
+{
+    bool styled = page->colour && *style;
+    fprintf(page->out, "%s%s%s", styled ? style : "", text, styled ? "\033[0m" : "");
+}
+
+/* In a paragraph, this stands for a space at which no line may break. */
+#define TIE "\xc2\xa0"
+
+static int width_of(const char *printable)
+{
+    int width = 0;
+    for (const char *at = printable; *at; at = g_utf8_next_char(at))
+        width += 1 + g_unichar_iswide(g_utf8_get_char(at));
+    return width;
+}
+
+/* Breaks lines at spaces. A longer word, such as a path, stays whole so that it can be copied. */
+G_GNUC_PRINTF(4, 5)
+static void paragraph(const struct page *page, const char *style, const char *lead,
+                      const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *raw = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *text = text_printable(raw);
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+
+    put(page, style, lead);
+    int column = width_of(lead);
+    for (char **word = words; *word; word++) {
+        g_autoptr(GString) untied = g_string_new(*word);
+        g_string_replace(untied, TIE, " ", 0);
+        int width = width_of(untied->str);
+        if (column + 1 + width > page->width)
+            column = fprintf(page->out, "\n ") - 1;
+        fprintf(page->out, " %s", untied->str);
+        column += 1 + width;
+    }
+    fputc('\n', page->out);
+}
+
+static struct short_text tied(struct short_text value)
+{
+    g_autoptr(GString) text = g_string_new(value.text);
+    g_string_replace(text, " ", TIE, 0);
+    g_strlcpy(value.text, text->str, sizeof value.text);
+    return value;
+}
+
+static void print_totals(const struct page *page, const struct jobs *jobs)
+{
+    const struct recording *recording = jobs->recording;
+    int64_t cpu_ns = 0;
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        cpu_ns += process_cpu_ns(&recording->processes[id]);
+    double busy_ns = 0, wall_ns = (double)MAX(recording->wall_ns, 1);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        busy_ns += (double)MAX(
+            MIN(jobs->jobs[id].end_ns, recording->wall_ns) - jobs->jobs[id].start_ns, 0);
+
+    g_autofree char *outcome =
+        !recording->complete              ? g_strdup("cut short after")
+        : recording->end.interrupt_signal ? g_strdup("interrupted after")
+        : recording->end.exit_code
+            ? g_strdup_printf("failed with status" TIE "%d after", recording->end.exit_code)
+            : g_strdup("finished in");
+    bool succeeded = recording->complete && !recording->end.exit_code;
+    paragraph(page, succeeded ? BOLD : RED, "buildprof:", "%s %s" TIE "wall time, %s" TIE "CPU",
+              outcome, tied(text_duration(recording->wall_ns)).text,
+              tied(text_duration(cpu_ns)).text);
+    if (!recording->process_count)
+        return;
+    paragraph(page, "", " ",
+              "%u" TIE "job%s, %u" TIE "process%s; parallelism" TIE "%.1f (peak" TIE "%u), "
+              "%.1f" TIE "of" TIE "%g" TIE "core%s busy",
+              jobs->count, jobs->count == 1 ? "" : "s", recording->process_count,
+              recording->process_count == 1 ? "" : "es", busy_ns / wall_ns, jobs->lane_count,
+              (double)cpu_ns / wall_ns, recording->start.cpu_millicores / 1000.0,
+              recording->start.cpu_millicores == 1000 ? "" : "s");
+}
+
+static int slower_first(const void *a, const void *b)
+{
+    const struct job *x = *(const struct job *const *)a, *y = *(const struct job *const *)b;
+    int64_t x_ns = x->end_ns - x->start_ns, y_ns = y->end_ns - y->start_ns;
+    return (x_ns < y_ns) - (x_ns > y_ns);
+}
+
+/* Shows when in the build the job ran. */
+static void print_bar(const struct page *page, const struct job *job, int64_t end_ns, int width)
+{
+    double scale = width / (double)MAX(end_ns, 1);
+    int first = MIN((int)((double)job->start_ns * scale + 0.5), width - 1);
+    int end = CLAMP((int)((double)job->end_ns * scale + 0.5), first + 1, width);
+    const struct {
+        const char *style, *mark;
+        int count;
+    } parts[] = {{DIM, "·", first}, {CYAN, "━", end - first}, {DIM, "·", width - end}};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autoptr(GString) run = g_string_new(NULL);
+        for (int k = 0; k < parts[i].count; k++)
+            g_string_append(run, parts[i].mark);
+        put(page, parts[i].style, run->str);
+    }
+}
+
+static void print_slowest(const struct page *page, const struct jobs *jobs)
+{
+    g_autoptr(GPtrArray) order = g_ptr_array_sized_new(jobs->count);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        g_ptr_array_add(order, &jobs->jobs[id]);
+    g_ptr_array_sort(order, slower_first);
+    g_ptr_array_set_size(order, MIN(jobs->count, SLOWEST_JOBS));
+
+    int room = MAX(page->width - TIME_WIDTH - 4, 1), name_width = 1;
+    for (guint i = 0; i < order->len; i++) {
+        g_autofree char *name = text_printable(((const struct job *)order->pdata[i])->name);
+        name_width = MIN(MAX(name_width, width_of(name)), room);
+    }
+    int bar_width = MIN(room - name_width - 2, MAX_BAR_WIDTH);
+    if (order->len)
+        put(page, BOLD, "Slowest jobs\n");
+    for (guint i = 0; i < order->len; i++) {
+        const struct job *job = order->pdata[i];
+        g_autofree char *name = text_fit(job->name, name_width);
+        bool has_bar = bar_width >= MIN_BAR_WIDTH && jobs->count > 1;
+        fprintf(page->out, "  %*s  %s%s", TIME_WIDTH,
+                text_duration(job->end_ns - job->start_ns).text, has_bar ? name : g_strchomp(name),
+                has_bar ? "  " : "");
+        if (has_bar)
+            print_bar(page, job, jobs->recording->end_ns, bar_width);
+        fputc('\n', page->out);
+    }
+}
+
+static struct tally tally_new(void)
+{
+    return (struct tally){string_table_new(), g_array_new(FALSE, TRUE, sizeof(guint))};
+}
+
+static void tally_add(struct tally *tally, const char *text)
+{
+    uint32_t id = string_table_intern(tally->texts, text);
+    g_array_set_size(tally->counts, string_table_end(tally->texts));
+    g_array_index(tally->counts, guint, id)++;
+}
+
+/* Prints the first @limit texts as one list, unless there are none, and frees @tally. */
+static void tally_print(struct tally *tally, const struct page *page, const char *style,
+                        const char *lead, uint32_t limit)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    guint others = 0;
+    for (uint32_t id = 1; id < tally->counts->len; id++) {
+        guint count = g_array_index(tally->counts, guint, id);
+        if (id > limit) {
+            others += count;
+            continue;
+        }
+        g_string_append_printf(list, "%s%s", id > 1 ? ", " : "",
+                               string_table_get(tally->texts, id));
+        if (count > 1)
+            g_string_append_printf(list, " (%u" TIE "times)", count);
+    }
+    if (others)
+        g_string_append_printf(list, ", and %u" TIE "more", others);
+    if (list->len)
+        paragraph(page, style, lead, "%s", list->str);
+    string_table_free(tally->texts);
+    g_array_unref(tally->counts);
+}
+
+static void print_unfinished(const struct page *page, const struct jobs *jobs)
+{
+    const struct recording *recording = jobs->recording;
+    struct tally failed = tally_new(), interrupted = tally_new(), leftovers = tally_new();
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        if (job_was_interrupted(jobs, job))
+            tally_add(&interrupted, job->name);
+        else if (recording->end.exit_code && job->driver && job_failed(jobs, job))
+            tally_add(&failed, job->name);
+    }
+    for (uint32_t id = 1; recording->complete && id <= recording->process_count; id++) {
+        if (recording->processes[id].end != PROCESS_RUNNING)
+            continue;
+        g_autofree char *text = g_strdup_printf("%s (pid" TIE "%d)", jobs->programs[id].name,
+                                                recording->processes[id].pid);
+        tally_add(&leftovers, text);
+    }
+    tally_print(&failed, page, RED, "Failed:", MAX_NAMES);
+    tally_print(&interrupted, page, YELLOW, "Interrupted:", MAX_NAMES);
+    tally_print(&leftovers, page, YELLOW, "Still running:", MAX_NAMES);
+}
+
+/* Every kind gets a line, with its first few details. */
+static void print_gaps(const struct page *page, const struct recording *recording)
+{
+    g_autoptr(string_table) kinds = string_table_new();
+    g_autoptr(GArray) details = g_array_new(FALSE, FALSE, sizeof(struct tally));
+    for (guint i = 0; i < recording->gaps->len; i++) {
+        const struct gap *gap = &g_array_index(recording->gaps, struct gap, i);
+        uint32_t index = string_table_intern(kinds, gap->kind) - 1;
+        if (index == details->len) {
+            struct tally tally = tally_new();
+            g_array_append_val(details, tally);
+        }
+        tally_add(&g_array_index(details, struct tally, index), gap->detail);
+    }
+    for (guint i = 0; i < details->len; i++) {
+        g_autofree char *kind = text_printable(string_table_get(kinds, i + 1));
+        g_autofree char *lead = g_strdup_printf("Gap (%s):", kind);
+        tally_print(&g_array_index(details, struct tally, i), page, YELLOW, lead, MAX_GAP_DETAILS);
+    }
+}
+
+static void print_file(const struct page *page, const struct recording *recording, const char *path)
+{
+    struct stat file;
+    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        paragraph(page, BOLD, "Trace:", "%s (%s)", path, tied(text_bytes(file.st_size)).text);
+    else if (path)
+        paragraph(page, BOLD, "Trace:", "%s", path);
+    if (recording->complete && recording->process_count)
+        paragraph(page, "", " ", "the recorder (%s) used %s" TIE "CPU", recording->start.backend,
+                  tied(text_duration(recording->end.recorder_cpu_ns)).text);
+}
+
+void summary_print(FILE *out, const struct jobs *jobs, const char *output_path)
+{
+    struct page page = {out, MIN(text_columns(out), MAX_WIDTH), text_wants_colour(out)};
+    print_totals(&page, jobs);
+    print_slowest(&page, jobs);
+    print_unfinished(&page, jobs);
+    print_gaps(&page, jobs->recording);
+    print_file(&page, jobs->recording, output_path);
+}
