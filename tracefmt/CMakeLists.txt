@@ -1,5 +1,17 @@
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+# The generated code has a folder of its own, where the linter does not take it for ours.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/journal.pb-c.c ${generated}/journal.pb-c.h
+                   COMMAND ${PROTOC_C} --c_out=${generated} journal.proto
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                   DEPENDS journal.proto)
 
 buildprof_library(tracefmt)
+target_sources(tracefmt PRIVATE ${generated}/journal.pb-c.c)
+target_include_directories(tracefmt SYSTEM PUBLIC ${generated})
 target_link_libraries(tracefmt PUBLIC model PkgConfig::ZLIB PkgConfig::PROTOBUF_C)
+install(FILES journal.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/buildprof)

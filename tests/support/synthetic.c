@@ -1,6 +1,10 @@
 #include "tests/support/synthetic.h"
 
 #include "model/recording_builder.h"
+#include "tracefmt/journal_writer.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define FIRST_PID 1000
 
@@ -264,4 +268,33 @@ struct recording *synthetic_finish(struct synthetic *build)
     struct recording_builder *builder = recording_builder_new();
     replay(build, build_event, builder);
     return recording_builder_finish(builder);
+}
+
+static void write_event(void *writer, const struct event *event)
+{
+    journal_writer_add(writer, event);
+}
+
+GBytes *synthetic_journal(struct synthetic *build)
+{
+    int fd = memfd_create("journal", MFD_CLOEXEC);
+    g_autoptr(journal_writer) writer = journal_writer_new(fd);
+    replay(build, write_event, writer);
+    GError *error = NULL;
+    g_autoptr(GMappedFile) file = NULL;
+    if (!journal_writer_flush(writer, &error) ||
+        !(file = g_mapped_file_new_from_fd(fd, FALSE, &error)))
+        g_error("%s", error->message);
+    close(fd);
+    return g_mapped_file_get_bytes(file);
+}
+
+void synthetic_save(struct synthetic *build, const char *path)
+{
+    g_autoptr(GBytes) journal = synthetic_journal(build);
+    GError *error = NULL;
+    if (!g_file_set_contents_full(path, g_bytes_get_data(journal, NULL),
+                                  (gssize)g_bytes_get_size(journal), G_FILE_SET_CONTENTS_NONE, 0666,
+                                  &error))
+        g_error("%s", error->message);
 }

@@ -82,3 +82,9 @@ void synthetic_cut(struct synthetic *build);
  * successor, does; else with the latest event.
  */
 struct recording *synthetic_finish(struct synthetic *build);
+
+/** Returns the journal of the build, as it would be in a partial file. */
+GBytes *synthetic_journal(struct synthetic *build);
+
+/** Saves the journal at @path, where every subcommand can read it. It has no timeline. */
+void synthetic_save(struct synthetic *build, const char *path);

@@ -1,0 +1,23 @@
+/* Memory for unpacking one message at a time: cheap to take, and given back all at once. */
+#pragma once
+
+#include "tracefmt/wire.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+/* Starts as {0}. */
+typedef struct arena {
+    struct arena_block *newest;
+    size_t used; /* of the newest block */
+} arena;
+
+void arena_clear(struct arena *arena);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(arena, arena_clear)
+
+/** Returns @size bytes, aligned for any type, that last until the next arena_unpack(). */
+void *arena_take(struct arena *arena, size_t size);
+
+/** Gives back all that was taken, then returns the message in @bytes, or NULL if it is malformed.
+ */
+void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
+                   struct wire_span bytes);

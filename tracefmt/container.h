@@ -1,0 +1,102 @@
+/*
+ * The frame of a recording's file, which is a Perfetto trace: a sequence of packets.
+ *
+ *     header                    magic and format version
+ *     chunks of the build       deflated records, streamed while it ran
+ *     chunks of the profiles
+ *     the timeline              Perfetto's own packets, which we never read
+ *     end marker                a CRC-32 of all the above
+ *
+ * A partial file has only the first two. The messages are in journal.proto.
+ */
+#pragma once
+
+#include "tracefmt/wire.h"
+
+#define FORMAT_VERSION 1
+#define FORMAT_MAGIC "buildprof"
+
+/* A chunk is padded so as to inflate to no more than this many times its packet. No real file is
+ * then refused, and a hostile one can claim memory only in proportion to its size. */
+#define CHUNK_MAX_RATIO 32
+#define CHUNK_MAX_BYTES (1 << 30)
+
+/* The size before deflation at which a chunk is closed. */
+#define CHUNK_BYTES (256 << 10)
+
+#define END_MARKER_BYTES 9
+
+enum {
+    FILE_PACKET = 1
+};
+
+enum packet_field {
+    PACKET_HEADER = 7777,
+    PACKET_PADDING = 7778,
+    PACKET_CHUNK = 7779,
+    PACKET_END_CRC32 = 7780,
+};
+
+enum record_field {
+    RECORD_CHUNK_START = 1,
+    RECORD_BUILD_START = 2,
+    RECORD_SPAWN = 3,
+    RECORD_EXEC = 4,
+    RECORD_EXIT = 5,
+    RECORD_PATH = 6,
+    RECORD_FILES = 7,
+    RECORD_LOAD = 8,
+    RECORD_GAP = 9,
+    RECORD_BUILD_END = 10,
+    RECORD_LOSS = 11,
+};
+
+/* The parts of Files.kind. */
+enum {
+    KIND_OP_MASK = 0xf,
+    KIND_HAS_TO = 1 << 4,
+    KIND_FLAGS_SHIFT = 5,
+};
+
+enum section {
+    SECTION_BUILD = 0,
+    SECTION_PROFILES = 1,
+};
+
+/* Each of these appends one packet to @out. */
+void container_header(struct wire *out, bool streamed);
+void container_end_marker(struct wire *out, uint32_t crc);
+
+/** Appends the zlib stream of @bytes to @out. */
+void container_deflate(struct wire *out, const void *bytes, size_t length);
+
+/* Collects records and packs them into chunks. Starts as {0}, or with its number and section. */
+typedef struct chunk_writer {
+    uint32_t number; /* of the chunk being collected */
+    enum section section;
+    struct wire records;
+    struct wire packets; /* closed chunks, for the caller to take */
+} chunk_writer;
+
+void chunk_writer_clear(struct chunk_writer *writer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(chunk_writer, chunk_writer_clear)
+
+/** Returns where to write the next record, as one field of Chunk. */
+struct wire *chunk_writer_records(struct chunk_writer *writer);
+
+static inline bool chunk_writer_is_full(const struct chunk_writer *writer)
+{
+    return writer->records.length >= CHUNK_BYTES;
+}
+
+/** Closes the chunk, unless it is empty, and appends it to writer->packets. */
+void chunk_writer_close(struct chunk_writer *writer);
+
+enum inflation {
+    INFLATED_WHOLE,
+    INFLATED_PART, /* the stream is cut; what came out is right as far as it goes */
+    INFLATED_BAD,
+};
+
+/** Replaces the content of @out by the inflated @stream, found in a packet of @packet_bytes. */
+enum inflation chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_bytes);

@@ -1,0 +1,137 @@
+#include "tracefmt/file_batch.h"
+
+#include "tracefmt/container.h"
+
+#define BATCH_EVENTS 32768
+
+/* Process ids count up, so those alive together rarely share a slot. When two do, they only get
+ * more runs. */
+#define RUN_SLOTS 16384
+
+struct entry {
+    int64_t ts_us;
+    uint32_t path, to;
+    uint16_t kind;
+    uint16_t run;
+};
+
+struct run {
+    uint32_t process;
+    uint32_t length;
+};
+
+struct file_batch {
+    uint32_t entry_count, run_count;
+    struct entry entries[BATCH_EVENTS];
+    struct run runs[BATCH_EVENTS];
+    uint16_t order[BATCH_EVENTS];    /* indexes of the entries, run by run */
+    uint16_t latest_runs[RUN_SLOTS]; /* by process id; a hint, checked on use and never cleared */
+};
+
+G_STATIC_ASSERT(BATCH_EVENTS - 1 <= UINT16_MAX);
+
+struct file_batch *file_batch_new(void)
+{
+    return g_new0(struct file_batch, 1);
+}
+
+void file_batch_free(struct file_batch *batch)
+{
+    g_free(batch);
+}
+
+bool file_batch_add(struct file_batch *batch, int64_t ts_ns, const struct file_event *file)
+{
+    uint16_t *run = &batch->latest_runs[file->process % RUN_SLOTS];
+    if (*run >= batch->run_count || batch->runs[*run].process != file->process) {
+        *run = batch->run_count++;
+        batch->runs[*run] = (struct run){.process = file->process};
+    }
+    batch->runs[*run].length++;
+    batch->entries[batch->entry_count++] = (struct entry){
+        .ts_us = ts_ns / 1000,
+        .path = file->path,
+        .to = file->to,
+        .kind = file->op | (file->to ? KIND_HAS_TO : 0) | file->flags << KIND_FLAGS_SHIFT,
+        .run = *run,
+    };
+    return batch->entry_count == BATCH_EVENTS;
+}
+
+bool file_batch_is_empty(const struct file_batch *batch)
+{
+    return batch->entry_count == 0;
+}
+
+static void write_runs(const struct file_batch *batch, struct wire *out)
+{
+    size_t column = wire_begin(out, 1);
+    uint32_t previous = 0;
+    for (uint32_t i = 0; i < batch->run_count; i++) {
+        wire_append_varint(out, wire_zigzag((int32_t)(batch->runs[i].process - previous)));
+        previous = batch->runs[i].process;
+    }
+    wire_end(out, column);
+
+    column = wire_begin(out, 2);
+    for (uint32_t i = 0; i < batch->run_count; i++)
+        wire_append_varint(out, batch->runs[i].length);
+    wire_end(out, column);
+}
+
+/* A counting sort, which uses up the runs' lengths. */
+static void order_by_run(struct file_batch *batch)
+{
+    uint32_t position = 0;
+    for (uint32_t i = 0; i < batch->run_count; i++) {
+        uint32_t length = batch->runs[i].length;
+        batch->runs[i].length = position;
+        position += length;
+    }
+    for (uint32_t i = 0; i < batch->entry_count; i++)
+        batch->order[batch->runs[batch->entries[i].run].length++] = i;
+}
+
+static void write_entries(const struct file_batch *batch, struct wire *out)
+{
+    const struct entry *entries = batch->entries;
+    const uint16_t *first = batch->order, *end = first + batch->entry_count;
+
+    size_t column = wire_begin(out, 3);
+    for (const uint16_t *i = first; i < end; i++)
+        wire_append_varint(out, entries[*i].kind);
+    wire_end(out, column);
+
+    column = wire_begin(out, 4);
+    uint32_t path = 0;
+    for (const uint16_t *i = first; i < end; i++) {
+        wire_append_varint(out, wire_zigzag((int32_t)(entries[*i].path - path)));
+        path = entries[*i].path;
+    }
+    wire_end(out, column);
+
+    column = wire_begin(out, 5);
+    int64_t ts_us = 0;
+    for (const uint16_t *i = first; i < end; i++) {
+        wire_append_varint(out, wire_zigzag(entries[*i].ts_us - ts_us));
+        ts_us = entries[*i].ts_us;
+    }
+    wire_end(out, column);
+
+    column = wire_begin(out, 6);
+    for (const uint16_t *i = first; i < end; i++) {
+        if (entries[*i].to)
+            wire_append_varint(out, entries[*i].to);
+    }
+    wire_end(out, column);
+}
+
+void file_batch_write(struct file_batch *batch, struct wire *out)
+{
+    size_t record = wire_begin(out, RECORD_FILES);
+    write_runs(batch, out);
+    order_by_run(batch);
+    write_entries(batch, out);
+    wire_end(out, record);
+    batch->entry_count = batch->run_count = 0;
+}

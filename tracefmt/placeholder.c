@@ -1,1 +1,0 @@
-typedef int tracefmt_placeholder;
