@@ -67,3 +67,12 @@ void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct 
     };
     g_array_append_val(recording->gaps, copy);
 }
+
+const char *recording_shorten(const struct recording *recording, const char *path)
+{
+    const char *cwd = recording->start.cwd;
+    if (!*cwd || !g_str_has_prefix(path, cwd))
+        return path;
+    const char *rest = path + strlen(cwd);
+    return !*rest ? "." : *rest == '/' ? rest + 1 : path;
+}

@@ -86,6 +86,9 @@ static inline const char *recording_path(const struct recording *recording, uint
     return id ? string_table_get(recording->paths, id) : "";
 }
 
+/** Returns the part of @path below the folder that the build started in ("." for that), or all. */
+const char *recording_shorten(const struct recording *recording, const char *path);
+
 static inline bool recording_path_is_redacted(const struct recording *recording, uint32_t id)
 {
     return g_hash_table_contains(recording->redacted_paths, GUINT_TO_POINTER(id));
