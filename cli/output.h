@@ -14,6 +14,9 @@ typedef struct output output;
 /** Fails if @path could not be written now. Leaves nothing behind, and does not open a FIFO. */
 bool output_check(const char *path, GError **error);
 
+/** Fails if writing @path, which may be NULL, would destroy the file @input. */
+bool output_spares(const char *path, const char *input, GError **error);
+
 /** Makes the folder of @path, with any above it, for when a build has deleted them. */
 bool output_make_folder(const char *path, GError **error);
 

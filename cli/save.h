@@ -5,6 +5,8 @@
 #include "cli/partial.h"
 #include "model/recording.h"
 
+#include <stdio.h>
+
 /** Reads the recording at @path ("-" is standard input), and warns if it is cut or damaged. */
 struct recording *load_recording(const char *path, GError **error);
 
@@ -15,6 +17,9 @@ struct recording *load_recording(const char *path, GError **error);
  */
 bool save_recording(const struct recording *recording, const struct jobs *jobs, const char *path,
                     GError **error);
+
+/** As save_recording(), to @stream, where write errors show. */
+void write_recording(FILE *stream, const struct recording *recording, const struct jobs *jobs);
 
 /** Reads what was streamed to @partial, even if the file has lost its name. Does not warn. */
 struct recording *load_partial(const struct partial *partial, GError **error);
