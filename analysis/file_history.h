@@ -6,11 +6,13 @@
 
 #include "analysis/jobs.h"
 
-/* The content that one open for writing left. */
+/* The content that one open for writing left. A symbolic link is a version too, and so is a file
+ * from before the build once it is renamed or linked. */
 struct file_version {
     uint32_t process; /* the opener */
     uint32_t job;     /* the opener's job, or the job that a shell redirected into it; or 0 */
     uint32_t path;    /* the name it was written under */
+    uint32_t target;  /* what a symbolic link points to; else 0 */
     uint8_t flags;    /* enum file_flag, of the open */
     int64_t start_ns, end_ns;        /* from the open until the writer ended or it was renamed */
     const struct file_version *base; /* what it changed in place or appended to, or NULL */

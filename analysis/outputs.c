@@ -138,12 +138,6 @@ static bool follow_directory(struct tracker *tracker, struct file *file)
     return false;
 }
 
-static bool is_pseudo_file(const char *path)
-{
-    return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || *path != '/' ||
-           (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"));
-}
-
 /* Gives @file its last name, or none if it is no output. */
 static void settle(struct tracker *tracker, struct file *file)
 {
@@ -154,7 +148,7 @@ static void settle(struct tracker *tracker, struct file *file)
             break;
     const struct name *name = name_at(tracker, file->path);
     if ((!name->file && name->unlinked_ns > file->named_ns) ||
-        is_pseudo_file(string_table_get(tracker->paths, file->path)))
+        path_is_pseudo_file(string_table_get(tracker->paths, file->path)))
         file->path = 0;
 }
 

@@ -69,6 +69,12 @@ static bool has_extension(const char *path, const char *const *extensions)
     return dot && g_strv_contains(extensions, dot + 1);
 }
 
+bool path_is_pseudo_file(const char *path)
+{
+    return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || *path != '/' ||
+           (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"));
+}
+
 bool path_is_source(const char *path)
 {
     return has_extension(path, source_extensions);

@@ -1,0 +1,17 @@
+/* What each step of a plan costs in a scenario, before any of them compete. For simulate.c. */
+#pragma once
+
+#include "analysis/plan.h"
+#include "analysis/simulate.h"
+
+struct cost {
+    int64_t lead_ns, work_ns;
+    double cores; /* that it keeps busy, if it gets them */
+    bool urgent;
+};
+
+/** Returns the costs by step, for g_free(). */
+struct cost *workload_of(const struct graph *graph, const struct scenario *scenario);
+
+/** Returns the CPUs of the recording, or infinity if it does not say. */
+double workload_recorded_cores(const struct graph *graph);
