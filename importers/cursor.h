@@ -1,0 +1,56 @@
+/*
+ * Reads the fields of a binary file, never past the end of a given part of it.
+ *
+ * The cursors over one file share a fault. Once that is set, reads give 0 and nothing is left, so a
+ * parser checks for failure at the end, and before acting on what it has read. Only the first fault
+ * is kept. A parameter called @what names a part for messages: "the counters".
+ */
+#pragma once
+
+#include "importers/input.h"
+#include "model/profile.h"
+
+struct cursor {
+    const uint8_t *file;
+    size_t at, end;   /* offsets in the file */
+    const char *what; /* the part that ends at @end */
+    bool big_endian;
+    GError **fault; /* never NULL */
+};
+
+/** Returns a little-endian cursor over the whole of @file. */
+struct cursor cursor_over(struct bytes file, GError **fault);
+
+static inline bool cursor_ok(const struct cursor *in)
+{
+    return !*in->fault;
+}
+
+static inline size_t cursor_left(const struct cursor *in)
+{
+    return cursor_ok(in) ? in->end - in->at : 0;
+}
+
+/** Returns the bytes that are left, without consuming them. */
+static inline struct bytes cursor_rest(const struct cursor *in)
+{
+    return (struct bytes){in->file + in->at, cursor_left(in)};
+}
+
+/** Sets the fault to "byte @offset: ", the message, and advice for a damaged file. False. */
+bool cursor_fail(struct cursor *in, size_t offset, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/** Moves @fault, if it is set, to @error. Returns whether all was well. */
+bool cursor_finish(GError **fault, GError **error);
+
+/** Reads an unsigned number of @width bytes, 0 to 8. */
+uint64_t cursor_uint(struct cursor *in, size_t width);
+
+/** Splits off the next @count items of @size bytes. If they do not fit, the result is empty. */
+struct cursor cursor_take(struct cursor *in, uint64_t count, size_t size, const char *what);
+
+/** Returns a cursor over the rest of @in from @offset bytes further on. Consumes nothing. */
+struct cursor cursor_ahead(struct cursor *in, uint64_t offset, const char *what);
+
+/** Reads @length bytes as a string of @profile. Returns 0 on a fault, such as a NUL among them. */
+uint32_t cursor_string(struct cursor *in, uint64_t length, struct profile *profile);

@@ -1,0 +1,92 @@
+/* LLVM instrumentation profiles: tells their three encodings apart, and from their look-alikes. */
+#include "importers/importer.h"
+#include "importers/profdata_parts.h"
+#include "model/error.h"
+
+#include <string.h>
+
+#define SAMPLING_PROFILE                                                                \
+    "an LLVM sampling profile (AutoFDO), not an instrumentation profile; view it with " \
+    "'llvm-profdata show --sample', or build with -fprofile-generate and import the .profraw"
+
+static bool is_sampling_binary(struct bytes head)
+{
+    /* "SPROF42" and a format byte in ULEB128, which spreads that byte over the first two. */
+    return head.size >= 9 && (head.data[1] | 1) == 0xe5 &&
+           memcmp(head.data + 2, "\xd0\xb1\xf4\xc9\x94\xa8\x53", 7) == 0;
+}
+
+static bool is_memory_profile(struct bytes head)
+{
+    return bytes_start_with(head, "\x81rforpm\xff", 8);
+}
+
+static bool is_contextual_profile(struct bytes head)
+{
+    return bytes_start_with(head, "CTXP", 4) && memchr(head.data, '\0', head.size);
+}
+
+static bool is_empty(struct bytes head)
+{
+    return head.size == 0;
+}
+
+static const struct {
+    bool (*matches)(struct bytes head);
+    const char *explanation;
+} near_misses[] = {
+    {is_empty, "is empty: an instrumented program that is killed or calls _exit leaves an empty "
+               "raw profile (.profraw); run it again and let it exit normally"},
+    {is_sampling_binary, "byte 0: this is " SAMPLING_PROFILE},
+    {profdata_is_sampling_text, "line 1: this is " SAMPLING_PROFILE},
+    {is_memory_profile, "byte 0: this is an LLVM memory profile (.memprofraw), not an "
+                        "instrumentation profile; view it with 'llvm-profdata show --memory'"},
+    {is_contextual_profile, "byte 0: this is an LLVM contextual profile, not an instrumentation "
+                            "profile; view it with 'llvm-ctxprof-util toYAML'"},
+};
+
+static const char *explain_near_miss(struct bytes head)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(near_misses); i++)
+        if (near_misses[i].matches(head))
+            return near_misses[i].explanation;
+    return NULL;
+}
+
+static bool sniff(struct bytes head)
+{
+    return profdata_is_raw(head) || profdata_is_indexed(head) || explain_near_miss(head) ||
+           profdata_is_text(head);
+}
+
+static bool read_records(struct bytes file, struct profile *profile, GError **error)
+{
+    GError *fault = NULL;
+    struct cursor in = cursor_over(file, &fault);
+    if (profdata_is_raw(file))
+        profdata_read_raw(&in, profile);
+    else if (profdata_is_indexed(file))
+        profdata_read_indexed(&in, profile);
+    else
+        profdata_read_text(file, profile, &fault);
+    return cursor_finish(&fault, error);
+}
+
+static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+                 struct profile *profile, GError **error)
+{
+    const char *near_miss = explain_near_miss(input_head(input));
+    if (near_miss)
+        return error_set(error, "%s", near_miss);
+    struct bytes file;
+    if (!input_whole(input, &file, error) || !read_records(file, profile, error))
+        return false;
+    if (profile->flags & PROFILE_MEMORY)
+        profile_note(profile, "Its memory profile is left out; view that with 'llvm-profdata show "
+                              "--memory'.");
+    if (profile->functions->len == 0)
+        profile_note(profile, "The profile has no functions.");
+    return true;
+}
+
+const struct importer profdata_importer = {PROFILE_PROFDATA, sniff, load};
