@@ -1,20 +1,23 @@
 /* The command line comes first, so that a name seldom depends on whether files were recorded. */
 #include "analysis/naming.h"
 
+#include <limits.h>
 #include <string.h>
 
-/* The parts of a file's name that change from run to run. */
+/* The parts of a path that change from run to run. */
 static const char unsteady_pattern[] =
-    "(?<=cmTC)_[0-9a-f]{5}"                          /* CMake's trial builds */
-    "|[-._]?(?=[a-f]*[0-9])[0-9a-f]{16,}"            /* hashes */
-    "|(?<=^cc)(?=[a-z0-9]*[A-Z])\\w{6}(?=\\.)"       /* GCC's temporaries */
-    "|(?<=tmp|temp)[-._]?(?=[a-z_]*[A-Z0-9])\\w{6,}" /* mktemp and its kin */
-    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}"    /* process ids */
-    "|\\.[0-9]{3,}(?=\\.tmp|$)";
+    "(?<=cmTC)_[0-9a-f]{5}"                       /* CMake's trial builds */
+    "|[-._]?\\b[0-9a-f]{16,}\\b"                  /* hashes */
+    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"               /* GCC's temporaries */
+    "|(?<=\\btmp)\\.([A-Za-z0-9]{10}|[A-Za-z0-9]{6})\\b" /* mktemp's */
+    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                 /* Python's */
+    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"               /* Rust's */
+    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b" /* process ids */
+    "|\\.[0-9]{3,}(?=\\.tmp$)";
 
-/* A redirection of standard output, but not one that appends. */
+/* A redirection of standard output, but not one that appends or whose target is computed. */
 static const char redirection_pattern[] =
-    "(?<![>2-9])>\\s*[\"']?([^\\s;&|<>()\"'$`]+)(?![^\\s;&|<>()\"'])";
+    "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\"'$`]++)(?![$`])";
 
 /* What tools write on the side. */
 static const char bookkeeping_pattern[] = "\\.(d|dep|Po|Plo|log|lock|pyc)$|/\\.c?cache/|/\\.[^/]*$";
@@ -74,11 +77,10 @@ static uint32_t find_main(const struct jobs *jobs, const struct job *job, bool *
 
 static char *steady_name(const struct namer *namer, const char *path)
 {
-    char *name = g_regex_replace_literal(namer->unsteady, path_base(path), -1, 0, "", 0, NULL);
-    if (name && *name)
-        return name;
-    g_free(name);
-    return g_strdup("(unnamed)");
+    size_t length = strlen(path);
+    const char *tail = path + length - MIN(length, PATH_MAX);
+    g_autofree char *steady = g_regex_replace_literal(namer->unsteady, tail, -1, 0, "", 0, NULL);
+    return g_strdup(steady && *path_base(steady) ? path_base(steady) : "(unnamed)");
 }
 
 static const char *last_argument(const struct program *program)
@@ -120,10 +122,17 @@ static const char *after_moves(const struct namer *namer, const struct job *job,
     return path;
 }
 
+static bool makes_last_argument(const struct namer *namer, const struct job *job, guint i)
+{
+    static const char *const verbs[] = {"mv",   "cp", "ln", "install", "touch", "copy", "copy_if_different", "create_symlink", "cmake_symlink_library", NULL};
+    const struct program *program = program_at(namer, job, i);
+    const char *verb = strcmp(program->name, "cmake") == 0 ? program_option(program, "-E") : NULL;
+    return g_strv_contains(verbs, verb ? verb : program->name);
+}
+
 /* Returns the file that a generator's command lines say it makes, or NULL. */
 static char *declared_output(const struct namer *namer, const struct job *job)
 {
-    static const char *const makers_of_last[] = {"mv", "cp", "ln", "install", "touch", NULL};
     const struct program *program = &namer->jobs->programs[job->main];
     const struct program *root = &namer->jobs->programs[job->root];
     const char *output = program_option(program, "--output");
@@ -136,7 +145,7 @@ static char *declared_output(const struct namer *namer, const struct job *job)
     g_autofree char *redirected = has_recipe ? last_redirection(namer, root->recipe) : NULL;
     output = output ? output : redirected;
     for (guint i = job->processes->len; !output && i-- > 0;)
-        if (g_strv_contains(makers_of_last, program_at(namer, job, i)->name))
+        if (makes_last_argument(namer, job, i))
             output = last_argument(program_at(namer, job, i));
     if (!output || g_str_has_prefix(output, "/dev/") || !*path_base(output) || *output == '-')
         return NULL;

@@ -253,11 +253,15 @@ static void print_gaps(const struct page *page, const struct recording *recordin
 
 static void print_file(const struct page *page, const struct recording *recording, const char *path)
 {
-    struct stat file;
-    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode))
-        paragraph(page, BOLD, "Trace:", "%s (%s)", path, tied(text_bytes(file.st_size)).text);
-    else if (path)
-        paragraph(page, BOLD, "Trace:", "%s", path);
+    if (path) { /* on one line, whatever its length and its spaces */
+        struct stat file;
+        g_autofree char *printable = text_printable(path);
+        put(page, BOLD, "Trace:");
+        fprintf(page->out, " %s", printable);
+        if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+            fprintf(page->out, " (%s)", text_bytes(file.st_size).text);
+        fputc('\n', page->out);
+    }
     if (recording->complete && recording->process_count)
         paragraph(page, "", " ", "the recorder (%s) used %s" TIE "CPU", recording->start.backend,
                   tied(text_duration(recording->end.recorder_cpu_ns)).text);
