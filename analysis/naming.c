@@ -6,18 +6,17 @@
 
 /* The parts of a path that change from run to run. */
 static const char unsteady_pattern[] =
-    "(?<=cmTC)_[0-9a-f]{5}"                       /* CMake's trial builds */
-    "|[-._]?\\b[0-9a-f]{16,}\\b"                  /* hashes */
-    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"               /* GCC's temporaries */
+    "(?<=cmTC)_[0-9a-f]{5}"                              /* CMake's trial builds */
+    "|[-._]?\\b[0-9a-f]{16,}\\b"                         /* hashes */
+    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"                      /* GCC's temporaries */
     "|(?<=\\btmp)\\.([A-Za-z0-9]{10}|[A-Za-z0-9]{6})\\b" /* mktemp's */
-    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                 /* Python's */
-    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"               /* Rust's */
-    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b" /* process ids */
+    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                        /* Python's */
+    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"                      /* Rust's */
+    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b"     /* process ids */
     "|\\.[0-9]{3,}(?=\\.tmp$)";
 
 /* A redirection of standard output, but not one that appends or whose target is computed. */
-static const char redirection_pattern[] =
-    "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\"'$`]++)(?![$`])";
+static const char redirection_pattern[] = "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\"'$`]++)(?![$`])";
 
 /* What tools write on the side. */
 static const char bookkeeping_pattern[] = "\\.(d|dep|Po|Plo|log|lock|pyc)$|/\\.c?cache/|/\\.[^/]*$";
@@ -124,7 +123,16 @@ static const char *after_moves(const struct namer *namer, const struct job *job,
 
 static bool makes_last_argument(const struct namer *namer, const struct job *job, guint i)
 {
-    static const char *const verbs[] = {"mv",   "cp", "ln", "install", "touch", "copy", "copy_if_different", "create_symlink", "cmake_symlink_library", NULL};
+    static const char *const verbs[] = {"mv",
+                                        "cp",
+                                        "ln",
+                                        "install",
+                                        "touch",
+                                        "copy",
+                                        "copy_if_different",
+                                        "create_symlink",
+                                        "cmake_symlink_library",
+                                        NULL};
     const struct program *program = program_at(namer, job, i);
     const char *verb = strcmp(program->name, "cmake") == 0 ? program_option(program, "-E") : NULL;
     return g_strv_contains(verbs, verb ? verb : program->name);

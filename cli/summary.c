@@ -1,7 +1,9 @@
 #include "cli/summary.h"
 
+#include "analysis/tally.h"
 #include "cli/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -25,12 +27,6 @@ struct page {
     FILE *out;
     int width;
     bool colour;
-};
-
-/* Some texts in order of first sight, each with how often it came. */
-struct tally {
-    struct string_table *texts;
-    GArray *counts; /* guint, by text id */
 };
 
 static void put(const struct page *page, const char *style, const char *text)
@@ -170,84 +166,66 @@ static void print_slowest(const struct page *page, const struct jobs *jobs)
     }
 }
 
-static struct tally tally_new(void)
-{
-    return (struct tally){string_table_new(), g_array_new(FALSE, TRUE, sizeof(guint))};
-}
-
-static void tally_add(struct tally *tally, const char *text)
-{
-    uint32_t id = string_table_intern(tally->texts, text);
-    g_array_set_size(tally->counts, string_table_end(tally->texts));
-    g_array_index(tally->counts, guint, id)++;
-}
-
-/* Prints the first @limit texts as one list, unless there are none, and frees @tally. */
-static void tally_print(struct tally *tally, const struct page *page, const char *style,
-                        const char *lead, uint32_t limit)
+/* Prints the first @limit names of @tally as one list, unless there are none. */
+static void print_list(const struct page *page, const char *style, const char *lead,
+                       const struct tally *tally, guint limit)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    guint others = 0;
-    for (uint32_t id = 1; id < tally->counts->len; id++) {
-        guint count = g_array_index(tally->counts, guint, id);
-        if (id > limit) {
-            others += count;
-            continue;
-        }
-        g_string_append_printf(list, "%s%s", id > 1 ? ", " : "",
-                               string_table_get(tally->texts, id));
-        if (count > 1)
-            g_string_append_printf(list, " (%u" TIE "times)", count);
+    uint64_t others = tally->total;
+    for (guint i = 0; i < MIN(tally->rows->len, limit); i++) {
+        const struct tally_row *row = tally_row(tally, i);
+        g_string_append_printf(list, "%s%s", i ? ", " : "", row->name);
+        if (row->count > 1)
+            g_string_append_printf(list, " (%" PRIu64 TIE "times)", row->count);
+        others -= row->count;
     }
     if (others)
-        g_string_append_printf(list, ", and %u" TIE "more", others);
-    if (list->len)
+        g_string_append_printf(list, ", and %" PRIu64 TIE "more", others);
+    if (tally->total)
         paragraph(page, style, lead, "%s", list->str);
-    string_table_free(tally->texts);
-    g_array_unref(tally->counts);
 }
 
 static void print_unfinished(const struct page *page, const struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
-    struct tally failed = tally_new(), interrupted = tally_new(), leftovers = tally_new();
+    g_autoptr(tally) failed = tally_new();
+    g_autoptr(tally) interrupted = tally_new();
+    g_autoptr(tally) leftovers = tally_new();
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         if (job_was_interrupted(jobs, job))
-            tally_add(&interrupted, job->name);
+            tally_add(interrupted, job->name, 1, 1);
         else if (recording->end.exit_code && job->driver && job_failed(jobs, job))
-            tally_add(&failed, job->name);
+            tally_add(failed, job->name, 1, 1);
     }
     for (uint32_t id = 1; recording->complete && id <= recording->process_count; id++) {
         if (recording->processes[id].end != PROCESS_RUNNING)
             continue;
         g_autofree char *text = g_strdup_printf("%s (pid" TIE "%d)", jobs->programs[id].name,
                                                 recording->processes[id].pid);
-        tally_add(&leftovers, text);
+        tally_add(leftovers, text, 1, 1);
     }
-    tally_print(&failed, page, RED, "Failed:", MAX_NAMES);
-    tally_print(&interrupted, page, YELLOW, "Interrupted:", MAX_NAMES);
-    tally_print(&leftovers, page, YELLOW, "Still running:", MAX_NAMES);
+    print_list(page, RED, "Failed:", failed, MAX_NAMES);
+    print_list(page, YELLOW, "Interrupted:", interrupted, MAX_NAMES);
+    print_list(page, YELLOW, "Still running:", leftovers, MAX_NAMES);
 }
 
 /* Every kind gets a line, with its first few details. */
 static void print_gaps(const struct page *page, const struct recording *recording)
 {
     g_autoptr(string_table) kinds = string_table_new();
-    g_autoptr(GArray) details = g_array_new(FALSE, FALSE, sizeof(struct tally));
+    g_autoptr(GPtrArray) details = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free);
     for (guint i = 0; i < recording->gaps->len; i++) {
         const struct gap *gap = &g_array_index(recording->gaps, struct gap, i);
         uint32_t index = string_table_intern(kinds, gap->kind) - 1;
-        if (index == details->len) {
-            struct tally tally = tally_new();
-            g_array_append_val(details, tally);
-        }
-        tally_add(&g_array_index(details, struct tally, index), gap->detail);
+        if (index == details->len)
+            g_ptr_array_add(details, tally_new());
+        tally_add(details->pdata[index], gap->detail, 1, 1);
     }
     for (guint i = 0; i < details->len; i++) {
         g_autofree char *kind = text_printable(string_table_get(kinds, i + 1));
         g_autofree char *lead = g_strdup_printf("Gap (%s):", kind);
-        tally_print(&g_array_index(details, struct tally, i), page, YELLOW, lead, MAX_GAP_DETAILS);
+        print_list(page, YELLOW, lead, details->pdata[i], MAX_GAP_DETAILS);
     }
 }
 

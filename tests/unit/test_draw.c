@@ -47,8 +47,10 @@ static void on_track(struct timeline_sink *sink, const struct timeline_track *tr
 static void add_flows(struct viewer *viewer, const uint64_t *ids, size_t count, gsize side)
 {
     for (size_t i = 0; i < count; i++) {
-        gsize sides = GPOINTER_TO_SIZE(g_hash_table_lookup(viewer->flows, GSIZE_TO_POINTER(ids[i])));
-        g_hash_table_insert(viewer->flows, GSIZE_TO_POINTER(ids[i]), GSIZE_TO_POINTER(sides + side));
+        gsize sides =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(viewer->flows, GSIZE_TO_POINTER(ids[i])));
+        g_hash_table_insert(viewer->flows, GSIZE_TO_POINTER(ids[i]),
+                            GSIZE_TO_POINTER(sides + side));
     }
 }
 
@@ -244,9 +246,12 @@ Test(draw, a_very_deep_tree_keeps_every_process)
 
 Test(draw, any_tree_is_drawn_exactly)
 {
-    static const char *const commands[] = {
-        "make", "sh -c 'a | b &'", "sh x.sh", "cc -c a.c", "cc -c b.c", "ld a.o", "sed", "env", "x"};
-    enum { COUNT = 60 };
+    static const char *const commands[] = {"make",      "sh -c 'a | b &'", "sh x.sh", "cc -c a.c",
+                                           "cc -c b.c", "ld a.o",          "sed",     "env",
+                                           "x"};
+    enum {
+        COUNT = 60
+    };
     for (guint32 seed = 0; seed < 300; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(synthetic) build = synthetic_new("x");

@@ -49,7 +49,8 @@ static void expect_division(const char *outline, const char *expected)
 Test(drivers, a_lone_compiler_is_one_job)
 {
     expect_division("0 9 gcc -c x.c\n 1 5 cc1 x.c\n 6 8 as -o x.o /tmp/ccAb12Cd.s", ": x.c");
-    expect_division("0 9 timeout 5 env gcc -c x.c\n 1 0 env gcc -c x.c\n  2 8 =gcc -c x.c", ": x.c");
+    expect_division("0 9 timeout 5 env gcc -c x.c\n 1 0 env gcc -c x.c\n  2 8 =gcc -c x.c",
+                    ": x.c");
 }
 
 Test(drivers, make_drives_even_one_job_or_none)
@@ -190,8 +191,9 @@ static void expect_outputs(const struct jobs *jobs, uint32_t id, const char *exp
     g_autoptr(GString) found = g_string_new(NULL);
     const GArray *outputs = jobs->jobs[id].outputs;
     for (guint i = 0; i < outputs->len; i++)
-        g_string_append_printf(found, "%s%s", i ? " " : "",
-                               recording_path(jobs->recording, g_array_index(outputs, uint32_t, i)));
+        g_string_append_printf(
+            found, "%s%s", i ? " " : "",
+            recording_path(jobs->recording, g_array_index(outputs, uint32_t, i)));
     cr_expect_str_eq(found->str, expected, "job %u has \"%s\"", id, found->str);
 }
 
