@@ -2,7 +2,9 @@
 
 #include "analysis/canvas.h"
 #include "analysis/draw_counters.h"
+#include "analysis/flows.h"
 #include "analysis/slice_args.h"
+#include "analysis/wall_account.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -18,6 +20,7 @@ struct drawing {
     const struct recording *recording;
     const struct jobs *jobs;
     struct slice_args *args;
+    struct flows *flows;
     struct shelf *tools, *wrappers, *overview;
     struct shelf **lanes;
     struct placement *job_slices; /* by job id */
@@ -67,8 +70,10 @@ static void draw_job(struct drawing *drawing, const struct job *job)
 {
     g_autofree char *name = NULL;
     struct timeline_slice slice = job_slice(drawing, job, "buildprof.job", &name);
+    struct timeline_slice beginning = slice, ending = {0};
+    flows_of_job(drawing->flows, job->id, &beginning, &ending);
     drawing->job_slices[job->id] =
-        shelf_put(drawing->lanes[job->lane], NULL, &slice, job->end_ns, NULL);
+        shelf_put(drawing->lanes[job->lane], NULL, &beginning, job->end_ns, &ending);
     if (drawing->jobs->lane_count > MAX_LANES_WITHOUT_OVERVIEW) {
         slice.category = "buildprof.overview";
         shelf_put(drawing->overview, NULL, &slice, job->end_ns, NULL);
@@ -161,6 +166,33 @@ static void draw_jobs_and_processes(struct drawing *drawing)
             draw_job(drawing, &jobs->jobs[id]);
 }
 
+static void draw_critical_path(struct drawing *drawing, const struct graph *graph)
+{
+    static const char *const waits[WALL_USE_COUNT] = {
+        [WALL_SLOT] = "(waiting for a slot)",
+        [WALL_DRIVER] = "(waiting in the driver)",
+        [WALL_IDLE] = "(waiting, idle)",
+    };
+    g_autoptr(wall_account) account = wall_account_build(graph);
+    struct shelf *shelf = shelf_new(&drawing->canvas, drawing->canvas.root, "Critical path");
+    for (guint i = 0; i < account->stretches->len; i++) {
+        const struct wall_stretch *stretch =
+            &g_array_index(account->stretches, struct wall_stretch, i);
+        const struct job *job = &drawing->jobs->jobs[stretch->job];
+        struct timeline_arg awaited = {"next_job", ARG_TEXT, .text = job->name};
+        struct timeline_slice slice = {.category = "buildprof.wait",
+                                       .name = waits[stretch->use],
+                                       .args = &awaited,
+                                       .arg_count = stretch->job != 0};
+        g_autofree char *name = NULL;
+        if (stretch->use == WALL_WORKING)
+            slice = job_slice(drawing, job, "buildprof.critical", &name);
+        slice.ts_ns = stretch->start_ns;
+        shelf_put(shelf, NULL, &slice, stretch->end_ns, NULL);
+    }
+    shelf_close(shelf);
+}
+
 static void draw_gaps(struct canvas *canvas, const struct recording *recording)
 {
     int signal = recording->end.interrupt_signal;
@@ -199,7 +231,14 @@ static void draw_build(struct drawing *drawing)
     open_shelves(drawing);
     draw_counters(&drawing->canvas, drawing->jobs);
     draw_gaps(&drawing->canvas, recording);
+
+    g_autoptr(graph) graph = graph_build(drawing->jobs);
+    drawing->flows = flows_new(graph);
     draw_jobs_and_processes(drawing);
+    g_clear_pointer(&drawing->flows, flows_free);
+    /* Without the flow of files, the path would be a guess. */
+    if (recording->start.file_events && drawing->jobs->count > 0)
+        draw_critical_path(drawing, graph);
 }
 
 void draw_recording(const struct recording *recording, const struct jobs *jobs,

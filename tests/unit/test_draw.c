@@ -191,7 +191,7 @@ Test(draw, a_lane_has_the_job_and_then_its_tools)
     expect_track(viewer, "Wrappers", "0 sh; 1 gcc; 0 sh");
     expect_track(viewer, "Jobs", "");
     expect_track(viewer, "Critical path",
-                 "0 (waiting in the driver); 0 a.c; 0 (waiting, idle); 0 link app");
+                 "0 (waiting in the driver); 0 a.c; 0 (waiting in the driver); 0 link app");
     cr_expect_eq(g_hash_table_size(viewer->flows), 1);
 }
 
