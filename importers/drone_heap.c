@@ -128,14 +128,14 @@ static bool read_frames(struct bytes file, GArray *stacks[HEAP_OP_COUNT], struct
 static void explain(struct profile *profile)
 {
     if (profile->heap->len == 0) {
-        profile_note(profile, "The trace is empty. Check that the firmware's heap has a trace "
-                              "port, and that 'drone log' captures it.");
+        profile_note(profile, "the trace is empty; check that the firmware's heap has a trace "
+                              "port, and that 'drone log' captures it");
         return;
     }
     profile_note(profile, "Drone 0.12 to 0.14 truncates sizes to their value modulo 256 (all but "
-                          "the new size of a resize), so byte totals are lower bounds.");
+                          "the new size of a resize), so byte totals are lower bounds");
     profile_note(profile, "Drone reports each resize twice: as a grow or shrink, and again as an "
-                          "alloc and a dealloc. Live totals count only alloc and dealloc.");
+                          "alloc and a dealloc; live totals count such a resize once");
 }
 
 static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,

@@ -82,10 +82,10 @@ static bool load(struct input *input, G_GNUC_UNUSED const struct import_options 
     if (!input_whole(input, &file, error) || !read_records(file, profile, error))
         return false;
     if (profile->flags & PROFILE_MEMORY)
-        profile_note(profile, "Its memory profile is left out; view that with 'llvm-profdata show "
-                              "--memory'.");
+        profile_note(profile, "its memory profile is left out; view that with 'llvm-profdata show "
+                              "--memory'");
     if (profile->functions->len == 0)
-        profile_note(profile, "The profile has no functions.");
+        profile_note(profile, "the profile has no functions");
     return true;
 }
 

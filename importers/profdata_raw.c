@@ -230,7 +230,7 @@ static uint32_t name_of(struct profile *profile, const GArray *names, uint64_t h
     uint32_t name = name_map_find(names, hash).name;
     if (name)
         return name;
-    profile_note(profile, "Some functions have no name in the file, and go by the hash of it.");
+    profile_note(profile, "some functions have no name in the file, and go by the hash of it");
     g_autofree char *text = g_strdup_printf("(unnamed 0x%016" PRIx64 ")", hash);
     return profile_intern(profile, text);
 }
@@ -319,7 +319,7 @@ void profdata_read_raw(struct cursor *in, struct profile *profile)
             in->at++;
     }
     if (any_uncorrelated && profile->functions->len)
-        profile_note(profile, "Left out: %s.", uncorrelated);
+        profile_note(profile, "left out: %s", uncorrelated);
     else if (any_uncorrelated && cursor_ok(in))
         error_set(in->fault, "byte 0: this raw profile has no records, only %s", uncorrelated);
 }

@@ -65,7 +65,7 @@ static uint64_t add_up_to(struct profdata_sum *sum, uint64_t a, uint64_t b, uint
 {
     if (a <= max && b <= max - a)
         return a + b;
-    profile_note(sum->profile, "Some counters overflow, and stop at their largest value.");
+    profile_note(sum->profile, "some counters overflow, and stop at their largest value");
     return max;
 }
 
@@ -250,8 +250,8 @@ struct profile *profdata_sum_finish(struct profdata_sum *sum)
     }
     if (sum->mismatches)
         profile_note(profile,
-                     "Counter mismatch: %u records, starting with %s, differ in shape from an "
-                     "earlier one of the same name and hash. Where they differ the first is kept.",
+                     "counter mismatch: %u records, starting with %s, differ in shape from an "
+                     "earlier one of the same name and hash; where they differ the first is kept",
                      sum->mismatches, profile_text(profile, sum->first_mismatch));
     g_autofree char *variant =
         g_strdup_printf("sum of %u file%s", sum->parts, sum->parts == 1 ? "" : "s");

@@ -204,24 +204,23 @@ static void explain(const struct sparkles_capture *capture, struct damage damage
     const char *variant = capture->sync_points->len ? "protocol of 0.2" : "protocol 1.0";
     profile->variant = profile_intern(profile, capture->protocol_0 ? "protocol 0" : variant);
     if (!capture->finished)
-        profile_note(profile, "The capture has no end mark, as when the program is killed, so its "
-                              "last events may be missing.");
+        profile_note(profile, "the capture has no end mark, as when the program is killed, so its "
+                              "last events may be missing");
     if (damage.size)
         profile_note(profile,
                      "%zu bytes, the first at byte %zu, are damaged or cut short, and are "
-                     "left out.",
+                     "left out",
                      damage.size, damage.first);
     if (unread)
-        profile_note(profile, "%zu bytes after the end mark are left out.", unread);
+        profile_note(profile, "%zu bytes after the end mark are left out", unread);
     if (capture->lost_pages)
         profile_note(profile,
-                     "Pages of events that the program lost, since its buffer was full: %" PRIu64
-                     ".",
+                     "pages of events that the program lost, since its buffer was full: %" PRIu64,
                      capture->lost_pages);
     if (capture->odd_pages)
         profile_note(profile,
-                     "Pages whose events do not add up to their end tick, so that their times are "
-                     "in doubt: %" PRIu64 ".",
+                     "pages whose events do not add up to their end tick, so that their times are "
+                     "in doubt: %" PRIu64,
                      capture->odd_pages);
 }
 
@@ -239,7 +238,9 @@ static bool read_capture(struct bytes file, struct sparkles_capture *capture, GE
         cursor_fail(&in, damage.size ? damage.first : in.end,
                     "the capture breaks off before its first event");
     explain(capture, damage, cursor_left(&in));
-    return cursor_finish(&fault, error) && sparkles_make_spans(capture, error);
+    if (!fault && !sparkles_make_spans(capture, &fault))
+        g_prefix_error(&fault, "byte %zu: ", in.at);
+    return cursor_finish(&fault, error);
 }
 
 static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,

@@ -70,7 +70,7 @@ static long double ns_at(const GArray *clock, uint64_t tick)
 static const GArray *make_clocks(struct sparkles_capture *capture)
 {
     if (capture->protocol_0 && capture->rates->len == 0) {
-        profile_note(capture->profile, "The file gives no clock frequency, so times assume 1 GHz.");
+        profile_note(capture->profile, "the file gives no clock frequency, so times assume 1 GHz");
         g_array_append_vals(capture->rates,
                             &(struct sparkles_point){.ticks_per_second = NS_PER_SECOND}, 1);
     }
@@ -145,7 +145,7 @@ static void end_unclosed_spans(struct profile *profile, int64_t last_ns)
         }
     }
     if (count)
-        profile_note(profile, "Ranges that never end, drawn up to the last event: %u.", count);
+        profile_note(profile, "ranges that never end, drawn up to the last event: %u", count);
 }
 
 /* By tick. The sort is stable, so only another thread's end needs putting after its start. */
@@ -185,10 +185,10 @@ static void pair_events(struct sparkles_capture *capture, const GArray *clock, l
     }
     if (untimed)
         profile_note(capture->profile,
-                     "Events left out, since their channel has under two sync points: %u.",
+                     "events left out, since their channel has under two sync points: %u",
                      untimed);
     if (pairing.unmatched_ends)
-        profile_note(capture->profile, "Ends left out, since their start is missing: %" PRIu64 ".",
+        profile_note(capture->profile, "ends left out, since their start is missing: %" PRIu64,
                      pairing.unmatched_ends);
 }
 

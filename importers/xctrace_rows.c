@@ -399,17 +399,17 @@ bool xctrace_rows_finish(struct xctrace_rows *rows, GError **error)
                          rows->schema_line, name);
     }
     if (profile->samples->len == 0)
-        profile_note(profile, "The table has no samples.");
+        profile_note(profile, "the table has no samples");
     if (rows->skipped)
-        profile_note(profile, "%" PRIu64 " rows of other tables are left out.", rows->skipped);
+        profile_note(profile, "%" PRIu64 " rows of other tables are left out", rows->skipped);
     if (rows->untimed)
-        profile_note(profile, "%" PRIu64 " samples have no time, and take that of the one before.",
+        profile_note(profile, "%" PRIu64 " samples have no time, and take that of the one before",
                      rows->untimed);
     if (rows->waiting)
-        profile_note(profile, "%" PRIu64 " samples are of threads that were not running.",
+        profile_note(profile, "%" PRIu64 " samples are of threads that were not running",
                      rows->waiting);
     if (rows->weight_units & (rows->weight_units - 1))
-        profile_note(profile, "Its tables weigh samples in different units; export them one at a "
-                              "time to compare weights.");
+        profile_note(profile, "its tables weigh samples in different units; export them one at a "
+                              "time to compare weights");
     return true;
 }
