@@ -28,14 +28,19 @@ static int cells(gunichar c)
     return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
 }
 
-char *text_fit(const char *raw, int columns)
+int text_width(const char *raw)
 {
     g_autofree char *safe = text_printable(raw);
     int width = 0;
     for (const char *at = safe; *at; at = g_utf8_next_char(at))
         width += cells(g_utf8_get_char(at));
+    return width;
+}
 
-    bool cut = width > columns && columns > 0;
+char *text_fit(const char *raw, int columns)
+{
+    g_autofree char *safe = text_printable(raw);
+    bool cut = text_width(safe) > columns && columns > 0;
     GString *out = g_string_new(NULL);
     int used = cut;
     for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
@@ -52,14 +57,29 @@ char *text_fit(const char *raw, int columns)
     return g_string_free(out, FALSE);
 }
 
+static struct winsize window_of(FILE *stream)
+{
+    struct winsize size;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size : (struct winsize){0};
+}
+
+static int choose_size(const char *variable, int of_terminal, int otherwise)
+{
+    guint64 size;
+    const char *asked = getenv(variable);
+    if (asked && g_ascii_string_to_unsigned(asked, 10, 1, 1000, &size, NULL))
+        return (int)size;
+    return of_terminal ? of_terminal : otherwise;
+}
+
 int text_columns(FILE *stream)
 {
-    guint64 columns;
-    const char *asked = getenv("COLUMNS");
-    if (asked && g_ascii_string_to_unsigned(asked, 10, 1, 1000, &columns, NULL))
-        return (int)columns;
-    struct winsize size;
-    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 100;
+    return choose_size("COLUMNS", window_of(stream).ws_col, 100);
+}
+
+int text_lines(FILE *stream)
+{
+    return choose_size("LINES", window_of(stream).ws_row, 40);
 }
 
 bool text_wants_colour(FILE *stream)

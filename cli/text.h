@@ -13,8 +13,14 @@ char *text_printable(const char *raw);
 /** Returns text_printable(@raw) in exactly @columns terminal cells: padded, or cut with a mark. */
 char *text_fit(const char *raw, int columns);
 
+/** Returns how many terminal cells text_printable(@raw) takes. */
+int text_width(const char *raw);
+
 /** Returns the width to lay out for: $COLUMNS, else that of @stream's terminal, else 100. */
 int text_columns(FILE *stream);
+
+/** Returns the height of a screen: $LINES, else that of @stream's terminal, else 40. */
+int text_lines(FILE *stream);
 
 /** Whether to use colour on @stream, by the terminal, NO_COLOR and CLICOLOR_FORCE. */
 bool text_wants_colour(FILE *stream);

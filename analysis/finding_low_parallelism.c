@@ -1,0 +1,43 @@
+/* No -j, or one below the number of cores, while jobs were ready to run. */
+#include "analysis/inquiry.h"
+
+static void add_waiting_jobs(const struct inquiry *inquiry, struct finding *finding)
+{
+    const struct job *longest = NULL;
+    int64_t longest_ns = 0;
+    for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
+        const struct job *job = &inquiry->jobs->jobs[id];
+        int64_t wait_ns = job->start_ns - inquiry->graph->nodes[id].ready_ns;
+        if (wait_ns > longest_ns) {
+            longest = job;
+            longest_ns = wait_ns;
+        }
+    }
+    if (!longest)
+        return;
+    finding_add_job(finding, longest->id);
+    finding_evidence(finding, "%s had all it needed for %s before it started", longest->name,
+                     text_duration(longest_ns).text);
+}
+
+static void find(struct inquiry *inquiry)
+{
+    uint32_t slots = simulate_recorded_slots(inquiry->graph), cores = inquiry->cores;
+    if (slots >= cores)
+        return;
+    int64_t saving_ns = inquiry_saving_ns(inquiry, &(struct scenario){.slots = cores});
+    if (!inquiry_matters(inquiry, saving_ns, 10, MILLISECONDS(50)))
+        return;
+    struct finding *finding =
+        slots == 1 ? inquiry_report(inquiry, saving_ns,
+                                    "The build ran one job at a time on %u cores", cores)
+                   : inquiry_report(inquiry, saving_ns, "The build ran with -j%u on %u cores",
+                                    slots, cores);
+    finding_evidence(finding, "a replay with -j%u takes %s instead of %s", cores,
+                     text_duration(inquiry->wall_ns - finding->cost_ns).text,
+                     text_duration(inquiry->wall_ns).text);
+    add_waiting_jobs(inquiry, finding);
+    finding_advise(finding, "Run the build with -j%u.", cores);
+}
+
+const struct finding_kind low_parallelism_finding = {"low-parallelism", find};

@@ -1,0 +1,32 @@
+/* What would make a build faster or safer, with the evidence. */
+#pragma once
+
+#include "analysis/activity.h"
+
+struct inquiry;
+
+struct finding_kind {
+    const char *name; /* as users give it to --fail-on */
+    void (*find)(struct inquiry *inquiry);
+    bool is_hazard; /* about a wrong result rather than about time */
+};
+
+/** Every kind, then NULL. */
+extern const struct finding_kind *const finding_kinds[];
+
+/* Its texts quote names and commands, so they may hold any bytes. */
+struct finding {
+    const struct finding_kind *kind;
+    char *message;       /* one sentence */
+    char *advice;        /* something to try */
+    GPtrArray *evidence; /* char *, a fact each */
+    int64_t cost_ns;     /* the wall time that a fix would save; 0 if none is expected */
+    GArray *jobs;        /* uint32_t ids of the jobs concerned */
+};
+
+/** Returns the struct finding * of a build that took @wall_ns, costliest first. */
+GPtrArray *findings_find(const struct graph *graph, const struct activity *activity,
+                         int64_t wall_ns);
+
+/** Returns the CPUs that the build could use, a part counting as one, or 0 if that is unknown. */
+uint32_t findings_cores(const struct recording *recording);
