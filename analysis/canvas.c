@@ -6,6 +6,7 @@
 
 /* Perfetto drops slices that are nested more than 255 deep. */
 #define MAX_DEPTH 200
+#define MAX_HOST_DEPTH 50
 
 struct open_slice {
     int64_t end_ns;
@@ -40,6 +41,16 @@ struct shelf *shelf_new(struct canvas *canvas, uint64_t parent, const char *name
     struct shelf *shelf = g_new(struct shelf, 1);
     *shelf = (struct shelf){canvas, parent, g_strdup(name), lanes_new(),
                             g_array_new(FALSE, FALSE, sizeof(struct tier))};
+    return shelf;
+}
+
+struct shelf *shelf_new_beside(const struct placement *host, bool inside)
+{
+    struct shelf *shelf = shelf_new(host->shelf->canvas, host->shelf->parent, host->shelf->name);
+    if (inside && host->depth < MAX_HOST_DEPTH) {
+        struct tier tier = {host->track, g_array_new(FALSE, FALSE, sizeof(struct open_slice))};
+        g_array_append_val(shelf->tiers, tier);
+    }
     return shelf;
 }
 

@@ -8,6 +8,7 @@
 #include "model/timeline.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* Where a slice was drawn. */
 struct placement {
@@ -30,6 +31,12 @@ uint64_t canvas_add_track(struct canvas *canvas, struct timeline_track track);
 
 /** Returns an empty shelf below the track @parent. It shows only once it has a slice. */
 struct shelf *shelf_new(struct canvas *canvas, uint64_t parent, const char *name);
+
+/**
+ * Returns an empty shelf that the viewer merges with that of @host. With @inside, its first track
+ * is that of @host, which must cover all its slices and get nothing else until it is closed.
+ */
+struct shelf *shelf_new_beside(const struct placement *host, bool inside);
 
 /** Ends the slices that are still open, and frees @shelf. */
 void shelf_close(struct shelf *shelf);

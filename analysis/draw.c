@@ -2,6 +2,7 @@
 
 #include "analysis/canvas.h"
 #include "analysis/draw_counters.h"
+#include "analysis/draw_profiles.h"
 #include "analysis/flows.h"
 #include "analysis/slice_args.h"
 #include "analysis/wall_account.h"
@@ -20,6 +21,7 @@ struct drawing {
     const struct recording *recording;
     const struct jobs *jobs;
     struct slice_args *args;
+    struct profile_drawing *profiles;
     struct flows *flows;
     struct shelf *tools, *wrappers, *overview;
     struct shelf **lanes;
@@ -148,6 +150,7 @@ static void draw_process(struct drawing *drawing, const struct process *process)
         .ts_ns = process->start_ns, .category = "buildprof.process", .name = name};
     slice_args_of_process(drawing->args, id, &slice);
     placements[id] = shelf_put(shelf, outer, &slice, process->end_ns, NULL);
+    profile_drawing_add_phases(drawing->profiles, id);
 }
 
 /* Goes through time once, since each shelf takes its slices in order of start. */
@@ -257,10 +260,12 @@ void draw_recording(const struct recording *recording, const struct jobs *jobs,
         .job_slices = job_slices,
         .outer = outer,
     };
+    g_autoptr(profile_drawing) profiles = profile_drawing_new(&drawing.canvas, recording);
+    drawing.profiles = profiles;
     bool has_build = recording->has_build || jobs->count > 0;
     if (has_build)
         draw_build(&drawing);
-    /* Imported profiles are drawn here, while the placements' shelves still have their names. */
+    profile_drawing_add_rest(profiles);
     if (has_build)
         close_shelves(&drawing);
 }

@@ -7,6 +7,7 @@
  *   Gaps            what the recording may have missed, and when it was interrupted
  *   Jobs            copies of all jobs, when there are too many lanes for one screen
  *   Lane NN         a job, and below it its tools
+ *   Profile N ...   imported profiles
  *   Wrappers        the shells and compiler drivers that the lanes leave out
  */
 #pragma once

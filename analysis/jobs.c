@@ -2,6 +2,7 @@
 
 #include "analysis/drivers.h"
 #include "analysis/lanes.h"
+#include "analysis/logged_jobs.h"
 #include "analysis/naming.h"
 #include "analysis/outputs.h"
 
@@ -104,6 +105,8 @@ struct jobs *jobs_find(const struct recording *recording)
     find_ends(jobs);
     outputs_find(jobs);
     naming_describe_jobs(jobs);
+    if (recording_job_log(recording))
+        logged_jobs_add(jobs, recording_job_log(recording));
     assign_lanes(jobs);
     return jobs;
 }

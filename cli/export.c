@@ -22,6 +22,7 @@ static const struct export_format {
     bool is_recording; /* loses nothing, and so may replace its input */
 } formats[] = {
     {"jsonl", export_jsonl},
+    {"folded", export_folded},
     {"perfetto", export_perfetto, .is_recording = true},
 };
 
@@ -43,8 +44,8 @@ static char *list_formats(void)
     return g_string_free(list, FALSE);
 }
 
-static bool export_file(const char *input, const struct export_format *format, const char *path,
-                        GError **error)
+static bool export_file(const char *input, const struct export_format *format, const char *stacks,
+                        const char *path, GError **error)
 {
     if (!format->is_recording && !output_spares(path, input, error))
         return false;
@@ -52,7 +53,11 @@ static bool export_file(const char *input, const struct export_format *format, c
         return false;
     g_autoptr(recording) loaded = load_recording(input, error);
     g_autoptr(output) out = loaded ? output_open(path, error) : NULL;
-    return out && format->write(output_stream(out), loaded, error) && output_commit(out, error);
+    if (!out)
+        return false;
+    bool written = stacks ? export_folded_kind(output_stream(out), loaded, stacks, error)
+                          : format->write(output_stream(out), loaded, error);
+    return written && output_commit(out, error);
 }
 
 static int run(const struct command *self, char **argv)
@@ -60,10 +65,13 @@ static int run(const struct command *self, char **argv)
     g_autofree char *names = list_formats();
     g_autofree char *name = NULL;
     g_autofree char *path = NULL;
+    g_autofree char *stacks = NULL;
     const GOptionEntry options[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &name, names, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "write here, not to standard output",
          "OUT"},
+        {"stacks", 0, 0, G_OPTION_ARG_FILENAME, &stacks,
+         "for folded: build, includes or an import format", "KIND"},
         {0},
     };
     g_auto(GStrv) files = command_parse(self, options, argv);
@@ -74,9 +82,11 @@ static int run(const struct command *self, char **argv)
     const struct export_format *format = find_format(name);
     if (!format)
         return command_misused(self, "there is no format '%s'; choose %s", name, names);
+    if (stacks && format->write != export_folded)
+        return command_misused(self, "--stacks goes with --format folded");
 
     g_autoptr(GError) error = NULL;
-    return export_file(files[0], format, path, &error) ? STATUS_OK : command_failed(error);
+    return export_file(files[0], format, stacks, path, &error) ? STATUS_OK : command_failed(error);
 }
 
 const struct command export_command = {

@@ -9,3 +9,8 @@
 typedef bool export_function(FILE *out, const struct recording *recording, GError **error);
 
 export_function export_jsonl;
+export_function export_folded;
+
+/** As export_folded(), for the stacks of the kind called @name, or of the usual one for NULL. */
+bool export_folded_kind(FILE *out, const struct recording *recording, const char *name,
+                        GError **error);

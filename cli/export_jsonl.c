@@ -1,5 +1,6 @@
 /* One JSON object a line. The rows and their fields are a contract, which may only grow. */
 #include "cli/export.h"
+#include "cli/export_profiles.h"
 #include "cli/json.h"
 
 static const char *const op_names[FILE_OP_COUNT] = {
@@ -181,5 +182,7 @@ bool export_jsonl(FILE *out, const struct recording *recording, GError **error G
         for (uint32_t i = 0; i < process->access_count; i++)
             put_access(json, recording, id, &process->accesses[i]);
     }
+    for (guint i = 0; i < recording->profiles->len && !ferror(out); i++)
+        export_profile_rows(json, recording->profiles->pdata[i]);
     return true;
 }

@@ -76,3 +76,26 @@ const char *recording_shorten(const struct recording *recording, const char *pat
     const char *rest = path + strlen(cwd);
     return !*rest ? "." : *rest == '/' ? rest + 1 : path;
 }
+
+void recording_add_profile(struct recording *recording, struct profile *profile)
+{
+    g_ptr_array_add(recording->profiles, profile);
+    int64_t first_ns, last_ns;
+    if (profile->format != PROFILE_NINJA_LOG || recording->process_count ||
+        !profile_extent(profile, &first_ns, &last_ns))
+        return;
+    if (!recording->has_build)
+        recording->wall_ns = recording->end_ns = 0;
+    recording->wall_ns = MAX(recording->wall_ns, last_ns + profile->offset_ns);
+    recording->end_ns = MAX(recording->end_ns, recording->wall_ns);
+}
+
+const struct profile *recording_job_log(const struct recording *recording)
+{
+    for (guint i = recording->process_count ? 0 : recording->profiles->len; i-- > 0;) {
+        const struct profile *profile = recording->profiles->pdata[i];
+        if (profile->format == PROFILE_NINJA_LOG)
+            return profile;
+    }
+    return NULL;
+}

@@ -80,6 +80,14 @@ struct recording *recording_new(void);
 void recording_free(struct recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(recording, recording_free)
 
+struct profile;
+
+/** Gives @profile to @recording. One without a build is as long as its recording_job_log(). */
+void recording_add_profile(struct recording *recording, struct profile *profile);
+
+/** Returns the last imported .ninja_log if it stands in for a build that has no processes. */
+const struct profile *recording_job_log(const struct recording *recording);
+
 /** Returns the text of path @id, or "" for 0. */
 static inline const char *recording_path(const struct recording *recording, uint32_t id)
 {

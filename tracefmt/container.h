@@ -49,6 +49,10 @@ enum record_field {
     RECORD_GAP = 9,
     RECORD_BUILD_END = 10,
     RECORD_LOSS = 11,
+    RECORD_PROFILE_START = 12,
+    RECORD_PROFILE_STRINGS = 13,
+    RECORD_PROFILE_ROWS = 14,
+    RECORD_PROFILE_END = 15,
 };
 
 /* The parts of Files.kind. */

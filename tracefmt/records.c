@@ -3,6 +3,7 @@
 #include "model/recording_builder.h"
 #include "tracefmt/arena.h"
 #include "tracefmt/container.h"
+#include "tracefmt/profile_reader.h"
 
 #include <inttypes.h>
 #include <journal.pb-c.h>
@@ -10,6 +11,7 @@
 struct record_reader {
     struct arena arena;
     struct recording_builder *builder;
+    struct profile_reader profiles;
     GPtrArray *losses; /* char *: a kind, then its detail, and so on */
     uint64_t rejected, unknown_accesses;
     char *first_fault;
@@ -204,6 +206,33 @@ static void read_loss(struct record_reader *reader, const void *message)
     g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->detail)));
 }
 
+static void check_profile(struct record_reader *reader, const char *fault)
+{
+    if (fault)
+        record_reader_reject(reader, fault);
+}
+
+static void read_profile_start(struct record_reader *reader, const void *message)
+{
+    check_profile(reader, profile_reader_start(&reader->profiles, message));
+}
+
+static void read_profile_strings(struct record_reader *reader, const void *message)
+{
+    const Journal__ProfileStrings *in = message;
+    check_profile(reader, profile_reader_strings(&reader->profiles, vector_of(reader, in->texts)));
+}
+
+static void read_profile_rows(struct record_reader *reader, const void *message)
+{
+    check_profile(reader, profile_reader_rows(&reader->profiles, message));
+}
+
+static void read_profile_end(struct record_reader *reader, const void *message G_GNUC_UNUSED)
+{
+    check_profile(reader, profile_reader_end(&reader->profiles));
+}
+
 /* Another kind of record is a field of Chunk, a name in enum record_field and a row here. */
 static const struct record_type {
     const ProtobufCMessageDescriptor *message;
@@ -219,6 +248,10 @@ static const struct record_type {
     [RECORD_GAP] = {&journal__gap__descriptor, read_gap},
     [RECORD_BUILD_END] = {&journal__build_end__descriptor, read_build_end},
     [RECORD_LOSS] = {&journal__gap__descriptor, read_loss},
+    [RECORD_PROFILE_START] = {&journal__profile_start__descriptor, read_profile_start},
+    [RECORD_PROFILE_STRINGS] = {&journal__profile_strings__descriptor, read_profile_strings},
+    [RECORD_PROFILE_ROWS] = {&journal__profile_rows__descriptor, read_profile_rows},
+    [RECORD_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
 };
 
 void record_reader_add(struct record_reader *reader, const struct wire_field *record)
@@ -229,15 +262,37 @@ void record_reader_add(struct record_reader *reader, const struct wire_field *re
     const void *message = NULL;
     if (record->type == WIRE_BYTES)
         message = arena_unpack(&reader->arena, type->message, record->value);
-    if (message)
+    if (message) {
         type->read(reader, message);
-    else
+    } else {
         record_reader_reject(reader, "a record is malformed");
+        profile_reader_abandon(&reader->profiles);
+    }
 }
 
 static void add_file_gap(struct recording *recording, char *kind, char *detail)
 {
     recording_add_gap(recording, recording->end_ns, &(struct gap_event){kind, detail});
+}
+
+static void add_profiles(struct record_reader *reader, struct recording *recording)
+{
+    if (reader->profiles.open && !reader->losses->len)
+        record_reader_reject(reader, "a profile has no end");
+    profile_reader_abandon(&reader->profiles);
+    g_autoptr(GPtrArray) profiles = reader->profiles.finished;
+    for (guint i = 0; profiles && i < profiles->len; i++) {
+        struct profile *profile = profiles->pdata[i];
+        if (profile->process > recording->process_count) {
+            record_reader_reject(reader, "a profile's writer is not in the recording");
+            profile->process = 0;
+        }
+        recording_add_profile(recording, profile);
+    }
+    if (reader->profiles.unknown)
+        add_file_gap(recording, "newer-format",
+                     "imported profiles of formats that this buildprof does not know were left "
+                     "out; upgrade it to see them");
 }
 
 static void add_file_gaps(const struct record_reader *reader, struct recording *recording)
@@ -272,6 +327,7 @@ struct recording *record_reader_finish(struct record_reader *reader)
 {
     arena_clear(&reader->arena);
     struct recording *recording = recording_builder_finish(reader->builder);
+    add_profiles(reader, recording);
     add_file_gaps(reader, recording);
     g_ptr_array_unref(reader->losses);
     g_free(reader->first_fault);

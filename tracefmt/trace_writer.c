@@ -2,6 +2,7 @@
 
 #include "tracefmt/container.h"
 #include "tracefmt/perfetto_writer.h"
+#include "tracefmt/profile_writer.h"
 
 #include <zlib.h>
 
@@ -29,6 +30,11 @@ static void emit(void *context, const void *bytes, size_t length)
 static void write_profiles(struct trace_writer *writer, const struct recording *recording)
 {
     g_auto(chunk_writer) chunks = {.number = recording->journal_chunks, SECTION_PROFILES};
+    for (guint i = 0; i < recording->profiles->len; i++) {
+        profile_write(&chunks, recording->profiles->pdata[i]);
+        emit(writer, chunks.packets.data, chunks.packets.length);
+        chunks.packets.length = 0;
+    }
     chunk_writer_close(&chunks);
     emit(writer, chunks.packets.data, chunks.packets.length);
 }

@@ -1,0 +1,34 @@
+/* What follows from the operations of a heap trace: the blocks that are live, and the table by
+ * size. */
+#pragma once
+
+#include "model/profile.h"
+
+/* One row of the table that 'drone heap' prints. */
+struct heap_size {
+    uint32_t size;
+    uint32_t live, max_live; /* blocks */
+    uint32_t allocations;
+};
+
+typedef struct heap {
+    uint64_t live_bytes, live_blocks; /* after the operations applied so far */
+    uint64_t peak_bytes;
+    uint64_t unmatched; /* frees of a size with no live block, which change nothing */
+    GHashTable *sizes;  /* private */
+} heap;
+
+struct heap *heap_new(void);
+void heap_free(struct heap *heap);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap, heap_free)
+
+/**
+ * Whether the grows and shrinks of @profile are to be counted. Drone follows each with the alloc
+ * and dealloc that carry it out, and then they are not.
+ */
+bool heap_counts_resizes(const struct profile *profile);
+
+void heap_apply(struct heap *heap, const struct profile_heap_op *op, bool count_resizes);
+
+/** Returns the rows (struct heap_size) in ascending size, for the caller to free. */
+GArray *heap_table(const struct heap *heap);
