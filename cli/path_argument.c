@@ -1,0 +1,40 @@
+#include "cli/path_argument.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t find_from(const struct recording *recording, const char *word,
+                          const char *directory)
+{
+    if (directory && !g_path_is_absolute(directory))
+        return 0;
+    g_autofree char *absolute = g_canonicalize_filename(word, directory);
+    g_autofree char *resolved = realpath(absolute, NULL);
+    uint32_t path = resolved ? string_table_find(recording->paths, resolved) : 0;
+    return path ? path : string_table_find(recording->paths, absolute);
+}
+
+GArray *path_argument_find(const struct recording *recording, const char *word)
+{
+    GArray *paths = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    if (!*word)
+        return paths;
+    uint32_t path = find_from(recording, word, NULL);
+    if (!path)
+        path = find_from(recording, word, recording->start.cwd);
+    if (path)
+        return g_array_append_val(paths, path);
+
+    g_autofree char *suffix = g_strconcat("/", word, NULL);
+    for (path = 1; path < string_table_end(recording->paths); path++)
+        if (g_str_has_suffix(recording_path(recording, path), suffix))
+            g_array_append_val(paths, path);
+    return paths;
+}
+
+const char *path_shown(const struct recording *recording, uint32_t path)
+{
+    const char *text = recording_path(recording, path), *cwd = recording->start.cwd;
+    bool is_below = cwd && *cwd && g_str_has_prefix(text, cwd) && text[strlen(cwd)] == '/';
+    return is_below ? text + strlen(cwd) + 1 : text;
+}
