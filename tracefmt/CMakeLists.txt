@@ -1,5 +1,6 @@
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 # The generated code has a folder of its own, where the linter does not take it for ours.
@@ -13,5 +14,6 @@ add_custom_command(OUTPUT ${generated}/journal.pb-c.c ${generated}/journal.pb-c.
 buildprof_library(tracefmt)
 target_sources(tracefmt PRIVATE ${generated}/journal.pb-c.c)
 target_include_directories(tracefmt SYSTEM PUBLIC ${generated})
-target_link_libraries(tracefmt PUBLIC model PkgConfig::ZLIB PkgConfig::PROTOBUF_C)
+target_link_libraries(tracefmt PUBLIC model PkgConfig::ZLIB PkgConfig::PROTOBUF_C
+                                      ${DEFLATE_LIBRARY})
 install(FILES journal.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/buildprof)

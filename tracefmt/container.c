@@ -1,7 +1,11 @@
 #include "tracefmt/container.h"
 
 #define ZLIB_CONST
+#include <libdeflate.h>
 #include <zlib.h>
+
+/* Deflating competes with the build for CPU, and higher levels gain only a few percent. */
+#define DEFLATE_LEVEL 1
 
 void container_header(struct wire *out, bool streamed)
 {
@@ -23,10 +27,18 @@ void container_end_marker(struct wire *out, uint32_t crc)
 
 void container_deflate(struct wire *out, const void *bytes, size_t length)
 {
-    uLongf size = compressBound(length);
-    if (compress2(wire_reserve(out, size), &size, bytes, length, Z_BEST_SPEED) != Z_OK)
+    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(DEFLATE_LEVEL);
+    if (!deflater)
         g_error("out of memory");
-    out->length += size;
+    size_t room = libdeflate_zlib_compress_bound(deflater, length);
+    uint8_t *stream = wire_reserve(out, room);
+    out->length += libdeflate_zlib_compress(deflater, bytes, length, stream, room);
+    libdeflate_free_compressor(deflater);
+}
+
+uint32_t container_crc32(uint32_t crc, const void *bytes, size_t length)
+{
+    return length ? libdeflate_crc32(crc, bytes, length) : crc;
 }
 
 void chunk_writer_clear(struct chunk_writer *writer)
@@ -67,21 +79,37 @@ void chunk_writer_close(struct chunk_writer *writer)
     writer->number++;
 }
 
-enum inflation chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_bytes)
+/* Empties @out and returns how much may go in. Only the pages that are written to cost anything. */
+static size_t make_room(struct wire *out, size_t packet_bytes)
 {
     size_t limit = MIN(packet_bytes, CHUNK_MAX_BYTES / CHUNK_MAX_RATIO) * CHUNK_MAX_RATIO;
+    out->length = 0;
+    wire_reserve(out, limit);
+    return limit;
+}
+
+bool chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_bytes)
+{
+    size_t limit = make_room(out, packet_bytes);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (!inflater)
+        g_error("out of memory");
+    enum libdeflate_result result = libdeflate_zlib_decompress(
+        inflater, stream.data, stream.length, out->data, limit, &out->length);
+    libdeflate_free_decompressor(inflater);
+    return result == LIBDEFLATE_SUCCESS;
+}
+
+/* libdeflate is the faster, but only zlib can stop in the middle of a stream. */
+bool chunk_inflate_cut(struct wire *out, struct wire_span stream, size_t packet_bytes)
+{
     z_stream state = {.next_in = stream.data, .avail_in = MIN(stream.length, CHUNK_MAX_BYTES)};
+    state.avail_out = make_room(out, packet_bytes);
+    state.next_out = out->data;
     if (inflateInit(&state) != Z_OK)
         g_error("out of memory");
-
-    /* Only the pages that are written to cost anything. */
-    out->length = 0;
-    state.next_out = wire_reserve(out, limit);
-    state.avail_out = limit;
     int status = inflate(&state, Z_FINISH);
     out->length = state.total_out;
     inflateEnd(&state);
-    if (status == Z_STREAM_END)
-        return INFLATED_WHOLE;
-    return status == Z_BUF_ERROR ? INFLATED_PART : INFLATED_BAD;
+    return status == Z_STREAM_END || status == Z_BUF_ERROR;
 }

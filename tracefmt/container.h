@@ -74,6 +74,9 @@ void container_end_marker(struct wire *out, uint32_t crc);
 /** Appends the zlib stream of @bytes to @out. */
 void container_deflate(struct wire *out, const void *bytes, size_t length);
 
+/** Continues @crc, which starts as 0, over @bytes. */
+uint32_t container_crc32(uint32_t crc, const void *bytes, size_t length);
+
 /* Collects records and packs them into chunks. Starts as {0}, or with its number and section. */
 typedef struct chunk_writer {
     uint32_t number; /* of the chunk being collected */
@@ -96,11 +99,11 @@ static inline bool chunk_writer_is_full(const struct chunk_writer *writer)
 /** Closes the chunk, unless it is empty, and appends it to writer->packets. */
 void chunk_writer_close(struct chunk_writer *writer);
 
-enum inflation {
-    INFLATED_WHOLE,
-    INFLATED_PART, /* the stream is cut; what came out is right as far as it goes */
-    INFLATED_BAD,
-};
+/**
+ * Replaces the content of @out by the inflated @stream, which was found in a packet of
+ * @packet_bytes. Returns false if the stream is damaged or inflates too far.
+ */
+bool chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_bytes);
 
-/** Replaces the content of @out by the inflated @stream, found in a packet of @packet_bytes. */
-enum inflation chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_bytes);
+/** As chunk_inflate(), for a stream that may lack its end. What comes out is right, if short. */
+bool chunk_inflate_cut(struct wire *out, struct wire_span stream, size_t packet_bytes);

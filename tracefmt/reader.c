@@ -65,8 +65,7 @@ static void read_records(struct reader *reader, struct wire_span *records)
 static enum fault read_chunk(struct reader *reader, struct wire_span stream,
                              struct wire_span packet, bool cut)
 {
-    enum inflation inflation = chunk_inflate(&reader->inflated, stream, packet.length);
-    if (inflation == INFLATED_BAD || (inflation == INFLATED_PART && !cut))
+    if (!(cut ? chunk_inflate_cut : chunk_inflate)(&reader->inflated, stream, packet.length))
         return FAULT_DAMAGED;
     struct wire_span records = {reader->inflated.data, reader->inflated.length};
     const Journal__ChunkStart *start = take_chunk_start(reader, &records);
@@ -134,7 +133,7 @@ static bool take_end_marker(struct reader *reader, bool *intact)
     size_t length = reader->file.length - END_MARKER_BYTES;
     const uint8_t *found = reader->file.data + length;
     g_auto(wire) expected = {0};
-    container_end_marker(&expected, crc32_z(0, reader->file.data, length));
+    container_end_marker(&expected, container_crc32(0, reader->file.data, length));
     if (memcmp(found, expected.data, END_MARKER_BYTES - sizeof(uint32_t)) != 0)
         return false;
     *intact = memcmp(found, expected.data, END_MARKER_BYTES) == 0;

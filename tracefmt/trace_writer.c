@@ -4,8 +4,6 @@
 #include "tracefmt/perfetto_writer.h"
 #include "tracefmt/profile_writer.h"
 
-#include <zlib.h>
-
 struct trace_writer {
     FILE *stream;
     progress_function *progress;
@@ -20,7 +18,7 @@ static void emit(void *context, const void *bytes, size_t length)
     if (!length)
         return;
     fwrite(bytes, 1, length, writer->stream);
-    writer->crc = crc32_z(writer->crc, bytes, length);
+    writer->crc = container_crc32(writer->crc, bytes, length);
     writer->written += length;
     if (writer->progress)
         writer->progress(writer->written, 0);
