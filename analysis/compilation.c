@@ -44,7 +44,10 @@ static bool assign_roles(struct compilation *compilation)
     bool language_given = false;
     compilation->roles = g_new0(uint8_t, g_strv_length(argv));
     for (guint i = 1; argv[i]; i++) {
-        const char *argument = argv[i], *output_flag = output_flag_of(argument);
+        const char *argument = argv[i];
+        if (argument[0] == '-' && argument[1] && strchr("IDWf", argument[1]) && argument[2])
+            continue; /* most of a long command line, and nothing that concerns us */
+        const char *output_flag = output_flag_of(argument);
         if (output_flag) {
             const char *value = argument + strlen(output_flag);
             compilation->roles[i] = ARGUMENT_OUTPUT;

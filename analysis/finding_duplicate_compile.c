@@ -13,16 +13,17 @@ static char *source_of(const struct inquiry *inquiry, const struct compilation *
 }
 
 /* Returns a hash of the source and the flags, or 0 for a compilation that is not to be compared. */
-static uint64_t request_key(const struct inquiry *inquiry, const struct compilation *compilation)
+static uint64_t request_key(const struct inquiry *inquiry, struct string_table *sources,
+                            const struct compilation *compilation)
 {
     g_autofree char *source = source_of(inquiry, compilation);
     if (compilation->source_count != 1 ||
         compilation_is_probe(inquiry->recording, compilation, source))
         return 0;
-    uint64_t key = hash_mix_text(compilation->process->exe, source);
+    uint64_t key = hash_mix(compilation->process->exe, string_table_intern(sources, source));
     for (guint i = 1; compilation->argv[i]; i++) {
         if (compilation->roles[i] == ARGUMENT_FLAG)
-            key = hash_mix_text(key, compilation->argv[i]);
+            key = hash_mix_word(key, compilation->argv[i]);
     }
     /* Where the files read are unknown, a relative -I could mean another folder. */
     return hash_mix(key, inquiry->recording->start.file_events ? 0 : compilation->process->cwd);
@@ -31,12 +32,13 @@ static uint64_t request_key(const struct inquiry *inquiry, const struct compilat
 /* Returns the groups of runs that were asked for the same, and read the same. */
 static GHashTable *group_alike(const struct inquiry *inquiry, GHashTable *by_process)
 {
+    g_autoptr(string_table) sources = string_table_new();
     g_autoptr(GHashTable) requests = run_groups_new();
     for (guint i = 0; i < inquiry->compilations->len; i++) {
         struct compilation *compilation =
             &g_array_index(inquiry->compilations, struct compilation, i);
         uint32_t id = compilation->process->id;
-        uint64_t key = request_key(inquiry, compilation);
+        uint64_t key = request_key(inquiry, sources, compilation);
         g_hash_table_insert(by_process, GUINT_TO_POINTER(id), compilation);
         if (key)
             run_groups_add(requests, key, &(struct run){id}, inquiry->activity);

@@ -92,7 +92,7 @@ static void find(struct inquiry *inquiry)
         const struct process *make =
             &inquiry->recording->processes[g_array_index(losers, uint32_t, i)];
         g_autofree char *command = inquiry_command(make);
-        finding_evidence(finding, "'%s' ran %u jobs in %s: %s", command, job_counts[make->id],
+        finding_evidence(finding, "%s ran %u jobs in %s: %s", command, job_counts[make->id],
                          text_duration(make->end_ns - make->start_ns).text, cause(inquiry, make));
     }
     for (uint32_t id = 1; id <= jobs->count; id++) {

@@ -18,8 +18,12 @@ static bool may_read_its_input(const struct jobs *jobs, const struct process *pr
 {
     const struct program *program = &jobs->programs[process->id];
     const struct program *parent = &jobs->programs[process->parent];
-    if (program->role == ROLE_FILTER || g_strv_contains((const char *const *)program->args, "-"))
+    if (program->role == ROLE_FILTER)
         return true;
+    for (char **word = program->args; *word; word++) {
+        if ((*word)[0] == '-' && !(*word)[1])
+            return true;
+    }
     return parent->role == ROLE_RECIPE &&
            (parent->syntax & SYNTAX_PIPE || strchr(parent->recipe, '<'));
 }
@@ -39,7 +43,7 @@ static uint64_t command_key(const struct jobs *jobs, const struct process *proce
     uint64_t key =
         hash_mix(process->exe, role == ROLE_UTILITY || role == ROLE_RECIPE ? process->cwd : 0);
     for (char **word = process_arguments(process); *word; word++)
-        key = hash_mix_text(key, *word);
+        key = hash_mix_word(key, *word);
     return key;
 }
 
@@ -68,7 +72,7 @@ static void report(struct search *search, const struct run_group *group)
                      text_duration(group->total_ns / (count - 1)).text);
     if (processes[ids[0]].parent) {
         g_autofree char *parent = inquiry_command(&processes[processes[ids[0]].parent]);
-        finding_evidence(finding, "first started at %s by '%s'",
+        finding_evidence(finding, "first started at %s by: %s",
                          text_duration(processes[ids[0]].start_ns).text, parent);
     }
     for (guint i = 0; i < count; i++) {

@@ -1,5 +1,6 @@
 #include "analysis/compilation.h"
 #include "analysis/inquiry.h"
+#include "analysis/slice_args.h"
 
 #define FINDING(name) extern const struct finding_kind name##_finding;
 #include "analysis/findings.def"
@@ -81,17 +82,7 @@ int64_t inquiry_saving_ns(struct inquiry *inquiry, const struct scenario *scenar
 
 char *inquiry_command(const struct process *process)
 {
-    enum {
-        MAX_BYTES = 100
-    };
-    GString *line = g_string_new(NULL);
-    for (char **word = process->argv; *word && line->len <= MAX_BYTES; word++)
-        g_string_append_printf(line, "%s%s", line->len ? " " : "", *word);
-    if (line->len > MAX_BYTES) {
-        const char *cut = g_utf8_find_prev_char(line->str, line->str + MAX_BYTES);
-        g_string_append(g_string_truncate(line, cut ? cut - line->str : 0), "…");
-    }
-    return g_string_free(line, FALSE);
+    return command_line(process->argv, 100);
 }
 
 uint32_t findings_cores(const struct recording *recording)

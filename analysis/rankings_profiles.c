@@ -1,5 +1,5 @@
 #include "analysis/rankings.h"
-#include "model/profile.h"
+#include "model/frame_names.h"
 #include "model/symbol.h"
 
 /* How far the spans of one name have been counted, so that one nested in another adds no time. */
@@ -99,18 +99,20 @@ static void add_functions(struct tally *tally, const struct profile *profile)
 /* Counts each sample for the function that it was taken in. */
 static void add_samples(struct tally *tally, const struct profile *profile)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(names, (gint)string_table_end(profile->strings));
-    names->pdata[0] = g_strdup("(no stack)");
+    g_autoptr(frame_names) names = frame_names_new(profile);
+    g_autofree struct tally_row *sums = g_new0(struct tally_row, profile->stacks->len);
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
             &g_array_index(profile->samples, struct profile_sample, i);
+        sums[sample->stack].amount += MIN(sample->weight, UINT64_MAX - sums[sample->stack].amount);
+        sums[sample->stack].count++;
+    }
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
         uint32_t depth;
-        const uint32_t *frames = profile_stack(profile, sample->stack, &depth);
-        uint32_t leaf = depth ? frames[depth - 1] : 0;
-        if (!names->pdata[leaf])
-            names->pdata[leaf] = symbol_tidy(profile_text(profile, leaf));
-        tally_add(tally, names->pdata[leaf], sample->weight, 1);
+        const char *const *frames = frame_names_of(names, stack, &depth);
+        if (sums[stack].count)
+            tally_add(tally, depth ? frames[depth - 1] : "(no stack)", sums[stack].amount,
+                      sums[stack].count);
     }
 }
 

@@ -26,13 +26,6 @@ void runs_free(struct runs *runs)
     g_free(runs);
 }
 
-uint64_t hash_mix_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash_mix(hash, 0);
-}
-
 static void gather_members(struct runs *runs, uint32_t root)
 {
     const struct process *processes = runs->recording->processes;

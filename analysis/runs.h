@@ -28,7 +28,11 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
     return (hash ^ (hash >> 29)) * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
-uint64_t hash_mix_text(uint64_t hash, const char *text);
+/** Mixes in an argument of the recording, which keeps each text at one address. */
+static inline uint64_t hash_mix_word(uint64_t hash, const char *word)
+{
+    return hash_mix(hash, (uintptr_t)word);
+}
 
 /* Processes gathered by a key. */
 struct run_group {

@@ -20,9 +20,14 @@ static const struct export_format {
     const char *name;
     export_function *write;
     bool is_recording; /* loses nothing, and so may replace its input */
+    /* For a format with parts, of which an option of its own picks one. */
+    bool (*write_part)(FILE *out, const struct recording *recording, const char *part,
+                       GError **error);
 } formats[] = {
     {"jsonl", export_jsonl},
-    {"folded", export_folded},
+    {"csv", export_csv, .write_part = export_csv_table},
+    {"compile-commands", export_compile_commands},
+    {"folded", export_folded, .write_part = export_folded_kind},
     {"perfetto", export_perfetto, .is_recording = true},
 };
 
@@ -44,9 +49,13 @@ static char *list_formats(void)
     return g_string_free(list, FALSE);
 }
 
-static bool export_file(const char *input, const struct export_format *format, const char *stacks,
+static bool export_file(const char *input, const struct export_format *format, const char *part,
                         const char *path, GError **error)
 {
+    if (format->write == export_csv && !part && export_csv_wants_folder(path)) {
+        g_autoptr(recording) loaded = load_recording(input, error);
+        return loaded && export_csv_folder(path, loaded, input, error);
+    }
     if (!format->is_recording && !output_spares(path, input, error))
         return false;
     if (!output_check(path, error))
@@ -55,8 +64,8 @@ static bool export_file(const char *input, const struct export_format *format, c
     g_autoptr(output) out = loaded ? output_open(path, error) : NULL;
     if (!out)
         return false;
-    bool written = stacks ? export_folded_kind(output_stream(out), loaded, stacks, error)
-                          : format->write(output_stream(out), loaded, error);
+    bool written = part ? format->write_part(output_stream(out), loaded, part, error)
+                        : format->write(output_stream(out), loaded, error);
     return written && output_commit(out, error);
 }
 
@@ -66,12 +75,15 @@ static int run(const struct command *self, char **argv)
     g_autofree char *name = NULL;
     g_autofree char *path = NULL;
     g_autofree char *stacks = NULL;
+    g_autofree char *table = NULL;
     const GOptionEntry options[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &name, names, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "write here, not to standard output",
          "OUT"},
         {"stacks", 0, 0, G_OPTION_ARG_FILENAME, &stacks,
          "for folded: build, includes or an import format", "KIND"},
+        {"table", 0, 0, G_OPTION_ARG_FILENAME, &table,
+         "for csv: one table, such as jobs; -o DIR writes all", "NAME"},
         {0},
     };
     g_auto(GStrv) files = command_parse(self, options, argv);
@@ -84,9 +96,13 @@ static int run(const struct command *self, char **argv)
         return command_misused(self, "there is no format '%s'; choose %s", name, names);
     if (stacks && format->write != export_folded)
         return command_misused(self, "--stacks goes with --format folded");
+    if (table && format->write != export_csv)
+        return command_misused(self, "--table goes with --format csv");
 
     g_autoptr(GError) error = NULL;
-    return export_file(files[0], format, stacks, path, &error) ? STATUS_OK : command_failed(error);
+    return export_file(files[0], format, stacks ? stacks : table, path, &error)
+               ? STATUS_OK
+               : command_failed(error);
 }
 
 const struct command export_command = {

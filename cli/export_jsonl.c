@@ -3,7 +3,7 @@
 #include "cli/export_profiles.h"
 #include "cli/json.h"
 
-static const char *const op_names[FILE_OP_COUNT] = {
+const char *const export_op_names[FILE_OP_COUNT] = {
     [FILE_READ] = "read",     [FILE_WRITE] = "write", [FILE_MISS] = "miss",
     [FILE_RENAME] = "rename", [FILE_LINK] = "link",   [FILE_SYMLINK] = "symlink",
     [FILE_UNLINK] = "unlink",
@@ -156,7 +156,7 @@ static void put_access(struct json_writer *json, const struct recording *recordi
     json_begin_object(json, NULL);
     json_put_string(json, "type", "file");
     json_put_uint(json, "process", process);
-    json_put_string(json, "op", op_names[access->op]);
+    json_put_string(json, "op", export_op_names[access->op]);
     json_put_string(json, "path", recording_path(recording, access->path));
     if (access->to)
         json_put_string(json, "to", recording_path(recording, access->to));

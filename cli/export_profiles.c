@@ -1,6 +1,7 @@
 /* The JSONL rows of imported profiles. They are a contract, which may only grow. */
 #include "cli/export_profiles.h"
 
+#include "cli/export.h"
 #include "model/frame_names.h"
 #include "model/symbol.h"
 
@@ -10,6 +11,13 @@ static const char *const site_names[SITE_KIND_COUNT] = {
     [SITE_CALL_TARGET] = "call_targets",
     [SITE_MEMOP_SIZE] = "memop_sizes",
     [SITE_VTABLE] = "vtables",
+};
+
+const char *const export_heap_op_names[HEAP_OP_COUNT] = {
+    [HEAP_ALLOC] = "alloc",
+    [HEAP_DEALLOC] = "dealloc",
+    [HEAP_GROW] = "grow",
+    [HEAP_SHRINK] = "shrink",
 };
 
 static void begin_row(struct json_writer *json, const struct profile *profile, const char *type)
@@ -139,14 +147,8 @@ static void put_span(struct json_writer *json, const struct profile *profile,
 static void put_heap_op(struct json_writer *json, const struct profile *profile,
                         const struct profile_heap_op *op)
 {
-    static const char *const names[HEAP_OP_COUNT] = {
-        [HEAP_ALLOC] = "alloc",
-        [HEAP_DEALLOC] = "dealloc",
-        [HEAP_GROW] = "grow",
-        [HEAP_SHRINK] = "shrink",
-    };
     begin_row(json, profile, "heap");
-    json_put_string(json, "op", names[op->op]);
+    json_put_string(json, "op", export_heap_op_names[op->op]);
     json_put_uint(json, "size", op->size);
     if (op->op == HEAP_GROW || op->op == HEAP_SHRINK)
         json_put_uint(json, "new_size", op->new_size);

@@ -71,7 +71,7 @@ typedef struct recording {
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
     GBytes *journal;            /* the build's events as stored, to save them again; or NULL */
     uint32_t journal_chunks;    /* how many chunks that is */
-    struct string_table *words; /* owns the arguments and other short texts */
+    struct string_table *words; /* owns arguments and other texts; equal ones are one pointer */
     GPtrArray *vectors;         /* owns the string vectors */
 } recording;
 
