@@ -1,0 +1,24 @@
+/* What the two halves of `record` share: record.c runs the build, and record_writer.c the file. */
+#pragma once
+
+#include "cli/partial.h"
+#include "recorder/recorder.h"
+
+struct record_job {
+    const char *output;      /* as the user gave it */
+    char *output_absolute;   /* still right if the build deletes the working directory */
+    struct partial *partial; /* NULL if none could be made */
+    const struct account *owner;
+    char **imports;
+    bool quiet;
+};
+
+/* Bits of the writer's exit status. Any other status means that it crashed. */
+enum writer_outcome {
+    WRITER_FINISHED = 1 << 6,
+    WRITER_SAVED = 1 << 0,
+    WRITER_EXACT = 1 << 1, /* the recording has no gap */
+};
+
+/** A recorder_consumer for a struct record_job: streams the journal, then finishes the trace. */
+int record_write(struct recorder_stream *stream, void *job);

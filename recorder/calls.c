@@ -1,0 +1,146 @@
+#include "recorder/calls.h"
+
+#include "model/error.h"
+#include "recorder/file_calls.h"
+#include "recorder/inner_tracer.h"
+#include "recorder/lifecycle.h"
+#include "recorder/outside.h"
+#include "recorder/program.h"
+#include "recorder/view_calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    FIRST_TAG = 0xb700
+}; /* far from the small numbers that other filters use */
+
+// clang-format off
+#define PATH(path) {0, ARG(path)}
+#define PATH_AT(dirfd) {ARG(dirfd), ARG((dirfd) + 1)}
+#define IF_EQUAL(n, value) .only_if = {ARG(n), UINT32_MAX, value}
+#define IF_SET(n, bit) .only_if = {ARG(n), bit, bit}
+#define OPEN CALLS_FILES, file_calls_open
+#define CHANGE CALLS_FILES, file_calls_change
+
+static const struct call_spec calls[] = {
+    {"open",       OPEN, PATH(0),    .flags = ARG(1)},
+    {"openat",     OPEN, PATH_AT(0), .flags = ARG(2)},
+    {"openat2",    OPEN, PATH_AT(0), .how = ARG(2)},
+    {"creat",      OPEN, PATH(0),    .implied_flags = O_WRONLY | O_CREAT | O_TRUNC},
+    {"open_by_handle_at", OPEN,      .flags = ARG(2)},
+
+    {"truncate",   CHANGE, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
+    {"truncate64", CHANGE, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
+    {"mknod",      CHANGE, PATH(0),                .op = FILE_WRITE},
+    {"mknodat",    CHANGE, PATH_AT(0),             .op = FILE_WRITE},
+    {"rename",     CHANGE, PATH(0),    PATH(1),    .op = FILE_RENAME},
+    {"renameat",   CHANGE, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME},
+    {"renameat2",  CHANGE, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME, .flags = ARG(4)},
+    {"link",       CHANGE, PATH(0),    PATH(1),    .op = FILE_LINK},
+    {"linkat",     CHANGE, PATH_AT(0), PATH_AT(2), .op = FILE_LINK, .flags = ARG(4)},
+    {"symlink",    CHANGE, PATH(0),    PATH(1),    .op = FILE_SYMLINK},
+    {"symlinkat",  CHANGE, PATH(0),    PATH_AT(1), .op = FILE_SYMLINK},
+    {"unlink",     CHANGE, PATH(0),                .op = FILE_UNLINK},
+    {"unlinkat",   CHANGE, PATH_AT(0),             .op = FILE_UNLINK},
+    {"rmdir",      CHANGE, PATH(0),                .op = FILE_UNLINK},
+
+    {"chdir",      CALLS_FILES,   view_calls_chdir, PATH(0)},
+    {"fchdir",     CALLS_FILES,   view_calls_chdir},
+    {"mount",      CALLS_FILES,   view_calls_mount},
+    {"umount",     CALLS_FILES,   view_calls_mount},
+    {"umount2",    CALLS_FILES,   view_calls_mount},
+    {"move_mount", CALLS_FILES,   view_calls_mount},
+    {"chroot",     CALLS_CONTROL, view_calls_leave},
+    {"pivot_root", CALLS_CONTROL, view_calls_leave},
+    {"setns",      CALLS_CONTROL, view_calls_unshare, .implied_flags = CLONE_NEWNS},
+    {"unshare",    CALLS_CONTROL, view_calls_unshare, .flags = ARG(0)},
+
+    {"execve",     CALLS_CONTROL, program_exec_entry, PATH(0)},
+    {"execveat",   CALLS_CONTROL, program_exec_entry, PATH_AT(0)},
+    {"clone",      CALLS_CONTROL, lifecycle_clone_entry, IF_SET(0, CLONE_UNTRACED)},
+    {"clone3",     CALLS_CONTROL, lifecycle_clone_entry, .how = ARG(0)},
+    {"ptrace",     CALLS_CONTROL, inner_tracer_ptrace},
+    {"wait4",      CALLS_CONTROL, inner_tracer_wait, IF_EQUAL(2, __WALL)},
+
+    {"io_uring_setup", CALLS_FILES,   outside_io_uring},
+    {"bind",           CALLS_CONTROL, outside_bind},
+    {"listen",         CALLS_CONTROL, outside_listen},
+    {"connect",        CALLS_CONTROL, outside_connect},
+
+    {"seccomp",    CALLS_CONTROL, view_calls_filter, .flags = ARG(1), IF_EQUAL(0, SECCOMP_SET_MODE_FILTER)},
+    {"prctl",      CALLS_POLICY,  view_calls_filter,   IF_EQUAL(0, PR_SET_SECCOMP)},
+    {"prctl",      CALLS_POLICY,  view_calls_restrict, IF_EQUAL(0, PR_SET_DUMPABLE)},
+    {"prctl",      CALLS_POLICY,  view_calls_filter,   IF_EQUAL(0, PR_SET_TSC)},
+    {"prctl",      CALLS_POLICY,  view_calls_restrict, IF_EQUAL(0, PR_SET_SYSCALL_USER_DISPATCH)},
+};
+// clang-format on
+
+const struct call_spec *calls_by_tag(uint32_t tag)
+{
+    return tag - FIRST_TAG < G_N_ELEMENTS(calls) ? &calls[tag - FIRST_TAG] : NULL;
+}
+
+bool calls_is(const struct arch_call *call, const char *name)
+{
+    return seccomp_syscall_resolve_name_arch(call->abi, name) == call->number;
+}
+
+static int add_rule(scmp_filter_ctx context, const struct call_spec *spec, uint64_t pass)
+{
+    int number = seccomp_syscall_resolve_name(spec->name);
+    uint32_t action = SCMP_ACT_TRACE(FIRST_TAG + (uint32_t)(spec - calls));
+    const struct call_condition *only_if = &spec->only_if;
+    if (number == __NR_SCMP_ERROR)
+        return -ENOSYS;
+    if (only_if->argument)
+        return seccomp_rule_add(
+            context, action, number, 1,
+            SCMP_CMP(only_if->argument - 1U, SCMP_CMP_MASKED_EQ, only_if->mask, only_if->value));
+    if (pass && spec->on_entry == file_calls_open)
+        return seccomp_rule_add(context, action, number, 1, SCMP_A5(SCMP_CMP_NE, pass));
+    return seccomp_rule_add(context, action, number, 0);
+}
+
+static int add_rules(scmp_filter_ctx context, unsigned groups, uint64_t pass)
+{
+    int failure = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
+    for (const uint32_t *abi = arch_compat_abis; *abi && !failure; abi++)
+        failure = seccomp_arch_add(context, *abi);
+    for (size_t i = 0; i < G_N_ELEMENTS(calls) && !failure; i++) {
+        if (calls[i].group & groups)
+            failure = add_rule(context, &calls[i], pass);
+    }
+    return failure;
+}
+
+static int export_filter(scmp_filter_ctx context, struct sock_fprog *filter)
+{
+    int pipe_ends[2]; /* the kernel's limit on a filter is half of what a pipe holds */
+    if (pipe2(pipe_ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return -errno;
+    int failure = seccomp_export_bpf(context, pipe_ends[1]);
+    filter->filter = g_new(struct sock_filter, BPF_MAXINSNS);
+    ssize_t size = read(pipe_ends[0], filter->filter, BPF_MAXINSNS * sizeof *filter->filter);
+    filter->len = (unsigned short)(MAX(size, 0) / (ssize_t)sizeof *filter->filter);
+    close(pipe_ends[0]);
+    close(pipe_ends[1]);
+    return failure;
+}
+
+bool calls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter, GError **error)
+{
+    scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
+    int failure = context ? add_rules(context, groups, pass) : -EINVAL;
+    if (!failure)
+        failure = export_filter(context, filter);
+    seccomp_release(context);
+    return !failure || error_set(error, "libseccomp: %s", g_strerror(-failure));
+}

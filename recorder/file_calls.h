@@ -1,0 +1,34 @@
+/* Turns stopped calls on files into events. This is the whole of the ptrace back end. */
+#pragma once
+
+#include "recorder/task.h"
+
+void file_calls_open(struct tracer *tracer, struct task *task);
+
+/** Handles the entry of a call that renames, links, removes or makes a file without opening it. */
+void file_calls_change(struct tracer *tracer, struct task *task);
+
+/* An open that has returned. */
+struct finished_open {
+    int flags;
+    int64_t result;
+    int64_t entered_ns, returned_ns;
+};
+
+/** Whether an open with this result is an event at all. */
+bool file_calls_is_event(int64_t result);
+
+/** Returns the flags with which to resolve the path of @open. */
+unsigned file_calls_resolve_flags(const struct finished_open *open);
+
+/** Emits @open of @node by @tracee. */
+void file_calls_emit_open(struct tracer *tracer, const struct tracee *tracee,
+                          const struct finished_open *open, struct path_node *node);
+
+/** Emits @open by a thread that has been stopped ever since, whose path is at @address. */
+void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,
+                            const struct finished_open *open);
+
+/** Resolves a path as a stopped thread would, or returns NULL if its start cannot be read. */
+struct path_node *file_calls_resolve(struct tracer *tracer, struct task *task, int dirfd,
+                                     const char *path, unsigned flags);

@@ -1,0 +1,21 @@
+/* Reads and writes a traced thread's memory. What is read is untrusted, and any call may fail. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+bool memory_read(pid_t tid, uint64_t address, void *buffer, size_t size);
+
+/** Writes to memory that the thread could write itself. */
+bool memory_write(pid_t tid, uint64_t address, const void *data, size_t size);
+
+/** Writes to read-only pages too, giving the process a private copy and changing no protection. */
+bool memory_force(pid_t tid, uint64_t address, const void *data, size_t size);
+
+/** Reads a string into @buffer. Fails if it does not end within @size bytes. */
+bool memory_read_string(pid_t tid, uint64_t address, char *buffer, size_t size);
+
+/** Reads a NULL-ended array of strings, as execve takes it, for the caller to free; or NULL. */
+char **memory_read_vector(pid_t tid, uint64_t address, unsigned word_size);

@@ -1,0 +1,45 @@
+/* Reads what /proc says about a thread. Any call may fail: the thread may be gone, or private. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct proc_path {
+    char text[96];
+};
+
+/**
+ * Whether /proc is mounted and shows this pid namespace. If not, its numbers would name other
+ * processes, so from this call on every path made here leads nowhere.
+ */
+bool proc_verify(void);
+
+/** Returns "/proc/TID/NAME". */
+struct proc_path proc_path(pid_t tid, const char *name);
+
+/** Returns "/proc/TID/fd/FD". */
+struct proc_path proc_fd_path(pid_t tid, int fd);
+
+/** Reads the start of a file into @buffer as a string, with one read and no allocation. */
+bool proc_read_path(const char *path, char *buffer, size_t size);
+bool proc_read(pid_t tid, const char *name, char *buffer, size_t size);
+
+/** Returns the number after @label (such as "VmHWM:") at the start of a line of @text, or 0. */
+uint64_t proc_field(const char *text, const char *label, unsigned base);
+
+/** Returns one number from the thread's status file, or 0. */
+uint64_t proc_status_field(pid_t tid, const char *label, unsigned base);
+
+/**
+ * Reads the path behind a link such as "exe" or "fd/3" into @buffer, of PATH_MAX bytes. A deleted
+ * file gives the name that it had. Fails for pipes, sockets and the like.
+ */
+bool proc_read_link(const char *link, char *buffer);
+
+/** Returns the id that thread @tid has in its own pid namespace. */
+pid_t proc_inner_tid(pid_t tid);
+
+/** Returns a number that identifies the thread's pid namespace, or 0. */
+ino_t proc_pid_namespace(pid_t tid);

@@ -1,0 +1,145 @@
+#include "recorder/recorder.h"
+
+#include "model/error.h"
+#include "recorder/relay.h"
+#include "recorder/stream.h"
+#include "recorder/tracer.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    EVENT_PIPE_SIZE = 1 << 20
+};
+
+struct run {
+    struct session *session;
+    pid_t tracer, consumer;
+    int notices, events, signals;
+};
+
+static bool read_notice(const struct run *run, struct notice *notice)
+{
+    return read(run->notices, notice, sizeof *notice) == sizeof *notice;
+}
+
+static void take_over_signals(struct run *run)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &run->session->signal_mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &run->session->child_action);
+    run->signals = signalfd(-1, &all, SFD_CLOEXEC);
+}
+
+static bool start_tracer(struct run *run, GError **error)
+{
+    int notices[2], events[2];
+    if (run->signals < 0 || pipe2(notices, O_CLOEXEC) < 0 || pipe2(events, O_CLOEXEC) < 0)
+        return error_set_errno(error, "cannot start the tracer");
+    fcntl(events[1], F_SETPIPE_SZ, EVENT_PIPE_SIZE);
+    run->notices = notices[0];
+    run->events = events[0];
+    run->tracer = fork();
+    if (run->tracer < 0)
+        return error_set_errno(error, "cannot start the tracer");
+    if (run->tracer == 0)
+        tracer_main(run->session, notices[1], events[1]);
+    close(notices[1]);
+    close(events[1]);
+
+    struct notice notice;
+    if (read_notice(run, &notice) && notice.kind == NOTICE_STARTED)
+        return true;
+    waitpid(run->tracer, NULL, 0);
+    const char *cause = run->session->shortfall;
+    return error_set(error, "%s", *cause ? cause : "the tracer died as it started");
+}
+
+static void start_consumer(struct run *run, recorder_consumer consumer, void *data)
+{
+    run->consumer = fork();
+    if (run->consumer == 0) {
+        /* Whoever kills the caller outright wants no output file to appear later. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != run->session->caller)
+            _exit(EXIT_FAILURE);
+        prctl(PR_SET_NAME, "bp-writer");
+        struct recorder_stream stream = {run->session, queue_new(run->events)};
+        int status = consumer(&stream, data);
+        queue_free(stream.queue);
+        exit(status);
+    }
+    close(run->events);
+}
+
+/* Returns whether the tracer stays behind. */
+static bool follow_command(const struct run *run, const struct relay *relay,
+                           struct recorder_result *result)
+{
+    result->tracer_died = true;
+    result->exit_code = 128 + SIGKILL;
+    for (;;) {
+        struct pollfd sources[] = {{run->signals, POLLIN}, {run->notices, POLLIN}};
+        poll(sources, G_N_ELEMENTS(sources), -1);
+        struct signalfd_siginfo info;
+        struct notice notice;
+        if (sources[0].revents) {
+            bool command_runs = result->tracer_died;
+            if (read(run->signals, &info, sizeof info) != sizeof info)
+                continue;
+            if (command_runs)
+                relay_signal(relay, &info);
+            else if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM)
+                kill(run->tracer, TRACER_HURRY_SIGNAL);
+        } else if (!sources[1].revents) {
+            continue;
+        } else if (!read_notice(run, &notice)) {
+            return false;
+        } else if (notice.kind == NOTICE_STOPPED) {
+            relay_mirror_stop(relay, notice.value);
+        } else if (notice.kind == NOTICE_EXITED) {
+            result->tracer_died = false;
+            result->exit_code = notice.value;
+        } else {
+            return notice.value;
+        }
+    }
+}
+
+bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
+                  struct recorder_result *result, GError **error)
+{
+    struct run run = {.session = mmap(NULL, sizeof *run.session, PROT_READ | PROT_WRITE,
+                                      MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    if (run.session == MAP_FAILED)
+        return error_set_errno(error, "cannot start the tracer");
+    run.session->options = options;
+    run.session->caller = getpid();
+    take_over_signals(&run);
+    if (!start_tracer(&run, error))
+        return false;
+
+    struct relay relay;
+    start_consumer(&run, consumer, data);
+    relay_start(&relay, run.session, run.tracer);
+    bool tracer_stays = follow_command(&run, &relay, result);
+    relay_stop(&relay);
+
+    result->exec_error = run.session->exec_error;
+    result->consumer_status = W_EXITCODE(EXIT_FAILURE, 0);
+    if (run.consumer > 0)
+        waitpid(run.consumer, &result->consumer_status, 0);
+    /* Waiting also adds the build's CPU time to ours, for `time` and the like. */
+    if (!tracer_stays)
+        waitpid(run.tracer, NULL, 0);
+    close(run.notices);
+    close(run.signals);
+    munmap(run.session, sizeof *run.session);
+    return true;
+}

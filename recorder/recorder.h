@@ -1,0 +1,74 @@
+/*
+ * Runs a command and emits the events of all that it does. The work is split so that nothing that
+ * can go wrong with a recording reaches the build:
+ *
+ *   the caller       stands in for the command: passes on signals, stops with it, gets its status
+ *    +- tracer       serves ptrace stops and fills a bounded queue; outlives the rest for leftovers
+ *    |   +- command
+ *    +- consumer     redacts, and runs the caller's function that writes; its death loses only
+ * events
+ *    +- witness      tells a signal sent to the whole process group from one sent to the caller
+ */
+#pragma once
+
+#include "model/event.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+struct account;
+struct redactor;
+
+struct recorder_options {
+    char **argv;
+    const char *backend; /* a name from recorder_backend_names(); NULL is "auto" */
+    bool file_events;
+    bool strict;                  /* refuse to start with less than was asked for */
+    int64_t linger_ns;            /* how long to follow processes that outlive the command */
+    const struct account *run_as; /* or NULL */
+    struct redactor *redactor;    /* or NULL */
+    char **labels;
+    const char *version;
+};
+
+/** Returns the back ends of this build, "auto" first, for the caller to free with g_strfreev(). */
+char **recorder_backend_names(void);
+
+struct recorder_stream;
+
+struct recorder_sink {
+    void (*event)(void *data, const struct event *event);
+    /** Called twice a second: the time to put what has come so far on disk. */
+    void (*checkpoint)(void *data);
+    void *data;
+};
+
+/** Returns one line on what could not be set up and how to allow it, or NULL if all could. */
+const char *recorder_stream_warning(const struct recorder_stream *stream);
+
+/** Passes every event to @sink. Returns false if the command could not be run at all. */
+bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_sink *sink);
+
+/** Runs in a child process, while the command does. Returns that child's exit status. */
+typedef int (*recorder_consumer)(struct recorder_stream *stream, void *data);
+
+struct recorder_result {
+    int exit_code;       /* the command's; 128+N for signal N; 126 or 127 if it could not be run */
+    int exec_error;      /* the errno that kept it from running, or 0 */
+    int consumer_status; /* as from waitpid */
+    bool tracer_died;    /* and took the command with it */
+};
+
+/**
+ * Runs the command, and returns when both it and @consumer have ended. Fails only before the
+ * command has run. The command inherits this process's state, so change none before. All signals
+ * are left blocked, so that a late one cannot replace the command's status.
+ */
+bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
+                  struct recorder_result *result, GError **error);
+
+/**
+ * Puts /dev/null, closed on exec, in place of any standard descriptor that is closed. Call it
+ * before opening anything, or a message to standard error could land in that file.
+ */
+void recorder_reserve_descriptors(void);

@@ -1,0 +1,24 @@
+/*
+ * Lets the caller stand in for the command: a signal meant for it reaches the command exactly once.
+ * All signals must be blocked.
+ */
+#pragma once
+
+#include "recorder/session.h"
+
+#include <sys/signalfd.h>
+
+struct relay {
+    struct session *session;
+    pid_t tracer, witness;
+    int witness_socket;
+};
+
+void relay_start(struct relay *relay, struct session *session, pid_t tracer);
+void relay_stop(struct relay *relay);
+
+/** Passes on a signal that the caller received, unless the command got it too. */
+void relay_signal(const struct relay *relay, const struct signalfd_siginfo *info);
+
+/** Stops the caller by @signal as the command was, so that a shell sees its job stop. */
+void relay_mirror_stop(const struct relay *relay, int signal);

@@ -1,0 +1,211 @@
+#include "recorder/release.h"
+
+#include "recorder/backend.h"
+#include "recorder/diagnose.h"
+#include "recorder/emit.h"
+#include "recorder/lifecycle.h"
+#include "recorder/memory.h"
+#include "recorder/remote.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
+#endif
+
+/* What the injected calls need in the thread's own memory. */
+struct scratch {
+    struct sock_fprog program;
+    struct msghdr message;
+    struct sockaddr_un address;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct sock_filter filter[BPF_MAXINSNS];
+};
+
+struct injection {
+    struct remote remote;
+    uint64_t scratch;
+    int pidfd;
+    int mailbox;  /* our socket, where pidfd_getfd is forbidden, as in Docker; else -1 */
+    long postbox; /* the thread's socket */
+};
+
+#define REMOTE(injection, member) ((injection)->scratch + offsetof(struct scratch, member))
+
+static void *answer(void *data)
+{
+    int listener = GPOINTER_TO_INT(data);
+    struct pollfd source = {listener, POLLIN};
+    while (poll(&source, 1, -1) > 0 && source.revents & POLLIN) {
+        struct seccomp_notif request = {0};
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0)
+            ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+                  &(struct seccomp_notif_resp){.id = request.id,
+                                               .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+    }
+    close(listener);
+    return NULL;
+}
+
+static void start_answering(int listener)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    g_thread_unref(g_thread_new("bp-listener", answer, GINT_TO_POINTER(listener)));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static int receive_by_mail(struct injection *injection, int fd)
+{
+    g_autofree struct scratch *local = g_new0(struct scratch, 1);
+    socklen_t length = sizeof local->address;
+    getsockname(injection->mailbox, (struct sockaddr *)&local->address, &length);
+    struct cmsghdr *header = (struct cmsghdr *)local->control;
+    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    local->message = (struct msghdr){.msg_name = (void *)REMOTE(injection, address),
+                                     .msg_namelen = length,
+                                     .msg_control = (void *)REMOTE(injection, control),
+                                     .msg_controllen = sizeof local->control};
+    if (!memory_write(injection->remote.task->tid, injection->scratch, local,
+                      offsetof(struct scratch, filter)) ||
+        remote_call(&injection->remote, SYS_sendmsg, (uint64_t)injection->postbox,
+                    REMOTE(injection, message), MSG_DONTWAIT) < 0)
+        return -1;
+    struct msghdr received = {.msg_control = local->control,
+                              .msg_controllen = sizeof local->control};
+    if (recvmsg(injection->mailbox, &received, MSG_DONTWAIT) < 0 || !CMSG_FIRSTHDR(&received))
+        return -1;
+    memcpy(&fd, CMSG_DATA(header), sizeof fd);
+    return fd;
+}
+
+/* Returns our own copy of the thread's descriptor @fd, or -1. */
+static int fetch(struct injection *injection, long fd)
+{
+    if (injection->mailbox >= 0)
+        return receive_by_mail(injection, (int)fd);
+    return (int)syscall(SYS_pidfd_getfd, injection->pidfd, fd, 0);
+}
+
+/* A listener that we then could not fetch would break the thread for good, so rehearse. */
+static bool can_fetch(struct injection *injection)
+{
+    int copy = fetch(injection, injection->postbox);
+    if (copy < 0) {
+        injection->mailbox = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        struct sockaddr any = {AF_UNIX}; /* with no name, the kernel picks one */
+        if (bind(injection->mailbox, &any, sizeof any.sa_family) == 0)
+            copy = fetch(injection, injection->postbox);
+    }
+    return copy >= 0 && close(copy) == 0;
+}
+
+static bool write_filter(const struct injection *injection)
+{
+    const struct sock_fprog *ours = &injection->remote.tracer->filter;
+    g_autofree struct scratch *local = g_new0(struct scratch, 1);
+    local->program = (struct sock_fprog){ours->len, (void *)REMOTE(injection, filter)};
+    for (size_t i = 0; i < ours->len; i++) {
+        struct sock_filter step = ours->filter[i];
+        if (step.code == (BPF_RET | BPF_K) &&
+            (step.k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE)
+            step.k = SECCOMP_RET_USER_NOTIF;
+        local->filter[i] = step;
+    }
+    return memory_write(injection->remote.task->tid, injection->scratch, local, sizeof *local);
+}
+
+/* Returns the listener in the thread, or minus the errno. */
+static long load_filter(struct injection *injection)
+{
+    struct remote *remote = &injection->remote;
+    uint64_t flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW |
+                     SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    long result = -EFAULT;
+    for (int attempt = write_filter(injection) ? 3 : 0; attempt > 0; attempt--) {
+        result = remote_call(remote, SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
+                             REMOTE(injection, program));
+        if (result == -EACCES)
+            remote_call(remote, SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
+        else if (result == -EINVAL) /* before Linux 5.19 */
+            flags &= ~SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+        else
+            break;
+    }
+    return result;
+}
+
+/* Returns 0, or minus the errno. */
+static long add_listener(struct injection *injection)
+{
+    struct remote *remote = &injection->remote;
+    injection->postbox = remote_call(remote, SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
+    if (injection->postbox < 0)
+        return injection->postbox;
+    long theirs = can_fetch(injection) ? load_filter(injection) : -EPERM;
+    if (theirs >= 0) {
+        start_answering(fetch(injection, theirs));
+        remote_call(remote, SYS_close, (uint64_t)theirs);
+    }
+    remote_call(remote, SYS_close, (uint64_t)injection->postbox);
+    return MIN(theirs, 0);
+}
+
+static long inject(struct injection *injection)
+{
+    struct remote *remote = &injection->remote;
+    long address = remote_call(remote, SYS_mmap, 0, sizeof(struct scratch), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX);
+    if (address < 0)
+        return address;
+    injection->scratch = (uint64_t)address;
+    injection->pidfd = (int)syscall(SYS_pidfd_open, remote->task->tracee->pid, 0);
+    injection->mailbox = -1;
+    long result = add_listener(injection);
+    remote_call(remote, SYS_munmap, injection->scratch, sizeof(struct scratch));
+    close(injection->pidfd);
+    close(injection->mailbox);
+    return result;
+}
+
+enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry)
+{
+    backend_withdraw(tracer, task);
+    struct injection injection;
+    long result = -ENOTSUP;
+    if (diagnose_kernel_at_least(5, 5) && remote_begin(&injection.remote, tracer, task, at_entry)) {
+        result = inject(&injection);
+        if (!remote_end(&injection.remote))
+            return RELEASE_DYING;
+    }
+    const struct tracee *tracee = task->tracee;
+    if (result < 0) {
+        emit_gap(tracer, "debugger", tracee->id,
+                 "a debugger or tracer in the build could not have a process of %s (%s); run that "
+                 "step outside buildprof",
+                 tracee->name,
+                 result == -EBUSY ? "it has a seccomp listener already" : g_strerror((int)-result));
+        return RELEASE_REFUSED;
+    }
+    emit_gap(tracer, "released", tracee->id,
+             "a process of %s was handed to a debugger or tracer in the build; what it and its "
+             "children did from then on is not recorded",
+             tracee->name);
+    if (ptrace(PTRACE_DETACH, task->tid, 0, 0) < 0)
+        return RELEASE_DYING;
+    lifecycle_on_release(tracer, task);
+    return RELEASE_DONE;
+}

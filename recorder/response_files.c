@@ -1,0 +1,125 @@
+#include "recorder/response_files.h"
+
+#include "recorder/procfs.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_BYTES = 4 << 20,
+    MAX_DEPTH = 8,
+    MAX_FILES = 256
+};
+
+/* To these, @FILE means "send this file", and it may hold anything. */
+static const char *const senders[] = {"curl",    "http",    "https", "xh",  "gh",
+                                      "glab",    "az",      "aws",   "oci", "ansible-playbook",
+                                      "ansible", "grpcurl", NULL};
+
+struct expansion {
+    pid_t tid;
+    bool by_line; /* rustc's files have one argument a line, and no quoting */
+    size_t bytes_left, files_left;
+    GStrvBuilder *words;
+    bool changed;
+};
+
+/* A recorder that is root must not put a file in the recording that the build could not read. */
+static int open_as_thread(pid_t tid, const char *name)
+{
+    g_autofree char *path =
+        g_strconcat(proc_path(tid, name[0] == '/' ? "root" : "cwd/").text, name, NULL);
+    struct stat info;
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return -1;
+    int uid = setfsuid((uid_t)proc_status_field(tid, "Uid:", 10));
+    int gid = setfsgid((gid_t)proc_status_field(tid, "Gid:", 10));
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    setfsgid((gid_t)gid);
+    setfsuid((uid_t)uid);
+    return fd;
+}
+
+static char *read_file(struct expansion *expansion, const char *name)
+{
+    int fd = expansion->files_left ? open_as_thread(expansion->tid, name) : -1;
+    if (fd < 0)
+        return NULL;
+    expansion->files_left--;
+    struct stat info;
+    g_autofree char *text = NULL;
+    if (fstat(fd, &info) == 0 && (size_t)info.st_size <= expansion->bytes_left) {
+        size_t size = (size_t)info.st_size;
+        expansion->bytes_left -= size;
+        text = g_malloc0(size + 1);
+        if (read(fd, text, size) != info.st_size || strlen(text) != size)
+            g_clear_pointer(&text, g_free);
+    }
+    close(fd);
+    return g_steal_pointer(&text);
+}
+
+/* GCC's rules: white space separates, both quotes group, and a backslash escapes anywhere. */
+static const char *take_quoted(const char *at, GString *word)
+{
+    for (char quote = 0; *at && (quote || !g_ascii_isspace(*at)); at++) {
+        if (*at == '\\' && at[1])
+            g_string_append_c(word, *++at);
+        else if (*at == quote)
+            quote = 0;
+        else if (!quote && (*at == '"' || *at == '\''))
+            quote = *at;
+        else
+            g_string_append_c(word, *at);
+    }
+    return at;
+}
+
+static const char *take_line(const char *at, GString *word)
+{
+    size_t length = strcspn(at, "\r\n");
+    g_string_append_len(word, at, (gssize)length);
+    return at + length;
+}
+
+static void add_word(struct expansion *expansion, const char *word, unsigned depth)
+{
+    g_autofree char *text =
+        word[0] == '@' && depth < MAX_DEPTH ? read_file(expansion, word + 1) : NULL;
+    if (!text) {
+        g_strv_builder_add(expansion->words, word);
+        return;
+    }
+    expansion->changed = true;
+    const char *separators = expansion->by_line ? "\r\n" : " \t\r\n\f\v";
+    const char *at = g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
+    g_autoptr(GString) inner = g_string_new(NULL);
+    while (*(at += strspn(at, separators))) {
+        at = (expansion->by_line ? take_line : take_quoted)(at, g_string_truncate(inner, 0));
+        add_word(expansion, inner->str, depth + 1);
+    }
+}
+
+char **response_files_expand(pid_t tid, char **argv)
+{
+    char **first = argv[0] ? argv + 1 : argv;
+    while (*first && **first != '@')
+        first++;
+    if (!*first)
+        return NULL;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *program = g_path_get_basename(argv[0]);
+    struct expansion expansion = {tid, g_str_has_prefix(program, "rust"), MAX_BYTES, MAX_FILES,
+                                  words};
+    bool sending = false;
+    for (char **word = argv; *word; word++) {
+        const char *slash = strrchr(*word, '/'); /* a wrapper may come first: `timeout 9 curl` */
+        sending |= g_strv_contains(senders, slash ? slash + 1 : *word);
+        add_word(&expansion, *word, word < first || sending ? MAX_DEPTH : 0);
+    }
+    return expansion.changed ? g_strv_builder_end(words) : NULL;
+}

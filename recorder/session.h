@@ -1,0 +1,45 @@
+/* What the recorder's processes share: one page of memory, and the tracer's notices to the caller.
+ */
+#pragma once
+
+#include "recorder/recorder.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+struct session {
+    /* Set by the caller before it forks. */
+    const struct recorder_options *options;
+    pid_t caller;
+    sigset_t signal_mask;
+    struct sigaction child_action; /* of SIGCHLD */
+
+    /* Set by the tracer and the command before NOTICE_STARTED or NOTICE_REFUSED. */
+    pid_t command;
+    int64_t start_ns, start_unix_ns;
+    const char *backend; /* a constant, so the same in every process */
+    bool file_events;
+    int filter_error, account_error;
+    char shortfall[1024]; /* what could not be set up, or "" */
+
+    atomic_int exec_error;
+    atomic_bool command_stopped;
+    atomic_int interrupt_signal;
+    _Atomic int64_t interrupt_ns;
+};
+
+enum notice_kind {
+    NOTICE_STARTED,
+    NOTICE_REFUSED,
+    NOTICE_STOPPED,  /* the command was stopped by the signal in value */
+    NOTICE_EXITED,   /* value is the exit code */
+    NOTICE_FINISHED, /* the recording is over; value is whether the tracer stays for leftovers */
+};
+
+struct notice {
+    enum notice_kind kind;
+    int value;
+};
+
+/** Closes every descriptor but the @count in @keep, and points the standard ones at /dev/null. */
+void session_close_descriptors(const int *keep, size_t count);

@@ -1,0 +1,111 @@
+#include "recorder/stream.h"
+
+#include "recorder/clock.h"
+#include "recorder/machine.h"
+#include "recorder/redact.h"
+
+/* With the tracer's tick, this keeps what a crash can lose under a second. */
+#define CHECKPOINT_NS (400 * NS_PER_MS)
+
+struct reading {
+    const struct session *session;
+    struct redactor *redactor;
+    const struct recorder_sink *sink;
+    bool ended;
+};
+
+const char *recorder_stream_warning(const struct recorder_stream *stream)
+{
+    return *stream->session->shortfall ? stream->session->shortfall : NULL;
+}
+
+static bool redact_each(struct redactor *redactor, char **texts)
+{
+    bool changed = false;
+    for (; texts && *texts; texts++)
+        changed |= redactor_apply_text(redactor, texts);
+    return changed;
+}
+
+static void redact(struct redactor *redactor, struct event *event)
+{
+    struct process_exec *exec = &event->exec;
+    if (event->kind == EVENT_PATH) {
+        event->path.redacted = redactor_apply_text(redactor, &event->path.text);
+    } else if (event->kind == EVENT_GAP) {
+        redactor_apply_text(redactor, &event->gap.detail);
+    } else if (event->kind == EVENT_EXEC) {
+        exec->redacted = redactor_apply_argv(redactor, exec->argv);
+        exec->redacted |= exec->argv_expanded && redactor_apply_argv(redactor, exec->argv_expanded);
+        exec->redacted |= redact_each(redactor, exec->env);
+    } else if (event->kind == EVENT_BUILD_START) {
+        event->start.redacted = redactor_apply_argv(redactor, event->start.argv);
+        event->start.redacted |= redactor_apply_argv(redactor, event->start.labels);
+        event->start.redacted |= redactor_apply_text(redactor, &event->start.cwd);
+    }
+}
+
+static void on_event(void *data, struct event *event)
+{
+    struct reading *reading = data;
+    if (reading->redactor)
+        redact(reading->redactor, event);
+    if (event->kind == EVENT_BUILD_END) {
+        struct build_end *end = &event->end;
+        end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+        if (!end->interrupt_signal) {
+            end->interrupt_signal = reading->session->interrupt_signal;
+            end->interrupt_ns = MIN(reading->session->interrupt_ns, event->ts_ns);
+        }
+        reading->ended = true;
+    }
+    reading->sink->event(reading->sink->data, event);
+}
+
+static void on_secret(void *data, const char *variable)
+{
+    const struct reading *reading = data;
+    if (reading->redactor)
+        redactor_learn(reading->redactor, variable);
+}
+
+static void emit_start(struct reading *reading)
+{
+    const struct session *session = reading->session;
+    const struct recorder_options *options = session->options;
+    struct event event = {.kind = EVENT_BUILD_START};
+    struct build_start *start = &event.start;
+    *start = (struct build_start){
+        .argv = g_strdupv(options->argv),
+        .cwd = machine_current_directory(),
+        .backend = (char *)session->backend,
+        .labels = options->labels ? g_strdupv(options->labels) : g_new0(char *, 1),
+        .version = (char *)options->version,
+        .start_unix_ns = session->start_unix_ns,
+        .file_events = session->file_events,
+    };
+    machine_describe(start);
+    on_event(reading, &event);
+    machine_clear(start);
+    g_strfreev(start->argv);
+    g_strfreev(start->labels);
+    g_free(start->cwd);
+}
+
+bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_sink *sink)
+{
+    struct reading reading = {stream->session, stream->session->options->redactor, sink};
+    const struct queue_receiver receiver = {on_event, on_secret, &reading};
+    emit_start(&reading);
+    for (int64_t due_ns = 0; !reading.ended;) {
+        if (clock_now_ns() >= due_ns) {
+            sink->checkpoint(sink->data);
+            due_ns = clock_now_ns() + CHECKPOINT_NS;
+        }
+        int64_t left_ms = (due_ns - clock_now_ns()) / NS_PER_MS + 1;
+        if (!queue_receive(stream->queue, (int)MAX(left_ms, 0), &receiver))
+            break;
+    }
+    sink->checkpoint(sink->data);
+    return !stream->session->exec_error;
+}

@@ -1,0 +1,153 @@
+#include "recorder/task.h"
+
+#include "recorder/backend.h"
+#include "recorder/emit.h"
+#include "recorder/machine.h"
+#include "recorder/procfs.h"
+#include "recorder/program.h"
+#include "recorder/waiter.h"
+
+#include <sys/ptrace.h>
+
+struct task *task_find(const struct tracer *tracer, pid_t tid)
+{
+    return g_hash_table_lookup(tracer->tasks, GINT_TO_POINTER(tid));
+}
+
+static void enter_space(struct tracee *tracee, struct space *space)
+{
+    tracee->space = space ? space : g_new0(struct space, 1);
+    tracee->space->tracees++;
+}
+
+static void leave_space(struct tracer *tracer, struct tracee *tracee)
+{
+    if (--tracee->space->tracees)
+        return;
+    backend_forget_space(tracer, tracee->space);
+    g_free(tracee->space);
+}
+
+struct tracee *tracee_add(struct tracer *tracer, pid_t pid, struct space *space)
+{
+    struct tracee *tracee = g_new0(struct tracee, 1);
+    tracee->pid = pid;
+    enter_space(tracee, space);
+    g_hash_table_add(tracer->tracees, tracee);
+    return tracee;
+}
+
+void tracee_renew_space(struct tracer *tracer, struct tracee *tracee)
+{
+    leave_space(tracer, tracee);
+    enter_space(tracee, NULL);
+}
+
+struct task *task_add(struct tracer *tracer, pid_t tid, struct tracee *tracee, struct view *view)
+{
+    struct task *task = g_new0(struct task, 1);
+    task->tid = tid;
+    task->tracee = tracee;
+    task->view = view;
+    task->link.data = task;
+    g_queue_push_tail_link(&tracee->tasks, &task->link);
+    g_hash_table_insert(tracer->tasks, GINT_TO_POINTER(tid), task);
+    return task;
+}
+
+void task_remove(struct tracer *tracer, struct task *task)
+{
+    struct tracee *tracee = task->tracee;
+    g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task->tid));
+    g_queue_unlink(&tracee->tasks, &task->link);
+    tracee->exiting -= task->exiting;
+    tracer->exiting -= task->exiting;
+    view_release(task->view);
+    exec_request_free(task->exec);
+    g_free(task->change);
+    g_free(task);
+    if (tracee->tasks.length)
+        return;
+    leave_space(tracer, tracee);
+    g_hash_table_remove(tracer->tracees, tracee);
+    g_free(tracee->name);
+    g_free(tracee);
+}
+
+void task_resume(struct tracer *tracer, struct task *task, int signal)
+{
+    task->held = false;
+    if (task->wanted_by) /* any other stop uses up an earlier request */
+        ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+    ptrace(task->on_return || task->restarting ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0,
+           signal);
+    waiter_expect(tracer->waiter, task->tid);
+}
+
+void task_unreadable(struct tracer *tracer, struct task *task)
+{
+    siginfo_t stop;
+    bool dying = ptrace(PTRACE_GETSIGINFO, task->tid, 0, &stop) < 0 ||
+                 stop.si_code >> 8 == PTRACE_EVENT_EXIT;
+    if (dying || task->tracee->unreadable)
+        return;
+    task->tracee->unreadable = true;
+    emit_gap(tracer, "unreadable", task->tracee->id,
+             "some paths or arguments of %s could not be read; it hides its memory, runs as "
+             "another user, or works in a directory that has no usable name",
+             task->tracee->name);
+}
+
+struct view *view_new(const struct view *other)
+{
+    struct view *view = g_new0(struct view, 1);
+    view->users = 1;
+    view->cwd = other ? g_strdup(other->cwd) : machine_current_directory();
+    view->foreign = other && other->foreign;
+    view->known = other && other->known && !other->moving;
+    return view;
+}
+
+struct view *view_share(struct view *view)
+{
+    view->users++;
+    return view;
+}
+
+void view_release(struct view *view)
+{
+    if (--view->users)
+        return;
+    g_free(view->cwd);
+    g_free(view->root);
+    g_free(view);
+}
+
+void view_forget_all(const struct tracer *tracer)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, tracer->tasks);
+    for (gpointer task; g_hash_table_iter_next(&iter, NULL, &task);)
+        ((struct task *)task)->view->known = false;
+}
+
+static void read_link_into(pid_t tid, const char *name, char **text)
+{
+    char path[PATH_MAX];
+    g_free(*text);
+    *text = proc_read_link(proc_path(tid, name).text, path) ? g_strdup(path) : NULL;
+}
+
+struct path_origin task_origin(const struct tracer *tracer, const struct task *task)
+{
+    struct view *view = task->view;
+    if (!view->known && tracer->has_proc) {
+        read_link_into(task->tid, "cwd", &view->cwd);
+        if (view->foreign)
+            read_link_into(task->tid, "root", &view->root);
+        view->known = view->cwd && tracer->sees_names && !view->foreign && !view->moving;
+    }
+    const char *root = view->root ? view->root : "/";
+    return (struct path_origin){task->tracee->pid, task->tid, view->cwd,
+                                view->foreign ? root : NULL};
+}

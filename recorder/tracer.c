@@ -1,0 +1,198 @@
+#include "recorder/tracer.h"
+
+#include "recorder/backend.h"
+#include "recorder/clock.h"
+#include "recorder/emit.h"
+#include "recorder/inner_tracer.h"
+#include "recorder/launch.h"
+#include "recorder/lifecycle.h"
+#include "recorder/outside.h"
+#include "recorder/program.h"
+#include "recorder/stops.h"
+#include "recorder/usage.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TICK_NS (50 * NS_PER_MS)
+#define SAMPLE_NS (100 * NS_PER_MS)
+/* Bounds how long a symbolic link that changed outside the build can be resolved wrongly. */
+#define FORGET_NS (10 * NS_PER_S)
+
+/* A round of sampling and draining may take this share of the tracer's time at most. */
+enum {
+    PAUSE_PER_COST = 50
+};
+
+static volatile sig_atomic_t hurried;
+
+static void notify(const struct tracer *tracer, enum notice_kind kind, int value)
+{
+    struct notice notice = {kind, value};
+    ssize_t written = write(tracer->notices, &notice, sizeof notice);
+    (void)written; /* the caller may be gone; the build goes on */
+}
+
+void tracer_command_stopped(struct tracer *tracer, int signal)
+{
+    struct session *session = tracer->session;
+    if (session->command_stopped == (signal != 0))
+        return;
+    session->command_stopped = signal != 0;
+    if (signal && signal != SIGSTOP)
+        notify(tracer, NOTICE_STOPPED, signal);
+    else if (getppid() == session->caller)
+        kill(session->caller, signal ? SIGSTOP : SIGCONT);
+}
+
+void tracer_command_signalled(struct tracer *tracer, int signal)
+{
+    /* The caller notes an interrupt too, but may get to it only after the jobs have died. */
+    if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGQUIT)
+        return;
+    if (!tracer->end.interrupt_signal) {
+        tracer->end.interrupt_signal = signal;
+        tracer->end.interrupt_ns = tracer->now_ns;
+    }
+}
+
+void tracer_command_ended(struct tracer *tracer, int status)
+{
+    tracer->command_ended = true;
+    tracer->command_end_ns = tracer->now_ns;
+    tracer->end.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    tracer_command_stopped(tracer, 0);
+    notify(tracer, NOTICE_EXITED, tracer->end.exit_code);
+}
+
+static void on_signal(int signal)
+{
+    hurried |= signal == TRACER_HURRY_SIGNAL;
+}
+
+/* The timer's only job is to interrupt the wait for the next stop. */
+static void set_timer(int64_t interval_ns)
+{
+    struct timeval interval = {.tv_usec = interval_ns / 1000};
+    setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
+}
+
+static void listen_to_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGALRM);
+    sigaddset(&set, TRACER_HURRY_SIGNAL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(TRACER_HURRY_SIGNAL, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void read_clock(struct tracer *tracer)
+{
+    tracer->now_ns = clock_now_ns() - tracer->session->start_ns;
+}
+
+static void finish_recording(struct tracer *tracer, bool leftovers)
+{
+    backend_drain_all(tracer);
+    backend_stop(tracer);
+    usage_sample(tracer);
+    lifecycle_abandon_all(tracer);
+    outside_report(tracer);
+    tracer->end.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    tracer->end.stopped_ns = tracer->stopped_ns;
+    emit_end(tracer);
+    notify(tracer, NOTICE_FINISHED, leftovers);
+}
+
+struct schedule {
+    bool finished;
+    int64_t tick_ns, sample_ns, forget_ns;
+};
+
+static void sample(struct tracer *tracer, struct schedule *due)
+{
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    backend_drain_all(tracer);
+    usage_sample(tracer);
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    due->sample_ns =
+        tracer->now_ns + CLAMP(cost_ns * PAUSE_PER_COST, SAMPLE_NS, 4 * SAMPLE_NS) - TICK_NS / 2;
+}
+
+static void tick(struct tracer *tracer, struct schedule *due)
+{
+    due->tick_ns = tracer->now_ns + TICK_NS / 2;
+    lifecycle_adopt_orphans(tracer);
+    inner_tracer_expire(tracer);
+    if (emit_is_on(tracer) && tracer->now_ns >= due->sample_ns)
+        sample(tracer, due);
+    if (tracer->now_ns >= due->forget_ns) {
+        resolver_forget_all(tracer->resolver);
+        due->forget_ns = tracer->now_ns + FORGET_NS;
+    }
+    emit_flush(tracer, false);
+    if (tracer->command_ended && !due->finished &&
+        (hurried ||
+         tracer->now_ns - tracer->command_end_ns >= tracer->session->options->linger_ns)) {
+        finish_recording(tracer, true);
+        due->finished = true;
+    }
+    /* With only a daemon left to serve, there is no need to wake so often. */
+    if (due->finished && !tracer->emitter)
+        set_timer(NS_PER_S - NS_PER_MS);
+}
+
+static void serve(struct tracer *tracer)
+{
+    struct schedule due = {.sample_ns = SAMPLE_NS - TICK_NS / 2, .forget_ns = FORGET_NS};
+    listen_to_signals();
+    set_timer(TICK_NS);
+    for (;;) {
+        struct wait_event event;
+        enum wait_result result = waiter_next(tracer->waiter, g_hash_table_size(tracer->tasks),
+                                              tracer->exiting > 0, &event);
+        read_clock(tracer);
+        if (result == WAIT_NO_CHILDREN)
+            break;
+        if (result == WAIT_EVENT)
+            stops_handle(tracer, &event);
+        if (tracer->now_ns >= due.tick_ns)
+            tick(tracer, &due);
+        resolver_trim(tracer->resolver);
+    }
+    if (!due.finished)
+        finish_recording(tracer, false);
+    emit_flush(tracer, true);
+}
+
+_Noreturn void tracer_main(struct session *session, int notices, int events)
+{
+    prctl(PR_SET_NAME, "bp-tracer");
+    /* Yama lets only an ancestor read a process's memory, so orphans must stay ours. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    static struct tracer tracer;
+    tracer = (struct tracer){
+        .session = session,
+        .notices = notices,
+        .tasks = g_hash_table_new(NULL, NULL),
+        .tracees = g_hash_table_new(NULL, NULL),
+        .early = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .emitter = emitter_new(events),
+        .resolver = resolver_new(),
+        .programs = programs_new(),
+        .outside = outside_new(),
+    };
+    if (!launch_command(&tracer, (int[]){notices, events})) {
+        notify(&tracer, NOTICE_REFUSED, 0);
+        _exit(1);
+    }
+    notify(&tracer, NOTICE_STARTED, 0);
+    fcntl(notices, F_SETFL, O_NONBLOCK); /* the caller may be stopped */
+    serve(&tracer);
+    _exit(0);
+}
