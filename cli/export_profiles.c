@@ -128,7 +128,8 @@ static void put_span(struct json_writer *json, const struct profile *profile,
 {
     const struct profile_thread *thread =
         &g_array_index(profile->threads, struct profile_thread, span->thread);
-    begin_row(json, profile, "span");
+    /* A range that never ended has no end to give, so it is not among the spans. */
+    begin_row(json, profile, span->kind == SPAN_UNCLOSED ? "open_span" : "span");
     json_put_uint(json, "thread", thread->tid);
     put_string_or_null(json, "thread_name", profile, thread->name);
     json_put_string(json, "name", profile_text(profile, span->name));
@@ -136,11 +137,10 @@ static void put_span(struct json_writer *json, const struct profile *profile,
     if (span->location)
         json_put_string(json, "location", profile_text(profile, span->location));
     json_put_int(json, "start_ns", span->start_ns + profile->offset_ns);
-    json_put_int(json, "end_ns", span->end_ns + profile->offset_ns);
+    if (span->kind != SPAN_UNCLOSED)
+        json_put_int(json, "end_ns", span->end_ns + profile->offset_ns);
     if (span->kind == SPAN_INSTANT)
         json_put_bool(json, "instant", true);
-    if (span->kind == SPAN_UNCLOSED)
-        json_put_bool(json, "unclosed", true);
     end_row(json, profile);
 }
 

@@ -6,7 +6,7 @@ import zlib
 
 # LLVM raw profiles
 
-IR, BYTE_COVERAGE, TEMPORAL = 1 << 56, 1 << 60, 1 << 63
+IR = 1 << 56
 
 
 def name_hash(name):
@@ -53,7 +53,9 @@ def raw_profile(functions, version=10, order="<", pointer="Q", flags=IR, names=N
     header += [len(names), (counters_at - 0x9000 * (version >= 8)) & mask]
     header += [0] * ((version >= 9) + 1 + 2 * (version >= 10)) + [1 + (version >= 10)]
     header += [0] * (version == 6)
-    return struct.pack(f"{order}{len(header)}Q", *header) + records + counters + padded(names) + values
+    return (
+        struct.pack(f"{order}{len(header)}Q", *header) + records + counters + padded(names) + values
+    )
 
 
 # Sparkles, protocol 1.0 and later

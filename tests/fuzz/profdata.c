@@ -1,6 +1,28 @@
+/* Also tries what is done with a profile once it is read: summing it, and converting its names. */
+#include "importers/profdata_sum.h"
+#include "model/symbol.h"
 #include "tests/support/fuzz_importer.h"
+
+static void use(const struct profile *part)
+{
+    g_autoptr(profdata_sum) sum = profdata_sum_new("sum");
+    profdata_sum_add(sum, part, NULL);
+    profdata_sum_add(sum, part, NULL);
+    g_autoptr(profile) total = profdata_sum_finish(sum);
+    g_assert(profile_validate(total, NULL));
+
+    for (uint32_t string = 1; string < string_table_end(part->strings); string++) {
+        g_free(symbol_demangle(profile_text(part, string)));
+        g_free(symbol_tidy(profile_text(part, string)));
+    }
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    return fuzz_importer(&profdata_importer, data, size);
+    fuzz_importer(&profdata_importer, data, size);
+    g_autoptr(input) in = input_from_memory(data, size, NULL);
+    g_autoptr(profile) part = in ? importer_load(&profdata_importer, in, "fuzz", NULL, NULL) : NULL;
+    if (part)
+        use(part);
+    return 0;
 }

@@ -1,0 +1,29 @@
+"""What the tests of the parsers share: importing a file, and being refused."""
+
+import gzip
+
+from harness import Case
+
+
+def read_answer(path):
+    """Returns the lines of a sample's answer, which is gzipped if it is large."""
+    if path.exists():
+        return path.read_text().split("\n")[:-1]
+    return gzip.decompress(path.with_name(path.name + ".gz").read_bytes()).decode().split("\n")[:-1]
+
+
+class ImportCase(Case):
+    def imported(self, kind, *inputs):
+        """Returns the rows of that type, and keeps the import's messages in `self.notes`."""
+        self.notes = self.buildprof("import", "-o", "t.buildprof", *inputs).stderr
+        return self.rows(kind)
+
+    def assert_refused(self, source, *patterns, prefix=""):
+        """`source` is a path, or the content of a file."""
+        path = self.write("bad", source) if isinstance(source, (str, bytes)) else source
+        result = self.buildprof("import", "-o", "refused", f"{prefix}{path}", status=2)
+        self.assertEqual(result.stderr.count("\n"), 1, result.stderr)
+        self.assertIn(f"{path}: ", result.stderr)
+        for pattern in patterns:
+            self.assertRegex(result.stderr, pattern)
+        self.assertFalse((self.dir / "refused").exists())
