@@ -92,10 +92,19 @@ const char *program_option(const struct program *program, const char *option)
     return NULL;
 }
 
+/* Runs for every argument of every process, and most differ from a word by their second byte. */
+static bool is_one_of(const char *arg, const char *const *words)
+{
+    for (; *words; words++)
+        if (arg[0] == (*words)[0] && arg[1] == (*words)[1] && strcmp(arg, *words) == 0)
+            return true;
+    return false;
+}
+
 static bool has_argument(const struct program *program, const char *const *words)
 {
     for (char **arg = program->args; *arg; arg++)
-        if (g_strv_contains(words, *arg))
+        if (is_one_of(*arg, words))
             return true;
     return false;
 }
@@ -226,10 +235,10 @@ static uint32_t read_operands(struct program *program)
     uint32_t operands = 0;
     const char *other = NULL;
     for (char **arg = program->args; *arg; arg++) {
-        if (g_str_has_prefix(*arg, "-o") && program->role != ROLE_GO_TOOL && !program->output)
+        if (strncmp(*arg, "-o", 2) == 0 && program->role != ROLE_GO_TOOL && !program->output)
             program->output = (*arg)[2] ? *arg + 2 : arg[1];
         if (**arg == '-') {
-            arg += arg[1] && g_strv_contains(options_with_a_value, *arg);
+            arg += arg[1] && is_one_of(*arg, options_with_a_value);
             continue;
         }
         operands++;
