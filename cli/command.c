@@ -1,9 +1,15 @@
 #include "cli/command.h"
 
+#include "cli/suggestion.h"
 #include "cli/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum {
+    HELP_COLUMNS = 80,
+    DESCRIPTION_COLUMN = 28,
+};
 
 void message(const char *format, ...)
 {
@@ -31,32 +37,92 @@ int command_misused(const struct command *command, const char *format, ...)
     return STATUS_BAD;
 }
 
-static void print_option(const char *names, const char *description)
+int command_finish(int status)
 {
-    enum {
-        NAME_COLUMNS = 28
-    };
-    if (strlen(names) > NAME_COLUMNS)
-        printf("  %s\n  %*s %s\n", names, NAME_COLUMNS, "", description);
-    else
-        printf("  %-*s %s\n", NAME_COLUMNS, names, description);
+    bool failed = fflush(stdout) != 0 || ferror(stdout);
+    /* A reader that has seen enough, such as head, is no fault; a bad status was explained. */
+    if (!failed || errno == EPIPE || status == STATUS_BAD)
+        return status;
+    message("cannot write to standard output: %s; send it somewhere else", g_strerror(errno));
+    return STATUS_BAD;
 }
 
+/* Prints @lead and then @text, whose lines all start at the column @indent. */
+static void print_wrapped(const char *lead, int indent, const char *text)
+{
+    int column = printf("%s", lead);
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (char **word = words; *word; word++) {
+        int width = (int)strlen(*word);
+        if (word == words ? column >= indent && column > 0 : column + 1 + width > HELP_COLUMNS) {
+            putchar('\n');
+            column = 0;
+        }
+        int gap = column > 0 ? MAX(indent - column, 1) : indent;
+        column += printf("%*s%s", gap, "", *word);
+    }
+    putchar('\n');
+}
+
+static void print_option(const GOptionEntry *entry)
+{
+    g_autoptr(GString) names = g_string_new("  ");
+    if (entry->short_name)
+        g_string_append_printf(names, "-%c, ", entry->short_name);
+    g_string_append_printf(names, "--%s", entry->long_name);
+    if (entry->arg_description)
+        g_string_append_printf(names, " %s", entry->arg_description);
+    print_wrapped(names->str, DESCRIPTION_COLUMN, entry->description);
+}
+
+/* completions/generate.py reads this layout. */
 static void print_help(const struct command *command, const GOptionEntry *entries)
 {
-    printf("usage: buildprof %s %s\n\n%s.\n\nOptions:\n", command->name, command->usage,
-           command->summary);
-    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
-        g_autoptr(GString) names = g_string_new(NULL);
-        if (entry->short_name)
-            g_string_append_printf(names, "-%c, ", entry->short_name);
-        g_string_append_printf(names, "--%s", entry->long_name);
-        if (entry->arg_description)
-            g_string_append_printf(names, " %s", entry->arg_description);
-        print_option(names->str, entry->description);
-    }
-    print_option("-h, --help", "show this help");
+    g_autofree char *lead = g_strconcat("usage: buildprof ", command->name, NULL);
+    print_wrapped(lead, (int)strlen(lead) + 1, command->usage);
+    g_autofree char *sentence = g_strconcat(command->summary, ".\n", NULL);
+    putchar('\n');
+    print_wrapped("", 0, sentence);
+    puts("Options:");
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++)
+        print_option(entry);
+    print_option(&(GOptionEntry){"help", 'h', .description = "show this help"});
     printf("\nThe manual: man buildprof-%s\n", command->name);
+}
+
+/* Returns the first word of @argv that looks like an option and is the subject of @error. */
+static const char *find_unknown_option(char **argv, const GError *error)
+{
+    if (!g_error_matches(error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION))
+        return NULL;
+    for (char **word = argv + 1; *word; word++) {
+        g_autofree char *ending = g_strconcat(" ", *word, NULL);
+        if (**word == '-' && g_str_has_suffix(error->message, ending))
+            return *word;
+    }
+    return NULL;
+}
+
+static int report_bad_option(const struct command *command, const GOptionEntry *entries,
+                             char **argv, const GError *error)
+{
+    const char *word = find_unknown_option(argv, error);
+    if (!word)
+        return command_misused(command, "%s", error->message);
+
+    g_autofree char *option = g_strndup(word, strcspn(word, "="));
+    struct suggestion nearest = {.typed = option + strspn(option, "-")};
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++)
+        suggestion_consider(&nearest, entry->long_name);
+    suggestion_consider(&nearest, "help");
+    if (nearest.best && strcmp(option + 2, nearest.best) == 0)
+        return command_misused(command, "%s takes no value", option);
+    if (nearest.best)
+        return command_misused(command, "unknown option %s (did you mean --%s?)", option,
+                               nearest.best);
+    bool takes_command = strstr(command->usage, "-- COMMAND");
+    return command_misused(command, "unknown option %s%s", option,
+                           takes_command ? " (the build's command goes after '--')" : "");
 }
 
 char **command_parse(const struct command *command, const GOptionEntry *entries, char **argv)
@@ -76,10 +142,10 @@ char **command_parse(const struct command *command, const GOptionEntry *entries,
     g_auto(GStrv) copy = g_strdupv(argv);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse_strv(context, &copy, &error))
-        exit(command_misused(command, "%s", error->message));
+        exit(report_bad_option(command, entries, argv, error));
     if (help) {
         print_help(command, entries);
-        exit(STATUS_OK);
+        exit(command_finish(STATUS_OK));
     }
     return words ? words : g_new0(char *, 1);
 }

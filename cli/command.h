@@ -25,6 +25,9 @@ struct command {
  */
 char **command_parse(const struct command *command, const GOptionEntry *entries, char **argv);
 
+/** Returns @status if all that was printed has reached standard output; else says why not. */
+int command_finish(int status);
+
 /** Prints a complaint and where to find help. Returns STATUS_BAD. */
 int command_misused(const struct command *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -9,6 +9,8 @@
  *   cli/        one file a subcommand, and the renderers; only it prints or exits
  */
 #include "cli/command.h"
+#include "cli/suggestion.h"
+#include "cli/text.h"
 
 #include <stdio.h>
 
@@ -32,38 +34,76 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-static void print_help(FILE *out)
+static void print_overview(FILE *out)
 {
-    fputs("usage: buildprof [OPTIONS] -- COMMAND...    record a build\n"
-          "       buildprof SUBCOMMAND [ARGUMENTS]\n\nSubcommands:\n",
+    fputs("usage: buildprof [OPTIONS] -- COMMAND...    record a build: buildprof -- make\n"
+          "       buildprof SUBCOMMAND [ARGUMENTS]\n"
+          "       buildprof help [SUBCOMMAND]\n"
+          "       buildprof --version\n\nSubcommands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
-    fputs("\n'buildprof SUBCOMMAND --help' lists its options; 'man buildprof' is the manual.\n",
-          out);
+    fputs("\n'buildprof help SUBCOMMAND' lists its options; 'man buildprof' is the manual.\n", out);
 }
 
-int main(int argc, char **argv)
+static int report_unknown(const char *word)
 {
-    if (argc < 2) {
-        print_help(stderr);
-        return STATUS_BAD;
+    struct suggestion nearest = {.typed = word};
+    for (const struct command *const *command = commands; *command; command++)
+        suggestion_consider(&nearest, (*command)->name);
+    suggestion_consider(&nearest, "help");
+    suggestion_consider(&nearest, "--version");
+
+    g_autofree char *quoted = text_shell_word(word);
+    g_autofree char *program = g_find_program_in_path(word);
+    if (g_str_has_suffix(word, ".buildprof"))
+        message("say what to do with it: 'buildprof report %s' or 'buildprof open %s'", quoted,
+                quoted);
+    else if (nearest.best && !program)
+        message("'%s' is not a subcommand; did you mean 'buildprof %s'?", word, nearest.best);
+    else
+        message("'%s' is not a subcommand; to record it, run 'buildprof -- %s', or see "
+                "'buildprof --help'",
+                word, quoted);
+    return STATUS_BAD;
+}
+
+/* With no @topic, the overview is followed by the options of plain "buildprof". */
+static int help(const char *topic)
+{
+    const struct command *command = &record_command;
+    if (!topic || topic[0] == '-' || strcmp(topic, "help") == 0) {
+        print_overview(stdout);
+        putchar('\n');
+    } else {
+        command = find_command(topic);
     }
+    if (!command)
+        return report_unknown(topic);
+    return command->run(command, (char *[]){"help", "--help", NULL});
+}
+
+static int dispatch(char **argv)
+{
     const char *word = argv[1];
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-        print_help(stdout);
-        return STATUS_OK;
-    }
-    if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+    if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, word))
+        return help(argv[2]);
+    if (g_strv_contains((const char *[]){"--version", "-V", NULL}, word)) {
         puts("buildprof " BUILDPROF_VERSION);
         return STATUS_OK;
     }
+    if (word[0] == '-')
+        return record_command.run(&record_command, argv);
     const struct command *command = find_command(word);
-    if (command)
-        return command->run(command, argv + 1);
-    command = find_command("record");
-    if (command && word[0] == '-')
-        return command->run(command, argv);
-    message("'%s' is not a subcommand; to record it, run 'buildprof -- %s'", word, word);
-    return STATUS_BAD;
+    return command ? command->run(command, argv + 1) : report_unknown(word);
+}
+
+/* The build inherits this process's signals, descriptors and environment, so none is set here. */
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return STATUS_BAD;
+    }
+    return command_finish(dispatch(argv));
 }

@@ -68,7 +68,7 @@ static struct recording *load_descriptor(int fd, const char *name, GError **erro
 }
 
 /* The gaps that concern the file come last. */
-static void warn_if_incomplete(const struct recording *recording, const char *name)
+void warn_if_incomplete(const struct recording *recording, const char *name)
 {
     if (recording->complete)
         return;

@@ -10,6 +10,9 @@
 /** Reads the recording at @path ("-" is standard input), and warns if it is cut or damaged. */
 struct recording *load_recording(const char *path, GError **error);
 
+/** Gives that warning, for a recording that was read in another way. */
+void warn_if_incomplete(const struct recording *recording, const char *name);
+
 /**
  * Writes @recording to @path as output.h does: its journal, its profiles, and a timeline drawn
  * afresh. It must have come from a load function or recording_new(). @jobs are its jobs, or NULL to

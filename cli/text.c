@@ -23,6 +23,19 @@ char *text_printable(const char *raw)
     return g_string_free(out, FALSE);
 }
 
+char *text_shell_word(const char *raw)
+{
+    if (*raw && !raw[strspn(raw, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:,@")])
+        return g_strdup(raw);
+    g_autofree char *printable = text_printable(raw);
+    if (strcmp(printable, raw) == 0)
+        return g_shell_quote(raw);
+    g_autofree char *escaped = g_strescape(raw, "\"");
+    g_autoptr(GString) body = g_string_new(escaped);
+    g_string_replace(body, "'", "\\'", 0);
+    return g_strconcat("$'", body->str, "'", NULL);
+}
+
 static int cells(gunichar c)
 {
     return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);

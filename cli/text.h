@@ -13,6 +13,9 @@ char *text_printable(const char *raw);
 /** Returns text_printable(@raw) in exactly @columns terminal cells: padded, or cut with a mark. */
 char *text_fit(const char *raw, int columns);
 
+/** Returns @raw as one word for a shell, quoted only if need be, and safe to print. */
+char *text_shell_word(const char *raw);
+
 /** Returns how many terminal cells text_printable(@raw) takes. */
 int text_width(const char *raw);
 
