@@ -1,6 +1,6 @@
 /* Draws a heap trace, which has order but no time: its operations are evenly spaced. */
 #include "analysis/easel.h"
-#include "model/heap.h"
+#include "model/heap_load.h"
 
 #include <inttypes.h>
 
@@ -25,7 +25,7 @@ static void draw_resize(const struct placement *heading, const struct profile_he
 }
 
 /* Applies the operations to @heap as it draws them. */
-static void draw_operations(const struct easel *easel, struct heap *heap)
+static void draw_operations(const struct easel *easel, struct heap_load *heap)
 {
     const GArray *ops = easel->profile->heap;
     struct timeline_sink *sink = easel->canvas->sink;
@@ -38,13 +38,13 @@ static void draw_operations(const struct easel *easel, struct heap *heap)
         profile_text(easel->profile, easel->profile->source), ops->len);
     struct placement heading = easel_put_heading(easel, shelf, title);
 
-    bool count_resizes = heap_counts_resizes(easel->profile);
+    bool count_resizes = heap_load_counts_resizes(easel->profile);
     guint stride = ops->len / MAX_POINTS + 1, resizes = 0;
     uint64_t bytes = 0, blocks = 0;
     for (guint i = 0; i < ops->len; i++) {
         const struct profile_heap_op *op = &g_array_index(ops, struct profile_heap_op, i);
         int64_t ts_ns = easel_position(easel, i, ops->len);
-        heap_apply(heap, op, count_resizes);
+        heap_load_apply(heap, op, count_resizes);
         if ((op->op == HEAP_GROW || op->op == HEAP_SHRINK) && ++resizes <= MAX_POINTS)
             draw_resize(&heading, op, ts_ns);
         bytes = MAX(bytes, heap->live_bytes);
@@ -77,15 +77,15 @@ static void draw_size(const struct placement *heading, const struct heap_size *r
     struct placement placement = shelf_put(heading->shelf, heading, &slice, end_ns, NULL);
 
     slice = (struct timeline_slice){0, start_ns, "buildprof.profile", name};
-    g_snprintf(name, sizeof name, "%" PRIu32 " max", row->max_live);
+    g_snprintf(name, sizeof name, "%" PRIu32, row->max_live);
     placement = shelf_put(heading->shelf, &placement, &slice, end_ns, NULL);
-    g_snprintf(name, sizeof name, "%" PRIu32 " in all", row->allocations);
+    g_snprintf(name, sizeof name, "%" PRIu32, row->allocations);
     shelf_put(heading->shelf, &placement, &slice, end_ns, NULL);
 }
 
-static void draw_table(const struct easel *easel, const struct heap *heap)
+static void draw_table(const struct easel *easel, const struct heap_load *heap)
 {
-    g_autoptr(GArray) table = heap_table(heap);
+    g_autoptr(GArray) table = heap_load_table(heap);
     double load = 0;
     for (guint i = 0; i < table->len; i++) {
         const struct heap_size *row = &g_array_index(table, struct heap_size, i);
@@ -94,7 +94,7 @@ static void draw_table(const struct easel *easel, const struct heap *heap)
     guint shown = MIN(table->len, MAX_POINTS);
     struct shelf *shelf = easel_add_shelf(easel, "Table by size (counts, not time)");
     g_autofree char *title = g_strdup_printf(
-        "%u of %u sizes: the most blocks live at once, and all allocations. Peak %" PRIu64
+        "%u of %u sizes. Rows: size, most blocks live at once, allocations. Peak %" PRIu64
         " B; maximum heap load (a pool for each size) %.0f B",
         shown, table->len, heap->peak_bytes, load);
     struct placement heading = easel_put_heading(easel, shelf, title);
@@ -106,7 +106,7 @@ static void draw_table(const struct easel *easel, const struct heap *heap)
 
 void draw_heap(const struct easel *easel)
 {
-    g_autoptr(heap) blocks = heap_new();
+    g_autoptr(heap_load) blocks = heap_load_new();
     draw_operations(easel, blocks);
     draw_table(easel, blocks);
 }

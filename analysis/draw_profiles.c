@@ -135,6 +135,8 @@ void profile_drawing_add_rest(struct profile_drawing *drawing)
         g_autofree char *prefix = alone ? g_strdup("") : track_prefix(drawing, i);
         easel.profile = profiles->pdata[i];
         easel.prefix = prefix;
+        easel.writer =
+            easel.profile->process ? &drawing->recording->processes[easel.profile->process] : NULL;
         painters[easel.profile->format](&easel);
     }
 }

@@ -59,6 +59,12 @@ static guint chart_stride(const struct profile *profile)
     return profile->samples->len / (MAX_CHARTED + 1) + 1;
 }
 
+static char *chart_name(const struct profile *profile, const char *thread)
+{
+    guint stride = chart_stride(profile);
+    return stride > 1 ? g_strdup_printf("%s (1 sample in %u)", thread, stride) : g_strdup(thread);
+}
+
 /* Returns, for each thread, an array of the samples to chart, in order of time. */
 static GPtrArray *pick_samples(const struct profile *profile)
 {
@@ -155,7 +161,8 @@ void draw_samples(const struct easel *easel)
     draw_graph(&sampling);
     g_autoptr(GPtrArray) threads = pick_samples(easel->profile);
     for (guint i = 0; i < threads->len; i++) {
-        g_autofree char *name = easel_thread_name(easel, i);
+        g_autofree char *thread = easel_thread_name(easel, i);
+        g_autofree char *name = chart_name(easel->profile, thread);
         draw_chart(&sampling, threads->pdata[i], easel_add_track(easel, TRACK_SLICES, name));
     }
 }
@@ -193,14 +200,16 @@ static struct timeline_track *declare_threads(const struct easel *easel)
             process->id = canvas_add_track(easel->canvas, *process);
             g_hash_table_insert(processes, GUINT_TO_POINTER(thread->pid), process);
         }
+        g_autofree char *name = chart_name(profile, profile_text(profile, thread->name));
         tracks[i] = (struct timeline_track){
             .parent = process->id,
             .kind = TRACK_THREAD,
-            .name = profile_text(profile, thread->name),
+            .name = name,
             .pid = process->pid,
             .tid = take_id(taken, thread->tid),
         };
         tracks[i].id = canvas_add_track(easel->canvas, tracks[i]);
+        tracks[i].name = NULL;
     }
     return tracks;
 }

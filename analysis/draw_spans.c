@@ -1,6 +1,7 @@
 /* Draws ranges and instants, one row for each thread. A range is never shortened to make it nest.
  */
 #include "analysis/easel.h"
+#include "analysis/program.h"
 
 /* A drawn span that later ones may go below. */
 struct outer {
@@ -37,10 +38,15 @@ static struct placement put_span(const struct profile *profile, const struct pro
     if (!outer)
         args[count++] = (struct timeline_arg){"source", ARG_TEXT,
                                               .text = profile_text(profile, profile->source)};
+    /* A row of slices that are all called "Source" would say nothing. */
+    const char *name = profile_text(profile, span->name);
+    g_autofree char *include = NULL;
+    if (profile->format == PROFILE_TIME_TRACE && span->detail && strcmp(name, "Source") == 0)
+        name = include = g_strconcat("Source ", path_base(args[0].text), NULL);
     struct timeline_slice slice = {
         .ts_ns = MAX(span->start_ns + profile->offset_ns, 0),
         .category = "buildprof.span",
-        .name = profile_text(profile, span->name),
+        .name = name,
         .args = args,
         .arg_count = count,
     };
@@ -58,6 +64,9 @@ static guint draw_row(const struct profile *profile, const GArray *spans, guint 
         const struct profile_span *span = &all[i];
         if (span->end_ns + profile->offset_ns < 0)
             continue;
+        if (profile->format ==
+            PROFILE_NINJA_LOG) /* commands run beside one another, never within */
+            depth = 0;
         while (depth && g_array_index(open, struct outer, depth - 1).end_ns < span->end_ns)
             depth--;
         const struct placement *outer =

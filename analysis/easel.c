@@ -1,5 +1,7 @@
 #include "analysis/easel.h"
 
+#include "analysis/program.h"
+
 uint64_t easel_add_track(const struct easel *easel, enum track_kind kind, const char *name)
 {
     g_autofree char *full = g_strconcat(easel->prefix, name, NULL);
@@ -32,8 +34,13 @@ struct placement easel_put_heading(const struct easel *easel, struct shelf *shel
         {"variant", ARG_TEXT, .text = profile_text(profile, profile->variant)},
     };
     size_t count = 2;
-    if (profile->process)
-        args[count++] = (struct timeline_arg){"written_by", ARG_INT, .integer = profile->process};
+    g_autofree char *title = NULL;
+    if (easel->writer) {
+        const char *program = easel->writer->argv[0] ? path_base(easel->writer->argv[0]) : "";
+        name = title =
+            g_strdup_printf("%s. Written by %s (pid %d)", name, program, easel->writer->pid);
+        args[count++] = (struct timeline_arg){"written_by", ARG_INT, .integer = easel->writer->id};
+    }
     if (notes->len)
         args[count++] = (struct timeline_arg){"notes", ARG_TEXT, .text = notes->str};
     struct timeline_slice slice = {

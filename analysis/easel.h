@@ -3,13 +3,15 @@
 
 #include "analysis/canvas.h"
 #include "model/profile.h"
+#include "model/recording.h"
 
 struct easel {
     struct canvas *canvas;
     const struct profile *profile;
     uint64_t group; /* the track that its own go below */
     const char
-        *prefix;     /* starts the name of each, so that they sort together and after the lanes */
+        *prefix; /* starts the name of each, so that they sort together and after the lanes */
+    const struct process *writer; /* of the profile; or NULL */
     int64_t axis_ns; /* what has no time is spread from 0 to this, which is in use anyway */
     guint detail;    /* the most slices to spend on a list of which the first matter most */
 };

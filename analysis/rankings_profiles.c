@@ -1,5 +1,6 @@
 #include "analysis/rankings.h"
 #include "model/frame_names.h"
+#include "model/heap_load.h"
 #include "model/symbol.h"
 
 /* How far the spans of one name have been counted, so that one nested in another adds no time. */
@@ -118,12 +119,13 @@ static void add_samples(struct tally *tally, const struct profile *profile)
 
 static void add_allocations(struct tally *tally, const struct profile *profile)
 {
+    bool count_resizes = heap_load_counts_resizes(profile);
     for (guint i = 0; i < profile->heap->len; i++) {
         const struct profile_heap_op *op = &g_array_index(profile->heap, struct profile_heap_op, i);
         uint32_t size = op->op == HEAP_ALLOC ? op->size : op->new_size;
         char name[32];
         g_snprintf(name, sizeof name, "%u B", size);
-        if (op->op != HEAP_DEALLOC)
+        if (op->op == HEAP_ALLOC || (count_resizes && op->op != HEAP_DEALLOC))
             tally_add(tally, name, size, 1);
     }
 }

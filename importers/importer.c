@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* A recording's magic, after its protobuf tag and length, lies within this many bytes. */
+#define RECORDING_HEADER_SIZE 20
+
 static const struct importer *const importers[] = {
 #define IMPORTER(name) &name##_importer,
 #include "importers/importers.def"
@@ -61,6 +64,10 @@ static const struct importer *recognise(struct bytes head, const char *source, G
             error_set(error, "%s", strangers[i].explanation);
             return NULL;
         }
+    }
+    if (memmem(head.data, MIN(head.size, RECORDING_HEADER_SIZE), MAGIC("\n\tbuildprof"))) {
+        error_set(error, "is a recording already; to add profiles to it, name it with --into");
+        return NULL;
     }
     for (const struct importer *const *importer = importers; *importer; importer++)
         if ((*importer)->sniff(head))

@@ -29,7 +29,7 @@ enum profile_format {
     PROFILE_FORMAT_COUNT
 };
 
-/* Consecutive rows of another table. */
+/* Consecutive rows of another table. Together, the ranges into a table are no longer than it is. */
 struct profile_range {
     uint32_t first, count;
 };

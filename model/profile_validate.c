@@ -105,6 +105,27 @@ static const struct {
     {"heap operation", offsetof(struct profile, heap), heap_op_is_valid},
 };
 
+/* Ranges that all covered the same rows would let a small file cost quadratic time. */
+static bool ranges_fit(const GArray *table, size_t range_offset, const GArray *target)
+{
+    size_t row_size = g_array_get_element_size((GArray *)table);
+    uint64_t total = 0;
+    for (guint row = 0; row < table->len; row++)
+        total +=
+            G_STRUCT_MEMBER(struct profile_range, table->data + row * row_size, range_offset).count;
+    return total <= target->len;
+}
+
+static bool all_ranges_fit(const struct profile *profile)
+{
+    const GArray *functions = profile->functions;
+    return ranges_fit(functions, offsetof(struct profile_function, counts), profile->counts) &&
+           ranges_fit(functions, offsetof(struct profile_function, sites), profile->sites) &&
+           ranges_fit(functions, offsetof(struct profile_function, bitmap), profile->bitmaps) &&
+           ranges_fit(profile->sites, offsetof(struct profile_site, values), profile->values) &&
+           ranges_fit(profile->stacks, 0, profile->frames);
+}
+
 bool profile_validate(const struct profile *profile, GError **error)
 {
     if (profile->format >= PROFILE_FORMAT_COUNT || profile->weight_unit >= WEIGHT_UNIT_COUNT ||
@@ -120,5 +141,5 @@ bool profile_validate(const struct profile *profile, GError **error)
             if (!checks[i].is_valid(profile, table->data + row * row_size))
                 return error_set(error, "%s %u is out of range", checks[i].row_name, row);
     }
-    return true;
+    return all_ranges_fit(profile) || error_set(error, "records share their counters or frames");
 }

@@ -1,17 +1,17 @@
-#include "model/heap.h"
+#include "model/heap_load.h"
 
 enum {
     ECHO_WINDOW = 64, /* operations that interrupts may put between a resize and its alloc */
 };
 
-struct heap *heap_new(void)
+struct heap_load *heap_load_new(void)
 {
-    struct heap *heap = g_new0(struct heap, 1);
+    struct heap_load *heap = g_new0(struct heap_load, 1);
     heap->sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return heap;
 }
 
-void heap_free(struct heap *heap)
+void heap_load_free(struct heap_load *heap)
 {
     if (!heap)
         return;
@@ -19,7 +19,7 @@ void heap_free(struct heap *heap)
     g_free(heap);
 }
 
-bool heap_counts_resizes(const struct profile *profile)
+bool heap_load_counts_resizes(const struct profile *profile)
 {
     const struct profile_heap_op *ops = (const struct profile_heap_op *)profile->heap->data;
     guint resizes = 0, echoed = 0;
@@ -38,7 +38,7 @@ bool heap_counts_resizes(const struct profile *profile)
     return echoed * 2 < resizes;
 }
 
-static void allocate(struct heap *heap, uint32_t size)
+static void allocate(struct heap_load *heap, uint32_t size)
 {
     struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
     if (!row) {
@@ -54,7 +54,7 @@ static void allocate(struct heap *heap, uint32_t size)
     heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
 }
 
-static void release(struct heap *heap, uint32_t size)
+static void release(struct heap_load *heap, uint32_t size)
 {
     struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
     if (!row || row->live == 0) {
@@ -66,7 +66,7 @@ static void release(struct heap *heap, uint32_t size)
     heap->live_bytes -= size;
 }
 
-void heap_apply(struct heap *heap, const struct profile_heap_op *op, bool count_resizes)
+void heap_load_apply(struct heap_load *heap, const struct profile_heap_op *op, bool count_resizes)
 {
     if (op->op == HEAP_ALLOC) {
         allocate(heap, op->size);
@@ -84,7 +84,7 @@ static int compare_sizes(const void *left, const void *right)
     return (a->size > b->size) - (a->size < b->size);
 }
 
-GArray *heap_table(const struct heap *heap)
+GArray *heap_load_table(const struct heap_load *heap)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(struct heap_size));
     GHashTableIter rows;
