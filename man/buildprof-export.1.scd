@@ -1,0 +1,189 @@
+buildprof-export(1)
+
+# NAME
+
+buildprof-export - write a recording in another format
+
+# SYNOPSIS
+
+*buildprof export* _FILE_ *--format* _FORMAT_ [*-o* _OUT_]
+
+# DESCRIPTION
+
+_FILE_ is a recording or a partial file, and may be gzipped; *-* is standard
+input. One that is cut or damaged gives its intact part and a warning.
+
+# OPTIONS
+
+*--format* _FORMAT_
+	One of *jsonl*, *csv*, *compile-commands*, *folded* and *perfetto*.
+
+*-o*, *--output* _OUT_
+	Write to _OUT_, not to standard output. An earlier file is replaced only
+	once the new one is whole, and keeps its permissions. Symbolic links are
+	followed. Devices, FIFOs and _/dev/stdout_ are written in place. Only
+	*perfetto* may replace _FILE_ itself.
+
+*--table* _NAME_
+	For *csv*: the one table to write.
+
+*--stacks* _KIND_
+	For *folded*: the kind of stacks to write.
+
+*-h*, *--help*
+	Show the options.
+
+# FORMATS
+
+*jsonl*
+	All the processes, file accesses and imported rows, as described below.
+
+*csv*
+	Tables for a database: *processes*, *builds*, *labels*, *gaps*, *files*,
+	*jobs*, *outputs*, *edges*, *findings*, *spans*, *functions*, *samples* and
+	*heap*. Each row begins with *recording_id*, so several builds can share a
+	table. If _OUT_ is a folder, or is new and does not end in _.csv_, it gets
+	a file for each table. Otherwise one table is written: *processes*, or that
+	of *--table*.
+
+*compile-commands*
+	A _compile_commands.json_ of the C-family sources that the build compiled,
+	for *clangd* and *clang-tidy*.
+
+*folded*
+	Lines of _root;child;leaf weight_ for flame-graph tools. The kinds are
+	*xctrace*, *build*, *time-trace*, *includes*, *profdata*, *sparkles* and
+	*ninja-log*; the default is the first of these that _FILE_ has.
+
+*perfetto*
+	The recording again, with its timeline drawn afresh. This makes a partial
+	file into a trace that Perfetto shows, and gives an old recording today's
+	layout. One that was cut or damaged stays marked so.
+
+# JSON LINES
+
+Each line is an object with a *type*. The *build* row is first, then the
+*process* rows by id, then the *file* rows by process and time, then imported
+rows. Later versions may add types and fields, and will rename none.
+
+Times are integer nanoseconds from the start of the recording. Paths are
+absolute, with symbolic links resolved (for renames, links and unlinks: in the
+directory part), and empty if unknown. Where bytes are not UTF-8, the field has
+U+FFFD and a sibling _FIELD_\_base64 has the exact value; for an array, of each
+element. A _mark_ is a field that is either true or absent. A row in which a
+secret was replaced has the mark *redacted*.
+
+## build
+
+*format*, *version*
+	Of the file, and of the buildprof that recorded it.
+
+*argv*, *cwd*, *backend*, *labels*, *file_events*, *start_unix_ns*
+	What was recorded, how and when. *labels* is an object.
+
+*exit_code*, *wall_ns*
+	128+N for signal N. If the recording stops early: null, and the time of its
+	last event.
+
+*complete*, *gaps*
+	*complete* is false if the file was cut or damaged. Each gap is something
+	the recording may have missed: *kind*, *detail*, *ts_ns*, and *process* or
+	null.
+
+*hostname*, *kernel*, *machine*, *cpu_model*, *cpu_count*, *cpu_millicores*, *memory_bytes*
+	The machine. The last two are lowered by any cgroup limit.
+
+*recorder_cpu_ns*, *stopped_ns*
+	The recorder's own CPU time, and how long it held processes stopped.
+
+*interrupted*, *interrupt_signal*, *interrupt_ns*
+	Present if a signal asked the build to stop.
+
+## process
+
+One run of one program, from fork or exec to exit or the next exec. A fork that
+goes on to exec is one process.
+
+*id*, *parent*, *pid*, *ppid*
+	*parent* is the id that forked it or that it replaced; null for the root.
+	Ids are unique, and pids are not.
+
+*execed*
+	False for a fork that never ran a program. It has its parent's *argv*.
+
+*argv*, *argv_expanded*
+	As passed to *execve*(2), and, if there were response files, with those read
+	in.
+
+*exe*, *exe_id*, *script*, *cwd*, *env*
+	For a script, *exe* is the interpreter. *exe_id* is a build id, else size
+	and time, or null. *env* is an object of a few allowed variables.
+
+*start_ns*, *end_ns*, *exit_code*, *signal*
+	*exit_code* is 128+N for *signal* N, and null with one of the marks
+	*replaced* (by exec), *released* (to another tracer) and *running* (when the
+	recording ended). The mark *interrupted* means that it ran when the build
+	was interrupted or the recording cut.
+
+*user_ns*, *sys_ns*, *max_rss_bytes*, *read_bytes*, *write_bytes*
+	Its own usage, without its children's.
+
+## file
+
+*process*, *op*, *path*, *to*
+	*op* is *read*, *write*, *miss*, *rename*, *link*, *symlink* or *unlink*.
+	*to* is the new name, for renames and links. An open with write access is a
+	*write* only. Running a file counts as reading it.
+
+*ts_ns*, *last_ts_ns*, *count*
+	Exact to the microsecond. Repeats are folded into one row while the path is
+	not written, renamed or unlinked in between.
+
+*truncated*, *appended*, *also_read*, *directory*, *executed*, *special*, *denied*
+	Marks for how the file was opened and what it was. *special* is a device,
+	FIFO or socket; *denied* is a miss that was refused rather than absent.
+
+## Imported rows
+
+Each has *source*, the name of the imported file, and *process* if a recorded
+process wrote that file.
+
+*function*
+	*name*, *demangled*, *hash* and *counts*; if present, *call_targets*,
+	*memop_sizes*, *vtables*, *bitmap* and the mark *context_sensitive*.
+
+*sample*
+	*ts_ns*, *pid*, *tid*, *weight*, *weight_unit* and *stack* (root first).
+
+*span*
+	*thread*, *thread_name*, *name*, *detail*, *start_ns* and *end_ns*; if
+	present, *location* and the mark *instant*. One that never ended has the
+	type *open_span* and no *end_ns*.
+
+*heap*
+	*op* (*alloc*, *dealloc*, *grow* or *shrink*), *size* and *new_size*.
+
+# EXIT STATUS
+
+0 on success, also for a cut recording. 2 for bad usage, for input that cannot
+be read and for output that cannot be written.
+
+# EXAMPLES
+
+List the files that a build wrote:
+
+```
+buildprof export output.buildprof --format jsonl |
+    jq -r 'select(.op == "write") | .path' | sort -u
+```
+
+Save what a killed run left behind:
+
+```
+buildprof export ~/.cache/buildprof/buildprof-A1B2C3.partial \\
+    --format perfetto -o rescued.buildprof
+```
+
+# SEE ALSO
+
+*buildprof*(1), *buildprof-import*(1), *buildprof*(5)
