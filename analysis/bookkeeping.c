@@ -93,7 +93,9 @@ static uint32_t count_in_place(const struct file_change *changes, uint32_t count
     struct updates updates = {0};
     for (const struct file_change *change = changes; change < changes + count; change++) {
         const struct file_version *version = change->version;
-        if (change->op == FILE_WRITE && (version->base || (version->flags & FILE_APPENDED)))
+        if (change->op != FILE_WRITE || (version->flags & FILE_TRUNCATED))
+            continue;
+        if (version->base || (version->flags & (FILE_APPENDED | FILE_ALSO_READ)))
             count_update(&updates, change->job);
     }
     return updates.count;

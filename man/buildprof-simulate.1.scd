@@ -1,0 +1,92 @@
+buildprof-simulate(1)
+
+# NAME
+
+buildprof-simulate - predict a build's time under other conditions
+
+# SYNOPSIS
+
+*buildprof simulate* _FILE_ [*--jobs* _N_]... [*--cores* _N_]
+[*--speedup* _REGEX_=_FACTOR_]... [*--touch* _PATH_]... [*--format* _FORMAT_]
+
+# DESCRIPTION
+
+*simulate* replays the dependency graph of a recording and predicts the wall
+time. It runs nothing. The options combine. With none, it shows how the build
+scales from 1 to 16 jobs.
+
+The result states its assumptions. It also gives the time of a replay with
+nothing changed: the further that is from the recorded time, the less the
+predictions can be trusted.
+
+# OPTIONS
+
+*-j*, *--jobs* _N_
+	Predict the time with _N_ jobs at once, or *unlimited*. Repeat it for
+	several predictions. The default is the *-j* of the recorded build.
+
+*--cores* _N_
+	Assume a machine with _N_ CPUs, or *unlimited*. The default is the number
+	that the recorded build had, so more jobs than that do not speed up work
+	that needs a CPU.
+
+*--speedup* _REGEX_=_FACTOR_
+	Make the matching jobs _FACTOR_ times as fast: 2 halves their time, 0.5
+	doubles it, and *inf* removes it. _REGEX_ is a Perl-style pattern that may
+	match anywhere in a job's name. If it matches no name, it is tried on the
+	jobs' tools, then their outputs, then their command lines. Where several
+	patterns match a job, the last one counts.
+
+*--touch* _PATH_
+	Predict the rebuild after a change to _PATH_, and list the jobs that run:
+	those that read it, and all that need those. _PATH_ is found as in
+	*buildprof-why*(1). Repeatable. Record a full build for this.
+
+*--format* *text*|*json*
+	The default is *text*.
+
+*-h*, *--help*
+	Show a summary of the options.
+
+# JSON
+
+Times are in nanoseconds. A number of jobs is null if it is unlimited.
+
+*recorded_wall_ns*, *recorded_jobs*, *critical_path_ns*
+	The build as it was recorded.
+
+*replayed_wall_ns*
+	The prediction for that same build.
+
+*predictions*
+	An object for each *--jobs*, in order, with *jobs*, *wall_ns* and, with
+	*--speedup*, *saved_ns*.
+
+*sped_up*, *rebuilt*
+	The names of the jobs that *--speedup* matched and that *--touch* sets off.
+
+*assumptions*
+	Sentences for people.
+
+# EXIT STATUS
+
+0 on success. 2 for bad usage, an unreadable recording, a pattern that matches
+no job, or a _PATH_ that is neither recorded nor present.
+
+# EXAMPLES
+
+What a larger machine would gain:
+
+	buildprof simulate output.buildprof --cores 16 --jobs 16
+
+What a linker three times as fast would gain:
+
+	buildprof simulate output.buildprof --speedup '^link =3'
+
+What editing a header costs:
+
+	buildprof simulate output.buildprof --touch include/config.h
+
+# SEE ALSO
+
+*buildprof*(1), *buildprof-report*(1), *buildprof-why*(1)

@@ -1,0 +1,129 @@
+#!/usr/bin/env python3
+"""Compares the predictions of `buildprof simulate` with real runs. Needs two idle cores."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import random_graph  # noqa: E402
+
+BUILDPROF = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve() / "buildprof"
+GOOGLETEST = Path("/usr/src/googletest")
+BINUTILS = Path("/usr/src/binutils")
+SLOTS = (1, 2, 4, 8, 16)
+TARGET_PERCENT = 10
+
+
+def run(argv, cwd):
+    """Returns the seconds that a command took."""
+    start = time.monotonic()
+    subprocess.run(argv, cwd=cwd, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def record(argv, cwd, trace):
+    run([BUILDPROF, "-q", "--no-open", "-o", trace, "--", *argv], cwd)
+
+
+def predict(trace, slots):
+    """Returns the predicted seconds for each number of slots."""
+    argv = [BUILDPROF, "simulate", trace, "--format", "json", *(f"--jobs={n}" for n in slots)]
+    answer = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
+    return {row["jobs"]: row["wall_ns"] / 1e9 for row in answer["predictions"]}
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*titles):
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def percent(predicted, real):
+    return 100 * (predicted - real) / real
+
+
+def sleeping_graphs(scratch, seeds, count):
+    """Yields the errors of predictions from -j1 and from -j16, against unrecorded runs."""
+    header("Graph", "Recorded at", *(f"-j{n}" for n in SLOTS))
+    folder, trace = scratch / "graph", scratch / "graph.buildprof"
+    for tool, seed in zip(random_graph.TOOLS, seeds):
+        nodes = random_graph.generate(seed, count)
+        real = {n: run([random_graph.write(folder, nodes, tool), f"-j{n}"], folder) for n in SLOTS}
+        row(f"{tool}, {count} jobs, seed {seed}", "(real)", *(f"{real[n]:.2f} s" for n in SLOTS))
+        for recorded in (SLOTS[0], SLOTS[-1]):
+            record([random_graph.write(folder, nodes, tool), f"-j{recorded}"], folder, trace)
+            errors = [percent(seconds, real[n]) for n, seconds in predict(trace, SLOTS).items()]
+            row("", f"-j{recorded}", *(f"{error:+.1f}%" for error in errors))
+            yield from errors
+
+
+def googletest(_scratch):
+    return f"cmake -G Ninja -DCMAKE_CXX_FLAGS=-O0 {GOOGLETEST} && ninja"
+
+
+def libiberty(scratch):
+    archive = next(BINUTILS.glob("binutils-*.tar.*"))
+    wanted = ("libiberty", "include", "config*", "install-sh", "mkinstalldirs", "move-if-change")
+    source = scratch / "binutils"
+    source.mkdir()
+    options = ["--strip-components=1", "--wildcards", "--no-wildcards-match-slash"]
+    run(["tar", "xf", archive, *options, *(f"*/{name}" for name in wanted)], source)
+    return f"{source}/libiberty/configure && make"
+
+
+def real_projects(scratch):
+    """Yields the errors of -j2 from -j1 and back, against unrecorded runs. Each configures first."""
+    header("Project", "Recorded at", "Predicted for", "Prediction", "Real", "Error")
+    folder, trace = scratch / "build", scratch / "project.buildprof"
+
+    def afresh():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return folder
+
+    for project, source in ((googletest, GOOGLETEST), (libiberty, BINUTILS)):
+        if not source.is_dir():
+            row(project.__name__, f"skipped: {source} is absent", "", "", "", "")
+            continue
+        script = project(scratch)
+        for recorded, wanted in ((1, 2), (2, 1)):
+            record(["sh", "-c", f"{script} -j{recorded}"], afresh(), trace)
+            predicted = predict(trace, [wanted])[wanted]
+            real = run(["sh", "-c", f"{script} -j{wanted}"], afresh())
+            error = percent(predicted, real)
+            times = (f"{predicted:.1f} s", f"{real:.1f} s", f"{error:+.1f}%")
+            row(project.__name__, f"-j{recorded}", f"-j{wanted}", *times)
+            yield error
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one small graph and no project")
+    parser.add_argument("--only", choices=("graphs", "projects"))
+    parser.add_argument("--seed", type=int, default=1, help="of the first graph")
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + (1 if options.quick else len(random_graph.TOOLS)))
+    errors = []
+    with tempfile.TemporaryDirectory(prefix="buildprof-bench-") as name:
+        if options.only != "projects":
+            errors += sleeping_graphs(Path(name), seeds, 16 if options.quick else 48)
+        if options.only != "graphs" and not options.quick:
+            errors += real_projects(Path(name))
+    worst = max(map(abs, errors), default=0)
+    print(f"\nLargest error: {worst:.1f}% (target: {TARGET_PERCENT}%)")
+
+
+if __name__ == "__main__":
+    main()
