@@ -6,8 +6,7 @@ buildprof-simulate - predict a build's time under other conditions
 
 # SYNOPSIS
 
-*buildprof simulate* _FILE_ [*--jobs* _N_]... [*--cores* _N_]
-[*--speedup* _REGEX_=_FACTOR_]... [*--touch* _PATH_]... [*--format* _FORMAT_]
+*buildprof simulate* _FILE_ [*--jobs* _N_]... [*--cores* _N_] [*--speedup* _REGEX_=_FACTOR_]... [*--touch* _PATH_]... [*--format* _FORMAT_]
 
 # DESCRIPTION
 
