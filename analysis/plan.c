@@ -4,6 +4,9 @@
 /* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
 #define MAX_NESTING 64
 
+/* How many times as long as its stamp the work takes, at least. */
+#define STAMP_RATIO 4
+
 void draft_add_edge(struct plan_draft *draft, struct plan_edge edge)
 {
     const struct step *from = draft_step(draft, edge.from), *to = draft_step(draft, edge.to);
@@ -65,6 +68,31 @@ static void add_needs(struct plan_draft *draft, const struct graph *graph, const
     }
 }
 
+/* Whether @job makes a file in an instant, right after long work that left none: a stamp. */
+static bool is_stamp_for(const struct graph *graph, const struct job *job, const struct job *work)
+{
+    return job->outputs->len && !work->outputs->len && !graph->nodes[work->id].needed_by->len &&
+           (job->end_ns - job->start_ns) < (work->end_ns - work->start_ns) / STAMP_RATIO;
+}
+
+/* With one slot, this is the only sign that two jobs are lines of one recipe. */
+static void add_recipe_order(struct plan_draft *draft, const struct graph *graph)
+{
+    const struct outline *outline = draft->outline;
+    for (uint32_t id = 1; id < outline->count; id++) {
+        const struct member *work = &outline->members[id];
+        const struct member *make = &outline->members[work->parent];
+        uint32_t stamp = outline->members[work->next_sibling].job;
+        if (!work->job || !stamp || make->slots != 1 || !(make->traits & SCHEDULER_IN_PASSES) ||
+            !is_stamp_for(graph, &graph->jobs->jobs[stamp], &graph->jobs->jobs[work->job]))
+            continue;
+        draft_add_order(draft, id, work->next_sibling);
+        const GArray *needs = graph->nodes[stamp].needs;
+        for (guint i = 0; i < needs->len; i++)
+            draft_add_order(draft, outline->of_job[g_array_index(needs, struct need, i).job], id);
+    }
+}
+
 static int by_start(const void *a, const void *b, void *draft)
 {
     int64_t x = draft_step(draft, *(const uint32_t *)a)->start_ns;
@@ -122,6 +150,7 @@ struct plan *plan_build(const struct graph *graph, const GArray *flows)
     struct plan_draft draft = {outline, steps, edges, first, last, ready_ns};
     draft_add_steps(&draft);
     add_needs(&draft, graph, flows);
+    add_recipe_order(&draft, graph);
     draft_watch_schedulers(&draft);
 
     sort_steps(plan, &draft);

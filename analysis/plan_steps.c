@@ -102,15 +102,21 @@ static bool is_next_step(const struct outline *outline, const struct visit *visi
            processes[driver->process].successor == outline->members[child].process;
 }
 
-static const char *makefile_of(const struct outline *outline, const struct member *member)
+/* CMake and Kbuild run a sub-make for each target, and the files tell which need which. */
+static bool are_separate_targets(const struct outline *outline, const struct member *earlier,
+                                 const struct member *later)
 {
-    return program_option(&outline->jobs->programs[member->process], "-f");
+    const char *before = program_option(&outline->jobs->programs[earlier->process], "-f");
+    const char *now = program_option(&outline->jobs->programs[later->process], "-f");
+    if (!before || !now)
+        return false;
+    return g_str_has_suffix(now, "/Makefile.build") ||
+           (g_str_has_suffix(now, "/build.make") && strcmp(before, now) != 0);
 }
 
 /*
  * A make with a slot to spare that ran a sub-make on its own was keeping an order. With one slot
- * nothing tells order from waiting, so go by custom: sub-makes follow each other, but for the
- * makefile a target that generators write.
+ * nothing tells order from waiting, so go by custom: sub-makes follow each other.
  */
 static bool follows_sub_build(const struct outline *outline, const struct visit *visit,
                               const struct member *child)
@@ -122,9 +128,7 @@ static bool follows_sub_build(const struct outline *outline, const struct visit 
         return false;
     if (driver->slots > 1 && !driver->is_scheduled)
         return true;
-    const char *before = makefile_of(outline, previous), *now = makefile_of(outline, child);
-    bool are_generated = before && now && strcmp(before, now) != 0;
-    return child->is_sub_build && !are_generated;
+    return child->is_sub_build && !are_separate_targets(outline, previous, child);
 }
 
 /* Adds the edges into @child, whose first step exists. */

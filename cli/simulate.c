@@ -203,6 +203,19 @@ static bool read_request(const struct request *request, struct what_if *what_if,
            parse_count("--cores", request->cores, &what_if->scenario.cores, error);
 }
 
+/* GOption has no values joined to a short option, but everyone types -j8. */
+static char **spell_out_jobs(char **argv)
+{
+    char **copy = g_strdupv(argv);
+    for (char **word = copy; *word && strcmp(*word, "--") != 0; word++) {
+        if (g_str_has_prefix(*word, "-j") && g_ascii_isdigit((*word)[2])) {
+            g_autofree char *joined = *word;
+            *word = g_strconcat("--jobs=", joined + 2, NULL);
+        }
+    }
+    return copy;
+}
+
 static int run(const struct command *self, char **argv)
 {
     g_auto(request) request = {0};
@@ -219,7 +232,8 @@ static int run(const struct command *self, char **argv)
          "FORMAT"},
         {0},
     };
-    g_auto(GStrv) files = command_parse(self, options, argv);
+    g_auto(GStrv) words = spell_out_jobs(argv);
+    g_auto(GStrv) files = command_parse(self, options, words);
     if (g_strv_length(files) != 1)
         return command_misused(self, "name one recording");
 

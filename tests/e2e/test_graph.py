@@ -34,8 +34,10 @@ class RandomGraphs(GraphCase):
         for node in nodes:
             job = makers[node.output]
             self.assertCountEqual(map(names.get, job["needs"]), [n.output for n in node.needs])
-            before = [other.output for other in nodes if staged and other.stage == node.stage - 1]
-            self.assertCountEqual(map(names.get, job["after"]), before, node.output)
+            after = set(map(names.get, job["after"]))
+            earlier = [other for other in nodes if staged and other.stage < node.stage]
+            self.assertLessEqual(after, {other.output for other in earlier})
+            self.assertLessEqual({n.output for n in earlier if n.stage == node.stage - 1}, after)
 
         duration = {name: jobs[id]["end_ns"] - jobs[id]["start_ns"] for id, name in names.items()}
         length, chain = random_graph.longest_chain(nodes, duration, staged)
@@ -101,7 +103,8 @@ class NinjasOwnGraph(GraphCase):
         self.command("cmake", "-G", "Ninja", "-S", ".", "-B", ".")
         self.record("ninja", "-j2")
         _, jobs, makers = self.report()
-        targets = [line.split("\t")[3] for line in (self.dir / ".ninja_log").open() if "\t" in line]
+        log = (self.dir / ".ninja_log").read_text()
+        targets = [line.split("\t")[3] for line in log.splitlines()[1:]]
         targets = [target for target in targets if target in makers]
         self.assertEqual({makers[target]["id"] for target in targets}, jobs.keys())
         for target in targets:

@@ -95,6 +95,17 @@ Test(order, shows_in_a_slot_left_empty)
     expect_afters(500, "b<a c<a d<a e<d");
 }
 
+Test(order, ties_a_stamp_to_the_work_before_it)
+{
+    start("make");
+    synthetic_job(build, top, "a", 0, 100, "", "x");
+    job(top, "work", 100, 200);
+    synthetic_job(build, top, "stamp", 200, 201, "x", "y");
+    job(top, "phony", 201, 300);
+    synthetic_job(build, top, "b", 300, 400, "x", "z");
+    expect_afters(400, "work<a stamp<work");
+}
+
 Test(order, is_not_read_into_a_load_limit)
 {
     start("make -j4 -l2");
@@ -129,11 +140,11 @@ Test(order, is_kept_between_sub_makes)
 Test(order, between_generated_makefiles_follows_the_files)
 {
     start("make");
-    uint32_t first = driver(top, "make -f one.make", 0, 200);
+    uint32_t first = driver(top, "make -f one/build.make", 0, 200);
     synthetic_job(build, first, "a", 0, 100, "", "x");
     job(first, "b", 100, 200);
-    job(driver(top, "make -f two.make", 200, 300), "c", 200, 300);
-    uint32_t third = driver(top, "make -f three.make", 300, 500);
+    job(driver(top, "make -f two/build.make", 200, 300), "c", 200, 300);
+    uint32_t third = driver(top, "make -f three/build.make", 300, 500);
     job(third, "d", 300, 400);
     synthetic_job(build, third, "e", 400, 500, "x", "");
     expect_afters(500, "d<a,b e<a,b");
