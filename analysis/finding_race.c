@@ -64,14 +64,31 @@ static bool overlap(const struct job *a, const struct job *b)
     return a->start_ns < b->end_ns && b->start_ns < a->end_ns;
 }
 
-/* Whether @writer could as well have run before @reader. */
-static bool is_unordered(struct search *search, const struct job *reader, const struct job *writer)
+/* Make does not say which jobs are lines of one recipe, but each starts as the one before ends. */
+static bool may_be_next_line(const struct search *search, const struct job *reader,
+                             const struct job *writer)
 {
-    if (search->inquiry->graph->nodes[writer->id].ready_ns < reader->end_ns)
-        return true;
+    return writer->driver == reader->driver && writer->id > reader->id &&
+           job_by_id(search, writer->id - 1)->start_ns < reader->end_ns;
+}
+
+/* Whether @writer, which ran after @reader, waited only for a slot and could as well have been
+ * first. */
+static bool is_unordered(struct search *search, const struct job *reader, const struct job *writer,
+                         const struct file_access *access)
+{
+    const struct inquiry *inquiry = search->inquiry;
+    bool went_on_without = access->op == FILE_MISS && reader->outputs->len;
+    if (!went_on_without && may_be_next_line(search, reader, writer))
+        return false;
+    /* If it left a slot unused, something that no file shows held it back. */
+    int64_t middle_ns = reader->start_ns + (reader->end_ns - reader->start_ns) / 2;
+    if (inquiry->graph->nodes[writer->id].ready_ns < reader->end_ns)
+        return activity_running_at(inquiry->activity, middle_ns) >=
+               simulate_recorded_slots(inquiry->graph);
     /* Between drivers, not every order is listed. */
     return reader->driver == writer->driver &&
-           search->inquiry->jobs->programs[reader->driver].role == ROLE_SCHEDULER &&
+           inquiry->jobs->programs[reader->driver].role == ROLE_SCHEDULER &&
            !is_chained(search, reader, writer);
 }
 
@@ -138,7 +155,7 @@ static void check_read(struct search *search, const struct job *reader,
     const struct job *writer = job_by_id(search, next->job);
     bool was_made = last && last->version;
     if (was_made ? next->ts_ns < reader->end_ns
-                 : overlap(reader, writer) || is_unordered(search, reader, writer))
+                 : overlap(reader, writer) || is_unordered(search, reader, writer, access))
         report_read(search, reader, access, next);
 }
 

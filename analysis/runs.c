@@ -53,8 +53,11 @@ static void add_access(const struct runs *runs, struct run *run, const struct fi
         const struct file_change *change =
             file_history_at(runs->history, access->path, access->ts_ns);
         bool is_own = change && runs->member_of[change->process] == run->process;
+        /* While its writer lives, a file may be written again with no trace of that. */
+        bool is_settled = !change || !change->version || change->version->end_ns <= access->ts_ns;
+        int64_t stamp_ns = !is_settled ? access->ts_ns : change ? change->ts_ns : -1;
         if (!is_own && !g_str_has_prefix(recording_path(runs->recording, access->path), "/proc/"))
-            run->inputs += hash_mix(hash_mix(0, access->path), change ? change->ts_ns : -1);
+            run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
     } else if (access->op != FILE_MISS) {
         uint32_t path = access->to ? access->to : access->path;
         if (lasted(runs, path))
