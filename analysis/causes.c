@@ -146,7 +146,8 @@ static GPtrArray *without_likes(const GPtrArray *texts, const GPtrArray *others)
     g_autoptr(GHashTable) likes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < others->len; i++) {
         char *like = likeness(others->pdata[i]);
-        g_hash_table_insert(likes, like, GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(likes, like)) + 1));
+        g_hash_table_insert(
+            likes, like, GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(likes, like)) + 1));
     }
     GPtrArray *left = g_ptr_array_new();
     for (guint i = 0; i < texts->len; i++) {
@@ -270,9 +271,10 @@ static bool report_difference(struct search *search, const struct difference *di
 static void find_programs(struct search *search)
 {
     const struct digest_job *base = search->base, *new = search->new;
-    g_auto(difference) programs = {programs_only_in(search, new, base),
-                                   programs_only_in(search, base, new)};
-    if (report_difference(search, &programs, EVIDENCE_POTENT, CAUSE_RUNS, CAUSE_NO_LONGER_RUNS, NULL))
+    g_auto(difference)
+        programs = {programs_only_in(search, new, base), programs_only_in(search, base, new)};
+    if (report_difference(search, &programs, EVIDENCE_POTENT, CAUSE_RUNS, CAUSE_NO_LONGER_RUNS,
+                          NULL))
         search->found.may_wait = true;
 }
 
@@ -296,11 +298,11 @@ static GPtrArray *words_of_class(const GPtrArray *words, enum word_class wanted)
 
 static void find_words(struct search *search, const struct difference *words, enum word_class class)
 {
-    g_auto(difference) chosen = {words_of_class(words->added, class),
-                                 words_of_class(words->removed, class)};
-    bool found = report_difference(search, &chosen,
-                                   class == WORD_MILD_FLAG ? EVIDENCE_MILD : EVIDENCE_POTENT, CAUSE_HAS,
-                                   CAUSE_NO_LONGER_HAS, class == WORD_OPERAND ? "argument" : "flag");
+    g_auto(difference)
+        chosen = {words_of_class(words->added, class), words_of_class(words->removed, class)};
+    bool found = report_difference(
+        search, &chosen, class == WORD_MILD_FLAG ? EVIDENCE_MILD : EVIDENCE_POTENT, CAUSE_HAS,
+        CAUSE_NO_LONGER_HAS, class == WORD_OPERAND ? "argument" : "flag");
     search->found.may_wait |= found && class != WORD_MILD_FLAG && !search->new->is_compile;
 }
 
@@ -345,7 +347,8 @@ static void report_count(struct search *search, enum cause_verb verb, const char
                          uint64_t base, uint64_t new)
 {
     g_autofree char *object = g_strdup_printf("%s %s", new > base ? "more" : "less", noun);
-    g_autofree char *detail = g_strdup_printf(" (%s, was %s)", text_bytes(new).text, text_bytes(base).text);
+    g_autofree char *detail =
+        g_strdup_printf(" (%s, was %s)", text_bytes(new).text, text_bytes(base).text);
     report(search, EVIDENCE_COUNTS, verb, object, detail);
 }
 
@@ -371,7 +374,8 @@ static void find_counts(struct search *search)
 {
     const struct digest_job *base = search->base, *new = search->new;
     if (reads_moved(base, new))
-        report_count(search, CAUSE_READS, "data from the same files", base->read_bytes, new->read_bytes);
+        report_count(search, CAUSE_READS, "data from the same files", base->read_bytes,
+                     new->read_bytes);
     else if (writes_moved(base, new))
         report_count(search, CAUSE_WRITES, "data", base->write_bytes, new->write_bytes);
     if (moved(base->max_rss_bytes, new->max_rss_bytes, 0.25, 4e6))

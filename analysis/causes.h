@@ -54,5 +54,6 @@ struct causes causes_find(struct cause_finder *finder, const struct digest_job *
 void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,
                    enum cause_verb verb, const char *object, const char *detail);
 
-/** Returns "now reads `regex.h` and 12 more files" for one job, "now read `regex.h`" for several. */
+/** Returns "now reads `regex.h` and 12 more files" for one job, "now read `regex.h`" for several.
+ */
 char *cause_describe(const struct cause *cause, bool several);

@@ -12,10 +12,13 @@ static void check_outcomes(struct comparison *self, struct side side)
         if (!digest->complete)
             warn(self, "not comparable: %s was cut short; record the build again", digest->file);
         else if (digest->exit_code != 0)
-            warn(self, "not comparable: the build in %s failed with status %d; fix it and record it again",
-                 digest->file, digest->exit_code);
+            warn(
+                self,
+                "not comparable: the build in %s failed with status %d; fix it and record it again",
+                digest->file, digest->exit_code);
         else if (digest->gap_count > 0 && i + 1 == side.count)
-            warn(self, "%s may have missed some work; 'buildprof report' lists its gaps", digest->file);
+            warn(self, "%s may have missed some work; 'buildprof report' lists its gaps",
+                 digest->file);
         self->comparable &= digest_succeeded(digest);
     }
 }
@@ -25,11 +28,13 @@ static uint32_t count_reused(const struct comparison *self, bool by_new)
 {
     g_autofree bool *is_reused = g_new0(bool, digest_set_text_end(self->set));
     const struct digest *reader = side_latest(by_new ? self->new : self->base);
-    for (const struct digest_job *job = reader->jobs; job < reader->jobs + reader->job_count; job++) {
+    for (const struct digest_job *job = reader->jobs; job < reader->jobs + reader->job_count;
+         job++) {
         for (uint32_t i = 0; i < job->inputs->count; i++)
             is_reused[job->inputs->ids[i]] = true;
     }
-    for (const struct digest_job *job = reader->jobs; job < reader->jobs + reader->job_count; job++) {
+    for (const struct digest_job *job = reader->jobs; job < reader->jobs + reader->job_count;
+         job++) {
         for (uint32_t i = 0; i < job->outputs->count; i++)
             is_reused[job->outputs->ids[i]] = false;
     }
@@ -37,7 +42,8 @@ static uint32_t count_reused(const struct comparison *self, bool by_new)
     for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
         const struct digest_job *absent = by_new ? job->base : job->new;
         bool reused = false;
-        for (uint32_t i = 0; absent && !job_change_is_matched(job) && i < absent->outputs->count; i++)
+        for (uint32_t i = 0; absent && !job_change_is_matched(job) && i < absent->outputs->count;
+             i++)
             reused |= is_reused[absent->outputs->ids[i]];
         count += reused;
     }
@@ -64,12 +70,15 @@ static void check_jobs(struct comparison *self)
     }
     bool new_is_incremental = is_incremental(self, true, new, base);
     if (new_is_incremental || is_incremental(self, false, base, new))
-        warn(self, "not comparable: the %s build looks incremental (%u jobs) and the other clean (%u); "
+        warn(self,
+             "not comparable: the %s build looks incremental (%u jobs) and the other clean (%u); "
              "start both from the same state",
              new_is_incremental ? "new" : "base", MIN(base, new), MAX(base, new));
     else if (shared * 4 < MIN(base, new))
-        warn(self, "not comparable: of %u and %u jobs, the builds have %u in common; "
-             "check that they build the same thing", base, new, shared);
+        warn(self,
+             "not comparable: of %u and %u jobs, the builds have %u in common; "
+             "check that they build the same thing",
+             base, new, shared);
     else
         return;
     self->comparable = false;
@@ -83,8 +92,10 @@ static void check_settings(struct comparison *self, const struct digest *base,
     if (!base->has_cpu || !new->has_cpu)
         return;
     if (strcmp(base->backend, new->backend) != 0)
-        warn(self, "recorded with different back ends (%s and %s), whose overheads are not comparable; "
-             "give both the same --backend", base->backend, new->backend);
+        warn(self,
+             "recorded with different back ends (%s and %s), whose overheads are not comparable; "
+             "give both the same --backend",
+             base->backend, new->backend);
     if (base->has_files != new->has_files)
         warn(self, "only one side has file events, so new headers and inputs cannot be named");
     if (strcmp(base->cpu_model, new->cpu_model) != 0)

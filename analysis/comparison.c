@@ -71,7 +71,8 @@ static struct interval share_of_work(const struct comparison *self, struct inter
     double base_ns = 1;
     for (uint32_t i = 0; i < self->job_count; i++)
         base_ns += self->jobs[i].base_cost.work_ns;
-    return (struct interval){change_ns.estimate / base_ns, MAX(-1, change_ns.low / base_ns - margin),
+    return (struct interval){change_ns.estimate / base_ns,
+                             MAX(-1, change_ns.low / base_ns - margin),
                              change_ns.high / base_ns + margin};
 }
 
@@ -84,8 +85,9 @@ static struct interval memory_change(const struct metric *metric, double error)
 {
     double floor_bytes = 1e6;
     double measured = hypot(range_error(&metric->base), range_error(&metric->new));
-    return interval_of_log(log((metric->new.median + 1) / (metric->base.median + 1)),
-                           hypot(MAX(error, measured), floor_bytes / (metric->base.median + floor_bytes)));
+    return interval_of_log(
+        log((metric->new.median + 1) / (metric->base.median + 1)),
+        hypot(MAX(error, measured), floor_bytes / (metric->base.median + floor_bytes)));
 }
 
 /* The peak is sampled, and depends on which large jobs happen to overlap. */
@@ -118,8 +120,8 @@ static bool hides_change(const struct comparison *self)
     }
     double doubtful = metric_rules[METRIC_CPU].doubtful;
     /* A job or two cannot be their own yardstick. */
-    bool is_circular = self->machine.weight < 1.5 &&
-                       fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
+    bool is_circular =
+        self->machine.weight < 1.5 && fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
     return is_circular || fabs(self->unproven_ns) > doubtful * base_ns;
 }
 
@@ -135,7 +137,8 @@ static void reach_verdict(struct comparison *self)
             metric->status = CHANGE_INCONCLUSIVE;
     }
 
-    static const enum change_status precedence[] = {CHANGE_SLOWER, CHANGE_FASTER, CHANGE_INCONCLUSIVE};
+    static const enum change_status precedence[] = {CHANGE_SLOWER, CHANGE_FASTER,
+                                                    CHANGE_INCONCLUSIVE};
     self->verdict = self->comparable ? CHANGE_SAME : CHANGE_INCONCLUSIVE;
     for (size_t i = 0; i < G_N_ELEMENTS(precedence) && self->verdict == CHANGE_SAME; i++) {
         if (work == precedence[i] || self->metrics[METRIC_WALL].status == precedence[i])
@@ -149,7 +152,8 @@ struct comparison *comparison_new(const struct digest_set *set, struct side base
     *self = (struct comparison){.set = set, .base = base, .new = new, .has_cpu = true};
     bool has_files = true;
     for (uint32_t i = 0; i < base.count + new.count; i++) {
-        const struct digest *digest = i < base.count ? base.digests[i] : new.digests[i - base.count];
+        const struct digest *digest =
+            i < base.count ? base.digests[i] : new.digests[i - base.count];
         self->has_cpu &= digest->has_cpu;
         has_files &= digest->has_files;
     }

@@ -61,5 +61,6 @@ static inline double comparison_repeats(const struct comparison *self)
 /** The interval of a share, from the log of a ratio and its standard error. */
 static inline struct interval interval_of_log(double value, double error)
 {
-    return (struct interval){expm1(value), expm1(value - Z_95 * error), expm1(value + Z_95 * error)};
+    return (struct interval){expm1(value), expm1(value - Z_95 * error),
+                             expm1(value + Z_95 * error)};
 }

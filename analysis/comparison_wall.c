@@ -50,8 +50,8 @@ static void judge_wait(struct comparison *self, struct job_change *job,
     double base_busy_ns = job->base_cost.work_ns * stretch->base;
     double new_busy_ns = job->new_cost.work_ns * stretch->new;
     double longer_ns = job->new_cost.wall_ns - job->base_cost.wall_ns;
-    double wait_ns = MAX(0, job->new_cost.wall_ns - new_busy_ns) -
-                     MAX(0, job->base_cost.wall_ns - base_busy_ns);
+    double wait_ns =
+        MAX(0, job->new_cost.wall_ns - new_busy_ns) - MAX(0, job->base_cost.wall_ns - base_busy_ns);
 
     /* With no reason in view, it has to outdo a passing neighbour and a cold disk cache. */
     bool has_reason = job->causes.may_wait || !job_change_is_matched(job);
@@ -161,7 +161,8 @@ struct time_changes comparison_judge_time(struct comparison *self)
             lengths_add(&path, job, job->base_cost.wall_ns, job->new_cost.wall_ns, stretch.base);
     }
     /* Another -j stretches busy jobs and not sleeping ones. Neither is the machine's doing. */
-    double slowdown = log_slowdown(fabs(log_slowdown(&held)) < fabs(log_slowdown(&wall)) ? &held : &wall);
+    double slowdown =
+        log_slowdown(fabs(log_slowdown(&held)) < fabs(log_slowdown(&wall)) ? &held : &wall);
 
     const struct metric *metrics = self->metrics;
     double repeats = sqrt(comparison_repeats(self));
@@ -173,7 +174,8 @@ struct time_changes comparison_judge_time(struct comparison *self)
     double base_cpus = side_latest(self->base)->cpus, new_cpus = side_latest(self->new)->cpus;
     if (base_cpus > 0 && new_cpus > 0)
         overlap += fabs(log(new_cpus / base_cpus)) / Z_95;
-    double path_error = hypot(noise, jitter_ns / (metrics[METRIC_CRITICAL_PATH].base.median + jitter_ns));
+    double path_error =
+        hypot(noise, jitter_ns / (metrics[METRIC_CRITICAL_PATH].base.median + jitter_ns));
 
     const struct metric *parallelism = &metrics[METRIC_PARALLELISM];
     return (struct time_changes){

@@ -9,7 +9,8 @@
 #define MILD_RISK 0.005       /* of blaming a difference that is usually free */
 #define JITTER_NS 1.5e6       /* of starting a job, whatever its length */
 #define SMALLEST_NS 5e6       /* a smaller change is not worth naming */
-#define UNEXPLAINED_FLOOR 0.3 /* a log: what a passing neighbour does to one job in a calm build */
+#define UNEXPLAINED_FLOOR 0.3 /* a log: what a passing neighbour does to one job in a calm build \
+                               */
 
 /* A sum of jobs' work, with its uncertainty. */
 struct work_sum {
@@ -39,7 +40,7 @@ static double machine_error(const struct comparison *self, const struct job_chan
 }
 
 static void sum_add(struct work_sum *sum, const struct comparison *self,
-                      const struct job_change *job)
+                    const struct job_change *job)
 {
     double new_ns = job->new_cost.work_ns / exp(self->machine.log_factor);
     sum->base_ns += job->base_cost.work_ns;
@@ -140,7 +141,7 @@ static void judge_explained(struct comparison *self)
 static bool looks_edited(const struct job_change *job)
 {
     double base = (double)job->base->max_rss_bytes, new = (double)job->new->max_rss_bytes;
-    return job->base->read_bytes != job->new->read_bytes && fabs(new - base) > 0.04 * base + 1e6;
+    return job->base->read_bytes != job->new->read_bytes &&fabs(new - base) > 0.04 * base + 1e6;
 }
 
 static void judge_unexplained(struct comparison *self, struct job_change *job, double z)

@@ -29,8 +29,8 @@ struct digester {
     struct path_note *paths;
     GHashTable *words; /* an argument as recorded -> its id + 1, with id 0 if it is ignored */
     GString *spelling, *pair;
-    GArray *list;     /* uint32_t: the list being gathered */
-    GArray *listed;   /* uint32_t by string id: the number of the last list that had it */
+    GArray *list;   /* uint32_t: the list being gathered */
+    GArray *listed; /* uint32_t by string id: the number of the last list that had it */
     uint32_t list_number;
     GHashTable *program_index; /* path id -> position + 1 among the current job's programs */
 };
@@ -242,7 +242,8 @@ static void add_reads(struct digester *self, const struct process *process, uint
 {
     for (uint32_t i = 0; i < process->access_count; i++) {
         const struct file_access *access = &process->accesses[i];
-        if (access->op != FILE_READ || access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
+        if (access->op != FILE_READ ||
+            access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
             continue;
         if (self->paths[access->path].written_by == job)
             continue;

@@ -5,11 +5,11 @@
 bool flag_takes_value(const char *flag)
 {
     static const char *const flags[] = {
-        "-o",       "-D",       "-U",        "-I",        "-L",        "-x",       "-MF",
-        "-MT",      "-MQ",      "-C",        "-Z",        "-X",        "-include", "-isystem",
-        "-iquote",  "-Xclang",  "-Xlinker",  "-mllvm",    "--param",   "--cfg",    "--extern",
-        "--out-dir", "-buildid", "-trimpath", "-dumpbase", "-dumpdir",  "-target",  "--target",
-        NULL,
+        "-o",        "-D",       "-U",       "-I",        "-L",       "-x",
+        "-MF",       "-MT",      "-MQ",      "-C",        "-Z",       "-X",
+        "-include",  "-isystem", "-iquote",  "-Xclang",   "-Xlinker", "-mllvm",
+        "--param",   "--cfg",    "--extern", "--out-dir", "-buildid", "-trimpath",
+        "-dumpbase", "-dumpdir", "-target",  "--target",  NULL,
     };
     return flag[0] == '-' && g_strv_contains(flags, flag);
 }

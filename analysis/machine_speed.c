@@ -33,7 +33,8 @@ static void observe_tools(const struct job_change *job, GArray *ratios)
         for (uint32_t j = 1; j < MIN(job->base->program_count, MAX_TOOLS); j++) {
             const struct program_use *new = &job->new->programs[i], *base = &job->base->programs[j];
             if (new->path == base->path && did_the_same(base, new))
-                observations_add(ratios, log_ratio((double)new->cpu_ns, (double)base->cpu_ns) + to_medians,
+                observations_add(ratios,
+                                 log_ratio((double)new->cpu_ns, (double)base->cpu_ns) + to_medians,
                                  MIN(1, (double)MIN(base->cpu_ns, new->cpu_ns) / 2e6));
         }
     }

@@ -24,7 +24,8 @@ static uint32_t match_by(struct matching *self, GPtrArray *latest, const struct 
     uint32_t matched = 0;
     for (uint32_t i = 0; i < digest->job_count; i++) {
         struct digest_job *job = &digest->jobs[i];
-        uint32_t link = placed[i] ? 0 : GPOINTER_TO_UINT(g_hash_table_lookup(first, &job->keys[key]));
+        uint32_t link =
+            placed[i] ? 0 : GPOINTER_TO_UINT(g_hash_table_lookup(first, &job->keys[key]));
         if (!link)
             continue;
         g_hash_table_insert(first, &job->keys[key], GUINT_TO_POINTER(next[link - 1]));

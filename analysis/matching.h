@@ -17,5 +17,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(matching, matching_free)
 /** Returns one job's run in each digest, with NULL where it did not run. */
 static inline const struct digest_job **matching_row(const struct matching *matching, uint32_t row)
 {
-    return (const struct digest_job **)matching->cells->pdata + (size_t)row * matching->digest_count;
+    return (const struct digest_job **)matching->cells->pdata +
+           (size_t)row * matching->digest_count;
 }

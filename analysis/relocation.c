@@ -133,7 +133,8 @@ static bool holds_unmoved(const struct relocation *self, GHashTable *landmarks, 
     char *name, *path;
     g_hash_table_iter_init(&iter, landmarks);
     while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&path)) {
-        if (is_under(path, folder) && g_strcmp0(path, g_hash_table_lookup(self->landmarks, name)) == 0)
+        if (is_under(path, folder) &&
+            g_strcmp0(path, g_hash_table_lookup(self->landmarks, name)) == 0)
             return true;
     }
     return false;
@@ -292,7 +293,8 @@ char *relocation_mask_random(const char *text)
     while (*text) {
         size_t length = 0, switches = 0;
         for (; g_ascii_isalnum(text[length]); length++)
-            switches += length && character_class(text[length]) != character_class(text[length - 1]);
+            switches +=
+                length && character_class(text[length]) != character_class(text[length - 1]);
         if (length >= RANDOM_LETTERS && switches >= 2)
             g_string_append_c(out, '*');
         else

@@ -33,7 +33,8 @@ struct request {
 
 static const struct format *format_named(const char *name)
 {
-    for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats); format++) {
+    for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
+         format++) {
         if (strcmp(format->name, name) == 0)
             return format;
     }
@@ -64,8 +65,10 @@ static bool parse_gates(const struct command *self, char **lists, GArray *gates)
         for (char **text = texts; *text; text++) {
             if (parse_gate(g_strstrip(*text), gates))
                 continue;
-            command_misused(self, "--fail-on takes METRIC=PERCENT, such as cpu=5, not '%s'; the metrics "
-                                  "are cpu, wall, critical-path and memory", *text);
+            command_misused(self,
+                            "--fail-on takes METRIC=PERCENT, such as cpu=5, not '%s'; the metrics "
+                            "are cpu, wall, critical-path and memory",
+                            *text);
             return false;
         }
     }
@@ -80,7 +83,9 @@ static char **repeat_side_flags(char **argv)
     for (char **word = argv; *word; word++) {
         bool is_option = (*word)[0] == '-' && (*word)[1];
         if (is_option)
-            side = g_str_has_prefix(*word, "--base") ? "--base" : g_str_has_prefix(*word, "--new") ? "--new" : NULL;
+            side = g_str_has_prefix(*word, "--base")  ? "--base"
+                   : g_str_has_prefix(*word, "--new") ? "--new"
+                                                      : NULL;
         else if (side && strcmp(word[-1], side) != 0)
             g_strv_builder_add(words, side);
         g_strv_builder_add(words, *word);
@@ -93,11 +98,14 @@ static bool judge_gate(struct diff *diff, struct gate *gate, GError **error)
     const struct comparison *comparison = diff->comparison;
     bool is_memory = gate->metric == METRIC_PEAK_MEMORY;
     if (!comparison->has_cpu && comparison->comparable && (is_memory || gate->metric == METRIC_CPU))
-        return error_set(error, "--fail-on %s cannot be checked, as a side has wall times only; use wall "
-                                "or critical-path", gate->name);
+        return error_set(error,
+                         "--fail-on %s cannot be checked, as a side has wall times only; use wall "
+                         "or critical-path",
+                         gate->name);
     gate->result = comparison_gate(comparison, gate->metric, gate->percent / 100);
     if (is_memory) {
-        enum gate_result largest = comparison_gate(comparison, METRIC_LARGEST_PROCESS, gate->percent / 100);
+        enum gate_result largest =
+            comparison_gate(comparison, METRIC_LARGEST_PROCESS, gate->percent / 100);
         gate->metric = largest > gate->result ? METRIC_LARGEST_PROCESS : gate->metric;
         gate->result = MAX(gate->result, largest);
     } else if (gate->result == GATE_TRIPPED) {
@@ -157,7 +165,8 @@ static int compare(const struct request *request)
     const struct diff_inputs inputs = {set, request->output, warnings};
     /* The new side goes first, so that paths are spelled as it has them. */
     g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, request->new, NULL, &error);
-    g_autoptr(GPtrArray) all_base = all_new ? diff_inputs_load(&inputs, request->base, all_new, &error) : NULL;
+    g_autoptr(GPtrArray) all_base =
+        all_new ? diff_inputs_load(&inputs, request->base, all_new, &error) : NULL;
     if (!all_base)
         return command_failed(error);
     g_autoptr(GPtrArray) base = diff_inputs_successful(&inputs, all_base);
@@ -166,7 +175,8 @@ static int compare(const struct request *request)
     g_autoptr(trend) history = NULL;
     if (base->len > 1 && names_directory(request->base))
         history = trend_new(set, side_of(base), side_of(new));
-    g_autoptr(comparison) result = comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
+    g_autoptr(comparison) result =
+        comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
     for (guint i = result->warnings->len; i-- > 0;)
         g_ptr_array_insert(warnings, 0, g_strdup(result->warnings->pdata[i]));
     struct diff diff = {result, history, request->gates, warnings, result->verdict};
@@ -185,16 +195,18 @@ static int run(const struct command *self, char **argv)
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
          "text (the default), markdown, json or html", "FORMAT"},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
-         "exit 1 on a sure rise in cpu, wall, critical-path or memory; repeatable", "METRIC=PERCENT"},
+         "exit 1 on a sure rise in cpu, wall, critical-path or memory; repeatable",
+         "METRIC=PERCENT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
          "write to OUT instead of standard output", "OUT"},
         {0},
     };
     g_auto(GStrv) spelled_out = repeat_side_flags(argv);
     g_auto(GStrv) words = command_parse(self, entries, spelled_out);
-    bool by_position = !base && !new && g_strv_length(words) == 2;
+    bool by_position = !base && !new &&g_strv_length(words) == 2;
     if (!by_position && (!base || !new || words[0]))
-        return command_misused(self, "name two recordings, BASE and NEW, or use both --base and --new");
+        return command_misused(self,
+                               "name two recordings, BASE and NEW, or use both --base and --new");
 
     g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
     char *one_base[] = {words[0], NULL};
@@ -206,7 +218,8 @@ static int run(const struct command *self, char **argv)
         .gates = gates,
     };
     if (!request.format)
-        return command_misused(self, "'%s' is not a format; use text, markdown, json or html", format_name);
+        return command_misused(self, "'%s' is not a format; use text, markdown, json or html",
+                               format_name);
     return parse_gates(self, gate_lists, gates) ? compare(&request) : STATUS_BAD;
 }
 

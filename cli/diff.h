@@ -16,9 +16,9 @@ struct gate {
 
 struct diff {
     const struct comparison *comparison;
-    const struct trend *trend; /* NULL unless the base is a directory of several recordings */
-    GArray *gates;             /* struct gate */
-    GPtrArray *warnings;       /* char * */
+    const struct trend *trend;  /* NULL unless the base is a directory of several recordings */
+    GArray *gates;              /* struct gate */
+    GPtrArray *warnings;        /* char * */
     enum change_status verdict; /* the comparison's, sharpened by the gates */
 };
 

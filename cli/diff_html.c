@@ -29,12 +29,9 @@ static const struct {
     const char *text_class;
     unsigned colour;
 } looks[] = {
-    [CHANGE_SAME] = {"", HTML_GREY},
-    [CHANGE_SLOWER] = {"bad", HTML_RED},
-    [CHANGE_FASTER] = {"good", HTML_GREEN},
-    [CHANGE_INCONCLUSIVE] = {"warn", HTML_GREY},
-    [CHANGE_ADDED] = {"bad", COLOUR_ADDED},
-    [CHANGE_REMOVED] = {"good", COLOUR_REMOVED},
+    [CHANGE_SAME] = {"", HTML_GREY},        [CHANGE_SLOWER] = {"bad", HTML_RED},
+    [CHANGE_FASTER] = {"good", HTML_GREEN}, [CHANGE_INCONCLUSIVE] = {"warn", HTML_GREY},
+    [CHANGE_ADDED] = {"bad", COLOUR_ADDED}, [CHANGE_REMOVED] = {"good", COLOUR_REMOVED},
 };
 
 static void write_sentence(FILE *out, const char *before, const char *text, const char *after)
@@ -54,7 +51,8 @@ static void write_notes(FILE *out, const struct diff *diff)
         [GATE_TRIPPED] = "<p class=\"note bad\">",
     };
     for (guint i = 0; i < diff->warnings->len; i++)
-        html_wrap(out, "<p class=\"note warn\"><b>Warning:</b> ", diff->warnings->pdata[i], "</p>\n");
+        html_wrap(out, "<p class=\"note warn\"><b>Warning:</b> ", diff->warnings->pdata[i],
+                  "</p>\n");
     for (guint i = 0; i < diff->gates->len; i++) {
         const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
         g_autofree char *text = diff_gate_text(diff, gate);
@@ -77,8 +75,10 @@ static void write_cards(FILE *out, const struct comparison *comparison)
         char *detail = g_strdup_printf("%s → %s", diff_metric_value(kind, metric->base.median).text,
                                        diff_metric_value(kind, metric->new.median).text);
         changes[kind] = diff_percent(metric->change.estimate);
-        const char *class = metric->status == CHANGE_SAME ? "muted" : looks[metric->status].text_class;
-        cards[details->len] = (struct html_card){diff_metric_title(kind), changes[kind].text, detail, class};
+        const char *class =
+            metric->status == CHANGE_SAME ? "muted" : looks[metric->status].text_class;
+        cards[details->len] =
+            (struct html_card){diff_metric_title(kind), changes[kind].text, detail, class};
         g_ptr_array_add(details, detail);
     }
     html_cards(out, cards, details->len);
@@ -106,32 +106,37 @@ static void write_group(FILE *out, const struct comparison *comparison,
 static void write_groups(FILE *out, const struct comparison *comparison)
 {
     const GPtrArray *groups = comparison->groups;
-    html_section_begin(out, "What changed", groups->len ? "Jobs that changed for one reason are one line."
-                                                        : "No job changed by more than the noise.");
+    html_section_begin(out, "What changed",
+                       groups->len ? "Jobs that changed for one reason are one line."
+                                   : "No job changed by more than the noise.");
     for (guint i = 0; i < MIN(groups->len, GROUPS_SHOWN); i++) {
         const struct cause_group *largest = groups->pdata[0];
         write_group(out, comparison, groups->pdata[i], fabs(largest->work_ns + largest->wait_ns));
     }
     if (groups->len > GROUPS_SHOWN)
-        fprintf(out, "<p class=\"muted\">And %u smaller changes.</p>\n", groups->len - GROUPS_SHOWN);
+        fprintf(out, "<p class=\"muted\">And %u smaller changes.</p>\n",
+                groups->len - GROUPS_SHOWN);
     html_section_end(out);
 }
 
 /* Jobs take the colour of their change. */
-static void write_timeline(FILE *out, const struct comparison *comparison, bool is_new, int64_t end_ns)
+static void write_timeline(FILE *out, const struct comparison *comparison, bool is_new,
+                           int64_t end_ns)
 {
     const struct digest *digest = side_latest(is_new ? comparison->new : comparison->base);
     g_autoptr(GHashTable) statuses = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < comparison->job_count; i++) {
         const struct job_change *job = &comparison->jobs[i];
-        g_hash_table_insert(statuses, (void *)(is_new ? job->new : job->base), GINT_TO_POINTER(job->status));
+        g_hash_table_insert(statuses, (void *)(is_new ? job->new : job->base),
+                            GINT_TO_POINTER(job->status));
     }
     g_autofree struct html_bar *bars = g_new(struct html_bar, digest->job_count);
     size_t count = 0;
     for (const struct digest_job *job = digest->jobs; !job->is_drivers; job++) {
         enum change_status status = GPOINTER_TO_INT(g_hash_table_lookup(statuses, job));
-        bars[count++] = (struct html_bar){digest_set_text(comparison->set, job->name), job->start_ns,
-                                          job->end_ns, looks[status].colour, job->is_critical};
+        bars[count++] =
+            (struct html_bar){digest_set_text(comparison->set, job->name), job->start_ns,
+                              job->end_ns, looks[status].colour, job->is_critical};
     }
     fprintf(out, "<p class=\"side\">%s <span class=\"muted\">%s · ", is_new ? "New" : "Base",
             text_duration(digest->wall_ns).text);
@@ -145,7 +150,8 @@ static void write_timelines(FILE *out, const struct comparison *comparison)
         [COLOUR_ADDED] = "added", [COLOUR_REMOVED] = "removed", [HTML_GREEN] = "faster",
         [HTML_RED] = "slower",    [HTML_GREY] = "same",
     };
-    int64_t end_ns = MAX(side_latest(comparison->base)->wall_ns, side_latest(comparison->new)->wall_ns);
+    int64_t end_ns =
+        MAX(side_latest(comparison->base)->wall_ns, side_latest(comparison->new)->wall_ns);
     html_section_begin(out, "Timelines", "As measured, on one scale.");
     html_zoom_begin(out);
     write_timeline(out, comparison, false, end_ns);
@@ -174,12 +180,13 @@ static double plot_y(double ns, double top_ns)
     return PLOT_BOTTOM - (PLOT_BOTTOM - PLOT_TOP) * ns / top_ns;
 }
 
-static void write_dot(FILE *out, const struct trend *trend, uint32_t index, double ns, double top_ns,
-                      unsigned colour)
+static void write_dot(FILE *out, const struct trend *trend, uint32_t index, double ns,
+                      double top_ns, unsigned colour)
 {
     g_autofree char *name = diff_point_name(&trend->points[index]);
-    fprintf(out, "<circle class=\"c%u\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\">", colour, plot_x(trend, index),
-            plot_y(ns, top_ns), colour == HTML_GREY || trend->count > 100 ? 3 : 5);
+    fprintf(out, "<circle class=\"c%u\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\">", colour,
+            plot_x(trend, index), plot_y(ns, top_ns),
+            colour == HTML_GREY || trend->count > 100 ? 3 : 5);
     html_wrap(out, "<title>", name, ": ");
     fprintf(out, "%s</title></circle>\n", diff_metric_value(METRIC_CPU, ns).text);
 }
@@ -189,8 +196,9 @@ static void write_point(FILE *out, const struct trend *trend, uint32_t index, do
     const struct trend_point *point = &trend->points[index];
     if (point->step) {
         double x = (plot_x(trend, index - 1) + plot_x(trend, index)) / 2;
-        fprintf(out, "<line class=\"step\" x1=\"%.1f\" x2=\"%.1f\" y1=\"16\" y2=\"%d\"/>"
-                     "<text class=\"label\" x=\"%.1f\" y=\"12\" text-anchor=\"middle\">%s</text>\n",
+        fprintf(out,
+                "<line class=\"step\" x1=\"%.1f\" x2=\"%.1f\" y1=\"16\" y2=\"%d\"/>"
+                "<text class=\"label\" x=\"%.1f\" y=\"12\" text-anchor=\"middle\">%s</text>\n",
                 x, x, PLOT_BOTTOM, x, diff_percent(trend_change(point->step)->estimate).text);
     }
     write_dot(out, trend, index, point->measured_ns, top_ns, HTML_GREY);
@@ -199,7 +207,8 @@ static void write_point(FILE *out, const struct trend *trend, uint32_t index, do
     if ((trend->count - 1 - index) % (trend->count / 9 + 1) == 0) {
         g_autofree char *name = diff_point_name(point);
         g_autofree char *brief = g_strndup(name, MIN(strcspn(name, "."), 18));
-        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">", plot_x(trend, index), PLOT_BOTTOM + 16);
+        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">", plot_x(trend, index),
+                PLOT_BOTTOM + 16);
         html_wrap(out, "", brief, "</text>\n");
     }
 }
@@ -213,14 +222,17 @@ static void write_plot(FILE *out, const struct trend *trend)
             PLOT_RIGHT + 20, PLOT_BOTTOM + 22);
     for (int line = 0; line <= PLOT_GRID_LINES; line++) {
         double ns = top_ns * line / PLOT_GRID_LINES, y = plot_y(ns, top_ns);
-        fprintf(out, "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
-                     "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                PLOT_LEFT, PLOT_RIGHT, y, y, PLOT_LEFT - 8, y + 4, diff_metric_value(METRIC_CPU, ns).text);
+        fprintf(out,
+                "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
+                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
+                PLOT_LEFT, PLOT_RIGHT, y, y, PLOT_LEFT - 8, y + 4,
+                diff_metric_value(METRIC_CPU, ns).text);
     }
     fputs("<polyline points=\"", out);
     for (uint32_t i = 0; i < trend->count; i++) {
         if (trend->points[i].comparable)
-            fprintf(out, "%.1f,%.1f ", plot_x(trend, i), plot_y(trend->points[i].steady_ns, top_ns));
+            fprintf(out, "%.1f,%.1f ", plot_x(trend, i),
+                    plot_y(trend->points[i].steady_ns, top_ns));
     }
     fputs("\"/>\n", out);
     for (uint32_t i = 0; i < trend->count; i++)
@@ -267,7 +279,8 @@ void diff_write_html(const struct diff *diff, FILE *out)
     g_autofree char *headline = diff_headline(diff);
     g_autofree char *base = diff_side_name(comparison->base);
     g_autofree char *new = diff_side_name(comparison->new);
-    g_autofree char *subtitle = g_strdup_printf("%s → %s · %.200s", base, new, side_latest(comparison->new)->command);
+    g_autofree char *subtitle =
+        g_strdup_printf("%s → %s · %.200s", base, new, side_latest(comparison->new)->command);
     html_page_begin(out, headline, subtitle);
     fputs(style, out);
     write_notes(out, diff);

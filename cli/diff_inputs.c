@@ -19,8 +19,10 @@ static const struct digest *load(const struct diff_inputs *inputs, const char *p
     const struct digest *digest = digest_set_add(inputs->set, loaded, path);
     if (has_jobs(loaded, digest))
         return digest;
-    error_set(error, "%s holds profiles but no build; compare recordings of builds, or imports of "
-                     "a .ninja_log", path);
+    error_set(error,
+              "%s holds profiles but no build; compare recordings of builds, or imports of "
+              "a .ninja_log",
+              path);
     return NULL;
 }
 
@@ -41,7 +43,8 @@ static bool list_files(const char *directory, bool descend, GPtrArray *files, GE
             continue;
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(files, g_steal_pointer(&path));
-        else if (descend && g_file_test(path, G_FILE_TEST_IS_DIR) && !list_files(path, false, files, error))
+        else if (descend && g_file_test(path, G_FILE_TEST_IS_DIR) &&
+                 !list_files(path, false, files, error))
             return false;
     }
     return true;
@@ -83,7 +86,9 @@ static bool load_directory(const struct diff_inputs *inputs, const char *directo
     if (digests->len == before && shared)
         g_ptr_array_add(digests, (void *)shared);
     return digests->len > before ||
-           error_set(error, "%s has no recordings; put some there with 'buildprof -o FILE -- COMMAND'", directory);
+           error_set(error,
+                     "%s has no recordings; put some there with 'buildprof -o FILE -- COMMAND'",
+                     directory);
 }
 
 static int oldest_first(const void *a, const void *b)
@@ -102,7 +107,8 @@ GPtrArray *diff_inputs_load(const struct diff_inputs *inputs, char **paths, cons
                 return NULL;
             continue;
         }
-        const struct digest *digest = output_spares(inputs->output, *path, error) ? load(inputs, *path, error) : NULL;
+        const struct digest *digest =
+            output_spares(inputs->output, *path, error) ? load(inputs, *path, error) : NULL;
         if (!digest)
             return NULL;
         /* A recording that is named twice is not twice the evidence. */
@@ -126,7 +132,8 @@ GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrAr
     if (successful->len == 0)
         g_ptr_array_add(successful, (void *)failed);
     else if (failed)
-        g_ptr_array_add(inputs->warnings, g_strdup_printf("left out %u failed or cut build(s), such as %s",
-                                                          digests->len - successful->len, failed->file));
+        g_ptr_array_add(inputs->warnings,
+                        g_strdup_printf("left out %u failed or cut build(s), such as %s",
+                                        digests->len - successful->len, failed->file));
     return successful;
 }

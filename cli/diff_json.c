@@ -35,7 +35,8 @@ static void put_side(struct json_writer *json, const char *key, struct side side
 static void put_measured(struct json_writer *json, const char *key, enum metric_kind kind,
                          const struct measured *measured)
 {
-    void (*put)(struct json_writer *, const char *, double) = kind == METRIC_PARALLELISM ? put_rounded : put_whole;
+    void (*put)(struct json_writer *, const char *, double) =
+        kind == METRIC_PARALLELISM ? put_rounded : put_whole;
     json_begin_object(json, key);
     put(json, "median", measured->median);
     put(json, "min", measured->min);
@@ -167,7 +168,8 @@ void diff_write_json(const struct diff *diff, FILE *out)
     json_put_string(json, "message", headline);
     json_put_string(json, "advice", advice);
     json_put_bool(json, "comparable", comparison->comparable);
-    json_put_strings(json, "warnings", (const char *const *)diff->warnings->pdata, diff->warnings->len);
+    json_put_strings(json, "warnings", (const char *const *)diff->warnings->pdata,
+                     diff->warnings->len);
     put_side(json, "base", comparison->base);
     put_side(json, "new", comparison->new);
     put_gates(json, diff->gates);
@@ -176,7 +178,8 @@ void diff_write_json(const struct diff *diff, FILE *out)
     put_groups(json, comparison);
 
     json_begin_array(json, "jobs");
-    for (const struct job_change *job = comparison->jobs; job < comparison->jobs + comparison->job_count; job++) {
+    for (const struct job_change *job = comparison->jobs;
+         job < comparison->jobs + comparison->job_count; job++) {
         if (!job->is_drivers || job->status != CHANGE_SAME)
             put_job(json, job);
     }

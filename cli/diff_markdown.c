@@ -69,7 +69,8 @@ static void write_trend(FILE *out, const struct trend *trend, guint limit)
     g_autofree char *line = diff_sparkline(trend, TREND_POINTS);
     fprintf(out, "Trend of %s time, oldest first: `%s`\n\n", trend->has_cpu ? "CPU" : "wall", line);
     guint left = trend->steps->len;
-    for (const struct trend_point *point = trend->points; point < trend->points + trend->count; point++) {
+    for (const struct trend_point *point = trend->points; point < trend->points + trend->count;
+         point++) {
         if (!point->step || left-- > limit)
             continue;
         g_autofree char *text = diff_step_text(point);

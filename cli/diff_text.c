@@ -25,7 +25,10 @@ struct page {
 static const char *style_of(enum change_status status)
 {
     static const char *const styles[] = {
-        [CHANGE_SAME] = PLAIN, [CHANGE_SLOWER] = RED, [CHANGE_FASTER] = GREEN, [CHANGE_INCONCLUSIVE] = YELLOW,
+        [CHANGE_SAME] = PLAIN,
+        [CHANGE_SLOWER] = RED,
+        [CHANGE_FASTER] = GREEN,
+        [CHANGE_INCONCLUSIVE] = YELLOW,
     };
     return styles[status];
 }
@@ -70,7 +73,8 @@ static void put_metrics(const struct page *page, const struct comparison *compar
             kind++;
         const char *style = line ? style_of(comparison->metrics[kind++].status) : DIM;
         for (guint column = 0; column <= last; column++) {
-            const char *cell = line ? table_cell(metrics, line - 1, column) : metrics->columns[column].title;
+            const char *cell =
+                line ? table_cell(metrics, line - 1, column) : metrics->columns[column].title;
             int padding = MAX(0, widths[column] - text_width(cell));
             bool numeric = metrics->columns[column].numeric;
             fprintf(page->out, "  %*s", numeric ? padding : 0, "");
@@ -107,17 +111,19 @@ static void put_groups(const struct page *page, const struct comparison *compari
         }
     }
     if (comparison->groups->len > GROUPS_SHOWN)
-        fprintf(page->out, "%*sand %u smaller changes; --format json lists all\n", COST_COLUMNS + 2, "",
-                comparison->groups->len - GROUPS_SHOWN);
+        fprintf(page->out, "%*sand %u smaller changes; --format json lists all\n", COST_COLUMNS + 2,
+                "", comparison->groups->len - GROUPS_SHOWN);
 }
 
 static void put_trend(const struct page *page, const struct trend *trend)
 {
-    put_heading(page, trend->has_cpu ? "Trend of CPU time, oldest first" : "Trend of wall time, oldest first");
+    put_heading(page, trend->has_cpu ? "Trend of CPU time, oldest first"
+                                     : "Trend of wall time, oldest first");
     g_autofree char *line = diff_sparkline(trend, MAX(page->width * 2 / 3, 1));
     fprintf(page->out, "  %s\n", line);
     guint left = trend->steps->len;
-    for (const struct trend_point *point = trend->points; point < trend->points + trend->count; point++) {
+    for (const struct trend_point *point = trend->points; point < trend->points + trend->count;
+         point++) {
         if (!point->step || left-- > STEPS_SHOWN)
             continue;
         g_autofree char *text = diff_step_text(point);
@@ -133,8 +139,10 @@ void diff_write_text(const struct diff *diff, FILE *out)
     g_autofree char *headline = diff_headline(diff);
     g_autofree char *base = diff_side_name(comparison->base);
     g_autofree char *new = diff_side_name(comparison->new);
-    g_autofree char *sides = g_strdup_printf("Verdict: %s. Base: %s. New: %s.", diff_status_name(diff->verdict), base, new);
-    put_paragraph(&page, diff->verdict == CHANGE_SAME ? BOLD : style_of(diff->verdict), 0, headline);
+    g_autofree char *sides = g_strdup_printf("Verdict: %s. Base: %s. New: %s.",
+                                             diff_status_name(diff->verdict), base, new);
+    put_paragraph(&page, diff->verdict == CHANGE_SAME ? BOLD : style_of(diff->verdict), 0,
+                  headline);
     put_paragraph(&page, DIM, 0, sides);
     for (guint i = 0; i < diff->warnings->len; i++) {
         put(&page, YELLOW, "Warning: ");

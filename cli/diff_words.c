@@ -101,7 +101,8 @@ char *diff_headline(const struct diff *diff)
         const struct metric *metric = &comparison->metrics[kind];
         bool is_sure = metric->status == CHANGE_SLOWER || metric->status == CHANGE_FASTER;
         if (metric->known && is_sure) {
-            g_string_append_printf(out, "%s%s time %s", separator, kind == METRIC_CPU ? "CPU" : "wall",
+            g_string_append_printf(out, "%s%s time %s", separator,
+                                   kind == METRIC_CPU ? "CPU" : "wall",
                                    diff_percent(metric->change.estimate).text);
             separator = ", ";
         }
@@ -129,8 +130,10 @@ char *diff_advice(const struct diff *diff)
     /* Noise falls with the square root of the count, so this halves it. */
     uint32_t wanted = MAX(3, 4 * MIN(comparison->base.count, comparison->new.count));
     GString *out = g_string_new(NULL);
-    g_string_printf(out, "To settle it, make %u recordings of each side, in turn on one machine, "
-                         "and pass them all to --base and --new.", wanted);
+    g_string_printf(out,
+                    "To settle it, make %u recordings of each side, in turn on one machine, "
+                    "and pass them all to --base and --new.",
+                    wanted);
     for (uint32_t i = 0, shown = 0; i < comparison->job_count && shown < EXAMPLES; i++) {
         const struct job_change *job = &comparison->jobs[i];
         if (!job->is_suspect || job->status != CHANGE_SAME)
@@ -160,7 +163,8 @@ char *diff_machine_text(const struct comparison *comparison)
         g_string_append(out, ", judging roughly by the few programs that did not change.");
     else
         g_string_append_printf(out, ", judging by %u unchanged job%s, which varied by %.0f%%.",
-                               machine->job_count, machine->job_count == 1 ? "" : "s", 100 * machine->noise);
+                               machine->job_count, machine->job_count == 1 ? "" : "s",
+                               100 * machine->noise);
     return g_string_free(g_string_append(out, " Changes allow for that."), FALSE);
 }
 
@@ -174,10 +178,10 @@ char *diff_gate_text(const struct diff *diff, const struct gate *gate)
     const struct metric *metric = &diff->comparison->metrics[gate->metric];
     if (!diff->comparison->comparable || !metric->known)
         return g_strdup_printf("Gate %s=%g could not be checked", gate->name, gate->percent);
-    return g_strdup_printf("Gate %s=%g %s: %s %s (%s to %s)", gate->name, gate->percent,
-                           results[gate->result], diff_metric_title(gate->metric),
-                           diff_percent(metric->change.estimate).text,
-                           diff_percent(metric->change.low).text, diff_percent(metric->change.high).text);
+    return g_strdup_printf(
+        "Gate %s=%g %s: %s %s (%s to %s)", gate->name, gate->percent, results[gate->result],
+        diff_metric_title(gate->metric), diff_percent(metric->change.estimate).text,
+        diff_percent(metric->change.low).text, diff_percent(metric->change.high).text);
 }
 
 static void append_causes(GString *out, const GArray *causes, bool several)
@@ -212,7 +216,8 @@ char *diff_group_examples(const struct cause_group *group)
         return NULL;
     GString *out = g_string_new(NULL);
     for (guint i = 0; i < MIN(group->jobs->len, EXAMPLES); i++)
-        append_name(g_string_append(out, i ? ", " : ""), ((const struct job_change *)group->jobs->pdata[i])->name);
+        append_name(g_string_append(out, i ? ", " : ""),
+                    ((const struct job_change *)group->jobs->pdata[i])->name);
     if (group->jobs->len > EXAMPLES)
         g_string_append_printf(out, " and %u more", group->jobs->len - EXAMPLES);
     return g_string_free(out, FALSE);
@@ -257,8 +262,8 @@ char *diff_sparkline(const struct trend *trend, uint32_t limit)
     return g_string_free(out, FALSE);
 }
 
-static void add_measured(struct table *table, enum metric_kind kind, const struct measured *measured,
-                         uint32_t count)
+static void add_measured(struct table *table, enum metric_kind kind,
+                         const struct measured *measured, uint32_t count)
 {
     if (count == 1)
         table_add(table, "%s", diff_metric_value(kind, measured->median).text);
@@ -277,7 +282,13 @@ static const char *metric_status(enum metric_kind kind, enum change_status statu
 struct table *diff_metric_table(const struct comparison *comparison)
 {
     static const struct table_column columns[] = {
-        {"Measure"}, {"Base", true}, {"New", true}, {"Change", true}, {"95% interval", true}, {"Verdict"}, {0},
+        {"Measure"},
+        {"Base", true},
+        {"New", true},
+        {"Change", true},
+        {"95% interval", true},
+        {"Verdict"},
+        {0},
     };
     struct table *table = table_new(columns);
     for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
@@ -288,7 +299,8 @@ struct table *diff_metric_table(const struct comparison *comparison)
         add_measured(table, kind, &metric->base, comparison->base.count);
         add_measured(table, kind, &metric->new, comparison->new.count);
         table_add(table, "%s", diff_percent(metric->change.estimate).text);
-        table_add(table, "%s to %s", diff_percent(metric->change.low).text, diff_percent(metric->change.high).text);
+        table_add(table, "%s to %s", diff_percent(metric->change.low).text,
+                  diff_percent(metric->change.high).text);
         table_add(table, "%s", metric_status(kind, metric->status));
     }
     return table;
