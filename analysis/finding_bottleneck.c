@@ -5,8 +5,8 @@ static const char *const advice_by_kind[] = {
     [JOB_OTHER] = "Make it faster, split it, or have fewer jobs depend on it.",
     [JOB_COMPILE] =
         "Split it into smaller units; with Clang, --compiler-traces shows what is slow.",
-    [JOB_LINK] = "Try a faster linker (-fuse-ld=lld or mold) or less debug information.",
-    [JOB_ARCHIVE] = "Try a thin archive (ar --thin), or link the objects directly.",
+    [JOB_LINK] = "Use a faster linker (-fuse-ld=lld or mold) or less debug information.",
+    [JOB_ARCHIVE] = "Make a thin archive (ar --thin), or link the objects directly.",
 };
 
 static void report(struct inquiry *inquiry, const struct job *job, int64_t alone_ns,

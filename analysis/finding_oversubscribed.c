@@ -16,15 +16,18 @@ static void find(struct inquiry *inquiry)
     if (!cores || !inquiry_matters(inquiry, crowded_ns, 25, MILLISECONDS(100)))
         return;
 
-    double cpu_ns = 0, length_ns = 0;
+    double cpu_ns = 0, toolchain_cpu_ns = 0, length_ns = 0;
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         if (ran_in_crowd(inquiry, job, crowd)) {
             cpu_ns += (double)job->cpu_ns;
+            toolchain_cpu_ns += job->kind == JOB_OTHER ? 0 : (double)job->cpu_ns;
             length_ns += (double)(job->end_ns - job->start_ns);
         }
     }
-    if (cpu_ns < 0.5 * cores * (double)crowded_ns)
+    /* Compilers are known to want a core each, even if other programs took most of the machine. */
+    double capacity_ns = cores * (double)crowded_ns;
+    if (cpu_ns < capacity_ns / 2 && toolchain_cpu_ns < capacity_ns / 5)
         return;
 
     struct finding *finding = inquiry_report(
@@ -39,7 +42,7 @@ static void find(struct inquiry *inquiry)
         if (ran_in_crowd(inquiry, &jobs->jobs[id], crowd))
             finding_add_job(finding, id);
     }
-    finding_advise(finding, "Try -j%u: the cores stay busy, with less memory.", cores + 1);
+    finding_advise(finding, "Use -j%u: the cores stay busy, with less memory.", cores + 1);
 }
 
 const struct finding_kind oversubscribed_finding = {"oversubscribed", find};

@@ -8,7 +8,7 @@ enum {
 struct script {
     uint32_t owner; /* for any process: the outermost script above it, short of a scheduler; or 0 */
     uint32_t steps;
-    int64_t alone_ns;
+    int64_t alone_ns, end_ns;
 };
 
 static struct script *survey_scripts(const struct inquiry *inquiry)
@@ -25,6 +25,7 @@ static struct script *survey_scripts(const struct inquiry *inquiry)
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct script *script = &scripts[scripts[jobs->jobs[id].root].owner];
         script->steps++;
+        script->end_ns = MAX(script->end_ns, jobs->jobs[id].end_ns);
         script->alone_ns += activity_blocking_ns(inquiry->activity, &jobs->jobs[id]);
     }
     return scripts;
@@ -39,7 +40,7 @@ static void report(struct inquiry *inquiry, const struct script *scripts, uint32
                        "The script %s ran %u steps one after another", name, scripts[id].steps);
     finding_evidence(finding,
                      "it ran from %s to %s; its steps had the machine to themselves for %s",
-                     text_duration(process->start_ns).text, text_duration(process->end_ns).text,
+                     text_duration(process->start_ns).text, text_duration(scripts[id].end_ns).text,
                      text_duration(scripts[id].alone_ns).text);
     for (uint32_t job = 1; job <= inquiry->jobs->count; job++) {
         if (scripts[inquiry->jobs->jobs[job].root].owner == id)

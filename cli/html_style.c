@@ -28,7 +28,7 @@ const char html_style[] =
     "grid-template-columns:repeat(auto-fit,minmax(min(480px,100%),1fr))}\n"
     ".cards{display:grid;gap:16px;grid-template-columns:repeat(auto-fit,minmax(150px,1fr))}\n"
     ".cards span,.cards small{display:block;font-size:12px;color:var(--muted)}\n"
-    ".cards b{display:block;font-size:26px;line-height:1.3;font-weight:650}\n"
+    ".cards b{display:block;font-size:clamp(18px,2.2vw,26px);line-height:1.3;font-weight:650}\n"
     /* Entries of a ranked list: a figure, then its text */
     "article{display:grid;grid-template-columns:88px minmax(0,1fr);gap:14px;padding:12px 0;"
     "border-top:1px solid var(--line)}\n"
@@ -57,7 +57,8 @@ const char html_style[] =
     ".plot path{fill:var(--c);fill-opacity:.45;stroke:var(--c);vector-effect:non-scaling-stroke}\n"
     ".plot span,.axis span{position:absolute;top:0;font-size:11px;color:var(--muted);"
     "white-space:nowrap}\n"
-    ".plot>span{left:4px;color:var(--ink)}.plot div span{right:4px;color:var(--ink)}\n"
+    ".plot>span{left:3px}.plot div span{right:3px}\n"
+    ".plot span{margin-top:3px;padding:0 4px;border-radius:3px;background:var(--panel)}\n"
     ".plot div{position:absolute;width:100%;border-top:1px dashed var(--muted)}\n"
     ".axis{height:20px;margin-top:4px;border-top:1px solid var(--line);overflow:hidden}\n"
     ".axis span{padding-left:4px;border-left:1px solid var(--muted)}\n"

@@ -41,14 +41,6 @@ static void write_findings(const struct report *report, FILE *out)
     html_section_end(out);
 }
 
-static double highest(const double *values)
-{
-    double top = 0;
-    for (size_t i = 0; i < PLOT_STEPS; i++)
-        top = MAX(top, values[i]);
-    return top;
-}
-
 static void plot_jobs(const struct report *report, FILE *out)
 {
     double values[PLOT_STEPS];
@@ -83,8 +75,8 @@ static void plot_load(const struct report *report, FILE *out)
     g_autofree char *cpu_label = g_strdup_printf("%u", cores);
     html_plot(out, &(struct html_plot){"Cores busy", cpu, PLOT_STEPS, cores, cpu_label,
                                        .colour = HTML_GREEN});
-    struct short_text memory_label = text_bytes((uint64_t)MIN(highest(memory), 0x1p63));
-    html_plot(out, &(struct html_plot){"Memory", memory, PLOT_STEPS, highest(memory),
+    struct short_text memory_label = text_bytes(report->memory.bytes);
+    html_plot(out, &(struct html_plot){"Memory", memory, PLOT_STEPS, (double)report->memory.bytes,
                                        memory_label.text, .colour = 2});
 }
 

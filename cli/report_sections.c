@@ -40,38 +40,45 @@ static const struct job *job_at(const struct report *report, const GArray *ids, 
     return &report->jobs->jobs[g_array_index(ids, uint32_t, index)];
 }
 
-static int longest_first(gconstpointer a, gconstpointer b, gpointer jobs)
-{
-    const struct job *left = (struct job *)jobs + *(const uint32_t *)a;
-    const struct job *right = (struct job *)jobs + *(const uint32_t *)b;
-    int64_t difference = (right->end_ns - right->start_ns) - (left->end_ns - left->start_ns);
-    return (difference > 0) - (difference < 0);
-}
+#define CRITICAL_PATH_CAPTION "The longest chain of jobs that need each other"
 
-static int by_id(gconstpointer a, gconstpointer b)
+/* A long path is often a configure script's, so it says most with like-named jobs summed. */
+static void add_long_critical_path(GPtrArray *sections, const struct report *report, guint rows)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
+    static const struct table_column columns[] = {{"Job"}, {"Time", true}, {"Jobs", true}, {0}};
+    const GArray *path = report->graph->critical_path;
+    g_autoptr(tally) names = tally_new();
+    for (guint i = 0; i < path->len; i++) {
+        const struct job *job = job_at(report, path, i);
+        tally_add(names, job->name, job->end_ns - job->start_ns, 1);
+    }
+    tally_rank(names);
+    struct section *section =
+        add_section(sections, g_strdup_printf("Critical path, %u jobs", path->len),
+                    CRITICAL_PATH_CAPTION ": its costliest, by name.", columns);
+    for (guint i = 0; i < MIN(names->rows->len, rows); i++) {
+        const struct tally_row *row = tally_row(names, i);
+        add_row(section, row->name, (double)row->amount);
+        add_duration(section, (int64_t)row->amount);
+        table_add(section->table, "%" G_GUINT64_FORMAT, row->count);
+    }
 }
 
 static void add_critical_path(GPtrArray *sections, const struct report *report, guint rows)
 {
     static const struct table_column columns[] = {{"Job"}, {"Time", true}, {"Start", true}, {0}};
+    const GArray *path = report->graph->critical_path;
     if (!report->recording->process_count)
         return;
-    g_autoptr(GArray) shown = g_array_copy(report->graph->critical_path);
-    guint length = shown->len;
-    if (length > rows) {
-        g_array_sort_with_data(shown, longest_first, report->jobs->jobs);
-        g_array_sort(g_array_set_size(shown, rows), by_id);
+    if (path->len > rows) {
+        add_long_critical_path(sections, report, rows);
+        return;
     }
-    char *title = length > rows ? g_strdup_printf("Critical path, %u of %u", rows, length)
-                                : g_strdup("Critical path");
-    struct section *section = add_section(
-        sections, title,
-        "The longest chain of jobs that need each other; more cores cannot shorten it.", columns);
-    for (guint i = 0; i < shown->len; i++) {
-        const struct job *job = job_at(report, shown, i);
+    struct section *section =
+        add_section(sections, g_strdup("Critical path"),
+                    CRITICAL_PATH_CAPTION "; more cores cannot shorten it.", columns);
+    for (guint i = 0; i < path->len; i++) {
+        const struct job *job = job_at(report, path, i);
         add_row(section, job->name, (double)(job->end_ns - job->start_ns));
         add_duration(section, job->end_ns - job->start_ns);
         add_duration(section, job->start_ns);

@@ -1,6 +1,6 @@
 #include "cli/report.h"
 
-#include "analysis/program.h"
+#include "analysis/slice_args.h"
 #include "model/profile.h"
 
 #include <math.h>
@@ -12,17 +12,9 @@ static const char *plural(uint64_t count)
 
 char *report_title(const struct report *report)
 {
-    enum {
-        MAX_CHARACTERS = 200
-    };
     const struct recording *recording = report->recording;
-    g_autofree char *raw = recording->has_build ? g_strjoinv(" ", recording->start.argv)
-                                                : g_strdup(path_base(report->file));
-    g_autofree char *title = g_utf8_make_valid(raw, -1);
-    if (g_utf8_strlen(title, -1) <= MAX_CHARACTERS)
-        return g_steal_pointer(&title);
-    *g_utf8_offset_to_pointer(title, MAX_CHARACTERS) = '\0';
-    return g_strconcat(title, "…", NULL);
+    return recording->has_build ? command_line(recording->start.argv, 200)
+                                : g_strdup(path_base(report->file));
 }
 
 char *report_subtitle(const struct report *report)

@@ -44,11 +44,16 @@ input. One that is cut or damaged gives its intact part and a warning.
 	*heap*. Each row begins with *recording_id*, so several builds can share a
 	table. If _OUT_ is a folder, or is new and does not end in _.csv_, it gets
 	a file for each table. Otherwise one table is written: *processes*, or that
-	of *--table*.
+	of *--table*. See *CSV TABLES*.
 
 *compile-commands*
 	A _compile_commands.json_ of the C-family sources that the build compiled,
-	for *clangd* and *clang-tidy*.
+	for *clangd* and *clang-tidy*. Each entry has *directory*, *file*,
+	*arguments* and, if the command named one, *output*. Response files are read
+	in, and launchers such as *ccache* are dropped. Left out are the test
+	programs of Autoconf, CMake and Meson, sources that the build deleted, and
+	paths that are not UTF-8. It lists only what was compiled, so record a clean
+	build.
 
 *folded*
 	Lines of _root;child;leaf weight_ for flame-graph tools. The kinds are
@@ -163,6 +168,59 @@ process wrote that file.
 *heap*
 	*op* (*alloc*, *dealloc*, *grow* or *shrink*), *size* and *new_size*.
 
+# CSV TABLES
+
+The files follow RFC 4180 and have a header. Every table starts with
+*recording_id*, which stays the same when a recording is copied, redrawn or
+imported into. Later versions may add tables, and columns at the end.
+
+Values are as in JSON Lines, with 1 and 0 for true and false and an empty field
+for null. *command* is quoted for a shell. Bytes that are not UTF-8 become
+U+FFFD. Text that starts with *=*, *+*, *-*, *@*, a tab or a carriage return
+gains a leading apostrophe, so that no spreadsheet runs it.
+
+*builds*
+	command, cwd, hostname, backend, start_unix_ns, exit_code, complete, cores,
+	wall_ns, cpu_ns, critical_path_ns, memory_peak_bytes
+
+*labels*
+	name, value
+
+*gaps*
+	kind, detail, process, ts_ns
+
+*processes*
+	id, parent, job, pid, execed, command, exe, cwd, start_ns, end_ns,
+	exit_code, user_ns, sys_ns, max_rss_bytes, read_bytes, write_bytes
+
+*files*
+	process, op, path, to_path, ts_ns, last_ts_ns, count
+
+*jobs*
+	id, name, tool, source, process, ready_ns, start_ns, end_ns, cpu_ns,
+	weighted_ns, max_rss_bytes, critical (1 on the critical path)
+
+*outputs*
+	job, path
+
+*edges*
+	job, kind (*needs* or *after*), other_job, path
+
+*findings*
+	kind, message, cost_ns
+
+*spans*
+	source, process, thread, name, detail, start_ns, end_ns
+
+*functions*
+	source, name, demangled, max_count
+
+*samples*
+	source, ts_ns, pid, tid, weight, stack (root first, joined by semicolons)
+
+*heap*
+	source, op, size, new_size
+
 # EXIT STATUS
 
 0 on success, also for a cut recording. 2 for bad usage, for input that cannot
@@ -175,6 +233,16 @@ List the files that a build wrote:
 ```
 buildprof export output.buildprof --format jsonl |
     jq -r 'select(.op == "write") | .path' | sort -u
+```
+
+Query one build in SQLite, and many in DuckDB:
+
+```
+buildprof export output.buildprof --format csv -o builds/monday
+sqlite3 :memory: '.import --csv builds/monday/jobs.csv jobs' \\
+    'select tool, sum(cpu_ns) / 1e9 from jobs group by 1'
+duckdb -c "select recording_id, tool, sum(cpu_ns) / 1e9
+           from 'builds/*/jobs.csv' group by all"
 ```
 
 Save what a killed run left behind:

@@ -1,0 +1,193 @@
+buildprof-report(1)
+
+# NAME
+
+buildprof-report - show where a build's time went, and what would make it faster
+
+# SYNOPSIS
+
+*buildprof report* _FILE_ [*--format* _FORMAT_] [*--top* _N_] [*--fail-on* _FINDING_]... [*-o* _OUT_]
+
+# DESCRIPTION
+
+_FILE_ is a recording, or a file from *buildprof import*; *-* is standard input.
+The report starts with anything that limits it: a recording that was cut short,
+gaps, a failed build. Then come a plot of the jobs running over time, the
+findings, and these lists:
+
+*Critical path*
+	The longest chain of jobs that need each other: the build's length with
+	unlimited cores. A path too long to list is summed by job name. The rest of
+	the wall time is waiting for a slot, in the driver, or idle.
+
+*Costliest jobs*
+	By weighted time: a second that four jobs share counts a quarter for each.
+
+*Memory peak*
+	The most that the build held at once, and the jobs running then, each with
+	the peak of its largest process.
+
+*Costliest headers*
+	The time of the jobs that a change would run again: those that read the
+	header, and all that need those. System headers are left out. An estimate
+	picks at least 64 candidates, which are then priced exactly.
+
+*Time by tool*, *Time by directory*
+	The lengths of the jobs, summed.
+
+Imported profiles add lists, each summed over all files of its format: the
+costliest includes, templates, template families and phases of compiler traces,
+the hottest functions of LLVM profiles, the functions that Instruments sampled,
+the spans of Sparkles, and the sizes of heap allocations. A Ninja log on its own
+is reported as a build with no dependencies.
+
+# OPTIONS
+
+*--format* _FORMAT_
+	*text* (the default) gives as much detail as fits one screen. *markdown*
+	suits a CI summary. *html* is one page with plots and a timeline, which
+	loads nothing and runs no script. *json* is described below.
+
+*--top* _N_
+	Give each list _N_ rows rather than at most 10. Text then also shows every
+	finding in full, however many screens that takes.
+
+*--fail-on* _FINDING_
+	Exit with 1 if there is a finding of this kind. Takes a kind from below, a
+	list with commas, or *any*, and may be repeated. The report is still written.
+
+*-o*, *--output* _OUT_
+	Write to _OUT_, not to standard output.
+
+*-h*, *--help*
+	Show the options.
+
+# FINDINGS
+
+Each has evidence and something to try. They are ranked by the wall time that a
+fix would save, which is an estimate: from a replay of the graph (see
+*buildprof-simulate*(1)), or from weighted time. Savings overlap, so do not add
+them. Percentages are of the wall time.
+
+*race*
+	A job looked for or read a file before another job wrote it, with nothing to
+	order the two; or read it while the other had it open for writing; or two
+	jobs wrote one file at once. Logs, locks, depfiles and caches do not count.
+	Only opens are recorded, so a job that merely tests for a file is not seen.
+	At most ten files are reported. A race saves no time, and is marked
+	_hazard_.
+
+*low-parallelism*
+	The build had no *-j*, or fewer slots than cores, and one slot a core would
+	save 10% and 50 ms.
+
+*lost-jobserver*
+	Below a parallel make, a sub-make ran one job at a time, because it was not
+	called as *$(MAKE)*, lost *MAKEFLAGS* or was given *-j1*. Sharing the slots
+	would save 5% and 50 ms.
+
+*oversubscribed*
+	For 25% of the time, more than twice as many jobs ran as there are cores (and
+	more than two extra), and they wanted the CPU. This costs memory more often
+	than time; with no saving it is marked _note_.
+
+*late-start*
+	A long job waited for a slot though its inputs were ready, and starting it
+	first would save 5% and 100 ms.
+
+*bottleneck*
+	A job ran alone, with nothing else ready, for 10% and 250 ms more than it
+	had waited for a slot. The saving is that time, and so an upper bound.
+
+*serial-script*
+	A shell script such as *configure* ran 20 or more steps one after another,
+	for 20% and a second. The saving is that time, and so an upper bound.
+
+*repeated-command*
+	One command line ran five times or more on unchanged files, and the repeats
+	took 3% and 20 ms. Commands that may have read a pipe are not compared.
+
+*duplicate-compile*
+	A C-family source was compiled more than once with the same flags, from the
+	same versions of the same files.
+
+*failed-lookups*
+	Compilers failed more than five times for each header that they found, and
+	1000 times in all. A failure is assumed to take 2 microseconds, and those
+	must come to 1% of the jobs' CPU time.
+
+*memory-limit*
+	Jobs that could run together, no more of them than there are cores or than
+	the build ran at once, would need over 90% of the machine's or cgroup's
+	memory. The finding gives the safe *-j*, and the saving is what keeping to
+	it costs.
+
+In a recording made with *--no-file-events*, *race*, *repeated-command* and
+*failed-lookups* cannot fire, and the others do not know what each job needs.
+
+# JSON
+
+One object. Times are integer nanoseconds from the start. Later versions may add
+fields, and will rename none. Text that is not UTF-8 is treated as in
+*buildprof-export*(1).
+
+*argv*, *cwd*, *exit_code*, *complete*, *gaps*, *cores*
+	The build, as in the *build* row of JSON Lines.
+
+*wall_ns*, *cpu_ns*, *peak_jobs*, *wall_account*
+	The account has *working_ns*, *slot_ns*, *driver_ns* and *idle_ns*, which add
+	up to *wall_ns*.
+
+*jobs*
+	All of them: *id*, *name*, *tool*, *process*, *ready_ns*, *start_ns*,
+	*end_ns*, *cpu_ns*, *weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
+	(final paths), *needs* (the ids of the jobs whose files it read) and *after*
+	(order that a parent imposed).
+
+*critical_path*, *critical_path_ns*
+	Job ids, first to last.
+
+*findings*
+	*kind*, *message*, *cost_ns*, *jobs*, *evidence* and *advice*.
+
+*memory_peak*
+	*bytes*, *ts_ns* and *jobs*.
+
+*costliest_jobs*, *headers*
+	Job ids; and *path*, *readers*, *rebuilt* and *rebuild_ns*. These and the
+	next lists are cut to *--top*.
+
+*tools*, *directories*, *includes*, *templates*, *template_families*, *phases*, *commands*, *functions*, *sampled_time*, *sampled_cycles*, *sampled_events*, *spans*, *allocations*
+	Each is present if it has rows: *name*, *count*, and one of *total_ns*,
+	*total_bytes* and *total*. The first two also have *cpu_ns*.
+
+*profiles*
+	*source*, *format*, and the numbers of *functions*, *samples*, *spans* and
+	*heap_ops*.
+
+# ENVIRONMENT
+
+*COLUMNS*, *LINES*
+	The screen that text is fitted to. Otherwise it is the terminal's, or 100
+	by 40.
+
+*NO_COLOR*, *CLICOLOR_FORCE*
+	Turn colour off, or on when the output is not a terminal.
+
+# EXIT STATUS
+
+0 on success, also for a cut recording. 1 if *--fail-on* matched. 2 for bad
+usage or bad input.
+
+# EXAMPLES
+
+Add the report to a GitHub Actions summary, and fail on a race:
+
+```
+buildprof report output.buildprof --format markdown --fail-on race \\
+    >>"$GITHUB_STEP_SUMMARY"
+```
+
+# SEE ALSO
+
+*buildprof*(1), *buildprof-why*(1), *buildprof-simulate*(1), *buildprof-diff*(1)
