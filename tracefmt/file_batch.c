@@ -3,6 +3,7 @@
 #include "tracefmt/container.h"
 
 #define BATCH_EVENTS 32768
+#define COLUMN_BYTES (BATCH_EVENTS * WIRE_MAX_VARINT)
 
 /* Process ids count up, so those alive together rarely share a slot. When two do, they only get
  * more runs. */
@@ -26,6 +27,7 @@ struct file_batch {
     struct run runs[BATCH_EVENTS];
     uint16_t order[BATCH_EVENTS];    /* indexes of the entries, run by run */
     uint16_t latest_runs[RUN_SLOTS]; /* by process id; a hint, checked on use and never cleared */
+    uint8_t kinds[COLUMN_BYTES], paths[COLUMN_BYTES], times[COLUMN_BYTES], targets[COLUMN_BYTES];
 };
 
 G_STATIC_ASSERT(BATCH_EVENTS - 1 <= UINT16_MAX);
@@ -92,38 +94,24 @@ static void order_by_run(struct file_batch *batch)
         batch->order[batch->runs[batch->entries[i].run].length++] = i;
 }
 
-static void write_entries(const struct file_batch *batch, struct wire *out)
+static void write_entries(struct file_batch *batch, struct wire *out)
 {
-    const struct entry *entries = batch->entries;
-    const uint16_t *first = batch->order, *end = first + batch->entry_count;
-
-    size_t column = wire_begin(out, 3);
-    for (const uint16_t *i = first; i < end; i++)
-        wire_append_varint(out, entries[*i].kind);
-    wire_end(out, column);
-
-    column = wire_begin(out, 4);
-    uint32_t path = 0;
-    for (const uint16_t *i = first; i < end; i++) {
-        wire_append_varint(out, wire_zigzag((int32_t)(entries[*i].path - path)));
-        path = entries[*i].path;
+    uint8_t *kinds = batch->kinds, *paths = batch->paths, *times = batch->times;
+    uint8_t *targets = batch->targets;
+    struct entry previous = {0};
+    for (uint32_t i = 0, count = batch->entry_count; i < count; i++) {
+        struct entry entry = batch->entries[batch->order[i]];
+        kinds = wire_store_varint(kinds, entry.kind);
+        paths = wire_store_varint(paths, wire_zigzag((int32_t)(entry.path - previous.path)));
+        times = wire_store_varint(times, wire_zigzag(entry.ts_us - previous.ts_us));
+        if (entry.to)
+            targets = wire_store_varint(targets, entry.to);
+        previous = entry;
     }
-    wire_end(out, column);
-
-    column = wire_begin(out, 5);
-    int64_t ts_us = 0;
-    for (const uint16_t *i = first; i < end; i++) {
-        wire_append_varint(out, wire_zigzag(entries[*i].ts_us - ts_us));
-        ts_us = entries[*i].ts_us;
-    }
-    wire_end(out, column);
-
-    column = wire_begin(out, 6);
-    for (const uint16_t *i = first; i < end; i++) {
-        if (entries[*i].to)
-            wire_append_varint(out, entries[*i].to);
-    }
-    wire_end(out, column);
+    wire_bytes(out, 3, batch->kinds, kinds - batch->kinds);
+    wire_bytes(out, 4, batch->paths, paths - batch->paths);
+    wire_bytes(out, 5, batch->times, times - batch->times);
+    wire_bytes(out, 6, batch->targets, targets - batch->targets);
 }
 
 void file_batch_write(struct file_batch *batch, struct wire *out)

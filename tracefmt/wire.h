@@ -36,14 +36,28 @@ static inline uint8_t *wire_reserve(struct wire *out, size_t room)
     return out->data + out->length;
 }
 
-/** Appends a bare varint, as in a packed field. */
-static inline void wire_append_varint(struct wire *out, uint64_t value)
+/** Stores a varint in reserved room, and returns its end. For loops that reserve once. */
+static inline uint8_t *wire_store_varint(uint8_t *at, uint64_t value)
 {
-    uint8_t *start = wire_reserve(out, WIRE_MAX_VARINT), *at = start;
+    /* Deltas take one or two bytes in no pattern, so a branch between those would be mispredicted.
+     */
+    if (value < 1 << 14) {
+        bool is_long = value >= 0x80;
+        at[0] = (uint8_t)(value | is_long << 7);
+        at[1] = (uint8_t)(value >> 7);
+        return at + 1 + is_long;
+    }
     for (; value >= 0x80; value >>= 7)
         *at++ = (uint8_t)value | 0x80;
     *at++ = (uint8_t)value;
-    out->length += at - start;
+    return at;
+}
+
+/** Appends a bare varint, as in a packed field. */
+static inline void wire_append_varint(struct wire *out, uint64_t value)
+{
+    uint8_t *start = wire_reserve(out, WIRE_MAX_VARINT);
+    out->length += wire_store_varint(start, value) - start;
 }
 
 void wire_append(struct wire *out, const void *bytes, size_t length);
@@ -51,7 +65,7 @@ void wire_append(struct wire *out, const void *bytes, size_t length);
 /** Returns the varint that stands for @value in a sint32 or sint64 field. */
 static inline uint64_t wire_zigzag(int64_t value)
 {
-    return value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
+    return (uint64_t)value << 1 ^ -(uint64_t)(value < 0);
 }
 
 static inline void wire_tag(struct wire *out, uint32_t field, enum wire_type type)
