@@ -46,15 +46,37 @@ void slice_args_free(struct slice_args *args)
     g_free(args);
 }
 
+/* A large build has millions of arguments, and strspn() would build its table for each. */
+static bool needs_quotes(const char *word, size_t length)
+{
+    static const bool plain_punctuation[256] = {
+        ['_'] = true, ['-'] = true, ['+'] = true, ['='] = true, ['/'] = true,
+        ['.'] = true, [','] = true, [':'] = true, ['@'] = true, ['%'] = true,
+    };
+    bool plain = length > 0;
+    for (size_t i = 0; plain && i < length; i++)
+        plain = g_ascii_isalnum(word[i]) | plain_punctuation[(unsigned char)word[i]];
+    return !plain;
+}
+
+static void append_word(GString *line, const char *word, size_t length)
+{
+    if (!needs_quotes(word, length)) {
+        g_string_append_len(line, word, (gssize)length);
+        return;
+    }
+    g_autofree char *cut = g_strndup(word, length);
+    g_autofree char *quoted = g_shell_quote(cut);
+    g_string_append(line, quoted);
+}
+
 char *command_line(char *const *argv, size_t limit)
 {
-    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=/.,:@%";
     GString *line = g_string_new(NULL);
     for (char *const *arg = argv; *arg && line->len <= limit; arg++) {
-        g_autofree char *word = g_strndup(*arg, strnlen(*arg, limit + 1));
-        g_autofree char *quoted = *word && !word[strspn(word, plain)] ? NULL : g_shell_quote(word);
-        g_string_append(line, arg == argv ? "" : " ");
-        g_string_append(line, quoted ? quoted : word);
+        if (arg != argv)
+            g_string_append_c(line, ' ');
+        append_word(line, *arg, strnlen(*arg, limit + 1));
     }
     if (line->len > limit) {
         while (limit > 0 && (line->str[limit] & 0xc0) == 0x80) /* not within a character */

@@ -6,11 +6,29 @@ struct string_table {
     GPtrArray *texts; /* id -> text */
 };
 
+/* Eight bytes at a step, where g_str_hash() takes one: a large build has millions of paths and
+ * arguments to look up. */
+static guint hash_text(const void *key)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    const char *at = key;
+    size_t left = strlen(at);
+    uint64_t hash = left, word;
+    for (; left >= sizeof word; at += sizeof word, left -= sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = (hash ^ word) * odd;
+        hash ^= hash >> 32;
+    }
+    for (word = 0; left > 0; left--)
+        word = word << 8 | (unsigned char)*at++;
+    return (hash ^ word) * odd >> 32;
+}
+
 struct string_table *string_table_new(void)
 {
     struct string_table *table = g_new(struct string_table, 1);
     table->storage = g_string_chunk_new(1 << 16);
-    table->ids = g_hash_table_new(g_str_hash, g_str_equal);
+    table->ids = g_hash_table_new(hash_text, g_str_equal);
     table->texts = g_ptr_array_new();
     g_ptr_array_add(table->texts, NULL);
     return table;

@@ -137,7 +137,10 @@ static void write_track(struct timeline_sink *sink, const struct timeline_track 
 /* Most of a large trace is these elements, so their lengths, always one byte, are set directly. */
 static void put_paths(struct perfetto_writer *writer, const uint32_t *ids, size_t count)
 {
-    struct wire *out = &writer->packets;
+    enum {
+        MAX_ELEMENT_BYTES = 4 + WIRE_MAX_VARINT
+    };
+    uint8_t *start = wire_reserve(&writer->packets, count * MAX_ELEMENT_BYTES), *at = start;
     for (size_t i = 0; i < count; i++) {
         uint32_t id = ids[i];
         if (!writer->path_is_interned[id]) {
@@ -145,12 +148,12 @@ static void put_paths(struct perfetto_writer *writer, const uint32_t *ids, size_
             define_text(writer, INTERNED_ANNOTATION_STRINGS, id,
                         recording_path(writer->recording, id));
         }
-        wire_tag(out, ANNOTATION_ARRAY, WIRE_BYTES);
-        wire_append_varint(out, 0);
-        size_t element = out->length;
-        wire_varint(out, ANNOTATION_STRING_IID, id);
-        out->data[element - 1] = out->length - element;
+        uint8_t *length = wire_store_varint(at, ANNOTATION_ARRAY << 3 | WIRE_BYTES);
+        at = wire_store_varint(length + 1, ANNOTATION_STRING_IID << 3 | WIRE_VARINT);
+        at = wire_store_varint(at, id);
+        *length = at - (length + 1);
     }
+    writer->packets.length += at - start;
 }
 
 static void put_arg(struct perfetto_writer *writer, const struct timeline_arg *arg)
