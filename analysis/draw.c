@@ -12,6 +12,7 @@
 
 /* As many lanes as fit on a first screen. */
 #define MAX_LANES_WITHOUT_OVERVIEW 12
+#define MAX_TALL_LANES 2 /* with the compilers' phases in them */
 #define MAX_TITLE_BYTES 60
 /* A wrapper that computes for longer than this, and for much of its time, is worth a row. */
 #define MIN_OWN_WORK_NS 20000000
@@ -76,7 +77,8 @@ static void draw_job(struct drawing *drawing, const struct job *job)
     flows_of_job(drawing->flows, job->id, &beginning, &ending);
     drawing->job_slices[job->id] =
         shelf_put(drawing->lanes[job->lane], NULL, &beginning, job->end_ns, &ending);
-    if (drawing->jobs->lane_count > MAX_LANES_WITHOUT_OVERVIEW) {
+    bool tall = profile_drawing_has_phases(drawing->profiles);
+    if (drawing->jobs->lane_count > (tall ? MAX_TALL_LANES : MAX_LANES_WITHOUT_OVERVIEW)) {
         slice.category = "buildprof.overview";
         shelf_put(drawing->overview, NULL, &slice, job->end_ns, NULL);
     }

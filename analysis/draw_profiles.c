@@ -69,6 +69,11 @@ void profile_drawing_free(struct profile_drawing *drawing)
     g_free(drawing);
 }
 
+bool profile_drawing_has_phases(const struct profile_drawing *drawing)
+{
+    return g_hash_table_size(drawing->phases) > 0;
+}
+
 void profile_drawing_add_phases(struct profile_drawing *drawing, uint32_t process)
 {
     const GPtrArray *traces = g_hash_table_lookup(drawing->phases, GUINT_TO_POINTER(process));

@@ -14,6 +14,9 @@ struct profile_drawing *profile_drawing_new(struct canvas *canvas,
 void profile_drawing_free(struct profile_drawing *drawing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_drawing, profile_drawing_free)
 
+/** Whether any time trace goes below a process. */
+bool profile_drawing_has_phases(const struct profile_drawing *drawing);
+
 /** Draws the time traces of @process, whose slice must be the one that was drawn last. */
 void profile_drawing_add_phases(struct profile_drawing *drawing, uint32_t process);
 
