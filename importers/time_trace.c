@@ -24,8 +24,8 @@ struct reader {
     size_t at;
     size_t value_at; /* where the last value began */
     struct json_tokener *tokener;
-    GHashTable *threads;       /* pid << 32 | tid -> index + 1 */
-    GHashTable *thread_names;  /* pid << 32 | tid -> string */
+    GHashTable *threads;       /* thread_key() -> index + 1 */
+    GHashTable *thread_names;  /* thread_key() -> string */
     GHashTable *process_names; /* pid -> string */
     GArray *open;              /* struct profile_span: "b" events that await their "e" */
     bool saw_events;
@@ -66,9 +66,10 @@ static bool time_field(const struct trace_event *event, const char *key, int64_t
            error_set(error, "the event's \"%s\" is missing, negative or too large", key);
 }
 
+/* The pid is mixed into the low half too, which is all that GLib before 2.76 hashes. */
 static uint64_t thread_key(uint32_t pid, uint32_t tid)
 {
-    return (uint64_t)pid << 32 | tid;
+    return (uint64_t)pid << 32 | (uint32_t)(tid + pid * 0x9e3779b1U);
 }
 
 static uint32_t thread_of(struct reader *reader, const struct trace_event *event)

@@ -1,8 +1,19 @@
-"""What the tests of the parsers share: importing a file, and being refused."""
+"""What the tests of the importers share: importing a file, and being refused."""
 
 import gzip
 
-from harness import Case
+from harness import FIXTURES, Case
+
+TRACE = FIXTURES / "time-trace/every-kind.json"
+COUNTS = FIXTURES / "profdata/two-modules.profraw"
+ONE_OF_EACH = [
+    COUNTS,
+    FIXTURES / "xctrace/every-shape.xml",
+    TRACE,
+    FIXTURES / "ninja-log/two-runs.ninja_log",
+    FIXTURES / "sparkles/protocol-1.sprk",
+    FIXTURES / "drone-heap/interrupted.heaptrace",
+]
 
 
 def read_answer(path):

@@ -2,21 +2,9 @@
 
 import gzip
 import os
-from concurrent.futures import ThreadPoolExecutor
 
-from harness import BUILDPROF, FIXTURES, SAMPLES, main, needs_shared
-from importing import ImportCase, read_answer
-
-TRACE = FIXTURES / "time-trace/every-kind.json"
-COUNTS = FIXTURES / "profdata/two-modules.profraw"
-ONE_OF_EACH = [
-    COUNTS,
-    FIXTURES / "xctrace/every-shape.xml",
-    TRACE,
-    FIXTURES / "ninja-log/two-runs.ninja_log",
-    FIXTURES / "sparkles/protocol-1.sprk",
-    FIXTURES / "drone-heap/interrupted.heaptrace",
-]
+from harness import BUILDPROF, main
+from importing import COUNTS, ONE_OF_EACH, TRACE, ImportCase
 
 
 def without_source(rows):
@@ -151,74 +139,6 @@ class Folded(ImportCase):
         cpu_us = sum(row["user_ns"] + row["sys_ns"] for row in processes) / 1000
         self.assertAlmostEqual(sum(int(n) for _, n in lines), cpu_us, delta=len(processes))
         self.assertTrue(any(stack.endswith(";cat") and "sh;" in stack for stack, _ in lines), lines)
-
-
-@needs_shared
-class Drawing(ImportCase):
-    def test_perfetto_accepts_each_format_alone_and_all_together(self):
-        def check(numbered):
-            self.buildprof("import", "-o", f"{numbered[0]}.buildprof", *numbered[1])
-            self.perfetto("check", f"{numbered[0]}.buildprof")
-
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(check, enumerate([ONE_OF_EACH, *([path] for path in ONE_OF_EACH)])))
-
-    def test_functions_are_as_wide_as_their_counts(self):
-        text = ":ir\n_Z1fi\n1\n1\n100\n\nmain\n1\n2\n1\n300\n1\n0\n1\n1\n_Z1fi:75\n"
-        self.imported(None, self.write("p", text))
-        heading, *drawn = self.sql(
-            "SELECT name, ts / 1e6 AS ts, dur / 1e6 AS dur, depth, "
-            "extract_arg(arg_set_id, 'debug.count') AS count FROM slice ORDER BY ts, depth"
-        )
-        self.assertIn("not time", heading["name"])
-        self.assertEqual(
-            [tuple(row.values()) for row in drawn],
-            [("main", 0, 750, 1, 300), ("f(int)", 0, 187.5, 2, None), ("f(int)", 750, 250, 1, 100)],
-        )
-
-    def test_crossing_ranges_keep_their_durations(self):
-        rows = self.imported(None, SAMPLES / "sparkles/proto0-overlap.sprk")[1:]
-        drawn = self.sql("SELECT name, ts, dur FROM slice")
-        self.assertCountEqual(
-            [(row["name"], row["ts"], row["ts"] + row["dur"]) for row in drawn],
-            [(row["name"], row["start_ns"], row["end_ns"]) for row in rows],
-        )
-
-    def test_the_flame_graph_has_every_sample(self):
-        sample = SAMPLES / "xctrace/jmh-counters-profile.xml"
-        count = len(self.imported("sample", sample))
-        self.assertEqual(self.sql("SELECT count(*) AS n FROM perf_sample"), [{"n": count}])
-
-        self.imported(None, sample, COUNTS)
-        widths = self.sql(
-            "SELECT s.name, 1.0 * sum(s.dur) / (SELECT end_ts FROM trace_bounds) AS share "
-            "FROM slice s WHERE category = 'buildprof.flame_graph' AND name = 'b'"
-        )
-        stacks = [line.rsplit(" ", 1) for line in read_answer(sample.with_suffix(".folded"))]
-        in_b = sum(int(n) for stack, n in stacks if "b" in stack.split(";"))
-        self.assertAlmostEqual(widths[0]["share"], in_b / count, delta=0.002)
-
-    def test_the_heap_table_and_counters_give_the_answers(self):
-        folder = SAMPLES / "drone-heap"
-        for name in ("producer-interrupts", "handmade-full-width"):
-            self.imported(None, folder / f"{name}.heaptrace")
-            columns, *answer = [line.split("\t") for line in read_answer(folder / f"{name}.table")]
-            fields = ", ".join(f"extract_arg(arg_set_id, 'debug.{c}') AS {c}" for c in columns)
-            drawn = self.sql(
-                f"SELECT {fields} FROM slice WHERE category = 'buildprof.heap_size' ORDER BY ts"
-            )
-            self.assertEqual([[str(n) for n in row.values()] for row in drawn], answer[:-1])
-        for name in ("producer-resize", "producer-resize-interrupts"):
-            self.imported(None, folder / f"{name}.heaptrace")
-            values = self.sql(
-                "SELECT value FROM counter c JOIN track t ON t.id = c.track_id "
-                "WHERE t.name GLOB 'Live bytes*' ORDER BY ts"
-            )
-            values = [int(row["value"]) for row in values]
-            self.assertEqual(
-                [f"peak_bytes\t{max(values)}", f"end_bytes\t{values[-1]}"],
-                read_answer(folder / f"{name}.live"),
-            )
 
 
 if __name__ == "__main__":

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 from harness import FIXTURES, main, needs, needs_shared
-from importing import ImportCase
+from importing import TRACE, ImportCase
 
-TRACE = FIXTURES / "time-trace/every-kind.json"
 SAMPLES = FIXTURES / "xctrace/every-shape.xml"
 HEAP = FIXTURES / "drone-heap/interrupted.heaptrace"
 
