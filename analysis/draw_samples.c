@@ -218,6 +218,7 @@ static void draw_stacks(struct sampling *sampling, const struct timeline_track *
 {
     const struct profile *profile = sampling->profile;
     struct timeline_sink *sink = sampling->easel->canvas->sink;
+    g_autofree uint32_t *memos = g_new0(uint32_t, profile->stacks->len);
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
             &g_array_index(profile->samples, struct profile_sample, i);
@@ -226,7 +227,7 @@ static void draw_stacks(struct sampling *sampling, const struct timeline_track *
         uint32_t depth;
         const char *const *frames = frame_names_of(sampling->names, sample->stack, &depth);
         sink->stack(sink, sample->ts_ns + profile->offset_ns, threads[sample->thread].pid,
-                    threads[sample->thread].tid, frames, depth);
+                    threads[sample->thread].tid, frames, depth, &memos[sample->stack]);
     }
 }
 

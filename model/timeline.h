@@ -66,7 +66,10 @@ struct timeline_sink {
     void (*end)(struct timeline_sink *sink, const struct timeline_slice *slice);
     void (*instant)(struct timeline_sink *sink, const struct timeline_slice *slice);
     void (*counter)(struct timeline_sink *sink, uint64_t track, int64_t ts_ns, double value);
-    /** A sampled call stack, root first. Its process and thread tracks were declared before. */
+    /**
+     * A sampled call stack, root first. Its process and thread tracks were declared before. *@memo
+     * starts as 0 and is the sink's to change; one for each stack saves it looking at the frames.
+     */
     void (*stack)(struct timeline_sink *sink, int64_t ts_ns, int32_t pid, int32_t tid,
-                  const char *const *frames, size_t frame_count);
+                  const char *const *frames, size_t frame_count, uint32_t *memo);
 };

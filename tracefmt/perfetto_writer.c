@@ -301,18 +301,19 @@ static uint32_t intern_stack(struct perfetto_writer *writer, const char *const *
 }
 
 static void write_stack(struct timeline_sink *sink, int64_t ts_ns, int32_t pid, int32_t tid,
-                        const char *const *frames, size_t frame_count)
+                        const char *const *frames, size_t frame_count, uint32_t *memo)
 {
     static const char *const no_stack[] = {"(no stack)"}; /* Perfetto rejects an empty one */
     struct perfetto_writer *writer = (struct perfetto_writer *)sink;
     struct wire *out = &writer->packets;
-    uint32_t iid = intern_stack(writer, frame_count ? frames : no_stack, MAX(frame_count, 1));
+    if (!*memo)
+        *memo = intern_stack(writer, frame_count ? frames : no_stack, MAX(frame_count, 1));
     size_t packet = begin_timed_packet(writer, ts_ns);
     size_t sample = wire_begin(out, TRACE_PACKET_PERF_SAMPLE);
     wire_varint(out, PERF_SAMPLE_CPU, 0);
     wire_varint(out, PERF_SAMPLE_PID, (uint32_t)pid);
     wire_varint(out, PERF_SAMPLE_TID, (uint32_t)tid);
-    wire_varint(out, PERF_SAMPLE_CALLSTACK_IID, iid);
+    wire_varint(out, PERF_SAMPLE_CALLSTACK_IID, *memo);
     wire_varint(out, PERF_SAMPLE_CPU_MODE, CPU_MODE_USER);
     wire_end(out, sample);
     end_packet(writer, packet);
