@@ -185,8 +185,7 @@ static void pair_events(struct sparkles_capture *capture, const GArray *clock, l
     }
     if (untimed)
         profile_note(capture->profile,
-                     "events left out, since their channel has under two sync points: %u",
-                     untimed);
+                     "events left out, since their channel has under two sync points: %u", untimed);
     if (pairing.unmatched_ends)
         profile_note(capture->profile, "ends left out, since their start is missing: %" PRIu64,
                      pairing.unmatched_ends);

@@ -59,10 +59,16 @@ struct reader {
     struct open_element open[MAX_NESTING + 1]; /* the first is what is around the root */
 };
 
+/* Each element takes several comparisons, and most fail in the first two bytes. */
+static inline bool is(const char *name, const char *wanted)
+{
+    return name[0] == wanted[0] && name[1] == wanted[1] && strcmp(name, wanted) == 0;
+}
+
 static enum xctrace_kind kind_of(const char *tag)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
-        if (tag[0] == tags[i].name[0] && strcmp(tag, tags[i].name) == 0)
+        if (is(tag, tags[i].name))
             return tags[i].kind;
     return XC_OTHER;
 }
@@ -117,13 +123,18 @@ static void start_element(void *data, const char *tag, const char **attributes)
     struct open_element *open = &reader->open[++reader->depth];
     *open = (struct open_element){.element.value.kind = kind_of(tag)};
 
-    const char *ref = xctrace_attribute(attributes, "ref");
+    const char *id = NULL, *ref = NULL;
+    for (const char **pair = attributes; *pair; pair += 2) {
+        if (is(pair[0], "id"))
+            id = pair[1];
+        else if (is(pair[0], "ref"))
+            ref = pair[1];
+    }
     if (ref) {
         open->is_ref = true;
         resolve(reader, tag, ref, &open->element.value);
         return;
     }
-    const char *id = xctrace_attribute(attributes, "id");
     open->has_id = id && xctrace_number(id, &open->id);
     if (open->element.value.kind >= XC_FIRST_WITH_TEXT)
         g_string_truncate(reader->text, 0);

@@ -4,7 +4,7 @@
 
 enum {
     FIRST_ROOM = 1 << 12,
-    MAX_IDS_PER_DEFINITION = 4, /* how sparse the arrays may be */
+    MAX_IDS_PER_DEFINITION = 4, /* how sparse the array may be */
 };
 
 struct outlier {
@@ -15,17 +15,15 @@ struct outlier {
 
 void xctrace_ids_clear(struct xctrace_ids *ids)
 {
-    g_free(ids->kinds);
-    g_free(ids->values);
+    g_free(ids->packed);
     g_clear_pointer(&ids->outliers, g_hash_table_unref);
 }
 
 static void make_room(struct xctrace_ids *ids, size_t id)
 {
-    size_t room = MAX(FIRST_ROOM, id + id / 2);
-    ids->values = g_renew(uint64_t, ids->values, room);
-    ids->kinds = g_renew(uint8_t, ids->kinds, room);
-    memset(ids->kinds + ids->room, 0, room - ids->room);
+    size_t room = MAX(FIRST_ROOM, id + id / 4);
+    ids->packed = g_renew(uint64_t, ids->packed, room);
+    memset(ids->packed + ids->room, 0, (room - ids->room) * sizeof *ids->packed);
     ids->room = room;
 }
 
@@ -35,9 +33,9 @@ void xctrace_ids_define(struct xctrace_ids *ids, uint64_t id, uint8_t kind, uint
     if (id >= ids->room && id < FIRST_ROOM + ids->definitions * MAX_IDS_PER_DEFINITION)
         make_room(ids, id);
     if (id < ids->room) {
-        ids->kinds[id] = kind;
-        ids->values[id] = value;
-        return;
+        ids->packed[id] = value <= UINT64_MAX >> 8 ? value << 8 | kind : 0;
+        if (ids->packed[id])
+            return;
     }
     if (!ids->outliers)
         ids->outliers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -47,10 +45,9 @@ void xctrace_ids_define(struct xctrace_ids *ids, uint64_t id, uint8_t kind, uint
 
 uint8_t xctrace_ids_find(const struct xctrace_ids *ids, uint64_t id, uint64_t *value)
 {
-    /* The arrays only grow, so what they hold is newer than an outlier. */
-    if (id < ids->room && ids->kinds[id]) {
-        *value = ids->values[id];
-        return ids->kinds[id];
+    if (id < ids->room && ids->packed[id]) {
+        *value = ids->packed[id] >> 8;
+        return (uint8_t)ids->packed[id];
     }
     const struct outlier *outlier = ids->outliers ? g_hash_table_lookup(ids->outliers, &id) : NULL;
     if (!outlier)

@@ -1,5 +1,5 @@
 /*
- * What each id of an xctrace export stands for. Every sample adds an id, so one costs nine bytes,
+ * What each id of an xctrace export stands for. Every sample adds an id, so one costs eight bytes,
  * and a large number in the file costs no more than a small one.
  */
 #pragma once
@@ -8,10 +8,9 @@
 #include <stdint.h>
 
 struct xctrace_ids {
-    uint8_t *kinds; /* by id, for those below `room`; 0 if undefined */
-    uint64_t *values;
+    uint64_t *packed; /* by id: the value, and the kind in the low byte; 0 if not here */
     size_t room, definitions;
-    GHashTable *outliers; /* the ids that were too large when they were defined */
+    GHashTable *outliers; /* those whose id or value was too large for that */
 };
 
 /** Frees what @ids holds. A table of zeros is empty. */

@@ -66,7 +66,7 @@ void xctrace_rows_clear(struct xctrace_rows *rows)
     g_hash_table_unref(rows->threads);
 }
 
-const char *xctrace_attribute(const char **attributes, const char *name)
+static const char *attribute(const char **attributes, const char *name)
 {
     for (; *attributes; attributes += 2)
         if (strcmp(attributes[0], name) == 0)
@@ -119,15 +119,15 @@ static uint32_t leaf_name(struct profile *profile, const char *fmt)
 
 static uint32_t frame_name(struct profile *profile, const char **attributes)
 {
-    const char *name = xctrace_attribute(attributes, "name");
+    const char *name = attribute(attributes, "name");
     if (!name || !*name)
-        name = xctrace_attribute(attributes, "addr");
+        name = attribute(attributes, "addr");
     return profile_intern(profile, name && *name ? name : "[unknown]");
 }
 
 static void open_schema(struct xctrace_rows *rows, const char **attributes)
 {
-    const char *name = xctrace_attribute(attributes, "name");
+    const char *name = attribute(attributes, "name");
     rows->schema = profile_intern(rows->profile, name ? name : "");
     rows->schema_line = XML_GetCurrentLineNumber(rows->xml->parser);
     rows->sampling = name && g_strv_contains(sample_schemas, name);
@@ -148,13 +148,13 @@ void xctrace_rows_open(struct xctrace_rows *rows, struct xctrace_element *elemen
         memset(rows->cells, 0, sizeof rows->cells);
         break;
     case XC_THREAD:
-        element->label = thread_name(rows->profile, xctrace_attribute(attributes, "fmt"));
+        element->label = thread_name(rows->profile, attribute(attributes, "fmt"));
         break;
     case XC_PROCESS:
-        element->label = process_name(rows->profile, xctrace_attribute(attributes, "fmt"));
+        element->label = process_name(rows->profile, attribute(attributes, "fmt"));
         break;
     case XC_BACKTRACE:
-        element->label = leaf_name(rows->profile, xctrace_attribute(attributes, "fmt"));
+        element->label = leaf_name(rows->profile, attribute(attributes, "fmt"));
         element->first_frame = rows->frames->len;
         break;
     case XC_FRAME:

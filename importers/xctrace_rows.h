@@ -94,8 +94,5 @@ void xctrace_rows_adopt(struct xctrace_rows *rows, struct xctrace_element *paren
 /** Adds the notes after the last element. Fails if there was no table of samples. */
 bool xctrace_rows_finish(struct xctrace_rows *rows, GError **error);
 
-/** Returns the value of the attribute called @name, or NULL. */
-const char *xctrace_attribute(const char **attributes, const char *name);
-
-/** Parses the whole of @text as a decimal number. Several times as fast as strtoull(). */
+/** Parses the whole of @text as a decimal number. */
 bool xctrace_number(const char *text, uint64_t *number);

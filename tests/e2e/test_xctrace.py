@@ -71,6 +71,15 @@ class OwnFiles(ImportCase):
         self.assertEqual(self.rows("sample")[0]["ts_ns"], 5)
         self.assertIn("other tables", self.notes)
 
+    def test_a_later_definition_replaces_an_earlier_one(self):
+        weights = [1, 2**64 - 1, 3]
+        rows = "".join(
+            row(f'<pmc-event id="1">{weight}</pmc-event>') + row('<pmc-event ref="1"/>')
+            for weight in weights
+        )
+        path = self.write("x", export(table(rows, "counters-profile", ("time", "weight"))))
+        self.assertEqual([r["weight"] for r in self.imported("sample", path)[1::2]], weights)
+
     def test_a_sample_without_a_time_is_kept(self):
         rows = row("<sentinel/>") + row("<backtrace/>", "<sentinel/>")
         self.assertEqual(self.stacks(export(table(rows))), [[], []])
