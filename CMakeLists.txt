@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.22)
 project(buildprof VERSION 0.1.0 LANGUAGES C ASM
         DESCRIPTION "Records any Linux build and shows where the time went")
 
@@ -8,6 +8,7 @@ include(GNUInstallDirs)
 option(BUILDPROF_WERROR "Treat warnings as errors" OFF)
 option(BUILDPROF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BUILDPROF_FUZZ "Build the libFuzzer targets (needs Clang; implies the sanitizers)" OFF)
+option(BUILDPROF_STATIC "Link every library statically" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -25,6 +26,11 @@ if(BUILDPROF_WERROR)
 endif()
 
 find_package(PkgConfig REQUIRED)
+if(BUILDPROF_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  set(PKG_CONFIG_ARGN --static)
+  add_link_options(-static)
+endif()
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 
 # What every part of the product shares. Probes do without it, since the sanitizers' own system
@@ -48,9 +54,10 @@ function(buildprof_library name)
   target_link_libraries(${name} PUBLIC common)
 endfunction()
 
-foreach(folder model tracefmt recorder importers analysis cli man)
+foreach(folder model tracefmt recorder importers analysis cli man completions)
   add_subdirectory(${folder})
 endforeach()
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
+include(packaging/package.cmake)

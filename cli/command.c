@@ -47,21 +47,20 @@ int command_finish(int status)
     return STATUS_BAD;
 }
 
-/* Prints @lead and then @text, whose lines all start at the column @indent. */
-static void print_wrapped(const char *lead, int indent, const char *text)
+void print_help_entry(FILE *out, const char *lead, int indent, const char *text)
 {
-    int column = printf("%s", lead);
+    int column = fprintf(out, "%s", lead);
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     for (char **word = words; *word; word++) {
         int width = (int)strlen(*word);
         if (word == words ? column >= indent && column > 0 : column + 1 + width > HELP_COLUMNS) {
-            putchar('\n');
+            fputc('\n', out);
             column = 0;
         }
         int gap = column > 0 ? MAX(indent - column, 1) : indent;
-        column += printf("%*s%s", gap, "", *word);
+        column += fprintf(out, "%*s%s", gap, "", *word);
     }
-    putchar('\n');
+    fputc('\n', out);
 }
 
 static void print_option(const GOptionEntry *entry)
@@ -72,17 +71,17 @@ static void print_option(const GOptionEntry *entry)
     g_string_append_printf(names, "--%s", entry->long_name);
     if (entry->arg_description)
         g_string_append_printf(names, " %s", entry->arg_description);
-    print_wrapped(names->str, DESCRIPTION_COLUMN, entry->description);
+    print_help_entry(stdout, names->str, DESCRIPTION_COLUMN, entry->description);
 }
 
 /* completions/generate.py reads this layout. */
 static void print_help(const struct command *command, const GOptionEntry *entries)
 {
     g_autofree char *lead = g_strconcat("usage: buildprof ", command->name, NULL);
-    print_wrapped(lead, (int)strlen(lead) + 1, command->usage);
+    print_help_entry(stdout, lead, (int)strlen(lead) + 1, command->usage);
     g_autofree char *sentence = g_strconcat(command->summary, ".\n", NULL);
     putchar('\n');
-    print_wrapped("", 0, sentence);
+    print_help_entry(stdout, "", 0, sentence);
     puts("Options:");
     for (const GOptionEntry *entry = entries; entry->long_name; entry++)
         print_option(entry);
@@ -115,8 +114,6 @@ static int report_bad_option(const struct command *command, const GOptionEntry *
     for (const GOptionEntry *entry = entries; entry->long_name; entry++)
         suggestion_consider(&nearest, entry->long_name);
     suggestion_consider(&nearest, "help");
-    if (nearest.best && strcmp(option + 2, nearest.best) == 0)
-        return command_misused(command, "%s takes no value", option);
     if (nearest.best)
         return command_misused(command, "unknown option %s (did you mean --%s?)", option,
                                nearest.best);

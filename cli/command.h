@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 enum status {
     STATUS_OK = 0,
@@ -24,6 +25,9 @@ struct command {
  * G_OPTION_ARG_FILENAME, which passes any bytes through unchanged.
  */
 char **command_parse(const struct command *command, const GOptionEntry *entries, char **argv);
+
+/** Prints @lead, and then @text from the column @indent on, wrapped to fit 80 columns. */
+void print_help_entry(FILE *out, const char *lead, int indent, const char *text);
 
 /** Returns @status if all that was printed has reached standard output; else says why not. */
 int command_finish(int status);

@@ -41,8 +41,10 @@ static void print_overview(FILE *out)
           "       buildprof help [SUBCOMMAND]\n"
           "       buildprof --version\n\nSubcommands:\n",
           out);
-    for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+    for (const struct command *const *command = commands; *command; command++) {
+        g_autofree char *lead = g_strconcat("  ", (*command)->name, NULL);
+        print_help_entry(out, lead, 12, (*command)->summary);
+    }
     fputs("\n'buildprof help SUBCOMMAND' lists its options; 'man buildprof' is the manual.\n", out);
 }
 

@@ -18,25 +18,19 @@ struct request {
     bool no_open;
 };
 
-static GBytes *redraw(const struct recording *recording)
-{
-    char *bytes;
-    size_t size;
-    FILE *stream = open_memstream(&bytes, &size);
-    write_recording(stream, recording, NULL);
-    fclose(stream);
-    return g_bytes_new_with_free_func(bytes, size, free, bytes);
-}
-
-/* A whole file is served as it is. A cut one has no timeline, and a pipe cannot be read twice. */
+/* The timeline is drawn afresh, since the file's own may be missing, cut or of an older layout. */
 static GBytes *load_trace(int fd, const char *name, GError **error)
 {
     g_autoptr(recording) loaded = trace_read(fd, NULL, error);
     if (!loaded)
         return NULL;
     warn_if_incomplete(loaded, name);
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
-    return file && loaded->complete ? g_mapped_file_get_bytes(file) : redraw(loaded);
+    char *bytes;
+    size_t size;
+    FILE *stream = open_memstream(&bytes, &size);
+    write_recording(stream, loaded, NULL);
+    fclose(stream);
+    return g_bytes_new_with_free_func(bytes, size, free, bytes);
 }
 
 static struct handover *prepare(const struct request *request, GError **error)
