@@ -249,7 +249,8 @@ static bool put_in_place(struct output *output)
 
 bool output_commit(struct output *output, GError **error)
 {
-    return put_in_place(output) || fail(output, error);
+    /* A pipe's reader that has seen enough, such as head, is no fault. */
+    return put_in_place(output) || errno == EPIPE || fail(output, error);
 }
 
 void output_free(struct output *output)

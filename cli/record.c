@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/save.h"
+#include "cli/viewer.h"
 #include "recorder/account.h"
 #include "recorder/redact.h"
 
@@ -151,6 +152,8 @@ static int record(const struct settings *s, const struct recorder_options *optio
     }
 
     int outcome = explain(&result, &job, s->argv[0]);
+    if (outcome & WRITER_SAVED && !s->quiet)
+        viewer_offer(output, s->wait_s, s->no_open);
     if (s->strict && result.exit_code == 0 && !(outcome & WRITER_SAVED && outcome & WRITER_EXACT)) {
         message("the build succeeded, but --strict was given and the recording is not whole");
         return STATUS_CANNOT_RECORD;

@@ -127,14 +127,14 @@ def bash(commands: list[Command]) -> str:
 ZSH = """\
 #compdef buildprof
 
-local -a commands=(
+local -a subcommands=(
 @COMMANDS@
   'help:Show the options of a subcommand'
 )
 local command=record
 if [[ $words[2] != -* ]]; then
   if (( CURRENT == 2 )) || [[ $words[2] == help ]]; then
-    _describe subcommand commands
+    _describe subcommand subcommands
     return
   fi
   command=$words[2]
