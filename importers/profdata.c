@@ -26,6 +26,13 @@ static bool is_contextual_profile(struct bytes head)
     return bytes_start_with(head, "CTXP", 4) && memchr(head.data, '\0', head.size);
 }
 
+/* Read as it is, the whole of such a file could be one comment. */
+static bool ends_lines_with_cr(struct bytes head)
+{
+    const char *text = (const char *)head.data;
+    return !strchr(text, '\n') && g_regex_match_simple("\r[0-9]+\r", text, G_REGEX_RAW, 0);
+}
+
 static bool is_empty(struct bytes head)
 {
     return head.size == 0;
@@ -39,6 +46,7 @@ static const struct {
                "raw profile (.profraw); run it again and let it exit normally"},
     {is_sampling_binary, "byte 0: this is " SAMPLING_PROFILE},
     {profdata_is_sampling_text, "line 1: this is " SAMPLING_PROFILE},
+    {ends_lines_with_cr, "line 1: lines end in CR alone; convert them with \"tr '\\r' '\\n'\""},
     {is_memory_profile, "byte 0: this is an LLVM memory profile (.memprofraw), not an "
                         "instrumentation profile; view it with 'llvm-profdata show --memory'"},
     {is_contextual_profile, "byte 0: this is an LLVM contextual profile, not an instrumentation "

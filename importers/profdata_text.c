@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define UNKNOWN_TARGET "** External Symbol **"
+#define REMOVE_SPACES "remove the spaces, which LLVM does not skip either"
 
 enum base {
     BY_PREFIX = 0, /* 0x, 0b, 0o, or 0 for octal */
@@ -67,9 +68,9 @@ static bool expected(struct reader *in, const char *what)
                          "again",
                          in->line_number, what);
     g_autofree char *start = g_strndup(in->line->str, 40), *shown = g_strescape(start, NULL);
-    return error_set(in->error,
-                     "line %zu: expected %s, found \"%s\"; correct the line or make the file again",
-                     in->line_number, what, shown);
+    bool spaced = g_ascii_isspace(*start) || g_ascii_isspace(in->line->str[in->line->len - 1]);
+    return error_set(in->error, "line %zu: expected %s, found \"%s\"; %s", in->line_number, what,
+                     shown, spaced ? REMOVE_SPACES : "correct the line or make the file again");
 }
 
 static bool parse_number(const char *text, enum base base, uint64_t *number)
@@ -217,8 +218,13 @@ static bool read_sites(struct reader *in, struct profile_range *range)
 static bool read_record(struct reader *in)
 {
     struct profile_function function = {.name = profile_intern(in->profile, in->line->str)};
-    if (!advance(in) ||
-        !read_number(in, BY_PREFIX, 0, UINT64_MAX, "a function hash", &function.hash) ||
+    size_t name_line = in->line_number;
+    bool blank = strspn(in->line->str, " \t") == in->line->len;
+    advance(in);
+    if (blank && !at_number(in, BY_PREFIX))
+        return error_set(in->error, "line %zu: a line of spaces is not empty; " REMOVE_SPACES,
+                         name_line);
+    if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "a function hash", &function.hash) ||
         !read_counters(in, &function.counts) || !read_bitmap(in, &function.bitmap) ||
         !read_sites(in, &function.sites))
         return false;
@@ -250,11 +256,11 @@ bool profdata_is_text(struct bytes head)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     struct reader in = {bytes_skip_bom(head), line};
-    if (memchr(head.data, '\0', head.size))
-        return false;
     advance(&in);
     if (line->str[0] == ':' && g_ascii_isalpha(line->str[1]))
         return true;
+    if (memchr(head.data, '\0', head.size))
+        return false;
     /* The hash or the number of counters will do, so that a slip in the other is reported. */
     return (advance(&in) && at_number(&in, BY_PREFIX)) ||
            (advance(&in) && at_number(&in, DECIMAL)) ||
