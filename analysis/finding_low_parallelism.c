@@ -1,14 +1,18 @@
 /* No -j, or one below the number of cores, while jobs were ready to run. */
 #include "analysis/inquiry.h"
 
-static void add_waiting_jobs(const struct inquiry *inquiry, struct finding *finding)
+/* Shows a job that both waited long and ran long. */
+static void add_waiting_job(const struct inquiry *inquiry, struct finding *finding)
 {
     const struct job *longest = NULL;
     int64_t longest_ns = 0;
+    double best = 0;
     for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
         const struct job *job = &inquiry->jobs->jobs[id];
         int64_t wait_ns = job->start_ns - inquiry->graph->nodes[id].ready_ns;
-        if (wait_ns > longest_ns) {
+        double score = (double)wait_ns * (double)(job->end_ns - job->start_ns);
+        if (score > best) {
+            best = score;
             longest = job;
             longest_ns = wait_ns;
         }
@@ -36,7 +40,7 @@ static void find(struct inquiry *inquiry)
     finding_evidence(finding, "a replay with -j%u takes %s instead of %s", cores,
                      text_duration(inquiry->wall_ns - finding->cost_ns).text,
                      text_duration(inquiry->wall_ns).text);
-    add_waiting_jobs(inquiry, finding);
+    add_waiting_job(inquiry, finding);
     finding_advise(finding, "Run the build with -j%u.", cores);
 }
 

@@ -69,7 +69,10 @@ struct short_text report_saving(const struct finding *finding);
 /** Where the wall time went, in one line. */
 char *report_account(const struct report *report);
 
-/** Returns a plot of running jobs, @width by @height cells, as lines, scaled to the peak. */
+/** Returns the jobs at the top of a plot: the peak, or the cores, so that idle ones show. */
+uint32_t report_plot_top(const struct report *report);
+
+/** Returns a plot of running jobs, @width by @height cells, as lines. */
 GPtrArray *report_plot(const struct report *report, guint width, guint height);
 
 struct section {

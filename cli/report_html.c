@@ -45,7 +45,7 @@ static void plot_jobs(const struct report *report, FILE *out)
 {
     double values[PLOT_STEPS];
     activity_resample(report->activity, report->account->wall_ns, values, PLOT_STEPS);
-    uint32_t cores = findings_cores(report->recording), top = MAX(report->jobs->lane_count, cores);
+    uint32_t cores = findings_cores(report->recording), top = report_plot_top(report);
     g_autofree char *top_label = g_strdup_printf("%u", top);
     g_autofree char *limit_label = g_strdup_printf("%u core%s", cores, cores == 1 ? "" : "s");
     html_plot(out, &(struct html_plot){"Jobs running", values, PLOT_STEPS, top, top_label, cores,

@@ -27,7 +27,7 @@ static void write_figures(const struct report *report, FILE *out)
 static void write_plot(const struct report *report, FILE *out)
 {
     g_autoptr(GPtrArray) lines = report_plot(report, PLOT_WIDTH, PLOT_HEIGHT);
-    fprintf(out, "Jobs running, from 0 to %u:\n\n```text\n", report->jobs->lane_count);
+    fprintf(out, "Jobs running, from 0 to %u:\n\n```text\n", report_plot_top(report));
     for (guint i = 0; i < lines->len; i++)
         fprintf(out, "%s\n", g_strchomp(lines->pdata[i]));
     fprintf(out, "0%*s\n```\n\n", PLOT_WIDTH - 1, text_duration(report->account->wall_ns).text);

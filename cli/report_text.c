@@ -153,8 +153,8 @@ static void draw_heading(struct screen *screen)
 static void draw_plot(struct screen *screen)
 {
     const struct report *report = screen->report;
-    g_autofree char *peak = g_strdup_printf("%u job%s ", report->jobs->lane_count,
-                                            report->jobs->lane_count == 1 ? "" : "s");
+    g_autofree char *peak = g_strdup_printf("%u job%s ", report_plot_top(report),
+                                            report_plot_top(report) == 1 ? "" : "s");
     int margin = text_width(peak);
     g_autoptr(GPtrArray) rows =
         report_plot(report, MAX(screen->width - margin - 1, 1), screen->detail.plot_height);

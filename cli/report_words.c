@@ -160,6 +160,12 @@ char *report_account(const struct report *report)
     return g_string_free(line, FALSE);
 }
 
+uint32_t report_plot_top(const struct report *report)
+{
+    uint32_t cores = findings_cores(report->recording);
+    return MAX(report->jobs->lane_count, cores ? cores : 1);
+}
+
 GPtrArray *report_plot(const struct report *report, guint width, guint height)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -170,7 +176,7 @@ GPtrArray *report_plot(const struct report *report, guint width, guint height)
         GString *line = g_string_new(NULL);
         for (guint x = 0; x < width; x++) {
             long eighths =
-                MAX(lround(means[x] / MAX(report->jobs->lane_count, 1) * height * 8), means[x] > 0);
+                MAX(lround(means[x] / report_plot_top(report) * height * 8), means[x] > 0);
             g_string_append(line, blocks[CLAMP(eighths - 8 * row, 0, 8)]);
         }
         g_ptr_array_add(lines, g_string_free(line, FALSE));
