@@ -30,6 +30,10 @@ struct backend {
     void (*died)(struct tracer *tracer, struct task *task);
     void (*forget_space)(struct tracer *tracer, struct space *space);
 
+    /** The thread is about to rename, link or remove something. */
+    void (*changing)(struct tracer *tracer, struct task *task);
+    /** It has mounted a filesystem. */
+    void (*mounted)(struct tracer *tracer, struct task *task);
     /** The working directory of this thread, or of any, is about to mean something else. */
     void (*pause)(struct tracer *tracer, struct task *task);
     void (*pause_all)(struct tracer *tracer);
@@ -64,6 +68,8 @@ const struct backend *const *backend_automatic(void);
 #define backend_exiting(t, task) BACKEND_CALL(t, exiting, t, task)
 #define backend_died(t, task) BACKEND_CALL(t, died, t, task)
 #define backend_forget_space(t, space) BACKEND_CALL(t, forget_space, t, space)
+#define backend_changing(t, task) BACKEND_CALL(t, changing, t, task)
+#define backend_mounted(t, task) BACKEND_CALL(t, mounted, t, task)
 #define backend_pause(t, task) BACKEND_CALL(t, pause, t, task)
 #define backend_pause_all(t) BACKEND_CALL(t, pause_all, t)
 #define backend_withdraw(t, task) BACKEND_CALL(t, withdraw, t, task)

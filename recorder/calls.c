@@ -13,6 +13,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -27,8 +28,10 @@ enum {
 #define PATH_AT(dirfd) {ARG(dirfd), ARG((dirfd) + 1)}
 #define IF_EQUAL(n, value) .only_if = {ARG(n), UINT32_MAX, value}
 #define IF_SET(n, bit) .only_if = {ARG(n), bit, bit}
-#define OPEN CALLS_FILES, file_calls_open
-#define CHANGE CALLS_FILES, file_calls_change
+#define IF_CLEAR(n, bit) .only_if = {ARG(n), bit, 0}
+#define OPEN CALLS_OPENS, file_calls_open
+#define CHANGE CALLS_OPENS, file_calls_change
+#define NAMING CALLS_NAMES, file_calls_change
 
 static const struct call_spec calls[] = {
     {"open",       OPEN, PATH(0),    .flags = ARG(1)},
@@ -41,23 +44,24 @@ static const struct call_spec calls[] = {
     {"truncate64", CHANGE, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
     {"mknod",      CHANGE, PATH(0),                .op = FILE_WRITE},
     {"mknodat",    CHANGE, PATH_AT(0),             .op = FILE_WRITE},
-    {"rename",     CHANGE, PATH(0),    PATH(1),    .op = FILE_RENAME},
-    {"renameat",   CHANGE, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME},
-    {"renameat2",  CHANGE, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME, .flags = ARG(4)},
-    {"link",       CHANGE, PATH(0),    PATH(1),    .op = FILE_LINK},
-    {"linkat",     CHANGE, PATH_AT(0), PATH_AT(2), .op = FILE_LINK, .flags = ARG(4)},
-    {"symlink",    CHANGE, PATH(0),    PATH(1),    .op = FILE_SYMLINK},
-    {"symlinkat",  CHANGE, PATH(0),    PATH_AT(1), .op = FILE_SYMLINK},
+    {"rename",     NAMING, PATH(0),    PATH(1),    .op = FILE_RENAME},
+    {"renameat",   NAMING, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME},
+    {"renameat2",  NAMING, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME, .flags = ARG(4)},
+    {"link",       NAMING, PATH(0),    PATH(1),    .op = FILE_LINK},
+    {"linkat",     NAMING, PATH_AT(0), PATH_AT(2), .op = FILE_LINK, .flags = ARG(4)},
+    {"symlink",    NAMING, PATH(0),    PATH(1),    .op = FILE_SYMLINK},
+    {"symlinkat",  NAMING, PATH(0),    PATH_AT(1), .op = FILE_SYMLINK},
     {"unlink",     CHANGE, PATH(0),                .op = FILE_UNLINK},
-    {"unlinkat",   CHANGE, PATH_AT(0),             .op = FILE_UNLINK},
-    {"rmdir",      CHANGE, PATH(0),                .op = FILE_UNLINK},
+    {"unlinkat",   CHANGE, PATH_AT(0),             .op = FILE_UNLINK, IF_CLEAR(2, AT_REMOVEDIR)},
+    {"unlinkat",   NAMING, PATH_AT(0),             .op = FILE_UNLINK, IF_SET(2, AT_REMOVEDIR)},
+    {"rmdir",      NAMING, PATH(0),                .op = FILE_UNLINK},
 
-    {"chdir",      CALLS_FILES,   view_calls_chdir, PATH(0)},
-    {"fchdir",     CALLS_FILES,   view_calls_chdir},
-    {"mount",      CALLS_FILES,   view_calls_mount},
-    {"umount",     CALLS_FILES,   view_calls_mount},
-    {"umount2",    CALLS_FILES,   view_calls_mount},
-    {"move_mount", CALLS_FILES,   view_calls_mount},
+    {"chdir",      CALLS_OPENS,   view_calls_chdir, PATH(0)},
+    {"fchdir",     CALLS_OPENS,   view_calls_chdir},
+    {"mount",      CALLS_NAMES,   view_calls_mount, .flags = ARG(3)},
+    {"umount",     CALLS_NAMES,   view_calls_mount, .implied_flags = MS_REMOUNT},
+    {"umount2",    CALLS_NAMES,   view_calls_mount, .implied_flags = MS_REMOUNT},
+    {"move_mount", CALLS_NAMES,   view_calls_mount},
     {"chroot",     CALLS_CONTROL, view_calls_leave},
     {"pivot_root", CALLS_CONTROL, view_calls_leave},
     {"setns",      CALLS_CONTROL, view_calls_unshare, .implied_flags = CLONE_NEWNS},
@@ -70,7 +74,7 @@ static const struct call_spec calls[] = {
     {"ptrace",     CALLS_CONTROL, inner_tracer_ptrace},
     {"wait4",      CALLS_CONTROL, inner_tracer_wait, IF_EQUAL(2, __WALL)},
 
-    {"io_uring_setup", CALLS_FILES,   outside_io_uring},
+    {"io_uring_setup", CALLS_NAMES,   outside_io_uring},
     {"bind",           CALLS_CONTROL, outside_bind},
     {"listen",         CALLS_CONTROL, outside_listen},
     {"connect",        CALLS_CONTROL, outside_connect},

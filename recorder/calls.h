@@ -8,8 +8,9 @@
 
 enum call_group {
     CALLS_CONTROL = 1 << 0, /* needed by every back end, to keep the build working and name gaps */
-    CALLS_FILES = 1 << 1,   /* opens, and changes of names and directories */
-    CALLS_POLICY = 1 << 2,  /* a process restricts itself in a way that code of ours could offend */
+    CALLS_OPENS = 1 << 1, /* the frequent calls on files, and changes of directory */
+    CALLS_NAMES = 1 << 2, /* the rare ones, which change what a path means */
+    CALLS_POLICY = 1 << 3,  /* a process restricts itself in a way that code of ours could offend */
 };
 
 struct path_arguments {
@@ -49,4 +50,9 @@ bool calls_is(const struct arch_call *call, const char *name);
 static inline uint64_t calls_arg(const uint64_t args[6], uint8_t slot, uint64_t fallback)
 {
     return slot ? args[slot - 1] : fallback;
+}
+
+static inline int calls_flags(const struct call *call)
+{
+    return (int)calls_arg(call->args, call->spec->flags, 0) | call->spec->implied_flags;
 }

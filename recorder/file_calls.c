@@ -39,11 +39,6 @@ static int dirfd_of(const struct call *call, struct path_arguments arguments)
     return (int)calls_arg(call->args, arguments.dirfd, (uint64_t)AT_FDCWD);
 }
 
-static int flags_of(const struct call *call)
-{
-    return (int)calls_arg(call->args, call->spec->flags, 0) | call->spec->implied_flags;
-}
-
 bool file_calls_is_event(int64_t result)
 {
     return result >= 0 || result == -ENOENT || result == -ENOTDIR || result == -EACCES ||
@@ -56,11 +51,11 @@ unsigned file_calls_resolve_flags(const struct finished_open *open)
            (open->result >= 0 ? RESOLVE_EXISTS : 0);
 }
 
-void file_calls_emit_open(struct tracer *tracer, const struct tracee *tracee,
+void file_calls_emit_open(struct tracer *tracer, uint32_t process,
                           const struct finished_open *open, struct path_node *node)
 {
     int flags = open->flags & O_PATH ? open->flags & O_DIRECTORY : open->flags;
-    struct file_event file = {.process = tracee->id};
+    struct file_event file = {.process = process};
     if (open->result < 0) {
         file.op = FILE_MISS;
         file.flags = open->result == -EACCES || open->result == -ELOOP ? FILE_DENIED : 0;
@@ -73,7 +68,7 @@ void file_calls_emit_open(struct tracer *tracer, const struct tracee *tracee,
         file.flags = flags & O_DIRECTORY ? FILE_DIRECTORY : 0;
     }
     if (open->result >= 0 && node->type == PATH_FIFO && !(open->flags & O_PATH))
-        outside_fifo_opened(tracer, tracee, node->text, flags & O_ACCMODE);
+        outside_fifo_opened(tracer, process, node->text, flags & O_ACCMODE);
     /* The open happened somewhere between the two times. Taking the later for a read and the
      * earlier for the rest keeps a read after the write it saw, and a miss before it. */
     emit_file(tracer, file.op == FILE_READ ? open->returned_ns : open->entered_ns, file, node,
@@ -96,7 +91,7 @@ void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd,
         node = resolve_at(tracer, task, dirfd, address, file_calls_resolve_flags(open));
     }
     if (node)
-        file_calls_emit_open(tracer, task->tracee, open, node);
+        file_calls_emit_open(tracer, task->tracee->id, open, node);
     else if (address || open->result >= 0)
         task_unreadable(tracer, task);
 }
@@ -104,7 +99,7 @@ void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd,
 static void open_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     const struct call *call = &task->call;
-    struct finished_open open = {flags_of(call), result, call->entered_ns, tracer->now_ns};
+    struct finished_open open = {calls_flags(call), result, call->entered_ns, tracer->now_ns};
     if (call->spec->how && file_calls_is_event(result) &&
         !memory_read(task->tid, calls_arg(call->args, call->spec->how, 0), &open.flags,
                      sizeof open.flags)) {
@@ -157,15 +152,15 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
         resolver_examine(tracer->resolver, &origin, from, RESOLVE_FRESH);
     }
     emit_file(tracer, call->entered_ns, file, from, to);
-    if (to && file.op == FILE_RENAME && flags_of(call) & RENAME_EXCHANGE)
+    if (to && file.op == FILE_RENAME && calls_flags(call) & RENAME_EXCHANGE)
         emit_file(tracer, call->entered_ns, file, to, from);
 
     if (change->moves_names)
         resolver_forget_all(tracer->resolver);
     if (file.op == FILE_RENAME &&
         (change->from_type == PATH_DIRECTORY || change->to_type == PATH_DIRECTORY)) {
-        backend_pause_all(tracer);
         view_forget_all(tracer);
+        backend_pause_all(tracer);
     }
 }
 
@@ -203,8 +198,9 @@ void file_calls_change(struct tracer *tracer, struct task *task)
 {
     if (!emit_is_on(tracer))
         return;
+    backend_changing(tracer, task);
     const struct call_spec *spec = task->call.spec;
-    bool follows = spec->op != FILE_RENAME && flags_of(&task->call) & AT_SYMLINK_FOLLOW;
+    bool follows = spec->op != FILE_RENAME && calls_flags(&task->call) & AT_SYMLINK_FOLLOW;
     struct path_node *to = spec->to.path ? resolve_argument(tracer, task, spec->to, 0) : NULL;
     struct path_node *from =
         spec->op == FILE_SYMLINK

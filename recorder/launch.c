@@ -50,7 +50,7 @@ static void install_filter(const struct tracer *tracer)
     }
     /* A listener further out outranks the filter without a word, so see whether it fires. */
     syscall(SYS_execve, NULL, NULL, NULL);
-    if (tracer->backend->call_groups & CALLS_FILES)
+    if (tracer->backend->call_groups & CALLS_OPENS)
         syscall(SYS_openat, AT_FDCWD, NULL, 0, 0, 0, 0);
 }
 
@@ -121,11 +121,18 @@ static int await_set_up(pid_t pid)
     return -1;
 }
 
+static void give_up_files(struct tracer *tracer)
+{
+    backend_stop(tracer);
+    tracer->backend = &backend_processes;
+}
+
 static void assess_filter(struct tracer *tracer, int fired, const GError *build_error)
 {
-    bool wants_files = tracer->backend->call_groups & CALLS_FILES;
-    tracer->filtered = fired == 1 + wants_files;
-    tracer->sees_names = tracer->filtered && wants_files;
+    bool stops_opens = tracer->backend->call_groups & CALLS_OPENS;
+    bool wants_files = tracer->backend != &backend_processes;
+    tracer->filtered = fired == 1 + stops_opens;
+    tracer->sees_names = tracer->filtered && stops_opens;
     if (tracer->filtered)
         return;
     g_autofree char *why = build_error ? g_strdup(build_error->message)
@@ -134,14 +141,7 @@ static void assess_filter(struct tracer *tracer, int fired, const GError *build_
                wants_files ? "file accesses are not recorded, because seccomp is unavailable"
                            : "scripts' arguments may be inexact, because seccomp is unavailable",
                why);
-    if (wants_files)
-        tracer->backend = &backend_processes;
-}
-
-static bool can_decode_calls(void)
-{
-    /* A kernel that lacks the request says EIO only for a real tracee, so go by its version. */
-    return diagnose_kernel_at_least(5, 3);
+    give_up_files(tracer);
 }
 
 static void leave_caller(const struct tracer *tracer, const int pipes[2], int orders)
@@ -162,8 +162,8 @@ static void begin(struct tracer *tracer, pid_t pid)
     session->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
     if (tracer->traced)
         task_resume(tracer, lifecycle_add_command(tracer, pid), 0);
-    if (chdir("/") < 0) /* so as not to keep a mount busy */
-        return;
+    int moved = chdir("/"); /* so as not to keep a mount busy */
+    (void)moved;
 }
 
 bool launch_command(struct tracer *tracer, const int pipes[2])
@@ -191,8 +191,8 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
     }
     leave_caller(tracer, pipes, orders[1]);
 
-    errno = ENOSYS;
-    tracer->traced = can_decode_calls() && ptrace(PTRACE_SEIZE, pid, 0, TRACE_OPTIONS) == 0;
+    errno = ENOSYS; /* PTRACE_GET_SYSCALL_INFO came with 5.3 */
+    tracer->traced = diagnose_kernel_at_least(5, 3) && ptrace(PTRACE_SEIZE, pid, 0, TRACE_OPTIONS) == 0;
     if (tracer->traced) {
         int fired = write(orders[1], &(char){ORDER_SET_UP}, 1) == 1 ? await_set_up(pid) : -1;
         if (fired < 0) {
@@ -205,7 +205,7 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
     } else {
         g_autofree char *why = diagnose_ptrace(errno);
         fall_short(tracer, "ptrace", "nothing is recorded, because ptrace is unavailable", why);
-        tracer->backend = &backend_processes;
+        give_up_files(tracer);
     }
     bool crippled = *session->shortfall;
     if (tracer->traced && !tracer->has_proc)

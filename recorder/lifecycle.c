@@ -10,6 +10,7 @@
 #include "recorder/program.h"
 #include "recorder/usage.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -58,8 +59,7 @@ static void set_untraced_flag(struct task *task, bool set)
         arch_set_argument(task->tid, 0, flags & ~(uint64_t)CLONE_UNTRACED);
     else if (memory_read(task->tid, call->args[0], &flags, sizeof flags)) {
         flags = set ? flags | CLONE_UNTRACED : flags & ~(uint64_t)CLONE_UNTRACED;
-        if (!memory_write(task->tid, call->args[0], &flags, sizeof flags))
-            memory_force(task->tid, call->args[0], &flags, sizeof flags);
+        memory_force(task->tid, &(struct memory_patch){call->args[0], &flags, sizeof flags}, 1);
     }
 }
 
@@ -275,16 +275,27 @@ static void claim_unreported_child(struct tracer *tracer, struct task *task)
         claim_child(tracer, task, (pid_t)result, PTRACE_EVENT_VFORK);
 }
 
+/* A killed thread does not stop at the exit of its last call, which may have done its work all the
+ * same. One that never ran has an error for its result, or still its first argument. */
+static void finish_last_call(struct tracer *tracer, struct task *task)
+{
+    return_handler handler = task->on_return;
+    task->on_return = NULL;
+    long result;
+    if (handler && arch_last_result(task->tid, &result))
+        handler(tracer, task, (uint64_t)result == task->call.args[0] ? -ENOSYS : (int)result);
+}
+
 void lifecycle_on_exit(struct tracer *tracer, struct task *task)
 {
     claim_unreported_child(tracer, task);
-    task->on_return = NULL;
     if (task->exiting)
         return;
-    backend_exiting(tracer, task);
     task->exiting = true;
     task->tracee->exiting++;
     tracer->exiting++;
+    finish_last_call(tracer, task);
+    backend_exiting(tracer, task);
     if (emit_is_on(tracer))
         usage_read_exiting(task);
 }

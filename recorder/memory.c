@@ -46,9 +46,17 @@ bool memory_write(pid_t tid, uint64_t address, const void *data, size_t size)
     return transfer(tid, address, (void *)data, size, true);
 }
 
-bool memory_force(pid_t tid, uint64_t address, const void *data, size_t size)
+bool memory_force(pid_t tid, const struct memory_patch *patches, size_t count)
 {
-    return transfer_by_file(tid, address, (void *)data, size, true);
+    int fd = open(proc_path(tid, "mem").text, O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    size_t done = 0;
+    while (done < count && pwrite(fd, patches[done].data, patches[done].size,
+                                  (off_t)patches[done].address) == (ssize_t)patches[done].size)
+        done++;
+    close(fd);
+    return done == count;
 }
 
 bool memory_read_string(pid_t tid, uint64_t address, char *buffer, size_t size)

@@ -63,8 +63,7 @@ static void io_uring_returned(struct tracer *tracer, struct task *task, int64_t 
 {
     if (result >= 0)
         emit_gap(tracer, "io_uring", task->tracee->id,
-                 "%s uses io_uring; files that it opens that way are not seen, but by the fanotify "
-                 "back end",
+                 "%s uses io_uring; files that it opens, renames or removes that way may not be seen",
                  task->tracee->name);
 }
 
@@ -220,7 +219,7 @@ void outside_connect(struct tracer *tracer, struct task *task)
     }
 }
 
-void outside_fifo_opened(struct tracer *tracer, const struct tracee *tracee, const char *path,
+void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *path,
                          int access)
 {
     GHashTable *fifos = tracer->outside->fifos;
@@ -230,7 +229,7 @@ void outside_fifo_opened(struct tracer *tracer, const struct tracee *tracee, con
     if (!fifo)
         g_hash_table_insert(fifos, g_strdup(path), fifo = g_new0(struct fifo, 1));
     if (access == O_WRONLY)
-        fifo->writer = tracee->id;
+        fifo->writer = process;
     else
         fifo->read = true;
 }

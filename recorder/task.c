@@ -65,6 +65,7 @@ void task_remove(struct tracer *tracer, struct task *task)
     view_release(task->view);
     exec_request_free(task->exec);
     g_free(task->change);
+    g_free(task->diverted_regs);
     g_free(task);
     if (tracee->tasks.length)
         return;

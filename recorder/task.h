@@ -64,6 +64,7 @@ struct task {
     return_handler on_return;   /* if set, the call stops again at its exit */
     struct path_change *change; /* file_calls.c */
     struct exec_request *exec;  /* program.c */
+    struct arch_regs *diverted_regs; /* backend_inline.c */
 
     /* restart.c: a call that was restarted after a signal */
     bool restarting;

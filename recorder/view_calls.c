@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/mount.h>
 
 /* Without /proc, the call's argument is all there is to go by. */
 static char *work_out_directory(struct tracer *tracer, struct task *task)
@@ -42,16 +43,23 @@ void view_calls_chdir(struct tracer *tracer, struct task *task)
 
 static void mount_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
-    (void)task;
-    if (result == 0)
-        resolver_forget_all(tracer->resolver);
+    enum {
+        NOTHING_NEW = MS_REMOUNT | MS_BIND | MS_MOVE | MS_PRIVATE | MS_SLAVE | MS_SHARED | MS_UNBINDABLE
+    };
+    if (result < 0)
+        return;
+    resolver_forget_all(tracer->resolver);
+    unsigned flags = (unsigned)calls_flags(&task->call);
+    if ((flags & MS_MGC_MSK) == MS_MGC_VAL)
+        flags &= ~MS_MGC_MSK;
+    if (!(flags & NOTHING_NEW))
+        backend_mounted(tracer, task);
 }
 
 void view_calls_mount(struct tracer *tracer, struct task *task)
 {
-    if (task->view->foreign)
-        return;
-    backend_drain_all(tracer);
+    if (!task->view->foreign)
+        backend_drain_all(tracer);
     task->on_return = mount_returned;
 }
 
@@ -60,11 +68,6 @@ void view_calls_leave(struct tracer *tracer, struct task *task)
     backend_withdraw(tracer, task);
     task->view->foreign = true;
     task->view->known = false;
-}
-
-static int unshare_flags(const struct call *call)
-{
-    return (int)calls_arg(call->args, call->spec->flags, 0) | call->spec->implied_flags;
 }
 
 static void unshare_returned(struct tracer *tracer, struct task *task, int64_t result)
@@ -76,13 +79,13 @@ static void unshare_returned(struct tracer *tracer, struct task *task, int64_t r
         task->view = view_new(shared);
         view_release(shared);
     }
-    if (unshare_flags(&task->call) & CLONE_NEWNS)
+    if (calls_flags(&task->call) & CLONE_NEWNS)
         view_calls_leave(tracer, task);
 }
 
 void view_calls_unshare(struct tracer *tracer, struct task *task)
 {
-    if (!(unshare_flags(&task->call) & (CLONE_FS | CLONE_NEWNS | CLONE_NEWUSER)))
+    if (!(calls_flags(&task->call) & (CLONE_FS | CLONE_NEWNS | CLONE_NEWUSER)))
         return;
     backend_withdraw(tracer, task);
     task->on_return = unshare_returned;
@@ -106,6 +109,6 @@ void view_calls_filter(struct tracer *tracer, struct task *task)
     backend_withdraw(tracer, task);
     for (GList *link = task->tracee->tasks.head; link; link = link->next)
         ((struct task *)link->data)->own_filter = true;
-    if (calls_arg(task->call.args, task->call.spec->flags, 0) & SECCOMP_FILTER_FLAG_NEW_LISTENER)
+    if (calls_flags(&task->call) & SECCOMP_FILTER_FLAG_NEW_LISTENER)
         task->on_return = listener_returned;
 }

@@ -1,4 +1,5 @@
 #include "recorder/arch/arch.h"
+#include "recorder/arch/fast_open.h"
 
 #include <elf.h>
 #include <seccomp.h>
@@ -11,6 +12,7 @@ enum {
     ARM_REGISTER_COUNT = 18, /* a 32-bit thread's, each of 4 bytes */
 };
 
+const struct fast_open *const arch_fast_open = NULL;
 const uint32_t arch_compat_abis[] = {SCMP_ARCH_ARM, 0};
 const uint8_t arch_call_instruction[] = {0x01, 0x00, 0x00, 0xd4}; /* svc #0 */
 const size_t arch_call_instruction_size = sizeof arch_call_instruction;

@@ -1,0 +1,160 @@
+#include "recorder/fanotify_opens.h"
+
+#include "recorder/clock.h"
+#include "recorder/fanotify_mounts.h"
+#include "recorder/file_calls.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { MAX_PENDING = 1 << 17 };
+
+struct pending {
+    uint32_t process;
+    enum path_type type;
+    int64_t ts_ns;
+    char path[];
+};
+
+struct fanotify_opens {
+    GHashTable *files; /* identity -> (pid -> struct pending); thousands may have one library open */
+    size_t count;
+};
+
+struct fanotify_opens *fanotify_opens_new(void)
+{
+    struct fanotify_opens *opens = g_new0(struct fanotify_opens, 1);
+    opens->files = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                         (GDestroyNotify)g_hash_table_unref);
+    return opens;
+}
+
+static void emit_open(struct tracer *tracer, uint32_t process, struct path_node *node, int64_t ts_ns,
+                      int flags)
+{
+    file_calls_emit_open(tracer, process, &(struct finished_open){flags, 0, ts_ns, ts_ns}, node);
+}
+
+static void emit_closed(struct tracer *tracer, uint32_t process, struct path_node *node,
+                        int64_t ts_ns, uint64_t mask)
+{
+    if (mask & FAN_CLOSE_WRITE)
+        emit_open(tracer, process, node, ts_ns, O_WRONLY);
+    if (mask & FAN_CLOSE_NOWRITE)
+        emit_open(tracer, process, node, ts_ns, O_RDONLY);
+}
+
+static void emit_pending(struct tracer *tracer, const struct pending *pending, uint64_t mask)
+{
+    struct path_node *node = resolver_node(tracer->resolver, pending->path);
+    if (node->type != pending->type) {
+        node->type = pending->type;
+        resolver_forget(node);
+    }
+    emit_closed(tracer, pending->process, node, pending->ts_ns, mask);
+}
+
+static void emit_unclosed(struct tracer *tracer, const struct pending *pending)
+{
+    struct stat info;
+    int64_t opened_ns = tracer->session->start_unix_ns + pending->ts_ns;
+    bool changed = stat(pending->path, &info) == 0 && S_ISREG(info.st_mode) &&
+                   info.st_mtim.tv_sec * NS_PER_S + info.st_mtim.tv_nsec >= opened_ns;
+    emit_pending(tracer, pending, changed ? FAN_CLOSE_WRITE : FAN_CLOSE_NOWRITE);
+}
+
+/* A writer's descriptor may be closed last by a child, as with `cmd >out &`. */
+static gpointer newest_opener(GHashTable *by_pid)
+{
+    gpointer newest = NULL;
+    int64_t newest_ns = -1;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, by_pid);
+    for (gpointer pid, entry; g_hash_table_iter_next(&iter, &pid, &entry);) {
+        const struct pending *pending = entry;
+        if (pending->ts_ns > newest_ns) {
+            newest_ns = pending->ts_ns;
+            newest = pid;
+        }
+    }
+    return newest;
+}
+
+static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *identity,
+                 const struct fanotify_access *access)
+{
+    if (opens->count >= MAX_PENDING)
+        fanotify_opens_flush(tracer, opens);
+    GHashTable *by_pid = g_hash_table_lookup(opens->files, identity);
+    if (!by_pid) {
+        by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        g_hash_table_insert(
+            opens->files, g_bytes_new(g_bytes_get_data(identity, NULL), g_bytes_get_size(identity)),
+            by_pid);
+    }
+    gpointer pid = GINT_TO_POINTER(access->tracee->pid);
+    const struct pending *earlier = g_hash_table_lookup(by_pid, pid);
+    if (earlier && earlier->process == access->tracee->id)
+        return;
+    if (earlier)
+        emit_unclosed(tracer, earlier);
+    size_t size = strlen(access->node->text) + 1;
+    struct pending *pending = g_malloc(sizeof *pending + size);
+    *pending = (struct pending){access->tracee->id, access->node->type, access->ts_ns};
+    memcpy(pending->path, access->node->text, size);
+    opens->count += g_hash_table_insert(by_pid, pid, pending);
+}
+
+/* Returns whether the close belonged to an open that was kept. */
+static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *identity,
+                   const struct fanotify_access *access)
+{
+    GHashTable *by_pid = opens->count ? g_hash_table_lookup(opens->files, identity) : NULL;
+    if (!by_pid)
+        return false;
+    gpointer pid = GINT_TO_POINTER(access->tracee->pid);
+    if (!g_hash_table_contains(by_pid, pid) &&
+        (access->mask & (FAN_OPEN | FAN_CLOSE_WRITE)) == FAN_CLOSE_WRITE)
+        pid = newest_opener(by_pid);
+    const struct pending *pending = g_hash_table_lookup(by_pid, pid);
+    if (!pending)
+        return false;
+    emit_pending(tracer, pending, access->mask);
+    g_hash_table_remove(by_pid, pid);
+    opens->count--;
+    if (g_hash_table_size(by_pid) == 0)
+        g_hash_table_remove(opens->files, identity);
+    return true;
+}
+
+void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
+                        const struct fanotify_access *access)
+{
+    g_autoptr(GBytes) identity = fanotify_identity(access->file);
+    uint64_t mask = access->mask;
+    /* The kernel's own opens for an exec are recorded with the exec. */
+    bool opened = (mask & (FAN_OPEN | FAN_OPEN_EXEC)) == FAN_OPEN && access->node;
+    if (!(mask & FAN_CLOSE)) {
+        if (opened)
+            keep(tracer, opens, identity, access);
+        return;
+    }
+    bool settled = settle(tracer, opens, identity, access);
+    /* A close with no open was inherited, unless its open was merged into an earlier one's. */
+    if (!opened)
+        mask &= settled || !access->node ? 0 : FAN_CLOSE_WRITE;
+    emit_closed(tracer, access->tracee->id, access->node, access->ts_ns, mask);
+}
+
+void fanotify_opens_flush(struct tracer *tracer, struct fanotify_opens *opens)
+{
+    GHashTableIter files, openers;
+    g_hash_table_iter_init(&files, opens->files);
+    for (gpointer by_pid; g_hash_table_iter_next(&files, NULL, &by_pid);) {
+        g_hash_table_iter_init(&openers, by_pid);
+        for (gpointer pending; g_hash_table_iter_next(&openers, NULL, &pending);)
+            emit_unclosed(tracer, pending);
+    }
+    g_hash_table_remove_all(opens->files);
+    opens->count = 0;
+}

@@ -1,0 +1,140 @@
+#include "recorder/inline_log.h"
+
+#include "recorder/clock.h"
+#include "recorder/emit.h"
+#include "recorder/file_calls.h"
+#include "recorder/memory.h"
+
+#include <fcntl.h>
+
+G_STATIC_ASSERT(sizeof(struct fast_entry) == FAST_ENTRY_PATH);
+G_STATIC_ASSERT(offsetof(struct fast_header, ready) == FAST_READY);
+
+struct moment {
+    uint64_t ticks;
+    int64_t ns;
+};
+
+struct inline_log {
+    struct moment first, latest;
+    double ns_per_tick;
+    char entries[FAST_DATA_SIZE];
+};
+
+/* Tries again if it was preempted between the two clocks. */
+static struct moment read_moment(void)
+{
+    enum { CLOSE_ENOUGH_TICKS = 5000, ATTEMPTS = 8 };
+    struct moment moment = {0};
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        uint64_t before = arch_fast_open->ticks();
+        moment.ns = clock_now_ns();
+        moment.ticks = arch_fast_open->ticks();
+        if (moment.ticks - before < CLOSE_ENOUGH_TICKS)
+            break;
+    }
+    return moment;
+}
+
+struct inline_log *inline_log_new(void)
+{
+    struct inline_log *log = g_new(struct inline_log, 1);
+    log->first = read_moment();
+    return log;
+}
+
+static void calibrate(struct inline_log *log)
+{
+    log->latest = read_moment();
+    log->ns_per_tick = (double)(log->latest.ns - log->first.ns) /
+                       (double)MAX(log->latest.ticks - log->first.ticks, 1);
+}
+
+/* Counts back from now, since entries are young and so any error in the rate stays small. */
+static int64_t time_of(const struct tracer *tracer, const struct inline_log *log, uint64_t ticks)
+{
+    int64_t now_ns = log->latest.ns - tracer->session->start_ns;
+    double age_ns = (double)(int64_t)(log->latest.ticks - ticks) * log->ns_per_tick;
+    return now_ns - (int64_t)CLAMP(age_ns, 0, (double)now_ns);
+}
+
+static void emit_entry(struct tracer *tracer, const struct inline_log *log,
+                       const struct fast_path *fast, const struct path_origin *origin,
+                       const char *bytes)
+{
+    struct fast_entry entry;
+    memcpy(&entry, bytes, sizeof entry);
+    struct finished_open open = {entry.flags, entry.result, time_of(tracer, log, entry.entered_ticks),
+                                 time_of(tracer, log, entry.returned_ticks)};
+    const char *path = bytes + FAST_ENTRY_PATH;
+    bool by_descriptor;
+    struct path_node *node = resolver_resolve(tracer->resolver, origin, path,
+                                              file_calls_resolve_flags(&open), &by_descriptor);
+    if (by_descriptor)
+        emit_gap(tracer, "path", fast->owner->id,
+                 "%s opened %s, a link to one of its descriptors, which may have led elsewhere by "
+                 "the time it was looked up; --backend ptrace is exact here",
+                 fast->owner->name, path);
+    file_calls_emit_open(tracer, fast->owner->id, &open, node);
+}
+
+static bool emit_entries(struct tracer *tracer, struct inline_log *log, const struct fast_path *fast,
+                         pid_t tid, size_t size)
+{
+    const struct path_origin origin = {fast->owner->pid, tid, fast->cwd};
+    calibrate(log);
+    for (size_t at = 0; at < size;) {
+        const char *path = log->entries + at + FAST_ENTRY_PATH;
+        size_t room = size - at > FAST_ENTRY_PATH ? size - at - FAST_ENTRY_PATH : 0;
+        const char *end = memchr(path, '\0', MIN(room, FAST_MAX_PATH));
+        if (!end)
+            return false;
+        emit_entry(tracer, log, fast, &origin, log->entries + at);
+        at = (size_t)(end - log->entries + 8) / 8 * 8;
+    }
+    return true;
+}
+
+bool inline_log_set(const struct fast_path *fast, pid_t tid, unsigned field, uint32_t value)
+{
+    return memory_write(tid, fast->region.address + FAST_CODE_SIZE + field, &value, sizeof value);
+}
+
+bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
+                      struct task *task, struct fast_header *header)
+{
+    uint64_t data = fast->region.address + FAST_CODE_SIZE;
+    if (!memory_read(task->tid, data, header, sizeof *header))
+        return false;
+    fast->ready |= header->ready != 0;
+    if (fast->live && header->head != fast->consumed) {
+        size_t size = header->head - fast->consumed;
+        bool sound = header->head > fast->consumed && header->head <= FAST_DATA_SIZE - FAST_ENTRIES;
+        if (sound && !memory_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
+            return false;
+        fast->consumed = header->head;
+        /* No thread writes to a full log, so this cannot race. */
+        if (header->head > FAST_FULL && inline_log_set(fast, task->tid, FAST_HEAD, 0))
+            fast->consumed = 0;
+        if (!sound || (emit_is_on(tracer) && !emit_entries(tracer, log, fast, task->tid, size))) {
+            emit_gap(tracer, "lost", fast->owner->id,
+                     "%s overwrote the log of its opens; --backend ptrace keeps none",
+                     fast->owner->name);
+            task->tracee->space->untouchable = true;
+            fast->enabled = fast->live = false;
+            inline_log_set(fast, task->tid, FAST_ENABLED, 0);
+        }
+    }
+    fast->live &= fast->enabled || header->lock;
+    return true;
+}
+
+void inline_log_recover(struct tracer *tracer, struct inline_log *log, struct task *task,
+                        const struct fast_unlogged *unlogged)
+{
+    const struct fast_entry *entry = &unlogged->entry;
+    calibrate(log);
+    struct finished_open open = {entry->flags, entry->result,
+                                 time_of(tracer, log, entry->entered_ticks), tracer->now_ns};
+    file_calls_record_open(tracer, task, AT_FDCWD, unlogged->path_address, &open);
+}
