@@ -5,7 +5,8 @@
 const struct backend backend_ptrace = {"ptrace", CALLS_CONTROL | CALLS_OPENS | CALLS_NAMES};
 const struct backend backend_processes = {"ptrace", CALLS_CONTROL};
 
-static const struct backend *const backends[] = {&backend_inline, &backend_ptrace, &backend_fanotify, NULL};
+static const struct backend *const backends[] = {&backend_inline, &backend_ptrace,
+                                                 &backend_fanotify, NULL};
 static const struct backend *const automatic[] = {&backend_inline, &backend_ptrace, NULL};
 
 const struct backend *backend_find(const char *name)

@@ -100,8 +100,9 @@ static void on_event(struct tracer *tracer, const struct task *task, uint64_t ma
                  "%s used a file whose directory fanotify could not name; the other back ends can",
                  tracee->name);
     if (mask & (FAN_OPEN | FAN_CLOSE) && (file || entry))
-        fanotify_opens_add(tracer, state->opens,
-                           &(struct fanotify_access){mask, tracee, node, file ? file : entry, ts_ns});
+        fanotify_opens_add(
+            tracer, state->opens,
+            &(struct fanotify_access){mask, tracee, node, file ? file : entry, ts_ns});
     if (node && mask & FAN_DELETE) {
         emit_file(tracer, ts_ns, (struct file_event){tracee->id, .op = FILE_UNLINK}, node, NULL);
         resolver_forget(node);
@@ -135,7 +136,8 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
         memcpy(&event, bytes, sizeof event);
         const struct task *task = event.pid == newborn ? NULL : task_find(tracer, event.pid);
         if (event.mask & FAN_Q_OVERFLOW)
-            emit_gap(tracer, "lost", 0, "the kernel dropped file events; the other back ends lose none");
+            emit_gap(tracer, "lost", 0,
+                     "the kernel dropped file events; the other back ends lose none");
         else if (task)
             on_event(tracer, task, event.mask, bytes + sizeof event, bytes + event.event_len,
                      state->drained_ns + (int64_t)((double)(at + event.event_len) * ns_per_byte));

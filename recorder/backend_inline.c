@@ -10,8 +10,8 @@
 
 #include "model/error.h"
 #include "recorder/calls.h"
-#include "recorder/inline_log.h"
 #include "recorder/emit.h"
+#include "recorder/inline_log.h"
 
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -206,7 +206,8 @@ static bool clear_the_way(struct tracer *tracer, struct fast_path *fast, struct 
     struct fast_header header = {0};
     if (fast->live && !inline_log_drain(tracer, log_of(tracer), fast, task, &header))
         return false;
-    /* Starting up failed or was interrupted, or the lock's holder may log under the old directory. */
+    /* Starting up failed or was interrupted, or the lock's holder may log under the old directory.
+     */
     if (!fast->ready || task->tracee->space->untouchable || (fast->live && !fast->enabled))
         return false;
     if (divert && !arch_fast_open->divert(task->tid, task->call.address, &fast->region))
@@ -227,8 +228,8 @@ static bool take_open(struct tracer *tracer, struct task *task)
         step_out(tracer, task, 0); /* the stub asks for its open to be recorded at once */
         return true;
     }
-    if (call->abi != seccomp_arch_native() || !arch_fast_open->takes(call->spec->name, call->args) ||
-        !may_log(tracer, task))
+    if (call->abi != seccomp_arch_native() ||
+        !arch_fast_open->takes(call->spec->name, call->args) || !may_log(tracer, task))
         return false;
     if (!fast)
         return install(task);

@@ -8,8 +8,8 @@
 
 enum call_group {
     CALLS_CONTROL = 1 << 0, /* needed by every back end, to keep the build working and name gaps */
-    CALLS_OPENS = 1 << 1, /* the frequent calls on files, and changes of directory */
-    CALLS_NAMES = 1 << 2, /* the rare ones, which change what a path means */
+    CALLS_OPENS = 1 << 1,   /* the frequent calls on files, and changes of directory */
+    CALLS_NAMES = 1 << 2,   /* the rare ones, which change what a path means */
     CALLS_POLICY = 1 << 3,  /* a process restricts itself in a way that code of ours could offend */
 };
 

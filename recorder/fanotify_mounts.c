@@ -13,13 +13,15 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum { MAX_DIRECTORIES = 1 << 16 };
+enum {
+    MAX_DIRECTORIES = 1 << 16
+};
 
 /* No build keeps its files on these. */
 static const char *const virtual_types[] = {
-    "proc",   "sysfs",   "cgroup",     "cgroup2", "devpts",   "mqueue",    "debugfs",
-    "tracefs", "bpf",    "securityfs", "pstore",  "configfs", "fusectl",   "hugetlbfs",
-    "autofs", "nsfs",    "binfmt_misc", "efivarfs", "selinuxfs", "rpc_pipefs", NULL,
+    "proc",    "sysfs", "cgroup",      "cgroup2",  "devpts",    "mqueue",     "debugfs",
+    "tracefs", "bpf",   "securityfs",  "pstore",   "configfs",  "fusectl",    "hugetlbfs",
+    "autofs",  "nsfs",  "binfmt_misc", "efivarfs", "selinuxfs", "rpc_pipefs", NULL,
 };
 
 /* No descriptor is kept, since that would stop the build from unmounting. */
@@ -45,7 +47,8 @@ const char *fanotify_name(const struct fanotify_event_info_fid *info)
 
 GBytes *fanotify_identity(const struct fanotify_event_info_fid *info)
 {
-    return g_bytes_new_static(&info->fsid, (size_t)(fanotify_name(info) - (const char *)&info->fsid));
+    return g_bytes_new_static(&info->fsid,
+                              (size_t)(fanotify_name(info) - (const char *)&info->fsid));
 }
 
 /* Through a mount of another part of the filesystem, the name that comes back leads elsewhere. */
@@ -142,7 +145,8 @@ struct fanotify_mounts *fanotify_mounts_new(struct tracer *tracer, int fd, uint6
     g_autofree char *cwd = machine_current_directory();
     const char *why = watch(mounts, fd, mask, cwd);
     if (why) {
-        error_set(error, "the filesystem of %s cannot be watched (%s); use --backend auto", cwd, why);
+        error_set(error, "the filesystem of %s cannot be watched (%s); use --backend auto", cwd,
+                  why);
         return NULL;
     }
     FILE *table = setmntent("/proc/self/mounts", "re");

@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { MAX_PENDING = 1 << 17 };
+enum {
+    MAX_PENDING = 1 << 17
+};
 
 struct pending {
     uint32_t process;
@@ -17,7 +19,8 @@ struct pending {
 };
 
 struct fanotify_opens {
-    GHashTable *files; /* identity -> (pid -> struct pending); thousands may have one library open */
+    GHashTable
+        *files; /* identity -> (pid -> struct pending); thousands may have one library open */
     size_t count;
 };
 
@@ -29,8 +32,8 @@ struct fanotify_opens *fanotify_opens_new(void)
     return opens;
 }
 
-static void emit_open(struct tracer *tracer, uint32_t process, struct path_node *node, int64_t ts_ns,
-                      int flags)
+static void emit_open(struct tracer *tracer, uint32_t process, struct path_node *node,
+                      int64_t ts_ns, int flags)
 {
     file_calls_emit_open(tracer, process, &(struct finished_open){flags, 0, ts_ns, ts_ns}, node);
 }

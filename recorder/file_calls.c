@@ -51,8 +51,8 @@ unsigned file_calls_resolve_flags(const struct finished_open *open)
            (open->result >= 0 ? RESOLVE_EXISTS : 0);
 }
 
-void file_calls_emit_open(struct tracer *tracer, uint32_t process,
-                          const struct finished_open *open, struct path_node *node)
+void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct finished_open *open,
+                          struct path_node *node)
 {
     int flags = open->flags & O_PATH ? open->flags & O_DIRECTORY : open->flags;
     struct file_event file = {.process = process};

@@ -22,8 +22,8 @@ bool file_calls_is_event(int64_t result);
 unsigned file_calls_resolve_flags(const struct finished_open *open);
 
 /** Emits @open of @node by @process. */
-void file_calls_emit_open(struct tracer *tracer, uint32_t process,
-                          const struct finished_open *open, struct path_node *node);
+void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct finished_open *open,
+                          struct path_node *node);
 
 /** Emits @open by a thread that has been stopped ever since, whose path is at @address. */
 void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,

@@ -24,7 +24,10 @@ struct inline_log {
 /* Tries again if it was preempted between the two clocks. */
 static struct moment read_moment(void)
 {
-    enum { CLOSE_ENOUGH_TICKS = 5000, ATTEMPTS = 8 };
+    enum {
+        CLOSE_ENOUGH_TICKS = 5000,
+        ATTEMPTS = 8
+    };
     struct moment moment = {0};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         uint64_t before = arch_fast_open->ticks();
@@ -64,7 +67,8 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
 {
     struct fast_entry entry;
     memcpy(&entry, bytes, sizeof entry);
-    struct finished_open open = {entry.flags, entry.result, time_of(tracer, log, entry.entered_ticks),
+    struct finished_open open = {entry.flags, entry.result,
+                                 time_of(tracer, log, entry.entered_ticks),
                                  time_of(tracer, log, entry.returned_ticks)};
     const char *path = bytes + FAST_ENTRY_PATH;
     bool by_descriptor;
@@ -78,8 +82,8 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
     file_calls_emit_open(tracer, fast->owner->id, &open, node);
 }
 
-static bool emit_entries(struct tracer *tracer, struct inline_log *log, const struct fast_path *fast,
-                         pid_t tid, size_t size)
+static bool emit_entries(struct tracer *tracer, struct inline_log *log,
+                         const struct fast_path *fast, pid_t tid, size_t size)
 {
     const struct path_origin origin = {fast->owner->pid, tid, fast->cwd};
     calibrate(log);
@@ -110,7 +114,8 @@ bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast
     if (fast->live && header->head != fast->consumed) {
         size_t size = header->head - fast->consumed;
         bool sound = header->head > fast->consumed && header->head <= FAST_DATA_SIZE - FAST_ENTRIES;
-        if (sound && !memory_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
+        if (sound &&
+            !memory_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
             return false;
         fast->consumed = header->head;
         /* No thread writes to a full log, so this cannot race. */

@@ -192,7 +192,8 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
     leave_caller(tracer, pipes, orders[1]);
 
     errno = ENOSYS; /* PTRACE_GET_SYSCALL_INFO came with 5.3 */
-    tracer->traced = diagnose_kernel_at_least(5, 3) && ptrace(PTRACE_SEIZE, pid, 0, TRACE_OPTIONS) == 0;
+    tracer->traced =
+        diagnose_kernel_at_least(5, 3) && ptrace(PTRACE_SEIZE, pid, 0, TRACE_OPTIONS) == 0;
     if (tracer->traced) {
         int fired = write(orders[1], &(char){ORDER_SET_UP}, 1) == 1 ? await_set_up(pid) : -1;
         if (fired < 0) {

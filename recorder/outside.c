@@ -62,9 +62,10 @@ struct outside *outside_new(void)
 static void io_uring_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     if (result >= 0)
-        emit_gap(tracer, "io_uring", task->tracee->id,
-                 "%s uses io_uring; files that it opens, renames or removes that way may not be seen",
-                 task->tracee->name);
+        emit_gap(
+            tracer, "io_uring", task->tracee->id,
+            "%s uses io_uring; files that it opens, renames or removes that way may not be seen",
+            task->tracee->name);
 }
 
 void outside_io_uring(struct tracer *tracer, struct task *task)
@@ -219,8 +220,7 @@ void outside_connect(struct tracer *tracer, struct task *task)
     }
 }
 
-void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *path,
-                         int access)
+void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *path, int access)
 {
     GHashTable *fifos = tracer->outside->fifos;
     struct fifo *fifo = g_hash_table_lookup(fifos, path);

@@ -13,8 +13,7 @@ void outside_listen(struct tracer *tracer, struct task *task);
 void outside_connect(struct tracer *tracer, struct task *task);
 
 /** @access is O_RDONLY, O_WRONLY or O_RDWR. */
-void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *path,
-                         int access);
+void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *path, int access);
 
 /** Emits a gap for each FIFO that the build wrote to and none of its processes read. */
 void outside_report(struct tracer *tracer);

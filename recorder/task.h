@@ -61,9 +61,9 @@ struct task {
     bool own_filter; /* it has a seccomp filter of its own, which might forbid our calls */
 
     struct call call;
-    return_handler on_return;   /* if set, the call stops again at its exit */
-    struct path_change *change; /* file_calls.c */
-    struct exec_request *exec;  /* program.c */
+    return_handler on_return;        /* if set, the call stops again at its exit */
+    struct path_change *change;      /* file_calls.c */
+    struct exec_request *exec;       /* program.c */
     struct arch_regs *diverted_regs; /* backend_inline.c */
 
     /* restart.c: a call that was restarted after a signal */

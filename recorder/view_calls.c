@@ -44,7 +44,8 @@ void view_calls_chdir(struct tracer *tracer, struct task *task)
 static void mount_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     enum {
-        NOTHING_NEW = MS_REMOUNT | MS_BIND | MS_MOVE | MS_PRIVATE | MS_SLAVE | MS_SHARED | MS_UNBINDABLE
+        NOTHING_NEW =
+            MS_REMOUNT | MS_BIND | MS_MOVE | MS_PRIVATE | MS_SLAVE | MS_SHARED | MS_UNBINDABLE
     };
     if (result < 0)
         return;

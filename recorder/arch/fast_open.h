@@ -1,7 +1,7 @@
 /*
  * What a processor must provide for the inline back end: a stub that makes an open and logs it with
- * no stop, and a way to divert a call site to it. Whatever the stub declines goes back to the site's
- * own system call instruction, which is never overwritten, and stops as usual.
+ * no stop, and a way to divert a call site to it. Whatever the stub declines goes back to the
+ * site's own system call instruction, which is never overwritten, and stops as usual.
  */
 #pragma once
 
@@ -49,7 +49,8 @@ struct fast_open {
 
     /** Turns the open into the mmap of a region. @saved gets the registers as they were. */
     bool (*map)(pid_t tid, uint64_t next, struct arch_regs *saved);
-    /** At that call's exit: fills in the region, diverts the site and redoes the open in the stub. */
+    /** At that call's exit: fills in the region, diverts the site and redoes the open in the stub.
+     */
     bool (*install)(pid_t tid, const struct arch_regs *saved, struct fast_region *region,
                     uint64_t pass);
 

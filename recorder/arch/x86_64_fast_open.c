@@ -49,8 +49,8 @@ static const char *distrust_ticks(void)
 {
     char sources[256];
     bool withdrawn =
-        proc_read_path("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
-                       sizeof sources) &&
+        proc_read_path("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                       sources, sizeof sources) &&
         !strstr(sources, "tsc");
     return withdrawn ? "the kernel does not trust this machine's time stamp counter" : NULL;
 }
@@ -76,8 +76,8 @@ static enum fast_site examine(pid_t tid, uint64_t next, const struct fast_region
     if (!read_window(tid, call, &window))
         return FAST_SITE_UNKNOWN;
     const uint8_t *code = window.bytes + MAX_LEAD;
-    if (region && site_find_jump(code, call, region->address + TRAMPOLINES,
-                                 region->address + FAST_CODE_SIZE))
+    if (region &&
+        site_find_jump(code, call, region->address + TRAMPOLINES, region->address + FAST_CODE_SIZE))
         return FAST_SITE_DIVERTED;
     /* Code that the program can write is its own to move or to share, so it is left alone. */
     bool known = site_find_lead(code) && !memory_write(tid, call, code, 1);
@@ -99,7 +99,9 @@ static void plan_site(struct diversion *plan, const struct fast_region *region, 
 static bool write_diversion(pid_t tid, uint64_t call, struct fast_region *region,
                             const struct memory_patch *first)
 {
-    enum { TWIN_SIZE = 8 };
+    enum {
+        TWIN_SIZE = 8
+    };
     struct window window;
     struct diversion plan = {0};
     if (!read_window(tid, call, &window))
@@ -120,7 +122,8 @@ static bool write_diversion(pid_t tid, uint64_t call, struct fast_region *region
         region->address + TRAMPOLINES + region->site_count * sizeof(struct trampoline),
         plan.trampolines, plan.count * sizeof(struct trampoline)};
     for (size_t i = 0; i < plan.count; i++)
-        patches[count++] = (struct memory_patch){plan.trampolines[i].site, plan.jumps[i], JUMP_SIZE};
+        patches[count++] =
+            (struct memory_patch){plan.trampolines[i].site, plan.jumps[i], JUMP_SIZE};
     region->site_count += plan.count;
     return memory_force(tid, patches, count);
 }
@@ -134,7 +137,9 @@ static bool map(pid_t tid, uint64_t next, struct arch_regs *saved)
 {
     /* A jump reaches 2 GB. Libraries lie where the kernel maps anyway; a static program lies low,
      * and the room above it belongs to its heap. */
-    enum { BELOW_STATIC_PROGRAM = 1 << 20 };
+    enum {
+        BELOW_STATIC_PROGRAM = 1 << 20
+    };
     if (ptrace(PTRACE_GETREGS, tid, 0, &saved->user) < 0)
         return false;
     struct user_regs_struct regs = saved->user;

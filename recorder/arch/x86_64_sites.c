@@ -2,7 +2,9 @@
 
 #include <glib.h>
 
-enum { JUMP_OPCODE = 0xe9 };
+enum {
+    JUMP_OPCODE = 0xe9
+};
 
 /* Each does the same wherever it lies, and is too unlikely to be the tail of something else. */
 static const uint8_t replaceable[][JUMP_SIZE] = {

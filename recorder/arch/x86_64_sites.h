@@ -1,9 +1,9 @@
 /*
  * Recognises the code before a system call in the C libraries, and builds the detour from it.
  *
- * One five-byte instruction shortly before the call becomes a jump to a trampoline. That runs a copy
- * of the code from there up to the call, and enters the stub. No instruction boundary moves, so a
- * jump into the middle or a restarted call still finds the original code.
+ * One five-byte instruction shortly before the call becomes a jump to a trampoline. That runs a
+ * copy of the code from there up to the call, and enters the stub. No instruction boundary moves,
+ * so a jump into the middle or a restarted call still finds the original code.
  */
 #pragma once
 
@@ -29,13 +29,15 @@ struct trampoline {
  */
 size_t site_find_lead(const uint8_t *call);
 
-/** Returns the target of the jump that replaced that instruction, or 0. @address is that of @call. */
+/** Returns the target of the jump that replaced that instruction, or 0. @address is that of @call.
+ */
 uint64_t site_find_jump(const uint8_t *call, uint64_t address, uint64_t low, uint64_t high);
 
 /** Whether @call is, beyond doubt, another of glibc's opens, though it was never seen to run. */
 bool site_is_twin(const uint8_t *call);
 
-/** Fills in a trampoline that will lie at @address, for the @lead bytes of @code that are at @site. */
+/** Fills in a trampoline that will lie at @address, for the @lead bytes of @code that are at @site.
+ */
 void site_make_trampoline(struct trampoline *trampoline, uint64_t address, const uint8_t *code,
                           size_t lead, uint64_t site, uint64_t stub);
 
