@@ -93,6 +93,24 @@ static void add_recipe_order(struct plan_draft *draft, const struct graph *graph
     }
 }
 
+/* Cargo compiles a package after running its build script, whose answer comes through a pipe. */
+static void add_build_script_order(struct plan_draft *draft, const struct jobs *jobs)
+{
+    g_autoptr(GHashTable) scripts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        uint32_t root = jobs->jobs[id].root, member = draft->outline->of_job[id];
+        char **env = root ? jobs->recording->processes[root].env : NULL;
+        const char *package = g_environ_getenv(env, "CARGO_PKG_NAME");
+        if (!package)
+            continue;
+        void *script = g_hash_table_lookup(scripts, package);
+        if (jobs->programs[root].role == ROLE_BUILD_SCRIPT)
+            g_hash_table_insert(scripts, (char *)package, GUINT_TO_POINTER(member));
+        else if (script)
+            draft_add_order(draft, GPOINTER_TO_UINT(script), member);
+    }
+}
+
 static int by_start(const void *a, const void *b, void *draft)
 {
     int64_t x = draft_step(draft, *(const uint32_t *)a)->start_ns;
@@ -151,6 +169,7 @@ struct plan *plan_build(const struct graph *graph, const GArray *flows)
     draft_add_steps(&draft);
     add_needs(&draft, graph, flows);
     add_recipe_order(&draft, graph);
+    add_build_script_order(&draft, graph->jobs);
     draft_watch_schedulers(&draft);
 
     sort_steps(plan, &draft);

@@ -218,7 +218,9 @@ static void explain_file(struct explainer *why, uint32_t path)
     heading(why, "File %s", path_shown(why->recording, path));
     list(why, "made");
     for (const struct file_change *change = changes; change < changes + count; change++) {
-        explain_change(why, change, path);
+        const struct file_change *next = change + 1 < changes + count ? change + 1 : NULL;
+        if (!next || !change->job || next->job != change->job || next->op != change->op)
+            explain_change(why, change, path);
         if (change->version)
             maker = change->version->job ? change->version->job : change->job;
     }

@@ -106,6 +106,16 @@ Test(order, ties_a_stamp_to_the_work_before_it)
     expect_afters(400, "work<a stamp<work");
 }
 
+Test(order, puts_a_package_after_its_build_script)
+{
+    static char *one[] = {"CARGO_PKG_NAME=one", NULL}, *two[] = {"CARGO_PKG_NAME=two", NULL};
+    start("cargo build -j1");
+    synthetic_program(build, job(top, "build-script-build", 0, 100))->env = one;
+    synthetic_program(build, job(top, "a", 100, 200))->env = two;
+    synthetic_program(build, job(top, "b", 200, 300))->env = one;
+    expect_afters(300, "b<build-script-build");
+}
+
 Test(order, is_not_read_into_a_load_limit)
 {
     start("make -j4 -l2");
