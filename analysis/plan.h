@@ -8,6 +8,9 @@
 #include "analysis/graph.h"
 #include "analysis/outline.h"
 
+/* A step that starts this soon after it could has not queued. */
+#define PROMPT_NS 5000000
+
 enum step_kind {
     STEP_JOB,
     STEP_BEGIN,

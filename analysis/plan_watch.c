@@ -5,9 +5,11 @@
  */
 #include "analysis/plan_draft.h"
 
-/* A slot must be empty for this long, more for a slow driver, before that means anything. */
+/* A slot must be empty for this long before that means anything, plus a multiple of the longest
+ * that the driver was seen to take over starting a child, as it does on a loaded machine. */
 #define MIN_PATIENCE_NS 50000000
-#define PATIENCE_PER_CHILD_CPU 4
+#define PATIENCE_PER_REACTION 3
+#define MAX_REACTION_NS 200000000
 
 /* The last end of a child that a driver awaited with a slot to spare. */
 struct lull {
@@ -32,15 +34,19 @@ struct sweep {
     int64_t *busy_until_ns; /* by count: when that many slots were last in use */
 };
 
-static int64_t patience_of(const struct outline *outline, const struct member *driver)
+static void measure_patience(const struct outline *outline, struct watch *watches)
 {
-    if (!driver->process)
-        return MIN_PATIENCE_NS;
-    int64_t children = 1;
-    for (uint32_t child = driver->first_child; child; child = outline->members[child].next_sibling)
-        children++;
-    int64_t cpu_ns = process_cpu_ns(&outline->jobs->recording->processes[driver->process]);
-    return MIN_PATIENCE_NS + CLAMP(cpu_ns / children, 0, G_MAXINT32) * PATIENCE_PER_CHILD_CPU;
+    int64_t previous_ns = 0;
+    for (guint i = 0; i < outline->events->len; i++) {
+        struct member_event event = g_array_index(outline->events, struct member_event, i);
+        uint32_t driver = outline->members[event.member].parent;
+        int64_t now_ns = outline_event_ns(outline, event), reaction_ns = 0;
+        if (!event.is_end && event.member != outline->members[driver].first_child)
+            reaction_ns = MIN(now_ns - previous_ns, MAX_REACTION_NS);
+        watches[driver].patience_ns =
+            MAX(watches[driver].patience_ns, MIN_PATIENCE_NS + PATIENCE_PER_REACTION * reaction_ns);
+        previous_ns = now_ns;
+    }
 }
 
 /* Returns when all of @driver's slots were last in use, or INT64_MAX if they are now. */
@@ -118,9 +124,7 @@ void draft_watch_schedulers(struct plan_draft *draft)
     g_autofree struct watch *watches = g_new0(struct watch, outline->count);
     g_autofree int64_t *busy_until_ns = g_new0(int64_t, outline->count + 1);
     struct sweep sweep = {draft, watches, 1, busy_until_ns};
-    for (uint32_t id = 0; id < outline->count; id++)
-        if (outline->members[id].kind == MEMBER_SCHEDULER)
-            watches[id].patience_ns = patience_of(outline, &outline->members[id]);
+    measure_patience(outline, watches);
     for (guint i = 0; i < outline->events->len; i++) {
         struct member_event event = g_array_index(outline->events, struct member_event, i);
         (event.is_end ? child_ended : child_started)(&sweep, event.member);

@@ -36,7 +36,7 @@ struct replay {
     uint32_t free_slots;
     double cores, wanted_cores;
     bool in_passes;
-    int64_t position; /* the key of the step that last got a slot */
+    int64_t position; /* how far make has come: passes times steps, plus a step */
 };
 
 static bool opens_member(const struct step *step)
@@ -61,7 +61,7 @@ static int64_t key_of(const struct replay *replay, uint32_t step)
     if (replay->costs[step].urgent)
         return step - count;
     if (!replay->in_passes)
-        return step;
+        return replay->costs[step].rank;
     int64_t key = replay->position - replay->position % count + step;
     return key < replay->position ? key + count : key;
 }
@@ -100,8 +100,17 @@ static void make_ready(struct replay *replay, uint32_t step)
         dispatch(replay, step);
 }
 
+/* Make picks its next target before it waits for a slot. With none left, it begins a new pass. */
+static void look_ahead(struct replay *replay)
+{
+    int64_t count = replay->plan->step_count;
+    int64_t next_pass = replay->position - replay->position % count + count;
+    replay->position = MAX(replay->position, MIN(heap_first_key(replay->ready), next_pass));
+}
+
 static void fill_slots(struct replay *replay)
 {
+    bool started = false;
     while (replay->free_slots && replay->ready->len) {
         struct heap_entry next = heap_pop(replay->ready);
         if (is_held_back(replay, next.item))
@@ -109,7 +118,10 @@ static void fill_slots(struct replay *replay)
         replay->free_slots--;
         replay->position = MAX(replay->position, next.key);
         dispatch(replay, next.item);
+        started = true;
     }
+    if (started && replay->in_passes)
+        look_ahead(replay);
 }
 
 static void release(struct replay *replay, const struct plan_edge *edge)

@@ -86,6 +86,27 @@ static void mark_urgent(const struct plan *plan, const bool *urgent, struct cost
     }
 }
 
+/*
+ * The recorded order shows what a scheduler preferred only among jobs that had to queue. One that
+ * started as soon as it could may stand anywhere after what it waited for; on generated graphs, a
+ * quarter of the way predicts Ninja best. Make's passes leave little room for such a guess.
+ */
+static void rank_steps(const struct plan *plan, struct cost *costs)
+{
+    for (uint32_t id = 0; id < plan->step_count; id++) {
+        const struct step *step = &plan->steps[id];
+        const struct plan_edge *last = plan_last_edge(plan, id);
+        costs[id].rank = id;
+        if ((plan->outline->traits & SCHEDULER_IN_PASSES) || !last || !plan_job(plan, last->from) ||
+            plan_release_ns(plan, last) < step->start_ns - step->lead_ns - PROMPT_NS)
+            continue;
+        int64_t earliest = 0;
+        FOR_EDGES (edge, plan->in, id)
+            earliest = MAX(earliest, costs[edge->from].rank);
+        costs[id].rank = earliest + (id - earliest + 3) / 4;
+    }
+}
+
 struct cost *workload_of(const struct graph *graph, const struct scenario *scenario)
 {
     const struct plan *plan = graph->plan;
@@ -103,6 +124,7 @@ struct cost *workload_of(const struct graph *graph, const struct scenario *scena
         else
             costs[id] = (struct cost){step->lead_ns, step->end_ns - step->start_ns};
     }
+    rank_steps(plan, costs);
     if (scenario->urgent)
         mark_urgent(plan, scenario->urgent, costs);
     return costs;

@@ -7,6 +7,7 @@
 struct cost {
     int64_t lead_ns, work_ns;
     double cores; /* that it keeps busy, if it gets them */
+    int64_t rank; /* of the steps that are ready, the lowest gets a slot; at most its index */
     bool urgent;
 };
 

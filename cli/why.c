@@ -15,9 +15,6 @@ enum {
     LABEL_WIDTH = 12,
 };
 
-/* A wait this short is not worth a reason. */
-#define PROMPT_NS 5000000
-
 struct explainer {
     const struct graph *graph;
     const struct recording *recording;

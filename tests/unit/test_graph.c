@@ -116,6 +116,15 @@ Test(order, puts_a_package_after_its_build_script)
     expect_afters(300, "b<build-script-build");
 }
 
+Test(order, is_not_read_into_a_slow_driver)
+{
+    start("ninja -j4");
+    job(top, "a", 0, 170);
+    job(top, "b", 90, 400);
+    job(top, "c", 180, 400);
+    expect_afters(400, "");
+}
+
 Test(order, is_not_read_into_a_load_limit)
 {
     start("make -j4 -l2");
@@ -270,6 +279,20 @@ Test(replay, with_other_slots_and_speeds)
     expect_replay(built, (struct scenario){.slots = 2, .speedup = (double[5]){[2] = 2}}, 450);
     expect_replay(built, (struct scenario){.slots = 2, .speedup = (double[5]){[3] = INFINITY}},
                   300);
+}
+
+Test(replay, picks_jobs_as_the_scheduler_would)
+{
+    /* When a ends, make has already picked d, while Ninja turns back to b. */
+    for (int is_make = 0; is_make <= 1; is_make++) {
+        start(is_make ? "make" : "ninja -j1");
+        synthetic_job(build, top, "a", 0, 100, "", "x");
+        synthetic_job(build, top, "b", 100, 600, "x", "y");
+        synthetic_job(build, top, "c", 600, 900, "", "z");
+        synthetic_job(build, top, "d", 900, 1000, "", "w");
+        g_autoptr(built_graph) built = finish(1000);
+        expect_replay(built, (struct scenario){.slots = 2}, is_make ? 700 : 600);
+    }
 }
 
 Test(replay, after_a_touch)
