@@ -1,6 +1,27 @@
 /* No -j, or one below the number of cores, while jobs were ready to run. */
 #include "analysis/inquiry.h"
 
+/* An echo or mkdir is mostly a line of some recipe, whose order a serial build does not reveal. */
+static int64_t real_work_ns(const struct inquiry *inquiry, const struct job *job)
+{
+    const struct process *lead = &inquiry->recording->processes[job->main];
+    bool is_chore = inquiry->jobs->programs[job->main].role == ROLE_UTILITY;
+    return job->end_ns - job->start_ns - (is_chore ? lead->end_ns - lead->start_ns : 0);
+}
+
+/* Returns the most that more slots could save: all the real work that is off the critical path. */
+static int64_t movable_ns(const struct inquiry *inquiry)
+{
+    const struct job *jobs = inquiry->jobs->jobs;
+    const GArray *path = inquiry->graph->critical_path;
+    int64_t total_ns = 0;
+    for (uint32_t id = 1; id <= inquiry->jobs->count; id++)
+        total_ns += real_work_ns(inquiry, &jobs[id]);
+    for (guint i = 0; i < path->len; i++)
+        total_ns -= real_work_ns(inquiry, &jobs[g_array_index(path, uint32_t, i)]);
+    return total_ns;
+}
+
 /* Shows a job that both waited long and ran long. */
 static void add_waiting_job(const struct inquiry *inquiry, struct finding *finding)
 {
@@ -10,7 +31,7 @@ static void add_waiting_job(const struct inquiry *inquiry, struct finding *findi
     for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
         const struct job *job = &inquiry->jobs->jobs[id];
         int64_t wait_ns = job->start_ns - inquiry->graph->nodes[id].ready_ns;
-        double score = (double)wait_ns * (double)(job->end_ns - job->start_ns);
+        double score = (double)wait_ns * (double)real_work_ns(inquiry, job);
         if (score > best) {
             best = score;
             longest = job;
@@ -30,7 +51,7 @@ static void find(struct inquiry *inquiry)
     if (slots >= cores)
         return;
     int64_t saving_ns = inquiry_saving_ns(inquiry, &(struct scenario){.slots = cores});
-    if (!inquiry_matters(inquiry, saving_ns, 10, MILLISECONDS(50)))
+    if (!inquiry_matters(inquiry, MIN(saving_ns, movable_ns(inquiry)), 10, MILLISECONDS(50)))
         return;
     struct finding *finding =
         slots == 1 ? inquiry_report(inquiry, saving_ns,

@@ -55,6 +55,9 @@ class Findings(Case):
         makefile = "b: a\n\tsleep 0.2; cat a >b\na:\n\tsleep 0.2; echo >a\n"
         self.silent("low-parallelism", self.build(makefile))
 
+    def test_the_chores_of_a_recipe_gain_nothing_from_more_jobs(self):
+        self.silent("low-parallelism", self.build("all:\n" + "\tmkdir -p out\n" * 100))
+
     def test_lost_jobserver(self):
         self.write("sub/Makefile", "all: a b c d\n" + sleepers("a b c d", 0.2))
         for call in ("env -u MAKEFLAGS make -B", "$(MAKE) -j1"):
