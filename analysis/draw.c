@@ -27,9 +27,36 @@ struct drawing {
     struct shelf *tools, *wrappers, *overview;
     struct shelf **lanes;
     struct placement *job_slices; /* by job id */
-    /* By process id: the slice that its children go below. */
-    const struct placement **outer;
+    /* By process id: the slice that its children go below, and the one that its successor does. */
+    const struct placement **outer, **beside;
 };
+
+/* Whether the process adds nothing to a lane that its job and its children do not say. */
+static bool is_folded(const struct drawing *drawing, const struct process *process)
+{
+    const struct jobs *jobs = drawing->jobs;
+    if (process->id == 1 || jobs->is_driver[process->id])
+        return false;
+    if (!jobs->job_of[process->id])
+        return true;
+    const struct program *program = &jobs->programs[process->id];
+    bool wraps = process->successor || !process->execed || program->role == ROLE_RECIPE ||
+                 program->role == ROLE_WRAPPER || program->role == ROLE_TOOL_WRAPPER ||
+                 program->role == ROLE_CC;
+    int64_t own_ns = process_cpu_ns(process);
+    bool works = own_ns > MIN_OWN_WORK_NS && own_ns > (process->end_ns - process->start_ns) / 4;
+    return wraps && process->first_child && !works;
+}
+
+/* Viewers that can nest tracks show those below this one collapsed. */
+static uint64_t add_wrappers_group(struct drawing *drawing)
+{
+    struct timeline_track group = {.parent = drawing->canvas.root, .name = "Wrappers"};
+    for (uint32_t id = 1; id <= drawing->recording->process_count; id++)
+        if (is_folded(drawing, &drawing->recording->processes[id]))
+            return canvas_add_track(&drawing->canvas, group);
+    return group.parent;
+}
 
 static void open_shelves(struct drawing *drawing)
 {
@@ -37,7 +64,7 @@ static void open_shelves(struct drawing *drawing)
     uint32_t count = drawing->jobs->lane_count;
     drawing->tools = shelf_new(canvas, canvas->root, "Build tools");
     drawing->overview = shelf_new(canvas, canvas->root, "Jobs");
-    drawing->wrappers = shelf_new(canvas, canvas->root, "Wrappers");
+    drawing->wrappers = shelf_new(canvas, add_wrappers_group(drawing), "Wrappers");
     drawing->lanes = g_new(struct shelf *, count);
     int digits = MAX(snprintf(NULL, 0, "%u", count), 2);
     for (uint32_t lane = 0; lane < count; lane++) {
@@ -84,24 +111,8 @@ static void draw_job(struct drawing *drawing, const struct job *job)
     }
 }
 
-/* Whether the process adds nothing to a lane that its job and its children do not say. */
-static bool is_folded(const struct drawing *drawing, const struct process *process)
-{
-    const struct jobs *jobs = drawing->jobs;
-    if (process->id == 1 || jobs->is_driver[process->id])
-        return false;
-    if (!jobs->job_of[process->id])
-        return true;
-    const struct program *program = &jobs->programs[process->id];
-    bool wraps = process->successor || !process->execed || program->role == ROLE_RECIPE ||
-                 program->role == ROLE_WRAPPER || program->role == ROLE_TOOL_WRAPPER ||
-                 program->role == ROLE_CC;
-    int64_t own_ns = process_cpu_ns(process);
-    bool works = own_ns > MIN_OWN_WORK_NS && own_ns > (process->end_ns - process->start_ns) / 4;
-    return wraps && process->first_child && !works;
-}
-
-/* "make lib/sub": the directory tells the many runs of one tool apart. */
+/* "meson setup", "make (lib)": the subcommand and the directory tell the many runs of one tool
+ * apart. */
 static char *driver_name(const struct drawing *drawing, const struct process *process)
 {
     const struct recording *recording = drawing->recording;
@@ -113,10 +124,16 @@ static char *driver_name(const struct drawing *drawing, const struct process *pr
     g_autofree char *beside =
         makefile && strchr(makefile, '/') ? g_path_get_dirname(makefile) : NULL;
     directory = beside ? beside : directory;
-    if (!directory || !*directory)
-        return g_strdup(program->name);
-    g_autofree char *base = g_path_get_basename(directory);
-    return g_strdup_printf("%s (%s)", program->name, base);
+
+    GString *name = g_string_new(program->name);
+    const char *word = program->args[0];
+    if (program->role == ROLE_BUILD_TOOL && word && *word && !word[strspn(word, G_CSET_a_2_z)])
+        g_string_append_printf(name, " %s", word);
+    if (directory && *directory) {
+        g_autofree char *base = g_path_get_basename(directory);
+        g_string_append_printf(name, " (%s)", base);
+    }
+    return g_string_free(name, FALSE);
 }
 
 static char *process_name(const struct drawing *drawing, const struct process *process)
@@ -126,6 +143,8 @@ static char *process_name(const struct drawing *drawing, const struct process *p
     if (drawing->jobs->is_driver[process->id])
         return driver_name(drawing, process);
     const struct program *program = &drawing->jobs->programs[process->id];
+    if (!process->execed)
+        return g_strdup_printf("%s (%s)", program->name, program->is_shell ? "subshell" : "fork");
     const char *cache = process->argv[0] ? path_base(process->argv[0]) : "";
     return g_strdup(program->is_cached ? cache : program->name);
 }
@@ -134,8 +153,11 @@ static void draw_process(struct drawing *drawing, const struct process *process)
 {
     uint32_t id = process->id, job = drawing->jobs->job_of[id];
     const struct placement *outer = drawing->outer[process->parent];
+    if (drawing->recording->processes[process->parent].successor == id)
+        outer = drawing->beside[process->parent];
     if (job && drawing->jobs->job_of[process->parent] != job)
         outer = &drawing->job_slices[job];
+    drawing->beside[id] = outer;
 
     struct placement *placements = drawing->canvas.processes;
     struct shelf *shelf = job ? drawing->lanes[drawing->jobs->jobs[job].lane] : drawing->tools;
@@ -184,11 +206,7 @@ static void draw_critical_path(struct drawing *drawing, const struct graph *grap
         const struct wall_stretch *stretch =
             &g_array_index(account->stretches, struct wall_stretch, i);
         const struct job *job = &drawing->jobs->jobs[stretch->job];
-        struct timeline_arg awaited = {"next_job", ARG_TEXT, .text = job->name};
-        struct timeline_slice slice = {.category = "buildprof.wait",
-                                       .name = waits[stretch->use],
-                                       .args = &awaited,
-                                       .arg_count = stretch->job != 0};
+        struct timeline_slice slice = {.category = "buildprof.wait", .name = waits[stretch->use]};
         g_autofree char *name = NULL;
         if (stretch->use == WALL_WORKING)
             slice = job_slice(drawing, job, "buildprof.critical", &name);
@@ -254,6 +272,7 @@ void draw_recording(const struct recording *recording, const struct jobs *jobs,
     g_autofree struct placement *processes = g_new0(struct placement, count + 1);
     g_autofree struct placement *job_slices = g_new0(struct placement, jobs->count + 1);
     g_autofree const struct placement **outer = g_new0(const struct placement *, count + 1);
+    g_autofree const struct placement **beside = g_new0(const struct placement *, count + 1);
     struct drawing drawing = {
         .canvas = {.sink = sink, .processes = processes},
         .recording = recording,
@@ -261,6 +280,7 @@ void draw_recording(const struct recording *recording, const struct jobs *jobs,
         .args = args,
         .job_slices = job_slices,
         .outer = outer,
+        .beside = beside,
     };
     g_autoptr(profile_drawing) profiles = profile_drawing_new(&drawing.canvas, recording);
     drawing.profiles = profiles;

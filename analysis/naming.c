@@ -128,6 +128,7 @@ static bool makes_last_argument(const struct namer *namer, const struct job *job
                                         "ln",
                                         "install",
                                         "touch",
+                                        "ranlib",
                                         "copy",
                                         "copy_if_different",
                                         "create_symlink",
@@ -206,7 +207,9 @@ static char *name_compile(const struct namer *namer, const struct job *job,
         if (package && strcmp(program->name, "compile") == 0)
             return g_strdup(package);
         package = package ? package : program_option(program, "-importpath");
-        if (package)
+        bool is_one_file = program->source_count == 1 && strcmp(program->name, "asm") == 0 &&
+                           !program_option(program, "-gensymabis");
+        if (package && !is_one_file)
             return g_strdup_printf("%s (%s)", package, program->name);
     }
 
@@ -232,8 +235,9 @@ static char *name_command(const struct namer *namer, const struct job *job,
         return g_strconcat("preprocess ", source, NULL);
     }
     const char *word = program->args[0] ? program->args[0] : "";
-    size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz-_");
-    bool is_word = length > 3 && length < 24 && !word[length];
+    bool is_question = program->role >= ROLE_CC && *word == '-';
+    size_t length = strspn(word, is_question ? G_CSET_a_2_z G_CSET_A_2_Z "-=," : G_CSET_a_2_z "-_");
+    bool is_word = length > (is_question ? 1 : 3) && length < 32 && !word[length];
     return is_word ? g_strdup_printf("%s %s", job->tool, word) : g_strdup(job->tool);
 }
 

@@ -259,7 +259,8 @@ static uint32_t read_operands(struct program *program)
 static void read_cc_request(struct program *program)
 {
     uint32_t operands = read_operands(program);
-    if (has_argument(program, WORDS("-E", "-M", "-MM", "--version", "-###")))
+    if (has_argument(program, WORDS("-E", "-M", "-MM", "--version", "-###", "--print-prog-name",
+                                    "--print-file-name")))
         return;
     bool stops_early = has_argument(program, WORDS("-c", "-S", "-fsyntax-only", "-cc1")) ||
                        (program->source && !path_is_source(program->source));

@@ -4,11 +4,13 @@
 
 /* The details panel renders all that it is given, and takes seconds for 10,000 rows. */
 #define MAX_PATHS 5000
+/* A job is drawn up to three times, and its processes have the whole list. */
+#define MAX_JOB_INPUTS 50
 #define MAX_COMMAND_BYTES 131072
 
 struct path_list {
     GArray *ids;      /* uint32_t */
-    uint64_t omitted; /* beyond MAX_PATHS */
+    uint64_t omitted; /* beyond the limit */
     uint32_t *stamps; /* by path id: the last slice that listed it */
 };
 
@@ -18,7 +20,19 @@ struct slice_args {
     GPtrArray *texts; /* that args point to */
     struct path_list reads, writes;
     uint32_t stamp;
+    bool *is_system; /* by path id */
 };
+
+static bool is_system_path(const char *path)
+{
+    static const char *const prefixes[] = {"/usr/include/", "/usr/lib", "/usr/bin/", "/usr/share/",
+                                           "/lib/",         "/lib64/",  "/bin/",     "/etc/",
+                                           "/proc/",        "/sys/",    "/dev/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    return false;
+}
 
 struct slice_args *slice_args_new(const struct jobs *jobs)
 {
@@ -32,6 +46,9 @@ struct slice_args *slice_args_new(const struct jobs *jobs)
         lists[i]->ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         lists[i]->stamps = g_new0(uint32_t, path_count);
     }
+    args->is_system = g_new0(bool, path_count);
+    for (uint32_t id = 1; id < path_count; id++)
+        args->is_system[id] = is_system_path(recording_path(jobs->recording, id));
     return args;
 }
 
@@ -43,6 +60,7 @@ void slice_args_free(struct slice_args *args)
     g_array_unref(args->writes.ids);
     g_free(args->reads.stamps);
     g_free(args->writes.stamps);
+    g_free(args->is_system);
     g_free(args);
 }
 
@@ -123,12 +141,13 @@ static void start(struct slice_args *args)
     args->stamp++;
 }
 
-static void list_path(const struct slice_args *args, struct path_list *list, uint32_t path)
+static void list_path(const struct slice_args *args, struct path_list *list, uint32_t path,
+                      guint limit)
 {
     if (!path || list->stamps[path] == args->stamp)
         return;
     list->stamps[path] = args->stamp;
-    if (list->ids->len < MAX_PATHS)
+    if (list->ids->len < limit)
         g_array_append_val(list->ids, path);
     else
         list->omitted++;
@@ -195,9 +214,9 @@ static void add_files(struct slice_args *args, const struct process *process)
     for (uint32_t i = 0; i < process->access_count; i++) {
         const struct file_access *access = &process->accesses[i];
         if (access->op == FILE_READ)
-            list_path(args, &args->reads, access->path);
+            list_path(args, &args->reads, access->path, MAX_PATHS);
         else if (access->op == FILE_WRITE)
-            list_path(args, &args->writes, access->path);
+            list_path(args, &args->writes, access->path, MAX_PATHS);
     }
     add_paths(args, "writes", "writes_omitted", &args->writes);
     add_paths(args, "reads", "reads_omitted", &args->reads);
@@ -232,6 +251,24 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
     finish(args, slice);
 }
 
+/* Lists what the job read, but for the system's files and those that it wrote itself. */
+static void add_inputs(struct slice_args *args, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process =
+            &args->jobs->recording->processes[g_array_index(job->processes, uint32_t, i)];
+        for (uint32_t k = 0; k < process->access_count; k++) {
+            const struct file_access *access = &process->accesses[k];
+            if (access->op == FILE_WRITE)
+                args->reads.stamps[access->path] = args->stamp;
+            else if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&
+                     !args->is_system[access->path])
+                list_path(args, &args->reads, access->path, MAX_JOB_INPUTS);
+        }
+    }
+    add_paths(args, "inputs", "inputs_omitted", &args->reads);
+}
+
 static void add_job(struct slice_args *args, const struct job *job)
 {
     const struct recording *recording = args->jobs->recording;
@@ -253,8 +290,9 @@ static void add_job(struct slice_args *args, const struct job *job)
     add_text(args, "tool", job->tool);
     add_text(args, "source", recording_path(recording, job->source));
     for (guint i = 0; i < job->outputs->len; i++)
-        list_path(args, &args->writes, g_array_index(job->outputs, uint32_t, i));
+        list_path(args, &args->writes, g_array_index(job->outputs, uint32_t, i), MAX_PATHS);
     add_paths(args, "outputs", "outputs_omitted", &args->writes);
+    add_inputs(args, job);
 }
 
 void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_slice *slice)

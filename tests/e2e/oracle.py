@@ -8,7 +8,7 @@ from pathlib import Path
 
 CALLS = (
     "execve,?open,?creat,openat,?openat2,?fork,?vfork,clone,?clone3,?rename,?renameat,renameat2,"
-    "?link,linkat,?symlink,symlinkat,?unlink,unlinkat,chdir,fchdir"
+    "?link,linkat,?symlink,symlinkat,?unlink,unlinkat,?rmdir,chdir,fchdir"
 )
 LINE = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?(?: (\w+))?")
 HEX = r"(?:\\x[0-9a-f]{2})*"
@@ -26,7 +26,7 @@ UNSTEADY = [
         (r"/(target|debug)[A-Za-z0-9]{6}\b", r"/\1X"),
         (r"/(conf|sh-thd\.|TryCompile-)[A-Za-z0-9]{6}\b", r"/\1X"),
         (r"/tmp\w{8}\b", "/tmpX"),
-        (r"\.tmp[0-9a-f]{5}\b", ".tmpX"),
+        (r"\.tmp[0-9a-f]{5,7}\b", ".tmpX"),
         (r"cmTC_[0-9a-f]{5}", "cmTC_X"),
         (r"\.[a-z0-9]{7}\.rcgu\b", ".X.rcgu"),
         (r"/s-[a-z0-9]+-[a-z0-9]+(-[a-z0-9]+)?", "/s-X"),
@@ -67,6 +67,8 @@ class Observation:
         # What these resolve to depends on who looks, and when.
         if paths[-1].startswith(("/proc/", "/dev/fd/", "/dev/std", "pipe:")):
             return
+        if paths[-1] == "/sys/devices/system/cpu/online":  # malloc asks only if threads contend
+            return
         if op == "miss":
             paths = [os.path.realpath(paths[0])]
         self.files.add((name_of(argv), op, " -> ".join(map(steady, paths))))
@@ -82,16 +84,18 @@ def argv_of(arguments):
 
 def add_call(seen, argv, cwd, call):
     name, arguments, result, opened, error = call
-    paths = [os.path.join(unhex(base) or cwd, unhex(path)) for base, path in PATH.findall(arguments)]
+    paths = [
+        os.path.join(unhex(base) or cwd, unhex(path)) for base, path in PATH.findall(arguments)
+    ]
     failed = int(result) < 0
     if name.startswith(("open", "creat")):
         if failed and error in ("ENOENT", "ENOTDIR", "EACCES", "ELOOP"):
             seen.add_file(argv, "miss", paths[0])
-        elif not failed and not re.search("O_PATH|O_TMPFILE", arguments):
+        elif not failed and "O_TMPFILE" not in arguments:
             writes = name == "creat" or re.search("O_WRONLY|O_RDWR", arguments)
             seen.add_file(argv, "write" if writes else "read", unhex(opened.split("<")[0]))
-    elif not failed and "AT_REMOVEDIR" not in arguments:
-        op = re.sub("at2?$", "", name)
+    elif not failed:
+        op = "unlink" if name == "rmdir" else re.sub("at2?$", "", name)
         if op == "symlink":
             target = unhex(STRING.search(arguments)[1])
             paths[0] = os.path.join(os.path.dirname(paths[1]), target)

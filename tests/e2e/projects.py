@@ -133,7 +133,11 @@ fn main() {
     },
     jobs=("parser (compile build script)", "parser (run build script)", "parser", "app"),
     drivers=("cargo",),
-    variables={"CARGO_INCREMENTAL": "0", "CARGO_TARGET_DIR": "{dir}/target"},
+    variables={
+        "CARGO_INCREMENTAL": "0",
+        "CARGO_TARGET_DIR": "{dir}/target",
+        "CARGO_HOME": "{dir}/.cache/cargo",
+    },
 )
 
 # Only packages that import nothing: from Go 1.20 on, linking a program with an empty cache first
@@ -142,6 +146,7 @@ GO = Project(
     tools=("go",),
     command=("go", "build", "./..."),
     files={
+        ".cache/config/go/telemetry/mode": "off\n",
         "go.mod": "module example.test/app\n\ngo 1.16\n",
         "lexer/lexer.go": "package lexer\n\nfunc Next() int { return 1 }\n",
         "parser/parser.go": 'package parser\n\nimport "example.test/app/lexer"\n\n'

@@ -12,7 +12,9 @@ class RealBuilds(harness.Case):
     def check_recording(self, project):
         rows = oracle.record_and_compare(self, project)
         self.assertEqual(rows[0]["gaps"], [])
-        jobs = json.loads(self.buildprof("report", "t.buildprof", "--format", "json").stdout)["jobs"]
+        jobs = json.loads(self.buildprof("report", "t.buildprof", "--format", "json").stdout)[
+            "jobs"
+        ]
         names = [job["name"] for job in jobs]
         for name in project.jobs:
             self.assertEqual(names.count(name), 1, f"{name} in {names}")

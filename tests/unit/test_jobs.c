@@ -156,6 +156,7 @@ Test(names, come_from_the_command_line)
         {"cc a.o -o cmTC_3fa9c", "link cmTC"},
         {"cc -E a.c", "preprocess a.c"},
         {"cc --version", "cc --version"},
+        {"cc --print-file-name x.so", "cc --print-file-name"},
         {"cc -c /tmp/tmp.Xq81LmZp0a.c", "tmp.c"},
         {"cc -c template2.c", "template2.c"},
         {"cc -c tmpfile_posix.c", "tmpfile_posix.c"},
