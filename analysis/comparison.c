@@ -66,14 +66,28 @@ static void measure_metrics(struct comparison *self)
 
 static struct interval share_of_work(const struct comparison *self, struct interval change_ns)
 {
-    /* Even jobs that seem unchanged may hide a little. */
-    double margin = MAX(0.002, self->machine.noise / 10);
+    
     double base_ns = 1;
     for (uint32_t i = 0; i < self->job_count; i++)
         base_ns += self->jobs[i].base_cost.work_ns;
     return (struct interval){change_ns.estimate / base_ns,
-                             MAX(-1, change_ns.low / base_ns - margin),
-                             change_ns.high / base_ns + margin};
+                             change_ns.low / base_ns,
+                             change_ns.high / base_ns};
+}
+
+/* Where no change was found, the interval also says how much the other jobs' noise could hide. */
+static struct interval with_hidden_work(const struct comparison *self, struct interval change)
+{
+    if (change.low > 0 || change.high < 0)
+        return change;
+    double base_ns = 1, squares = 0;
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        base_ns += job->base_cost.work_ns;
+        squares += job->counts ? 0 : pow(job->base_cost.work_ns * self->machine.noise, 2);
+    }
+    double margin = Z_95 * sqrt(squares) / base_ns;
+    return (struct interval){change.estimate, MAX(-1, change.estimate - hypot(change.estimate - change.low, margin)),
+                             change.estimate + hypot(change.high - change.estimate, margin)};
 }
 
 static double range_error(const struct measured *measured)
@@ -166,7 +180,7 @@ struct comparison *comparison_new(const struct digest_set *set, struct side base
     measure_metrics(self);
     self->work_change = share_of_work(self, comparison_judge_work(self));
     struct time_changes time = comparison_judge_time(self);
-    self->metrics[METRIC_CPU].change = self->work_change;
+    self->metrics[METRIC_CPU].change = with_hidden_work(self, self->work_change);
     self->metrics[METRIC_WALL].change = time.wall;
     self->metrics[METRIC_CRITICAL_PATH].change = time.critical_path;
     self->metrics[METRIC_PARALLELISM].change = time.parallelism;

@@ -89,8 +89,8 @@ typedef struct comparison {
     bool comparable;     /* if not, a warning says why and no metric is slower or faster */
     GPtrArray *warnings; /* char * */
     struct machine_speed machine;
-    struct interval
-        work_change;    /* of all jobs, as a share; the change of METRIC_CPU if that is known */
+    /* Of all jobs, as a share. Unlike METRIC_CPU, it is there for wall times alone too. */
+    struct interval work_change;
     double unproven_ns; /* a change in work that may be real or the machine; not in the estimate */
     struct metric metrics[METRIC_COUNT];
     enum change_status verdict;

@@ -177,11 +177,15 @@ struct time_changes comparison_judge_time(struct comparison *self)
     double path_error =
         hypot(noise, jitter_ns / (metrics[METRIC_CRITICAL_PATH].base.median + jitter_ns));
 
+    double path_change = critical_path_change(self, &path, &wall);
+    if (path_change < 0) /* the base's path may have owed its length to one unlucky job */
+        path_error = hypot(path_error, hypot(stretch.noise, self->machine.noise) / repeats);
+
     const struct metric *parallelism = &metrics[METRIC_PARALLELISM];
     return (struct time_changes){
         .wall = interval_of_log(metric_log_ratio(&metrics[METRIC_WALL]) - slowdown,
                                 hypot(overlap, work_error(self))),
-        .critical_path = interval_of_log(critical_path_change(self, &path, &wall),
+        .critical_path = interval_of_log(path_change,
                                          hypot(path_error, work_error(self))),
         .parallelism = interval_of_log(
             log((parallelism->new.median + 1e-3) / (parallelism->base.median + 1e-3)), overlap),

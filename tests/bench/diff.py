@@ -232,7 +232,7 @@ def evaluate_scale(quick):
         files = [Path(name) / f"{seed}.buildprof" for seed in (1, 2)]
         for seed, path in enumerate(files, 1):
             sizes = [f"--processes={processes}", f"--accesses={accesses}"]
-            command = [GENERATE, *sizes, f"--seed={seed}", "--noise=0.05", path]
+            command = [GENERATE, *sizes, f"--seed={seed}", "--noise=5", path]
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         start = time.monotonic()
         with subprocess.Popen([BUILDPROF, "diff", *files], stdout=subprocess.DEVNULL) as process:

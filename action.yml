@@ -1,0 +1,72 @@
+name: buildprof
+description: Record a build, keep the trace, and tell whether it got slower and why
+branding:
+  icon: activity
+  color: blue
+
+inputs:
+  command:
+    description: The build, as lines of Bash
+    required: true
+  artifact-name:
+    description: The name of the uploaded artifact; give each job of a matrix its own
+    default: buildprof
+  retention-days:
+    description: How long to keep the artifact; 0 is the repository's setting
+    default: "0"
+  baseline:
+    description: >-
+      What to compare with: a recording, a directory of recordings, or a branch whose latest
+      successful runs of this workflow have the artifact
+    default: ""
+  fail-on:
+    description: Gates such as cpu=5, separated by spaces, commas or lines
+    default: ""
+  token:
+    description: Reads the artifacts of a baseline branch, and needs "actions" set to read
+    default: ${{ github.token }}
+
+outputs:
+  recording:
+    description: The path of the recording
+    value: ${{ steps.record.outputs.recording }}
+  verdict:
+    description: slower, faster, same or inconclusive; empty if there was nothing to compare with
+    value: ${{ steps.compare.outputs.verdict }}
+
+# Inputs reach the script through the environment only, so that none is ever taken for shell text.
+runs:
+  using: composite
+  steps:
+    - name: Install buildprof
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" install'
+
+    - name: Record the build
+      id: record
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" record'
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+
+    - name: Compare and summarise
+      id: compare
+      if: ${{ !cancelled() && steps.record.outputs.recording != '' }}
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" compare'
+      env:
+        INPUT_RECORDING: ${{ steps.record.outputs.recording }}
+        INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        GH_TOKEN: ${{ inputs.token }}
+
+    - name: Upload the recording
+      if: ${{ always() && steps.record.outputs.recording != '' }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.record.outputs.folder }}
+        retention-days: ${{ inputs.retention-days }}
+        overwrite: true

@@ -1,0 +1,114 @@
+buildprof-diff(1)
+
+# NAME
+
+buildprof-diff - tell whether a change made the build slower, and why
+
+# SYNOPSIS
+
+*buildprof diff* [_OPTIONS_] _BASE_ _NEW_
+
+*buildprof diff* [_OPTIONS_] *--base* _FILE_... *--new* _FILE_...
+
+# DESCRIPTION
+
+Matches the jobs of two builds by what they make, whatever their checkout paths,
+temporary names, order and parallelism. Jobs that did not change show how fast
+each machine was, and every change is given as if both builds had run on the
+base's. Jobs that changed for one reason, such as a flag, a header, a compiler
+or a cache miss, are reported as one line.
+
+The verdict is *slower*, *faster*, *same* or *inconclusive*. It follows CPU time
+and wall time, and is *slower* if either surely rose. An inconclusive result says
+what would settle it. A failed or cut build, or a clean build against an
+incremental one, is not comparable: that gives a warning and *inconclusive*, and
+trips no gate.
+
+With several recordings a side, their medians are compared, and failed builds
+among them are left out. A directory stands for the recordings in it and one
+level below. If the base is a directory, its recordings are also plotted in the
+order in which they were made, the steps in that trend are marked, and only those
+since the last step are the base. A label *commit* names a recording in the plot.
+
+A _.ninja\_log_ can be compared once *buildprof-import*(1) has read it. It has
+wall times only, and shows no causes.
+
+# OPTIONS
+
+*--base* _FILE_...
+	Recordings from before the change, or directories of them. Repeatable.
+
+*--new* _FILE_...
+	Recordings from after the change, or directories of them. Repeatable.
+
+*--fail-on* _METRIC_=_PERCENT_
+	Exit 1 if _METRIC_ grew by more than _PERCENT_ and its 95% interval lies
+	above zero. Repeatable, or a list with commas. The metrics are *cpu*, *wall*,
+	*critical-path* and *memory*, which is either the whole build's peak or that
+	of its largest process.
+
+*--format* _FORMAT_
+	*text* (the default); *markdown*, which always fits a pull-request comment;
+	*json*; or *html*, one self-contained page with both timelines.
+
+*-o*, *--output* _OUT_
+	Write to _OUT_ instead of standard output.
+
+*-h*, *--help*
+	List the options.
+
+# JSON
+
+Times are nanoseconds. Fields named _base_ and _new_ are as measured; changes
+allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
+
+*verdict*, *message*, *advice*
+	The verdict, a headline, and what would settle it (or null).
+
+*comparable*, *warnings*, *base*, *new*
+	Whether the sides could be judged, any warnings, and the files compared.
+
+*gates*
+	Each has *metric*, *limit_percent* and *result*: _passed_, _unsure_ or _failed_.
+
+*metrics*
+	*cpu_ns*, *wall_ns*, *critical_path_ns*, *parallelism*, *peak_memory_bytes*
+	and *largest_process_bytes*. Each is null or has *status*, *base* and *new*
+	(*median*, *min*, *max*), *change_percent*, *low_percent* and *high_percent*.
+	The status _slower_ means worse: more memory, or less parallelism.
+
+*machine*
+	*time_factor* (the new machine's time for the same work, over the base's),
+	*error_percent*, *job_noise_percent* and *unchanged_jobs*.
+
+*groups*
+	Largest first: *message*, *causes*, *jobs* (names), *change_ns*, and
+	*wait_change_ns* for time spent without the CPU.
+
+*jobs*
+	Largest change first: *name*, *status* (_slower_, _faster_, _same_, _added_ or
+	_removed_), *base_cpu_ns*, *new_cpu_ns*, *base_wall_ns*, *new_wall_ns*,
+	*change_ns*, *low_ns*, *high_ns*, *wait_change_ns* and *causes*. A job that is
+	the same may have causes: differences that cost nothing measurable.
+
+*trend*
+	Only with a directory as the base: *file*, *start_unix_ns*, *new*,
+	*measured_ns*, *steady_ns* (at one machine's speed; null if not comparable),
+	and where the cost stepped, *step* with *change_percent* and *message*.
+
+# EXIT STATUS
+
+0, or 1 if a gate tripped. 2 for bad usage, a file that cannot be read, or a gate
+on CPU time or memory for a build that has wall times only.
+
+# EXAMPLES
+
+```
+buildprof diff main.buildprof branch.buildprof --fail-on cpu=5
+buildprof diff --base main-*.buildprof --new branch-*.buildprof
+buildprof diff history/ today.buildprof --format html -o diff.html
+```
+
+# SEE ALSO
+
+*buildprof*(1), *buildprof-report*(1), *buildprof-import*(1)
