@@ -66,12 +66,11 @@ static void measure_metrics(struct comparison *self)
 
 static struct interval share_of_work(const struct comparison *self, struct interval change_ns)
 {
-    
+
     double base_ns = 1;
     for (uint32_t i = 0; i < self->job_count; i++)
         base_ns += self->jobs[i].base_cost.work_ns;
-    return (struct interval){change_ns.estimate / base_ns,
-                             change_ns.low / base_ns,
+    return (struct interval){change_ns.estimate / base_ns, change_ns.low / base_ns,
                              change_ns.high / base_ns};
 }
 
@@ -86,7 +85,8 @@ static struct interval with_hidden_work(const struct comparison *self, struct in
         squares += job->counts ? 0 : pow(job->base_cost.work_ns * self->machine.noise, 2);
     }
     double margin = Z_95 * sqrt(squares) / base_ns;
-    return (struct interval){change.estimate, MAX(-1, change.estimate - hypot(change.estimate - change.low, margin)),
+    return (struct interval){change.estimate,
+                             MAX(-1, change.estimate - hypot(change.estimate - change.low, margin)),
                              change.estimate + hypot(change.high - change.estimate, margin)};
 }
 

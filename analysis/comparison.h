@@ -89,6 +89,7 @@ typedef struct comparison {
     bool comparable;     /* if not, a warning says why and no metric is slower or faster */
     GPtrArray *warnings; /* char * */
     struct machine_speed machine;
+    double wall_factor; /* as machine.log_factor for the jobs' wall time, and not a log */
     /* Of all jobs, as a share. Unlike METRIC_CPU, it is there for wall times alone too. */
     struct interval work_change;
     double unproven_ns; /* a change in work that may be real or the machine; not in the estimate */

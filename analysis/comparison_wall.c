@@ -164,6 +164,8 @@ struct time_changes comparison_judge_time(struct comparison *self)
     double slowdown =
         log_slowdown(fabs(log_slowdown(&held)) < fabs(log_slowdown(&wall)) ? &held : &wall);
 
+    self->wall_factor = exp(slowdown);
+
     const struct metric *metrics = self->metrics;
     double repeats = sqrt(comparison_repeats(self));
     double noise = hypot(0.02, hypot(stretch.noise, self->machine.noise) / 3) / repeats;
@@ -185,8 +187,7 @@ struct time_changes comparison_judge_time(struct comparison *self)
     return (struct time_changes){
         .wall = interval_of_log(metric_log_ratio(&metrics[METRIC_WALL]) - slowdown,
                                 hypot(overlap, work_error(self))),
-        .critical_path = interval_of_log(path_change,
-                                         hypot(path_error, work_error(self))),
+        .critical_path = interval_of_log(path_change, hypot(path_error, work_error(self))),
         .parallelism = interval_of_log(
             log((parallelism->new.median + 1e-3) / (parallelism->base.median + 1e-3)), overlap),
     };

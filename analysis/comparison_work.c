@@ -5,12 +5,13 @@
 #include "analysis/comparison_steps.h"
 #include "analysis/statistics.h"
 
-#define RISK 0.05             /* of naming any job or group by luck */
-#define MILD_RISK 0.005       /* of blaming a difference that is usually free */
-#define JITTER_NS 1.5e6       /* of starting a job, whatever its length */
-#define SMALLEST_NS 5e6       /* a smaller change is not worth naming */
-#define UNEXPLAINED_FLOOR 0.3 /* a log: what a passing neighbour does to one job in a calm build \
-                               */
+#define RISK 0.05       /* of naming any job or group by luck */
+#define MILD_RISK 0.005 /* of blaming a difference that is usually free */
+#define JITTER_NS 1.5e6 /* of starting a job, whatever its length */
+#define SMALLEST_NS 5e6 /* a smaller change is not worth naming */
+#define UNEXPLAINED_FLOOR                                                  \
+    0.3 /* a log: what a passing neighbour does to one job in a calm build \
+         */
 
 /* A sum of jobs' work, with its uncertainty. */
 struct work_sum {
@@ -33,10 +34,12 @@ static double machine_error(const struct comparison *self, const struct job_chan
 {
     double seen = fabs(self->machine.log_factor);
     if (job->causes.evidence == EVIDENCE_COUNTS)
-        return MIN(self->machine.error, 0.02 + seen / 6);
-    if (job->causes.evidence == EVIDENCE_POTENT)
-        return MIN(self->machine.error, 0.05 + seen / 2);
-    return self->machine.error;
+        return MIN(self->machine.error, 0.015 + seen / 10);
+    /* With the same counts, the machine may have slowed the compiler more than its helpers. */
+    double error = self->machine.error;
+    if (self->machine.tool_count > 0)
+        error = hypot(error, 0.06 + seen / 4);
+    return job->causes.evidence == EVIDENCE_POTENT ? MIN(error, 0.05 + seen / 2) : error;
 }
 
 static void sum_add(struct work_sum *sum, const struct comparison *self,

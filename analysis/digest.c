@@ -153,15 +153,16 @@ static bool is_ambient(const char *path)
         if (strstr(path, parts[i]))
             return true;
     }
-    return path_is_pseudo_file(path);
+    return false;
 }
 
 static const struct path_note *note_path(struct digester *self, uint32_t path)
 {
     struct path_note *note = &self->paths[path];
     if (path && !note->id) {
-        note->id = intern_respelled(self, recording_path(self->recording, path));
-        note->is_ambient = is_ambient(self->spelling->str);
+        const char *text = recording_path(self->recording, path);
+        note->id = intern_respelled(self, text);
+        note->is_ambient = path_is_pseudo_file(text) || is_ambient(self->spelling->str);
     }
     return note;
 }

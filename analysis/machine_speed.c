@@ -9,8 +9,8 @@
 #define MACHINE_PRIOR 0.25    /* how much shared runners differ, short of any evidence */
 #define NOISE_PRIOR 0.08      /* how much one job's time varies, short of any evidence */
 #define NOISE_LIMIT 0.8       /* a busy sibling thread or a cold cache costs no more than this */
-#define TOOL_BIAS 0.06        /* helpers mostly start and stop, so they scale unlike compilers */
-#define TOOL_NOISE 0.25       /* of one run of a helper */
+#define TOOL_BIAS 0.03        /* how unlike the compiler its helpers slow down */
+#define TOOL_NOISE 0.2        /* how much one run of a helper varies, short of any evidence */
 #define SUFFICIENT_WEIGHT 3.0 /* so many unchanged jobs need no other witness */
 
 static bool did_the_same(const struct program_use *base, const struct program_use *new)
@@ -18,6 +18,12 @@ static bool did_the_same(const struct program_use *base, const struct program_us
     double difference = fabs((double)new->io_bytes - (double)base->io_bytes);
     return base->identity == new->identity && base->runs == new->runs && base->cpu_ns > 0 &&
            new->cpu_ns > 0 && difference <= 0.03 * (double)base->io_bytes + 1024;
+}
+
+/* A helper counts once for every 2 ms, up to a limit: a longer one is more like a compiler. */
+static double tool_weight(const struct program_use *base, const struct program_use *new)
+{
+    return MIN(10, (double)(base->cpu_ns + new->cpu_ns) / 2 / 2e6);
 }
 
 /* The heaviest program is left out: it is the one that a flag would slow without a trace. */
@@ -35,7 +41,7 @@ static void observe_tools(const struct job_change *job, GArray *ratios)
             if (new->path == base->path && did_the_same(base, new))
                 observations_add(ratios,
                                  log_ratio((double)new->cpu_ns, (double)base->cpu_ns) + to_medians,
-                                 MIN(1, (double)MIN(base->cpu_ns, new->cpu_ns) / 2e6));
+                                 tool_weight(base, new));
         }
     }
 }
@@ -68,6 +74,36 @@ static void merge(struct machine_speed *speed, double value, double error)
     speed->error = 1 / sqrt(own + other);
 }
 
+/* Helpers mostly start and stop, which other hardware or another back end changes on its own. */
+static double tool_bias(const struct comparison *self)
+{
+    const struct digest *base = side_latest(self->base), *new = side_latest(self->new);
+    bool alike =
+        g_str_equal(base->cpu_model, new->cpu_model) && g_str_equal(base->backend, new->backend);
+    return alike ? TOOL_BIAS : 3 * TOOL_BIAS;
+}
+
+/* For when the unchanged jobs are too few to be trusted alone. */
+static void consult_tools(struct comparison *self)
+{
+    g_autoptr(GArray) tools = observations_new();
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (job_change_is_matched(job))
+            observe_tools(job, tools);
+    }
+    struct machine_speed *speed = &self->machine;
+    speed->tool_count = tools->len;
+    double median = observations_median(tools);
+    double noise = observations_spread(tools, median, NOISE_LIMIT, TOOL_NOISE);
+    /* So few jobs cannot show their own noise, and are no steadier than the helpers. */
+    if (tools->len > 0)
+        speed->error *= MAX(1, noise / speed->noise);
+    merge(speed, 0, MACHINE_PRIOR);
+    if (tools->len > 0)
+        merge(speed, observations_mean(tools, median, 2 * noise),
+              hypot(tool_bias(self), noise / sqrt(MIN(tools->len, observations_weight(tools)))));
+}
+
 void comparison_measure_machine(struct comparison *self)
 {
     g_autoptr(GArray) ratios = observe_yardstick(self);
@@ -78,17 +114,6 @@ void comparison_measure_machine(struct comparison *self)
     /* Load comes and goes during a build, so part of the noise never averages out. */
     double error = noise * hypot(1.25 / sqrt(MAX(weight, 1e-6)), 0.4);
     self->machine = (struct machine_speed){median, error, noise, weight, ratios->len};
-    if (weight >= SUFFICIENT_WEIGHT)
-        return;
-
-    merge(&self->machine, 0, MACHINE_PRIOR);
-    g_autoptr(GArray) tools = observations_new();
-    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
-        if (job_change_is_matched(job))
-            observe_tools(job, tools);
-    }
-    self->machine.tool_count = tools->len;
-    if (tools->len > 0)
-        merge(&self->machine, observations_median(tools),
-              hypot(TOOL_BIAS, TOOL_NOISE / sqrt(observations_weight(tools))));
+    if (weight < SUFFICIENT_WEIGHT)
+        consult_tools(self);
 }

@@ -43,6 +43,16 @@ double observations_median(GArray *observations)
     return 0;
 }
 
+double observations_mean(const GArray *observations, double centre, double reach)
+{
+    double sum = 0;
+    for (guint i = 0; i < observations->len; i++) {
+        const struct observation *one = &g_array_index(observations, struct observation, i);
+        sum += one->weight * CLAMP(one->value - centre, -reach, reach);
+    }
+    return observations->len ? centre + sum / observations_weight(observations) : centre;
+}
+
 double observations_spread(GArray *observations, double centre, double limit, double prior)
 {
     /* What is left of a normal distribution's variance without its furthest tenth. */

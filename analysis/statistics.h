@@ -15,6 +15,9 @@ double observations_weight(const GArray *observations);
 /** Returns the weighted median, or 0 if there are none. */
 double observations_median(GArray *observations);
 
+/** Returns the weighted mean, with each value pulled in to within @reach of @centre. */
+double observations_mean(const GArray *observations, double centre, double reach);
+
 /**
  * Returns the standard deviation about @centre, leaving out the furthest tenth and any further than
  * @limit. Few observations say little, so @prior counts as two more.

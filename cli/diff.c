@@ -110,7 +110,8 @@ static bool judge_gate(struct diff *diff, struct gate *gate, GError **error)
         gate->result = MAX(gate->result, largest);
     } else if (gate->result == GATE_TRIPPED) {
         diff->verdict = CHANGE_SLOWER;
-    } else if (gate->result == GATE_UNSURE && diff->verdict == CHANGE_SAME) {
+    } else if (gate->result == GATE_UNSURE && diff->verdict == CHANGE_SAME &&
+               comparison->metrics[gate->metric].known) {
         diff->verdict = CHANGE_INCONCLUSIVE;
     }
     return true;

@@ -82,6 +82,8 @@ static void write_cards(FILE *out, const struct comparison *comparison)
         g_ptr_array_add(details, detail);
     }
     html_cards(out, cards, details->len);
+    g_autofree char *machine = diff_machine_text(comparison);
+    html_wrap(out, "<p class=\"muted\" style=\"margin:-6px 4px 0\">", machine, "</p>\n");
 }
 
 static void write_group(FILE *out, const struct comparison *comparison,
@@ -167,7 +169,6 @@ enum {
     PLOT_RIGHT = 1180,
     PLOT_TOP = 24,
     PLOT_BOTTOM = 200,
-    PLOT_GRID_LINES = 4,
 };
 
 static double plot_x(const struct trend *trend, uint32_t index)
@@ -213,6 +214,14 @@ static void write_point(FILE *out, const struct trend *trend, uint32_t index, do
     }
 }
 
+/* Returns a round step that gives two to five lines. */
+static double grid_step(double top_ns)
+{
+    double unit_ns = top_ns > 120e9 ? 60e9 : 1;
+    double step_ns = unit_ns * pow(10, floor(log10(top_ns / unit_ns)));
+    return step_ns * (top_ns > 5 * step_ns ? 2 : top_ns > 2 * step_ns ? 1 : 0.5);
+}
+
 static void write_plot(FILE *out, const struct trend *trend)
 {
     double top_ns = 1;
@@ -220,8 +229,9 @@ static void write_plot(FILE *out, const struct trend *trend)
         top_ns = MAX(top_ns, 1.05 * MAX(trend->points[i].measured_ns, trend->points[i].steady_ns));
     fprintf(out, "<svg class=\"trend\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"Trend\">\n",
             PLOT_RIGHT + 20, PLOT_BOTTOM + 22);
-    for (int line = 0; line <= PLOT_GRID_LINES; line++) {
-        double ns = top_ns * line / PLOT_GRID_LINES, y = plot_y(ns, top_ns);
+    double step_ns = grid_step(top_ns);
+    for (int line = 0; line * step_ns <= top_ns; line++) {
+        double ns = line * step_ns, y = plot_y(ns, top_ns);
         fprintf(out,
                 "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
                 "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
@@ -267,8 +277,8 @@ static void write_tables(FILE *out, const struct comparison *comparison)
         html_section_end(out);
     }
     g_autoptr(table) metrics = diff_metric_table(comparison);
-    g_autofree char *machine = diff_machine_text(comparison);
-    html_section_begin(out, "How sure this is", machine);
+    html_section_begin(out, "How sure this is",
+                       "A change is sure if its interval is all on one side of zero.");
     html_table(out, metrics, NULL);
     html_section_end(out);
 }

@@ -73,10 +73,12 @@ static void put_metrics(struct json_writer *json, const struct comparison *compa
     json_end_object(json);
 }
 
-static void put_machine(struct json_writer *json, const struct machine_speed *machine)
+static void put_machine(struct json_writer *json, const struct comparison *comparison)
 {
+    const struct machine_speed *machine = &comparison->machine;
     json_begin_object(json, "machine");
     put_rounded(json, "time_factor", exp(machine->log_factor));
+    put_rounded(json, "wall_factor", comparison->wall_factor);
     put_rounded(json, "error_percent", 100 * machine->error);
     put_rounded(json, "job_noise_percent", 100 * machine->noise);
     json_put_uint(json, "unchanged_jobs", machine->job_count);
@@ -174,7 +176,7 @@ void diff_write_json(const struct diff *diff, FILE *out)
     put_side(json, "new", comparison->new);
     put_gates(json, diff->gates);
     put_metrics(json, comparison);
-    put_machine(json, &comparison->machine);
+    put_machine(json, comparison);
     put_groups(json, comparison);
 
     json_begin_array(json, "jobs");

@@ -165,7 +165,14 @@ char *diff_machine_text(const struct comparison *comparison)
         g_string_append_printf(out, ", judging by %u unchanged job%s, which varied by %.0f%%.",
                                machine->job_count, machine->job_count == 1 ? "" : "s",
                                100 * machine->noise);
-    return g_string_free(g_string_append(out, " Changes allow for that."), FALSE);
+    if (fabs(log(comparison->wall_factor / factor)) > 0.1)
+        g_string_append_printf(out, " By the clock, %s jobs took %.1f times as long.",
+                               comparison->wall_factor > factor ? "on a busier machine,"
+                                                                : "on a less busy machine,",
+                               comparison->wall_factor);
+    return g_string_free(
+        g_string_append(out, " Base and New are as measured; changes allow for the machine."),
+        FALSE);
 }
 
 char *diff_gate_text(const struct diff *diff, const struct gate *gate)

@@ -79,7 +79,8 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 
 *machine*
 	*time_factor* (the new machine's time for the same work, over the base's),
-	*error_percent*, *job_noise_percent* and *unchanged_jobs*.
+	*wall_factor* (the same by the clock), *error_percent*,
+	*job_noise_percent* and *unchanged_jobs*.
 
 *groups*
 	Largest first: *message*, *causes*, *jobs* (names), *change_ns*, and

@@ -71,7 +71,14 @@ def unpack(folder):
     archives = sorted(Path("/usr/src/binutils").glob("binutils-*.tar.*"))
     if not archives:
         sys.exit("install binutils-source, which holds the zlib that this builds")
-    command = ["tar", "xf", archives[-1], "--wildcards", "--strip-components=2", "binutils-*/zlib/*"]
+    command = [
+        "tar",
+        "xf",
+        archives[-1],
+        "--wildcards",
+        "--strip-components=2",
+        "binutils-*/zlib/*",
+    ]
     folder.mkdir()
     subprocess.run(command, cwd=folder, check=True)
 
@@ -92,7 +99,7 @@ def check_out(sources, tree, plant):
         shutil.copy(path, tree)
     included = {"heavy header in one file": ["gzlib"], "heavy header in all": UNITS}.get(plant, [])
     if included:
-        (tree / "heavy.h").write_text(heavy_header(3200 // len(included)))
+        (tree / "heavy.h").write_text(heavy_header(4800 // len(included)))
     for unit in included:
         path = tree / f"{unit}.c"
         path.write_bytes(b'#include "heavy.h"\n' + path.read_bytes())
@@ -102,7 +109,7 @@ def check_out(sources, tree, plant):
             extra="table.txt" if plant == "added slow generator" else "",
             special=".NOTPARALLEL:" if plant == "lost parallelism" else "",
             objects=" ".join(f"{unit}.o" for unit in UNITS),
-            rounds=3_000_000,
+            rounds=4_000_000,
         )
     )
 
@@ -218,9 +225,19 @@ def evaluate_plants(folder, plan, cases):
             if not (alarm and is_named(plant, result)):
                 missed.append(f"Missed: {plant} ({setting}): {base.name}, {new.name}")
         size = f"{plant_size(folder, plan['size_rounds'], plant):+.0%}"
-        rows.append([plant, f"`{gate}=5`", size, ", ".join(estimates), len(estimates), caught, named])
+        rows.append(
+            [plant, f"`{gate}=5`", size, ", ".join(estimates), len(estimates), caught, named]
+        )
     total = [sum(row[column] for row in rows) for column in (4, 5, 6)]
-    header = ["Plant", "Gate", "Size when quiet", "Estimates", "Planted", "Caught", "And named first"]
+    header = [
+        "Plant",
+        "Gate",
+        "Size when quiet",
+        "Estimates",
+        "Planted",
+        "Caught",
+        "And named first",
+    ]
     table("Planted regressions", header, [*rows, ["**all**", "", "", "", *total]])
     print("".join(f"\n{line}\n" for line in missed), end="")
     return len(missed) * 20 <= max(total[0], 20)
@@ -238,7 +255,12 @@ def evaluate_scale(quick):
         with subprocess.Popen([BUILDPROF, "diff", *files], stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - start
-    row = [f"{processes:,}", f"{accesses:,}", f"{seconds:.2f} s", f"{usage.ru_maxrss / 1000:.0f} MB"]
+    row = [
+        f"{processes:,}",
+        f"{accesses:,}",
+        f"{seconds:.2f} s",
+        f"{usage.ru_maxrss / 1000:.0f} MB",
+    ]
     table("Two large recordings", ["Processes", "File accesses", "Time", "Peak memory"], [row])
     return status == 0 and seconds < 6
 
@@ -257,7 +279,9 @@ def main():
     plan = json.loads((folder / "plan.json").read_text())
     cases = {plant: [] for plant in [None, *PLANTS]}
     for n, (plant, setting) in enumerate(plan["cases"]):
-        cases[plant].append((folder / f"{n}-base.buildprof", folder / f"{n}-new.buildprof", setting))
+        cases[plant].append(
+            (folder / f"{n}-base.buildprof", folder / f"{n}-new.buildprof", setting)
+        )
     met = [
         evaluate_identical(cases[None]),
         evaluate_plants(folder, plan, cases),

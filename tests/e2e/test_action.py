@@ -41,7 +41,9 @@ class Action(Case):
         )
 
     def outputs(self):
-        return dict(line.split("=", 1) for line in (self.scratch / "outputs").read_text().splitlines())
+        return dict(
+            line.split("=", 1) for line in (self.scratch / "outputs").read_text().splitlines()
+        )
 
     def run_action(self, command, baseline="", fail_on=""):
         """Runs each step's `run` with its `env`, both from action.yml. Returns their statuses."""
@@ -80,7 +82,9 @@ class Action(Case):
         self.run_action("make -s")
         baseline = "base $(touch owned).buildprof"
         shutil.copy(self.outputs()["recording"], self.dir / baseline)
-        statuses = self.run_action("SPEND_FACTOR=3 make -s FLAGS=-O3", baseline, "memory=900\ncpu=5")
+        statuses = self.run_action(
+            "SPEND_FACTOR=3 make -s FLAGS=-O3", baseline, "memory=900\ncpu=5"
+        )
         self.assertEqual(statuses, [0, 0, 1])
         self.assertEqual(self.outputs()["verdict"], "slower")
         self.assertIn("4 jobs now have the flag `-O3`", self.summary)

@@ -41,7 +41,7 @@ class DiffCase(Case):
         outputs = " ".join(f"{unit}.out" for unit in UNITS)
         files = {f"{unit}.in": f"{(costs or {}).get(unit, 40):04}" for unit in UNITS}
         files["Makefile"] = (
-            f"all: {outputs}\n%.out: %.in\n\t{SPEND} $@ 0 $(CURDIR)/$< $(FLAGS)\n{rules}\n"
+            f"all: {outputs}\n%.out: %.in\n\t{SPEND} $@ 0 '$(CURDIR)/$<' $(FLAGS)\n{rules}\n"
         )
         return self.make(name, folder, files, *arguments, **options)
 
@@ -90,6 +90,13 @@ class Verdicts(DiffCase):
         self.assertEqual([gate["result"] for gate in result["gates"]], ["failed", "failed"])
         self.assertIn("now waits longer without using the CPU", result["jobs"][0]["causes"])
 
+    def test_a_larger_process_trips_the_memory_gate(self):
+        rules = "all:\n\tdd if=/dev/zero of=/dev/null bs=$(SIZE) count=1 status=none"
+        self.spend("base", "SIZE=40M", rules=rules)
+        self.spend("new", "SIZE=52M", rules=rules)
+        self.diff("base", "new", "--fail-on", "memory=20", status=1)
+        self.diff("base", "new", "--fail-on", "memory=40")
+
     def test_a_failed_build_is_inconclusive(self):
         self.spend("base")
         self.spend("new", costs={"a": 300}, rules="all:\n\tfalse", status=2)
@@ -123,13 +130,13 @@ class Verdicts(DiffCase):
 class Compilers(DiffCase):
     def compile(self, name, *arguments, folder="src", header="", **options):
         """Builds in `folder`/out, from sources outside it that have the same names in pairs."""
-        body = "".join(f"static int f{n}(int x) {{ return x * {n}; }}\n" for n in range(3000))
+        body = "".join(f"static int f{n}(int x) {{ return x * {n}; }}\n" for n in range(600))
         files = {"heavy.h": body}
         for n, source in enumerate(("one/util.c", "two/util.c", "one/x.c", "two/y.c")):
             files[source] = f"{header if n == 1 else ''}\nint u{n}(void) {{ return 0; }}\n"
         files["out/Makefile"] = (
             "TOP = $(abspath ..)\nlib.a: one/util.o two/util.o one/x.o two/y.o\n\tar rc $@ $^\n"
-            "%.o: $(TOP)/%.c\n\tmkdir -p $(@D); $(CC) -w -g -MD -I$(TOP) -c $< -o $@\n"
+            "VPATH = $(TOP)\n%.o: %.c\n\tmkdir -p $(@D); $(CC) -w -g -MD -I$(TOP) -c $< -o $@\n"
         )
         return self.make(name, folder, files, "-C", "out", *arguments, **options)
 
@@ -142,14 +149,15 @@ class Compilers(DiffCase):
         for job in result["jobs"][1:]:
             self.assertNotIn(job["status"], ("added", "removed"))
             self.assertNotRegex(" ".join(job["causes"]), "flag|argument|`")
-        self.diff("base", "new", "--fail-on", "memory=10", status=1)
 
     @needs("clang")
     def test_another_compiler_is_named(self):
         self.compile("base", "CC=gcc")
         self.compile("new", "CC=clang")
         causes = [job["causes"] for job in self.diff("base", "new")["jobs"] if ".c" in job["name"]]
-        self.assertEqual([c[0] for c in causes], ["now runs the compiler `clang` instead of `gcc`"] * 4)
+        self.assertEqual(
+            [c[0] for c in causes], ["now runs the compiler `clang` instead of `gcc`"] * 4
+        )
 
     @needs("ccache")
     def test_a_cache_miss_is_named(self):

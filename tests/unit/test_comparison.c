@@ -74,7 +74,8 @@ static int64_t compile(struct synthetic *build, uint32_t make, const struct scen
                                                change->flag ? change->flag : "", source, object);
     uint32_t gcc = synthetic_run(build, make, ts, command);
     uint32_t cc1 = synthetic_run(build, gcc, ts, "cc1");
-    synthetic_program(build, cc1)->exe_id = (char *)(change->compiler_id ? change->compiler_id : "aa");
+    synthetic_program(build, cc1)->exe_id =
+        (char *)(change->compiler_id ? change->compiler_id : "aa");
     synthetic_read(build, cc1, ts, source);
     if (change->header)
         synthetic_read(build, cc1, ts, change->header);
@@ -162,7 +163,8 @@ static void expect_first(const struct comparison *result, guint jobs, const char
 {
     cr_assert_gt(result->groups->len, 0);
     const struct cause_group *group = result->groups->pdata[0];
-    g_autofree char *text = cause_describe(&g_array_index(group->causes, struct cause, 0), jobs > 1);
+    g_autofree char *text =
+        cause_describe(&g_array_index(group->causes, struct cause, 0), jobs > 1);
     cr_expect_str_eq(text, cause);
     cr_expect_eq(group->jobs->len, jobs);
 }
@@ -189,9 +191,11 @@ Test(comparison, noise_seldom_trips_a_gate)
     int alarms = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         double noise = g_rand_double_range(dice, 0.01, 0.2);
-        const struct comparison *result = compare(
-            SCENE(.noise = noise), SCENE(.noise = noise, .machine = g_rand_double_range(dice, 0.6, 1.8)));
-        alarms += trips(result, METRIC_CPU) || trips(result, METRIC_WALL) || trips(result, METRIC_CRITICAL_PATH);
+        const struct comparison *result =
+            compare(SCENE(.noise = noise),
+                    SCENE(.noise = noise, .machine = g_rand_double_range(dice, 0.6, 1.8)));
+        alarms += trips(result, METRIC_CPU) || trips(result, METRIC_WALL) ||
+                  trips(result, METRIC_CRITICAL_PATH);
     }
     cr_expect_leq(alarms, 1);
 }
@@ -210,9 +214,9 @@ Test(comparison, a_header_in_one_file_shows_through_noise_on_a_faster_machine)
 
 Test(comparison, a_header_in_every_file_is_not_taken_for_the_machine)
 {
-    const struct comparison *result = compare(
-        SCENE(.noise = 0.03), SCENE(.noise = 0.03, .unit = EVERY_UNIT, .cost = 1.12,
-                                    .header = "include/big.h", .counts_follow = true));
+    const struct comparison *result =
+        compare(SCENE(.noise = 0.03), SCENE(.noise = 0.03, .unit = EVERY_UNIT, .cost = 1.12,
+                                            .header = "include/big.h", .counts_follow = true));
     cr_expect(trips(result, METRIC_CPU));
     cr_expect_float_eq(result->metrics[METRIC_CPU].change.estimate, 0.115, 0.04);
     expect_first(result, UNITS, "now read `include/big.h`");
@@ -220,15 +224,17 @@ Test(comparison, a_header_in_every_file_is_not_taken_for_the_machine)
 
 Test(comparison, a_flag_on_every_job_is_blamed_though_no_count_moves)
 {
-    const struct comparison *result = compare(SCENE(.unit = EVERY_UNIT, .flag = "-O0"),
-                                              SCENE(.unit = EVERY_UNIT, .flag = "-O2", .cost = 1.2));
+    const struct comparison *result =
+        compare(SCENE(.unit = EVERY_UNIT, .flag = "-O0"),
+                SCENE(.unit = EVERY_UNIT, .flag = "-O2", .cost = 1.2));
     cr_expect(trips(result, METRIC_CPU));
     expect_first(result, UNITS, "now have the flag `-O2` instead of `-O0`");
 }
 
 Test(comparison, another_compiler_is_named)
 {
-    const struct comparison *result = compare(PLAIN, SCENE(.unit = EVERY_UNIT, .compiler_id = "bb", .cost = 1.3));
+    const struct comparison *result =
+        compare(PLAIN, SCENE(.unit = EVERY_UNIT, .compiler_id = "bb", .cost = 1.3));
     cr_expect(trips(result, METRIC_CPU));
     expect_first(result, UNITS, "now run a different compiler, `/usr/bin/cc1`");
 }
@@ -237,9 +243,9 @@ Test(comparison, a_harmless_difference_does_not_take_the_blame_for_a_slow_machin
 {
     static const char *const flags[] = {"-DVERSION=2", "-pipe"};
     for (int trial = 0; trial < TRIALS; trial++) {
-        const struct comparison *result = compare(
-            SCENE(.noise = 0.05), SCENE(.noise = 0.05, .machine = 1.5, .root = "/srv/other",
-                                        .unit = EVERY_UNIT, .flag = flags[trial % 2]));
+        const struct comparison *result =
+            compare(SCENE(.noise = 0.05), SCENE(.noise = 0.05, .machine = 1.5, .root = "/srv/other",
+                                                .unit = EVERY_UNIT, .flag = flags[trial % 2]));
         cr_expect_neq(result->verdict, CHANGE_SLOWER);
         cr_expect_not(trips(result, METRIC_CPU));
     }
@@ -247,28 +253,32 @@ Test(comparison, a_harmless_difference_does_not_take_the_blame_for_a_slow_machin
 
 Test(comparison, a_costly_definition_is_blamed_when_the_assembler_kept_its_speed)
 {
-    const struct comparison *result = compare(PLAIN, SCENE(.unit = EVERY_UNIT, .flag = "-DCHECKS", .cost = 1.5));
+    const struct comparison *result =
+        compare(PLAIN, SCENE(.unit = EVERY_UNIT, .flag = "-DCHECKS", .cost = 1.5));
     cr_expect(trips(result, METRIC_CPU));
     expect_first(result, UNITS, "now have the flag `-DCHECKS`");
 }
 
 Test(comparison, a_costly_definition_in_one_job_is_caught)
 {
-    const struct comparison *result = compare(SCENE(.unit = 9, .flag = "-DV=1"), SCENE(.unit = 9, .flag = "-DV=2", .cost = 3));
+    const struct comparison *result =
+        compare(SCENE(.unit = 9, .flag = "-DV=1"), SCENE(.unit = 9, .flag = "-DV=2", .cost = 3));
     cr_expect(trips(result, METRIC_CPU));
     cr_expect_str_eq(result->jobs[0].name, "u9.c");
 }
 
 Test(comparison, a_job_that_is_far_slower_for_no_visible_reason_is_caught)
 {
-    const struct comparison *result = compare(SCENE(.noise = 0.05), SCENE(.noise = 0.05, .unit = 8, .cost = 3));
+    const struct comparison *result =
+        compare(SCENE(.noise = 0.05), SCENE(.noise = 0.05, .unit = 8, .cost = 3));
     cr_expect(trips(result, METRIC_CPU));
     expect_first(result, 1, "now uses more CPU with the same command");
 }
 
 Test(comparison, a_doubtful_job_is_inconclusive_until_runs_are_repeated)
 {
-    struct scene base = {.noise = 0.01, .units = 6}, new = {.noise = 0.01, .units = 6, .unit = 6, .cost = 1.4};
+    struct scene base = {.noise = 0.01, .units = 6},
+                 new = {.noise = 0.01, .units = 6, .unit = 6, .cost = 1.4};
     const struct comparison *once = compare(base, new);
     cr_expect_eq(once->verdict, CHANGE_INCONCLUSIVE);
     cr_expect_eq(comparison_gate(once, METRIC_CPU, 0.05), GATE_UNSURE);
@@ -289,7 +299,8 @@ Test(comparison, an_added_job_is_listed_and_so_is_a_removed_one)
 
 Test(comparison, lost_parallelism_trips_the_wall_gate_alone)
 {
-    const struct comparison *result = compare(SCENE(.slots = 4, .noise = 0.05), SCENE(.slots = 2, .noise = 0.05));
+    const struct comparison *result =
+        compare(SCENE(.slots = 4, .noise = 0.05), SCENE(.slots = 2, .noise = 0.05));
     cr_expect(trips(result, METRIC_WALL));
     cr_expect_not(trips(result, METRIC_CPU));
     cr_expect_not(trips(result, METRIC_CRITICAL_PATH));
@@ -307,7 +318,8 @@ Test(comparison, a_job_that_sleeps_trips_the_gates_of_wall_time)
 
 Test(comparison, memory_is_not_scaled_by_the_machine)
 {
-    const struct comparison *result = compare(PLAIN, SCENE(.machine = 2, .unit = 3, .cost = 1.5, .counts_follow = true));
+    const struct comparison *result =
+        compare(PLAIN, SCENE(.machine = 2, .unit = 3, .cost = 1.5, .counts_follow = true));
     cr_expect(trips(result, METRIC_LARGEST_PROCESS));
     cr_expect_float_eq(result->metrics[METRIC_LARGEST_PROCESS].change.estimate, 0.5, 1e-3);
 }
@@ -337,9 +349,10 @@ Test(comparison, a_trend_steps_where_the_build_changed_and_not_where_the_machine
 {
     const struct digest *digests[11];
     for (int i = 0; i < 11; i++)
-        digests[i] = record(SCENE(.noise = 0.03, .machine = i % 4 == 1 ? 1.5 : 1, .generator = i >= 6,
-                                  .first_unit = i == 8 ? UNITS : 1));
-    g_autoptr(trend) history = trend_new(set, (struct side){digests, 10}, (struct side){digests + 10, 1});
+        digests[i] = record(SCENE(.noise = 0.03, .machine = i % 4 == 1 ? 1.5 : 1,
+                                  .generator = i >= 6, .first_unit = i == 8 ? UNITS : 1));
+    g_autoptr(trend) history =
+        trend_new(set, (struct side){digests, 10}, (struct side){digests + 10, 1});
     for (uint32_t i = 0; i < history->count; i++) {
         cr_expect_eq(history->points[i].step != NULL, i == 6, "at %u", i);
         cr_expect_eq(history->points[i].comparable, i != 8, "at %u", i);
