@@ -161,7 +161,7 @@ static unsigned syntax_of(const char *recipe)
             syntax |= SYNTAX_BACKGROUND;
         } else if (*at == '|') {
             syntax |= SYNTAX_PIPE;
-        } else if (strchr(";\n`(", *at)) {
+        } else if (*at == ';' || *at == '\n' || *at == '`' || *at == '(') {
             syntax |= SYNTAX_SEQUENCE;
         }
     }

@@ -63,9 +63,20 @@ static bool classify_proc_link(struct output *output, const char *folder)
     return true;
 }
 
+/* A file that is mounted by itself, as into a container, cannot be renamed over. */
+static bool is_mount_point(const char *path)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 /* Finds the target and the method, or returns false with errno set. */
 static bool follow_links(struct output *output)
 {
+    /* The kernel refuses to follow a stranger's link in a shared folder, and so must we. */
+    if (access(output->target, F_OK) != 0 && errno == EACCES)
+        return false;
     for (int links = 0; links <= MAX_LINKS; links++) {
         struct stat status;
         if (lstat(output->target, &status) != 0)
@@ -73,7 +84,8 @@ static bool follow_links(struct output *output)
         if (S_ISDIR(status.st_mode) || S_ISSOCK(status.st_mode))
             return fail_with(S_ISDIR(status.st_mode) ? EISDIR : ENXIO);
         if (!S_ISLNK(status.st_mode)) {
-            output->method = S_ISREG(status.st_mode) ? METHOD_REPLACE : METHOD_IN_PLACE;
+            bool is_replaceable = S_ISREG(status.st_mode) && !is_mount_point(output->target);
+            output->method = is_replaceable ? METHOD_REPLACE : METHOD_IN_PLACE;
             output->old_mode = (int)(status.st_mode & ACCESSPERMS);
             return access(output->target, W_OK) == 0;
         }

@@ -1,7 +1,7 @@
 /*
  * Where a command's result goes. A regular file appears whole or not at all, and an earlier one
- * stays until then. A symbolic link is followed. Devices, FIFOs and names of open descriptors
- * (/dev/stdout) are written in place.
+ * stays until then. A symbolic link is followed. Devices, FIFOs, files that are mount points and
+ * names of open descriptors (/dev/stdout) are written in place.
  */
 #pragma once
 

@@ -142,6 +142,15 @@ class Writing(ExportCase):
             self.export("-o", "fifo")
             self.assertEqual(reader.stdout.read().decode(), self.export().stdout)
 
+    def test_a_file_mounted_into_a_container_is_written_in_place(self):
+        outside = self.write("outside", "x" * 100_000)
+        self.write("inside", "")
+        if self.command("unshare", "-rm", "true", status=None).returncode:
+            self.skipTest("needs user namespaces")
+        script = 'mount --bind outside inside && "$0" export t.buildprof --format jsonl -o inside'
+        self.command("unshare", "-rm", "sh", "-c", script, BUILDPROF)
+        self.assertEqual(outside.read_text(), self.export().stdout)
+
     def test_dev_stdout_continues_a_redirection(self):
         script = '{ echo first; "$0" export t.buildprof --format jsonl -o /dev/stdout; } > log'
         self.command("sh", "-c", script, BUILDPROF)
