@@ -36,7 +36,7 @@ static void put_int_or_null(struct json_writer *json, const char *key, bool know
 static void put_assignments(struct json_writer *json, const char *key, char **assignments)
 {
     g_autoptr(string_table) names = string_table_new();
-    g_autofree const char **values = g_new(const char *, g_strv_length(assignments) + 1);
+    g_autofree const char **values = g_new0(const char *, g_strv_length(assignments) + 1);
     for (; *assignments; assignments++) {
         const char *sign = strchrnul(*assignments, '=');
         g_autofree char *name = g_utf8_make_valid(*assignments, sign - *assignments);
