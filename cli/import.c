@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct request {
@@ -24,6 +25,8 @@ struct importing {
     struct merger *merger;
     struct profdata_sum *sum; /* NULL until the first LLVM profile that is to be summed */
     bool saw_times, saw_ninja_log;
+    guint empty_files; /* left out of the sum */
+    const char *first_empty;
 };
 
 static bool parse_offset(const char *text, int64_t *offset_ns)
@@ -75,11 +78,25 @@ static bool check_request(const struct request *request, GError **error)
     return output_check(request->output, error);
 }
 
+/* As in llvm-profdata merge, one killed program does not spoil a sum, unless there is no other. */
+static bool skips_as_empty(struct importing *importing, const char *path)
+{
+    struct stat status;
+    if (!importing->request->sum || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size != 0 || !importing->request->inputs[importing->empty_files + 1])
+        return false;
+    if (importing->empty_files++ == 0)
+        importing->first_empty = path;
+    return true;
+}
+
 static bool import_one(struct importing *importing, const char *word, GError **error)
 {
     const struct request *request = importing->request;
     const struct importer *importer;
     const char *path = merge_split_format(word, &importer);
+    if (skips_as_empty(importing, path))
+        return true;
     g_autoptr(profile) loaded = importer_load_file(importer, path, &request->options, error);
     if (!loaded)
         return false;
@@ -131,6 +148,9 @@ static bool import_all(const struct request *request, GError **error)
     if (!ok || !save_recording(target, NULL, request->output, error))
         return false;
     merger_print_notes(merging);
+    if (importing.empty_files)
+        message("empty files, as a killed program leaves, are not in the sum: %u, starting with %s",
+                importing.empty_files, importing.first_empty);
     warn_of_idle_options(&importing);
     return true;
 }

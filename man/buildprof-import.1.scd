@@ -70,7 +70,7 @@ spread over the length of the build, and labelled as such.
 
 *--sum*
 	Add the LLVM profiles among the inputs into one, as *llvm-profdata merge*
-	does. The sum is attached to no process.
+	does, leaving out empty files. The sum is attached to no process.
 
 *-h*, *--help*
 	Show the options.

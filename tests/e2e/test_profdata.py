@@ -108,6 +108,14 @@ class AgainstLlvm(Profdata):
         self.imported("function", "--sum", "a", "b")
         self.assertIn("mismatch", self.notes)
 
+    def test_empty_files_are_left_out_unless_all_are(self):
+        self.write("a", "f\n1\n1\n2\n")
+        self.write("killed", "")
+        self.assert_sums_as_llvm("killed", "a", "killed", "a")
+        self.imported("function", "--sum", "a", "killed")
+        self.assertIn("not in the sum: 1, starting with killed", self.notes)
+        self.buildprof("import", "-o", "none", "--sum", "killed", "killed", status=2)
+
     @needs_shared
     def test_public_samples(self):
         # LLVM forgets the name of a call target that has no record.
