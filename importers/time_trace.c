@@ -66,6 +66,15 @@ static bool time_field(const struct trace_event *event, const char *key, int64_t
            error_set(error, "the event's \"%s\" is missing, negative or too large", key);
 }
 
+static bool id_field(struct json_object *event, const char *key, uint32_t *id, GError **error)
+{
+    struct json_object *value = NULL;
+    if (json_object_object_get_ex(event, key, &value) && !json_object_is_type(value, json_type_int))
+        return error_set(error, "the event's \"%s\" is not a whole number", key);
+    *id = json_object_get_int64(value);
+    return true;
+}
+
 /* The pid is mixed into the low half too, which is all that GLib before 2.76 hashes. */
 static uint64_t thread_key(uint32_t pid, uint32_t tid)
 {
@@ -195,9 +204,9 @@ static bool read_event(struct reader *reader, struct json_object *json, GError *
         .json = json,
         .args = json_object_object_get(json, "args"),
         .name = name ? name : "",
-        .pid = json_object_get_int64(json_object_object_get(json, "pid")),
-        .tid = json_object_get_int64(json_object_object_get(json, "tid")),
     };
+    if (!id_field(json, "pid", &event.pid, error) || !id_field(json, "tid", &event.tid, error))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
         if (strcmp(phase, phases[i].phase) == 0)
             return phases[i].read(reader, &event, error);
@@ -206,7 +215,7 @@ static bool read_event(struct reader *reader, struct json_object *json, GError *
 }
 
 /* Skips white space, and then @mark if it is next. */
-static bool accept(struct reader *reader, char mark)
+static bool accept(struct reader *reader, uint8_t mark)
 {
     while (g_ascii_isspace(reader->text.data[reader->at]))
         reader->at++;
@@ -390,7 +399,7 @@ static bool sniff(struct bytes head)
     if (!object && !bytes_start_with(head, "[", 1))
         return false;
     head = bytes_skip_blank((struct bytes){head.data + 1, head.size - 1});
-    return head.size == 0 || memchr(object ? "\"}" : "{]", head.data[0], 2);
+    return head.size == 0 || (head.data[0] && strchr(object ? "\"}" : "{]", head.data[0]));
 }
 
 const struct importer time_trace_importer = {PROFILE_TIME_TRACE, sniff, load};

@@ -61,6 +61,7 @@ class TimeTrace(ImportCase):
             ('{"traceEvents":[' + "[" * 100_000, "nesting too deep"),
             (trace({**event, "dur": -1}), 'byte 17: .*"dur"'),
             (trace({**event, "ts": 2**63}), '"ts" is missing, negative or too large'),
+            (trace({**event, "pid": "n/a"}), '"pid" is not a whole number'),
             (trace({**event, "ph": "e"}), 'has no "b"'),
             (trace({**event, "ph": "b"}), 'has no "e"'),
             ('[{"directory": "/", "file": "a.c"}]', "compile_commands.json.*-ftime-trace"),
