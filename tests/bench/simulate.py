@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-import random_graph  # noqa: E402
+import random_graph
 
 BUILDPROF = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve() / "buildprof"
 GOOGLETEST = Path("/usr/src/googletest")
