@@ -1,5 +1,7 @@
 #include "analysis/outputs.h"
 
+#include "analysis/file_history.h"
+
 #include <string.h>
 
 /* More renames of the directories above one file than any build makes. */
@@ -52,9 +54,11 @@ static GArray *changes_in_order(const struct jobs *jobs)
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
         const struct process *process = &jobs->recording->processes[id];
         for (uint32_t i = 0; i < process->access_count; i++) {
-            struct change change = {&process->accesses[i], jobs->job_of[id], changes->len};
-            if (change.access->op != FILE_READ && change.access->op != FILE_MISS)
-                g_array_append_val(changes, change);
+            const struct file_access *access = &process->accesses[i];
+            if (access->op == FILE_READ || access->op == FILE_MISS)
+                continue;
+            struct change change = {access, file_access_job(jobs, process, access), changes->len};
+            g_array_append_val(changes, change);
         }
     }
     g_array_sort(changes, by_time);

@@ -72,7 +72,7 @@ static bool apply_speedup(const struct jobs *jobs, const char *rule, double *spe
     const char *equals = strrchr(rule, '=');
     char *end = NULL;
     double factor = equals ? g_ascii_strtod(equals + 1, &end) : 0;
-    if (!(factor >= MIN_FACTOR) || *end)
+    if (!equals || !(factor >= MIN_FACTOR) || *end)
         return error_set(error,
                          "--speedup takes REGEX=FACTOR with a factor of at least %g, such as "
                          "'parser=2', not '%s'",

@@ -215,8 +215,9 @@ static void explain_file(struct explainer *why, uint32_t path)
     heading(why, "File %s", path_shown(why->recording, path));
     list(why, "made");
     for (const struct file_change *change = changes; change < changes + count; change++) {
-        const struct file_change *next = change + 1 < changes + count ? change + 1 : NULL;
-        if (!next || !change->job || next->job != change->job || next->op != change->op)
+        bool is_redone = change + 1 < changes + count && change->job &&
+                         change[1].job == change->job && change[1].op == change->op;
+        if (!is_redone)
             explain_change(why, change, path);
         if (change->version)
             maker = change->version->job ? change->version->job : change->job;
@@ -225,8 +226,10 @@ static void explain_file(struct explainer *why, uint32_t path)
         item(why, "not by this build");
     if (file_history_is_bookkeeping(why->graph->history, path))
         item(why, "it is bookkeeping, such as a log or a cache, and makes no edge");
+    bool is_symlink = count && changes[count - 1].version && changes[count - 1].version->target;
     if (!list_uses(why, "used by", path, FILE_READ))
-        item(why, "nothing in this build");
+        item(why, is_symlink ? "see its target, under whose name reads are recorded"
+                             : "nothing in this build");
     list_uses(why, "missed by", path, FILE_MISS);
     list(why, NULL);
     if (maker)

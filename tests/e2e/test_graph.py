@@ -85,6 +85,8 @@ class RealTools(GraphCase):
                 jobs = self.report()[1].values()
                 self.assertEqual([job["needs"] for job in jobs], [[], [], [1], [3]])
                 self.assertEqual([job["after"] for job in jobs], [[], [1], [2], [3]])
+                outputs = [[path.split("/")[-1] for path in job["outputs"]] for job in jobs]
+                self.assertEqual(outputs, [["a"], [], ["b"], ["c"]])
 
     def test_phony_order_and_recipe_lines_show_when_slots_are_free(self):
         self.write(
