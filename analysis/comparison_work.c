@@ -5,10 +5,11 @@
 #include "analysis/comparison_steps.h"
 #include "analysis/statistics.h"
 
-#define RISK 0.05       /* of naming any job or group by luck */
-#define MILD_RISK 0.005 /* of blaming a difference that is usually free */
-#define JITTER_NS 1.5e6 /* of starting a job, whatever its length */
-#define SMALLEST_NS 5e6 /* a smaller change is not worth naming */
+#define RISK 0.05          /* of naming any job or group by luck */
+#define MILD_RISK 0.005    /* of blaming a difference that is usually free */
+#define JITTER_NS 1.5e6    /* of starting a job, whatever its length */
+#define SMALLEST_NS 5e6    /* a smaller change is not worth naming */
+#define COLD_START_NS 50e6 /* the CPU time that loading a large program from disk can take */
 #define UNEXPLAINED_FLOOR                                                  \
     0.3 /* a log: what a passing neighbour does to one job in a calm build \
          */
@@ -32,7 +33,7 @@ static double job_error(const struct comparison *self, const struct job_change *
  */
 static double machine_error(const struct comparison *self, const struct job_change *job)
 {
-    double seen = fabs(self->machine.log_factor);
+    double seen = MAX(0, fabs(self->machine.log_factor) - self->machine.error);
     if (job->causes.evidence == EVIDENCE_COUNTS)
         return MIN(self->machine.error, 0.015 + seen / 10);
     /* With the same counts, the machine may have slowed the compiler more than its helpers. */
@@ -151,7 +152,8 @@ static void judge_unexplained(struct comparison *self, struct job_change *job, d
 {
     struct work_sum alone = sum_of(self, job);
     enum change_status status = sum_status(&alone, z, 0.05);
-    if (status == CHANGE_SAME)
+    if (status == CHANGE_SAME ||
+        fabs(alone.new_ns - alone.base_ns) < COLD_START_NS / comparison_repeats(self))
         return;
     double floor = UNEXPLAINED_FLOOR / comparison_repeats(self) / (looks_edited(job) ? 3 : 1);
     double needed = floor + MAX(z, 3.5) * job_error(self, job);

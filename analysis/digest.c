@@ -22,12 +22,19 @@ struct path_note {
     bool is_ambient;
 };
 
+/* An argument as it was recorded, or a flag and its value. */
+struct word {
+    uint32_t id; /* of its common spelling; 0 until needed */
+    bool takes_value, is_ignored, is_flag_or_number;
+    char text[];
+};
+
 /* The state of one digest_set_add(). */
 struct digester {
     struct digest_set *set;
     const struct recording *recording;
     struct path_note *paths;
-    GHashTable *words; /* an argument as recorded -> its id + 1, with id 0 if it is ignored */
+    GHashTable *words; /* text -> struct word */
     GString *spelling, *pair;
     GArray *list;   /* uint32_t: the list being gathered */
     GArray *listed; /* uint32_t by string id: the number of the last list that had it */
@@ -167,32 +174,43 @@ static const struct path_note *note_path(struct digester *self, uint32_t path)
     return note;
 }
 
-static void add_word(struct digester *self, const char *word)
+static bool is_flag_or_number(const char *text)
 {
-    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(self->words, word));
-    if (!known) {
-        known = 1 + (flag_effect(word) == FLAG_IGNORED ? 0 : intern_respelled(self, word));
-        g_hash_table_insert(self->words, g_strdup(word), GUINT_TO_POINTER(known));
-    }
-    list_add(self, known - 1);
+    bool is_number = *text && text[strspn(text, "0123456789.")] == '\0';
+    return is_number || (text[0] == '-' && !strchr(text, '/'));
 }
 
-static bool is_flag_or_number(const char *word)
+/* The same few flags come in every job, so each is looked at only once. */
+static struct word *note_word(struct digester *self, const char *text)
 {
-    bool is_number = *word && word[strspn(word, "0123456789.")] == '\0';
-    return is_number || (word[0] == '-' && !strchr(word, '/'));
+    struct word *word = g_hash_table_lookup(self->words, text);
+    if (word)
+        return word;
+    size_t size = strlen(text) + 1;
+    word = g_malloc0(sizeof *word + size);
+    memcpy(word->text, text, size);
+    word->takes_value = flag_takes_value(text);
+    word->is_ignored = !*text || flag_effect(text) == FLAG_IGNORED;
+    word->is_flag_or_number = is_flag_or_number(text);
+    g_hash_table_insert(self->words, word->text, word);
+    return word;
 }
 
-static void add_words(struct digester *self, char **words, bool flags_only)
+static void add_words(struct digester *self, char **texts, bool flags_only)
 {
-    for (; *words; words++) {
-        const char *word = *words;
-        if (words[1] && flag_takes_value(word)) {
-            g_string_append_c(g_string_assign(self->pair, word), ' ');
-            word = g_string_append(self->pair, *++words)->str;
+    for (; *texts; texts++) {
+        if (flags_only && **texts != '-' && !is_flag_or_number(*texts))
+            continue;
+        struct word *word = note_word(self, *texts);
+        if (word->takes_value && texts[1]) {
+            g_string_append_c(g_string_assign(self->pair, word->text), ' ');
+            word = note_word(self, g_string_append(self->pair, *++texts)->str);
         }
-        if (*word && (!flags_only || is_flag_or_number(word)))
-            add_word(self, word);
+        if (word->is_ignored || (flags_only && !word->is_flag_or_number))
+            continue;
+        if (!word->id)
+            word->id = intern_respelled(self, word->text);
+        list_add(self, word->id);
     }
 }
 
@@ -465,7 +483,7 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
 {
     g_autofree struct path_note *paths =
         g_new0(struct path_note, string_table_end(jobs->recording->paths));
-    g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) spelling = g_string_new(NULL);
     g_autoptr(GString) pair = g_string_new(NULL);

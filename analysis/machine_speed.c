@@ -61,7 +61,7 @@ static GArray *observe_jobs(const struct comparison *self, double limit)
 static GArray *observe_yardstick(const struct comparison *self)
 {
     g_autoptr(GArray) all = observe_jobs(self, INFINITY);
-    g_autoptr(GArray) plausible = observe_jobs(self, NOISE_LIMIT);
+    g_autoptr(GArray) plausible = observe_jobs(self, NOISE_LIMIT / comparison_repeats(self));
     bool is_lone = observations_weight(all) - observations_weight(plausible) < 1.5;
     return g_array_ref(is_lone ? plausible : all);
 }

@@ -21,10 +21,8 @@ from pathlib import Path
 BUILD = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve()
 BUILDPROF = BUILD / "buildprof"
 GENERATE = BUILD / "tests" / "bench" / "generate"
-UNITS = (
-    "adler32 compress crc32 deflate gzclose gzlib gzread gzwrite infback inffast inflate inftrees "
-    "trees uncompr zutil minigzip"
-).split()
+UNITS = ["adler32", "compress", "crc32", "deflate", "gzclose", "gzlib", "gzread", "gzwrite"]
+UNITS += ["infback", "inffast", "inflate", "inftrees", "trees", "uncompr", "zutil", "minigzip"]
 MAKEFILE = """\
 CFLAGS = {optimise} -g -w -DHAVE_UNISTD_H -I$(CURDIR)
 all: minigzip {extra}

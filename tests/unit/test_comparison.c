@@ -285,6 +285,14 @@ Test(comparison, a_doubtful_job_is_inconclusive_until_runs_are_repeated)
     cr_expect(trips(compare_runs(base, new, 4), METRIC_CPU));
 }
 
+Test(comparison, a_lone_job_is_not_its_own_yardstick)
+{
+    struct scene base = {.noise = 0.01, .units = 1};
+    struct scene new = {.noise = 0.01, .units = 1, .unit = 1, .cost = 1.4};
+    cr_expect_eq(compare(base, new)->verdict, CHANGE_INCONCLUSIVE);
+    cr_expect(trips(compare_runs(base, new, 4), METRIC_CPU));
+}
+
 Test(comparison, an_added_job_is_listed_and_so_is_a_removed_one)
 {
     const struct comparison *result = compare(PLAIN, SCENE(.generator = true, .machine = 1.4));
