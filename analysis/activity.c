@@ -11,6 +11,12 @@ static int earliest_first(gconstpointer a, gconstpointer b)
     return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
 }
 
+int64_t activity_wait_ns(const struct graph *graph, const struct job *job)
+{
+    bool is_known = graph->jobs->recording->start.file_events;
+    return is_known ? MAX(job->start_ns - graph->nodes[job->id].ready_ns, 0) : 0;
+}
+
 static GArray *list_changes(const struct graph *graph)
 {
     const struct jobs *jobs = graph->jobs;
@@ -18,7 +24,7 @@ static GArray *list_changes(const struct graph *graph)
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         const struct change own[] = {
-            {MIN(graph->nodes[id].ready_ns, job->start_ns), .waiting = 1},
+            {job->start_ns - activity_wait_ns(graph, job), .waiting = 1},
             {job->start_ns, .running = 1, .waiting = -1},
             {job->end_ns, .running = -1},
         };
@@ -47,7 +53,7 @@ struct activity *activity_measure(const struct graph *graph)
     struct activity_step step = {0};
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        activity->work_ns += (change->ts_ns - step.ts_ns) * step.running;
+        activity->work_ns += (double)(change->ts_ns - step.ts_ns) * step.running;
         step = advance(step, change->ts_ns);
         step.running += change->running;
         step.waiting += change->waiting;

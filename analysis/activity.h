@@ -13,9 +13,12 @@ struct activity_step {
 };
 
 typedef struct activity {
-    GArray *steps;   /* struct activity_step, in order of time; in the last nothing runs */
-    int64_t work_ns; /* the lengths of all jobs, summed */
+    GArray *steps;  /* struct activity_step, in order of time; in the last nothing runs */
+    double work_ns; /* the lengths of all jobs, summed */
 } activity;
+
+/** Returns how long @job was ready before it started; 0 if its needs were not recorded. */
+int64_t activity_wait_ns(const struct graph *graph, const struct job *job);
 
 struct activity *activity_measure(const struct graph *graph);
 void activity_free(struct activity *activity);

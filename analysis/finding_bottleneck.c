@@ -16,8 +16,7 @@ static void report(struct inquiry *inquiry, const struct job *job, int64_t alone
         inquiry_report(inquiry, cost_ns, "The build waited on %s alone for %s", job->name,
                        text_duration(alone_ns).text);
     finding_add_job(finding, job->id);
-    finding_evidence(finding,
-                     "it ran from %s to %s; for %.0f%% of the build nothing else could run",
+    finding_evidence(finding, "it ran from %s to %s; for %.0f%% of the build nothing else ran",
                      text_duration(job->start_ns).text, text_duration(job->end_ns).text,
                      100.0 * (double)alone_ns / (double)inquiry->wall_ns);
 
@@ -31,11 +30,15 @@ static void report(struct inquiry *inquiry, const struct job *job, int64_t alone
 static void find(struct inquiry *inquiry)
 {
     const struct jobs *jobs = inquiry->jobs;
-    for (uint32_t id = 1; id <= jobs->count && jobs->count > 1; id++) {
+    /* Without the needs, only other jobs' overlapping shows that this one was alone for a reason.
+     */
+    if ((inquiry->recording->start.file_events ? jobs->count : jobs->lane_count) < 2)
+        return;
+    for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         int64_t alone_ns = activity_blocking_ns(inquiry->activity, job);
         /* As far as it waited for a slot, the schedule left it alone and not the job's length. */
-        int64_t cost_ns = alone_ns - (job->start_ns - inquiry->graph->nodes[id].ready_ns);
+        int64_t cost_ns = alone_ns - activity_wait_ns(inquiry->graph, job);
         /* One that keeps the cores busy by itself leaves nothing to gain by sharing them. */
         bool fills_cores =
             inquiry->cores > 1 &&

@@ -1,11 +1,6 @@
 /* A long job that queued behind others, and so held up the end of the build. */
 #include "analysis/inquiry.h"
 
-static int64_t wait_ns(const struct inquiry *inquiry, const struct job *job)
-{
-    return job->start_ns - inquiry->graph->nodes[job->id].ready_ns;
-}
-
 static int latest_first(gconstpointer a, gconstpointer b)
 {
     const struct job *left = *(struct job *const *)a, *right = *(struct job *const *)b;
@@ -20,10 +15,10 @@ static GPtrArray *find_candidates(const struct inquiry *inquiry)
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct job *job = &jobs->jobs[id];
         int64_t length_ns = job->end_ns - job->start_ns;
-        int64_t usual_ns = (inquiry->activity->work_ns - length_ns) / (jobs->count - 1);
-        if (length_ns / 3 > usual_ns / 2 &&
+        double usual_ns = (inquiry->activity->work_ns - (double)length_ns) / (jobs->count - 1);
+        if ((double)length_ns > 1.5 * usual_ns &&
             inquiry_matters(inquiry, length_ns, 5, MILLISECONDS(100)) &&
-            inquiry_matters(inquiry, wait_ns(inquiry, job), 5, MILLISECONDS(100)))
+            inquiry_matters(inquiry, activity_wait_ns(inquiry->graph, job), 5, MILLISECONDS(100)))
             g_ptr_array_add(candidates, job);
     }
     g_ptr_array_sort(candidates, latest_first);
@@ -39,7 +34,7 @@ static void price(struct inquiry *inquiry, const struct job *job)
         return;
     struct finding *finding =
         inquiry_report(inquiry, saving_ns, "%s started %s late, though its inputs were ready",
-                       job->name, text_duration(wait_ns(inquiry, job)).text);
+                       job->name, text_duration(activity_wait_ns(inquiry->graph, job)).text);
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it was ready at %s, started at %s and took %s",
                      text_duration(inquiry->graph->nodes[job->id].ready_ns).text,

@@ -30,7 +30,7 @@ static void add_waiting_job(const struct inquiry *inquiry, struct finding *findi
     double best = 0;
     for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
         const struct job *job = &inquiry->jobs->jobs[id];
-        int64_t wait_ns = job->start_ns - inquiry->graph->nodes[id].ready_ns;
+        int64_t wait_ns = activity_wait_ns(inquiry->graph, job);
         double score = (double)wait_ns * (double)real_work_ns(inquiry, job);
         if (score > best) {
             best = score;
@@ -62,6 +62,9 @@ static void find(struct inquiry *inquiry)
                      text_duration(inquiry->wall_ns - finding->cost_ns).text,
                      text_duration(inquiry->wall_ns).text);
     add_waiting_job(inquiry, finding);
+    if (!inquiry->recording->start.file_events)
+        finding_evidence(finding,
+                         "that is at best: with no file events, no job is known to need another");
     finding_advise(finding, "Run the build with -j%u.", cores);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/report.h"
 
 #include "analysis/header_costs.h"
+#include "cli/text.h"
 #include "model/profile.h"
 
 static void section_free(gpointer data)
@@ -26,7 +27,11 @@ static struct section *add_section(GPtrArray *sections, char *title, const char 
 /* Starts a row. @size becomes its share once the largest is known. */
 static void add_row(struct section *section, const char *name, double size)
 {
-    table_add(section->table, "%s", name);
+    enum {
+        MAX_CELLS = 300
+    }; /* a template's name can run to pages */
+    g_autofree char *cut = strlen(name) > MAX_CELLS ? g_strchomp(text_fit(name, MAX_CELLS)) : NULL;
+    table_add(section->table, "%s", cut ? cut : name);
     g_array_append_val(section->shares, size);
 }
 

@@ -124,7 +124,7 @@ GArray *report_figures(const struct report *report)
         return figures;
     double wall_ns = (double)MAX(report->account->wall_ns, 1);
     struct short_text mean;
-    g_snprintf(mean.text, sizeof mean.text, "%.1f×", (double)report->activity->work_ns / wall_ns);
+    g_snprintf(mean.text, sizeof mean.text, "%.1f×", report->activity->work_ns / wall_ns);
     add_figure(figures, "Wall time", text_duration(report->account->wall_ns), "%u job%s",
                jobs->count, plural(jobs->count));
     if (report->recording->process_count) {

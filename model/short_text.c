@@ -12,6 +12,8 @@ struct short_text text_duration(int64_t ns)
     long whole = lround(seconds);
     if (ns == 0)
         snprintf(out.text, sizeof out.text, "0 s");
+    else if (ns > -1000 && ns < 1000)
+        snprintf(out.text, sizeof out.text, "%d ns", (int)ns);
     else if (seconds < 0.9995e-3)
         snprintf(out.text, sizeof out.text, "%s%.0f us", sign, seconds * 1e6);
     else if (seconds < 0.9995)

@@ -93,7 +93,9 @@ class Findings(Case):
     def test_repeated_command(self):
         self.write("flags", "#!/bin/sh\nsleep 0.03; cat flags.txt\n", 0o755)
         self.write("flags.txt", "-O2\n")
-        makefile = "FLAGS {} $(shell ./flags)\nall: a b c d e f\na b c d e f:\n\techo $(FLAGS) >$@\n"
+        makefile = (
+            "FLAGS {} $(shell ./flags)\nall: a b c d e f\na b c d e f:\n\techo $(FLAGS) >$@\n"
+        )
         finding = self.fires("repeated-command", self.build(makefile.format("=")))
         self.assertIn("6 times: ./flags", finding["message"])
         self.silent("repeated-command", self.build(makefile.format(":=")))
@@ -120,7 +122,9 @@ class Findings(Case):
             self.write(f"include/h{i}.h", f"int v{i};\n")
         self.write("a.c", "".join(f"#include <h{i}.h>\n" for i in range(60)))
         empty = [f"-Iempty{i}" for i in range(60)]
-        finding = self.fires("failed-lookups", self.findings("gcc", *empty, "-Iinclude", "-c", "a.c"))
+        finding = self.fires(
+            "failed-lookups", self.findings("gcc", *empty, "-Iinclude", "-c", "a.c")
+        )
         self.assertIn("failed in empty", finding["evidence"][1])
         self.silent("failed-lookups", self.findings("gcc", "-Iinclude", *empty, "-c", "a.c"))
 

@@ -136,7 +136,9 @@ class Report(Case):
         self.write("heavy.h", "#include <vector>\n")
         for name in "ab":
             self.write(f"{name}.cc", '#include "heavy.h"\nstd::vector<int> v(3);\n')
-            self.command("clang++", "-ftime-trace", "-ftime-trace-granularity=0", "-c", f"{name}.cc")
+            self.command(
+                "clang++", "-ftime-trace", "-ftime-trace-granularity=0", "-c", f"{name}.cc"
+            )
         self.buildprof("import", "-o", "t.buildprof", "a.json", "b.json")
         report = self.json("--top", "1000")
         traces = [json.loads((self.dir / f"{name}.json").read_text()) for name in "ab"]
