@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/suggestion.h"
 #include "cli/text.h"
+#include "recorder/account.h"
 
 #include <stdio.h>
 
@@ -103,6 +104,9 @@ static int dispatch(char **argv)
 /* The build inherits this process's signals, descriptors and environment, so none is set here. */
 int main(int argc, char **argv)
 {
+    g_autoptr(GError) error = NULL;
+    if (!account_drop_borrowed_privilege(&error))
+        return command_failed(error);
     if (argc < 2) {
         print_overview(stderr);
         return STATUS_BAD;

@@ -131,8 +131,7 @@ static int record(const struct settings *s, const struct recorder_options *optio
         return cannot_record(error);
     if (s->quiet)
         save_hide_progress();
-    else
-        partial_report_leftovers();
+    partial_report_leftovers();
     g_autoptr(partial) journal = partial_create(&error);
     if (!journal && s->strict)
         return cannot_record(error);
@@ -154,6 +153,8 @@ static int record(const struct settings *s, const struct recorder_options *optio
     int outcome = explain(&result, &job, s->argv[0]);
     if (outcome & WRITER_SAVED && !s->quiet)
         viewer_offer(output, s->wait_s, s->no_open);
+    if (outcome & WRITER_SAVED && !s->quiet)
+        viewer_offer(output, s->wait_s, s->no_open || s->run_as);
     if (s->strict && result.exit_code == 0 && !(outcome & WRITER_SAVED && outcome & WRITER_EXACT)) {
         message("the build succeeded, but --strict was given and the recording is not whole");
         return STATUS_CANNOT_RECORD;

@@ -4,6 +4,7 @@
 #include "cli/text.h"
 #include "model/error.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 static bool is_set(const char *variable)
@@ -40,6 +41,9 @@ bool viewer_has_browser(void)
 
 static void leave_terminal(G_GNUC_UNUSED void *data)
 {
+    sigset_t none; /* recording leaves every signal blocked */
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
 }
 

@@ -30,14 +30,14 @@ static long request(long what, pid_t tid, uint64_t address, void *data)
 /* @named is an id in the pid namespace of @caller. */
 static struct task *find_target(const struct tracer *tracer, const struct task *caller, pid_t named)
 {
-    ino_t namespace = proc_pid_namespace(caller->tid);
-    if (!namespace || namespace == proc_pid_namespace(getpid()))
+    ino_t namespace = proc_namespace(caller->tid, "ns/pid");
+    if (!namespace || namespace == proc_namespace(getpid(), "ns/pid"))
         return task_find(tracer, named);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, tracer->tasks);
     for (gpointer entry; g_hash_table_iter_next(&iter, NULL, &entry);) {
         struct task *task = entry;
-        if (proc_pid_namespace(task->tid) == namespace && proc_inner_tid(task->tid) == named)
+        if (proc_namespace(task->tid, "ns/pid") == namespace && proc_inner_tid(task->tid) == named)
             return task;
     }
     return NULL;

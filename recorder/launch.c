@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -31,6 +32,11 @@ enum order {
     ORDER_SET_UP = 1, /* install the filter, try it, and stop */
     ORDER_RUN,
 };
+
+static bool give_order(int orders, enum order order)
+{
+    return write(orders, &(char){(char)order}, 1) == 1;
+}
 
 static bool load_filter(const struct sock_fprog *filter)
 {
@@ -54,6 +60,23 @@ static void install_filter(const struct tracer *tracer)
         syscall(SYS_openat, AT_FDCWD, NULL, 0, 0, 0, 0);
 }
 
+/* execvp also says EACCES when it was only a folder of PATH that it could not enter. */
+static bool is_on_path(const char *name)
+{
+    const char *folders = getenv("PATH");
+    if (!folders || strchr(name, '/'))
+        return true;
+    for (const char *end = folders; *end; folders = end + 1) {
+        end = strchrnul(folders, ':');
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", (int)(end - folders), folders,
+                 end > folders ? "/" : "", name);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 static _Noreturn void be_command(const struct tracer *tracer, int orders)
 {
     struct session *session = tracer->session;
@@ -75,7 +98,9 @@ static _Noreturn void be_command(const struct tracer *tracer, int orders)
     sigprocmask(SIG_SETMASK, &session->signal_mask, NULL);
     execvp(session->options->argv[0], session->options->argv);
     session->exec_error = errno;
-    _exit(errno == ENOENT ? 127 : 126);
+    if (errno == EACCES && !is_on_path(session->options->argv[0]))
+        session->exec_error = ENOENT;
+    _exit(session->exec_error == ENOENT ? 127 : 126);
 }
 
 static void fall_short(struct tracer *tracer, const char *kind, const char *what, const char *why)
@@ -151,22 +176,7 @@ static void leave_caller(const struct tracer *tracer, const int pipes[2], int or
     session_close_descriptors(keep, G_N_ELEMENTS(keep));
 }
 
-static void begin(struct tracer *tracer, pid_t pid)
-{
-    struct session *session = tracer->session;
-    session->command = pid;
-    session->backend = tracer->traced ? tracer->backend->name : "none";
-    session->file_events = tracer->backend != &backend_processes;
-    tracer->waiter = waiter_new(tracer->traced ? 0 : WUNTRACED | WCONTINUED);
-    session->start_ns = clock_now_ns();
-    session->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    if (tracer->traced)
-        task_resume(tracer, lifecycle_add_command(tracer, pid), 0);
-    int moved = chdir("/"); /* so as not to keep a mount busy */
-    (void)moved;
-}
-
-bool launch_command(struct tracer *tracer, const int pipes[2])
+int launch_prepare(struct tracer *tracer, const int pipes[2])
 {
     struct session *session = tracer->session;
     const struct recorder_options *options = session->options;
@@ -174,7 +184,7 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
     tracer->backend_fd = -1;
     uint64_t pass = 0;
     if (!choose_backend(tracer, &pass))
-        return false;
+        return -1;
     g_autoptr(GError) filter_error = NULL;
     if (!calls_build_filter(tracer->backend->call_groups, pass, &tracer->filter, &filter_error))
         tracer->filter.len = 0;
@@ -183,7 +193,7 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
     pid_t pid = pipe2(orders, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid < 0) {
         fall_short(tracer, "backend", "cannot start the command", g_strerror(errno));
-        return false;
+        return -1;
     }
     if (pid == 0) {
         close(orders[1]);
@@ -195,12 +205,12 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
     tracer->traced =
         diagnose_kernel_at_least(5, 3) && ptrace(PTRACE_SEIZE, pid, 0, TRACE_OPTIONS) == 0;
     if (tracer->traced) {
-        int fired = write(orders[1], &(char){ORDER_SET_UP}, 1) == 1 ? await_set_up(pid) : -1;
+        int fired = give_order(orders[1], ORDER_SET_UP) ? await_set_up(pid) : -1;
         if (fired < 0) {
             fall_short(tracer, "backend", "cannot start the command",
                        session->account_error ? g_strerror(session->account_error)
                                               : "it was killed");
-            return false;
+            return -1;
         }
         assess_filter(tracer, fired, filter_error);
     } else {
@@ -215,10 +225,24 @@ bool launch_command(struct tracer *tracer, const int pipes[2])
 
     if ((crippled && options->backend) || (*session->shortfall && options->strict)) {
         kill(pid, SIGKILL);
-        return false;
+        return -1;
     }
-    begin(tracer, pid);
-    bool told = tracer->traced || write(orders[1], &(char){ORDER_RUN}, 1) == 1;
-    close(orders[1]);
-    return told;
+    session->command = pid;
+    session->backend = tracer->traced ? tracer->backend->name : "none";
+    session->file_events = tracer->backend != &backend_processes;
+    session->start_ns = clock_now_ns();
+    session->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    return orders[1];
+}
+
+void launch_run(struct tracer *tracer, int orders)
+{
+    tracer->waiter = waiter_new(tracer->traced ? 0 : WUNTRACED | WCONTINUED);
+    if (tracer->traced)
+        task_resume(tracer, lifecycle_add_command(tracer, tracer->session->command), 0);
+    else
+        give_order(orders, ORDER_RUN);
+    close(orders);
+    int moved = chdir("/"); /* so as not to keep a mount busy */
+    (void)moved;
 }

@@ -4,8 +4,13 @@
 #include "recorder/tracer.h"
 
 /**
- * Forks the command, traces and filters it, and lets it run. On the way the tracer leaves the
- * caller's session and closes all descriptors but its own, among them the two of @pipes. Fails,
- * with the reason in session.shortfall, if the options allow no less than was asked for.
+ * Forks the command, traces and filters it, and returns a descriptor for launch_run(). On the way
+ * the tracer leaves the caller's session and closes all descriptors but its own, among them the two
+ * of
+ * @pipes. Returns -1, with the reason in session.shortfall, if it falls short and the options
+ * forbid that.
  */
-bool launch_command(struct tracer *tracer, const int pipes[2]);
+int launch_prepare(struct tracer *tracer, const int pipes[2]);
+
+/** Lets the command run, and closes @orders. */
+void launch_run(struct tracer *tracer, int orders);

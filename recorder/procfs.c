@@ -96,8 +96,8 @@ pid_t proc_inner_tid(pid_t tid)
     return tid;
 }
 
-ino_t proc_pid_namespace(pid_t tid)
+ino_t proc_namespace(pid_t tid, const char *link)
 {
     struct stat info;
-    return stat(proc_path(tid, "ns/pid").text, &info) == 0 ? info.st_ino : 0;
+    return stat(proc_path(tid, link).text, &info) == 0 ? info.st_ino : 0;
 }

@@ -41,5 +41,5 @@ bool proc_read_link(const char *link, char *buffer);
 /** Returns the id that thread @tid has in its own pid namespace. */
 pid_t proc_inner_tid(pid_t tid);
 
-/** Returns a number that identifies the thread's pid namespace, or 0. */
-ino_t proc_pid_namespace(pid_t tid);
+/** Returns a number that identifies one of its namespaces, such as "ns/pid", or 0. */
+ino_t proc_namespace(pid_t tid, const char *link);

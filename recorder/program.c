@@ -217,7 +217,9 @@ void program_on_exec(struct tracer *tracer, struct task *task)
 
     if (!readable && tracer->has_proc)
         task_unreadable(tracer, task);
-    if (file.privileged && programs->setuid_is_ours_to_break)
+    /* In a user namespace of its own, it would have gained nothing anyway. */
+    if (file.privileged && programs->setuid_is_ours_to_break &&
+        proc_namespace(task->tid, "ns/user") == proc_namespace(getpid(), "ns/user"))
         emit_gap(tracer, "setuid", task->tracee->id,
                  "%s is setuid, setgid or has capabilities, which the kernel withholds under an "
                  "unprivileged recorder; run 'sudo buildprof --run-as $USER -- ...' instead",

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,7 +41,8 @@ static void take_over_signals(struct run *run)
 static bool start_tracer(struct run *run, GError **error)
 {
     int notices[2], events[2];
-    if (run->signals < 0 || pipe2(notices, O_CLOEXEC) < 0 || pipe2(events, O_CLOEXEC) < 0)
+    if (run->signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, notices) < 0 ||
+        pipe2(events, O_CLOEXEC) < 0)
         return error_set_errno(error, "cannot start the tracer");
     fcntl(events[1], F_SETPIPE_SZ, EVENT_PIPE_SIZE);
     run->notices = notices[0];
@@ -126,8 +128,10 @@ bool recorder_run(const struct recorder_options *options, recorder_consumer cons
         return false;
 
     struct relay relay;
-    start_consumer(&run, consumer, data);
     relay_start(&relay, run.session, run.tracer);
+    /* The command waits for this, lest it catch a signal that the witness came too late to see. */
+    send(run.notices, "", 1, MSG_NOSIGNAL);
+    start_consumer(&run, consumer, data);
     bool tracer_stays = follow_command(&run, &relay, result);
     relay_stop(&relay);
 

@@ -29,7 +29,7 @@ struct session {
 };
 
 enum notice_kind {
-    NOTICE_STARTED,
+    NOTICE_STARTED, /* the command runs once the caller has answered */
     NOTICE_REFUSED,
     NOTICE_STOPPED,  /* the command was stopped by the signal in value */
     NOTICE_EXITED,   /* value is the exit code */

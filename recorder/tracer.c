@@ -187,11 +187,11 @@ _Noreturn void tracer_main(struct session *session, int notices, int events)
         .programs = programs_new(),
         .outside = outside_new(),
     };
-    if (!launch_command(&tracer, (int[]){notices, events})) {
-        notify(&tracer, NOTICE_REFUSED, 0);
+    int orders = launch_prepare(&tracer, (int[]){notices, events});
+    notify(&tracer, orders < 0 ? NOTICE_REFUSED : NOTICE_STARTED, 0);
+    if (orders < 0 || read(notices, &(char){0}, 1) != 1)
         _exit(1);
-    }
-    notify(&tracer, NOTICE_STARTED, 0);
+    launch_run(&tracer, orders);
     fcntl(notices, F_SETFL, O_NONBLOCK); /* the caller may be stopped */
     serve(&tracer);
     _exit(0);

@@ -45,7 +45,7 @@ struct tracer {
     struct build_end end;
 };
 
-/** Is the whole life of the tracer process. Takes the writing ends of the two pipes. */
+/** Is the whole life of the tracer process. Takes its ends of the two channels. */
 _Noreturn void tracer_main(struct session *session, int notices, int events);
 
 /** Tells the caller that the command was stopped by @signal, or with 0 that it runs again. */

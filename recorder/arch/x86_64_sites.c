@@ -12,6 +12,7 @@ static const uint8_t replaceable[][JUMP_SIZE] = {
     {0xb8, 0x02, 0x00, 0x00, 0x00}, /* mov $__NR_open,%eax: musl, old glibc */
     {0xbf, 0x9c, 0xff, 0xff, 0xff}, /* mov $AT_FDCWD,%edi: glibc's open that cannot be cancelled */
     {0x4c, 0x89, 0x5c, 0x24, 0x08}, /* mov %r11,8(%rsp): the cancellable calls of musl and glibc */
+    {0x4c, 0x8b, 0x4c, 0x24, 0x08}, /* mov 8(%rsp),%r9: static musl, and syscall() */
     {0x48, 0x8b, 0x44, 0x24, 0x10}, /* mov 16(%rsp),%rax: glibc 2.41, with one thread */
 };
 

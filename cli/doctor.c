@@ -1,0 +1,190 @@
+/* Finds out what works on this machine by trying it: each back end records a small command. */
+#include "cli/command.h"
+#include "cli/text.h"
+#include "recorder/account.h"
+#include "recorder/diagnose.h"
+#include "recorder/procfs.h"
+#include "recorder/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Filled in by the processes of a trial. */
+struct trial {
+    bool saw_exec, saw_open;
+    char backend[32];
+    char problem[1024];
+};
+
+static void note_event(void *data, const struct event *event)
+{
+    struct trial *trial = data;
+    trial->saw_exec |= event->kind == EVENT_EXEC;
+    trial->saw_open |= event->kind == EVENT_FILE && !(event->file.flags & FILE_EXECUTED);
+    if (event->kind == EVENT_BUILD_START)
+        g_strlcpy(trial->backend, event->start.backend, sizeof trial->backend);
+}
+
+static void keep_nothing(void *data)
+{
+    (void)data;
+}
+
+static int watch(struct recorder_stream *stream, void *data)
+{
+    struct trial *trial = data;
+    if (recorder_stream_warning(stream))
+        g_strlcpy(trial->problem, recorder_stream_warning(stream), sizeof trial->problem);
+    recorder_stream_read(stream, &(struct recorder_sink){note_event, keep_nothing, trial});
+    return 0;
+}
+
+static _Noreturn void run_trial(struct trial *trial, const char *backend, bool file_events)
+{
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    /* The one program that is sure to be here, on the one file that is. */
+    char *self = g_file_read_link("/proc/self/exe", NULL);
+    self = self ? self : program_invocation_name;
+    struct recorder_options options = {.argv = (char *[]){self, "report", self, NULL},
+                                       .backend = backend,
+                                       .file_events = file_events,
+                                       .version = BUILDPROF_VERSION};
+    struct recorder_result result;
+    GError *error = NULL;
+    if (!recorder_run(&options, watch, trial, &result, &error))
+        g_strlcpy(trial->problem, error->message, sizeof trial->problem);
+    _exit(0);
+}
+
+/* In a process of its own, since recording takes over the signals. */
+static struct trial try_recording(const char *backend, bool file_events)
+{
+    struct trial outcome = {0};
+    struct trial *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    fflush(stdout);
+    pid_t pid = shared == MAP_FAILED ? -1 : fork();
+    if (pid == 0)
+        run_trial(shared, backend, file_events);
+    if (pid > 0) {
+        waitpid(pid, NULL, 0);
+        outcome = *shared;
+    }
+    munmap(shared, sizeof *shared);
+    if (!*outcome.problem && !(outcome.saw_exec && outcome.saw_open == file_events))
+        g_strlcpy(outcome.problem, "it started, but did not see what the trial did",
+                  sizeof outcome.problem);
+    return outcome;
+}
+
+/* Wraps at spaces, under the start of the text. */
+static void print_row(const char *label, const char *text)
+{
+    enum {
+        INDENT = 15,
+        MIN_WIDTH = 20
+    };
+    size_t width = (size_t)MAX(text_columns(stdout) - INDENT, MIN_WIDTH), used = 0;
+    g_autofree char *safe = text_printable(text);
+    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+    printf("  %-*s", INDENT - 2, label);
+    for (char **word = words; *word; word++) {
+        if (used && used + 1 + strlen(*word) > width) {
+            printf("\n%*s", INDENT, "");
+            used = 0;
+        }
+        used += (size_t)printf("%s%s", used ? " " : "", *word);
+    }
+    putchar('\n');
+}
+
+static const char *describe_yama(void)
+{
+    static const char *const scopes[] = {
+        "ptrace_scope 0, which is fine", "ptrace_scope 1, which is fine",
+        "ptrace_scope 2: only root may trace", "ptrace_scope 3: nobody may trace"};
+    int scope = diagnose_yama_scope();
+    return scope >= 0 && scope < (int)G_N_ELEMENTS(scopes) ? scopes[scope] : "not active";
+}
+
+static bool is_in_container(void)
+{
+    return getenv("container") || access("/.dockerenv", F_OK) == 0 ||
+           access("/run/.containerenv", F_OK) == 0;
+}
+
+static void print_machine(void)
+{
+    struct utsname names;
+    uname(&names);
+    g_autofree char *kernel =
+        g_strdup_printf("Linux %s on %s%s", names.release, names.machine,
+                        diagnose_kernel_at_least(5, 9) ? "" : "; some features need 5.9");
+    g_autofree char *container = g_strdup_printf(
+        "%s; %s", is_in_container() ? "yes" : "none found",
+        prctl(PR_GET_SECCOMP) == 0 ? "no seccomp profile" : "under a seccomp profile");
+    bool privileged =
+        account_has_capability(CAP_SYS_ADMIN) && account_has_capability(CAP_SYS_PTRACE);
+    g_autofree char *privileges = g_strdup_printf(
+        "uid %u, %s", geteuid(),
+        privileged ? "with CAP_SYS_ADMIN and CAP_SYS_PTRACE: setuid programs in a build work"
+                   : "without CAP_SYS_ADMIN or CAP_SYS_PTRACE: setuid programs in a build, such as "
+                     "sudo, gain nothing");
+    puts("This machine");
+    print_row("kernel", kernel);
+    print_row("Yama", describe_yama());
+    print_row("container", container);
+    print_row("privileges", privileges);
+    print_row("/proc", proc_verify() ? "mounted" : "missing, or of another pid namespace");
+}
+
+static void print_trial(const char *label, const struct trial *trial)
+{
+    g_autofree char *text =
+        *trial->problem ? g_strconcat("no: ", trial->problem, NULL) : g_strdup("works");
+    print_row(label, text);
+}
+
+static int run(const struct command *self, char **argv)
+{
+    g_auto(GStrv) words = command_parse(self, (const GOptionEntry[]){{0}}, argv);
+    if (*words)
+        return command_misused(self, "doctor takes no arguments");
+    print_machine();
+
+    puts("Recording");
+    struct trial processes = try_recording(NULL, false);
+    print_trial("processes", &processes);
+    g_auto(GStrv) backends = recorder_backend_names();
+    for (char **backend = backends + 1; *backend; backend++) {
+        struct trial trial = try_recording(*backend, true);
+        if (*trial.problem && !processes.saw_exec)
+            print_row(*backend, "no: it needs processes to be followed");
+        else
+            print_trial(*backend, &trial);
+    }
+
+    struct trial automatic = try_recording(NULL, true);
+    if (automatic.saw_open)
+        printf("Builds will be recorded with the %s back end.\n", automatic.backend);
+    else if (automatic.saw_exec)
+        puts("Builds will be recorded without their file accesses.");
+    else
+        puts("Builds will run, but not be recorded.");
+    return STATUS_OK;
+}
+
+const struct command doctor_command = {
+    "doctor",
+    "",
+    "Test what can be recorded on this machine",
+    run,
+};

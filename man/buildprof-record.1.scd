@@ -1,0 +1,125 @@
+buildprof-record(1)
+
+# NAME
+
+buildprof-record - run a build and record its processes and files
+
+# SYNOPSIS
+
+*buildprof* [*record*] [_OPTIONS_] *--* _COMMAND_...
+
+# DESCRIPTION
+
+Runs _COMMAND_ and records every process that it starts and every file that
+those open, rename, link or remove. The result is one file, which the other
+subcommands read and the Perfetto UI shows as a timeline.
+
+The command gets the environment, descriptors, limits, signal settings and
+terminal that it would have had. A signal sent to buildprof is passed on to it.
+buildprof itself writes only to standard error.
+
+The recording is streamed to a partial file in the user's cache directory, and
+replaces the output only when it is whole. After Ctrl-C, SIGTERM or SIGHUP the
+trace is finished as usual, with the running jobs marked. After SIGKILL the
+partial file stays and lacks at most the last second; the next run names it, and
+every subcommand reads it.
+
+If part of recording cannot start, or fails later, the build goes on. Whatever
+the recording may have missed is a _gap_, listed in the closing summary, the
+exports and the timeline.
+
+# OPTIONS
+
+*-o*, *--output* _FILE_
+	Where to write. The default is _output.buildprof_.
+
+*--backend* _NAME_
+	How file accesses are seen. A back end that is named and cannot start is
+	an error.
+
+	*auto*, the default, is *inline* where that can run, else *ptrace*.
+
+	*inline* (x86-64) maps 132 KiB into each program and redirects the C
+	library's open calls to it, so that they are logged without a stop.
+
+	*ptrace* stops a process at each call. It changes no code, gives the same
+	results, and is slower.
+
+	*fanotify* has the kernel report opens. It needs root, and does not see
+	failed look-ups.
+
+*--no-file-events*
+	Record processes only. No call on a file is intercepted, so there is no
+	dependency graph.
+
+*--run-as* _USER_
+	When run by root: the command runs as _USER_, with that user's groups,
+	*HOME*, *USER* and *LOGNAME*, and the output belongs to _USER_. Setuid
+	programs in the build work, since the recorder stays root. No browser is
+	opened.
+
+*--import* [_FORMAT_:]_GLOB_
+	When the command has ended, merge the profiles that match, as
+	*buildprof-import*(1) does. A failure is only a message. Repeatable.
+
+*--label* _KEY_=_VALUE_
+	Store a label in the recording. Repeatable.
+
+*--redact* _REGEX_
+	Also replace what matches this Perl-compatible expression in command lines
+	and paths. Repeatable.
+
+*--no-redact*
+	Store command lines and paths as they are. By default, tokens, passwords
+	and the values of secret-looking variables are replaced before anything is
+	written.
+
+*--strict*
+	Fail rather than record less: exit 125 without running the command if any
+	part of recording cannot start, and turn a status of 0 into 125 if the
+	recording has a gap or could not be saved.
+
+*--detach-after-exit* _SECS_
+	How long to go on recording processes that outlive the command. The default
+	is 0.2. Those that run longer are listed and keep running; a small process
+	named *bp-tracer* stays with them, and killing it kills them.
+
+*--no-open*
+	Do not open a browser. One is opened only on a terminal with a display or
+	*BROWSER*, and never when *CI* is set.
+
+*--wait* _SECS_
+	How long to wait, in the background, for the browser to fetch the trace.
+	The default is 600; 0 is forever.
+
+*-q*, *--quiet*
+	Print only warnings, gaps and errors, and open no browser.
+
+*-h*, *--help*
+	Show the options.
+
+# EXIT STATUS
+
+The command's own status, or 128+_N_ if signal _N_ ended it. Otherwise:
+
+[- 2
+:[ bad usage
+|  125
+:  the output cannot be written, a named back end cannot start, or *--strict* was not met
+|  126
+:  the command cannot be executed
+|  127
+:  the command was not found
+
+# EXAMPLES
+
+```
+buildprof -- make -j16
+buildprof -o ci.buildprof --label commit=$(git rev-parse HEAD) -- ninja
+sudo buildprof --run-as "$USER" --backend fanotify -- cargo build
+```
+
+# SEE ALSO
+
+*buildprof*(1), *buildprof-doctor*(1), *buildprof-open*(1),
+*buildprof-report*(1)

@@ -1,0 +1,191 @@
+"""Measures what recording costs: whole-command wall time over the untraced run's.
+
+Each round runs every variant once, in a shuffled order, and a variant's figure is the median of its
+per-round ratios with their quartiles. Run it as root, for fanotify, on an otherwise idle machine.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+BUILD = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve()
+BUILDPROF = BUILD / "buildprof"
+PROBES = BUILD / "tests" / "probes"
+JOBS = f"-j{len(os.sched_getaffinity(0))}"
+HEADERS = (
+    "assert ctype errno fcntl limits math pthread signal stdint stdio stdlib string time unistd"
+)
+
+
+def small_units(folder):
+    includes = "".join(f"#include <{name}.h>\n" for name in HEADERS.split())
+    for i in range(100):
+        (folder / f"u{i}.c").write_text(f"{includes}int f{i}(int x) {{ return x + {i}; }}\n")
+    for i in range(6):
+        (folder / f"i{i}").mkdir()
+    flags = " ".join(f"-Ii{i}" for i in range(6))
+    (folder / "Makefile").write_text(
+        f"CPPFLAGS = {flags}\nall: $(patsubst %.c,%.o,$(wildcard *.c))\n"
+    )
+    return "rm -f *.o", ["make", "-s", JOBS]
+
+
+def libiberty(folder):
+    parts = ["libiberty", "include", "config*", "install-sh", "mkinstalldirs", "move-if-change"]
+    (tarball,) = Path("/usr/src/binutils").glob("binutils-*.tar.xz")
+    patterns = ["--wildcards", "--no-wildcards-match-slash", *(f"*/{part}" for part in parts)]
+    subprocess.run(
+        ["tar", "xf", tarball, "--strip-components=1", *patterns], cwd=folder, check=True
+    )
+    build = f"cd b && ../libiberty/configure CFLAGS=-O0 && make {JOBS}"
+    return "rm -rf b; mkdir b", ["sh", "-c", build]
+
+
+def googletest(_folder):
+    build = f"cmake -G Ninja -S /usr/src/googletest -B b && ninja -C b {JOBS}"
+    return "rm -rf b", ["sh", "-c", build]
+
+
+def open_loop(folder, files=10_000, opens=500_000):
+    for i in range(files):
+        (folder / f"f{i}").touch()
+    return "true", [PROBES / "files", "in-turn", str(files), str(opens)]
+
+
+def open_once(folder):
+    return open_loop(folder, 100_000, 100_000)
+
+
+WORKLOADS = {
+    "units": ("100 small C units", small_units),
+    "libiberty": ("libiberty: configure + make", libiberty),
+    "googletest": ("googletest: CMake + Ninja", googletest),
+    "loop": ("open() in a loop: 10,000 files, 50 times", open_loop),
+    "once": ("open() in a loop: 100,000 files, once", open_once),
+}
+
+
+def variants(trace):
+    record = [BUILDPROF, "-q", "--no-open", "-o", trace]
+    return {
+        "untraced": [],
+        "inline": [*record, "--backend", "inline", "--"],
+        "fanotify": [*record, "--backend", "fanotify", "--"],
+        "processes": [*record, "--no-file-events", "--"],
+        "ptrace": [*record, "--backend", "ptrace", "--"],
+        "strace": ["strace", "-f", "--seccomp-bpf", "-e", "%process,open,openat", "-o", trace],
+        "bear": ["bear", "--output", trace, "--"],
+    }
+
+
+def build_row(trace):
+    argv = [BUILDPROF, "export", trace, "--format", "jsonl"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as export:
+        return json.loads(export.stdout.readline())
+
+
+def timed(argv, folder):
+    started = time.perf_counter()
+    subprocess.run(
+        argv, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+    )
+    return time.perf_counter() - started
+
+
+def spread(values):
+    low, middle, high = statistics.quantiles(
+        values * 2 if len(values) < 2 else values, method="inclusive"
+    )
+    return f"{middle:.2f} ({low:.2f}-{high:.2f})"
+
+
+def measure(name, scratch, options):
+    title, prepare = WORKLOADS[name]
+    folder = scratch / name
+    folder.mkdir()
+    clean, command = prepare(folder)
+    trace = scratch / "trace"
+    chosen = {n: v for n, v in variants(trace).items() if n == "untraced" or n in options.variants}
+    seconds = {variant: [] for variant in chosen}
+    rows = {variant: [] for variant in chosen if BUILDPROF in chosen[variant]}
+    order = random.Random(1)
+    for number in range(options.rounds):
+        wanted = [v for v in chosen if v in ("untraced", "inline", "fanotify", "processes")]
+        wanted = list(chosen) if number < options.reference_rounds else wanted
+        for variant in order.sample(wanted, len(wanted)):
+            subprocess.run(clean, shell=True, cwd=folder, check=True)
+            seconds[variant].append(timed([*chosen[variant], *command], folder))
+            if variant in rows:
+                rows[variant].append(build_row(trace))
+    base = seconds.pop("untraced")
+    cells = [spread([t / b for t, b in zip(times, base)]) for times in seconds.values()]
+    print(f"| {title} | {statistics.median(base):.1f} s | {' | '.join(cells)} |", flush=True)
+    shares = [
+        " / ".join(
+            f"{100 * statistics.median(row[key] / row['wall_ns'] for row in recorded):.1f}%"
+            for key in ("recorder_cpu_ns", "stopped_ns")
+        )
+        for recorded in rows.values()
+    ]
+    return list(rows), f"| {title} | {' | '.join(shares)} |"
+
+
+def crowd(scratch, rounds):
+    """The same loop of forks, beside few and many sleeping processes."""
+    print(
+        "\n| Live processes | Untraced, per fork | Recorded, per fork | Added |\n|---|---|---|---|"
+    )
+    forks, recorder = 2000, variants(scratch / "trace")["inline"]
+    for sleepers in (0, 3000):
+        command = [PROBES / "processes", "crowd", str(sleepers), str(forks)]
+        runs = [
+            [float(subprocess.check_output([*prefix, *command])) for prefix in ([], recorder)]
+            for _ in range(rounds)
+        ]
+        plain, recorded = (statistics.median(times) / forks * 1e6 for times in zip(*runs))
+        print(f"| {sleepers} | {plain:.0f} us | {recorded:.0f} us | {recorded - plain:.0f} us |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = list(variants(""))[1:]
+    parser.add_argument(
+        "--only", nargs="+", choices=[*WORKLOADS, "crowd"], default=[*WORKLOADS, "crowd"]
+    )
+    parser.add_argument("--variants", nargs="+", choices=names, default=names)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument(
+        "--reference-rounds", type=int, default=3, help="for ptrace, strace and Bear"
+    )
+    options = parser.parse_args()
+    options.variants = [name for name in names if name in options.variants]
+    missing = [
+        name for name in ("strace", "bear") if name in options.variants and not shutil.which(name)
+    ]
+    if missing:
+        sys.exit(f"install {' and '.join(missing)}, or leave them out with --variants")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        print(f"| Workload, {JOBS} | Untraced | {' | '.join(options.variants)} |")
+        print("|---" * (len(options.variants) + 2) + "|")
+        results = [measure(n, Path(scratch), options) for n in options.only if n in WORKLOADS]
+        if results:
+            recorders = results[0][0]
+            print(
+                f"\n| Recorder's CPU / time held stopped, over wall time | {' | '.join(recorders)} |"
+            )
+            print("|---" * (len(recorders) + 1) + "|", *(line for _, line in results), sep="\n")
+        if "crowd" in options.only:
+            crowd(Path(scratch), min(options.rounds, 5))
+
+
+if __name__ == "__main__":
+    main()

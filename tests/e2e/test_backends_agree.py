@@ -1,0 +1,29 @@
+"""On real builds, each back end sees what strace does, and so what the others do."""
+
+import oracle
+import projects
+from harness import Case, main, needs, needs_root
+
+# The default back end is compared with strace on every project in test_real_builds.py.
+PROJECTS = ("cmake_ninja", "configure_make", "recursive_make", "cargo")
+SEEN_BY_FANOTIFY = ("read", "write", "rename", "link", "symlink", "unlink")
+
+
+class Agreement(Case):
+    def compare(self, name, backend, ops=None):
+        rows = oracle.record_and_compare(self, projects.ALL[name], ["--backend", backend], ops)
+        self.assertEqual(rows[0]["backend"], backend)
+
+
+def add_tests(name):
+    tools = needs("strace", *projects.ALL[name].tools)
+    setattr(Agreement, f"test_ptrace_{name}", tools(lambda self: self.compare(name, "ptrace")))
+    fanotify = tools(lambda self: self.compare(name, "fanotify", SEEN_BY_FANOTIFY))
+    setattr(Agreement, f"test_fanotify_{name}", needs_root(fanotify))
+
+
+for project in PROJECTS:
+    add_tests(project)
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""Forks, execs, threads, signals and kills at random: no hang, no lost process, no wrong status."""
+
+import os
+
+from harness import main
+from recording import Recording, for_backends
+
+RUNS = int(os.environ.get("BUILDPROF_STRESS_RUNS", "30"))  # for each of seven classes
+
+
+@for_backends(globals())
+class Stress(Recording):
+    def test_stress(self):
+        for seed in range(RUNS):
+            flags = ["-q", "--detach-after-exit", "30"]
+            result = self.probe("stress", "stress", str(seed), flags=flags, status=42, timeout=60)
+            waited = {tuple(map(int, line.split())) for line in result.stdout.splitlines()}
+            rows = self.rows("process")
+            self.assertGreaterEqual(len(waited), 24)
+            self.assertEqual(waited - {(row["pid"], row["exit_code"]) for row in rows}, set(), seed)
+            replaced = {row["parent"] for row in rows}
+            unfinished = [r for r in rows if r["exit_code"] is None and r["id"] not in replaced]
+            self.assertEqual(unfinished, [], seed)
+
+
+if __name__ == "__main__":
+    main()

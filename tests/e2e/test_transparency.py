@@ -1,0 +1,127 @@
+"""The build inherits, sees and does what it would with no recorder."""
+
+import os
+import pty
+import re
+import select
+import signal
+from pathlib import Path
+
+from harness import main
+from recording import IS_ROOT, NOBODY, Recording, for_backends, until
+
+INHERITANCE = """
+    grep -E '^(Sig(Ign|Blk|Pnd)|ShdPnd|Specul|Umask|Cpus_allowed|Uid|Gid|Groups)' /proc/self/status
+    ls /proc/self/fd; cat /proc/self/limits; nice; grep -E '^(policy|prio|se.slice)' /proc/self/sched
+    env -u _ | sort
+"""
+
+
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
+@for_backends(globals())
+class SameBuild(Recording):
+    def test_inheritance(self):
+        for odd in (
+            [],
+            ["env", "--ignore-signal=CHLD,INT,PIPE", "--block-signal=USR1,ALRM", "nice"],
+            ["sh", "-c", 'umask 027; ulimit -n 60; exec "$@" 7<in <&- 2>&-', "sh"],
+        ):
+            command = ["bash", "-c", INHERITANCE]
+            recorded = self.plain(*odd, *self.recorder(), *command)
+            self.assertEqual(recorded.stdout, self.plain(*odd, *command).stdout)
+            self.assertTrue(self.build_row()["complete"])
+
+    def test_the_jobserver_passes_through(self):
+        self.write("inner", "all: a b\na b:\n\t@touch $@; until [ -e a -a -e b ]; do :; done\n")
+        recorder = " ".join(map(str, self.recorder("-q")))
+        self.write("Makefile", f"all:\n\t+@{recorder} make -s -f inner\n")
+        self.assertNotIn("jobserver", self.plain("make", "-j2", timeout=60).stderr)
+
+    def test_no_signal_turns_a_call_into_an_error(self):
+        self.shell("for i in $(seq 30); do echo x | cat | cat >o || exit 1; done")
+        if os.uname().machine == "x86_64":
+            self.probe("signals", "ignored")
+
+    def test_signals_with_handlers_arrive_and_interrupt(self):
+        self.probe("signals", "handled")
+        self.probe("signals", "queued")
+
+    def test_a_signal_to_the_recorder_or_its_group_arrives_once(self):
+        for send in (os.kill, os.killpg):
+            for number in (signal.SIGTERM, signal.SIGRTMIN):
+                recording = self.start(self.probes / "signals", "tally", str(int(number)))
+                recording.stdout.readline()
+                send(recording.pid, number)
+                self.assertEqual(recording.communicate()[0], "1\n")
+                self.assertEqual(recording.returncode, 0)
+
+    def test_a_stopped_process_stays_stopped(self):
+        recording = self.start("sh", "-c", "sh -c 'echo $$; kill -STOP $$; echo on' & wait")
+        pid = int(recording.stdout.readline())
+        until(lambda: state_of(pid) in "Tt", "the stop")
+        self.assertEqual(select.select([recording.stdout], [], [], 0.2)[0], [])
+        os.kill(pid, signal.SIGCONT)
+        self.assertEqual(recording.communicate()[0], "on\n")
+
+    def test_job_control_on_a_terminal(self):
+        pid, terminal = pty.fork()
+        if pid == 0:
+            os.chdir(self.dir)
+            argv = [*self.become, "bash", "--norc", "-i"]
+            os.execvpe(argv[0], argv, {**self.env, "TERM": "dumb", "HISTFILE": "/dev/null"})
+        self.addCleanup(os.waitpid, pid, 0)
+        self.addCleanup(os.close, terminal)
+
+        def answer(keys, expected):
+            os.write(terminal, keys.encode())
+            seen = ""
+            while not re.search(expected, seen):
+                self.assertTrue(select.select([terminal], [], [], 60)[0], seen)
+                seen += os.read(terminal, 4096).decode(errors="replace")
+
+        recorder = " ".join(map(str, self.recorder("-q")))
+        script = "while echo $((1+1))waiting; read x; do echo got $x; done"
+        answer(f"{recorder} sh -c '{script}'\n", "2waiting")
+        answer("\x1a", "Stopped")
+        answer("echo status $?\n", "status 148")
+        answer("fg\nword\n", "got word")
+        answer("\x03", r"[#$] $")
+        answer("echo status $?\n", "status 130")
+        self.assertEqual(self.build_row()["exit_code"], 130)
+
+    def test_leftovers_neither_delay_the_return_nor_break(self):
+        os.mkfifo(self.dir / "go")
+        (self.dir / "go").chmod(0o666)
+        result = self.shell(
+            "setsid sh -c 'read x <go; cat in >o' >/dev/null 2>&1 & exit 3", status=3
+        )
+        self.assertIn("running", result.stderr)
+        self.assertIsNone(self.rows("process")[-1]["exit_code"])
+        (self.dir / "go").write_text("\n")
+        until(lambda: (self.dir / "o").exists() and (self.dir / "o").read_text() == "hi\n", "o")
+
+    def test_leftovers_can_be_waited_for(self):
+        self.shell("(sleep .5; cat in) >/dev/null 2>&1 &", flags=["--detach-after-exit", "100"])
+        self.assertEqual({row["exit_code"] for row in self.rows("process")}, {0})
+
+    def test_setuid_works_or_is_explained(self):
+        if not IS_ROOT:
+            self.skipTest("needs root")
+        self.command("install", "-m4755", "/usr/bin/id", "id")
+        self.scratch.chmod(0o755)
+        drop = ["setpriv", f"--reuid={NOBODY}"] if self.privileged else []
+        result = self.record(*drop, "./id", "-u")
+        self.assertEqual(result.stdout, "0\n" if self.privileged else f"{NOBODY}\n")
+        self.assertEqual("setuid" in result.stderr, not self.privileged)
+
+    def test_a_programs_own_filter_means_what_it_meant(self):
+        self.probe("confine", "own-trace-rule")
+        self.probe("confine", "kill-on", "madvise", "cat", "in")
+        self.assert_saw("read in")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+/* Makes every call on files that the recorder knows. Needs a file "in" and a folder "d". */
+#include "probe.h"
+
+#include <linux/io_uring.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+
+static void every_call(char **arguments)
+{
+    (void)arguments;
+    int dir = open("d", O_RDONLY | O_DIRECTORY);
+    CHECK(syscall(SYS_openat, dir, "../in", O_RDONLY) >= 0);
+    CHECK(syscall(SYS_openat, dir, "by-openat", O_WRONLY | O_CREAT, 0644) >= 0);
+    CHECK(syscall(SYS_openat, dir, "absent", O_RDONLY) < 0);
+    CHECK(open("in/below", O_RDONLY) < 0);
+    struct open_how how = {.flags = O_RDWR | O_CREAT, .mode = 0644};
+    CHECK(syscall(SYS_openat2, dir, "by-openat2", &how, sizeof how) >= 0);
+    CHECK(open("in", O_WRONLY | O_CREAT | O_EXCL, 0644) < 0); /* neither a write nor a miss */
+    CHECK(linkat(dir, "by-openat", AT_FDCWD, "hard", 0) == 0);
+    CHECK(symlinkat("../in", dir, "soft") == 0);
+    CHECK(syscall(SYS_renameat2, AT_FDCWD, "hard", dir, "moved", 0) == 0);
+    CHECK(renameat(dir, "soft", dir, "soft2") == 0);
+    CHECK(unlinkat(dir, "soft2", 0) == 0);
+    CHECK(unlinkat(dir, "absent", 0) < 0);
+    CHECK(mkdir("e", 0755) == 0 && unlinkat(AT_FDCWD, "e", AT_REMOVEDIR) == 0);
+}
+
+/* The calls without "at", which newer processors lack. */
+static void old_calls(char **arguments)
+{
+    (void)arguments;
+#ifdef SYS_open
+    CHECK(syscall(SYS_open, "in", O_RDONLY) >= 0);
+    CHECK(syscall(SYS_creat, "made", 0644) >= 0);
+    CHECK(syscall(SYS_link, "made", "hard") == 0);
+    CHECK(syscall(SYS_symlink, "made", "soft") == 0);
+    CHECK(syscall(SYS_rename, "hard", "moved") == 0);
+    CHECK(syscall(SYS_unlink, "moved") == 0);
+#endif
+}
+
+static void unnamed(char **arguments)
+{
+    (void)arguments;
+    char name[32];
+    snprintf(name, sizeof name, "/proc/self/fd/%d", open("d", O_TMPFILE | O_WRONLY, 0644));
+    CHECK(linkat(AT_FDCWD, name, AT_FDCWD, "named", AT_SYMLINK_FOLLOW) == 0);
+}
+
+static void by_descriptor(char **arguments)
+{
+    (void)arguments;
+    char *argv[] = {"renamed", NULL};
+    CHECK(fexecve(open("/bin/true", O_RDONLY | O_CLOEXEC), argv, environ) == 0);
+}
+
+static void io_uring(char **arguments)
+{
+    (void)arguments;
+    struct io_uring_params parameters = {0};
+    if (syscall(SYS_io_uring_setup, 1, &parameters) < 0)
+        exit(77);
+}
+
+/* in-turn FILES OPENS: opens f0, f1, ... round and round, for the benchmark. */
+static void in_turn(char **arguments)
+{
+    long files = number(arguments[0]);
+    for (long i = 0, opens = number(arguments[1]); i < opens; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "f%ld", i % files);
+        read_file(name);
+    }
+}
+
+static const struct scene scenes[] = {
+    {"every-call", every_call},       {"old-calls", old_calls}, {"unnamed", unnamed},
+    {"by-descriptor", by_descriptor}, {"io-uring", io_uring},   {"in-turn", in_turn},
+};
+PROBE_MAIN(scenes)

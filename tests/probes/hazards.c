@@ -1,0 +1,253 @@
+/*
+ * Opens files in every way that could trip the inline back end. Each scene makes a known number of
+ * opens. Needs the files "in", "a/x" and "b/x".
+ */
+#include "probe.h"
+
+#include <limits.h>
+#include <setjmp.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+static void read_often(const char *path, long times)
+{
+    while (times-- > 0)
+        read_file(path);
+}
+
+static long stops(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Prints how often it was stopped in N opens. */
+static void count_stops(char **arguments)
+{
+    long before = stops();
+    read_often("in", number(arguments[0]));
+    printf("%ld\n", stops() - before);
+}
+
+static void *count_stops_in_thread(void *arguments)
+{
+    count_stops(arguments);
+    return NULL;
+}
+
+static void count_stops_threaded(char **arguments)
+{
+    read_file("a/x");
+    pthread_join(start_thread(count_stops_in_thread, arguments), NULL);
+}
+
+static void *read_and_miss(void *data)
+{
+    for (int i = 0; i < 1000; i++) {
+        read_file("in");
+        miss_file("absent");
+    }
+    return data;
+}
+
+static void threads(char **arguments)
+{
+    (void)arguments;
+    read_file("a/x");
+    run_threads(read_and_miss, 4);
+}
+
+static volatile sig_atomic_t handled;
+
+static void read_in_handler(int signal)
+{
+    (void)signal;
+    int saved = errno;
+    read_file("a/x");
+    handled++;
+    errno = saved;
+}
+
+/* Signals land all over the stub. Prints how many opens the loop and the handler made. */
+static void signal_storm(char **arguments)
+{
+    handle(SIGALRM, read_in_handler, 0);
+    long loops = 0;
+    for (long wanted = number(arguments[0]); handled < wanted;) {
+        long before = handled;
+        struct itimerval soon = {.it_value = {0, 20 + before % 50}};
+        CHECK(setitimer(ITIMER_REAL, &soon, NULL) == 0);
+        for (; handled == before; loops++)
+            read_file("./././././././././././././././././././././././././././././././././././in");
+    }
+    printf("%ld %ld\n", loops, (long)handled);
+}
+
+static sigjmp_buf escape;
+
+static void jump_out(int signal)
+{
+    siglongjmp(escape, signal);
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+static void open_writer(int signal)
+{
+    (void)signal;
+    int saved = errno;
+    CHECK(open("fifo", O_RDWR) >= 0);
+    errno = saved;
+}
+
+/* An open that blocks is interrupted, jumped out of and restarted. Prints the stops after that. */
+static void blocked(char **arguments)
+{
+    CHECK(mkfifo("fifo", 0600) == 0);
+    read_file("a/x");
+    handle(SIGALRM, do_nothing, 0);
+    alarm_every(20000);
+    CHECK(open("fifo", O_RDONLY) < 0 && errno == EINTR);
+    if (!sigsetjmp(escape, 1)) {
+        handle(SIGALRM, jump_out, 0);
+        CHECK(open("fifo", O_RDONLY) < -1);
+    }
+    handle(SIGALRM, open_writer, SA_RESTART);
+    read_file("fifo");
+    alarm_every(0);
+    count_stops(arguments);
+}
+
+static void children(char **arguments)
+{
+    (void)arguments;
+    read_often("in", 3);
+    pid_t pid = fork();
+    if (pid == 0) {
+        read_often("a/x", 5);
+        _exit(0);
+    }
+    CHECK(wait_for(pid) == 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, 0, "b/x", O_RDONLY, 0);
+    CHECK(posix_spawnp(&pid, "true", &actions, NULL, (char *[]){"true", NULL}, environ) == 0);
+    CHECK(wait_for(pid) == 0);
+    read_often("in", 4);
+}
+
+/* Opens "in" 7 times, then ends with the log unread: by exec, kill, or only after a long sleep. */
+static void abruptly(char **arguments)
+{
+    read_often("in", 7);
+    if (strcmp(arguments[0], "exec") == 0)
+        execlp("true", "true", NULL);
+    if (strcmp(arguments[0], "kill") == 0)
+        kill(getpid(), SIGKILL);
+    sleep(60);
+}
+
+static void *move_to_b(void *data)
+{
+    CHECK(chdir("../b") == 0);
+    return data;
+}
+
+static void moving(char **arguments)
+{
+    (void)arguments;
+    read_file("in");
+    CHECK(chdir("a") == 0);
+    read_often("x", 2);
+    run_threads(move_to_b, 1);
+    read_often("x", 3);
+    CHECK(rename("../b", "../c") == 0);
+    read_often("x", 4);
+}
+
+static void relinking(char **arguments)
+{
+    (void)arguments;
+    miss_file("link/x");
+    CHECK(symlink("a", "link") == 0);
+    read_often("link/x", 2);
+    CHECK(symlink("b", "new") == 0 && rename("new", "link") == 0);
+    read_often("link/x", 3);
+    miss_file("link/absent");
+    read_file("link/../in");
+}
+
+static void bad_paths(char **arguments)
+{
+    (void)arguments;
+    read_file("in");
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *end = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    end += 2 * page;
+    CHECK(munmap(end, page) == 0);
+    CHECK(open(end, O_RDONLY) < 0 && errno == EFAULT);
+    memset(end - 2 * page, '/', 2 * page);
+    CHECK(open(end - 10, O_RDONLY) < 0 && errno == EFAULT);
+    memcpy(end - 4, "a/x", 4);
+    read_file(end - 4);
+    char *longest = end - PATH_MAX;
+    longest[0] = '.';
+    read_file(longest);
+    longest[-1] = '.';
+    CHECK(open(longest - 1, O_RDONLY) < 0 && errno == ENAMETOOLONG);
+}
+
+static void descriptors(char **arguments)
+{
+    (void)arguments;
+    for (const char *const *path = (const char *[]){"a/x", "b/x", NULL}; *path; path++) {
+        CHECK(dup2(open(*path, O_RDONLY), 0) == 0);
+        read_file("/dev/stdin");
+        read_file("/proc/self/fd/0");
+    }
+    read_file("/proc/self/cwd/in");
+}
+
+/* Finds the log, as what follows an anonymous page of code, and fills it with any byte given. */
+static void scribble(char **arguments)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    char *log = NULL;
+    for (char line[512]; fgets(line, sizeof line, maps);) {
+        CHECK(!strstr(line, " rwx"));
+        if (strstr(line, " r-xp ") && !strpbrk(line, "/["))
+            log = (char *)strtoul(strchr(line, '-') + 1, NULL, 16);
+    }
+    fclose(maps);
+    if (log && arguments[0])
+        memset(log + 8, (int)number(arguments[0]), 1024);
+    read_often("in", 3);
+    puts(log ? "found" : "none");
+}
+
+static void no_clock(char **arguments)
+{
+    (void)arguments;
+    read_file("in");
+    prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+    read_often("in", 3);
+}
+
+static const struct scene scenes[] = {
+    {"count-stops", count_stops}, {"count-stops-threaded", count_stops_threaded},
+    {"threads", threads},         {"signal-storm", signal_storm},
+    {"blocked", blocked},         {"children", children},
+    {"abruptly", abruptly},       {"moving", moving},
+    {"relinking", relinking},     {"bad-paths", bad_paths},
+    {"descriptors", descriptors}, {"scribble", scribble},
+    {"no-clock", no_clock},
+};
+PROBE_MAIN(scenes)
