@@ -154,9 +154,14 @@ bool job_failed(const struct jobs *jobs, const struct job *job)
         return false;
     if (!job->driver)
         return true;
-    /* Scripts and configuration steps expect failures; only one that ends them counts. */
-    const struct process *driver = &jobs->recording->processes[job->driver];
-    const struct process *root = &jobs->recording->processes[job->root];
-    return process_exit_code(driver) > 0 &&
-           (!jobs->programs[job->driver].is_shell || !root->next_sibling);
+    const struct process *processes = jobs->recording->processes;
+    if (process_exit_code(&processes[job->driver]) <= 0)
+        return false;
+    /* Only make -k and its kin go on after a real failure; for others it was a probe. */
+    if (jobs->programs[job->driver].role == ROLE_SCHEDULER)
+        return true;
+    uint32_t later = processes[job->root].next_sibling;
+    while (later && processes[later].start_ns < job->end_ns)
+        later = processes[later].next_sibling;
+    return !later;
 }

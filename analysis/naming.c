@@ -258,7 +258,8 @@ static char *name_job(const struct namer *namer, const struct job *job)
         return g_strconcat(job->kind == JOB_LINK ? "link " : "archive ", output, NULL);
     }
 
-    g_autofree char *declared = declared_output(namer, job);
+    bool has_command = recording->processes[job->main].execed; /* else it is the driver's */
+    g_autofree char *declared = has_command ? declared_output(namer, job) : NULL;
     const char *made = actual_output(namer, job, declared);
     if (!made)
         return name_command(namer, job, program);

@@ -146,7 +146,9 @@ static unsigned syntax_of(const char *recipe)
     unsigned syntax = 0;
     char quote = 0;
     for (const char *at = recipe; *at; at++) {
-        if (*at == '\\' && at[1] && quote != '\'') {
+        bool escapes = *at == '\\' && at[1] && quote != '\'';
+        bool copies_descriptor = !quote && (*at == '>' || *at == '<') && at[1] == '&';
+        if (escapes || copies_descriptor) {
             at++;
         } else if (quote) {
             quote = *at == quote ? '\0' : quote;
@@ -154,8 +156,6 @@ static unsigned syntax_of(const char *recipe)
             quote = *at;
         } else if ((*at == '&' || *at == '|') && at[1] == *at) {
             syntax |= SYNTAX_SEQUENCE;
-            at++;
-        } else if ((*at == '>' || *at == '<') && at[1] == '&') {
             at++;
         } else if (*at == '&') {
             syntax |= SYNTAX_BACKGROUND;

@@ -38,14 +38,6 @@ static void put(const struct page *page, const char *style, const char *text)
 /* In a paragraph, this stands for a space at which no line may break. */
 #define TIE "\xc2\xa0"
 
-static int width_of(const char *printable)
-{
-    int width = 0;
-    for (const char *at = printable; *at; at = g_utf8_next_char(at))
-        width += 1 + g_unichar_iswide(g_utf8_get_char(at));
-    return width;
-}
-
 /* Breaks lines at spaces. A longer word, such as a path, stays whole so that it can be copied. */
 G_GNUC_PRINTF(4, 5)
 static void paragraph(const struct page *page, const char *style, const char *lead,
@@ -59,11 +51,11 @@ static void paragraph(const struct page *page, const char *style, const char *le
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
 
     put(page, style, lead);
-    int column = width_of(lead);
+    int column = text_width(lead);
     for (char **word = words; *word; word++) {
         g_autoptr(GString) untied = g_string_new(*word);
         g_string_replace(untied, TIE, " ", 0);
-        int width = width_of(untied->str);
+        int width = text_width(untied->str);
         if (column + 1 + width > page->width)
             column = fprintf(page->out, "\n ") - 1;
         fprintf(page->out, " %s", untied->str);
@@ -147,8 +139,8 @@ static void print_slowest(const struct page *page, const struct jobs *jobs)
 
     int room = MAX(page->width - TIME_WIDTH - 4, 1), name_width = 1;
     for (guint i = 0; i < order->len; i++) {
-        g_autofree char *name = text_printable(((const struct job *)order->pdata[i])->name);
-        name_width = MIN(MAX(name_width, width_of(name)), room);
+        const struct job *job = order->pdata[i];
+        name_width = MIN(MAX(name_width, text_width(job->name)), room);
     }
     int bar_width = MIN(room - name_width - 2, MAX_BAR_WIDTH);
     if (order->len)

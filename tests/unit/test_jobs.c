@@ -89,6 +89,7 @@ Test(drivers, the_command_itself_may_be_a_script_of_steps)
                     "bash: a.c; link a.out");
     expect_division("0 20 nice ./tool\n 1 19 ./tool\n  2 9 sleep 1\n  3 18 sleep 2",
                     "tool: sleep; sleep");
+    expect_division("0 20 tool -o x\n 1 9 (fork)\n 2 9 (fork)", "tool: tool (fork); tool (fork)");
 }
 
 Test(drivers, unknown_tools_are_known_by_behaviour)
@@ -132,6 +133,20 @@ Test(jobs, an_unwaited_fork_belongs_to_its_job_and_a_server_does_not_prolong_it)
     cr_expect_eq(jobs->jobs[1].cpu_ns, process_cpu_ns(&recording->processes[2]) + MS(10));
     cr_expect_eq(jobs->job_of[5], 2);
     cr_expect_eq(jobs->jobs[2].end_ns, MS(20));
+}
+
+Test(jobs, a_probe_that_fails_is_no_failure)
+{
+    g_autoptr(synthetic) build = synthetic_new("cmake .");
+    uint32_t cmake = synthetic_run(build, 0, 0, "cmake .");
+    synthetic_exit(build, synthetic_run(build, cmake, MS(1), "cc -c probe.c"), MS(2), 1);
+    synthetic_exit(build, synthetic_run(build, cmake, MS(3), "cc -c needed.c"), MS(6), 1);
+    synthetic_exit(build, synthetic_run(build, cmake, MS(4), "cc -c fine.c"), MS(7), 0);
+    synthetic_exit(build, cmake, MS(8), 1);
+    g_autoptr(recording) recording = synthetic_finish(build);
+    g_autoptr(jobs) jobs = jobs_find(recording);
+    for (uint32_t id = 1; id <= 3; id++)
+        cr_expect_eq(job_failed(jobs, &jobs->jobs[id]), id == 2);
 }
 
 Test(jobs, each_takes_the_lowest_free_lane)
