@@ -8,7 +8,7 @@
 
 #define STRETCH_NOISE_PRIOR 0.05
 #define STRETCH_NOISE_LIMIT 1.4 /* a log; a job that stretched further is not noise */
-#define START_JITTER_NS 10e6    /* of a whole build, however short */
+#define START_JITTER_NS 10e6    /* of a job or a whole build, however short */
 
 /* The usual wall time of a job for each unit of its CPU time. */
 struct stretch {
@@ -44,6 +44,12 @@ static struct stretch measure_stretch(const struct comparison *self)
     };
 }
 
+/* A crowded machine is slow to start anything. A stretch beyond this is more likely sleep. */
+static double start_jitter_ns(const struct stretch *stretch)
+{
+    return START_JITTER_NS * MIN(MAX(stretch->base, stretch->new), 4);
+}
+
 static void judge_wait(struct comparison *self, struct job_change *job,
                        const struct stretch *stretch, double z)
 {
@@ -58,7 +64,7 @@ static void judge_wait(struct comparison *self, struct job_change *job,
     double share = has_reason ? 0.1 : 1 / comparison_repeats(self);
     double least_ns = has_reason ? 20e6 : 200e6 / comparison_repeats(self);
     double needed_ns = (share + expm1(z * stretch->noise)) * MAX(base_busy_ns, new_busy_ns) +
-                       least_ns + 10e6 * MAX(stretch->base, stretch->new) +
+                       least_ns + start_jitter_ns(stretch) +
                        0.1 * MIN(job->base_cost.wall_ns, job->new_cost.wall_ns);
     if (fabs(wait_ns) < needed_ns || longer_ns / wait_ns < 0.5)
         return;
@@ -119,6 +125,19 @@ static double order_error(const struct comparison *self)
     return 0.25 * overlap * CLAMP(wall_ns - longest_ns, 0, longest_ns) / wall_ns;
 }
 
+/* How much the length of one job varies, as a log. Sleep does not vary as CPU time does. */
+static double length_noise(const struct comparison *self, const struct stretch *stretch)
+{
+    g_autoptr(GArray) ratios = observations_new();
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (!job->counts && job->status == CHANGE_SAME)
+            observations_add(ratios, log_ratio(job->new_cost.wall_ns, job->base_cost.wall_ns),
+                             MIN(1, MIN(job->base_cost.wall_ns, job->new_cost.wall_ns) / 100e6));
+    }
+    double of_parts = hypot(stretch->noise, self->machine.noise);
+    return observations_spread(ratios, observations_median(ratios), STRETCH_NOISE_LIMIT, of_parts);
+}
+
 static double metric_log_ratio(const struct metric *metric)
 {
     return log_ratio(metric->new.median, metric->base.median);
@@ -168,8 +187,9 @@ struct time_changes comparison_judge_time(struct comparison *self)
 
     const struct metric *metrics = self->metrics;
     double repeats = sqrt(comparison_repeats(self));
-    double noise = hypot(0.02, hypot(stretch.noise, self->machine.noise) / 3) / repeats;
-    double jitter_ns = START_JITTER_NS * MAX(stretch.base, stretch.new) / repeats;
+    double job_noise = length_noise(self, &stretch);
+    double noise = hypot(0.02, job_noise / 3) / repeats;
+    double jitter_ns = start_jitter_ns(&stretch) / repeats;
     double overlap = hypot(hypot(noise, order_error(self) / repeats),
                            hypot(overlap_error(self->base), overlap_error(self->new)));
     overlap = hypot(overlap, jitter_ns / (metrics[METRIC_WALL].base.median + jitter_ns));
@@ -181,7 +201,7 @@ struct time_changes comparison_judge_time(struct comparison *self)
 
     double path_change = critical_path_change(self, &path, &wall);
     if (path_change < 0) /* the base's path may have owed its length to one unlucky job */
-        path_error = hypot(path_error, hypot(stretch.noise, self->machine.noise) / repeats);
+        path_error = hypot(path_error, job_noise / repeats);
 
     const struct metric *parallelism = &metrics[METRIC_PARALLELISM];
     return (struct time_changes){

@@ -36,6 +36,8 @@ static double machine_error(const struct comparison *self, const struct job_chan
     double seen = MAX(0, fabs(self->machine.log_factor) - self->machine.error);
     if (job->causes.evidence == EVIDENCE_COUNTS)
         return MIN(self->machine.error, 0.015 + seen / 10);
+    if (job->causes.evidence == EVIDENCE_NONE)
+        return self->machine.error / sqrt(comparison_repeats(self));
     /* With the same counts, the machine may have slowed the compiler more than its helpers. */
     double error = self->machine.error;
     if (self->machine.tool_count > 0)

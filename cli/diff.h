@@ -41,6 +41,9 @@ char *diff_side_name(struct side side);
 /** Returns what would settle an inconclusive verdict, or NULL for any other. */
 char *diff_advice(const struct diff *diff);
 
+/** Returns how and why the number of jobs running at once changed, or NULL if it did not. */
+char *diff_schedule_text(const struct comparison *comparison);
+
 /** Returns how the machines' speeds were allowed for. */
 char *diff_machine_text(const struct comparison *comparison);
 

@@ -58,6 +58,9 @@ static void write_notes(FILE *out, const struct diff *diff)
         g_autofree char *text = diff_gate_text(diff, gate);
         html_wrap(out, openings[gate->result], text, "</p>\n");
     }
+    g_autofree char *schedule = diff_schedule_text(diff->comparison);
+    if (schedule)
+        write_sentence(out, "<p class=\"note\">", schedule, "</p>\n");
     g_autofree char *advice = diff_advice(diff);
     if (advice)
         write_sentence(out, "<p class=\"note warn\">", advice, "</p>\n");

@@ -165,10 +165,12 @@ void diff_write_json(const struct diff *diff, FILE *out)
     g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
     g_autofree char *headline = diff_headline(diff);
     g_autofree char *advice = diff_advice(diff);
+    g_autofree char *schedule = diff_schedule_text(comparison);
     json_begin_object(json, NULL);
     json_put_string(json, "verdict", diff_status_name(diff->verdict));
     json_put_string(json, "message", headline);
     json_put_string(json, "advice", advice);
+    json_put_string(json, "schedule", schedule);
     json_put_bool(json, "comparable", comparison->comparable);
     json_put_strings(json, "warnings", (const char *const *)diff->warnings->pdata,
                      diff->warnings->len);

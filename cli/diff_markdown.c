@@ -95,6 +95,9 @@ static void write_comment(const struct diff *diff, FILE *out, guint brevity)
         markdown_wrap(out, is_bold ? "**" : "", text, is_bold ? "**\n\n" : "\n\n");
     }
     write_groups(out, comparison, GROUPS_SHOWN / brevity);
+    g_autofree char *schedule = diff_schedule_text(comparison);
+    if (schedule)
+        write_sentence(out, "", schedule, "\n\n");
     g_autoptr(table) metrics = diff_metric_table(comparison);
     markdown_table(out, metrics);
     g_autofree char *advice = diff_advice(diff);

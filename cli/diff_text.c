@@ -149,6 +149,11 @@ void diff_write_text(const struct diff *diff, FILE *out)
         put_paragraph(&page, PLAIN, 9, diff->warnings->pdata[i]);
     }
     put_groups(&page, comparison);
+    g_autofree char *schedule = diff_schedule_text(comparison);
+    if (schedule) {
+        fputc('\n', out);
+        put_paragraph(&page, PLAIN, 0, schedule);
+    }
     fputc('\n', out);
     put_metrics(&page, comparison);
     if (diff->trend)

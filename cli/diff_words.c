@@ -146,6 +146,35 @@ char *diff_advice(const struct diff *diff)
     return g_string_free(out, FALSE);
 }
 
+static uint32_t critical_job_count(const struct digest *digest)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < digest->job_count; i++)
+        count += digest->jobs[i].is_critical;
+    return count;
+}
+
+char *diff_schedule_text(const struct comparison *comparison)
+{
+    const struct metric *metric = &comparison->metrics[METRIC_PARALLELISM];
+    if (metric->status != CHANGE_SLOWER && metric->status != CHANGE_FASTER)
+        return NULL;
+    GString *out = g_string_new(NULL);
+    g_string_printf(out, "Parallelism %s from %.1f to %.1f jobs at once",
+                    metric->status == CHANGE_SLOWER ? "fell" : "rose", metric->base.median,
+                    metric->new.median);
+    const struct digest *base = side_latest(comparison->base), *new = side_latest(comparison->new);
+    if (strcmp(base->command, new->command) != 0) {
+        append_name(g_string_append(out, "; the command is now "), new->command);
+        append_name(g_string_append(out, " instead of "), base->command);
+    }
+    bool path_moved = comparison->metrics[METRIC_CRITICAL_PATH].status == metric->status;
+    if (path_moved && critical_job_count(base) != critical_job_count(new))
+        g_string_append_printf(out, "; the jobs on the critical path went from %u to %u",
+                               critical_job_count(base), critical_job_count(new));
+    return g_string_free(g_string_append_c(out, '.'), FALSE);
+}
+
 char *diff_machine_text(const struct comparison *comparison)
 {
     const struct machine_speed *machine = &comparison->machine;

@@ -65,6 +65,9 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 *verdict*, *message*, *advice*
 	The verdict, a headline, and what would settle it (or null).
 
+*schedule*
+	How and why parallelism changed, or null.
+
 *comparable*, *warnings*, *base*, *new*
 	Whether the sides could be judged, any warnings, and the files compared.
 

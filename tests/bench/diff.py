@@ -200,7 +200,7 @@ def evaluate_identical(pairs):
 
 def is_named(plant, result):
     if plant == "lost parallelism":
-        return result["metrics"]["parallelism"]["status"] == "slower"
+        return "Parallelism fell" in (result["schedule"] or "")
     first = result["groups"][0]["message"] if result["groups"] else ""
     return all(word in first for word in PLANTS[plant][1])
 

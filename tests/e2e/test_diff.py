@@ -90,6 +90,13 @@ class Verdicts(DiffCase):
         self.assertEqual([gate["result"] for gate in result["gates"]], ["failed", "failed"])
         self.assertIn("now waits longer without using the CPU", result["jobs"][0]["causes"])
 
+    def test_lost_parallelism_is_named(self):
+        files = {"Makefile": "all: a b c d\na b c d:\n\tsleep 0.5; touch $@\n"}
+        self.make("base", "src", files, "-j4")
+        self.make("new", "src", files, "-j1")
+        result = self.diff("base", "new", "--fail-on", "wall=5", status=1)
+        self.assertRegex(result["schedule"], "fell from .* now `make -s -j1` instead of")
+
     def test_a_larger_process_trips_the_memory_gate(self):
         rules = "all:\n\tdd if=/dev/zero of=/dev/null bs=$(SIZE) count=1 status=none"
         self.spend("base", "SIZE=40M", rules=rules)
