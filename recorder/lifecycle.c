@@ -300,6 +300,19 @@ void lifecycle_on_exit(struct tracer *tracer, struct task *task)
         usage_read_exiting(task);
 }
 
+/* A leader's death is reported last. A thread that is still listed then had taken over the leader's
+ * id in exec, and was killed before it could say so. */
+static void forget_other_threads(struct tracer *tracer, const struct task *leader)
+{
+    for (GList *link = leader->tracee->tasks.head, *next; link; link = next) {
+        next = link->next;
+        if (link->data == leader)
+            continue;
+        inner_tracer_forget(tracer, link->data);
+        task_remove(tracer, link->data);
+    }
+}
+
 void lifecycle_on_death(struct tracer *tracer, const struct wait_event *event)
 {
     struct task *task = task_find(tracer, event->tid);
@@ -309,6 +322,8 @@ void lifecycle_on_death(struct tracer *tracer, const struct wait_event *event)
     }
     struct tracee *tracee = task->tracee;
     inner_tracer_forget(tracer, task);
+    if (task->tid == tracee->pid)
+        forget_other_threads(tracer, task);
     if (tracee->tasks.length == 1) {
         backend_died(tracer, task);
         if (event->has_usage && task->tid == tracee->pid)

@@ -156,19 +156,19 @@ def strace_command(folder):
     return ["strace", "-ff", "-qq", "-y", "-xx", "-s1000000", "-e", CALLS, "-o", f"{folder}/log"]
 
 
-def differences(recorded, traced, ops=None):
-    """Returns a line for each disagreement. `ops` limits the file operations that count."""
+def differences(recorded, traced, counts=None):
+    """Returns a line for each disagreement. `counts(op, path)` limits the accesses that count."""
     lines = [f"not recorded: run {argv}" for argv in traced.programs - recorded.programs]
     lines += [f"not in strace: run {argv}" for argv in recorded.programs - traced.programs]
     for what, files in (
         ("not recorded", traced.files - recorded.files),
         ("not in strace", recorded.files - traced.files - recorded.executed),
     ):
-        lines += [f"{what}: {' '.join(file)}" for file in files if ops is None or file[1] in ops]
+        lines += [f"{what}: {' '.join(file)}" for file in files if not counts or counts(*file[1:])]
     return sorted(lines)
 
 
-def record_and_compare(case, project, flags=(), ops=None):
+def record_and_compare(case, project, flags=(), counts=None):
     """Builds a project under strace, then afresh in the same place under buildprof, and asserts
     that both saw the same. Leaves the recording in t.buildprof, and returns its rows."""
     env = {**case.env, **project.environment(case.dir)}
@@ -181,7 +181,7 @@ def record_and_compare(case, project, flags=(), ops=None):
     case.record(*project.command, flags=["--no-redact", *flags], env=env)
     rows = case.rows()
     case.assertGreater(len(traced.programs), 1)
-    found = differences(read_rows(rows), traced, ops)
+    found = differences(read_rows(rows), traced, counts)
     case.assertFalse(found, "\n" + "\n".join(found[:40]))
     return rows
 

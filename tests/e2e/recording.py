@@ -85,7 +85,7 @@ class Recording(Case):
     def start(self, *argv, flags=(), **options):
         """Starts a recording in a process group of its own."""
         process = subprocess.Popen(
-            [*self.become, *self.recorder(*flags), *argv],
+            ["env", "--default-signal", *self.become, *self.recorder(*flags), *argv],
             **{"cwd": self.dir, "env": self.env, "text": True, "start_new_session": True}
             | {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             | options,

@@ -70,7 +70,7 @@ class SameBuild(Recording):
         pid, terminal = pty.fork()
         if pid == 0:
             os.chdir(self.dir)
-            argv = [*self.become, "bash", "--norc", "-i"]
+            argv = ["env", "--default-signal", *self.become, "bash", "--norc", "-i"]
             os.execvpe(argv[0], argv, {**self.env, "TERM": "dumb", "HISTFILE": "/dev/null"})
         self.addCleanup(os.waitpid, pid, 0)
         self.addCleanup(os.close, terminal)
