@@ -152,8 +152,6 @@ static int record(const struct settings *s, const struct recorder_options *optio
 
     int outcome = explain(&result, &job, s->argv[0]);
     if (outcome & WRITER_SAVED && !s->quiet)
-        viewer_offer(output, s->wait_s, s->no_open);
-    if (outcome & WRITER_SAVED && !s->quiet)
         viewer_offer(output, s->wait_s, s->no_open || s->run_as);
     if (s->strict && result.exit_code == 0 && !(outcome & WRITER_SAVED && outcome & WRITER_EXACT)) {
         message("the build succeeded, but --strict was given and the recording is not whole");

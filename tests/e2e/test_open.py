@@ -194,7 +194,7 @@ class AfterRecording(OpenCase):
         self.assertIn(hint, self.record_on_terminal())
         self.env["BROWSER"] = "true"
         self.assertIn(hint, self.record_on_terminal("--no-open"))
-        self.assertIn(hint, self.buildprof("--", "true").stderr)
+        self.assertEqual(self.buildprof("--", "true").stderr.count(hint), 1)
         self.env["CI"] = "true"
         self.assertIn(hint, self.record_on_terminal())
 
