@@ -94,8 +94,8 @@ bool chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_byte
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     if (!inflater)
         g_error("out of memory");
-    enum libdeflate_result result = libdeflate_zlib_decompress(
-        inflater, stream.data, stream.length, out->data, limit, &out->length);
+    enum libdeflate_result result = libdeflate_zlib_decompress(inflater, stream.data, stream.length,
+                                                               out->data, limit, &out->length);
     libdeflate_free_decompressor(inflater);
     return result == LIBDEFLATE_SUCCESS;
 }

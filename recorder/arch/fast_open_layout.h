@@ -23,5 +23,6 @@
 #define FAST_ENTRY_PATH 24
 #define FAST_MAX_PATH 4096
 
-/* With more than this in the log, it is full: no entry is begun until the tracer resets the head. */
+/* With more than this in the log, it is full: no entry is begun until the tracer resets the head.
+ */
 #define FAST_FULL (FAST_DATA_SIZE - FAST_ENTRIES - FAST_ENTRY_PATH - FAST_MAX_PATH - 8)
