@@ -117,6 +117,16 @@ static void add_samples(struct tally *tally, const struct profile *profile)
     }
 }
 
+static void add_heap_peak(struct tally *tally, const struct profile *profile)
+{
+    g_autoptr(heap_load) heap = heap_load_new();
+    bool count_resizes = heap_load_counts_resizes(profile);
+    for (guint i = 0; i < profile->heap->len; i++)
+        heap_load_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i),
+                        count_resizes);
+    tally_add(tally, profile_text(profile, profile->source), heap->peak_bytes, profile->heap->len);
+}
+
 static void add_allocations(struct tally *tally, const struct profile *profile)
 {
     bool count_resizes = heap_load_counts_resizes(profile);
@@ -133,23 +143,23 @@ static void add_allocations(struct tally *tally, const struct profile *profile)
 static const struct {
     struct ranking_kind kind;
     enum profile_format format;
-    span_namer *name_span; /* either this or the next */
-    void (*add)(struct tally *tally, const struct profile *profile);
     enum weight_unit weight; /* of samples */
+    span_namer *name_span;   /* either this or the next */
+    void (*add)(struct tally *tally, const struct profile *profile);
 } profile_rankings[] = {
     {{"includes", "Costliest includes",
       "Time to parse each, with what it includes, in all compiles.", UNIT_NS, "Header", "Time",
       "Parses"},
      PROFILE_TIME_TRACE,
-     include_name},
+     .name_span = include_name},
     {{"templates", "Costliest templates", "Time to instantiate each, in all compiles.", UNIT_NS,
       "Template", "Time", "Times"},
      PROFILE_TIME_TRACE,
-     template_name},
+     .name_span = template_name},
     {{"template_families", "Costliest template families", "The same, whatever the arguments.",
       UNIT_NS, "Template", "Time", "Times"},
      PROFILE_TIME_TRACE,
-     template_family},
+     .name_span = template_family},
     {{"phases", "Compiler and linker phases", "Phases nest, so their times overlap.", UNIT_NS,
       "Phase", "Time", "Times"},
      PROFILE_TIME_TRACE,
@@ -157,7 +167,7 @@ static const struct {
     {{"commands", "Longest Ninja commands", "From the imported log.", UNIT_NS, "Output", "Time",
       "Runs"},
      PROFILE_NINJA_LOG,
-     span_name},
+     .name_span = span_name},
     {{"functions", "Hottest functions", "By the largest counter of each.", UNIT_COUNT, "Function",
       "Count", "Records"},
      PROFILE_PROFDATA,
@@ -166,21 +176,25 @@ static const struct {
       "Function", "Time", "Samples"},
      PROFILE_XCTRACE,
      .add = add_samples,
-     WEIGHT_NS},
+     .weight = WEIGHT_NS},
     {{"sampled_cycles", "Sampled cycles", "By the function that each sample was taken in.",
       UNIT_COUNT, "Function", "Cycles", "Samples"},
      PROFILE_XCTRACE,
      .add = add_samples,
-     WEIGHT_CYCLES},
+     .weight = WEIGHT_CYCLES},
     {{"sampled_events", "Sampled events", "By the function that each sample was taken in.",
       UNIT_COUNT, "Function", "Events", "Samples"},
      PROFILE_XCTRACE,
      .add = add_samples,
-     WEIGHT_EVENTS},
+     .weight = WEIGHT_EVENTS},
     {{"spans", "Longest spans", "Summed by name, over all threads.", UNIT_NS, "Name", "Time",
       "Times"},
      PROFILE_SPARKLES,
-     span_name},
+     .name_span = span_name},
+    {{"heap_peaks", "Heap peak", "The most bytes that were live at once.", UNIT_BYTES, "File",
+      "Peak", "Operations"},
+     PROFILE_DRONE_HEAP,
+     .add = add_heap_peak},
     {{"allocations", "Heap allocations", "By the size asked for; a resize counts at its new size.",
       UNIT_BYTES, "Size", "Total", "Times"},
      PROFILE_DRONE_HEAP,

@@ -38,8 +38,8 @@ findings, and these lists:
 Imported profiles add lists, each summed over all files of its format: the
 costliest includes, templates, template families and phases of compiler traces,
 the hottest functions of LLVM profiles, the functions that Instruments sampled,
-the spans of Sparkles, and the sizes of heap allocations. A Ninja log on its own
-is reported as a build with no dependencies.
+the spans of Sparkles, and the peak and sizes of heap allocations. A Ninja log
+on its own is reported as a build with no dependencies.
 
 # OPTIONS
 
@@ -122,8 +122,9 @@ them. Percentages are of the wall time.
 	memory. The finding gives the safe *-j*, and the saving is what keeping to
 	it costs.
 
-In a recording made with *--no-file-events*, *race*, *repeated-command* and
-*failed-lookups* cannot fire, and the others do not know what each job needs.
+In a Ninja log or a recording made with *--no-file-events*, *race*,
+*late-start*, *repeated-command* and *failed-lookups* cannot fire, and the
+others do not know what each job needs.
 
 # JSON
 
@@ -157,7 +158,7 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 	Job ids; and *path*, *readers*, *rebuilt* and *rebuild_ns*. These and the
 	next lists are cut to *--top*.
 
-*tools*, *directories*, *includes*, *templates*, *template_families*, *phases*, *commands*, *functions*, *sampled_time*, *sampled_cycles*, *sampled_events*, *spans*, *allocations*
+*tools*, *directories*, *includes*, *templates*, *template_families*, *phases*, *commands*, *functions*, *sampled_time*, *sampled_cycles*, *sampled_events*, *spans*, *heap_peaks*, *allocations*
 	Each is present if it has rows: *name*, *count*, and one of *total_ns*,
 	*total_bytes* and *total*. The first two also have *cpu_ns*.
 

@@ -157,6 +157,18 @@ class Report(Case):
         report = self.json()
         self.assertEqual((report["wall_ns"], len(report["jobs"])), (3 * 10**9, 3))
         self.assertIn("Costliest jobs", self.report())
+        self.assertEqual(
+            [finding["message"] for finding in report["findings"]],
+            [
+                f"The build waited on {job} alone for {time}"
+                for job, time in (("a.o", "1.5 s"), ("app", "1.0 s"))
+            ],
+        )
+
+    def test_the_heap_peak_counts_what_was_live_at_once(self):
+        self.buildprof("import", "-o", "t.buildprof", FIXTURES / "drone-heap/interrupted.heaptrace")
+        # A block of 8 bytes is freed; then one of 28 grows to 304 and shrinks to 16.
+        self.assertEqual(self.json()["heap_peaks"][0]["total_bytes"], 304)
 
     def test_every_kind_of_profile_is_summarised(self):
         lists = {
