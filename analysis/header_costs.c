@@ -26,8 +26,8 @@ bool path_is_header(const char *path)
 static bool is_project_header(const char *path)
 {
     static const char *const system_folders[] = {
-        "/usr/include/", "/usr/local/include/", "/usr/lib/",  "/lib/gcc/",
-        "/lib/clang/",   "/include/c++/",       "/nix/store/"};
+        "/usr/include/", "/usr/local/include/", "/usr/lib/",       "/lib/gcc/", "/lib/clang/",
+        "/include/c++/", "/nix/store/",         "/usr/local/cuda", "/opt/rocm"};
     if (!path_is_header(path))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(system_folders); i++) {

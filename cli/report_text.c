@@ -29,8 +29,8 @@ struct detail {
 
 static const struct detail details[] = {
     {7, ALL, ALL, 4, true}, {5, 6, 3, 4, true},  {5, 5, 1, 3, true},  {4, 4, 1, 3, true},
-    {3, 4, 1, 3, true},     {3, 3, 0, 2, true},  {3, 3, 0, 2, false}, {2, 3, 0, 2, false},
-    {0, 3, 0, 2, false},    {0, 2, 0, 1, false}, {0, 1, 0, 1, false},
+    {3, 4, 1, 3, true},     {3, 3, 0, 2, true},  {2, 3, 0, 2, true},  {3, 3, 0, 2, false},
+    {2, 3, 0, 2, false},    {0, 3, 0, 2, false}, {0, 2, 0, 1, false}, {0, 1, 0, 1, false},
 };
 
 struct screen {
