@@ -18,7 +18,7 @@ enum {
 typedef struct settings {
     char *output, *backend, *run_as;
     char **labels, **imports, **redactions;
-    gboolean no_file_events, no_redact, strict, no_open, quiet;
+    gboolean no_file_events, compiler_traces, no_redact, strict, no_open, quiet;
     double linger_s;
     int wait_s;
     char **argv;
@@ -47,6 +47,8 @@ static int parse(const struct command *self, char **argv, struct settings *s)
         {"no-file-events", 0, 0, G_OPTION_ARG_NONE, &s->no_file_events, "record processes only"},
         {"run-as", 0, 0, G_OPTION_ARG_FILENAME, &s->run_as,
          "as root: the command and the output belong to USER", "USER"},
+        {"compiler-traces", 0, 0, G_OPTION_ARG_NONE, &s->compiler_traces,
+         "add the phases of Clang and LLD"},
         {"import", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &s->imports,
          "merge these profiles at the end; repeatable", "[FORMAT:]GLOB"},
         {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &s->labels,
@@ -123,7 +125,19 @@ static int explain(const struct recorder_result *result, const struct record_job
     return 0;
 }
 
-static int record(const struct settings *s, const struct recorder_options *options)
+/* It has no name, so it is gone however buildprof ends. */
+static struct partial *create_spool(void)
+{
+    g_autoptr(GError) error = NULL;
+    struct partial *spool = partial_create(&error);
+    if (spool)
+        partial_remove(spool);
+    else
+        message("compiler traces will not be collected: %s", error->message);
+    return spool;
+}
+
+static int record(const struct settings *s, struct recorder_options *options)
 {
     const char *output = s->output ? s->output : "output.buildprof";
     g_autoptr(GError) error = NULL;
@@ -143,6 +157,9 @@ static int record(const struct settings *s, const struct recorder_options *optio
     g_autofree char *absolute =
         output[0] == '/' ? g_strdup(output) : g_build_filename(cwd, output, NULL);
     struct record_job job = {output, absolute, journal, options->run_as, s->imports, s->quiet};
+    g_autoptr(partial) spool = s->compiler_traces && journal ? create_spool() : NULL;
+    job.spool = spool;
+    options->trace_spool = spool ? spool->fd : 0;
     struct recorder_result result;
     if (!recorder_run(options, record_write, &job, &result, &error)) {
         if (journal)

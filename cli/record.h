@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/partial.h"
+#include "model/recording.h"
 #include "recorder/recorder.h"
 
 struct record_job {
@@ -11,6 +12,7 @@ struct record_job {
     const struct account *owner;
     char **imports;
     bool quiet;
+    const struct partial *spool; /* of compiler traces, or NULL */
 };
 
 /* Bits of the writer's exit status. Any other status means that it crashed. */
@@ -22,3 +24,6 @@ enum writer_outcome {
 
 /** A recorder_consumer for a struct record_job: streams the journal, then finishes the trace. */
 int record_write(struct recorder_stream *stream, void *job);
+
+/** Imports the compiler traces in @spool. Nothing here fails: a bad trace is a message. */
+void record_import_traces(struct recording *recording, const struct partial *spool, bool quiet);

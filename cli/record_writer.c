@@ -57,6 +57,8 @@ static int finish(const struct record_job *job, bool warned)
         return 0;
     }
     merge_patterns(recorded, job->imports, job->quiet);
+    if (job->spool)
+        record_import_traces(recorded, job->spool, job->quiet);
     g_autoptr(jobs) found = jobs_find(recorded);
     bool saved = save_partial(job->partial, recorded, found, job->output_absolute, &error);
     if (saved)

@@ -58,6 +58,14 @@ exports and the timeline.
 	programs in the build work, since the recorder stays root. No browser is
 	opened.
 
+*--compiler-traces*
+	Show the phases of Clang (9 or later) and LLD (11 or later) below each
+	compile and link, and sum them in *buildprof-report*(1). This is the one
+	option that alters commands: it adds a flag or, for some, two environment
+	variables. Outputs and recorded command lines stay as they were, no file is
+	left behind, and compiler caches keep their hits. A trace that the build
+	asks for itself is imported, and stays where it is.
+
 *--import* [_FORMAT_:]_GLOB_
 	When the command has ended, merge the profiles that match, as
 	*buildprof-import*(1) does. A failure is only a message. Repeatable.

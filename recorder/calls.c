@@ -1,6 +1,7 @@
 #include "recorder/calls.h"
 
 #include "model/error.h"
+#include "recorder/compiler_traces.h"
 #include "recorder/file_calls.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/lifecycle.h"
@@ -113,6 +114,16 @@ static int add_rule(scmp_filter_ctx context, const struct call_spec *spec, uint6
     return seccomp_rule_add(context, action, number, 0);
 }
 
+static int add_trace_rule(scmp_filter_ctx context, const struct call_spec *spec)
+{
+    if (spec->on_entry != file_calls_open || !spec->flags || !spec->from.path)
+        return 0;
+    return seccomp_rule_add(
+        context, SCMP_ACT_TRACE(FIRST_TAG + (uint32_t)(spec - calls)),
+        seccomp_syscall_resolve_name(spec->name), 1,
+        SCMP_CMP(spec->flags - 1U, SCMP_CMP_MASKED_EQ, COMPILER_TRACE_FLAGS, COMPILER_TRACE_FLAGS));
+}
+
 static int add_rules(scmp_filter_ctx context, unsigned groups, uint64_t pass)
 {
     int failure = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
@@ -121,6 +132,8 @@ static int add_rules(scmp_filter_ctx context, unsigned groups, uint64_t pass)
     for (size_t i = 0; i < G_N_ELEMENTS(calls) && !failure; i++) {
         if (calls[i].group & groups)
             failure = add_rule(context, &calls[i], pass);
+        if (groups & CALLS_TRACES && !failure)
+            failure = add_trace_rule(context, &calls[i]);
     }
     return failure;
 }

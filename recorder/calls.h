@@ -11,6 +11,7 @@ enum call_group {
     CALLS_OPENS = 1 << 1,   /* the frequent calls on files, and changes of directory */
     CALLS_NAMES = 1 << 2,   /* the rare ones, which change what a path means */
     CALLS_POLICY = 1 << 3,  /* a process restricts itself in a way that code of ours could offend */
+    CALLS_TRACES = 1 << 4,  /* the opens that may create a compiler's trace, even with a pass */
 };
 
 struct path_arguments {

@@ -2,6 +2,7 @@
 
 #include "recorder/backend.h"
 #include "recorder/calls.h"
+#include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/memory.h"
 #include "recorder/outside.h"
@@ -112,7 +113,10 @@ static void open_returned(struct tracer *tracer, struct task *task, int64_t resu
 
 void file_calls_open(struct tracer *tracer, struct task *task)
 {
-    if (!backend_take_open(tracer, task) && emit_is_on(tracer))
+    bool taken = tracer->compiler_traces && compiler_traces_wants_open(task)
+                     ? compiler_traces_take_open(tracer, task)
+                     : backend_take_open(tracer, task);
+    if (!taken && emit_is_on(tracer))
         task->on_return = open_returned;
 }
 

@@ -171,7 +171,8 @@ static void assess_filter(struct tracer *tracer, int fired, const GError *build_
 
 static void leave_caller(const struct tracer *tracer, const int pipes[2], int orders)
 {
-    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd};
+    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd,
+                  tracer->compiler_traces ? tracer->session->options->trace_spool : -1};
     setsid();
     session_close_descriptors(keep, G_N_ELEMENTS(keep));
 }
@@ -186,7 +187,8 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     if (!choose_backend(tracer, &pass))
         return -1;
     g_autoptr(GError) filter_error = NULL;
-    if (!calls_build_filter(tracer->backend->call_groups, pass, &tracer->filter, &filter_error))
+    unsigned groups = tracer->backend->call_groups | (tracer->compiler_traces ? CALLS_TRACES : 0);
+    if (!calls_build_filter(groups, pass, &tracer->filter, &filter_error))
         tracer->filter.len = 0;
 
     int orders[2];

@@ -3,6 +3,7 @@
 #include "recorder/backend.h"
 #include "recorder/calls.h"
 #include "recorder/clock.h"
+#include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/memory.h"
@@ -296,6 +297,8 @@ void lifecycle_on_exit(struct tracer *tracer, struct task *task)
     tracer->exiting++;
     finish_last_call(tracer, task);
     backend_exiting(tracer, task);
+    if (tracer->compiler_traces)
+        compiler_traces_on_exit(tracer, task);
     if (emit_is_on(tracer))
         usage_read_exiting(task);
 }

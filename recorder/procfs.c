@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -100,4 +101,20 @@ ino_t proc_namespace(pid_t tid, const char *link)
 {
     struct stat info;
     return stat(proc_path(tid, link).text, &info) == 0 ? info.st_ino : 0;
+}
+
+/* A recorder that is root must not put a file in the recording that the build could not read. */
+int proc_open_as_thread(pid_t tid, const char *name)
+{
+    g_autofree char *path =
+        g_strconcat(proc_path(tid, name[0] == '/' ? "root" : "cwd/").text, name, NULL);
+    struct stat info;
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return -1;
+    int uid = setfsuid((uid_t)proc_status_field(tid, "Uid:", 10));
+    int gid = setfsgid((gid_t)proc_status_field(tid, "Gid:", 10));
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    setfsgid((gid_t)gid);
+    setfsuid((uid_t)uid);
+    return fd;
 }

@@ -3,6 +3,7 @@
 #include "recorder/account.h"
 #include "recorder/backend.h"
 #include "recorder/calls.h"
+#include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/executable.h"
 #include "recorder/file_calls.h"
@@ -201,6 +202,8 @@ void program_on_exec(struct tracer *tracer, struct task *task)
         executables_examine(programs->executables, readable || !exe ? link.text : exe->text);
     g_auto(GStrv) env = read_environment(tracer, task->tid);
     g_auto(GStrv) expanded = response_files_expand(task->tid, argv);
+    if (tracer->compiler_traces)
+        compiler_traces_on_exec(tracer, task, readable ? exe->text : "", argv, expanded);
     struct process_exec exec = {
         .process = task->tracee->id,
         .argv = argv,

@@ -19,6 +19,15 @@
 struct account;
 struct redactor;
 
+/* The spool is a row of these, each followed by a path and a trace. Read it after the last event.
+ */
+struct spooled_trace {
+    uint32_t process;
+    int32_t error;      /* the errno that kept it from being stored, or 0 */
+    uint64_t path_size; /* 0 unless the build asked for the trace itself; no NUL follows */
+    uint64_t size;
+};
+
 struct recorder_options {
     char **argv;
     const char *backend; /* a name from recorder_backend_names(); NULL is "auto" */
@@ -27,6 +36,7 @@ struct recorder_options {
     int64_t linger_ns;            /* how long to follow processes that outlive the command */
     const struct account *run_as; /* or NULL */
     struct redactor *redactor;    /* or NULL */
+    int trace_spool;              /* an empty file to collect compiler traces in, or 0 for none */
     char **labels;
     const char *version;
 };

@@ -2,10 +2,8 @@
 
 #include "recorder/procfs.h"
 
-#include <fcntl.h>
 #include <glib.h>
 #include <stdbool.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,25 +26,9 @@ struct expansion {
     bool changed;
 };
 
-/* A recorder that is root must not put a file in the recording that the build could not read. */
-static int open_as_thread(pid_t tid, const char *name)
-{
-    g_autofree char *path =
-        g_strconcat(proc_path(tid, name[0] == '/' ? "root" : "cwd/").text, name, NULL);
-    struct stat info;
-    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
-        return -1;
-    int uid = setfsuid((uid_t)proc_status_field(tid, "Uid:", 10));
-    int gid = setfsgid((gid_t)proc_status_field(tid, "Gid:", 10));
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    setfsgid((gid_t)gid);
-    setfsuid((uid_t)uid);
-    return fd;
-}
-
 static char *read_file(struct expansion *expansion, const char *name)
 {
-    int fd = expansion->files_left ? open_as_thread(expansion->tid, name) : -1;
+    int fd = expansion->files_left ? proc_open_as_thread(expansion->tid, name) : -1;
     if (fd < 0)
         return NULL;
     expansion->files_left--;

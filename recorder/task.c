@@ -1,6 +1,7 @@
 #include "recorder/task.h"
 
 #include "recorder/backend.h"
+#include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/machine.h"
 #include "recorder/procfs.h"
@@ -71,6 +72,7 @@ void task_remove(struct tracer *tracer, struct task *task)
         return;
     leave_space(tracer, tracee);
     g_hash_table_remove(tracer->tracees, tracee);
+    compiler_run_free(tracee->compiler);
     g_free(tracee->name);
     g_free(tracee);
 }

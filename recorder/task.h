@@ -31,6 +31,7 @@ struct tracee {
     GQueue tasks;
     unsigned exiting;
     struct space *space;
+    struct compiler_run *compiler; /* compiler_traces.c */
 
     struct usage spent; /* by earlier programs; the kernel's counters run on through exec */
     struct usage known; /* the latest totals; I/O is that of ended threads only */

@@ -2,6 +2,7 @@
 
 #include "recorder/backend.h"
 #include "recorder/clock.h"
+#include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/launch.h"
@@ -187,6 +188,8 @@ _Noreturn void tracer_main(struct session *session, int notices, int events)
         .programs = programs_new(),
         .outside = outside_new(),
     };
+    if (session->options->trace_spool)
+        tracer.compiler_traces = compiler_traces_new(session->options->trace_spool);
     int orders = launch_prepare(&tracer, (int[]){notices, events});
     notify(&tracer, orders < 0 ? NOTICE_REFUSED : NOTICE_STARTED, 0);
     if (orders < 0 || read(notices, &(char){0}, 1) != 1)

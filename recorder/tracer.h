@@ -36,7 +36,8 @@ struct tracer {
     struct resolver *resolver;
     struct programs *programs;
     struct outside *outside;
-    int64_t ended_cpu_ns; /* used by the programs that have ended */
+    struct compiler_traces *compiler_traces; /* NULL unless they are collected */
+    int64_t ended_cpu_ns;                    /* used by the programs that have ended */
     int64_t sampled_cpu_ns;
     int64_t stopped_ns;
 

@@ -78,6 +78,21 @@ bool arch_set_argument(pid_t tid, unsigned index, uint64_t value)
     return arch_set_regs(tid, &regs);
 }
 
+bool arch_replace_call(pid_t tid, const struct arch_call *call, unsigned count)
+{
+    struct arch_regs regs;
+    if (!arch_get_regs(tid, &regs))
+        return false;
+    memcpy(regs.user.regs, call->args, count * sizeof *call->args);
+    return arch_set_regs(tid, &regs) &&
+           exchange_number(tid, PTRACE_SETREGSET, &(int){(int)call->number});
+}
+
+unsigned long long *arch_stack_pointer(struct arch_regs *regs)
+{
+    return &regs->user.sp;
+}
+
 bool arch_restore_argument(pid_t tid, unsigned index, uint64_t value)
 {
     return index == 0 || arch_set_argument(tid, index, value); /* the first holds the result */

@@ -38,11 +38,17 @@ unsigned arch_word_size(uint32_t abi);
 bool arch_get_regs(pid_t tid, struct arch_regs *regs);
 bool arch_set_regs(pid_t tid, const struct arch_regs *regs);
 
+/** Returns where in @regs, of the native ABI, the stack pointer is. */
+unsigned long long *arch_stack_pointer(struct arch_regs *regs);
+
 /** Gets the call that a thread is in, at any stop between its entry and its exit. */
 bool arch_current_call(pid_t tid, struct arch_call *call);
 
 /** At a call's entry, replaces argument @index. */
 bool arch_set_argument(pid_t tid, unsigned index, uint64_t value);
+
+/** At a native call's entry, makes it @call instead. Sets only the first @count arguments. */
+bool arch_replace_call(pid_t tid, const struct arch_call *call, unsigned count);
 
 /** After a call, puts argument @index back, if its register is one that the program may reuse. */
 bool arch_restore_argument(pid_t tid, unsigned index, uint64_t value);

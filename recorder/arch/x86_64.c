@@ -87,6 +87,22 @@ bool arch_set_argument(pid_t tid, unsigned index, uint64_t value)
     return arch_set_regs(tid, &regs);
 }
 
+bool arch_replace_call(pid_t tid, const struct arch_call *call, unsigned count)
+{
+    struct arch_regs regs;
+    if (!arch_get_regs(tid, &regs))
+        return false;
+    regs.user.orig_rax = call->number;
+    for (unsigned i = 0; i < count; i++)
+        *argument(&regs, i) = call->args[i];
+    return arch_set_regs(tid, &regs);
+}
+
+unsigned long long *arch_stack_pointer(struct arch_regs *regs)
+{
+    return &regs->user.rsp;
+}
+
 bool arch_restore_argument(pid_t tid, unsigned index, uint64_t value)
 {
     return arch_set_argument(tid, index, value);
