@@ -16,6 +16,7 @@ static const char *const cache_directories[] = {
 };
 
 static const char *const cache_programs[] = {"ccache", "sccache", "buildcache", NULL};
+static const char *const cache_markers[] = {"CACHEDIR.TAG", ".cleaned", NULL};
 
 /* Returns what is left of @path after the directories it shares with @directory. */
 static const char *beyond(const char *path, const char *directory)
@@ -44,15 +45,16 @@ static bool is_named_so(const char *path, const char *cwd)
 }
 
 /* A compiler cache may keep its files anywhere, but nothing else reads or names them. */
-static bool is_cache_entry(const struct jobs *jobs, const struct file_change *change,
-                           const char *path)
+bool bookkeeping_is_cache_entry(const struct jobs *jobs, uint32_t process, const char *path)
 {
     const struct recording *recording = jobs->recording;
-    const char *exe = recording_path(recording, recording->processes[change->process].exe);
+    const char *exe = recording_path(recording, recording->processes[process].exe);
     if (!g_strv_contains(cache_programs, path_base(exe)))
         return false;
-    const char *output = jobs->programs[change->process].output;
-    return !strchr(path_base(path), '.') && !(output && g_str_has_suffix(path, path_base(output)));
+    const char *output = jobs->programs[process].output, *name = path_base(path);
+    if (output && g_str_has_suffix(path, path_base(output)))
+        return false;
+    return !strchr(name, '.') || g_strv_contains(cache_markers, name);
 }
 
 struct updates {
@@ -120,7 +122,8 @@ bool *bookkeeping_find(const struct jobs *jobs, const struct file_history *histo
         if (!count || g_str_has_suffix(path, ".a")) /* an archive may grow a member at a time */
             continue;
         const char *cwd = recording_path(recording, recording->processes[changes->process].cwd);
-        is_bookkeeping[id] = is_named_so(path, cwd) || is_cache_entry(jobs, changes, path) ||
+        is_bookkeeping[id] = is_named_so(path, cwd) ||
+                             bookkeeping_is_cache_entry(jobs, changes->process, path) ||
                              count_in_place(changes, count) >= (is_log(path) ? 1 : MANY_UPDATERS);
         is_suspect[id] = !is_bookkeeping[id] && count >= MANY_UPDATERS;
         any_suspect |= is_suspect[id];

@@ -15,6 +15,7 @@ struct node {
 };
 
 struct tree {
+    const struct recording *recording;
     const struct process *processes;
     const struct program *programs;
     struct node *nodes;
@@ -26,6 +27,25 @@ struct behaviour {
     bool overlaps_alike;   /* it ran the same program twice at once */
     uint32_t overlaps;     /* children that it started while another was running */
 };
+
+/* Whether a filter read the file that ends its command line, and so not its standard input. */
+static bool reads_its_operand(const struct tree *tree, uint32_t id)
+{
+    char **args = tree->programs[id].args;
+    guint count = g_strv_length(args);
+    if (!count || g_strv_contains((const char *const *)args, "-") ||
+        (count > 1 && *args[count - 2] == '-' && g_str_has_suffix(args[count - 2], "f")))
+        return false;
+    const struct process *process = &tree->processes[id];
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        const char *path = recording_path(tree->recording, access->path);
+        if (access->op == FILE_READ && !(access->flags & FILE_EXECUTED) &&
+            strcmp(path_base(path), path_base(args[count - 1])) == 0)
+            return true;
+    }
+    return false;
+}
 
 /* Pipes are not recorded, so this goes by a recipe's text, or else by programs and times. */
 static bool is_piped(const struct tree *tree, uint32_t parent, uint32_t left, uint32_t right)
@@ -42,7 +62,8 @@ static bool is_piped(const struct tree *tree, uint32_t parent, uint32_t left, ui
     }
     /* A built-in command such as echo may be done before the next stage is forked. */
     bool is_builtin = !tree->processes[left].execed && !tree->processes[left].first_child;
-    return tree->programs[right].role == ROLE_FILTER && (overlaps || is_builtin);
+    return tree->programs[right].role == ROLE_FILTER && (overlaps || is_builtin) &&
+           !reads_its_operand(tree, right);
 }
 
 static bool differ(const char *source, const char *other)
@@ -131,7 +152,7 @@ uint32_t *drivers_divide(const struct recording *recording, const struct program
 {
     uint32_t count = recording->process_count;
     g_autofree struct node *nodes = g_new0(struct node, count + 1);
-    struct tree tree = {recording->processes, programs, nodes};
+    struct tree tree = {recording, recording->processes, programs, nodes};
     for (uint32_t id = count; id > 0; id--) {
         classify(&tree, id);
         if (!recording->processes[id].parent)

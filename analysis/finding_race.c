@@ -102,8 +102,9 @@ static void report_read(struct search *search, const struct job *reader,
     const char *verb = access->op == FILE_MISS ? "looked for" : "read";
     bool during = change->ts_ns <= access->ts_ns;
     struct finding *finding = search->last =
-        inquiry_report(search->inquiry, 0, "Race: %s %s %s %s %s %s it", reader->name, verb, path,
-                       during ? "while" : "before", writer->name, during ? "was writing" : "wrote");
+        inquiry_report(search->inquiry, 0, "Race: %s (job %u) %s %s %s %s (job %u) %s it",
+                       reader->name, reader->id, verb, path, during ? "while" : "before",
+                       writer->name, writer->id, during ? "was writing" : "wrote");
     finding_add_job(finding, reader->id);
     finding_add_job(finding, writer->id);
     finding_evidence(finding, "job %u %s it at %s; job %u %s it at %s and ended at %s", reader->id,
@@ -196,9 +197,9 @@ static void check_writes(struct search *search, uint32_t path)
         return;
     const struct job *first = job_by_id(search, changes[i - 1].job);
     const struct job *second = job_by_id(search, changes[i].job);
-    struct finding *finding = search->last =
-        inquiry_report(search->inquiry, 0, "Race: %s and %s both wrote %s at once", first->name,
-                       second->name, inquiry_path(search->inquiry, path));
+    struct finding *finding = search->last = inquiry_report(
+        search->inquiry, 0, "Race: %s (job %u) and %s (job %u) both wrote %s at once", first->name,
+        first->id, second->name, second->id, inquiry_path(search->inquiry, path));
     finding_add_job(finding, first->id);
     finding_add_job(finding, second->id);
     finding_evidence(finding, "job %u opened it at %s and ran until %s; job %u opened it at %s",

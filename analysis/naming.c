@@ -121,6 +121,11 @@ static const char *after_moves(const struct namer *namer, const struct job *job,
     return path;
 }
 
+static const char *cmake_verb(const struct program *program)
+{
+    return strcmp(program->name, "cmake") == 0 ? program_option(program, "-E") : NULL;
+}
+
 static bool makes_last_argument(const struct namer *namer, const struct job *job, guint i)
 {
     static const char *const verbs[] = {"mv",
@@ -135,7 +140,7 @@ static bool makes_last_argument(const struct namer *namer, const struct job *job
                                         "cmake_symlink_library",
                                         NULL};
     const struct program *program = program_at(namer, job, i);
-    const char *verb = strcmp(program->name, "cmake") == 0 ? program_option(program, "-E") : NULL;
+    const char *verb = cmake_verb(program);
     return g_strv_contains(verbs, verb ? verb : program->name);
 }
 
@@ -234,6 +239,9 @@ static char *name_command(const struct namer *namer, const struct job *job,
         g_autofree char *source = steady_name(namer, program->source);
         return g_strconcat("preprocess ", source, NULL);
     }
+    const char *verb = cmake_verb(program);
+    if (verb)
+        return g_strconcat("cmake -E ", verb, NULL);
     const char *word = program->args[0] ? program->args[0] : "";
     bool is_question = program->role >= ROLE_CC && *word == '-';
     size_t length = strspn(word, is_question ? G_CSET_a_2_z G_CSET_A_2_Z "-=," : G_CSET_a_2_z "-_");

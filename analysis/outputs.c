@@ -1,5 +1,6 @@
 #include "analysis/outputs.h"
 
+#include "analysis/bookkeeping.h"
 #include "analysis/file_history.h"
 
 #include <string.h>
@@ -11,11 +12,12 @@ struct change {
     const struct file_access *access;
     uint32_t job; /* 0 if a driver made it */
     uint32_t order;
+    bool fills_cache; /* the file that it leaves is a compiler cache's, and so no output */
 };
 
 /* A file, whatever its name. */
 struct file {
-    uint32_t path;    /* 0 once deleted */
+    uint32_t path;    /* 0 once deleted, or put in a cache */
     int64_t named_ns; /* when it got that name */
     uint32_t last_job;
 };
@@ -58,6 +60,9 @@ static GArray *changes_in_order(const struct jobs *jobs)
             if (access->op == FILE_READ || access->op == FILE_MISS)
                 continue;
             struct change change = {access, file_access_job(jobs, process, access), changes->len};
+            const char *left =
+                recording_path(jobs->recording, access->to ? access->to : access->path);
+            change.fills_cache = bookkeeping_is_cache_entry(jobs, id, left);
             g_array_append_val(changes, change);
         }
     }
@@ -87,7 +92,7 @@ static void claim(struct tracker *tracker, const struct change *change, uint32_t
     struct file *file = file_at(tracker, name->file);
     if (change->job && file->last_job != change->job)
         g_array_append_vals(tracker->claims, &(struct claim){change->job, name->file}, 1);
-    *file = (struct file){path, change->access->ts_ns, change->job};
+    *file = (struct file){change->fills_cache ? 0 : path, change->access->ts_ns, change->job};
 }
 
 static void apply_rename(struct tracker *tracker, const struct change *change)

@@ -136,7 +136,11 @@ class Findings(Case):
             if verb == "looked for":
                 (self.dir / "gen.h").unlink(missing_ok=True)
             finding = self.fires("race", self.build(makefile.format(""), jobs))
-            self.assertEqual(finding["message"], f"Race: user {verb} gen.h before gen.h wrote it")
+            reader, writer = finding["jobs"]
+            self.assertEqual(
+                finding["message"],
+                f"Race: user (job {reader}) {verb} gen.h before gen.h (job {writer}) wrote it",
+            )
         (self.dir / "gen.h").unlink()
         self.silent("race", self.build(makefile.format("gen.h"), "-j2"))
 

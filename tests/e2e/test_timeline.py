@@ -44,6 +44,28 @@ class Jobs(harness.Case):
     def test_a_log_of_the_build_is_no_job(self):
         self.assertEqual(self.names("sh", "-c", "make a.o b.o 2>&1 | tee log"), ["a.c", "b.c"])
 
+    def test_filters_in_the_background_are_no_pipeline(self):
+        self.write("build.sh", "for n in a b; do (sleep 0.2; cat $n.c >$n.txt) & done; wait\n")
+        self.assertEqual(self.names("sh", "build.sh"), ["a.txt", "b.txt"])
+        self.write("build.sh", "echo . >p; (sleep 0.2; cat a.c) | grep -f p >a.txt\n")
+        self.assertEqual(self.names("sh", "build.sh"), ["a.txt"])
+
+    @harness.needs("cmake")
+    def test_cmake_commands_are_named_by_their_verb(self):
+        self.write("Makefile", "all:\n\tcmake -E echo hi\n\tcmake -E touch stamp\n")
+        self.assertEqual(self.names("make"), ["cmake -E echo", "stamp"])
+
+    @harness.needs("ccache")
+    def test_a_compiler_cache_is_no_output(self):
+        del self.env["CCACHE_DISABLE"]
+        self.env["CCACHE_DIR"] = str(self.dir / "store")
+        for _ in ("miss", "hit"):
+            self.record("ccache", "gcc", "-MD", "-c", "a.c")
+            report = json.loads(self.buildprof("report", "t.buildprof", "--format", "json").stdout)
+            self.assertCountEqual(
+                report["jobs"][0]["outputs"], [f"{self.dir}/a.o", f"{self.dir}/a.d"]
+            )
+
     def test_names_do_not_depend_on_file_events(self):
         project = projects.CONFIGURE_MAKE
         project.create(self.dir)
