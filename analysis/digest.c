@@ -3,6 +3,7 @@
 #include "analysis/flags.h"
 #include "analysis/memory_peak.h"
 #include "analysis/relocation.h"
+#include "model/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,17 +43,11 @@ struct digester {
     GHashTable *program_index; /* path id -> position + 1 among the current job's programs */
 };
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-    return (hash ^ (hash >> 29)) + 1;
-}
-
 static uint64_t list_hash64(const struct id_list *list)
 {
     uint64_t hash = 1;
     for (uint32_t i = 0; i < list->count; i++)
-        hash = mix(hash, list->ids[i]);
+        hash = hash_mix(hash, list->ids[i]);
     return hash;
 }
 
@@ -355,7 +350,7 @@ static uint64_t outputs_hash(const struct digester *self, const struct id_list *
     uint64_t hash = 0;
     for (uint32_t i = 0; i < outputs->count; i++) {
         if (!g_str_has_suffix(digest_set_text(self->set, outputs->ids[i]), ".d"))
-            hash += mix(1, outputs->ids[i]);
+            hash += hash_mix(1, outputs->ids[i]);
     }
     return hash;
 }
@@ -367,20 +362,22 @@ static void digest_keys(struct digester *self, const struct job *job, struct dig
     uint32_t source = note_path(self, job->source)->id;
     uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
     uint64_t outputs = outputs_hash(self, out->outputs);
-    uint64_t command = mix(mix(list_hash64(out->arguments), out->tool), cwd);
+    uint64_t command = hash_mix(hash_mix(list_hash64(out->arguments), out->tool), cwd);
 
     uint64_t *keys = out->keys;
-    keys[MATCH_EVERYTHING] = mix(mix(mix(command, outputs), name), list_hash64(out->inner_flags));
+    keys[MATCH_EVERYTHING] =
+        hash_mix(hash_mix(hash_mix(command, outputs), name), list_hash64(out->inner_flags));
     keys[MATCH_OUTPUTS] = outputs;
     if (source) {
-        keys[MATCH_SOURCE_AND_COMMAND] = mix(command, source);
-        keys[MATCH_SOURCE] = mix(mix(1, name), source);
+        keys[MATCH_SOURCE_AND_COMMAND] = hash_mix(command, source);
+        keys[MATCH_SOURCE] = hash_mix(hash_mix(1, name), source);
         return;
     }
     keys[MATCH_COMMAND] = job->main && !outputs ? command : 0;
-    keys[MATCH_NAME] = mix(1, name);
-    keys[MATCH_NAME_SHAPE] = out->is_compile ? 0 : mix(mix(1, g_str_hash(shape)), out->tool);
-    keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? mix(1, out->tool) : 0;
+    keys[MATCH_NAME] = hash_mix(1, name);
+    keys[MATCH_NAME_SHAPE] =
+        out->is_compile ? 0 : hash_mix(hash_mix(1, g_str_hash(shape)), out->tool);
+    keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? hash_mix(1, out->tool) : 0;
 }
 
 static void digest_job(struct digester *self, const struct job *job, struct digest_job *out)

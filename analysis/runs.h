@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/activity.h"
+#include "model/hash.h"
 
 typedef struct runs runs;
 
@@ -20,13 +21,6 @@ struct run {
 };
 
 struct run runs_describe(struct runs *runs, uint32_t process);
-
-/** Mixes @value into @hash, in such a way that order matters. */
-static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15) + 1;
-    return (hash ^ (hash >> 29)) * UINT64_C(0xbf58476d1ce4e5b9);
-}
 
 /** Mixes in an argument of the recording, which keeps each text at one address. */
 static inline uint64_t hash_mix_word(uint64_t hash, const char *word)

@@ -1,28 +1,12 @@
 #include "model/string_table.h"
 
+#include "model/hash.h"
+
 struct string_table {
     GStringChunk *storage;
     GHashTable *ids;  /* text -> id */
     GPtrArray *texts; /* id -> text */
 };
-
-/* Eight bytes at a step, where g_str_hash() takes one: a large build has millions of paths and
- * arguments to look up. */
-static guint hash_text(const void *key)
-{
-    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    const char *at = key;
-    size_t left = strlen(at);
-    uint64_t hash = left, word;
-    for (; left >= sizeof word; at += sizeof word, left -= sizeof word) {
-        memcpy(&word, at, sizeof word);
-        hash = (hash ^ word) * odd;
-        hash ^= hash >> 32;
-    }
-    for (word = 0; left > 0; left--)
-        word = word << 8 | (unsigned char)*at++;
-    return (hash ^ word) * odd >> 32;
-}
 
 struct string_table *string_table_new(void)
 {

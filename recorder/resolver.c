@@ -1,5 +1,6 @@
 #include "recorder/resolver.h"
 
+#include "model/hash.h"
 #include "recorder/procfs.h"
 
 #include <glib.h>
@@ -26,24 +27,6 @@ struct resolver {
     GString *spelling, *done, *rest; /* scratch space */
 };
 
-/* Every open costs a look-up, and g_str_hash takes only a byte at a time. */
-static guint hash_path(gconstpointer key)
-{
-    const char *text = key;
-    size_t length = strlen(text);
-    uint64_t hash = length;
-    for (size_t at = 0; at < length; at += 8) {
-        uint64_t word = 0;
-        if (length >= 8)
-            memcpy(&word, text + MIN(at, length - 8), 8);
-        else
-            memcpy(&word, text, length);
-        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-        hash ^= hash >> 32;
-    }
-    return (guint)hash;
-}
-
 static void node_free(gpointer data)
 {
     struct path_node *node = data;
@@ -54,8 +37,8 @@ static void node_free(gpointer data)
 struct resolver *resolver_new(void)
 {
     struct resolver *resolver = g_new0(struct resolver, 1);
-    resolver->nodes = g_hash_table_new_full(hash_path, g_str_equal, NULL, node_free);
-    resolver->aliases = g_hash_table_new_full(hash_path, g_str_equal, NULL, g_free);
+    resolver->nodes = g_hash_table_new_full(hash_text, g_str_equal, NULL, node_free);
+    resolver->aliases = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
     resolver->epoch = 1;
     resolver->spelling = g_string_new(NULL);
     resolver->done = g_string_new(NULL);
