@@ -1,5 +1,7 @@
 #include "analysis/bookkeeping.h"
 
+#include "analysis/path_name.h"
+
 #include <string.h>
 
 /* A file that this many jobs update in turn is shared state, not a product handed on. */

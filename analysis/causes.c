@@ -1,6 +1,7 @@
 #include "analysis/causes.h"
 
 #include "analysis/flags.h"
+#include "analysis/path_name.h"
 #include "analysis/relocation.h"
 #include "model/short_text.h"
 

@@ -1,5 +1,7 @@
 #include "analysis/compilation.h"
 
+#include "analysis/path_name.h"
+
 /* Flags whose value is the next argument. */
 static const char *const valued_flags[] = {"-I",           "-D",
                                            "-U",           "-L",

@@ -2,6 +2,7 @@
 
 #include "analysis/flags.h"
 #include "analysis/memory_peak.h"
+#include "analysis/path_name.h"
 #include "analysis/relocation.h"
 #include "model/hash.h"
 

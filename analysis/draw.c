@@ -4,6 +4,7 @@
 #include "analysis/draw_counters.h"
 #include "analysis/draw_profiles.h"
 #include "analysis/flows.h"
+#include "analysis/path_name.h"
 #include "analysis/slice_args.h"
 #include "analysis/wall_account.h"
 

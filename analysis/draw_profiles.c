@@ -1,6 +1,7 @@
 #include "analysis/draw_profiles.h"
 
 #include "analysis/easel.h"
+#include "analysis/path_name.h"
 #include "analysis/program.h"
 
 enum {

@@ -1,6 +1,7 @@
 /* Draws ranges and instants, one row for each thread. A range is never shortened to make it nest.
  */
 #include "analysis/easel.h"
+#include "analysis/path_name.h"
 #include "analysis/program.h"
 
 /* A drawn span that later ones may go below. */

@@ -1,5 +1,6 @@
 #include "analysis/easel.h"
 
+#include "analysis/path_name.h"
 #include "analysis/program.h"
 
 uint64_t easel_add_track(const struct easel *easel, enum track_kind kind, const char *name)

@@ -4,6 +4,7 @@
 
 #include "analysis/bookkeeping.h"
 #include "analysis/file_names.h"
+#include "analysis/path_name.h"
 
 #include <string.h>
 

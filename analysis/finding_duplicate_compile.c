@@ -1,6 +1,7 @@
 /* A source compiled more than once, with the same flags and from the same files. */
 #include "analysis/compilation.h"
 #include "analysis/inquiry.h"
+#include "analysis/path_name.h"
 #include "analysis/runs.h"
 
 /* Returns the absolute path of the first source, for the caller to free. */

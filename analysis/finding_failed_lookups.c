@@ -1,6 +1,6 @@
 /* Compilers that try many include directories for each header. */
-#include "analysis/header_costs.h"
 #include "analysis/inquiry.h"
+#include "analysis/path_name.h"
 #include "analysis/tally.h"
 
 enum {

@@ -4,6 +4,8 @@
  */
 #include "analysis/header_costs.h"
 
+#include "analysis/path_name.h"
+
 enum {
     BATCH = 64,
     MAX_CANDIDATES = 16 * BATCH,
@@ -14,14 +16,6 @@ struct path_use {
     int64_t made_ns, deleted_ns;  /* when last */
     uint32_t readers, last_reader;
 };
-
-bool path_is_header(const char *path)
-{
-    static const char *const suffixes[] = {".h",   ".H",   ".hh",  ".hpp", ".hxx", ".h++", ".inc",
-                                           ".inl", ".ipp", ".tcc", ".tpp", ".def", ".cuh", NULL};
-    const char *suffix = strrchr(path, '.');
-    return suffix && g_strv_contains(suffixes, suffix);
-}
 
 static bool is_project_header(const char *path)
 {

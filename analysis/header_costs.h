@@ -15,6 +15,3 @@ struct header_cost {
  * the build deleted, are left out.
  */
 GArray *header_costs_find(const struct graph *graph, guint limit);
-
-/** Whether @path is named like a file for #include. */
-bool path_is_header(const char *path);

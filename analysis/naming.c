@@ -1,6 +1,8 @@
 /* The command line comes first, so that a name seldom depends on whether files were recorded. */
 #include "analysis/naming.h"
 
+#include "analysis/path_name.h"
+
 #include <limits.h>
 #include <string.h>
 

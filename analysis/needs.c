@@ -1,5 +1,7 @@
 #include "analysis/needs.h"
 
+#include "analysis/path_name.h"
+
 #include <string.h>
 
 /* How far chains are followed: of writes in place, of symbolic links, of changes to one name. */

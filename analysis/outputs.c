@@ -2,6 +2,7 @@
 
 #include "analysis/bookkeeping.h"
 #include "analysis/file_history.h"
+#include "analysis/path_name.h"
 
 #include <string.h>
 

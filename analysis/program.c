@@ -1,5 +1,7 @@
 #include "analysis/program.h"
 
+#include "analysis/path_name.h"
+
 #include <string.h>
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -49,36 +51,10 @@ static const char *const *const shells = WORDS("sh", "bash", "dash", "ash", "ksh
 static const char *const *const interpreters = WORDS("python", "pypy", "perl", "ruby", "node");
 static const char *const *const compiler_caches =
     WORDS("ccache", "sccache", "distcc", "icecc", "buildcache");
-static const char *const *const source_extensions = WORDS(
-    "c", "cc", "cp", "cpp", "cxx", "c++", "C", "cppm", "ixx", "i", "ii", "m", "mm", "s", "S", "asm",
-    "cu", "hip", "f", "F", "f90", "F90", "f95", "rs", "go", "java", "hs", "ml", "swift", "vala");
-static const char *const *const header_extensions = WORDS("h", "hh", "hpp", "hxx");
+static const char *const *const precompiled_extensions = WORDS("h", "hh", "hpp", "hxx");
 static const char *const *const options_with_a_value =
     WORDS("-o", "-MF", "-MT", "-MQ", "-include", "-imacros", "-include-pch", "-I", "-isystem", "-D",
           "-x", "-Xclang", "-Xlinker", "-dumpbase", "-dumpbase-ext", "-main-file-name");
-
-const char *path_base(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static bool has_extension(const char *path, const char *const *extensions)
-{
-    const char *dot = strrchr(path_base(path), '.');
-    return dot && g_strv_contains(extensions, dot + 1);
-}
-
-bool path_is_pseudo_file(const char *path)
-{
-    return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || *path != '/' ||
-           (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"));
-}
-
-bool path_is_source(const char *path)
-{
-    return has_extension(path, source_extensions);
-}
 
 const char *program_option(const struct program *program, const char *option)
 {
@@ -249,7 +225,8 @@ static uint32_t read_operands(struct program *program)
     }
     /* A precompiled header, or a source whose language is given by -x. */
     if (!program->source && other && program->role == ROLE_CC &&
-        (has_extension(other, header_extensions) || has_argument(program, WORDS("-c", "-S")))) {
+        (path_has_extension(other, precompiled_extensions) ||
+         has_argument(program, WORDS("-c", "-S")))) {
         program->source = other;
         program->source_count = 1;
     }

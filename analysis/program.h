@@ -62,12 +62,3 @@ static inline bool program_is_toolchain(const struct program *program)
 
 /** Returns the value of @option ("-o x", "--out x" or "--out=x"), or NULL. */
 const char *program_option(const struct program *program, const char *option);
-
-/** Whether @path is named like something that a compiler or assembler takes. */
-bool path_is_source(const char *path);
-
-/** Whether @path is the kernel's rather than a stored file: /proc, /sys, /dev, a pipe. */
-bool path_is_pseudo_file(const char *path);
-
-/** Returns the part of @path after its last slash. */
-const char *path_base(const char *path);

@@ -3,6 +3,7 @@
  * driver though it is the next job's. Descriptors are not recorded; this goes by circumstance.
  */
 #include "analysis/file_history.h"
+#include "analysis/path_name.h"
 
 #include <string.h>
 

@@ -1,5 +1,7 @@
 #include "analysis/relocation.h"
 
+#include "analysis/path_name.h"
+
 #include <string.h>
 
 enum {

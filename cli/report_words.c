@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include "analysis/path_name.h"
 #include "analysis/slice_args.h"
 #include "model/profile.h"
 
