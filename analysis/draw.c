@@ -1,6 +1,7 @@
 #include "analysis/draw.h"
 
 #include "analysis/canvas.h"
+#include "analysis/command_line.h"
 #include "analysis/draw_counters.h"
 #include "analysis/draw_profiles.h"
 #include "analysis/flows.h"

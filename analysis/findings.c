@@ -1,6 +1,6 @@
+#include "analysis/command_line.h"
 #include "analysis/compilation.h"
 #include "analysis/inquiry.h"
-#include "analysis/slice_args.h"
 
 #define FINDING(name) extern const struct finding_kind name##_finding;
 #include "analysis/findings.def"

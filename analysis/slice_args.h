@@ -18,6 +18,3 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
 
 /** These have other names than a process's, so that no sum over args counts anything twice. */
 void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_slice *slice);
-
-/** Returns @argv as a shell would need it typed, cut with a mark after about @limit bytes. */
-char *command_line(char *const *argv, size_t limit);

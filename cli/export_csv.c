@@ -1,5 +1,5 @@
 /* Tables for a database. Their columns are a contract: new ones go at the end. */
-#include "analysis/slice_args.h"
+#include "analysis/command_line.h"
 #include "cli/csv.h"
 #include "cli/export.h"
 #include "cli/output.h"

@@ -1,7 +1,7 @@
 #include "cli/report.h"
 
+#include "analysis/command_line.h"
 #include "analysis/path_name.h"
-#include "analysis/slice_args.h"
 #include "model/profile.h"
 
 #include <math.h>
