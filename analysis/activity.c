@@ -1,5 +1,7 @@
 #include "analysis/activity.h"
 
+#include "model/order.h"
+
 struct change {
     int64_t ts_ns;
     int16_t running, waiting;
@@ -8,7 +10,7 @@ struct change {
 static int earliest_first(gconstpointer a, gconstpointer b)
 {
     const struct change *left = a, *right = b;
-    return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
+    return COMPARE(left->ts_ns, right->ts_ns);
 }
 
 int64_t activity_wait_ns(const struct graph *graph, const struct job *job)

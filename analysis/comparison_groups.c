@@ -1,5 +1,6 @@
 /* Orders the changed jobs, and gathers those that share a cause. */
 #include "analysis/comparison_steps.h"
+#include "model/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +76,7 @@ static int largest_group_first(const void *a, const void *b)
 {
     const struct cause_group *x = *(void *const *)a, *y = *(void *const *)b;
     double x_ns = fabs(x->work_ns + x->wait_ns), y_ns = fabs(y->work_ns + y->wait_ns);
-    return (x_ns < y_ns) - (x_ns > y_ns);
+    return COMPARE(y_ns, x_ns);
 }
 
 static bool all_have(const GPtrArray *jobs, const struct cause *cause)

@@ -5,6 +5,7 @@
 #include "analysis/path_name.h"
 #include "analysis/relocation.h"
 #include "model/hash.h"
+#include "model/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -317,7 +318,7 @@ static struct program_use *find_use(struct digester *self, GArray *uses,
 static int heaviest_first(const void *a, const void *b)
 {
     const struct program_use *x = a, *y = b;
-    return (x->cpu_ns < y->cpu_ns) - (x->cpu_ns > y->cpu_ns);
+    return COMPARE(y->cpu_ns, x->cpu_ns);
 }
 
 static void digest_programs(struct digester *self, const struct job *job, struct digest_job *out)
@@ -422,7 +423,7 @@ struct edge {
 static int by_time(const void *a, const void *b)
 {
     const struct edge *x = a, *y = b;
-    return (x->ts_ns > y->ts_ns) - (x->ts_ns < y->ts_ns);
+    return COMPARE(x->ts_ns, y->ts_ns);
 }
 
 /* Runs a clock that slows down while there are more jobs than CPUs, and times each job by it. */

@@ -1,5 +1,7 @@
 #include "analysis/draw_counters.h"
 
+#include "model/order.h"
+
 #include <math.h>
 
 /* CPU time is counted in ticks, so its rate over a shorter interval is mostly noise. */
@@ -25,7 +27,7 @@ static void plot(struct canvas *canvas, uint64_t track, int64_t ts_ns, double va
 static int by_time(const void *a, const void *b)
 {
     const struct step *x = a, *y = b;
-    return (x->ts_ns > y->ts_ns) - (x->ts_ns < y->ts_ns);
+    return COMPARE(x->ts_ns, y->ts_ns);
 }
 
 static void draw_job_count(struct canvas *canvas, const struct jobs *jobs)

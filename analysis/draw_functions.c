@@ -3,6 +3,7 @@
  * its largest counter, and below each the targets of its indirect calls.
  */
 #include "analysis/easel.h"
+#include "model/order.h"
 #include "model/symbol.h"
 
 #include <inttypes.h>
@@ -19,13 +20,13 @@ struct ranked {
 static int compare_heat(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
-    return (a->heat < b->heat) - (a->heat > b->heat);
+    return COMPARE(b->heat, a->heat);
 }
 
 static int compare_counts(const void *left, const void *right)
 {
     const struct profile_value *a = left, *b = right;
-    return (a->count < b->count) - (a->count > b->count);
+    return COMPARE(b->count, a->count);
 }
 
 /* Returns the values (struct profile_value) of all sites of one kind, the most frequent first. */

@@ -5,6 +5,7 @@
  */
 #include "analysis/easel.h"
 #include "model/frame_names.h"
+#include "model/order.h"
 
 enum {
     MAX_DEPTH = 250,     /* Perfetto drops slices that are nested deeper than 255 */
@@ -51,7 +52,7 @@ static void flames_show(struct flames *flames, uint32_t stack, int64_t ts_ns)
 static int compare_times(const void *left, const void *right)
 {
     const struct profile_sample *a = left, *b = right;
-    return (a->ts_ns > b->ts_ns) - (a->ts_ns < b->ts_ns);
+    return COMPARE(a->ts_ns, b->ts_ns);
 }
 
 static guint chart_stride(const struct profile *profile)
@@ -117,7 +118,7 @@ static int compare_stacks(const void *left, const void *right, void *data)
     for (uint32_t i = 0; i < MIN(a_depth, b_depth); i++)
         if (a_frames[i] != b_frames[i])
             return strcmp(a_frames[i], b_frames[i]);
-    return (a_depth < b_depth) - (a_depth > b_depth);
+    return COMPARE(b_depth, a_depth);
 }
 
 static void draw_graph(struct sampling *sampling)

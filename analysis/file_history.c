@@ -5,6 +5,7 @@
 #include "analysis/bookkeeping.h"
 #include "analysis/file_names.h"
 #include "analysis/path_name.h"
+#include "model/order.h"
 
 #include <string.h>
 
@@ -57,7 +58,7 @@ static bool has_history(const struct recording *recording, const struct file_acc
 static int by_time(const void *a, const void *b)
 {
     const struct mutation *x = a, *y = b;
-    return (x->ts_ns > y->ts_ns) - (x->ts_ns < y->ts_ns);
+    return COMPARE(x->ts_ns, y->ts_ns);
 }
 
 static GArray *mutations_in_order(const struct recording *recording)

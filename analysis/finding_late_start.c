@@ -1,10 +1,11 @@
 /* A long job that queued behind others, and so held up the end of the build. */
 #include "analysis/inquiry.h"
+#include "model/order.h"
 
 static int latest_first(gconstpointer a, gconstpointer b)
 {
     const struct job *left = *(struct job *const *)a, *right = *(struct job *const *)b;
-    return (left->end_ns < right->end_ns) - (left->end_ns > right->end_ns);
+    return COMPARE(right->end_ns, left->end_ns);
 }
 
 /* Long means against the others too: among equals, some job has to be last. */

@@ -1,6 +1,7 @@
 #include "analysis/command_line.h"
 #include "analysis/compilation.h"
 #include "analysis/inquiry.h"
+#include "model/order.h"
 
 #define FINDING(name) extern const struct finding_kind name##_finding;
 #include "analysis/findings.def"
@@ -94,7 +95,7 @@ uint32_t findings_cores(const struct recording *recording)
 static int costliest_first(gconstpointer a, gconstpointer b)
 {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
-    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+    return COMPARE(right->cost_ns, left->cost_ns);
 }
 
 GPtrArray *findings_find(const struct graph *graph, const struct activity *activity,

@@ -2,6 +2,7 @@
 
 #include "analysis/needs.h"
 #include "analysis/plan.h"
+#include "model/order.h"
 
 /* The lists of afters hold about this many ids in all, shared evenly among the jobs. */
 #define AFTER_BUDGET 1000000
@@ -89,14 +90,14 @@ static void find_ready_times(struct graph *graph)
 static int by_id(const void *a, const void *b)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
+    return COMPARE(x, y);
 }
 
 static int by_latest_end(const void *a, const void *b, void *data)
 {
     const struct job *jobs = data;
     int64_t x = jobs[*(const uint32_t *)a].end_ns, y = jobs[*(const uint32_t *)b].end_ns;
-    return (x < y) - (x > y);
+    return COMPARE(y, x);
 }
 
 /* The jobs that the steps follow by order, directly or through steps that are no jobs. */

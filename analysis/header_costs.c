@@ -5,6 +5,7 @@
 #include "analysis/header_costs.h"
 
 #include "analysis/path_name.h"
+#include "model/order.h"
 
 enum {
     BATCH = 64,
@@ -80,7 +81,7 @@ static const struct process *job_process(const struct jobs *jobs, const struct j
 static int costliest_first(gconstpointer a, gconstpointer b)
 {
     const struct header_cost *left = a, *right = b;
-    return (left->rebuild_ns < right->rebuild_ns) - (left->rebuild_ns > right->rebuild_ns);
+    return COMPARE(right->rebuild_ns, left->rebuild_ns);
 }
 
 /* Returns every header, with an estimate for its rebuild_ns, costliest first. */

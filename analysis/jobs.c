@@ -5,13 +5,14 @@
 #include "analysis/logged_jobs.h"
 #include "analysis/naming.h"
 #include "analysis/outputs.h"
+#include "model/order.h"
 
 static int by_start(const void *a, const void *b, void *data)
 {
     const struct process *processes = data;
     int64_t x = processes[*(const uint32_t *)a].start_ns;
     int64_t y = processes[*(const uint32_t *)b].start_ns;
-    return (x > y) - (x < y);
+    return COMPARE(x, y);
 }
 
 GArray *processes_by_start(const struct recording *recording)

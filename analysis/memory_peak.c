@@ -1,11 +1,13 @@
 #include "analysis/memory_peak.h"
 
+#include "model/order.h"
+
 static int largest_first(gconstpointer a, gconstpointer b, gpointer data)
 {
     const struct jobs *jobs = data;
     uint64_t left = jobs->jobs[*(const uint32_t *)a].max_rss_bytes;
     uint64_t right = jobs->jobs[*(const uint32_t *)b].max_rss_bytes;
-    return (left < right) - (left > right);
+    return COMPARE(right, left);
 }
 
 void memory_sort_jobs(const struct jobs *jobs, GArray *ids)

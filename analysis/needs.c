@@ -1,6 +1,7 @@
 #include "analysis/needs.h"
 
 #include "analysis/path_name.h"
+#include "model/order.h"
 
 #include <string.h>
 
@@ -216,8 +217,8 @@ static int by_job_then_latest(const void *a, const void *b)
 {
     const struct need *x = a, *y = b;
     if (x->job != y->job)
-        return x->job < y->job ? -1 : 1;
-    return (x->release_ns < y->release_ns) - (x->release_ns > y->release_ns);
+        return COMPARE(x->job, y->job);
+    return COMPARE(y->release_ns, x->release_ns);
 }
 
 /* Sorts @needs and keeps, of those on one job, the one that was met last. */

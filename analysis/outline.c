@@ -1,5 +1,7 @@
 #include "analysis/outline.h"
 
+#include "model/order.h"
+
 static uint32_t add_member(struct outline *outline, struct member member)
 {
     const struct member *root = &outline->members[0];
@@ -76,7 +78,7 @@ static int by_time(const void *a, const void *b, void *outline)
         left = rank_of(outline, x);
         right = rank_of(outline, y);
     }
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static void order_members(struct outline *outline)

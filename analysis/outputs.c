@@ -3,6 +3,7 @@
 #include "analysis/bookkeeping.h"
 #include "analysis/file_history.h"
 #include "analysis/path_name.h"
+#include "model/order.h"
 
 #include <string.h>
 
@@ -47,7 +48,7 @@ static int by_time(const void *a, const void *b)
 {
     const struct change *x = a, *y = b;
     if (x->access->ts_ns != y->access->ts_ns)
-        return x->access->ts_ns < y->access->ts_ns ? -1 : 1;
+        return COMPARE(x->access->ts_ns, y->access->ts_ns);
     return x->order < y->order ? -1 : 1;
 }
 
@@ -165,7 +166,7 @@ static void settle(struct tracker *tracker, struct file *file)
 static int by_job(const void *a, const void *b)
 {
     const struct claim *x = a, *y = b;
-    return (x->job > y->job) - (x->job < y->job);
+    return COMPARE(x->job, y->job);
 }
 
 void outputs_find(struct jobs *jobs)

@@ -1,5 +1,6 @@
 #include "analysis/needs.h"
 #include "analysis/plan_draft.h"
+#include "model/order.h"
 
 /* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
 #define MAX_NESTING 64
@@ -115,7 +116,7 @@ static int by_start(const void *a, const void *b, void *draft)
 {
     int64_t x = draft_step(draft, *(const uint32_t *)a)->start_ns;
     int64_t y = draft_step(draft, *(const uint32_t *)b)->start_ns;
-    return (x > y) - (x < y);
+    return COMPARE(x, y);
 }
 
 /* Puts the steps in order of start, which every edge follows, and renumbers the edges. */

@@ -1,5 +1,6 @@
 /* Walks the outline depth first, making the steps and the order within each driver. */
 #include "analysis/plan_draft.h"
+#include "model/order.h"
 
 #include <string.h>
 
@@ -28,7 +29,7 @@ static int by_end(const void *a, const void *b, void *data)
 {
     const struct member *members = data;
     int64_t x = members[*(const uint32_t *)a].end_ns, y = members[*(const uint32_t *)b].end_ns;
-    return (x > y) - (x < y);
+    return COMPARE(x, y);
 }
 
 static int64_t find_first_recipe(const struct outline *outline, const struct member *make)

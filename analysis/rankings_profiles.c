@@ -1,6 +1,7 @@
 #include "analysis/rankings.h"
 #include "model/frame_names.h"
 #include "model/heap_load.h"
+#include "model/order.h"
 #include "model/symbol.h"
 
 /* How far the spans of one name have been counted, so that one nested in another adds no time. */
@@ -16,8 +17,8 @@ static int by_thread_and_start(gconstpointer a, gconstpointer b)
 {
     const struct profile_span *left = a, *right = b;
     if (left->thread != right->thread)
-        return left->thread < right->thread ? -1 : 1;
-    return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+        return COMPARE(left->thread, right->thread);
+    return COMPARE(left->start_ns, right->start_ns);
 }
 
 static void add_spans(struct tally *tally, const struct profile *profile, span_namer *name_of)

@@ -1,6 +1,7 @@
 #include "analysis/relocation.h"
 
 #include "analysis/path_name.h"
+#include "model/order.h"
 
 #include <string.h>
 
@@ -92,7 +93,7 @@ static int by_votes(const void *a, const void *b)
 {
     const struct move *x = *(struct move *const *)a, *y = *(struct move *const *)b;
     if (x->votes != y->votes)
-        return x->votes > y->votes ? -1 : 1;
+        return COMPARE(y->votes, x->votes);
     return strcmp(x->from, y->from);
 }
 

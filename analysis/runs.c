@@ -1,5 +1,7 @@
 #include "analysis/runs.h"
 
+#include "model/order.h"
+
 struct runs {
     const struct recording *recording;
     const struct file_history *history;
@@ -118,7 +120,7 @@ static int most_wasteful_first(gconstpointer a, gconstpointer b)
     const struct run_group *left = *(struct run_group *const *)a;
     const struct run_group *right = *(struct run_group *const *)b;
     if (left->wasted_ns != right->wasted_ns)
-        return left->wasted_ns > right->wasted_ns ? -1 : 1;
+        return COMPARE(right->wasted_ns, left->wasted_ns);
     return g_array_index(left->processes, uint32_t, 0) <
                    g_array_index(right->processes, uint32_t, 0)
                ? -1

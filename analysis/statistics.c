@@ -1,5 +1,7 @@
 #include "analysis/statistics.h"
 
+#include "model/order.h"
+
 #include <math.h>
 
 GArray *observations_new(void)
@@ -25,7 +27,7 @@ double observations_weight(const GArray *observations)
 static int by_value(const void *a, const void *b)
 {
     const struct observation *x = a, *y = b;
-    return (x->value > y->value) - (x->value < y->value);
+    return COMPARE(x->value, y->value);
 }
 
 double observations_median(GArray *observations)

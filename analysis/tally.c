@@ -1,5 +1,7 @@
 #include "analysis/tally.h"
 
+#include "model/order.h"
+
 static void row_free(gpointer data)
 {
     struct tally_row *row = data;
@@ -47,7 +49,7 @@ static int largest_first(gconstpointer a, gconstpointer b)
     const struct tally_row *left = *(struct tally_row *const *)a;
     const struct tally_row *right = *(struct tally_row *const *)b;
     if (left->amount != right->amount)
-        return left->amount > right->amount ? -1 : 1;
+        return COMPARE(right->amount, left->amount);
     return strcmp(left->name, right->name);
 }
 

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/save.h"
 #include "model/error.h"
+#include "model/order.h"
 
 #include <string.h>
 
@@ -94,7 +95,7 @@ static bool load_directory(const struct diff_inputs *inputs, const char *directo
 static int oldest_first(const void *a, const void *b)
 {
     const struct digest *x = *(void *const *)a, *y = *(void *const *)b;
-    return (x->start_unix_ns > y->start_unix_ns) - (x->start_unix_ns < y->start_unix_ns);
+    return COMPARE(x->start_unix_ns, y->start_unix_ns);
 }
 
 GPtrArray *diff_inputs_load(const struct diff_inputs *inputs, char **paths, const GPtrArray *others,

@@ -1,6 +1,7 @@
 #include "cli/html.h"
 
 #include "cli/text.h"
+#include "model/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ static int64_t bar_ns(const struct html_bar *bar)
 static int longest_first(const void *a, const void *b)
 {
     int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left < right) - (left > right);
+    return COMPARE(right, left);
 }
 
 /* Returns the length that a bar must exceed to be drawn on its own. */

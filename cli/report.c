@@ -4,12 +4,13 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/save.h"
+#include "model/order.h"
 
 static int weightiest_first(gconstpointer a, gconstpointer b, gpointer weighted_ns)
 {
     int64_t left = ((const int64_t *)weighted_ns)[*(const uint32_t *)a];
     int64_t right = ((const int64_t *)weighted_ns)[*(const uint32_t *)b];
-    return (left < right) - (left > right);
+    return COMPARE(right, left);
 }
 
 static void weigh_jobs(struct report *report)

@@ -2,6 +2,7 @@
 
 #include "analysis/tally.h"
 #include "cli/text.h"
+#include "model/order.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -108,7 +109,7 @@ static int slower_first(const void *a, const void *b)
 {
     const struct job *x = *(const struct job *const *)a, *y = *(const struct job *const *)b;
     int64_t x_ns = x->end_ns - x->start_ns, y_ns = y->end_ns - y->start_ns;
-    return (x_ns < y_ns) - (x_ns > y_ns);
+    return COMPARE(y_ns, x_ns);
 }
 
 /* Shows when in the build the job ran. */

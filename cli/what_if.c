@@ -4,6 +4,7 @@
 #include "analysis/workload.h"
 #include "cli/json.h"
 #include "cli/text.h"
+#include "model/order.h"
 
 #include <math.h>
 
@@ -65,7 +66,7 @@ static int by_longest(const void *a, const void *b)
 {
     int64_t x = duration_ns(*(const struct job *const *)a);
     int64_t y = duration_ns(*(const struct job *const *)b);
-    return (x < y) - (x > y);
+    return COMPARE(y, x);
 }
 
 static bool is_rebuilt(const struct scenario *scenario, uint32_t job)

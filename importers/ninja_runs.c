@@ -9,7 +9,7 @@
  */
 #include "importers/ninja_runs.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "model/order.h"
 
 enum {
     CLOCK_SLACK_MS = 10,    /* file times come from a clock that ticks at 100 Hz or more */

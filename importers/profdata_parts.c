@@ -1,5 +1,7 @@
 #include "importers/profdata_parts.h"
 
+#include "model/order.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <zlib.h>
@@ -33,7 +35,7 @@ void name_map_add_hash(GArray *map, uint64_t hash, uint32_t name)
 static int compare_keys(const void *left, const void *right)
 {
     const struct name_entry *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
+    return COMPARE(a->key, b->key);
 }
 
 void name_map_sort(GArray *map)

@@ -1,6 +1,7 @@
 #include "importers/profdata_sum.h"
 
 #include "model/error.h"
+#include "model/order.h"
 
 /* The two values above this mark a function as warm or hot, in place of counts. */
 #define MAX_COUNT (UINT64_MAX - 2)
@@ -73,8 +74,8 @@ static int compare_values(const void *left, const void *right)
 {
     const struct site_value *a = left, *b = right;
     if (a->site != b->site)
-        return a->site < b->site ? -1 : 1;
-    return (a->value.value > b->value.value) - (a->value.value < b->value.value);
+        return COMPARE(a->site, b->site);
+    return COMPARE(a->value.value, b->value.value);
 }
 
 /* Sorts the values by site, and adds up the repeats. */

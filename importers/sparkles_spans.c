@@ -1,6 +1,7 @@
 /* Turns the ticks of a Sparkles capture into times, and pairs its starts and ends. */
 #include "importers/sparkles_capture.h"
 #include "model/error.h"
+#include "model/order.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,7 +20,7 @@ struct pairing {
 static int compare_points(const void *left, const void *right)
 {
     const struct sparkles_point *a = left, *b = right;
-    return (a->tick > b->tick) - (a->tick < b->tick);
+    return COMPARE(a->tick, b->tick);
 }
 
 static long double ns_after(const struct sparkles_point *point, uint64_t tick)
@@ -153,7 +154,7 @@ static int compare_events(const void *left, const void *right)
 {
     const struct sparkles_event *a = left, *b = right;
     if (a->tick != b->tick)
-        return a->tick < b->tick ? -1 : 1;
+        return COMPARE(a->tick, b->tick);
     return (a->kind == SPARKLES_FOREIGN_END) - (b->kind == SPARKLES_FOREIGN_END);
 }
 

@@ -1,5 +1,7 @@
 #include "model/accesses.h"
 
+#include "model/order.h"
+
 #include <stdlib.h>
 
 /* A moment at which a path may have come to hold something else. */
@@ -18,15 +20,15 @@ static int compare_accesses(const void *left, const void *right, void *unused)
 {
     (void)unused;
     const struct file_access *a = left, *b = right;
-    return (a->ts_ns > b->ts_ns) - (a->ts_ns < b->ts_ns);
+    return COMPARE(a->ts_ns, b->ts_ns);
 }
 
 static int compare_mutations(const void *left, const void *right)
 {
     const struct mutation *a = left, *b = right;
     if (a->path != b->path)
-        return a->path < b->path ? -1 : 1;
-    return (a->ts_ns > b->ts_ns) - (a->ts_ns < b->ts_ns);
+        return COMPARE(a->path, b->path);
+    return COMPARE(a->ts_ns, b->ts_ns);
 }
 
 static void add_mutation(GArray *mutations, uint32_t path, int64_t ts_ns)

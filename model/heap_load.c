@@ -1,5 +1,7 @@
 #include "model/heap_load.h"
 
+#include "model/order.h"
+
 enum {
     ECHO_WINDOW = 64, /* operations that interrupts may put between a resize and its alloc */
 };
@@ -81,7 +83,7 @@ void heap_load_apply(struct heap_load *heap, const struct profile_heap_op *op, b
 static int compare_sizes(const void *left, const void *right)
 {
     const struct heap_size *a = left, *b = right;
-    return (a->size > b->size) - (a->size < b->size);
+    return COMPARE(a->size, b->size);
 }
 
 GArray *heap_load_table(const struct heap_load *heap)

@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include "model/order.h"
+
 #include <string.h>
 
 /* An open-addressed set of stack indexes; 0 marks a free slot. A GHashTable would need a key of its
@@ -174,8 +176,8 @@ int profile_span_compare(const void *left, const void *right)
 {
     const struct profile_span *a = left, *b = right;
     if (a->start_ns != b->start_ns)
-        return a->start_ns < b->start_ns ? -1 : 1;
-    return (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+        return COMPARE(a->start_ns, b->start_ns);
+    return COMPARE(b->end_ns, a->end_ns);
 }
 
 bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *last_ns)
