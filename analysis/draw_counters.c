@@ -54,8 +54,7 @@ static void draw_job_count(struct canvas *canvas, const struct jobs *jobs)
 static struct load_point last_load(const struct recording *recording)
 {
     struct load_point last = {.ts_ns = recording->end_ns};
-    for (uint32_t id = 1; id <= recording->process_count; id++)
-        last.sample.cpu_ns += process_cpu_ns(&recording->processes[id]);
+    last.sample.cpu_ns = recording_cpu_ns(recording);
     return last;
 }
 

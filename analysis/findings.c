@@ -86,12 +86,6 @@ char *inquiry_command(const struct process *process)
     return command_line(process->argv, 100);
 }
 
-uint32_t findings_cores(const struct recording *recording)
-{
-    uint32_t millicores = recording->start.cpu_millicores;
-    return millicores ? (millicores - 1) / 1000 + 1 : recording->start.cpu_count;
-}
-
 static int costliest_first(gconstpointer a, gconstpointer b)
 {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
@@ -109,7 +103,7 @@ GPtrArray *findings_find(const struct graph *graph, const struct activity *activ
         .activity = activity,
         .compilations = compilations,
         .wall_ns = wall_ns,
-        .cores = findings_cores(graph->jobs->recording),
+        .cores = recording_cores(graph->jobs->recording),
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
     for (size_t i = 0; finding_kinds[i] && graph->jobs->count; i++) {

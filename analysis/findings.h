@@ -27,6 +27,3 @@ struct finding {
 /** Returns the struct finding * of a build that took @wall_ns, costliest first. */
 GPtrArray *findings_find(const struct graph *graph, const struct activity *activity,
                          int64_t wall_ns);
-
-/** Returns the CPUs that the build could use, a part counting as one, or 0 if that is unknown. */
-uint32_t findings_cores(const struct recording *recording);

@@ -49,7 +49,7 @@ static inline bool inquiry_matters(const struct inquiry *inquiry, int64_t ns, in
 /** Returns path @id as a finding shows it. */
 static inline const char *inquiry_path(const struct inquiry *inquiry, uint32_t id)
 {
-    return recording_shorten(inquiry->recording, recording_path(inquiry->recording, id));
+    return recording_short_path(inquiry->recording, id);
 }
 
 /** Returns the command line of @process, cut to a readable length, for the caller to free. */

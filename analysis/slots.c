@@ -108,7 +108,7 @@ struct slot_limit slot_limit_of(const struct jobs *jobs, uint32_t process)
         return (struct slot_limit){.is_scheduler = program->role == ROLE_SCHEDULER};
 
     struct slot_limit limit = {.is_scheduler = true, .traits = known->traits};
-    uint32_t cpus = (jobs->recording->start.cpu_millicores + 999) / 1000;
+    uint32_t cpus = recording_cores(jobs->recording);
     if (known->by_default == DEFAULT_MAKE) {
         read_make(jobs, process, &limit);
         return limit;

@@ -33,7 +33,7 @@ static void write_builds(const struct csv *csv, const struct report *report)
     csv_int(csv, recording->start.start_unix_ns);
     csv_int_or_null(csv, recording->ended, recording->end.exit_code);
     csv_int(csv, recording->complete);
-    csv_uint(csv, findings_cores(recording));
+    csv_uint(csv, recording_cores(recording));
     csv_int(csv, report->account->wall_ns);
     csv_int(csv, report->cpu_ns);
     csv_int(csv, report->graph->critical_path_ns);

@@ -31,10 +31,3 @@ GArray *path_argument_find(const struct recording *recording, const char *word)
             g_array_append_val(paths, path);
     return paths;
 }
-
-const char *path_shown(const struct recording *recording, uint32_t path)
-{
-    const char *text = recording_path(recording, path), *cwd = recording->start.cwd;
-    bool is_below = cwd && *cwd && g_str_has_prefix(text, cwd) && text[strlen(cwd)] == '/';
-    return is_below ? text + strlen(cwd) + 1 : text;
-}

@@ -34,8 +34,7 @@ struct report *report_new(const char *file, const struct recording *recording, g
     report->graph = graph_build(report->jobs);
     report->activity = activity_measure(report->graph);
     report->account = wall_account_build(report->graph);
-    for (uint32_t id = 1; id <= recording->process_count; id++)
-        report->cpu_ns += process_cpu_ns(&recording->processes[id]);
+    report->cpu_ns = recording_cpu_ns(recording);
     weigh_jobs(report);
     report->memory = memory_peak_find(report->jobs);
     report->headers = header_costs_find(report->graph, report->top);

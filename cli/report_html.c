@@ -45,7 +45,7 @@ static void plot_jobs(const struct report *report, FILE *out)
 {
     double values[PLOT_STEPS];
     activity_resample(report->activity, report->account->wall_ns, values, PLOT_STEPS);
-    uint32_t cores = findings_cores(report->recording), top = report_plot_top(report);
+    uint32_t cores = recording_cores(report->recording), top = report_plot_top(report);
     g_autofree char *top_label = g_strdup_printf("%u", top);
     g_autofree char *limit_label = g_strdup_printf("%u core%s", cores, cores == 1 ? "" : "s");
     html_plot(out, &(struct html_plot){"Jobs running", values, PLOT_STEPS, top, top_label, cores,
@@ -71,7 +71,7 @@ static void plot_load(const struct report *report, FILE *out)
                         (double)point->sample.rss_bytes);
         before = *point;
     }
-    uint32_t cores = MAX(findings_cores(report->recording), 1);
+    uint32_t cores = MAX(recording_cores(report->recording), 1);
     g_autofree char *cpu_label = g_strdup_printf("%u", cores);
     html_plot(out, &(struct html_plot){"Cores busy", cpu, PLOT_STEPS, cores, cpu_label,
                                        .colour = HTML_GREEN});

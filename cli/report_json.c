@@ -62,7 +62,7 @@ static void put_build(struct json_writer *json, const struct report *report)
         json_end_object(json);
     }
     json_end_array(json);
-    json_put_uint(json, "cores", findings_cores(recording));
+    json_put_uint(json, "cores", recording_cores(recording));
     json_put_int(json, "wall_ns", report->account->wall_ns);
     json_put_int(json, "cpu_ns", report->cpu_ns);
     json_put_uint(json, "peak_jobs", report->jobs->lane_count);

@@ -132,8 +132,7 @@ static void add_headers(GPtrArray *sections, const struct report *report, guint 
         "What a change would run again: the jobs that read it, and all that need those.", columns);
     for (guint i = 0; i < MIN(report->headers->len, rows); i++) {
         const struct header_cost *header = &g_array_index(report->headers, struct header_cost, i);
-        add_row(section, recording_shorten(recording, recording_path(recording, header->path)),
-                (double)header->rebuild_ns);
+        add_row(section, recording_short_path(recording, header->path), (double)header->rebuild_ns);
         add_duration(section, header->rebuild_ns);
         table_add(section->table, "%u", header->rebuilt);
     }

@@ -25,7 +25,7 @@ char *report_subtitle(const struct report *report)
     if (!recording->has_build)
         return g_strdup_printf("%u imported profile%s", profiles, plural(profiles));
     GString *line = g_string_new(NULL);
-    uint32_t cores = findings_cores(recording);
+    uint32_t cores = recording_cores(recording);
     g_string_append_printf(line, "%u process%s on %u core%s", recording->process_count,
                            recording->process_count == 1 ? "" : "es", cores, plural(cores));
     g_autoptr(GDateTime) start =
@@ -163,7 +163,7 @@ char *report_account(const struct report *report)
 
 uint32_t report_plot_top(const struct report *report)
 {
-    uint32_t cores = findings_cores(report->recording);
+    uint32_t cores = recording_cores(report->recording);
     return MAX(report->jobs->lane_count, cores ? cores : 1);
 }
 

@@ -54,7 +54,7 @@ static bool job_matches(const struct jobs *jobs, const struct job *job, const GR
         return g_regex_match(regex, text == BY_NAME ? job->name : job->tool, 0, NULL);
     for (guint i = 0; text == BY_OUTPUT && i < job->outputs->len; i++) {
         uint32_t path = g_array_index(job->outputs, uint32_t, i);
-        if (g_regex_match(regex, path_shown(jobs->recording, path), 0, NULL))
+        if (g_regex_match(regex, recording_short_path(jobs->recording, path), 0, NULL))
             return true;
     }
     for (guint i = 0; text == BY_COMMAND && i < job->processes->len; i++) {

@@ -76,9 +76,7 @@ static struct short_text tied(struct short_text value)
 static void print_totals(const struct page *page, const struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
-    int64_t cpu_ns = 0;
-    for (uint32_t id = 1; id <= recording->process_count; id++)
-        cpu_ns += process_cpu_ns(&recording->processes[id]);
+    int64_t cpu_ns = recording_cpu_ns(recording);
     double busy_ns = 0, wall_ns = (double)MAX(recording->wall_ns, 1);
     for (uint32_t id = 1; id <= jobs->count; id++)
         busy_ns += (double)MAX(

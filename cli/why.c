@@ -95,7 +95,7 @@ static void explain_readiness(struct explainer *why, const struct job *job)
         const struct need *need = &g_array_index(node->needs, struct need, i);
         if (need->job == node->last_awaited) {
             item(why, "ready at %s: it waited for %s to make %s", ready.text, awaited,
-                 path_shown(why->recording, need->path));
+                 recording_short_path(why->recording, need->path));
             return;
         }
     }
@@ -155,12 +155,13 @@ static void explain_job(struct explainer *why, uint32_t id)
     for (guint i = 0; i < node->needs->len; i++) {
         const struct need *need = &g_array_index(node->needs, struct need, i);
         g_autofree char *title = job_title(why, need->job);
-        item(why, "%s from %s", path_shown(why->recording, need->path), title);
+        item(why, "%s from %s", recording_short_path(why->recording, need->path), title);
     }
     list_jobs(why, "after", node->after);
     list(why, "made");
     for (guint i = 0; i < job->outputs->len; i++)
-        item(why, "%s", path_shown(why->recording, g_array_index(job->outputs, uint32_t, i)));
+        item(why, "%s",
+             recording_short_path(why->recording, g_array_index(job->outputs, uint32_t, i)));
     list_jobs(why, "needed by", node->needed_by);
     list(why, NULL);
 }
@@ -178,11 +179,12 @@ static void explain_change(struct explainer *why, const struct file_change *chan
         g_string_append(line, " away");
     g_string_append_printf(line, " by %s at %s", actor, text_duration(change->ts_ns).text);
     if (version && version->target) {
-        g_string_append_printf(line, ", to %s", path_shown(why->recording, version->target));
+        g_string_append_printf(line, ", to %s",
+                               recording_short_path(why->recording, version->target));
     } else if (version && version->path != path) {
         g_autofree char *writer = actor_title(why, version->job, version->process);
         g_string_append_printf(line, "; %s wrote it as %s", writer,
-                               path_shown(why->recording, version->path));
+                               recording_short_path(why->recording, version->path));
     }
     item(why, "%s", line->str);
 }
@@ -212,7 +214,7 @@ static void explain_file(struct explainer *why, uint32_t path)
 {
     uint32_t count, maker = 0;
     const struct file_change *changes = file_history_changes(why->graph->history, path, &count);
-    heading(why, "File %s", path_shown(why->recording, path));
+    heading(why, "File %s", recording_short_path(why->recording, path));
     list(why, "made");
     for (const struct file_change *change = changes; change < changes + count; change++) {
         bool is_redone = change + 1 < changes + count && change->job &&

@@ -77,6 +77,20 @@ const char *recording_shorten(const struct recording *recording, const char *pat
     return !*rest ? "." : *rest == '/' ? rest + 1 : path;
 }
 
+uint32_t recording_cores(const struct recording *recording)
+{
+    uint32_t millicores = recording->start.cpu_millicores;
+    return millicores ? (millicores - 1) / 1000 + 1 : recording->start.cpu_count;
+}
+
+int64_t recording_cpu_ns(const struct recording *recording)
+{
+    int64_t cpu_ns = 0;
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        cpu_ns += process_cpu_ns(&recording->processes[id]);
+    return cpu_ns;
+}
+
 void recording_add_profile(struct recording *recording, struct profile *profile)
 {
     g_ptr_array_add(recording->profiles, profile);

@@ -97,10 +97,22 @@ static inline const char *recording_path(const struct recording *recording, uint
 /** Returns the part of @path below the folder that the build started in ("." for that), or all. */
 const char *recording_shorten(const struct recording *recording, const char *path);
 
+/** As recording_shorten(), for path @id. */
+static inline const char *recording_short_path(const struct recording *recording, uint32_t id)
+{
+    return recording_shorten(recording, recording_path(recording, id));
+}
+
 static inline bool recording_path_is_redacted(const struct recording *recording, uint32_t id)
 {
     return g_hash_table_contains(recording->redacted_paths, GUINT_TO_POINTER(id));
 }
+
+/** Returns the CPUs that the build could use, a part counting as one, or 0 if that is unknown. */
+uint32_t recording_cores(const struct recording *recording);
+
+/** Returns the CPU time of all processes. */
+int64_t recording_cpu_ns(const struct recording *recording);
 
 /** Adds a gap, copying its texts. */
 void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct gap_event *gap);
