@@ -2,6 +2,8 @@
  * goes down it. A program that replaces another by exec is one more child of that one. */
 #include "analysis/drivers.h"
 
+#include "analysis/path_name.h"
+
 #include <string.h>
 
 struct node {
