@@ -75,28 +75,23 @@ static enum trace_tool identify(struct compiler_traces *traces, pid_t tid, const
     return GPOINTER_TO_UINT(tool);
 }
 
-static bool remove_word(char **words, const char *word)
+static void remove_word(char **words, const char *word)
 {
     while (words && *words && strcmp(*words, word) != 0)
         words++;
     if (!words || !*words)
-        return false;
+        return;
     g_free(*words);
     memmove(words, words + 1, (g_strv_length(words + 1) + 1) * sizeof *words);
-    return true;
 }
 
-static bool inherit_flag(struct tracer *tracer, struct task *task, char **argv, char **expanded)
+void compiler_traces_on_exec(struct tracer *tracer, struct task *task)
 {
+    g_clear_pointer(&task->tracee->compiler, compiler_run_free);
     const struct task *parent = task_find(tracer, task->tracee->ppid);
     const struct compiler_run *driver = parent ? parent->tracee->compiler : NULL;
-    if (!driver || !driver->flag)
-        return false;
-    bool passed = remove_word(argv, driver->flag);
-    passed |= remove_word(expanded, driver->flag);
-    if (passed)
+    if (driver && driver->flag)
         expect_trace(task->tracee, driver->flag, driver->ending);
-    return passed;
 }
 
 /* A compiler that cannot write its trace fails. */
@@ -108,11 +103,15 @@ static bool can_take_trace(const struct tracer *tracer, const struct task *task)
            strstr(limits, "Max file size             unlimited");
 }
 
-void compiler_traces_on_exec(struct tracer *tracer, struct task *task, const char *exe, char **argv,
+void compiler_traces_request(struct tracer *tracer, struct task *task, const char *exe, char **argv,
                              char **expanded)
 {
-    g_clear_pointer(&task->tracee->compiler, compiler_run_free);
-    if (inherit_flag(tracer, task, argv, expanded) || !trace_tool_is_likely(exe))
+    const struct compiler_run *inherited = task->tracee->compiler;
+    if (inherited) {
+        remove_word(argv, inherited->flag);
+        remove_word(expanded, inherited->flag);
+    }
+    if (inherited || !trace_tool_is_likely(exe))
         return;
     g_auto(GStrv) env = startup_environment(task->tid);
     if (!env)

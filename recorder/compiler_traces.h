@@ -16,11 +16,14 @@
 /** Returns NULL if this system has no files in memory. */
 struct compiler_traces *compiler_traces_new(int spool);
 
+/** Call it at every exec, even after the recording: a driver passes our flag on to its child. */
+void compiler_traces_on_exec(struct tracer *tracer, struct task *task);
+
 /**
- * @task has just started the program @exe. Removes from @argv and @expanded (which may be NULL) a
- * flag of ours that a driver has passed on.
+ * Then has the new program, @exe, write a trace if it can. Removes from @argv and @expanded (which
+ * may be NULL) a flag that was passed on.
  */
-void compiler_traces_on_exec(struct tracer *tracer, struct task *task, const char *exe, char **argv,
+void compiler_traces_request(struct tracer *tracer, struct task *task, const char *exe, char **argv,
                              char **expanded);
 
 /** Whether the open that @task is stopped at is for compiler_traces_take_open(). */

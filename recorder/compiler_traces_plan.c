@@ -81,7 +81,7 @@ static bool has(char **words, const char *const *patterns)
     return *words != NULL;
 }
 
-static struct trace_plan plan_linker(char **argv, char **args)
+static struct trace_plan plan_linker(char **argv, char **args, char **env)
 {
     bool flavored = g_strcmp0(argv[1], "-flavor") == 0;
     bool is_elf = flavored ? g_strcmp0(argv[2], "gnu") == 0
@@ -90,7 +90,8 @@ static struct trace_plan plan_linker(char **argv, char **args)
                            "--time-trace-file*")))
         return (struct trace_plan){.is_own = true};
     /* The emulations for Windows select a driver with other options. */
-    if (!is_elf || has(args + 1, LIST("@*", "*-reproduce*", "*i386pe*", "*thumb2pe", "*arm64*pe")))
+    if (!is_elf || has(env, LIST("LLD_REPRODUCE=*")) ||
+        has(args + 1, LIST("@*", "*-reproduce*", "*i386pe*", "*thumb2pe", "*arm64*pe")))
         return (struct trace_plan){0};
     return (struct trace_plan){
         .index = flavored ? 3 : 1, .words = {"--time-trace"}, .ending = ".time-trace"};
@@ -166,7 +167,7 @@ struct trace_plan trace_plan_make(enum trace_tool tool, char **argv, char **args
     if (tool == TOOL_NONE || !argv[0] || !argv[1])
         return (struct trace_plan){0};
     if (tool == TOOL_LLD)
-        return plan_linker(argv, args);
+        return plan_linker(argv, args, env);
     if (has(args, LIST("-ftime-trace", "-ftime-trace=*")))
         return (struct trace_plan){.is_own = true};
     return strcmp(argv[1], "-cc1") == 0 ? plan_cc1(tool, args) : plan_driver(tool, args, env);

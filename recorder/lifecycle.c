@@ -258,6 +258,8 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
     tracee->execed = true;
     tracee->unreadable = false;
     tracee->known.max_rss_bytes = 0;
+    if (tracer->compiler_traces)
+        compiler_traces_on_exec(tracer, task);
     program_on_exec(tracer, task);
 }
 

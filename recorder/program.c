@@ -203,7 +203,7 @@ void program_on_exec(struct tracer *tracer, struct task *task)
     g_auto(GStrv) env = read_environment(tracer, task->tid);
     g_auto(GStrv) expanded = response_files_expand(task->tid, argv);
     if (tracer->compiler_traces)
-        compiler_traces_on_exec(tracer, task, readable ? exe->text : "", argv, expanded);
+        compiler_traces_request(tracer, task, readable ? exe->text : "", argv, expanded);
     struct process_exec exec = {
         .process = task->tracee->id,
         .argv = argv,

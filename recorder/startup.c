@@ -41,13 +41,19 @@ char **startup_environment(pid_t tid)
                : NULL;
 }
 
+/* Unlike memory_write(), this makes the stack grow, as it must below very many arguments. */
+static bool write_stack(pid_t tid, uint64_t address, const void *data, size_t size)
+{
+    return memory_force(tid, &(struct memory_patch){address, data, size}, 1);
+}
+
 /* Stores @texts below *@top, which it lowers, and points to them from @table at @index. */
 static bool push(pid_t tid, const char *const *texts, uint64_t *top, GArray *table, unsigned index)
 {
     for (; texts && *texts; texts++) {
         size_t size = strlen(*texts) + 1;
         *top -= size;
-        if (!memory_write(tid, *top, *texts, size))
+        if (!write_stack(tid, *top, *texts, size))
             return false;
         g_array_insert_vals(table, index++, top, 1);
     }
@@ -71,5 +77,5 @@ bool startup_add(pid_t tid, unsigned index, const char *const *words, const char
     size_t size = (size_t)table->len * WORD;
     top = (top - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
     *arch_stack_pointer(&old.regs) = top;
-    return memory_write(tid, top, table->data, size) && arch_set_regs(tid, &old.regs);
+    return write_stack(tid, top, table->data, size) && arch_set_regs(tid, &old.regs);
 }

@@ -112,6 +112,17 @@ class Commands(Traced):
             0,
         )
 
+    def test_link_time_optimisation_and_a_precompiled_header(self):
+        self.write("h.h", SOURCE % "header")
+        self.assert_unnoticed(
+            "clang -x c-header h.h -o h.pch; clang -flto=thin -include-pch h.pch -c x.c;"
+            "clang -flto=thin -fuse-ld=lld x.o -o app",
+            3,
+        )
+
+    def test_very_many_arguments(self):
+        self.assert_unnoticed("clang -c x.c $(yes -- -w | head -20000)", 1)
+
     def test_no_output_file(self):
         script = "clang -c x.c -o /dev/null; clang -S x.c -o -; clang -fsyntax-only x.c"
         self.assert_unnoticed(script, 3)
@@ -163,10 +174,10 @@ class Commands(Traced):
     def test_a_compiler_that_outlives_the_recording_works(self):
         os.mkfifo(self.dir / "slow.c")
         os.mkfifo(self.dir / "done")
-        self.trace("(clang -c slow.c; echo $? >done) >/dev/null 2>&1 &")
+        self.trace("(clang -c slow.c x.c; echo $? >done) >/dev/null 2>&1 &")
         (self.dir / "slow.c").write_text("int x;\n")
         self.assertEqual((self.dir / "done").read_text(), "0\n")
-        self.assertEqual(set(self.files()), {"in", "x.c", "y.c", "slow.o"})
+        self.assertEqual(set(self.files()), {"in", "x.c", "y.c", "slow.o", "x.o"})
 
     @needs_root
     def test_run_as(self):
