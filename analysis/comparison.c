@@ -139,6 +139,14 @@ static bool hides_change(const struct comparison *self)
     return is_circular || fabs(self->unproven_ns) > doubtful * base_ns;
 }
 
+/* In a very short build, any moment's delay is a large share, and no reason to record again. */
+static bool is_passing_delay(const struct metric *metric, enum metric_kind kind)
+{
+    return (kind == METRIC_WALL || kind == METRIC_CRITICAL_PATH) &&
+           metric->status == CHANGE_INCONCLUSIVE &&
+           fabs(metric->change.estimate) * metric->base.median < 50e6;
+}
+
 static void reach_verdict(struct comparison *self)
 {
     enum change_status work = status_of(self->work_change, METRIC_CPU);
@@ -147,6 +155,8 @@ static void reach_verdict(struct comparison *self)
     for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
         struct metric *metric = &self->metrics[kind];
         metric->status = kind == METRIC_CPU ? work : status_of(metric->change, kind);
+        if (is_passing_delay(metric, kind))
+            metric->status = CHANGE_SAME;
         if (!self->comparable || !metric->known)
             metric->status = CHANGE_INCONCLUSIVE;
     }
