@@ -33,28 +33,37 @@ static const char *style_of(enum change_status status)
     return styles[status];
 }
 
+static void put_safe(const struct page *page, const char *style, const char *safe)
+{
+    bool styled = page->colour && *style;
+    fprintf(page->out, "%s%s%s", styled ? style : "", safe, styled ? "\033[0m" : "");
+}
+
 static void put(const struct page *page, const char *style, const char *text)
 {
     g_autofree char *safe = text_printable(text);
-    bool styled = page->colour && *style;
-    fprintf(page->out, "%s%s%s", styled ? style : "", safe, styled ? "\033[0m" : "");
+    put_safe(page, style, safe);
 }
 
 /* Ends the line with @text, which starts at column @indent and is wrapped to there. */
 static void put_paragraph(const struct page *page, const char *style, int indent, const char *text)
 {
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        if (line->len && indent + text_width(line->str) + 1 + text_width(*word) > page->width) {
-            put(page, style, line->str);
-            fprintf(page->out, "\n%*s", indent, "");
-            g_string_truncate(line, 0);
-        }
-        g_string_append(g_string_append(line, line->len ? " " : ""), *word);
-    }
-    put(page, style, line->str);
+    g_autofree char *lines = text_wrap(text, indent, page->width);
+    put_safe(page, style, lines);
     fputc('\n', page->out);
+}
+
+/* Where the table is too wide, sets to 0 the widths of the columns that are least missed. */
+static void narrow_metrics(int *widths, guint count, int available)
+{
+    static const guint expendable[] = {4 /* the interval */, 1 /* base */, 2 /* new */};
+    int total = 0;
+    for (guint column = 0; column < count; column++)
+        total += 2 + widths[column];
+    for (size_t i = 0; i < G_N_ELEMENTS(expendable) && total > available; i++) {
+        total -= 2 + widths[expendable[i]];
+        widths[expendable[i]] = 0;
+    }
 }
 
 static void put_metrics(const struct page *page, const struct comparison *comparison)
@@ -62,24 +71,27 @@ static void put_metrics(const struct page *page, const struct comparison *compar
     g_autoptr(table) metrics = diff_metric_table(comparison);
     guint last = metrics->column_count - 1;
     g_autofree int *widths = g_new0(int, metrics->column_count);
-    for (guint column = 0; column < last; column++) {
+    for (guint column = 0; column <= last; column++) {
         widths[column] = text_width(metrics->columns[column].title);
         for (guint row = 0; row < table_row_count(metrics); row++)
             widths[column] = MAX(widths[column], text_width(table_cell(metrics, row, column)));
     }
+    narrow_metrics(widths, metrics->column_count, page->width);
     enum metric_kind kind = 0;
     for (guint line = 0; line <= table_row_count(metrics); line++) {
         while (line > 0 && !comparison->metrics[kind].known)
             kind++;
         const char *style = line ? style_of(comparison->metrics[kind++].status) : DIM;
         for (guint column = 0; column <= last; column++) {
+            if (!widths[column])
+                continue;
             const char *cell =
                 line ? table_cell(metrics, line - 1, column) : metrics->columns[column].title;
             int padding = MAX(0, widths[column] - text_width(cell));
             bool numeric = metrics->columns[column].numeric;
             fprintf(page->out, "  %*s", numeric ? padding : 0, "");
             put(page, line == 0 || column == last ? style : PLAIN, cell);
-            fprintf(page->out, "%*s", numeric ? 0 : padding, "");
+            fprintf(page->out, "%*s", numeric || column == last ? 0 : padding, "");
         }
         fputc('\n', page->out);
     }

@@ -92,18 +92,8 @@ static void print_row(const char *label, const char *text)
         INDENT = 15,
         MIN_WIDTH = 20
     };
-    size_t width = (size_t)MAX(text_columns(stdout) - INDENT, MIN_WIDTH), used = 0;
-    g_autofree char *safe = text_printable(text);
-    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
-    printf("  %-*s", INDENT - 2, label);
-    for (char **word = words; *word; word++) {
-        if (used && used + 1 + strlen(*word) > width) {
-            printf("\n%*s", INDENT, "");
-            used = 0;
-        }
-        used += (size_t)printf("%s%s", used ? " " : "", *word);
-    }
-    putchar('\n');
+    g_autofree char *lines = text_wrap(text, INDENT, MAX(text_columns(stdout), INDENT + MIN_WIDTH));
+    printf("  %-*s%s\n", INDENT - 2, label, lines);
 }
 
 static const char *describe_yama(void)

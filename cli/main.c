@@ -59,7 +59,9 @@ static int report_unknown(const char *word)
 
     g_autofree char *quoted = text_shell_word(word);
     g_autofree char *program = g_find_program_in_path(word);
-    if (g_str_has_suffix(word, ".buildprof"))
+    bool is_data = !program && g_file_test(word, G_FILE_TEST_IS_REGULAR) &&
+                   !g_file_test(word, G_FILE_TEST_IS_EXECUTABLE);
+    if (g_str_has_suffix(word, ".buildprof") || (is_data && !nearest.best))
         message("say what to do with it: 'buildprof report %s' or 'buildprof open %s'", quoted,
                 quoted);
     else if (nearest.best && !program)

@@ -108,7 +108,10 @@ static int cannot_record(const GError *error)
 static int explain(const struct recorder_result *result, const struct record_job *job,
                    const char *program)
 {
-    if (result->exec_error == ENOENT && !strchr(program, '/'))
+    if (result->exec_error == ENOENT && strpbrk(program, " ="))
+        message("%s: command not found; for a line of shell, use buildprof -- sh -c 'LINE'",
+                program);
+    else if (result->exec_error == ENOENT && !strchr(program, '/'))
         message("%s: command not found", program);
     else if (result->exec_error)
         message("cannot run %s: %s", program, g_strerror(result->exec_error));

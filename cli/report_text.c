@@ -24,7 +24,7 @@ struct detail {
     guint findings;  /* and warnings */
     guint explained; /* findings that also have their evidence */
     guint plot_height;
-    bool roomy; /* blank lines, advice, and long lines wrapped rather than cut */
+    bool roomy; /* blank lines, advice for every finding, and long lines wrapped rather than cut */
 };
 
 static const struct detail details[] = {
@@ -84,13 +84,9 @@ static void put_right(struct screen *screen, const char *style, const char *text
     put(screen, style, text);
 }
 
-/* Adds @text, going on below its start where there is room for that. */
-static void put_wrapped(struct screen *screen, const char *style, const char *text)
+/* Adds @text, going on below its start. */
+static void put_whole(struct screen *screen, const char *style, const char *text)
 {
-    if (!screen->detail.roomy) {
-        put(screen, style, text);
-        return;
-    }
     int indent = screen->used;
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     for (char **word = words; *word; word++) {
@@ -102,6 +98,11 @@ static void put_wrapped(struct screen *screen, const char *style, const char *te
         }
         put(screen, style, *word);
     }
+}
+
+static void put_wrapped(struct screen *screen, const char *style, const char *text)
+{
+    (screen->detail.roomy ? put_whole : put)(screen, style, text);
 }
 
 /* Adds @name in at most @cells. Of a path that is too long, the end says more than the start. */
@@ -190,10 +191,10 @@ static void draw_finding(struct screen *screen, const struct finding *finding, b
         put_right(screen, DIM, "- ", indent + 2);
         put_wrapped(screen, DIM, finding->evidence->pdata[i]);
     }
-    if (screen->detail.roomy) {
+    if (screen->detail.roomy || finding == screen->report->findings->pdata[0]) {
         new_line(screen);
         put_right(screen, CYAN, "Try: ", indent + 5);
-        put_wrapped(screen, PLAIN, finding->advice);
+        put_whole(screen, PLAIN, finding->advice);
     }
 }
 
@@ -208,6 +209,8 @@ static void draw_findings(struct screen *screen)
     new_line(screen);
     put(screen, BOLD, "Findings");
     put(screen, DIM, findings->len ? ", by the time a fix would save" : ": none");
+    if (screen->detail.explained < shown)
+        put(screen, DIM, " (--top 10 adds the evidence)");
     for (guint i = 0; i < shown; i++)
         draw_finding(screen, findings->pdata[i], i < screen->detail.explained);
     if (shown == findings->len)

@@ -81,6 +81,10 @@ struct recording *load_recording(const char *path, GError **error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path;
+    if (!is_stdin && g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        error_set(error, "%s is a folder; name a recording in it, such as output.buildprof", path);
+        return NULL;
+    }
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     if (fd < 0) {
         error_set(error, "cannot open %s: %s; name a file that 'buildprof -- COMMAND' wrote", path,

@@ -70,6 +70,27 @@ char *text_fit(const char *raw, int columns)
     return g_string_free(out, FALSE);
 }
 
+char *text_wrap(const char *raw, int indent, int columns)
+{
+    g_autofree char *safe = text_printable(raw);
+    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+    GString *out = g_string_new(NULL);
+    int used = indent;
+    for (char **word = words; *word; word++) {
+        int width = text_width(*word);
+        if (word > words && used + 1 + width > columns) {
+            g_string_append_printf(out, "\n%*s", indent, "");
+            used = indent;
+        } else if (word > words) {
+            g_string_append_c(out, ' ');
+            used++;
+        }
+        g_string_append(out, *word);
+        used += width;
+    }
+    return g_string_free(out, FALSE);
+}
+
 static struct winsize window_of(FILE *stream)
 {
     struct winsize size;

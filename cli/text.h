@@ -13,6 +13,12 @@ char *text_printable(const char *raw);
 /** Returns text_printable(@raw) in exactly @columns terminal cells: padded, or cut with a mark. */
 char *text_fit(const char *raw, int columns);
 
+/**
+ * Returns text_printable(@raw) broken at spaces, for printing from the column @indent of a screen
+ * @columns wide. Later lines are indented to that column. A word is never broken.
+ */
+char *text_wrap(const char *raw, int indent, int columns);
+
 /** Returns @raw as one word for a shell, quoted only if need be, and safe to print. */
 char *text_shell_word(const char *raw);
 

@@ -125,13 +125,21 @@ static void write_predictions(FILE *out, const struct what_if *what_if)
     }
 }
 
+static void print_wrapped(FILE *out, const char *lead, const char *text)
+{
+    g_autofree char *lines = text_wrap(text, text_width(lead), text_columns(out));
+    fprintf(out, "%s%s\n", lead, lines);
+}
+
 void what_if_write_text(FILE *out, const struct what_if *what_if)
 {
     const struct graph *graph = what_if->graph;
-    fprintf(out, "Recorded: %s, %s at a time (replayed: %s); critical path %s\n",
-            text_duration(recorded_wall_ns(graph)).text,
-            text_slots(simulate_recorded_slots(graph)).text,
-            text_duration(what_if->replayed_ns).text, text_duration(graph->critical_path_ns).text);
+    g_autofree char *summary = g_strdup_printf("%s, %s at a time (replayed: %s); critical path %s",
+                                               text_duration(recorded_wall_ns(graph)).text,
+                                               text_slots(simulate_recorded_slots(graph)).text,
+                                               text_duration(what_if->replayed_ns).text,
+                                               text_duration(graph->critical_path_ns).text);
+    print_wrapped(out, "Recorded: ", summary);
     if (what_if->scenario.speedup)
         write_job_list(out, what_if, "Sped up", is_sped_up);
     if (what_if->scenario.only)
@@ -140,7 +148,7 @@ void what_if_write_text(FILE *out, const struct what_if *what_if)
     fputs("\nAssumptions:\n", out);
     g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
     for (guint i = 0; i < assumptions->len; i++)
-        fprintf(out, "  - %s\n", (const char *)assumptions->pdata[i]);
+        print_wrapped(out, "  - ", assumptions->pdata[i]);
 }
 
 static void put_slots(struct json_writer *json, const char *key, uint32_t slots)

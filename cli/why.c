@@ -8,6 +8,7 @@
 #include "model/error.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MAX_LINES = 20,   /* of one list, without --all */
@@ -56,7 +57,9 @@ G_GNUC_PRINTF(2, 3) static void item(struct explainer *why, const char *format, 
     va_start(args, format);
     g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *safe = text_printable(raw);
+    /* In a pipe an item stays one line, for grep. */
+    int columns = isatty(fileno(why->out)) ? text_columns(why->out) : G_MAXINT;
+    g_autofree char *safe = text_wrap(raw, LABEL_WIDTH + 3, columns);
     fprintf(why->out, "  %-*s %s\n", LABEL_WIDTH, why->lines == 1 ? why->label : "", safe);
 }
 

@@ -37,6 +37,7 @@ class CommandLine(Case):
         self.assertRegex(self.buildprof("--version").stdout, r"^buildprof \d+\.\d+\.\d+\n$")
 
     def test_mistakes_get_advice(self):
+        self.write("base.bp", "")
         for line, advice in {
             "reprot x": "'buildprof report'",
             "help simulat": "'buildprof simulate'",
@@ -46,6 +47,8 @@ class CommandLine(Case):
             "make": "'buildprof -- make'",
             "record make -j4": "after '--'",
             "a.buildprof": "'buildprof report a.buildprof'",
+            "base.bp": "'buildprof report base.bp'",
+            "report .": "name a recording in it",
             "report --zzzzzz": "unknown option --zzzzzz; see 'buildprof report --help'",
         }.items():
             result = self.buildprof(*line.split(), status=2)

@@ -18,6 +18,8 @@ class Processes(Recording):
         self.shell("kill -KILL $$", status=137)
         self.assertEqual([row["exit_code"] for row in self.rows("process")], [137])
         self.assertIn("command not found", self.record("no-such-program", status=127).stderr)
+        for line in ("make -j4", "CC=gcc"):
+            self.assertIn("sh -c", self.record(line, status=127).stderr)
         self.assertIn("Permission denied", self.record("./in", status=126).stderr)
         self.assertEqual(self.build_row()["exit_code"], 137, "the earlier recording stays")
 

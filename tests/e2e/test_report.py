@@ -56,6 +56,12 @@ class Report(Case):
                 for part in ("Costliest headers", "Time by tool", "Time by directory"):
                     self.assertIn(part, text)
 
+    def test_a_small_screen_still_has_advice(self):
+        self.generate(400)
+        text = self.report(env=dict(self.env, COLUMNS="80", LINES="20"))
+        self.assertIn("Try: ", text)
+        self.assertIn("--top 10 adds the evidence", text)
+
     def test_top_sets_the_length_of_lists_but_not_of_jobs(self):
         self.generate(400)
         report = self.json("--top", "3")

@@ -25,6 +25,15 @@ class Recorded(harness.Case):
         self.first, self.slow, self.quick, self.end = report["jobs"]
 
 
+class NarrowTerminal(Recorded):
+    @needs("script")
+    def test_lines_are_wrapped_to_it(self):
+        for words in ("why t.buildprof 3", "simulate t.buildprof", "diff t.buildprof t.buildprof"):
+            line = f"COLUMNS=56 NO_COLOR=1 {harness.BUILDPROF} {words}"
+            text = self.command("script", "-qec", line, "/dev/null").stdout
+            self.assertLessEqual(max(map(len, text.splitlines())), 56, text)
+
+
 class Why(Recorded):
     def why(self, *words, **options):
         return self.buildprof("why", self.dir / "t.buildprof", *words, **options)
