@@ -4,8 +4,8 @@
 
 #include "analysis/bookkeeping.h"
 #include "analysis/file_names.h"
+#include "analysis/mutations.h"
 #include "analysis/path_name.h"
-#include "model/order.h"
 
 #include <string.h>
 
@@ -18,12 +18,6 @@ struct file_history {
     struct file_use *uses; /* likewise, once asked for */
     uint32_t *use_start;
     bool *is_bookkeeping;
-};
-
-struct mutation {
-    int64_t ts_ns;
-    const struct process *process;
-    const struct file_access *access;
 };
 
 struct logged_change {
@@ -40,11 +34,6 @@ struct replay {
     GArray *log;                /* struct logged_change */
 };
 
-static bool is_use(const struct file_access *access)
-{
-    return access->op == FILE_READ || access->op == FILE_MISS;
-}
-
 static bool has_history(const struct recording *recording, const struct file_access *access)
 {
     if ((access->flags & FILE_SPECIAL) ||
@@ -53,28 +42,6 @@ static bool has_history(const struct recording *recording, const struct file_acc
     if (access->op == FILE_WRITE || access->op == FILE_UNLINK)
         return access->path && !path_is_pseudo_file(recording_path(recording, access->path));
     return access->path && access->to;
-}
-
-static int by_time(const void *a, const void *b)
-{
-    const struct mutation *x = a, *y = b;
-    return COMPARE(x->ts_ns, y->ts_ns);
-}
-
-static GArray *mutations_in_order(const struct recording *recording)
-{
-    GArray *mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
-    for (uint32_t id = 1; id <= recording->process_count; id++) {
-        const struct process *process = &recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++) {
-            const struct file_access *access = &process->accesses[i];
-            if (!is_use(access) && has_history(recording, access))
-                g_array_append_vals(mutations, (&(struct mutation){access->ts_ns, process, access}),
-                                    1);
-        }
-    }
-    g_array_sort(mutations, by_time); /* stable */
-    return mutations;
 }
 
 static void log_change(void *data, uint32_t path, struct file_version *version)
@@ -117,10 +84,12 @@ static void replay_mutation(struct replay *replay, const struct mutation *mutati
 {
     const struct file_access *access = mutation->access;
     struct file_names *names = replay->names;
+    if (!has_history(replay->jobs->recording, access))
+        return;
     replay->current = (struct file_change){
         .ts_ns = access->ts_ns,
         .process = mutation->process->id,
-        .job = file_access_job(replay->jobs, mutation->process, access),
+        .job = mutation->job,
         .op = access->op,
     };
     switch (access->op) {
@@ -174,7 +143,7 @@ static void group_changes(struct file_history *history, const GArray *log)
 struct file_history *file_history_build(const struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
-    g_autoptr(GArray) mutations = mutations_in_order(recording);
+    g_autoptr(GArray) mutations = mutations_in_order(jobs);
     struct file_history *history = g_new0(struct file_history, 1);
     history->recording = recording;
     history->path_end = string_table_end(recording->paths);
@@ -239,14 +208,14 @@ static void index_uses(struct file_history *history)
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         for (uint32_t i = 0; i < process->access_count; i++)
-            start[process->accesses[i].path + 2] += is_use(&process->accesses[i]);
+            start[process->accesses[i].path + 2] += file_access_is_use(&process->accesses[i]);
     }
     counts_to_starts(start, history->path_end);
     history->uses = g_new(struct file_use, start[history->path_end + 1] + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         for (uint32_t i = 0; i < process->access_count; i++)
-            if (is_use(&process->accesses[i]))
+            if (file_access_is_use(&process->accesses[i]))
                 history->uses[start[process->accesses[i].path + 1]++] = (struct file_use){id, i};
     }
 }

@@ -59,10 +59,3 @@ const struct file_use *file_history_uses(struct file_history *history, uint32_t 
  * file makes no edge, and sharing it is no race.
  */
 bool file_history_is_bookkeeping(const struct file_history *history, uint32_t path);
-
-/**
- * Returns the job on whose behalf @process made @access: its own, or for a shell outside any job
- * the one that it was about to start with the file as a redirection. Returns 0 if there is none.
- */
-uint32_t file_access_job(const struct jobs *jobs, const struct process *process,
-                         const struct file_access *access);

@@ -1,5 +1,6 @@
 /* Jobs that met at a file with nothing to order them: the result depends on the schedule. */
 #include "analysis/inquiry.h"
+#include "analysis/redirection.h"
 
 enum {
     MAX_ORDER_STEPS = 1000, /* of one search for a chain of needs between two jobs */

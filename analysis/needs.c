@@ -1,6 +1,7 @@
 #include "analysis/needs.h"
 
 #include "analysis/path_name.h"
+#include "analysis/redirection.h"
 #include "model/order.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "analysis/outputs.h"
 
 #include "analysis/bookkeeping.h"
-#include "analysis/file_history.h"
+#include "analysis/mutations.h"
 #include "analysis/path_name.h"
 #include "model/order.h"
 
@@ -9,13 +9,6 @@
 
 /* More renames of the directories above one file than any build makes. */
 #define MAX_DIRECTORY_MOVES 8
-
-struct change {
-    const struct file_access *access;
-    uint32_t job; /* 0 if a driver made it */
-    uint32_t order;
-    bool fills_cache; /* the file that it leaves is a compiler cache's, and so no output */
-};
 
 /* A file, whatever its name. */
 struct file {
@@ -37,40 +30,13 @@ struct name {
 };
 
 struct tracker {
+    const struct jobs *jobs;
     struct string_table *paths;
     GArray *names;  /* struct name, by path id */
     GArray *files;  /* struct file; [0] is unused */
     GArray *claims; /* struct claim */
     bool directories_moved;
 };
-
-static int by_time(const void *a, const void *b)
-{
-    const struct change *x = a, *y = b;
-    if (x->access->ts_ns != y->access->ts_ns)
-        return COMPARE(x->access->ts_ns, y->access->ts_ns);
-    return x->order < y->order ? -1 : 1;
-}
-
-static GArray *changes_in_order(const struct jobs *jobs)
-{
-    GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct change));
-    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
-        const struct process *process = &jobs->recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++) {
-            const struct file_access *access = &process->accesses[i];
-            if (access->op == FILE_READ || access->op == FILE_MISS)
-                continue;
-            struct change change = {access, file_access_job(jobs, process, access), changes->len};
-            const char *left =
-                recording_path(jobs->recording, access->to ? access->to : access->path);
-            change.fills_cache = bookkeeping_is_cache_entry(jobs, id, left);
-            g_array_append_val(changes, change);
-        }
-    }
-    g_array_sort(changes, by_time);
-    return changes;
-}
 
 static struct name *name_at(struct tracker *tracker, uint32_t path)
 {
@@ -84,7 +50,7 @@ static struct file *file_at(struct tracker *tracker, uint32_t file)
     return &g_array_index(tracker->files, struct file, file);
 }
 
-static void claim(struct tracker *tracker, const struct change *change, uint32_t path)
+static void claim(struct tracker *tracker, const struct mutation *mutation, uint32_t path)
 {
     struct name *name = name_at(tracker, path);
     if (!name->file) {
@@ -92,14 +58,17 @@ static void claim(struct tracker *tracker, const struct change *change, uint32_t
         g_array_set_size(tracker->files, name->file + 1);
     }
     struct file *file = file_at(tracker, name->file);
-    if (change->job && file->last_job != change->job)
-        g_array_append_vals(tracker->claims, &(struct claim){change->job, name->file}, 1);
-    *file = (struct file){change->fills_cache ? 0 : path, change->access->ts_ns, change->job};
+    if (mutation->job && file->last_job != mutation->job)
+        g_array_append_vals(tracker->claims, &(struct claim){mutation->job, name->file}, 1);
+    /* What a compiler cache keeps for itself is no output. */
+    bool fills_cache = bookkeeping_is_cache_entry(tracker->jobs, mutation->process->id,
+                                                  recording_path(tracker->jobs->recording, path));
+    *file = (struct file){fills_cache ? 0 : path, mutation->access->ts_ns, mutation->job};
 }
 
-static void apply_rename(struct tracker *tracker, const struct change *change)
+static void apply_rename(struct tracker *tracker, const struct mutation *mutation)
 {
-    const struct file_access *access = change->access;
+    const struct file_access *access = mutation->access;
     struct name *from = name_at(tracker, access->path);
     uint32_t file = from->file;
     from->file = 0;
@@ -110,23 +79,23 @@ static void apply_rename(struct tracker *tracker, const struct change *change)
     }
     name_at(tracker, access->to)->file = file;
     if (!(access->flags & FILE_DIRECTORY))
-        claim(tracker, change, access->to);
+        claim(tracker, mutation, access->to);
 }
 
-static void apply(struct tracker *tracker, const struct change *change)
+static void apply(struct tracker *tracker, const struct mutation *mutation)
 {
-    const struct file_access *access = change->access;
+    const struct file_access *access = mutation->access;
     if (access->op == FILE_RENAME) {
-        apply_rename(tracker, change);
+        apply_rename(tracker, mutation);
     } else if (access->op == FILE_UNLINK) {
         struct name *name = name_at(tracker, access->path);
         file_at(tracker, name->file)->path = 0;
         name->file = 0;
         name->unlinked_ns = access->ts_ns;
     } else if (access->op != FILE_WRITE) {
-        claim(tracker, change, access->to);
+        claim(tracker, mutation, access->to);
     } else if (!(access->flags & (FILE_SPECIAL | FILE_DIRECTORY))) {
-        claim(tracker, change, access->path);
+        claim(tracker, mutation, access->path);
     }
 }
 
@@ -171,13 +140,14 @@ static int by_job(const void *a, const void *b)
 
 void outputs_find(struct jobs *jobs)
 {
-    g_autoptr(GArray) changes = changes_in_order(jobs);
+    g_autoptr(GArray) mutations = mutations_in_order(jobs);
     g_autoptr(GArray) names = g_array_new(FALSE, TRUE, sizeof(struct name));
     g_autoptr(GArray) files = g_array_new(FALSE, TRUE, sizeof(struct file));
     g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
-    struct tracker tracker = {jobs->recording->paths, names, g_array_set_size(files, 1), claims};
-    for (guint i = 0; i < changes->len; i++)
-        apply(&tracker, &g_array_index(changes, struct change, i));
+    struct tracker tracker = {jobs, jobs->recording->paths, names, g_array_set_size(files, 1),
+                              claims};
+    for (guint i = 0; i < mutations->len; i++)
+        apply(&tracker, &g_array_index(mutations, struct mutation, i));
     for (guint i = 1; i < files->len; i++)
         settle(&tracker, file_at(&tracker, i));
 

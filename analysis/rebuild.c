@@ -1,6 +1,7 @@
 /* Which jobs a change to some files sets off. */
 #include "analysis/outline.h"
 #include "analysis/plan.h"
+#include "analysis/redirection.h"
 #include "analysis/simulate.h"
 
 static bool is_scheduled(const struct outline *outline, uint32_t job)

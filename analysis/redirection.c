@@ -2,7 +2,7 @@
  * Some shells open `> out` and `< in` themselves and then fork, so the access is recorded for a
  * driver though it is the next job's. Descriptors are not recorded; this goes by circumstance.
  */
-#include "analysis/file_history.h"
+#include "analysis/redirection.h"
 #include "analysis/path_name.h"
 
 #include <string.h>

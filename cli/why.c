@@ -1,5 +1,6 @@
 /* Explains one file or job: where it came from, who used it, and why it started when it did. */
 #include "analysis/plan.h"
+#include "analysis/redirection.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/path_argument.h"
