@@ -53,9 +53,7 @@ static void draw_job_count(struct canvas *canvas, const struct jobs *jobs)
 /* A build that is over before the first sample still shows its average. */
 static struct load_point last_load(const struct recording *recording)
 {
-    struct load_point last = {.ts_ns = recording->end_ns};
-    last.sample.cpu_ns = recording_cpu_ns(recording);
-    return last;
+    return (struct load_point){recording->end_ns, {.cpu_ns = recording_cpu_ns(recording)}};
 }
 
 static void draw_cpu(struct canvas *canvas, const struct recording *recording)

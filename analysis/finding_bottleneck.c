@@ -42,7 +42,7 @@ static void find(struct inquiry *inquiry)
         /* One that keeps the cores busy by itself leaves nothing to gain by sharing them. */
         bool fills_cores =
             inquiry->cores > 1 &&
-            (double)job->cpu_ns > 0.75 * inquiry->cores * (double)(job->end_ns - job->start_ns);
+            (double)job->cpu_ns > 0.75 * inquiry->cores * (double)job_duration_ns(job);
         if (!fills_cores && inquiry_matters(inquiry, cost_ns, 10, MILLISECONDS(250)))
             report(inquiry, job, alone_ns, cost_ns);
     }

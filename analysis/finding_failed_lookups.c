@@ -84,7 +84,7 @@ static void find(struct inquiry *inquiry)
         struct lookups own = count_lookups(inquiry, job, is_include, NULL);
         if (own.misses <= LEAST_MISSES_PER_READ * own.reads)
             continue;
-        double share = (double)own.misses * LOOKUP_NS / (double)(job->end_ns - job->start_ns);
+        double share = (double)own.misses * LOOKUP_NS / (double)job_duration_ns(job);
         cost_ns += MIN(share, 1) *
                    (double)activity_weighted_ns(inquiry->activity, job->start_ns, job->end_ns);
         total.misses += own.misses;

@@ -15,7 +15,7 @@ static GPtrArray *find_candidates(const struct inquiry *inquiry)
     GPtrArray *candidates = g_ptr_array_new();
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct job *job = &jobs->jobs[id];
-        int64_t length_ns = job->end_ns - job->start_ns;
+        int64_t length_ns = job_duration_ns(job);
         double usual_ns = (inquiry->activity->work_ns - (double)length_ns) / (jobs->count - 1);
         if ((double)length_ns > 1.5 * usual_ns &&
             inquiry_matters(inquiry, length_ns, 5, MILLISECONDS(100)) &&
@@ -39,8 +39,7 @@ static void price(struct inquiry *inquiry, const struct job *job)
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it was ready at %s, started at %s and took %s",
                      text_duration(inquiry->graph->nodes[job->id].ready_ns).text,
-                     text_duration(job->start_ns).text,
-                     text_duration(job->end_ns - job->start_ns).text);
+                     text_duration(job->start_ns).text, text_duration(job_duration_ns(job)).text);
     finding_evidence(finding, "a replay that starts it first ends %s sooner",
                      text_duration(saving_ns).text);
     finding_advise(finding, "List it first among the prerequisites or sources, and drop any "

@@ -6,7 +6,7 @@ static int64_t real_work_ns(const struct inquiry *inquiry, const struct job *job
 {
     const struct process *lead = &inquiry->recording->processes[job->main];
     bool is_chore = inquiry->jobs->programs[job->main].role == ROLE_UTILITY;
-    return job->end_ns - job->start_ns - (is_chore ? lead->end_ns - lead->start_ns : 0);
+    return job_duration_ns(job) - (is_chore ? lead->end_ns - lead->start_ns : 0);
 }
 
 /* Returns the most that more slots could save: all the real work that is off the critical path. */

@@ -3,7 +3,7 @@
 
 static bool ran_in_crowd(const struct inquiry *inquiry, const struct job *job, uint32_t crowd)
 {
-    int64_t middle_ns = job->start_ns + (job->end_ns - job->start_ns) / 2;
+    int64_t middle_ns = job->start_ns + job_duration_ns(job) / 2;
     return activity_running_at(inquiry->activity, middle_ns) >= crowd;
 }
 
@@ -22,7 +22,7 @@ static void find(struct inquiry *inquiry)
         if (ran_in_crowd(inquiry, job, crowd)) {
             cpu_ns += (double)job->cpu_ns;
             toolchain_cpu_ns += job->kind == JOB_OTHER ? 0 : (double)job->cpu_ns;
-            length_ns += (double)(job->end_ns - job->start_ns);
+            length_ns += (double)job_duration_ns(job);
         }
     }
     /* Compilers are known to want a core each, even if other programs took most of the machine. */

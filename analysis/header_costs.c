@@ -32,11 +32,6 @@ static bool is_project_header(const char *path)
     return true;
 }
 
-static int64_t length_ns(const struct job *job)
-{
-    return job->end_ns - job->start_ns;
-}
-
 /* Returns, by job id, roughly the time of the jobs that follow from it; shared ones count twice. */
 static int64_t *estimate_onward(const struct graph *graph)
 {
@@ -47,10 +42,10 @@ static int64_t *estimate_onward(const struct graph *graph)
         const GArray *users = graph->nodes[id].needed_by;
         for (guint i = 0; i < users->len && onward_ns[id] < later_ns; i++) {
             uint32_t user = g_array_index(users, uint32_t, i);
-            onward_ns[id] += length_ns(&jobs->jobs[user]) + onward_ns[user];
+            onward_ns[id] += job_duration_ns(&jobs->jobs[user]) + onward_ns[user];
         }
         onward_ns[id] = MIN(onward_ns[id], later_ns);
-        later_ns += length_ns(&jobs->jobs[id]);
+        later_ns += job_duration_ns(&jobs->jobs[id]);
     }
     return onward_ns;
 }
@@ -62,7 +57,7 @@ static void note_access(struct path_use *uses, const struct file_access *access,
     if (access->op == FILE_READ && use->last_reader != job->id) {
         use->last_reader = job->id;
         use->readers++;
-        use->direct_ns += length_ns(job);
+        use->direct_ns += job_duration_ns(job);
         use->onward_ns = MAX(use->onward_ns, onward_ns);
     }
     if (access->op == FILE_UNLINK || access->op == FILE_RENAME)
@@ -162,7 +157,7 @@ static void price_exactly(const struct graph *graph, struct header_cost *headers
         for (uint64_t bits = marks[id]; bits; bits &= bits - 1) {
             struct header_cost *header = &headers[__builtin_ctzll(bits)];
             header->rebuilt++;
-            header->rebuild_ns += length_ns(&graph->jobs->jobs[id]);
+            header->rebuild_ns += job_duration_ns(&graph->jobs->jobs[id]);
         }
     }
 }

@@ -129,6 +129,12 @@ void jobs_free(struct jobs *jobs)
     g_free(jobs);
 }
 
+int job_compare_longest(const void *left, const void *right)
+{
+    const struct job *const *a = left, *const *b = right;
+    return COMPARE(job_duration_ns(*b), job_duration_ns(*a));
+}
+
 int job_exit_code(const struct jobs *jobs, const struct job *job)
 {
     const struct process *processes = jobs->recording->processes;

@@ -48,6 +48,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(jobs, jobs_free)
 /** Returns the ids (uint32_t) of all processes in order of start, for the caller to free. */
 GArray *processes_by_start(const struct recording *recording);
 
+static inline int64_t job_duration_ns(const struct job *job)
+{
+    return job->end_ns - job->start_ns;
+}
+
+/** Orders a GPtrArray of struct job, the longest first. */
+int job_compare_longest(const void *left, const void *right);
+
 /** Returns the exit code of @job's first process or of what that became by exec; -1 if unknown. */
 int job_exit_code(const struct jobs *jobs, const struct job *job);
 

@@ -41,7 +41,7 @@ static void add_job(struct jobs *jobs, const struct profile *log, const struct p
         .processes = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .outputs = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
     };
-    job->cpu_ns = job->end_ns - job->start_ns;
+    job->cpu_ns = job_duration_ns(job);
 
     add_output(job, jobs->recording, output);
     g_autofree char *others = g_strdup(profile_text(log, span->detail));

@@ -73,7 +73,7 @@ static void add_needs(struct plan_draft *draft, const struct graph *graph, const
 static bool is_stamp_for(const struct graph *graph, const struct job *job, const struct job *work)
 {
     return job->outputs->len && !work->outputs->len && !graph->nodes[work->id].needed_by->len &&
-           (job->end_ns - job->start_ns) < (work->end_ns - work->start_ns) / STAMP_RATIO;
+           job_duration_ns(job) < (work->end_ns - work->start_ns) / STAMP_RATIO;
 }
 
 /* With one slot, this is the only sign that two jobs are lines of one recipe. */

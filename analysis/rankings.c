@@ -56,7 +56,7 @@ void rankings_add_jobs(GArray *rankings, const struct jobs *jobs)
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         g_autofree char *directory = directory_of(jobs->recording, job);
-        int64_t length_ns = job->end_ns - job->start_ns;
+        int64_t length_ns = job_duration_ns(job);
         tally_add(tools, job->tool, length_ns, 1)->cpu_ns += job->cpu_ns;
         tally_add(directories, recording_shorten(jobs->recording, directory), length_ns, 1)
             ->cpu_ns += job->cpu_ns;

@@ -14,7 +14,7 @@ double workload_recorded_cores(const struct graph *graph)
 static double cores_used(const struct job *job)
 {
     return job->end_ns > job->start_ns && job->cpu_ns > 0
-               ? (double)job->cpu_ns / (double)(job->end_ns - job->start_ns)
+               ? (double)job->cpu_ns / (double)job_duration_ns(job)
                : 0;
 }
 

@@ -55,7 +55,7 @@ static void add_long_critical_path(GPtrArray *sections, const struct report *rep
     g_autoptr(tally) names = tally_new();
     for (guint i = 0; i < path->len; i++) {
         const struct job *job = job_at(report, path, i);
-        tally_add(names, job->name, job->end_ns - job->start_ns, 1);
+        tally_add(names, job->name, job_duration_ns(job), 1);
     }
     tally_rank(names);
     struct section *section =
@@ -84,8 +84,8 @@ static void add_critical_path(GPtrArray *sections, const struct report *report, 
                     CRITICAL_PATH_CAPTION "; more cores cannot shorten it.", columns);
     for (guint i = 0; i < path->len; i++) {
         const struct job *job = job_at(report, path, i);
-        add_row(section, job->name, (double)(job->end_ns - job->start_ns));
-        add_duration(section, job->end_ns - job->start_ns);
+        add_row(section, job->name, (double)job_duration_ns(job));
+        add_duration(section, job_duration_ns(job));
         add_duration(section, job->start_ns);
     }
 }
@@ -102,7 +102,7 @@ static void add_costliest(GPtrArray *sections, const struct report *report, guin
         const struct job *job = job_at(report, report->costliest, i);
         add_row(section, job->name, (double)report->weighted_ns[job->id]);
         add_duration(section, report->weighted_ns[job->id]);
-        add_duration(section, job->end_ns - job->start_ns);
+        add_duration(section, job_duration_ns(job));
         if (has_cpu)
             add_duration(section, job->cpu_ns);
     }

@@ -2,7 +2,6 @@
 
 #include "analysis/tally.h"
 #include "cli/text.h"
-#include "model/order.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -103,13 +102,6 @@ static void print_totals(const struct page *page, const struct jobs *jobs)
               recording->start.cpu_millicores == 1000 ? "" : "s");
 }
 
-static int slower_first(const void *a, const void *b)
-{
-    const struct job *x = *(const struct job *const *)a, *y = *(const struct job *const *)b;
-    int64_t x_ns = x->end_ns - x->start_ns, y_ns = y->end_ns - y->start_ns;
-    return COMPARE(y_ns, x_ns);
-}
-
 /* Shows when in the build the job ran. */
 static void print_bar(const struct page *page, const struct job *job, int64_t end_ns, int width)
 {
@@ -133,7 +125,7 @@ static void print_slowest(const struct page *page, const struct jobs *jobs)
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(jobs->count);
     for (uint32_t id = 1; id <= jobs->count; id++)
         g_ptr_array_add(order, &jobs->jobs[id]);
-    g_ptr_array_sort(order, slower_first);
+    g_ptr_array_sort(order, job_compare_longest);
     g_ptr_array_set_size(order, MIN(jobs->count, SLOWEST_JOBS));
 
     int room = MAX(page->width - TIME_WIDTH - 4, 1), name_width = 1;
@@ -148,9 +140,8 @@ static void print_slowest(const struct page *page, const struct jobs *jobs)
         const struct job *job = order->pdata[i];
         g_autofree char *name = text_fit(job->name, name_width);
         bool has_bar = bar_width >= MIN_BAR_WIDTH && jobs->count > 1;
-        fprintf(page->out, "  %*s  %s%s", TIME_WIDTH,
-                text_duration(job->end_ns - job->start_ns).text, has_bar ? name : g_strchomp(name),
-                has_bar ? "  " : "");
+        fprintf(page->out, "  %*s  %s%s", TIME_WIDTH, text_duration(job_duration_ns(job)).text,
+                has_bar ? name : g_strchomp(name), has_bar ? "  " : "");
         if (has_bar)
             print_bar(page, job, jobs->recording->end_ns, bar_width);
         fputc('\n', page->out);

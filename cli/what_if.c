@@ -4,7 +4,6 @@
 #include "analysis/workload.h"
 #include "cli/json.h"
 #include "cli/text.h"
-#include "model/order.h"
 
 #include <math.h>
 
@@ -15,11 +14,6 @@ enum {
 static int64_t recorded_wall_ns(const struct graph *graph)
 {
     return graph->plan->outline->members[0].end_ns;
-}
-
-static int64_t duration_ns(const struct job *job)
-{
-    return job->end_ns - job->start_ns;
 }
 
 static void assume(GPtrArray *assumptions, bool applies, const char *text)
@@ -62,13 +56,6 @@ static struct short_text text_slots(uint32_t slots)
     return out;
 }
 
-static int by_longest(const void *a, const void *b)
-{
-    int64_t x = duration_ns(*(const struct job *const *)a);
-    int64_t y = duration_ns(*(const struct job *const *)b);
-    return COMPARE(y, x);
-}
-
 static bool is_rebuilt(const struct scenario *scenario, uint32_t job)
 {
     return scenario->only[job];
@@ -96,14 +83,14 @@ static void write_job_list(FILE *out, const struct what_if *what_if, const char 
     g_autoptr(GPtrArray) found = jobs_that(what_if, matches);
     int64_t total_ns = 0;
     for (guint i = 0; i < found->len; i++)
-        total_ns += duration_ns(found->pdata[i]);
+        total_ns += job_duration_ns(found->pdata[i]);
     fprintf(out, "\n%s: %u of %u jobs, which took %s in all\n", title, found->len,
             what_if->graph->jobs->count, text_duration(total_ns).text);
-    g_ptr_array_sort(found, by_longest);
+    g_ptr_array_sort(found, job_compare_longest);
     for (guint i = 0; i < MIN(found->len, MAX_JOBS_LISTED); i++) {
         const struct job *job = found->pdata[i];
         g_autofree char *name = text_printable(job->name);
-        fprintf(out, "  %9s  %s\n", text_duration(duration_ns(job)).text, name);
+        fprintf(out, "  %9s  %s\n", text_duration(job_duration_ns(job)).text, name);
     }
     if (found->len > MAX_JOBS_LISTED)
         fprintf(out, "  and %u more (--format json lists them)\n", found->len - MAX_JOBS_LISTED);

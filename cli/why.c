@@ -147,7 +147,7 @@ static void explain_job(struct explainer *why, uint32_t id)
         item(why, "%s", why->all ? command : g_strchomp(cut));
     }
     list(why, "ran");
-    item(why, "for %s, from %s; %s of CPU", text_duration(job->end_ns - job->start_ns).text,
+    item(why, "for %s, from %s; %s of CPU", text_duration(job_duration_ns(job)).text,
          text_duration(job->start_ns).text, text_duration(job->cpu_ns).text);
     if (node->slack_ns)
         item(why, "off the critical path: it could take %s longer",
