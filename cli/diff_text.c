@@ -1,25 +1,13 @@
 #include "cli/diff.h"
 
+#include "cli/page.h"
 #include "cli/text.h"
-
-#define PLAIN ""
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define RED "\033[1;31m"
-#define GREEN "\033[1;32m"
-#define YELLOW "\033[33m"
 
 enum {
     GROUPS_SHOWN = 10,
     STEPS_SHOWN = 5,
     COST_COLUMNS = 14,
     MAX_WIDTH = 120,
-};
-
-struct page {
-    FILE *out;
-    int width;
-    bool colour;
 };
 
 static const char *style_of(enum change_status status)
@@ -33,23 +21,17 @@ static const char *style_of(enum change_status status)
     return styles[status];
 }
 
-static void put_safe(const struct page *page, const char *style, const char *safe)
-{
-    bool styled = page->colour && *style;
-    fprintf(page->out, "%s%s%s", styled ? style : "", safe, styled ? "\033[0m" : "");
-}
-
 static void put(const struct page *page, const char *style, const char *text)
 {
     g_autofree char *safe = text_printable(text);
-    put_safe(page, style, safe);
+    page_put(page, style, safe);
 }
 
 /* Ends the line with @text, which starts at column @indent and is wrapped to there. */
 static void put_paragraph(const struct page *page, const char *style, int indent, const char *text)
 {
     g_autofree char *lines = text_wrap(text, indent, page->width);
-    put_safe(page, style, lines);
+    page_put(page, style, lines);
     fputc('\n', page->out);
 }
 
@@ -147,7 +129,7 @@ static void put_trend(const struct page *page, const struct trend *trend)
 void diff_write_text(const struct diff *diff, FILE *out)
 {
     const struct comparison *comparison = diff->comparison;
-    struct page page = {out, MIN(text_columns(out), MAX_WIDTH), text_wants_colour(out)};
+    struct page page = page_on(out, MAX_WIDTH);
     g_autofree char *headline = diff_headline(diff);
     g_autofree char *base = diff_side_name(comparison->base);
     g_autofree char *new = diff_side_name(comparison->new);

@@ -1,14 +1,8 @@
 /* Lays the report out again and again, with less detail each time, until it fits the screen. */
 #include "cli/report.h"
 
+#include "cli/page.h"
 #include "cli/text.h"
-
-#define PLAIN ""
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define RED "\033[1;31m"
-#define YELLOW "\033[33m"
-#define CYAN "\033[36m"
 
 enum {
     MAX_WIDTH = 160,
@@ -68,7 +62,7 @@ static void put(struct screen *screen, const char *style, const char *text)
     g_autofree char *fitted = text_fit(text, cells);
     bool styled = screen->colour && *style;
     g_string_append_printf(screen->line, "%s%s%s", styled ? style : "", fitted,
-                           styled ? "\033[0m" : "");
+                           styled ? STYLE_END : "");
     screen->used += cells;
 }
 

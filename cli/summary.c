@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "analysis/tally.h"
+#include "cli/page.h"
 #include "cli/text.h"
 
 #include <inttypes.h>
@@ -17,24 +18,6 @@ enum {
     MAX_BAR_WIDTH = 40,
 };
 
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define RED "\033[1;31m"
-#define YELLOW "\033[33m"
-#define CYAN "\033[36m"
-
-struct page {
-    FILE *out;
-    int width;
-    bool colour;
-};
-
-static void put(const struct page *page, const char *style, const char *text)
-{
-    bool styled = page->colour && *style;
-    fprintf(page->out, "%s%s%s", styled ? style : "", text, styled ? "\033[0m" : "");
-}
-
 /* In a paragraph, this stands for a space at which no line may break. */
 #define TIE "\xc2\xa0"
 
@@ -50,7 +33,7 @@ static void paragraph(const struct page *page, const char *style, const char *le
     g_autofree char *text = text_printable(raw);
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
 
-    put(page, style, lead);
+    page_put(page, style, lead);
     int column = text_width(lead);
     for (char **word = words; *word; word++) {
         g_autoptr(GString) untied = g_string_new(*word);
@@ -93,7 +76,7 @@ static void print_totals(const struct page *page, const struct jobs *jobs)
               tied(text_duration(cpu_ns)).text);
     if (!recording->process_count)
         return;
-    paragraph(page, "", " ",
+    paragraph(page, PLAIN, " ",
               "%u" TIE "job%s, %u" TIE "process%s; parallelism" TIE "%.1f (peak" TIE "%u), "
               "%.1f" TIE "of" TIE "%g" TIE "core%s busy",
               jobs->count, jobs->count == 1 ? "" : "s", recording->process_count,
@@ -116,7 +99,7 @@ static void print_bar(const struct page *page, const struct job *job, int64_t en
         g_autoptr(GString) run = g_string_new(NULL);
         for (int k = 0; k < parts[i].count; k++)
             g_string_append(run, parts[i].mark);
-        put(page, parts[i].style, run->str);
+        page_put(page, parts[i].style, run->str);
     }
 }
 
@@ -135,7 +118,7 @@ static void print_slowest(const struct page *page, const struct jobs *jobs)
     }
     int bar_width = MIN(room - name_width - 2, MAX_BAR_WIDTH);
     if (order->len)
-        put(page, BOLD, "Slowest jobs\n");
+        page_put(page, BOLD, "Slowest jobs\n");
     for (guint i = 0; i < order->len; i++) {
         const struct job *job = order->pdata[i];
         g_autofree char *name = text_fit(job->name, name_width);
@@ -216,20 +199,20 @@ static void print_file(const struct page *page, const struct recording *recordin
     if (path) { /* on one line, whatever its length and its spaces */
         struct stat file;
         g_autofree char *printable = text_printable(path);
-        put(page, BOLD, "Trace:");
+        page_put(page, BOLD, "Trace:");
         fprintf(page->out, " %s", printable);
         if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
             fprintf(page->out, " (%s)", text_bytes(file.st_size).text);
         fputc('\n', page->out);
     }
     if (recording->complete && recording->process_count)
-        paragraph(page, "", " ", "the recorder (%s) used %s" TIE "CPU", recording->start.backend,
+        paragraph(page, PLAIN, " ", "the recorder (%s) used %s" TIE "CPU", recording->start.backend,
                   tied(text_duration(recording->end.recorder_cpu_ns)).text);
 }
 
 void summary_print(FILE *out, const struct jobs *jobs, const char *output_path)
 {
-    struct page page = {out, MIN(text_columns(out), MAX_WIDTH), text_wants_colour(out)};
+    struct page page = page_on(out, MAX_WIDTH);
     print_totals(&page, jobs);
     print_slowest(&page, jobs);
     print_unfinished(&page, jobs);

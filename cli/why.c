@@ -3,6 +3,7 @@
 #include "analysis/redirection.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/page.h"
 #include "cli/path_argument.h"
 #include "cli/save.h"
 #include "cli/text.h"
@@ -36,8 +37,8 @@ G_GNUC_PRINTF(2, 3) static void heading(struct explainer *why, const char *forma
     va_end(args);
     g_autofree char *safe = text_printable(raw);
     bool bold = text_wants_colour(why->out);
-    fprintf(why->out, "%s%s%s%s\n", why->sections++ ? "\n" : "", bold ? "\033[1m" : "", safe,
-            bold ? "\033[0m" : "");
+    fprintf(why->out, "%s%s%s%s\n", why->sections++ ? "\n" : "", bold ? BOLD : "", safe,
+            bold ? STYLE_END : "");
 }
 
 /* Ends the current list, and makes @label that of the next. An empty list is not printed. */
