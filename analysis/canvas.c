@@ -54,11 +54,6 @@ struct shelf *shelf_new_beside(const struct placement *host, bool inside)
     return shelf;
 }
 
-const char *shelf_name(const struct shelf *shelf)
-{
-    return shelf->name;
-}
-
 static struct open_slice *open_at(const struct tier *tier, guint depth)
 {
     return &g_array_index(tier->open, struct open_slice, depth);

@@ -41,8 +41,6 @@ struct shelf *shelf_new_beside(const struct placement *host, bool inside);
 /** Ends the slices that are still open, and frees @shelf. */
 void shelf_close(struct shelf *shelf);
 
-const char *shelf_name(const struct shelf *shelf);
-
 /**
  * Draws @slice, whatever its track says, until @end_ns: directly below @outer (which may be NULL)
  * if it fits there, else on top of a free track. Slices must come in order of start, the outer

@@ -227,6 +227,6 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
 
 uint32_t simulate_recorded_slots(const struct graph *graph)
 {
-    G_STATIC_ASSERT(SIMULATE_UNLIMITED == SLOTS_UNLIMITED);
+    G_STATIC_ASSERT(SLOTS_UNLIMITED == SLOTS_UNLIMITED);
     return graph->plan->outline->slots;
 }

@@ -6,8 +6,7 @@
 #pragma once
 
 #include "analysis/graph.h"
-
-#define SIMULATE_UNLIMITED UINT32_MAX
+#include "analysis/slots.h"
 
 /* All zero replays the build as it was recorded. Arrays are indexed by job id and may be NULL. */
 struct scenario {
@@ -22,7 +21,7 @@ struct scenario {
 /** Returns the predicted wall time. */
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario);
 
-/** Returns the -j of the recorded build (maybe SIMULATE_UNLIMITED), else the most jobs at once. */
+/** Returns the -j of the recorded build (maybe SLOTS_UNLIMITED), else the most jobs at once. */
 uint32_t simulate_recorded_slots(const struct graph *graph);
 
 /**

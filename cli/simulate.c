@@ -29,7 +29,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request, request_clear)
 
 static bool parse_count(const char *option, const char *text, uint32_t *count, GError **error)
 {
-    guint64 value = SIMULATE_UNLIMITED;
+    guint64 value = SLOTS_UNLIMITED;
     if (strcmp(text, "unlimited") != 0 &&
         !g_ascii_string_to_unsigned(text, 10, 1, MAX_COUNT, &value, NULL))
         return error_set(error, "%s takes a number from 1 to %d or 'unlimited', not '%s'", option,

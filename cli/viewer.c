@@ -33,7 +33,7 @@ static char **find_browser(void)
     return NULL;
 }
 
-bool viewer_has_browser(void)
+static bool viewer_has_browser(void)
 {
     g_auto(GStrv) browser = find_browser();
     return browser;

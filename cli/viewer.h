@@ -12,8 +12,5 @@
  */
 void viewer_offer(const char *trace_path, int wait_seconds, bool no_open);
 
-/** Whether $BROWSER, or the desktop, offers a browser. */
-bool viewer_has_browser(void);
-
-/** Starts that browser on @url, and does not wait for it. */
+/** Starts $BROWSER, or the desktop's browser, on @url, and does not wait for it. */
 bool viewer_start_browser(const char *url, GError **error);

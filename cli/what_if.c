@@ -51,7 +51,7 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
 static struct short_text text_slots(uint32_t slots)
 {
     struct short_text out = {"unlimited"};
-    if (slots != SIMULATE_UNLIMITED)
+    if (slots != SLOTS_UNLIMITED)
         snprintf(out.text, sizeof out.text, "%u", slots);
     return out;
 }
@@ -140,7 +140,7 @@ void what_if_write_text(FILE *out, const struct what_if *what_if)
 
 static void put_slots(struct json_writer *json, const char *key, uint32_t slots)
 {
-    if (slots == SIMULATE_UNLIMITED)
+    if (slots == SLOTS_UNLIMITED)
         json_put_null(json, key);
     else
         json_put_uint(json, key, slots);
