@@ -186,6 +186,24 @@ static const char *actual_output(const struct namer *namer, const struct job *jo
     return best ? best : declared;
 }
 
+/* Returns @made, unless other jobs write that too and this one has a file to itself. */
+static const char *telling_output(const struct namer *namer, const struct job *job,
+                                  const char *made)
+{
+    const char *own = NULL;
+    bool is_shared = false;
+    for (guint i = 0; i < job->outputs->len; i++) {
+        uint32_t id = g_array_index(job->outputs, uint32_t, i);
+        const char *path = recording_path(namer->jobs->recording, id);
+        if (strcmp(path_base(path), path_base(made)) == 0)
+            is_shared = namer->writers[id] > 1;
+        else if (namer->writers[id] == 1 && (!own || strcmp(path, own) < 0) &&
+                 !g_regex_match(namer->bookkeeping, path, 0, NULL))
+            own = path;
+    }
+    return is_shared && own ? own : made;
+}
+
 /* Cargo keeps a build script in build/PACKAGE-HASH. */
 static char *name_build_script(const struct namer *namer, const char *directory, const char *what)
 {
@@ -274,7 +292,7 @@ static char *name_job(const struct namer *namer, const struct job *job)
     if (!made)
         return name_command(namer, job, program);
     /* A generated source must not share its name with the job that compiles it. */
-    g_autofree char *output = steady_name(namer, made);
+    g_autofree char *output = steady_name(namer, telling_output(namer, job, made));
     return g_strconcat(path_is_source(output) ? "generate " : "", output, NULL);
 }
 

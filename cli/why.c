@@ -148,8 +148,10 @@ static void explain_job(struct explainer *why, uint32_t id)
         item(why, "%s", why->all ? command : g_strchomp(cut));
     }
     list(why, "ran");
-    item(why, "for %s, from %s; %s of CPU", text_duration(job_duration_ns(job)).text,
-         text_duration(job->start_ns).text, text_duration(job->cpu_ns).text);
+    /* A job from a Ninja log has no process, and so no CPU time of its own. */
+    g_autofree char *cpu = g_strdup_printf("; %s of CPU", text_duration(job->cpu_ns).text);
+    item(why, "for %s, from %s%s", text_duration(job_duration_ns(job)).text,
+         text_duration(job->start_ns).text, job->root ? cpu : "");
     if (node->slack_ns)
         item(why, "off the critical path: it could take %s longer",
              text_duration(node->slack_ns).text);

@@ -45,6 +45,10 @@ class NinjaLog(ImportCase):
         refusal = self.buildprof("import", "-o", "x", "--run", "3", FIXTURE, status=2)
         self.assertIn("from 1 to 2", refusal.stderr)
 
+    def test_why_claims_no_cpu_time(self):
+        self.buildprof("import", "-o", "log.buildprof", FIXTURE)
+        self.assertRegex(self.buildprof("why", "log.buildprof", "app").stdout, r"ran +for [^;]*?\n")
+
     def test_a_run_that_starts_with_a_longer_command_than_the_one_before(self):
         by_output = log(5, (0, 50, 50, "a"), (0, 90, 90, "a"))
         by_end = log(5, (0, 50, 50, "a"), (0, 900, 5900, "b"), (900, 950, 5950, "c"))

@@ -50,6 +50,10 @@ class Jobs(harness.Case):
         self.write("build.sh", "echo . >p; (sleep 0.2; cat a.c) | grep -f p >a.txt\n")
         self.assertEqual(self.names("sh", "build.sh"), ["a.txt"])
 
+    def test_a_file_that_others_write_too_does_not_name_a_job(self):
+        self.write("Makefile", "all: one two\none two:\n\techo $@ >status; touch $@\n")
+        self.assertEqual(self.names("make"), ["one", "two"])
+
     @harness.needs("cmake")
     def test_cmake_commands_are_named_by_their_verb(self):
         self.write("Makefile", "all:\n\tcmake -E echo hi\n\tcmake -E touch stamp\n")
