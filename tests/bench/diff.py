@@ -18,9 +18,8 @@ import tempfile
 import time
 from pathlib import Path
 
-BUILD = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve()
-BUILDPROF = BUILD / "buildprof"
-GENERATE = BUILD / "tests" / "bench" / "generate"
+from common import BUILD, BUILDPROF, GENERATE, print_head, print_row
+
 UNITS = ["adler32", "compress", "crc32", "deflate", "gzclose", "gzlib", "gzread", "gzwrite"]
 UNITS += ["infback", "inffast", "inflate", "inftrees", "trees", "uncompr", "zutil", "minigzip"]
 MAKEFILE = """\
@@ -172,9 +171,10 @@ def measured_change(result, gate):
 
 
 def table(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(map(str, row)) + " |")
+    print(f"\n### {title}")
+    print_head(*header)
+    for row in rows:
+        print_row(*row)
 
 
 def evaluate_identical(pairs):

@@ -6,7 +6,6 @@ Needs xmlwf (Debian's expat), llvm-profdata 14 to 17, GNU time, and 600 MB in th
 
 import argparse
 import gzip
-import os
 import random
 import shutil
 import statistics
@@ -17,9 +16,8 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[2]
-BUILDPROF = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve() / "buildprof"
-SHARED = Path(os.environ.get("BUILDPROF_SHARED", SOURCE.parent / "shared"))
+from common import BUILDPROF, SHARED
+
 TOKIO = SHARED / "samples/llvm-profdata/upstream/tokio-rt.profraw.gz"
 
 COLUMNS = "time", "thread", "process", "core", "thread-state", "weight", "stack"

@@ -13,11 +13,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-BUILD = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve()
-BUILDPROF = BUILD / "buildprof"
+from common import BUILD, BUILDPROF, timed
+
 PROBES = BUILD / "tests" / "probes"
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 HEADERS = (
@@ -90,14 +89,6 @@ def build_row(trace):
     argv = [BUILDPROF, "export", trace, "--format", "jsonl"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as export:
         return json.loads(export.stdout.readline())
-
-
-def timed(argv, folder):
-    started = time.perf_counter()
-    subprocess.run(
-        argv, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
-    )
-    return time.perf_counter() - started
 
 
 def spread(values):

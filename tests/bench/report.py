@@ -5,7 +5,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from scale import BUILD, finish_command, generate, median_run, print_head, print_row, run
+from common import BUILDPROF, median_run, print_head, print_row, run
+from scale import finish_command, generate
 
 TARGET_SECONDS = 3
 
@@ -22,7 +23,7 @@ def main():
         print(f"{totals['processes']:,} processes and {totals['accesses']:,} file accesses.")
         print_head("Format", "Wall s", "CPU s", "Peak MB", "Output kB", f"Under {TARGET_SECONDS} s")
         for name in ("text", "markdown", "html", "json"):
-            command = (BUILD / "buildprof", "report", trace, "--format", name, "-o", result)
+            command = (BUILDPROF, "report", trace, "--format", name, "-o", result)
             cost = median_run(rounds, *command)
             verdict = "yes" if cost.wall < TARGET_SECONDS else "NO"
             size = result.stat().st_size // 1000

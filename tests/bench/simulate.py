@@ -3,34 +3,26 @@
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from common import BUILDPROF, print_head, print_row, timed
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import random_graph
 
-BUILDPROF = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve() / "buildprof"
 GOOGLETEST = Path("/usr/src/googletest")
 BINUTILS = Path("/usr/src/binutils")
 SLOTS = (1, 2, 4, 8, 16)
 TARGET_PERCENT = 10
 
 
-def run(argv, cwd):
-    """Returns the seconds that a command took."""
-    start = time.monotonic()
-    subprocess.run(argv, cwd=cwd, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.monotonic() - start
-
-
 def record(argv, cwd, trace):
-    run([BUILDPROF, "-q", "--no-open", "-o", trace, "--", *argv], cwd)
+    timed([BUILDPROF, "-q", "--no-open", "-o", trace, "--", *argv], cwd)
 
 
 def predict(trace, slots):
@@ -40,32 +32,26 @@ def predict(trace, slots):
     return {row["jobs"]: row["wall_ns"] / 1e9 for row in answer["predictions"]}
 
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*titles):
-    print()
-    row(*titles)
-    row(*["---"] * len(titles))
-
-
 def percent(predicted, real):
     return 100 * (predicted - real) / real
 
 
 def sleeping_graphs(scratch, seeds, count):
     """Yields the errors of predictions from -j1 and from -j16, against unrecorded runs."""
-    header("Graph", "Recorded at", *(f"-j{n}" for n in SLOTS))
+    print_head("Graph", "Recorded at", *(f"-j{n}" for n in SLOTS))
     folder, trace = scratch / "graph", scratch / "graph.buildprof"
     for tool, seed in zip(random_graph.TOOLS, seeds):
         nodes = random_graph.generate(seed, count)
-        real = {n: run([random_graph.write(folder, nodes, tool), f"-j{n}"], folder) for n in SLOTS}
-        row(f"{tool}, {count} jobs, seed {seed}", "(real)", *(f"{real[n]:.2f} s" for n in SLOTS))
+        real = {
+            n: timed([random_graph.write(folder, nodes, tool), f"-j{n}"], folder) for n in SLOTS
+        }
+        print_row(
+            f"{tool}, {count} jobs, seed {seed}", "(real)", *(f"{real[n]:.2f} s" for n in SLOTS)
+        )
         for recorded in (SLOTS[0], SLOTS[-1]):
             record([random_graph.write(folder, nodes, tool), f"-j{recorded}"], folder, trace)
             errors = [percent(seconds, real[n]) for n, seconds in predict(trace, SLOTS).items()]
-            row("", f"-j{recorded}", *(f"{error:+.1f}%" for error in errors))
+            print_row("", f"-j{recorded}", *(f"{error:+.1f}%" for error in errors))
             yield from errors
 
 
@@ -79,13 +65,13 @@ def libiberty(scratch):
     source = scratch / "binutils"
     source.mkdir()
     options = ["--strip-components=1", "--wildcards", "--no-wildcards-match-slash"]
-    run(["tar", "xf", archive, *options, *(f"*/{name}" for name in wanted)], source)
+    timed(["tar", "xf", archive, *options, *(f"*/{name}" for name in wanted)], source)
     return f"{source}/libiberty/configure && make"
 
 
 def real_projects(scratch):
     """Yields the errors of -j2 from -j1 and back, against unrecorded runs. Each configures first."""
-    header("Project", "Recorded at", "Predicted for", "Prediction", "Real", "Error")
+    print_head("Project", "Recorded at", "Predicted for", "Prediction", "Real", "Error")
     folder, trace = scratch / "build", scratch / "project.buildprof"
 
     def afresh():
@@ -95,16 +81,16 @@ def real_projects(scratch):
 
     for project, source in ((googletest, GOOGLETEST), (libiberty, BINUTILS)):
         if not source.is_dir():
-            row(project.__name__, f"skipped: {source} is absent", "", "", "", "")
+            print_row(project.__name__, f"skipped: {source} is absent", "", "", "", "")
             continue
         script = project(scratch)
         for recorded, wanted in ((1, 2), (2, 1)):
             record(["sh", "-c", f"{script} -j{recorded}"], afresh(), trace)
             predicted = predict(trace, [wanted])[wanted]
-            real = run(["sh", "-c", f"{script} -j{wanted}"], afresh())
+            real = timed(["sh", "-c", f"{script} -j{wanted}"], afresh())
             error = percent(predicted, real)
             times = (f"{predicted:.1f} s", f"{real:.1f} s", f"{error:+.1f}%")
-            row(project.__name__, f"-j{recorded}", f"-j{wanted}", *times)
+            print_row(project.__name__, f"-j{recorded}", f"-j{wanted}", *times)
             yield error
 
 

@@ -12,8 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from common import BUILD
+
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "slow-build.md"
-BUILD = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve()
 BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)$", re.MULTILINE)
 
