@@ -406,12 +406,8 @@ static void digest_drivers(struct digester *self, const struct jobs *jobs, struc
     out->keys[MATCH_EVERYTHING] = 1;
     out->is_drivers = true;
     out->arguments = out->inner_flags = out->inputs = out->outputs = list_finish(self);
-    for (uint32_t id = 1; id <= self->recording->process_count; id++) {
-        int64_t cpu_ns = process_cpu_ns(&self->recording->processes[id]);
-        digest->cpu_ns += cpu_ns;
-        if (!jobs->job_of[id])
-            out->cpu_ns += cpu_ns;
-    }
+    out->cpu_ns = jobs_driver_cpu_ns(jobs);
+    digest->cpu_ns += recording_cpu_ns(self->recording);
 }
 
 struct edge {
@@ -462,10 +458,10 @@ static struct digest *describe_build(const struct recording *recording, const ch
     struct digest *digest = g_new(struct digest, 1);
     *digest = (struct digest){
         .file = g_strdup(file),
-        .command = start->argv ? g_strjoinv(" ", start->argv) : g_strdup(""),
-        .backend = g_strdup(start->backend ? start->backend : ""),
-        .cpu_model = g_strdup(start->cpu_model ? start->cpu_model : ""),
-        .labels = start->labels ? g_strdupv(start->labels) : g_new0(char *, 1),
+        .command = g_strjoinv(" ", start->argv),
+        .backend = g_strdup(start->backend),
+        .cpu_model = g_strdup(start->cpu_model),
+        .labels = g_strdupv(start->labels),
         .start_unix_ns = start->start_unix_ns,
         .cpus = start->cpu_millicores ? start->cpu_millicores / 1000.0 : start->cpu_count,
         .exit_code = recording->end.exit_code,

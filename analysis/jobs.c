@@ -129,6 +129,15 @@ void jobs_free(struct jobs *jobs)
     g_free(jobs);
 }
 
+int64_t jobs_driver_cpu_ns(const struct jobs *jobs)
+{
+    int64_t cpu_ns = 0;
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
+        if (!jobs->job_of[id])
+            cpu_ns += process_cpu_ns(&jobs->recording->processes[id]);
+    return cpu_ns;
+}
+
 int job_compare_longest(const void *left, const void *right)
 {
     const struct job *const *a = left, *const *b = right;

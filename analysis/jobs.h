@@ -48,6 +48,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(jobs, jobs_free)
 /** Returns the ids (uint32_t) of all processes in order of start, for the caller to free. */
 GArray *processes_by_start(const struct recording *recording);
 
+/** Returns the CPU time of the processes that are in no job. */
+int64_t jobs_driver_cpu_ns(const struct jobs *jobs);
+
 static inline int64_t job_duration_ns(const struct job *job)
 {
     return job->end_ns - job->start_ns;

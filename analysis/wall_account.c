@@ -17,21 +17,12 @@ struct ledger {
     struct wall_account *account;
 };
 
-static int64_t driver_cpu_ns(const struct jobs *jobs)
-{
-    int64_t cpu_ns = 0;
-    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
-        if (!jobs->job_of[id])
-            cpu_ns += process_cpu_ns(&jobs->recording->processes[id]);
-    return cpu_ns;
-}
-
 /* A longer pause counts as the drivers' for as long as their CPU time lasts. */
 static GArray *find_pauses(const struct graph *graph, int64_t wall_ns)
 {
     const struct plan *plan = graph->plan;
     GArray *pauses = g_array_new(FALSE, FALSE, sizeof(struct pause));
-    int64_t cpu_left_ns = MAX(driver_cpu_ns(graph->jobs), 0);
+    int64_t cpu_left_ns = MAX(jobs_driver_cpu_ns(graph->jobs), 0);
     struct pause pause = {0};
     for (uint32_t id = 0; id < plan->step_count; id++) {
         const struct step *step = &plan->steps[id];
