@@ -98,6 +98,9 @@ GPtrArray *report_warnings(const struct report *report)
     if (recording->process_count && !recording->start.file_events)
         g_ptr_array_add(warnings, g_strdup("No file events were recorded, so the critical path and "
                                            "the findings lack the needs between jobs."));
+    if (recording->process_count && !report->jobs->count && !warnings->len)
+        g_ptr_array_add(warnings, g_strdup("The build ran no jobs; if it was up to date, record a "
+                                           "clean build."));
     if (!recording->process_count && report->jobs->count)
         g_ptr_array_add(warnings, g_strdup("A Ninja log has no dependencies, CPU time or memory; "
                                            "record the build to see them."));

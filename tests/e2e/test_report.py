@@ -113,6 +113,12 @@ class Report(Case):
         self.assertTrue(report["gaps"] and report["jobs"])
 
     @needs("make")
+    def test_a_build_with_nothing_to_do_says_so(self):
+        self.write("Makefile", "done:\n\ttouch $@\n")
+        for is_up_to_date in (False, True):
+            self.record("make")
+            self.assertEqual("record a clean build" in self.report(), is_up_to_date)
+
     def test_fail_on(self):
         self.write("Makefile", "all: a b\na b:\n\techo >shared; sleep 0.3\n")
         self.record("make", "-j2")
