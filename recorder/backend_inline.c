@@ -12,7 +12,9 @@
 #include "recorder/calls.h"
 #include "recorder/emit.h"
 #include "recorder/inline_log.h"
+#include "recorder/procfs.h"
 
+#include <errno.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -127,19 +129,40 @@ static void pause_all(struct tracer *tracer)
     for_each_log(tracer, pause_log);
 }
 
+static bool is_fault(pid_t tid, int signal)
+{
+    siginfo_t info;
+    return (signal == SIGSEGV || signal == SIGBUS) &&
+           ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 && info.si_code > 0;
+}
+
+static void give_up(struct tracer *tracer, struct task *task, const char *why)
+{
+    struct fast_path *fast = fast_of(task);
+    if (fast->live)
+        emit_gap(tracer, "lost", fast->owner->id,
+                 "the last opens of %s are missing, because %s; --backend ptrace keeps no log",
+                 fast->owner->name, why);
+    fast->enabled = fast->live = false;
+    task->tracee->space->untouchable = true;
+}
+
+/* A fault that the program would not have had is dropped. Any other comes again at the site. */
 static bool step_out(struct tracer *tracer, struct task *task, int signal)
 {
     struct fast_path *fast = fast_of(task);
+    if (!fast)
+        return true;
+    bool fault = is_fault(task->tid, signal);
+    if (fault && arch_fast_open->abandon(task->tid, &fast->region)) {
+        give_up(tracer, task, "it took the memory of their log");
+        return false;
+    }
     struct fast_unlogged unlogged = {0};
-    if (!fast || !arch_fast_open->step_out(task->tid, &fast->region, &unlogged))
+    if (!arch_fast_open->step_out(task->tid, &fast->region, &unlogged))
         return true;
     if (unlogged.present)
         inline_log_recover(tracer, log_of(tracer), task, &unlogged);
-    siginfo_t info;
-    bool fault = (signal == SIGSEGV || signal == SIGBUS) &&
-                 ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) == 0 && info.si_code > 0;
-    /* A fault that the program would not have had is dropped, but only once: it may be the
-     * program's own, in the copied code, or the region may be gone. */
     if (!fault || task->tracee->space->untouchable)
         return true;
     withdraw(tracer, task);
@@ -150,9 +173,10 @@ static bool step_out(struct tracer *tracer, struct task *task, int signal)
 static bool may_log(const struct tracer *tracer, const struct task *task)
 {
     const struct tracee *tracee = task->tracee;
-    return emit_is_on(tracer) && !tracee->space->untouchable && tracee->space->tracees == 1 &&
-           task->view->users == tracee->tasks.length && !task->view->foreign &&
-           !task->view->moving && !task->own_filter && task_origin(tracer, task).directory;
+    return emit_is_on(tracer) && !tracer->renaming && !tracee->space->untouchable &&
+           tracee->space->tracees == 1 && task->view->users == tracee->tasks.length &&
+           !task->view->foreign && !task->view->moving && !task->own_filter &&
+           task_origin(tracer, task).directory;
 }
 
 static void mapped(struct tracer *tracer, struct task *task, int64_t address)
@@ -175,9 +199,8 @@ static void mapped(struct tracer *tracer, struct task *task, int64_t address)
 
 static bool has_room(pid_t pid)
 {
-    struct rlimit space, data;
-    return prlimit(pid, RLIMIT_AS, NULL, &space) == 0 && space.rlim_cur == RLIM_INFINITY &&
-           prlimit(pid, RLIMIT_DATA, NULL, &data) == 0 && data.rlim_cur == RLIM_INFINITY;
+    return proc_is_unlimited(pid, RLIMIT_AS, "Max address space") &&
+           proc_is_unlimited(pid, RLIMIT_DATA, "Max data size");
 }
 
 static bool install(struct task *task)
@@ -257,13 +280,19 @@ static void cloned(struct tracer *tracer, struct task *parent, struct task *chil
     child->tracee->space->fast = g_memdup2(&inherited, sizeof inherited);
 }
 
-static void exiting(struct tracer *tracer, struct task *task)
+/* The last chance to read the log, before exec or exit. */
+static void leaving(struct tracer *tracer, struct task *task)
 {
     struct fast_path *fast = fast_of(task);
     struct fast_header header;
-    if (fast && fast->live && inline_log_drain(tracer, log_of(tracer), fast, task, &header) &&
-        header.lock)
-        step_out(tracer, task, 0);
+    if (!fast || !fast->live)
+        return;
+    if (inline_log_drain(tracer, log_of(tracer), fast, task, &header)) {
+        if (header.lock)
+            step_out(tracer, task, 0);
+    } else if (errno != ESRCH) {
+        give_up(tracer, task, "its memory can no longer be read");
+    }
 }
 
 static void disown(struct tracer *tracer, struct task *task)
@@ -299,9 +328,9 @@ const struct backend backend_inline = {
     .take_open = take_open,
     .drain_all = drain_all,
     .cloned = cloned,
-    .execing = drain,
+    .execing = leaving,
     .execed = disown,
-    .exiting = exiting,
+    .exiting = leaving,
     .died = died,
     .forget_space = forget_space,
     .pause = pause_log,

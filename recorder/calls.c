@@ -4,6 +4,7 @@
 #include "recorder/compiler_traces.h"
 #include "recorder/file_calls.h"
 #include "recorder/inner_tracer.h"
+#include "recorder/launch.h"
 #include "recorder/lifecycle.h"
 #include "recorder/outside.h"
 #include "recorder/program.h"
@@ -41,10 +42,10 @@ static const struct call_spec calls[] = {
     {"creat",      OPEN, PATH(0),    .implied_flags = O_WRONLY | O_CREAT | O_TRUNC},
     {"open_by_handle_at", OPEN,      .flags = ARG(2)},
 
-    {"truncate",   CHANGE, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
-    {"truncate64", CHANGE, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
-    {"mknod",      CHANGE, PATH(0),                .op = FILE_WRITE},
-    {"mknodat",    CHANGE, PATH_AT(0),             .op = FILE_WRITE},
+    {"truncate",   NAMING, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
+    {"truncate64", NAMING, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
+    {"mknod",      NAMING, PATH(0),                .op = FILE_WRITE},
+    {"mknodat",    NAMING, PATH_AT(0),             .op = FILE_WRITE},
     {"rename",     NAMING, PATH(0),    PATH(1),    .op = FILE_RENAME},
     {"renameat",   NAMING, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME},
     {"renameat2",  NAMING, PATH_AT(0), PATH_AT(2), .op = FILE_RENAME, .flags = ARG(4)},
@@ -59,7 +60,7 @@ static const struct call_spec calls[] = {
 
     {"chdir",      CALLS_OPENS,   view_calls_chdir, PATH(0)},
     {"fchdir",     CALLS_OPENS,   view_calls_chdir},
-    {"mount",      CALLS_NAMES,   view_calls_mount, .flags = ARG(3)},
+    {"mount",      CALLS_CONTROL, view_calls_mount, .flags = ARG(3)},
     {"umount",     CALLS_NAMES,   view_calls_mount, .implied_flags = MS_REMOUNT},
     {"umount2",    CALLS_NAMES,   view_calls_mount, .implied_flags = MS_REMOUNT},
     {"move_mount", CALLS_NAMES,   view_calls_mount},
@@ -72,6 +73,7 @@ static const struct call_spec calls[] = {
     {"execveat",   CALLS_CONTROL, program_exec_entry, PATH_AT(0)},
     {"clone",      CALLS_CONTROL, lifecycle_clone_entry, IF_SET(0, CLONE_UNTRACED)},
     {"clone3",     CALLS_CONTROL, lifecycle_clone_entry, .how = ARG(0)},
+    {"setpgid",    CALLS_CONTROL, launch_keep_terminal, IF_EQUAL(1, 0)},
     {"ptrace",     CALLS_CONTROL, inner_tracer_ptrace},
     {"wait4",      CALLS_CONTROL, inner_tracer_wait, IF_EQUAL(2, __WALL)},
 

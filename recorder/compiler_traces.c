@@ -97,10 +97,8 @@ void compiler_traces_on_exec(struct tracer *tracer, struct task *task)
 /* A compiler that cannot write its trace fails. */
 static bool can_take_trace(const struct tracer *tracer, const struct task *task)
 {
-    char limits[2048]; /* prlimit() is refused for another user's process in most containers */
     return tracer->filtered && !task->own_filter &&
-           proc_read(task->tid, "limits", limits, sizeof limits) &&
-           strstr(limits, "Max file size             unlimited");
+           proc_is_unlimited(task->tid, RLIMIT_FSIZE, "Max file size");
 }
 
 void compiler_traces_request(struct tracer *tracer, struct task *task, const char *exe, char **argv,

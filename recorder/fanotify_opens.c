@@ -13,6 +13,7 @@ enum {
 
 struct pending {
     uint32_t process;
+    unsigned count;
     enum path_type type;
     int64_t ts_ns;
     char path[];
@@ -83,6 +84,21 @@ static gpointer newest_opener(GHashTable *by_pid)
     return newest;
 }
 
+static gpointer opening_ancestor(const struct tracer *tracer, GHashTable *by_pid,
+                                 const struct tracee *tracee)
+{
+    enum {
+        MAX_GENERATIONS = 16
+    };
+    for (int i = 0; tracee && i < MAX_GENERATIONS; i++) {
+        if (g_hash_table_contains(by_pid, GINT_TO_POINTER(tracee->ppid)))
+            return GINT_TO_POINTER(tracee->ppid);
+        const struct task *parent = task_find(tracer, tracee->ppid);
+        tracee = parent ? parent->tracee : NULL;
+    }
+    return NULL;
+}
+
 static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *identity,
                  const struct fanotify_access *access)
 {
@@ -96,14 +112,16 @@ static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *id
             by_pid);
     }
     gpointer pid = GINT_TO_POINTER(access->tracee->pid);
-    const struct pending *earlier = g_hash_table_lookup(by_pid, pid);
-    if (earlier && earlier->process == access->tracee->id)
+    struct pending *earlier = g_hash_table_lookup(by_pid, pid);
+    if (earlier && earlier->process == access->tracee->id) {
+        earlier->count++;
         return;
+    }
     if (earlier)
         emit_unclosed(tracer, earlier);
     size_t size = strlen(access->node->text) + 1;
     struct pending *pending = g_malloc(sizeof *pending + size);
-    *pending = (struct pending){access->tracee->id, access->node->type, access->ts_ns};
+    *pending = (struct pending){access->tracee->id, 1, access->node->type, access->ts_ns};
     memcpy(pending->path, access->node->text, size);
     opens->count += g_hash_table_insert(by_pid, pid, pending);
 }
@@ -116,13 +134,18 @@ static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *
     if (!by_pid)
         return false;
     gpointer pid = GINT_TO_POINTER(access->tracee->pid);
-    if (!g_hash_table_contains(by_pid, pid) &&
-        (access->mask & (FAN_OPEN | FAN_CLOSE_WRITE)) == FAN_CLOSE_WRITE)
-        pid = newest_opener(by_pid);
-    const struct pending *pending = g_hash_table_lookup(by_pid, pid);
+    if (!g_hash_table_contains(by_pid, pid))
+        pid = access->mask & FAN_CLOSE_WRITE ? newest_opener(by_pid)
+                                             : opening_ancestor(tracer, by_pid, access->tracee);
+    struct pending *pending = g_hash_table_lookup(by_pid, pid);
     if (!pending)
         return false;
     emit_pending(tracer, pending, access->mask);
+    unsigned closed = (access->mask & FAN_CLOSE) == FAN_CLOSE ? 2 : 1;
+    if (pending->count > closed) {
+        pending->count -= closed;
+        return true;
+    }
     g_hash_table_remove(by_pid, pid);
     opens->count--;
     if (g_hash_table_size(by_pid) == 0)
@@ -142,7 +165,9 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
             keep(tracer, opens, identity, access);
         return;
     }
-    bool settled = settle(tracer, opens, identity, access);
+    /* An open and one close that come together settle each other. */
+    bool alone = !(mask & FAN_OPEN) || (mask & FAN_CLOSE) == FAN_CLOSE;
+    bool settled = alone && settle(tracer, opens, identity, access);
     /* A close with no open was inherited, unless its open was merged into an earlier one's. */
     if (!opened)
         mask &= settled || !access->node ? 0 : FAN_CLOSE_WRITE;

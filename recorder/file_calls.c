@@ -137,9 +137,15 @@ static struct path_node *node_as_it_was(struct tracer *tracer, const char *path,
     return node;
 }
 
+struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task)
+{
+    tracer->renaming -= task->change && task->change->moves_names;
+    return g_steal_pointer(&task->change);
+}
+
 static void change_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
-    g_autofree struct path_change *change = g_steal_pointer(&task->change);
+    g_autofree struct path_change *change = file_calls_take_change(tracer, task);
     const struct call *call = &task->call;
     if (result < 0)
         return;
@@ -211,7 +217,7 @@ void file_calls_change(struct tracer *tracer, struct task *task)
             ? resolve_target(tracer, task, to)
             : resolve_argument(tracer, task, spec->from, follows ? RESOLVE_FOLLOW : 0);
     task->on_return = change_returned;
-    g_clear_pointer(&task->change, g_free);
+    g_free(file_calls_take_change(tracer, task));
     if (!from || (spec->to.path && !to))
         return;
 
@@ -227,6 +233,9 @@ void file_calls_change(struct tracer *tracer, struct task *task)
         moves_names(spec->op, change->from_type) || moves_names(spec->op, change->to_type);
     task->change = change;
     /* Opens that are logged but not yet resolved need the names, and the types, as they were. */
-    if (change->moves_names || change->from_type == PATH_FIFO)
+    tracer->renaming += change->moves_names;
+    if (change->moves_names)
+        backend_pause_all(tracer);
+    else if (change->from_type == PATH_FIFO)
         backend_drain_all(tracer);
 }

@@ -8,6 +8,9 @@ void file_calls_open(struct tracer *tracer, struct task *task);
 /** Handles the entry of a call that renames, links, removes or makes a file without opening it. */
 void file_calls_change(struct tracer *tracer, struct task *task);
 
+/** Returns what such a call of @task was about to change, or NULL, for the caller to free. */
+struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task);
+
 /* An open that has returned. */
 struct finished_open {
     int flags;

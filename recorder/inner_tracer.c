@@ -17,6 +17,8 @@
 /* A thread that waits in vfork for the very process that wants it never halts. */
 #define PATIENCE_NS (5 * NS_PER_S)
 
+#define WANTED "was wanted by a debugger or tracer"
+
 enum {
     MAX_REGISTER_SET = 1 << 16,
     OLD_GETREGS = 12
@@ -85,7 +87,7 @@ bool inner_tracer_take(struct tracer *tracer, struct task *target)
         target->frozen_by = caller->tid;
         arch_skip_call(caller->tid, 0);
     } else {
-        enum release_result result = release_task(tracer, target, false);
+        enum release_result result = release_task(tracer, target, false, WANTED);
         /* Injected calls have moved it to another stop, where it cannot be left listening. */
         if (result == RELEASE_REFUSED) {
             request(PTRACE_INTERRUPT, target->tid, 0, NULL);
@@ -147,14 +149,7 @@ void inner_tracer_ptrace(struct tracer *tracer, struct task *task)
     uint64_t what = task->call.args[0];
     bool attaches = what == PTRACE_ATTACH || what == PTRACE_SEIZE;
     if (what == PTRACE_TRACEME) {
-        /* Refused once, the call is made afresh and must then fail by itself. */
-        if (task->release_refused)
-            return;
-        enum release_result result = release_task(tracer, task, true);
-        if (result != RELEASE_DONE) {
-            task->release_refused = true;
-            task->held = result == RELEASE_DYING;
-        }
+        release_caller(tracer, task, WANTED);
         return;
     }
     struct task *target = attaches || task->born_untraced

@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -169,12 +170,26 @@ static void assess_filter(struct tracer *tracer, int fired, const GError *build_
     give_up_files(tracer);
 }
 
-static void leave_caller(const struct tracer *tracer, const int pipes[2], int orders)
+/* Limits meant for one compiler would add up in the tracer, whose death is the build's. */
+static void lift_limits(void)
 {
-    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd,
-                  tracer->compiler_traces ? tracer->session->options->trace_spool : -1};
+    static const int resources[] = {RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE,
+                                    RLIMIT_NPROC};
+    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
+        struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+        if (setrlimit(resources[i], &limit) < 0 && getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
+}
+
+static void leave_caller(struct tracer *tracer, const int pipes[2], int orders)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    tracer->caller_leads_terminal = tcgetpgrp(terminal) == tracer->session->caller;
+    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd};
     setsid();
     session_close_descriptors(keep, G_N_ELEMENTS(keep));
+    lift_limits();
 }
 
 int launch_prepare(struct tracer *tracer, const int pipes[2])
@@ -247,4 +262,13 @@ void launch_run(struct tracer *tracer, int orders)
     close(orders);
     int moved = chdir("/"); /* so as not to keep a mount busy */
     (void)moved;
+}
+
+void launch_keep_terminal(struct tracer *tracer, struct task *task)
+{
+    const struct session *session = tracer->session;
+    if (tracer->caller_leads_terminal && task->tracee->pid == session->command &&
+        !tracer->command_ended && (pid_t)task->call.args[0] == 0 &&
+        getpgid(session->command) == session->caller)
+        arch_skip_call(task->tid, 0);
 }

@@ -1,7 +1,7 @@
 /* Starts the command under as much tracing as this machine allows. */
 #pragma once
 
-#include "recorder/tracer.h"
+#include "recorder/task.h"
 
 /**
  * Forks the command, traces and filters it, and returns a descriptor for launch_run(). On the way
@@ -14,3 +14,10 @@ int launch_prepare(struct tracer *tracer, const int pipes[2]);
 
 /** Lets the command run, and closes @orders. */
 void launch_run(struct tracer *tracer, int orders);
+
+/**
+ * Handles setpgid. A shell would have made the command the leader of the terminal's foreground
+ * group, so that asking for a group of its own, as `timeout` does, changed nothing. It must not now
+ * put the command in the background.
+ */
+void launch_keep_terminal(struct tracer *tracer, struct task *task);

@@ -341,12 +341,12 @@ void lifecycle_on_death(struct tracer *tracer, const struct wait_event *event)
     task_remove(tracer, task);
 }
 
-void lifecycle_on_release(struct tracer *tracer, struct task *task)
+void lifecycle_on_detach(struct tracer *tracer, struct task *task, enum process_end end, int status)
 {
     if (task->tracee->tasks.length == 1) {
         usage_read_running(task->tracee);
         usage_read_peak(task);
-        emit_end_of(tracer, task->tracee, PROCESS_RELEASED, 0);
+        emit_end_of(tracer, task->tracee, end, status);
     }
     task_remove(tracer, task);
 }

@@ -29,8 +29,9 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task);
 void lifecycle_on_exit(struct tracer *tracer, struct task *task);
 void lifecycle_on_death(struct tracer *tracer, const struct wait_event *event);
 
-/** Frees @task, which now has another tracer. */
-void lifecycle_on_release(struct tracer *tracer, struct task *task);
+/** Frees @task, which is no longer ours. If it was the last thread, its process ends as given. */
+void lifecycle_on_detach(struct tracer *tracer, struct task *task, enum process_end end,
+                         int status);
 
 /** Emits what the processes that are still running have used so far. */
 void lifecycle_abandon_all(struct tracer *tracer);

@@ -20,9 +20,9 @@ enum {
 /* Parts of the names of sockets whose servers do no work for a build: names, logs, keys, display.
  */
 static const char *const services[] = {
-    "/nscd/",       "/dev/log",  "/run/systemd/", "/dbus", "/bus",         "/sss/",
-    "avahi-daemon", "winbind",   "/nslcd/",       "/ssh-", "/S.gpg-agent", "/keyring/",
-    ".X11-unix",    "/wayland-", "/pulse/",       NULL,
+    "/nscd/",         "/dev/log",   "/run/systemd/", "/run/dbus/", "/tmp/dbus-",   "/sss/pipes/",
+    "/avahi-daemon/", "/winbindd/", "/nslcd/",       "/tmp/ssh-",  "/S.gpg-agent", "/keyring/",
+    "/.X11-unix/",    "/wayland-",  "/pulse/native", NULL,
 };
 static const char *const engines[] = {"docker", "podman", "containerd", "buildkit", NULL};
 
@@ -92,6 +92,15 @@ static char *local_name(struct tracer *tracer, struct task *task, const union ad
     return g_strdup(node ? node->text : path);
 }
 
+/* A socket may be renamed after it is bound. */
+static char *identify(const char *name)
+{
+    struct stat info;
+    if (name[0] != '/' || stat(name, &info) < 0)
+        return g_strdup(name);
+    return g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
+}
+
 static void add_bounded(GHashTable *set, gpointer key)
 {
     if (g_hash_table_size(set) >= MAX_REMEMBERED)
@@ -102,8 +111,10 @@ static void add_bounded(GHashTable *set, gpointer key)
 static void bind_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     union address address;
-    if (result == 0 && read_address(task, &address))
-        add_bounded(tracer->outside->names, local_name(tracer, task, &address));
+    if (result != 0 || !read_address(task, &address))
+        return;
+    g_autofree char *name = local_name(tracer, task, &address);
+    add_bounded(tracer->outside->names, identify(name));
 }
 
 void outside_bind(struct tracer *tracer, struct task *task)
@@ -127,6 +138,11 @@ static bool mentions(const char *name, const char *const *parts)
             return true;
     }
     return false;
+}
+
+static bool is_service(const char *name)
+{
+    return mentions(name, services) || g_str_has_suffix(name, "/bus");
 }
 
 static void report_server(struct tracer *tracer, const struct task *task, const char *address)
@@ -200,7 +216,8 @@ static void connect_returned(struct tracer *tracer, struct task *task, int64_t r
     if (result != 0 || !read_address(task, &address))
         return;
     g_autofree char *name = local_name(tracer, task, &address);
-    if (!mentions(name, services) && !g_hash_table_contains(tracer->outside->names, name))
+    g_autofree char *key = identify(name);
+    if (!is_service(name) && !g_hash_table_contains(tracer->outside->names, key))
         report_server(tracer, task, name);
 }
 
@@ -210,7 +227,7 @@ void outside_connect(struct tracer *tracer, struct task *task)
     if (!emit_is_on(tracer) || !read_address(task, &address))
         return;
     if (address.family == AF_UNIX) {
-        if (!mentions(address.terminated + offsetof(struct sockaddr_un, sun_path), services))
+        if (!is_service(address.terminated + offsetof(struct sockaddr_un, sun_path)))
             task->on_return = connect_returned;
     } else if ((address.family == AF_INET || address.family == AF_INET6) &&
                is_outside_port(tracer->outside, task->tid, &address)) {
@@ -234,13 +251,25 @@ void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *pa
         fifo->read = true;
 }
 
+/* Reopening its own output, through /dev/stdout, hands over no work. */
+static bool is_callers_output(const struct tracer *tracer, const char *path)
+{
+    char target[PATH_MAX];
+    for (int fd = 1; fd <= 2; fd++) {
+        if (proc_read_link(proc_fd_path(tracer->session->caller, fd).text, target) &&
+            strcmp(target, path) == 0)
+            return true;
+    }
+    return false;
+}
+
 void outside_report(struct tracer *tracer)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, tracer->outside->fifos);
     for (gpointer path, entry; g_hash_table_iter_next(&iter, &path, &entry);) {
         const struct fifo *fifo = entry;
-        if (!fifo->read)
+        if (!fifo->read && !is_callers_output(tracer, path))
             emit_gap(tracer, "daemon", fifo->writer,
                      "a process outside the build read from the FIFO %s; the build may look idle "
                      "while work done there is not seen",

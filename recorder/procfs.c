@@ -74,6 +74,23 @@ uint64_t proc_status_field(pid_t tid, const char *label, unsigned base)
     return proc_read(tid, "status", status, sizeof status) ? proc_field(status, label, base) : 0;
 }
 
+bool proc_has_signal(pid_t tid, const char *label, int signal)
+{
+    return proc_status_field(tid, label, 16) >> (signal - 1) & 1;
+}
+
+bool proc_is_unlimited(pid_t tid, int resource, const char *label)
+{
+    struct rlimit limit;
+    if (prlimit(tid, resource, NULL, &limit) == 0)
+        return limit.rlim_cur == RLIM_INFINITY;
+    /* For another user's process that call needs a capability which containers lack. */
+    char limits[2048];
+    const char *value =
+        proc_read(tid, "limits", limits, sizeof limits) ? find_line(limits, label) : NULL;
+    return value && g_str_has_prefix(value + strspn(value, " "), "unlimited");
+}
+
 bool proc_read_link(const char *link, char *buffer)
 {
     static const char deleted[] = " (deleted)";

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct proc_path {
@@ -37,6 +38,12 @@ uint64_t proc_status_field(pid_t tid, const char *label, unsigned base);
  * file gives the name that it had. Fails for pipes, sockets and the like.
  */
 bool proc_read_link(const char *link, char *buffer);
+
+/** Whether @signal is in one of the status file's sets, such as "SigIgn:". */
+bool proc_has_signal(pid_t tid, const char *label, int signal);
+
+/** Whether the soft limit on @resource, called @label in the "limits" file, is infinite. */
+bool proc_is_unlimited(pid_t tid, int resource, const char *label);
 
 /** Returns the id that thread @tid has in its own pid namespace. */
 pid_t proc_inner_tid(pid_t tid);

@@ -1,7 +1,5 @@
 #include "recorder/relay.h"
 
-#include "recorder/clock.h"
-
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -69,20 +67,10 @@ static bool went_to_group(const struct relay *relay, unsigned char signal)
            !(revived && signal == SIGCONT);
 }
 
-static void note_interrupt(struct session *session, int signal)
-{
-    bool asks_to_stop =
-        signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-    if (!asks_to_stop || session->interrupt_signal)
-        return;
-    session->interrupt_ns = clock_now_ns() - session->start_ns;
-    session->interrupt_signal = signal;
-}
-
 void relay_signal(const struct relay *relay, const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
-    note_interrupt(relay->session, signal);
+    session_note_signal(relay->session, signal);
     bool to_group = went_to_group(relay, (unsigned char)signal);
     pid_t sender = (pid_t)info->ssi_pid, command = relay->session->command;
     if (sender == relay->tracer || sender == getpid() || (signal == SIGCHLD && info->ssi_code > 0))

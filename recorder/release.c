@@ -11,6 +11,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -43,9 +44,20 @@ struct injection {
 
 #define REMOTE(injection, member) ((injection)->scratch + offsetof(struct scratch, member))
 
+/* The thread starts before the filter is loaded, when failing to start it still does no harm. */
+struct answerer {
+    sem_t told;
+    int listener; /* or -1 */
+};
+
 static void *answer(void *data)
 {
-    int listener = GPOINTER_TO_INT(data);
+    struct answerer *answerer = data;
+    TEMP_FAILURE_RETRY(sem_wait(&answerer->told));
+    int listener = answerer->listener;
+    g_free(answerer);
+    if (listener < 0)
+        return NULL;
     struct pollfd source = {listener, POLLIN};
     while (poll(&source, 1, -1) > 0 && source.revents & POLLIN) {
         struct seccomp_notif request = {0};
@@ -58,13 +70,25 @@ static void *answer(void *data)
     return NULL;
 }
 
-static void start_answering(int listener)
+static struct answerer *start_answerer(void)
 {
-    sigset_t all, before;
+    enum {
+        STACK_SIZE = 256 << 10
+    };
+    struct answerer *answerer = g_new(struct answerer, 1);
+    sem_init(&answerer->told, 0, 0);
+    sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    g_thread_unref(g_thread_new("bp-listener", answer, GINT_TO_POINTER(listener)));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_t thread;
+    if (pthread_create(&thread, &attributes, answer, answerer) != 0)
+        g_clear_pointer(&answerer, g_free);
+    pthread_attr_destroy(&attributes);
+    return answerer;
 }
 
 static int receive_by_mail(struct injection *injection, int fd)
@@ -155,11 +179,14 @@ static long add_listener(struct injection *injection)
     injection->postbox = remote_call(remote, SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
     if (injection->postbox < 0)
         return injection->postbox;
-    long theirs = can_fetch(injection) ? load_filter(injection) : -EPERM;
-    if (theirs >= 0) {
-        start_answering(fetch(injection, theirs));
-        remote_call(remote, SYS_close, (uint64_t)theirs);
+    struct answerer *answerer = can_fetch(injection) ? start_answerer() : NULL;
+    long theirs = answerer ? load_filter(injection) : -EPERM;
+    if (answerer) {
+        answerer->listener = theirs >= 0 ? fetch(injection, theirs) : -1;
+        sem_post(&answerer->told);
     }
+    if (theirs >= 0)
+        remote_call(remote, SYS_close, (uint64_t)theirs);
     remote_call(remote, SYS_close, (uint64_t)injection->postbox);
     return MIN(theirs, 0);
 }
@@ -181,7 +208,8 @@ static long inject(struct injection *injection)
     return result;
 }
 
-enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry)
+enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry,
+                                 const char *reason)
 {
     backend_withdraw(tracer, task);
     struct injection injection;
@@ -193,19 +221,30 @@ enum release_result release_task(struct tracer *tracer, struct task *task, bool 
     }
     const struct tracee *tracee = task->tracee;
     if (result < 0) {
-        emit_gap(tracer, "debugger", tracee->id,
-                 "a debugger or tracer in the build could not have a process of %s (%s); run that "
-                 "step outside buildprof",
-                 tracee->name,
-                 result == -EBUSY ? "it has a seccomp listener already" : g_strerror((int)-result));
+        emit_gap(
+            tracer, "debugger", tracee->id,
+            "a process of %s %s, but could not be released (%s); run that step outside buildprof",
+            tracee->name, reason,
+            result == -EBUSY ? "it has a seccomp listener already" : g_strerror((int)-result));
         return RELEASE_REFUSED;
     }
     emit_gap(tracer, "released", tracee->id,
-             "a process of %s was handed to a debugger or tracer in the build; what it and its "
-             "children did from then on is not recorded",
-             tracee->name);
+             "a process of %s %s and was released; what it and its children did from then on is "
+             "not recorded",
+             tracee->name, reason);
     if (ptrace(PTRACE_DETACH, task->tid, 0, 0) < 0)
         return RELEASE_DYING;
-    lifecycle_on_release(tracer, task);
+    lifecycle_on_detach(tracer, task, PROCESS_RELEASED, 0);
     return RELEASE_DONE;
+}
+
+void release_caller(struct tracer *tracer, struct task *task, const char *reason)
+{
+    if (task->release_refused) /* this is the call, made afresh */
+        return;
+    enum release_result result = release_task(tracer, task, true, reason);
+    if (result != RELEASE_DONE) {
+        task->release_refused = true;
+        task->held = result == RELEASE_DYING;
+    }
 }

@@ -13,6 +13,12 @@ enum release_result {
     RELEASE_DYING,
 };
 
-/** @at_entry is whether @task is at the entry of a call, which it then makes afresh if it goes on.
+/**
+ * @at_entry is whether @task is at the entry of a call, which it then makes afresh if it goes on.
+ * @reason completes "a process of make ...", for the gap.
  */
-enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry);
+enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry,
+                                 const char *reason);
+
+/** Releases a thread at the entry of its call, unless that has been refused before. */
+void release_caller(struct tracer *tracer, struct task *task, const char *reason);

@@ -199,7 +199,7 @@ static struct path_node *walk_path(struct resolver *resolver, const struct path_
         resolver_examine(resolver, origin, node, flags);
         walk->stable &= node->epoch != 0;
 
-        bool last = !rest->str[at + strspn(rest->str + at, "/")];
+        bool last = at == rest->len; /* a link is always followed by a slash after it */
         if (node->type != PATH_LINK || (last && !(flags & RESOLVE_FOLLOW)) || ++links > MAX_LINKS)
             continue;
         walk->by_descriptor |= is_in_proc(origin, node->text) && strstr(node->text, "/fd/");

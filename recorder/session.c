@@ -1,7 +1,20 @@
 #include "recorder/session.h"
 
+#include "recorder/clock.h"
+#include "recorder/procfs.h"
+
 #include <fcntl.h>
 #include <unistd.h>
+
+void session_note_signal(struct session *session, int signal)
+{
+    bool asks_to_stop =
+        signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+    int64_t now_ns = clock_now_ns() - session->start_ns;
+    if (asks_to_stop && !proc_has_signal(session->command, "SigIgn:", signal) &&
+        atomic_compare_exchange_strong(&session->interrupt_signal, &(int){0}, signal))
+        session->interrupt_ns = now_ns;
+}
 
 void recorder_reserve_descriptors(void)
 {

@@ -41,5 +41,11 @@ struct notice {
     int value;
 };
 
+/**
+ * Notes the first signal that asks the command to stop. Both the caller and the tracer say so,
+ * since either may get to it only after the jobs have died.
+ */
+void session_note_signal(struct session *session, int signal);
+
 /** Closes every descriptor but the @count in @keep, and points the standard ones at /dev/null. */
 void session_close_descriptors(const int *keep, size_t count);

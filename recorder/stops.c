@@ -5,6 +5,7 @@
 #include "recorder/clock.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/lifecycle.h"
+#include "recorder/procfs.h"
 #include "recorder/restart.h"
 
 #include <errno.h>
@@ -56,14 +57,30 @@ static void on_call_boundary(struct tracer *tracer, struct task *task)
         handler(tracer, task, arch_word_size(task->call.abi) == 4 ? (int32_t)result : result);
 }
 
+/* While it is traced, the first process of a pid namespace is spared a fault that it does not
+ * catch, and so faults for ever. */
+static bool cannot_die_traced(const struct task *task, int signal)
+{
+    siginfo_t info;
+    return (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE) &&
+           ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) == 0 && info.si_code > 0 &&
+           proc_inner_tid(task->tracee->pid) == 1 && !proc_has_signal(task->tid, "SigCgt:", signal);
+}
+
 /* Returns the signal to deliver. */
 static int on_signal(struct tracer *tracer, struct task *task, int signal)
 {
     if (!backend_step_out(tracer, task, signal))
         return 0;
+    if (cannot_die_traced(task, signal)) {
+        backend_exiting(tracer, task);
+        if (ptrace(PTRACE_DETACH, task->tid, 0, 0) == 0)
+            lifecycle_on_detach(tracer, task, PROCESS_KILLED, signal);
+        return 0;
+    }
     restart_if_interrupted(tracer, task);
     if (is_command(tracer, task->tracee->pid))
-        tracer_command_signalled(tracer, signal);
+        session_note_signal(tracer->session, signal);
     return signal;
 }
 

@@ -53,10 +53,8 @@ static void on_event(void *data, struct event *event)
     if (event->kind == EVENT_BUILD_END) {
         struct build_end *end = &event->end;
         end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-        if (!end->interrupt_signal) {
-            end->interrupt_signal = reading->session->interrupt_signal;
-            end->interrupt_ns = MIN(reading->session->interrupt_ns, event->ts_ns);
-        }
+        end->interrupt_signal = reading->session->interrupt_signal;
+        end->interrupt_ns = MIN(reading->session->interrupt_ns, event->ts_ns);
         reading->ended = true;
     }
     reading->sink->event(reading->sink->data, event);

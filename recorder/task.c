@@ -3,6 +3,7 @@
 #include "recorder/backend.h"
 #include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
+#include "recorder/file_calls.h"
 #include "recorder/machine.h"
 #include "recorder/procfs.h"
 #include "recorder/program.h"
@@ -65,7 +66,7 @@ void task_remove(struct tracer *tracer, struct task *task)
     tracer->exiting -= task->exiting;
     view_release(task->view);
     exec_request_free(task->exec);
-    g_free(task->change);
+    g_free(file_calls_take_change(tracer, task));
     g_free(task->diverted_regs);
     g_free(task);
     if (tracee->tasks.length)

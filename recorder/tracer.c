@@ -49,17 +49,6 @@ void tracer_command_stopped(struct tracer *tracer, int signal)
         kill(session->caller, signal ? SIGSTOP : SIGCONT);
 }
 
-void tracer_command_signalled(struct tracer *tracer, int signal)
-{
-    /* The caller notes an interrupt too, but may get to it only after the jobs have died. */
-    if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGQUIT)
-        return;
-    if (!tracer->end.interrupt_signal) {
-        tracer->end.interrupt_signal = signal;
-        tracer->end.interrupt_ns = tracer->now_ns;
-    }
-}
-
 void tracer_command_ended(struct tracer *tracer, int status)
 {
     tracer->command_ended = true;

@@ -22,6 +22,7 @@ struct tracer {
     void *backend_data;
     int backend_fd; /* a descriptor that the back end needs kept, or -1 */
     bool traced, filtered, has_proc;
+    bool caller_leads_terminal;
     bool sees_names;          /* changes of directory and of file names cause stops */
     struct sock_fprog filter; /* as installed in the command */
 
@@ -30,6 +31,7 @@ struct tracer {
     GHashTable *tracees; /* set of struct tracee */
     GHashTable *early;   /* tid -> a stop that came before the parent's report of the fork */
     unsigned exiting;    /* threads between their exit stop and their death */
+    unsigned renaming;   /* calls under way that change where paths lead */
     unsigned wanted;     /* threads that another tracer waits for */
 
     struct emitter *emitter; /* NULL once the recording is over */
@@ -51,9 +53,6 @@ _Noreturn void tracer_main(struct session *session, int notices, int events);
 
 /** Tells the caller that the command was stopped by @signal, or with 0 that it runs again. */
 void tracer_command_stopped(struct tracer *tracer, int signal);
-
-/** Notes that the command is about to get @signal. */
-void tracer_command_signalled(struct tracer *tracer, int signal);
 
 /** Tells the caller that the command has ended with the wait status @status. */
 void tracer_command_ended(struct tracer *tracer, int status);

@@ -5,6 +5,7 @@
 #include "recorder/emit.h"
 #include "recorder/file_calls.h"
 #include "recorder/memory.h"
+#include "recorder/release.h"
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
@@ -57,8 +58,24 @@ static void mount_returned(struct tracer *tracer, struct task *task, int64_t res
         backend_mounted(tracer, task);
 }
 
+/* The tracer looks at files itself, and would wait for ever on a server that waits for the tracer.
+ */
+static bool starts_file_server(const struct task *task)
+{
+    char type[64];
+    return strcmp(task->call.spec->name, "mount") == 0 &&
+           memory_read_string(task->tid, task->call.args[2], type, sizeof type) &&
+           g_str_has_prefix(type, "fuse") && strcmp(type, "fusectl") != 0;
+}
+
 void view_calls_mount(struct tracer *tracer, struct task *task)
 {
+    if (starts_file_server(task)) {
+        backend_mounted(tracer, task);
+        resolver_forget_all(tracer->resolver);
+        release_caller(tracer, task, "serves a FUSE filesystem");
+        return;
+    }
     if (!task->view->foreign)
         backend_drain_all(tracer);
     task->on_return = mount_returned;

@@ -17,10 +17,20 @@ struct fast_entry {
     int32_t result, flags;
 };
 
+enum {
+    FAST_MAX_SITES = 12
+};
+
+struct fast_site_record {
+    uint64_t address;
+    uint8_t code[8]; /* as it was */
+};
+
 /* The stub in one address space. */
 struct fast_region {
     uint64_t address;
     unsigned site_count;
+    struct fast_site_record sites[FAST_MAX_SITES];
 };
 
 /* An open that the stub made and did not log. */
@@ -64,6 +74,9 @@ struct fast_open {
      * returns true. The caller must then record @unlogged.
      */
     bool (*step_out)(pid_t tid, const struct fast_region *region, struct fast_unlogged *unlogged);
+    /** If the thread has faulted on arriving in the region, restores every site and sends it back.
+     */
+    bool (*abandon)(pid_t tid, const struct fast_region *region);
 };
 
 /** NULL where the processor has no stub. */

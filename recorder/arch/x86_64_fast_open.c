@@ -18,11 +18,13 @@ extern const uint8_t stub_entry[], stub_locking[], stub_saved[], stub_returned[]
 
 enum {
     TRAMPOLINES = 1024, /* their offset in the page of code */
-    MAX_SITES = (FAST_CODE_SIZE - TRAMPOLINES) / sizeof(struct trampoline),
+
     /* glibc has a second call for processes with threads, when it is too late to divert it. */
     TWIN_REACH = 192,
     MAX_DIVERTED = 2,
 };
+
+G_STATIC_ASSERT(TRAMPOLINES + FAST_MAX_SITES * sizeof(struct trampoline) <= FAST_CODE_SIZE);
 
 struct stub_registers {
     uint64_t rax, rdx, rsi, rdi, r9, site, result, ticks;
@@ -89,7 +91,7 @@ static void plan_site(struct diversion *plan, const struct fast_region *region, 
 {
     size_t lead = site_find_lead(code), slot = region->site_count + plan->count;
     uint64_t address = region->address + TRAMPOLINES + slot * sizeof(struct trampoline);
-    if (lead && slot < MAX_SITES && plan->count < MAX_DIVERTED &&
+    if (lead && slot < FAST_MAX_SITES && plan->count < MAX_DIVERTED &&
         site_make_jump(plan->jumps[plan->count], call - lead, address))
         site_make_trampoline(&plan->trampolines[plan->count++], address, code - lead, lead,
                              call - lead, region->address);
@@ -121,10 +123,13 @@ static bool write_diversion(pid_t tid, uint64_t call, struct fast_region *region
     patches[count++] = (struct memory_patch){
         region->address + TRAMPOLINES + region->site_count * sizeof(struct trampoline),
         plan.trampolines, plan.count * sizeof(struct trampoline)};
-    for (size_t i = 0; i < plan.count; i++)
-        patches[count++] =
-            (struct memory_patch){plan.trampolines[i].site, plan.jumps[i], JUMP_SIZE};
-    region->site_count += plan.count;
+    for (size_t i = 0; i < plan.count; i++) {
+        const struct trampoline *trampoline = &plan.trampolines[i];
+        struct fast_site_record *record = &region->sites[region->site_count++];
+        record->address = trampoline->site;
+        memcpy(record->code, trampoline->code, JUMP_SIZE);
+        patches[count++] = (struct memory_patch){trampoline->site, plan.jumps[i], JUMP_SIZE};
+    }
     return memory_force(tid, patches, count);
 }
 
@@ -133,18 +138,28 @@ static bool divert(pid_t tid, uint64_t next, struct fast_region *region)
     return write_diversion(tid, next - SYSCALL_SIZE, region, NULL);
 }
 
+/* A jump reaches 2 GB. Libraries lie where the kernel maps anyway. A static program lies low, and
+ * the room above it is its heap's. One that was linked at an unusual address has plans of its own
+ * for the low addresses, as Valgrind has, so it is left out of reach. */
+static uint64_t choose_address(uint64_t site)
+{
+    enum {
+        LLD_BASE = 0x200000,
+        GNU_BASE = 0x400000,
+        USUAL_END = 0x10000000
+    };
+    if (site < LLD_BASE || site >= USUAL_END)
+        return 0;
+    return (site < GNU_BASE ? LLD_BASE : GNU_BASE) - FAST_CODE_SIZE - FAST_DATA_SIZE;
+}
+
 static bool map(pid_t tid, uint64_t next, struct arch_regs *saved)
 {
-    /* A jump reaches 2 GB. Libraries lie where the kernel maps anyway; a static program lies low,
-     * and the room above it belongs to its heap. */
-    enum {
-        BELOW_STATIC_PROGRAM = 1 << 20
-    };
     if (ptrace(PTRACE_GETREGS, tid, 0, &saved->user) < 0)
         return false;
     struct user_regs_struct regs = saved->user;
     regs.orig_rax = SYS_mmap;
-    regs.rdi = next < INT32_MAX ? BELOW_STATIC_PROGRAM : 0;
+    regs.rdi = choose_address(next);
     regs.rsi = FAST_CODE_SIZE + FAST_DATA_SIZE;
     regs.rdx = PROT_READ | PROT_EXEC;
     regs.r10 = MAP_PRIVATE | MAP_ANONYMOUS;
@@ -258,6 +273,23 @@ static bool step_out(pid_t tid, const struct fast_region *region, struct fast_un
     return ptrace(PTRACE_SETREGS, tid, 0, &regs) == 0;
 }
 
+static bool abandon(pid_t tid, const struct fast_region *region)
+{
+    struct arch_regs regs;
+    if (ptrace(PTRACE_GETREGS, tid, 0, &regs.user) < 0)
+        return false;
+    uint64_t offset = regs.user.rip - region->address - TRAMPOLINES;
+    uint64_t slot = offset / sizeof(struct trampoline);
+    if (offset % sizeof(struct trampoline) || slot >= region->site_count)
+        return false;
+    struct memory_patch patches[FAST_MAX_SITES];
+    for (unsigned i = 0; i < region->site_count; i++)
+        patches[i] =
+            (struct memory_patch){region->sites[i].address, region->sites[i].code, JUMP_SIZE};
+    regs.user.rip = region->sites[slot].address;
+    return memory_force(tid, patches, region->site_count) && arch_set_regs(tid, &regs);
+}
+
 const struct fast_open *const arch_fast_open = &(const struct fast_open){
-    ticks, distrust_ticks, takes, examine, map, install, divert, redo, step_out,
+    ticks, distrust_ticks, takes, examine, map, install, divert, redo, step_out, abandon,
 };

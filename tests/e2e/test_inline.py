@@ -1,7 +1,9 @@
 """The inline back end gives exactly what the ptrace back end does, and does so without stopping."""
 
-from harness import SOURCE, main, needs
-from recording import Recording, for_backends, until
+import unittest
+
+from harness import SOURCE, main, needs, needs_root
+from recording import HAS_INLINE, Recording, for_backends, until
 
 CANCELLED = """
     #include <fcntl.h>
@@ -91,7 +93,11 @@ class SameResults(Hazard):
         self.probe("hazards", "relinking")
         changes = {"symlink a link": 1, "symlink b new": 1, "rename new link": 1}
         opens = {"miss link/x": 1, "read a/x": 2, "read b/x": 3, "miss b/absent": 1, "read in": 1}
-        self.assert_counts(changes | opens)
+        self.assert_counts(changes | opens | {"read b": 1})
+
+    def test_a_link_that_another_process_keeps_replacing(self):
+        counts = list(map(int, self.probe("hazards", "flipping").stdout.split()))
+        self.assertEqual([self.accesses()[f"read {folder}/x"] for folder in "ab"], counts)
 
     def test_bad_and_long_paths(self):
         self.probe("hazards", "bad-paths")
@@ -166,9 +172,32 @@ class FastPath(Hazard):
             self.assertEqual(self.gap_kinds(), {"lost"})
             self.assertEqual(self.accesses()["read in"], 3)
 
+    def test_a_program_that_maps_over_the_stub_goes_on(self):
+        self.probe("hazards", "take-region")
+        self.assertEqual((self.gap_kinds(), self.accesses()["read in"]), ({"lost"}, 3))
+
+    @needs("valgrind")
+    def test_valgrind_gets_the_low_addresses(self):
+        self.assertEqual(self.record("valgrind", "-q", "--tool=none", "cat", "in").stdout, "hi\n")
+
     def test_it_is_the_default(self):
         self.plain(self.binary, "--no-open", "-o", "t.buildprof", "--", "true")
         self.assertEqual(self.build_row()["backend"], "inline")
+
+
+@needs_root
+@unittest.skipUnless(HAS_INLINE, "needs x86-64")
+class AsRoot(Hazard):
+    def test_a_log_that_can_no_longer_be_read_is_a_gap(self):
+        container = ["setpriv", "--bounding-set=-sys_ptrace"]
+        self.plain(*container, *self.recorder(), self.probes / "hazards", "become-nobody")
+        self.assertEqual(self.gap_kinds(), {"lost"})
+
+    def test_run_as_keeps_the_fast_path(self):
+        self.scratch.chmod(0o755)
+        self.command("cp", self.probes / "hazards", "p")
+        result = self.record("./p", "scribble", flags=["--run-as", "nobody"])
+        self.assertEqual(result.stdout, "found\n")
 
 
 if __name__ == "__main__":

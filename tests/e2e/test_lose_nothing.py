@@ -31,13 +31,15 @@ class Interrupted(Recording):
         for send, number in ((os.killpg, 2), (os.kill, 15), (os.killpg, 1)):
             recording = self.begin("exec make")
             send(recording.pid, number)
-            self.assertEqual(recording.wait(), 128 + number)
+            # make exits 2 if its child dies before it has handled the signal itself.
+            self.assertIn(recording.wait(), (128 + number, 2))
+            self.assertEqual(self.build_row()["exit_code"], recording.returncode)
             self.assertTrue(self.build_row()["complete"])
             shells = [r for r in self.rows("process") if r["argv"][0] == "/bin/sh" and r["execed"]]
             self.assertEqual([row.get("interrupted", False) for row in shells], [False, True])
 
     def test_the_build_outlives_the_recorder_and_the_partial_file_is_read(self):
-        self.write("t.buildprof", "earlier")
+        self.write("t.buildprof", "earlier", 0o666)
         recording = self.begin()
         export = ["export", self.partial(), "--format", "jsonl"]
         wanted = f'"{self.dir}/in"' if self.sees_files else '["cat","in"]'

@@ -63,6 +63,16 @@ class Files(Recording):
         self.assertEqual(set(self.accesses(1)), {"write d/out"} if self.sees_files else set())
         self.assert_accesses(["write d/out", "read in"])
 
+    def test_a_read_stays_a_read_whoever_closes_it_and_writes_later(self):
+        (self.dir / "in").chmod(0o666)
+        self.shell("exec 3<in; sleep .2 & exec 3<&-; wait; (echo x >>in)")
+        self.assertEqual(set(self.accesses(1)), {"read in"} if self.sees_files else set())
+
+    def test_overlapping_opens_of_one_file(self):
+        (self.dir / "in").chmod(0o666)
+        self.shell("exec 3<in; /bin/true; exec 4>>in; /bin/true; exec 4>&-; /bin/true")
+        self.assert_accesses(["read in", "write in"])
+
     def test_directories_that_are_renamed_and_removed_at_once(self):
         self.shell("mkdir d; echo >d/f; mv d e; cat e/f; rm e/f; rmdir e")
         self.assert_accesses(["write d/f", "rename d e", "read e/f", "unlink e/f", "unlink e"])

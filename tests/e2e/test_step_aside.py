@@ -216,5 +216,17 @@ class Privileges(Recording):
             self.plain(self.binary, *FLAGS["fanotify"], "--", "true", status=125)
 
 
+@needs_root
+class FileServers(Recording):
+    @needs("bindfs")
+    def test_a_file_server_inside_the_build(self):
+        self.write("src/prog", "#!/bin/sh\ncat in\n", 0o755)
+        self.mkdir("m")
+        script = "bindfs src m; for i in 1 2; do m/prog & done; wait; umount m"
+        result = self.plain("unshare", "-m", *self.recorder(), "sh", "-c", script, timeout=60)
+        self.assertEqual(result.stdout, "hi\nhi\n")
+        self.assertIn("released", self.gap_kinds())
+
+
 if __name__ == "__main__":
     main()

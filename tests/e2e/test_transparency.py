@@ -84,7 +84,7 @@ class SameBuild(Recording):
 
         recorder = " ".join(map(str, self.recorder("-q")))
         script = "while echo $((1+1))waiting; read x; do echo got $x; done"
-        answer(f"{recorder} sh -c '{script}'\n", "2waiting")
+        answer(f"{recorder} timeout 200 sh -c '{script}'\n", "2waiting")
         answer("\x1a", "Stopped")
         answer("echo status $?\n", "status 148")
         answer("fg\nword\n", "got word")
@@ -116,6 +116,20 @@ class SameBuild(Recording):
         result = self.record(*drop, "./id", "-u")
         self.assertEqual(result.stdout, "0\n" if self.privileged else f"{NOBODY}\n")
         self.assertEqual("setuid" in result.stderr, not self.privileged)
+
+    def test_the_first_process_of_a_pid_namespace_can_crash(self):
+        program = self.compile("int main() { return *(volatile int *)0; }")
+        self.record("prlimit", "--core=0", "unshare", "-Urpf", program, status=139, timeout=60)
+        self.assertEqual(self.rows("process")[-1]["exit_code"], 139)
+
+    def test_an_ignored_signal_is_no_interrupt(self):
+        result = self.plain("nohup", *self.recorder(), "sh", "-c", "kill -HUP $$; cat in")
+        self.assertNotIn("nterrupted", result.stderr)
+
+    def test_the_builds_limits_are_not_the_tracers(self):
+        script = "ulimit -t; awk '/cpu time/ { print $4 }' /proc/$PPID/limits"
+        result = self.plain("prlimit", "--cpu=50:unlimited", *self.recorder(), "sh", "-c", script)
+        self.assertEqual(result.stdout.split(), ["50", "unlimited"])
 
     def test_a_programs_own_filter_means_what_it_meant(self):
         self.probe("confine", "own-trace-rule")

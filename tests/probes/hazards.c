@@ -182,6 +182,7 @@ static void relinking(char **arguments)
     read_often("link/x", 3);
     miss_file("link/absent");
     read_file("link/../in");
+    CHECK(open("link/", O_RDONLY | O_NOFOLLOW) >= 0);
 }
 
 static void bad_paths(char **arguments)
@@ -215,8 +216,8 @@ static void descriptors(char **arguments)
     read_file("/proc/self/cwd/in");
 }
 
-/* Finds the log, as what follows an anonymous page of code, and fills it with any byte given. */
-static void scribble(char **arguments)
+/* The log is what follows an anonymous page of code. */
+static char *find_log(void)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
     CHECK(maps);
@@ -227,10 +228,54 @@ static void scribble(char **arguments)
             log = (char *)strtoul(strchr(line, '-') + 1, NULL, 16);
     }
     fclose(maps);
+    return log;
+}
+
+/* Fills the log with any byte given. */
+static void scribble(char **arguments)
+{
+    char *log = find_log();
     if (log && arguments[0])
         memset(log + 8, (int)number(arguments[0]), 1024);
     read_often("in", 3);
     puts(log ? "found" : "none");
+}
+
+static void take_region(char **arguments)
+{
+    (void)arguments;
+    char *log = find_log();
+    CHECK(log && mmap(log - 4096, 8192, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
+    read_often("in", 3);
+}
+
+static void become_nobody(char **arguments)
+{
+    (void)arguments;
+    read_file("in");
+    CHECK(setuid(65534) == 0);
+}
+
+/* Reads through a link that a child keeps replacing. Prints how often it led to a/x and to b/x. */
+static void flipping(char **arguments)
+{
+    (void)arguments;
+    struct stat first, opened;
+    CHECK(stat("a/x", &first) == 0 && symlink("a", "link") == 0);
+    pid_t pid = fork();
+    for (int i = 0; pid == 0 && i < 200; i++)
+        CHECK(symlink(i % 2 ? "a" : "b", "new") == 0 && rename("new", "link") == 0);
+    if (pid == 0)
+        _exit(0);
+    long counts[2] = {0};
+    while (waitpid(pid, NULL, WNOHANG) == 0) {
+        int fd = open("link/x", O_RDONLY);
+        if (fstat(fd, &opened) == 0)
+            counts[opened.st_ino != first.st_ino]++;
+        close(fd);
+    }
+    printf("%ld %ld\n", counts[0], counts[1]);
 }
 
 static void no_clock(char **arguments)
@@ -242,12 +287,21 @@ static void no_clock(char **arguments)
 }
 
 static const struct scene scenes[] = {
-    {"count-stops", count_stops}, {"count-stops-threaded", count_stops_threaded},
-    {"threads", threads},         {"signal-storm", signal_storm},
-    {"blocked", blocked},         {"children", children},
-    {"abruptly", abruptly},       {"moving", moving},
-    {"relinking", relinking},     {"bad-paths", bad_paths},
-    {"descriptors", descriptors}, {"scribble", scribble},
+    {"count-stops", count_stops},
+    {"count-stops-threaded", count_stops_threaded},
+    {"threads", threads},
+    {"signal-storm", signal_storm},
+    {"blocked", blocked},
+    {"children", children},
+    {"abruptly", abruptly},
+    {"moving", moving},
+    {"relinking", relinking},
+    {"bad-paths", bad_paths},
+    {"descriptors", descriptors},
+    {"scribble", scribble},
     {"no-clock", no_clock},
+    {"take-region", take_region},
+    {"become-nobody", become_nobody},
+    {"flipping", flipping},
 };
 PROBE_MAIN(scenes)
