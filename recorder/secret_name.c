@@ -13,6 +13,8 @@ enum role {
     PUBLIC = 1 << 4,      /* makes a weak word after it harmless: CACHE_KEY */
     PROPERTY = 1 << 5,    /* if last, the value is about a secret, and not one: TOKEN_FILE */
     SWITCH = 1 << 6,      /* if first, the value is probably a yes or no: USE_TOKEN */
+    LOGIN = 1 << 7,       /* names a user, as a rule */
+    TOKEN_LOGIN = 1 << 8, /* makes a login after it strong: sonar.login */
 };
 
 enum {
@@ -38,7 +40,8 @@ static const struct word {
     {"helper", PROPERTY}, {"host", PROPERTY}, {"include", PROPERTY}, {"includes", PROPERTY},
     {"jwt", WEAK}, {"key", WEAK}, {"kind", PROPERTY}, {"last", PUBLIC}, {"len", PROPERTY},
     {"length", PROPERTY}, {"lib", PROPERTY}, {"library", PROPERTY}, {"license", PRIVATE},
-    {"limit", PROPERTY}, {"master", PRIVATE}, {"max", PROPERTY | SWITCH}, {"method", PROPERTY},
+    {"limit", PROPERTY}, {"login", LOGIN},
+    {"master", PRIVATE}, {"max", PROPERTY | SWITCH}, {"method", PROPERTY},
     {"min", PROPERTY | SWITCH}, {"mode", PROPERTY}, {"multi", PUBLIC}, {"name", PROPERTY},
     {"no", SWITCH}, {"num", SWITCH}, {"oauth", PRIVATE}, {"old", PUBLIC}, {"partition", PUBLIC},
     {"pass", WEAK}, {"pat", WEAK | NEEDS_OWNER}, {"path", PROPERTY}, {"policy", PROPERTY},
@@ -48,6 +51,7 @@ static const struct word {
     {"require", SWITCH}, {"root", PROPERTY}, {"run", PUBLIC}, {"second", PUBLIC},
     {"secrets", WEAK}, {"show", SWITCH}, {"signing", PRIVATE}, {"single", PUBLIC},
     {"size", PROPERTY}, {"skip", SWITCH}, {"sock", PROPERTY}, {"socket", PROPERTY},
+    {"sonar", TOKEN_LOGIN},
     {"sort", PUBLIC}, {"source", PROPERTY}, {"sshpass", STRONG}, {"stdin", PROPERTY},
     {"store", PROPERTY}, {"suffix", PROPERTY}, {"t", PROPERTY}, {"timeout", PROPERTY},
     {"ttl", PROPERTY}, {"type", PROPERTY}, {"uri", PROPERTY}, {"url", PROPERTY}, {"use", SWITCH},
@@ -116,7 +120,8 @@ enum secrecy secret_name_rate(const char *name, size_t length)
         const char *start = at;
         at = word_end(at, end);
         unsigned roles = roles_of(start, (size_t)(at - start));
-        if ((roles & WEAK) && (last & (PRIVATE | STRONG)))
+        if (((roles & WEAK) && (last & (PRIVATE | STRONG))) ||
+            ((roles & LOGIN) && (last & TOKEN_LOGIN)))
             roles = STRONG;
         else if ((roles & WEAK) && ((last & PUBLIC) || (count == 0 && (roles & NEEDS_OWNER))))
             roles = 0;

@@ -5,6 +5,7 @@
  */
 #include "recorder/secret_scan.h"
 
+#include "recorder/secret_macro.h"
 #include "recorder/secret_name.h"
 #include "recorder/secret_shape.h"
 
@@ -19,6 +20,7 @@
 enum {
     SHORTEST_DOUBTFUL_VALUE = 8,
     LONGEST_USERINFO = 1024,
+    LONGEST_BARE_PASSWORD = 256,
     LONGEST_USER_NAME = 19, /* beyond this, a URL's user is taken for a token */
 };
 
@@ -46,10 +48,32 @@ static const struct program {
     {"zip", "P", .separate = true},
 };
 
+enum operands {
+    OPERANDS_PLAIN,
+    OPERANDS_SETTINGS, /* NAME VALUE */
+    OPERANDS_SECRET,
+};
+
+/* Pairs of words that say what the rest of a command holds. Options may stand between them. */
+static const struct phrase {
+    const char *subject, *verb;
+    enum operands operands;
+} phrases[] = {
+    {"cargo", "login", OPERANDS_SECRET},
+    {"config", "set", OPERANDS_SETTINGS},    /* npm, yarn, pip, gcloud */
+    {"configure", "set", OPERANDS_SETTINGS}, /* aws */
+    {"git", "config", OPERANDS_SETTINGS},
+    {"npm", "set", OPERANDS_SETTINGS},
+    {"pnpm", "set", OPERANDS_SETTINGS},
+    {"poetry", "config", OPERANDS_SETTINGS},
+};
+
 /* What the words so far say about the next one. */
 struct command_state {
     const struct program *program;
     struct range previous;
+    struct range subject; /* the last word that is no option */
+    enum operands operands;
     enum secrecy next_secrecy;
     bool next_has_user;
 };
@@ -58,8 +82,9 @@ struct scan {
     GArray *spans;
     size_t index;
     const char *text, *end;
-    bool is_script; /* it follows -c, so a blank ends a value even at its very start */
-    bool is_header; /* it follows -H */
+    bool is_script;        /* it follows -c, so a blank ends a value even at its very start */
+    struct range previous; /* the argument before it */
+    bool is_last;
 };
 
 static bool is_one_of(char c, const char *set)
@@ -76,6 +101,12 @@ static bool equals(struct range range, const char *text)
 {
     return length_of(range) == strlen(text) &&
            g_ascii_strncasecmp(range.start, text, length_of(range)) == 0;
+}
+
+/* As equals(), but -d is not -D. */
+static bool is_option_named(struct range range, const char *text)
+{
+    return length_of(range) == strlen(text) && memcmp(range.start, text, length_of(range)) == 0;
 }
 
 static bool equals_any(struct range range, const char *const *texts)
@@ -194,6 +225,40 @@ static enum secrecy rate(struct range name)
     return secrecy;
 }
 
+/* Returns the option whose value starts at @start, in this argument or the one before. */
+static struct range option_before(const struct scan *scan, const char *start)
+{
+    if (start == scan->text)
+        return scan->previous;
+    while (start > scan->text && is_one_of(start[-1], QUOTES "\\ ="))
+        start--;
+    return name_before(scan, start);
+}
+
+/* -DTOKEN=int, -D TOKEN=int */
+static bool defines_code(const struct scan *scan, struct range name, struct range quoted)
+{
+    if (strncmp(name.start, "-D", 2) == 0)
+        name.start += 2;
+    else if (!is_option_named(option_before(scan, name.start), "-D"))
+        return false;
+    struct range value = unquote(quoted);
+    bool is_string = memchr(quoted.start, '"', (size_t)(value.start - quoted.start));
+    if (is_string)
+        return false;
+    g_autofree char *name_text = g_strndup(name.start, length_of(name));
+    g_autofree char *value_text = g_strndup(value.start, length_of(value));
+    return secret_macro_is_code(name_text, value_text);
+}
+
+/* Returns the value at @start of a name that follows the byte @before, if any. */
+static struct range read_value(const struct scan *scan, const char *start, char before)
+{
+    if (!before && !scan->is_script)
+        return (struct range){start, scan->end};
+    return read_word(start, is_one_of(before, QUOTES) ? before : '\0');
+}
+
 /* Each scan_ function gets a separator, and returns the last byte that it has dealt with. */
 
 /* NAME=VALUE, --name=VALUE, -DNAME:STRING=VALUE, ?name=VALUE */
@@ -212,12 +277,11 @@ static const char *scan_assignment(const struct scan *scan, const char *sign)
     if (secrecy == SECRECY_NONE || before == '/' || *start == '=' || is_reference(start))
         return sign;
 
-    struct range value = {start, scan->end};
-    if (in_query && !is_one_of(*start, QUOTES))
-        value.end = start + strcspn(start, WORD_ENDS QUOTES "#");
-    else if (before || scan->is_script)
-        value = read_word(start, is_one_of(before, QUOTES) ? before : '\0');
-    report_value(scan, unquote(value), secrecy);
+    struct range value = in_query && !is_one_of(*start, QUOTES)
+                             ? (struct range){start, start + strcspn(start, WORD_ENDS QUOTES "#")}
+                             : read_value(scan, start, before);
+    if (!defines_code(scan, name, value))
+        report_value(scan, unquote(value), secrecy);
     return value.end - 1;
 }
 
@@ -254,6 +318,70 @@ static const char *scan_url(const struct scan *scan, const char *colon)
     return at_sign;
 }
 
+/* Returns the byte after the host name at @host, or 0 if it is rather a version or a digest. */
+static char byte_after_host(const char *host)
+{
+    if (*host == '[')
+        return ':'; /* IPv6 */
+    size_t dots = 0;
+    struct range name = {host, host};
+    for (; g_ascii_isalnum(*name.end) || is_one_of(*name.end, "_-."); name.end++)
+        dots += *name.end == '.';
+    if (!(g_ascii_isalpha(*host) || dots >= 3 || (dots > 0 && g_ascii_isalpha(name.end[-1]))) ||
+        equals(name, "sha256") || equals(name, "sha512"))
+        return '\0';
+    return *name.end;
+}
+
+/* USER:PASSWORD@host:path, USER:PASSWORD@host/path, USER:PASSWORD@tcp(host) */
+static const char *scan_bare_login(const struct scan *scan, const char *colon)
+{
+    static const char *const schemes[] = {"ext",     "git", "mailto", "npm",
+                                          "pserver", "scm", "ssh",    NULL};
+    struct range user = name_before(scan, colon);
+    char before = byte_before(scan, user.start);
+    if (!length_of(user) || *user.start == '-' || is_one_of(colon[1], "/:") ||
+        (before && !is_one_of(before, BLANKS QUOTES "=:$")) || equals_any(user, schemes))
+        return colon;
+
+    struct range password = {colon + 1, colon + 1};
+    for (const char *at = password.start;
+         at < colon + LONGEST_BARE_PASSWORD && *at && !is_one_of(*at, BLANKS QUOTES); at++) {
+        if (*at == '@')
+            password.end = at;
+    }
+    if (!length_of(password) || is_reference(password.start))
+        return colon;
+    /* Packages are named so too: group:name:1.0@aar, github:me/repo@main/folder. */
+    bool is_plain =
+        before != ':' && password.start + strcspn(password.start, ":/@") == password.end;
+    if (!is_one_of(byte_after_host(password.end + 1), is_plain ? ":/(" : ":("))
+        return colon;
+    report(scan, password);
+    return password.end;
+}
+
+/* --name:VALUE, -name:VALUE, /name:VALUE */
+static const char *scan_colon_option(const struct scan *scan, const char *colon)
+{
+    struct range name = name_before(scan, colon);
+    bool has_slash = byte_before(scan, name.start) == '/';
+    char before = byte_before(scan, name.start - has_slash);
+    const char *start = colon + 1;
+    /* Not the volume /secret:/run/secret, nor CMake's -DUSE_TOKEN:BOOL=ON. */
+    bool is_option =
+        has_slash ? *start != '/' : *name.start == '-' && !is_one_of(name.start[1], "DHILUl");
+    if (!is_option || (before && !is_one_of(before, BLANKS QUOTES)) || *start == ':')
+        return colon;
+    enum secrecy secrecy = rate(name);
+    if (secrecy < SECRECY_LIKELY || is_reference(start))
+        return colon;
+    struct range value = read_value(scan, start, before);
+    if (!equals(value, "env") && !equals(value, "file")) /* keytool -storepass:env NAME */
+        report_value(scan, unquote(value), secrecy);
+    return value.end - 1;
+}
+
 /* "name": "VALUE" */
 static const char *scan_json_member(const struct scan *scan, const char *colon)
 {
@@ -268,17 +396,27 @@ static const char *scan_json_member(const struct scan *scan, const char *colon)
     return value.end - 1;
 }
 
+/* -H, --header, --proxy-header, http.extraHeader */
+static bool takes_header(struct range option)
+{
+    size_t tail = strlen("header");
+    return is_option_named(option, "-H") ||
+           (length_of(option) > tail &&
+            equals((struct range){option.end - tail, option.end}, "header"));
+}
+
 /* Authorization: Bearer VALUE, X-Api-Key: VALUE */
 static const char *scan_header(const struct scan *scan, const char *colon)
 {
     static const char *const schemes[] = {"Basic", "Bearer", "Digest", "Negotiate", "token", NULL};
     struct range name = name_before(scan, colon);
     char before = byte_before(scan, name.start);
-    bool is_authorization = equals(name, "Authorization") || equals(name, "-HAuthorization") ||
-                            equals(name, "Proxy-Authorization");
+    bool is_joined = strncmp(name.start, "-H", 2) == 0;
+    name.start += is_joined ? 2 : 0;
+    bool is_authorization = equals(name, "Authorization") || equals(name, "Proxy-Authorization");
     /* Not image:tag, a::b, nor the prose of "unexpected token: x". */
-    bool looks_like_header =
-        (colon[1] == ' ' || scan->is_header) && (!before || is_one_of(before, QUOTES "=\n"));
+    bool looks_like_header = (colon[1] == ' ' && (!before || is_one_of(before, QUOTES "=\n"))) ||
+                             is_joined || takes_header(option_before(scan, name.start));
     if (colon[1] == ':' || !(is_authorization || looks_like_header))
         return colon;
     enum secrecy secrecy = is_authorization ? SECRECY_CERTAIN : rate(name);
@@ -292,13 +430,27 @@ static const char *scan_header(const struct scan *scan, const char *colon)
     if (is_reference(start))
         return colon;
     const char ends[] = {'\r', '\n', is_one_of(before, QUOTES) ? before : '\0', '\0'};
-    struct range value = {start, start + strcspn(start, ends)};
+    bool is_one_word = !is_authorization && start == colon + 1 && !is_one_of(before, QUOTES) &&
+                       (scan->is_script || before == ' ');
+    struct range value =
+        is_one_word ? read_word(start, '\0') : (struct range){start, start + strcspn(start, ends)};
     report_value(scan, unquote(value), secrecy);
     return value.end - 1;
 }
 
+static const char *scan_colon(const struct scan *scan, const char *colon, bool may_be_login)
+{
+    const char *done = scan_colon_option(scan, colon);
+    if (done == colon)
+        done = scan_header(scan, colon);
+    if (done == colon && may_be_login)
+        done = scan_bare_login(scan, colon);
+    return done;
+}
+
 static void scan_separators(const struct scan *scan)
 {
+    const char *last_at_sign = strrchr(scan->text, '@');
     for (const char *at = scan->text; *at; at++) {
         if (*at == '=')
             at = scan_assignment(scan, at);
@@ -309,16 +461,21 @@ static void scan_separators(const struct scan *scan)
         else if (is_one_of(byte_before(scan, at), QUOTES))
             at = scan_json_member(scan, at);
         else
-            at = scan_header(scan, at);
+            at = scan_colon(scan, at, last_at_sign && at < last_at_sign);
     }
 }
 
 /* Options */
 
-static const struct program *find_program(struct range word)
+static struct range base_name(struct range word)
 {
     const char *slash = memrchr(word.start, '/', length_of(word));
-    struct range name = {slash ? slash + 1 : word.start, word.end};
+    return (struct range){slash ? slash + 1 : word.start, word.end};
+}
+
+static const struct program *find_program(struct range word)
+{
+    struct range name = base_name(word);
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
         if (*name.start == *programs[i].name && equals(name, programs[i].name))
             return &programs[i];
@@ -374,17 +531,47 @@ static bool takes_file_name(struct range option)
     return length_of(option) == 2 && option.start[0] == '-' && is_one_of(option.start[1], "oCIL");
 }
 
+static void scan_operand(struct command_state *state, struct range word)
+{
+    const struct program *program = find_program(word);
+    state->program = program ? program : state->program;
+    for (size_t i = 0; state->subject.start && i < G_N_ELEMENTS(phrases); i++) {
+        if (*word.start == *phrases[i].verb && equals(word, phrases[i].verb) &&
+            equals(base_name(state->subject), phrases[i].subject))
+            state->operands = phrases[i].operands;
+    }
+    if (*word.start != '+') /* cargo +nightly login */
+        state->subject = word;
+}
+
+/* After a phrase, a secret needs no option to announce it. */
+static void expect_operand(const struct scan *scan, struct command_state *state, struct range word)
+{
+    static const char *const with_value[] = {"--color", "--config", "--registry", "-Z", NULL};
+    if (state->operands == OPERANDS_SECRET) {
+        state->next_secrecy = equals_any(word, with_value) ? SECRECY_NONE : SECRECY_CERTAIN;
+    } else if (*word.start != '-' && !memchr(word.start, '=', length_of(word))) {
+        struct range name = name_before(scan, word.end);
+        enum secrecy secrecy = secret_name_rate(name.start, length_of(name));
+        state->next_secrecy = secrecy == SECRECY_POSSIBLE ? SECRECY_LIKELY : secrecy;
+    }
+}
+
 static void scan_word(const struct scan *scan, struct command_state *state, struct range word)
 {
     struct command_state before = *state;
-    *state = (struct command_state){before.program, word};
+    *state = (struct command_state){before.program, word, before.subject, before.operands};
     bool is_option = length_of(word) > 1 && word.start[0] == '-';
     /* A password may start with a dash, but "--token --verbose" has none. */
     bool is_value = !is_option || (before.next_secrecy == SECRECY_CERTAIN && word.start[1] != '-' &&
                                    length_of(word) >= SHORTEST_DOUBTFUL_VALUE);
     if (before.next_secrecy >= SECRECY_LIKELY && is_value) {
         report_option_value(scan, word, before.next_secrecy, before.next_has_user);
-    } else if (is_option) {
+        if (state->operands == OPERANDS_SECRET)
+            state->operands = OPERANDS_PLAIN;
+        return;
+    }
+    if (is_option) {
         /* Neither -Ipath/token nor -ltoken nor -DTOKEN takes a value. */
         if (!is_one_of(word.start[1], "DILUlo") && name_before(scan, word.end).start == word.start)
             state->next_secrecy = rate(word);
@@ -392,10 +579,13 @@ static void scan_word(const struct scan *scan, struct command_state *state, stru
             scan_program_option(scan, state, word);
     } else if (length_of(word) > 5 && strncmp(word.start, "pass:", 5) == 0) { /* OpenSSL's */
         report_value(scan, (struct range){word.start + 5, word.end}, SECRECY_CERTAIN);
+    } else if (word.end == scan->end && scan->is_last) {
+        return; /* nothing follows for it to announce; every path ends here */
     } else if (!takes_file_name(before.previous)) {
-        const struct program *program = find_program(word);
-        state->program = program ? program : state->program;
+        scan_operand(state, word);
     }
+    if (state->operands != OPERANDS_PLAIN)
+        expect_operand(scan, state, word);
 }
 
 /* Quoted words may be scripts in turn: ssh host 'deploy --token X'. */
@@ -430,7 +620,8 @@ void secret_scan(const char *const *argv, GArray *spans)
             .text = argv[i],
             .end = argv[i] + strlen(argv[i]),
             .is_script = length_of(last) > 1 && last.start[0] == '-' && last.end[-1] == 'c',
-            .is_header = equals(last, "-H") || equals(last, "--header"),
+            .previous = last,
+            .is_last = !argv[i + 1],
         };
         for (struct range found = {.end = scan.text};
              (found.start = secret_shape_find(found.end, &found.end));)

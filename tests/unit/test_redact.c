@@ -99,6 +99,78 @@ Test(redact, headers_and_json)
            "curl¦-H¦Content-Type: application/json");
 }
 
+Test(redact, headers_without_a_blank)
+{
+    EXPECT("curl¦--header=PRIVATE-TOKEN:«abc»¦url", "curl¦-HPRIVATE-TOKEN:«abc»",
+           "curl¦--proxy-header¦X-Api-Key:«abc»", "git¦-c¦http.extraHeader=JOB-TOKEN:«abc»",
+           "sh¦-c¦curl -H PRIVATE-TOKEN:«abc» url", "sh¦-c¦curl -H 'PRIVATE-TOKEN:«a b»' url",
+           "sh¦-c¦curl --header=PRIVATE-TOKEN:«abc» url",
+           "sh¦-c¦curl --header=\"PRIVATE-TOKEN:«abc»\" url", "curl¦--header=Accept:text/plain",
+           "sh¦-c¦curl -H JOB-TOKEN:$TOKEN url", "docker¦--tag=my-token:latest");
+}
+
+Test(redact, options_with_a_colon)
+{
+    EXPECT("tool¦--password:«abc»¦x", "tool¦/password:«a b»¦x", "tool¦-token:«a=b:c»",
+           "tool¦/ApiKey:«abc»", "sh¦-c¦tool /password:«abc» --token:'«a b»' x",
+           "msbuild¦/p:Password=«abc»", "tool¦--password:", "tool¦--password:$PW",
+           "tool¦/out:token.exe¦--password-file:pw¦/src/token:12:3¦-l:libtoken.a",
+           "docker¦-v¦/secret:/run/secret", "cmake¦-DUSE_TOKEN:BOOL=ON¦-DTOKEN:BOOL=ON",
+           "keytool¦-storepass:env¦NAME");
+}
+
+Test(redact, operands)
+{
+    EXPECT("npm¦config¦set¦//r/:_authToken¦«abc»", "npm¦set¦//r/:_password¦«abc»",
+           "node¦/bin/yarn¦config¦set¦-H¦npmAuthToken¦«abc»¦--json",
+           "aws¦configure¦set¦aws_secret_access_key¦«a/b»¦--profile¦ci",
+           "git¦-C¦x¦config¦--global¦github.token¦«abc»",
+           "poetry¦config¦pypi-token.pypi¦«01234567»",
+           "sh¦-c¦npm config set '//r/:_authToken' '«a b»' && ls token x",
+           "npm¦config¦set¦//r/:_authToken=«abc»¦fund=false", "cargo¦login¦«abc»",
+           "/bin/cargo¦+nightly¦login¦--registry¦mine¦--¦«abc»", "sh¦-c¦cargo login -q «abc»; ls x",
+           "sh¦-c¦cargo login $TOKEN; cargo login <file", "cargo¦login¦--registry¦mine",
+           "cargo¦test¦login¦x", "docker¦login¦host", "aws¦configure¦set¦region¦eu-west-1",
+           "git¦config¦credential.helper¦cache --timeout=1", "mkdir¦config¦token¦out");
+}
+
+Test(redact, logins_without_a_scheme)
+{
+    EXPECT("rsync¦user:«abc»@host:/path", "tool¦--proxy=me:«p@s:s»@10.0.0.1:80",
+           "tool¦me:«abc»@host.example/db", "tool¦me:«abc»@tcp(host:1)/db", "tool¦me:«abc»@[::1]:x",
+           "sh¦-c¦scp x 'me:«a/b»@host:dir' && y", "cvs¦-d¦:pserver:me:«abc»@host:/cvs",
+           "tool¦me:$PW@host:/x", "scp¦me@host:/a@b:c¦host:icons/a@2x.png",
+           "tool¦image:tag@sha256:0123¦group:name:1.0@aar¦npm:name@latest¦github:me/repo@main/x",
+           "tool¦scm:git:git@host:a.git¦:pserver:anonymous@host:/cvs¦user:me@host.example",
+           "env¦PATH=bin:/opt/python@3.9/bin:/bin");
+}
+
+Test(redact, a_login_that_is_a_token)
+{
+    EXPECT("mvn¦-Dsonar.login=«abc»", "scanner¦/d:sonar.login=«abc»", "env¦SONAR_LOGIN=«abc»",
+           "mvn¦-Dsonar.projectName=something¦-Ddb.login=somebody¦--login¦somebody");
+}
+
+Test(redact, macros_that_hold_code)
+{
+    g_autoptr(redactor) known = redactor_new(NULL, NULL, NULL);
+    expect_with(known, "cc¦-DTOKEN=int¦-DYYTOKEN=yytokentype¦-DKEY=unsigned_long¦-DPASS=mem2reg_x");
+    expect_with(known, "/src/yytokentype/unsigned_long/mem2reg_x.c");
+    EXPECT("cc¦-D¦TOKEN=int¦-Wp,-DTOKEN=Token¦-DLEX_TOKEN=struct token *¦-DEOF_TOKEN=256",
+           "cc¦-DHASH_KEY=uint64_t¦-DKEY=std::string¦-DPASS=LoopUnroll¦-DSTART_TOKEN=TOK_START",
+           "sh¦-c¦cc -DTOKEN='unsigned long' \"-DTOKEN=int\" -D TOKEN=int",
+           "CFLAGS=-DTOKEN=int -g");
+}
+
+Test(redact, macros_that_hold_secrets)
+{
+    EXPECT("cc¦-DAPI_TOKEN=«abc123def456»", "cc¦-DPASSWORD=«hunter2»", "cc¦-DPASSWORD=«int»",
+           "cc¦-DTOKEN=«abc123def456»", "cc¦-DTOKEN=«opensesame»", "cc¦-DTOKEN=\"«int»\"",
+           "cc¦-DKEY=«xQzRtPwLmNbV»", "cc¦-DPASS=«hunter22»", "cc¦-DNPM_TOKEN=«some_words»",
+           "cc¦-DWIFI_PASS=«correcthorse»", "cc¦-DDB_PASS=«short»", "cc¦-DAUTH_TOKEN=«123»",
+           "cc¦-D¦TOKEN=«s3cr3t»", "make¦TOKEN=«int»", "curl¦-d¦token=«abc»");
+}
+
 /* Tokens are put together here, so that no scanner takes this file for a leak. */
 Test(redact, shapes)
 {
@@ -255,8 +327,10 @@ Test(redact, no_redactor_changes_nothing)
 Test(redact, huge_repetitive_arguments)
 {
     const char *units[] = {
-        "a",    "=",      ":",        "token=${",    "a://b:",      "key=x ", "-",
-        "eyJ ", "'a':\\", "--token ", "-----BEGIN ", "\"token: $A", "\xff",   "aaaaaaab"};
+        "a",          "=",        ":",      "token=${",   "a://b:",       "key=x ",
+        "-",          "eyJ ",     "'a':\\", "--token ",   "-----BEGIN ",  "\"token: $A",
+        "\xff",       "aaaaaaab", "a:b@",   " /token:$A", " -H token:$A", " -DKEY=a_b",
+        " git config"};
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
         g_autoptr(redactor) known = redactor_new((char *[]){"TOKEN=aaaaaaaaac", NULL}, NULL, NULL);
         GString *huge = g_string_new(" ");
