@@ -99,7 +99,7 @@ static bool is_left_behind(const char *path, struct stat *status)
     return left;
 }
 
-static void report_folder(const char *folder)
+static void report_folder(const char *folder, bool only_new)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     g_autofree char *newest = NULL;
@@ -110,8 +110,9 @@ static void report_folder(const char *folder)
             continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat status;
-        if (!is_left_behind(path, &status))
+        if (!is_left_behind(path, &status) || (only_new && !(status.st_mode & S_IWUSR)))
             continue;
+        chmod(path, S_IRUSR); /* marks it as pointed out */
         if (count++ == 0 || status.st_mtime > newest_time) {
             g_free(newest);
             newest = g_steal_pointer(&path);
@@ -126,10 +127,10 @@ static void report_folder(const char *folder)
         message("%u more like it in %s", count - 1, folder);
 }
 
-void partial_report_leftovers(void)
+void partial_report_leftovers(bool only_new)
 {
     g_autofree char *cache = cache_folder();
     g_autofree char *temporary = temporary_folder();
-    report_folder(cache);
-    report_folder(temporary);
+    report_folder(cache, only_new);
+    report_folder(temporary, only_new);
 }

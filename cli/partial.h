@@ -6,6 +6,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct partial {
     int fd; /* for reading and writing */
@@ -21,5 +22,6 @@ void partial_remove(struct partial *partial);
 void partial_free(struct partial *partial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(partial, partial_free)
 
-/** Says on standard error which partial files earlier runs left behind, if any did. */
-void partial_report_leftovers(void);
+/** Says on standard error which partial files earlier runs left behind, if any did. With @only_new,
+ * each only once. */
+void partial_report_leftovers(bool only_new);

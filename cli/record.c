@@ -148,7 +148,7 @@ static int record(const struct settings *s, struct recorder_options *options)
         return cannot_record(error);
     if (s->quiet)
         save_hide_progress();
-    partial_report_leftovers();
+    partial_report_leftovers(s->quiet);
     g_autoptr(partial) journal = partial_create(&error);
     if (!journal && s->strict)
         return cannot_record(error);

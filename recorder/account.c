@@ -32,7 +32,8 @@ struct account *account_find(const char *user, GError **error)
     if (!entry && g_ascii_string_to_unsigned(user, 10, 0, G_MAXUINT32 - 1, &number, NULL))
         entry = getpwuid((uid_t)number);
     if (!entry) {
-        error_set(error, "there is no user '%s'", user);
+        error_set(error, "there is no user '%s'; give a name or number that 'getent passwd' lists",
+                  user);
         return NULL;
     }
     if (entry->pw_uid != geteuid() &&

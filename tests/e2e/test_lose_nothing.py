@@ -54,7 +54,8 @@ class Interrupted(Recording):
         self.assertFalse(self.build_row(left)["complete"])
         for command in (["report", left], ["simulate", left], ["diff", left, left]):
             self.buildprof(*command)
-        self.assertIn(left.name, self.record("true").stderr)
+        for flags, told in ((["-q"], True), (["-q"], False), ([], True)):
+            self.assertEqual(left.name in self.record("true", flags=flags).stderr, told)
 
     def test_a_crash_of_the_writer_keeps_the_builds_status(self):
         recording = self.begin()

@@ -53,7 +53,7 @@ static char *leftovers_report(void)
 {
     int saved = dup(STDERR_FILENO), log = open("log", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     dup2(log, STDERR_FILENO);
-    partial_report_leftovers();
+    partial_report_leftovers(false);
     fflush(stderr);
     dup2(saved, STDERR_FILENO);
     close(saved);
