@@ -1,5 +1,6 @@
 #include "recorder/program.h"
 
+#include "model/hash.h"
 #include "recorder/account.h"
 #include "recorder/backend.h"
 #include "recorder/calls.h"
@@ -19,7 +20,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_SECRETS = 4096
+    MAX_JUDGED = 2048,
+    MAX_JUDGED_LENGTH = 1024
 };
 
 /* The only variables that are stored: those that set how parallel a build is. */
@@ -31,7 +33,7 @@ static const char *const kept_variables[] = {
 
 struct programs {
     struct executables *executables;
-    GHashTable *secrets;          /* set of the variables already passed on */
+    GHashTable *judged;           /* set of the variables that need not be looked at again */
     GString *block;               /* scratch space */
     bool setuid_is_ours_to_break; /* it would work, but for the filter or the tracing */
 };
@@ -45,7 +47,7 @@ struct programs *programs_new(void)
 {
     struct programs *programs = g_new(struct programs, 1);
     programs->executables = executables_new();
-    programs->secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    programs->judged = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     programs->block = g_string_new(NULL);
     programs->setuid_is_ours_to_break =
         prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0 &&
@@ -124,15 +126,17 @@ static void sort_variable(struct tracer *tracer, const char *variable, GStrvBuil
         if (variable[0] == kept_variables[i][0] && g_str_has_prefix(variable, kept_variables[i]))
             g_strv_builder_add(kept, variable);
     }
-    GHashTable *secrets = tracer->programs->secrets;
-    if (!tracer->session->options->redactor ||
-        !redact_name_is_secret(variable, strcspn(variable, "=")) ||
-        g_hash_table_contains(secrets, variable))
+    /* Nearly every process has the same variables, and judging a name is slow beside a look-up. */
+    GHashTable *judged = tracer->programs->judged;
+    if (!tracer->session->options->redactor || g_hash_table_contains(judged, variable))
         return;
-    if (g_hash_table_size(secrets) >= MAX_SECRETS)
-        g_hash_table_remove_all(secrets);
-    g_hash_table_add(secrets, g_strdup(variable));
-    emit_secret(tracer, variable);
+    bool secret = redact_name_is_secret(variable, strcspn(variable, "="));
+    if (secret)
+        emit_secret(tracer, variable);
+    if (g_hash_table_size(judged) >= MAX_JUDGED)
+        g_hash_table_remove_all(judged);
+    if (secret || strlen(variable) <= MAX_JUDGED_LENGTH)
+        g_hash_table_add(judged, g_strdup(variable));
 }
 
 static char **read_environment(struct tracer *tracer, pid_t tid)
