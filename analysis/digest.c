@@ -478,7 +478,7 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
 {
     g_autofree struct path_note *paths =
         g_new0(struct path_note, string_table_end(jobs->recording->paths));
-    g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) words = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) spelling = g_string_new(NULL);
     g_autoptr(GString) pair = g_string_new(NULL);
@@ -507,17 +507,16 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
     digest_drivers(&digester, jobs, digest);
 }
 
-const struct digest *digest_set_add(struct digest_set *set, const struct recording *recording,
+const struct digest *digest_set_add(struct digest_set *set, const struct graph *order,
                                     const char *file)
 {
-    g_autoptr(jobs) found = jobs_find(recording);
+    const struct jobs *found = order->jobs;
     relocation_learn(set->relocation, found);
-    struct digest *digest = describe_build(recording, file);
+    struct digest *digest = describe_build(found->recording, file);
     digest_jobs(set, found, digest);
     measure_held_time(digest);
     measure_memory(digest, found);
 
-    g_autoptr(graph) order = graph_build(found);
     digest->critical_path_ns = order->critical_path_ns;
     for (guint i = 0; i < order->critical_path->len; i++)
         digest->jobs[g_array_index(order->critical_path, uint32_t, i) - 1].is_critical = true;

@@ -76,10 +76,10 @@ void digest_set_free(struct digest_set *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(digest_set, digest_set_free)
 
 /**
- * Returns the digest of @recording, which the set owns; the recording may then be freed. Paths are
+ * Returns the digest of a recording's @graph, which the set owns; they may then be freed. Paths are
  * spelled as in the first recording that was added.
  */
-const struct digest *digest_set_add(struct digest_set *set, const struct recording *recording,
+const struct digest *digest_set_add(struct digest_set *set, const struct graph *graph,
                                     const char *file);
 
 /** Returns the text of string @id, or "" for 0. */

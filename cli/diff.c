@@ -163,7 +163,8 @@ static int compare(const struct request *request)
     g_autoptr(GError) error = NULL;
     g_autoptr(digest_set) set = digest_set_new();
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    const struct diff_inputs inputs = {set, request->output, warnings};
+    g_auto(diff_inputs) inputs = {set, request->output, warnings};
+    diff_inputs_start(&inputs, request->base[0]);
     /* The new side goes first, so that paths are spelled as it has them. */
     g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, request->new, NULL, &error);
     g_autoptr(GPtrArray) all_base =

@@ -5,20 +5,92 @@
 #include "model/error.h"
 #include "model/order.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
+
+enum {
+    WORTH_A_THREAD_BYTES = 1 << 16
+};
 
 static bool has_jobs(const struct recording *recording, const struct digest *digest)
 {
     return recording->has_build || digest->job_count > 1;
 }
 
-static const struct digest *load(const struct diff_inputs *inputs, const char *path, GError **error)
+/* The part of loading that does not depend on other recordings. */
+struct prepared {
+    char *path;
+    GThread *thread; /* while it is being done in the background */
+    struct recording *recording;
+    struct jobs *jobs;
+    struct graph *graph;
+    GError *error;
+};
+
+static void prepare(struct prepared *prepared)
 {
-    g_autoptr(recording) loaded = load_recording(path, error);
-    if (!loaded)
+    prepared->recording = load_recording(prepared->path, &prepared->error);
+    prepared->jobs = prepared->recording ? jobs_find(prepared->recording) : NULL;
+    prepared->graph = prepared->jobs ? graph_build(prepared->jobs) : NULL;
+}
+
+static void *prepare_quietly(void *prepared)
+{
+    save_hide_progress();
+    prepare(prepared);
+    return NULL;
+}
+
+void diff_inputs_start(struct diff_inputs *inputs, const char *path)
+{
+    GStatBuf info;
+    if (g_stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < WORTH_A_THREAD_BYTES)
+        return;
+    inputs->ahead = g_new0(struct prepared, 1);
+    inputs->ahead->path = g_strdup(path);
+    inputs->ahead->thread = g_thread_new("load", prepare_quietly, inputs->ahead);
+}
+
+static void prepared_free(struct prepared *prepared)
+{
+    if (prepared->thread)
+        g_thread_join(prepared->thread);
+    g_clear_pointer(&prepared->graph, graph_free);
+    g_clear_pointer(&prepared->jobs, jobs_free);
+    g_clear_pointer(&prepared->recording, recording_free);
+    g_clear_error(&prepared->error);
+    g_free(prepared->path);
+    g_free(prepared);
+}
+typedef struct prepared prepared;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(prepared, prepared_free)
+
+void diff_inputs_clear(struct diff_inputs *inputs)
+{
+    g_clear_pointer(&inputs->ahead, prepared_free);
+}
+
+static struct prepared *take_prepared(struct diff_inputs *inputs, const char *path)
+{
+    if (inputs->ahead && strcmp(inputs->ahead->path, path) == 0) {
+        g_thread_join(g_steal_pointer(&inputs->ahead->thread));
+        return g_steal_pointer(&inputs->ahead);
+    }
+    struct prepared *fresh = g_new0(struct prepared, 1);
+    fresh->path = g_strdup(path);
+    prepare(fresh);
+    return fresh;
+}
+
+static const struct digest *load(struct diff_inputs *inputs, const char *path, GError **error)
+{
+    g_autoptr(prepared) loaded = take_prepared(inputs, path);
+    if (!loaded->recording) {
+        g_propagate_error(error, g_steal_pointer(&loaded->error));
         return NULL;
-    const struct digest *digest = digest_set_add(inputs->set, loaded, path);
-    if (has_jobs(loaded, digest))
+    }
+    const struct digest *digest = digest_set_add(inputs->set, loaded->graph, path);
+    if (has_jobs(loaded->recording, digest))
         return digest;
     error_set(error,
               "%s holds profiles but no build; compare recordings of builds, or imports of "
@@ -63,7 +135,7 @@ static bool is_among(const struct digest *digest, const GPtrArray *others)
     return false;
 }
 
-static bool load_directory(const struct diff_inputs *inputs, const char *directory,
+static bool load_directory(struct diff_inputs *inputs, const char *directory,
                            const GPtrArray *others, GPtrArray *digests, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
@@ -98,7 +170,7 @@ static int oldest_first(const void *a, const void *b)
     return COMPARE(x->start_unix_ns, y->start_unix_ns);
 }
 
-GPtrArray *diff_inputs_load(const struct diff_inputs *inputs, char **paths, const GPtrArray *others,
+GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
                             GError **error)
 {
     g_autoptr(GPtrArray) digests = g_ptr_array_new();

@@ -14,8 +14,8 @@
 #define PROGRESS_DELAY_US 300000
 #define PROGRESS_INTERVAL_US 100000
 
-/* There is one terminal, and one line on it for progress. */
-static struct {
+/* There is one terminal, and one line on it for progress; other threads hide theirs. */
+static _Thread_local struct {
     bool hidden, shown;
     const char *activity;
     int64_t due_us;

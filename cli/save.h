@@ -34,5 +34,6 @@ struct recording *load_partial(const struct partial *partial, GError **error);
 bool save_partial(struct partial *partial, const struct recording *recording,
                   const struct jobs *jobs, const char *path, GError **error);
 
-/** Stops these functions from showing their progress, as they do on a terminal when it is slow. */
+/** Stops these functions from showing their progress in this thread, as they do on a terminal when
+ * it is slow. */
 void save_hide_progress(void);

@@ -27,7 +27,9 @@ static const struct digest *digest_of(struct digest_set *set, const char *cwd, c
     }
     synthetic_exit(build, make, ts, 0);
     g_autoptr(recording) recorded = synthetic_finish(build);
-    return digest_set_add(set, recorded, "a.buildprof");
+    g_autoptr(jobs) found = jobs_find(recorded);
+    g_autoptr(graph) order = graph_build(found);
+    return digest_set_add(set, order, "a.buildprof");
 }
 
 /* Returns, for each base job, the number of its partner, then "=" if their arguments are alike. */
