@@ -186,7 +186,8 @@ static void leave_caller(struct tracer *tracer, const int pipes[2], int orders)
 {
     int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     tracer->caller_leads_terminal = tcgetpgrp(terminal) == tracer->session->caller;
-    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd};
+    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd,
+                  tracer->compiler_traces ? tracer->session->options->trace_spool : -1};
     setsid();
     session_close_descriptors(keep, G_N_ELEMENTS(keep));
     lift_limits();

@@ -66,7 +66,7 @@ class Reading(ExportCase):
                 self.assertIn("other: ", result.stderr)
                 self.assertEqual(result.stdout, "")
         self.assertIn("not a recording", self.export(trace="/dev/zero", status=2).stderr)
-        self.assertIn("directory", self.export(trace=".", status=2).stderr)
+        self.assertIn("is a folder", self.export(trace=".", status=2).stderr)
 
     def test_a_cut_file_warns_and_stays_flagged_when_redrawn(self):
         self.write("cut", self.whole[:-1])
