@@ -91,12 +91,20 @@ static void pause_log(struct tracer *tracer, struct task *task)
     struct fast_path *fast = fast_of(task);
     if (fast && fast->enabled && !fast->ready)
         drain(tracer, task);
+    if (!fast || !fast->enabled)
+        return;
     /* A stub that is still starting up will switch itself on, but has logged nothing yet. */
-    if (fast && fast->enabled && !fast->ready && task_origin(tracer, task).directory)
+    if (!fast->ready && task_origin(tracer, task).directory) {
         take_over(tracer, fast, task);
-    else if (fast && fast->enabled && inline_log_set(fast, task->tid, FAST_ENABLED, 0))
+        return;
+    }
+    /* An open that misses this last reading finds the log off, and reports itself. */
+    struct fast_header header;
+    if (inline_log_set(fast, task->tid, FAST_ENABLED, 0) &&
+        inline_log_drain(tracer, log_of(tracer), fast, task, &header)) {
         fast->enabled = false;
-    drain(tracer, task);
+        fast->live = header.lock;
+    }
 }
 
 static void withdraw(struct tracer *tracer, struct task *task)
@@ -229,7 +237,7 @@ static bool clear_the_way(struct tracer *tracer, struct fast_path *fast, struct 
     struct fast_header header = {0};
     if (fast->live && !inline_log_drain(tracer, log_of(tracer), fast, task, &header))
         return false;
-    /* Starting up failed or was interrupted, or the lock's holder may log under the old directory.
+    /* Starting up failed or was interrupted, or the lock's holder has yet to report itself.
      */
     if (!fast->ready || task->tracee->space->untouchable || (fast->live && !fast->enabled))
         return false;
@@ -300,7 +308,7 @@ static void disown(struct tracer *tracer, struct task *task)
     (void)tracer;
     struct fast_path *fast = fast_of(task);
     if (fast && fast->owner == task->tracee)
-        fast->live = false;
+        fast->enabled = fast->live = false;
 }
 
 static void died(struct tracer *tracer, struct task *task)

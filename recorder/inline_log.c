@@ -111,7 +111,7 @@ bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast
     if (!memory_read(task->tid, data, header, sizeof *header))
         return false;
     fast->ready |= header->ready != 0;
-    if (fast->live && header->head != fast->consumed) {
+    if (fast->enabled && header->head != fast->consumed) {
         size_t size = header->head - fast->consumed;
         bool sound = header->head > fast->consumed && header->head <= FAST_DATA_SIZE - FAST_ENTRIES;
         if (sound &&
@@ -134,9 +134,20 @@ bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast
     return true;
 }
 
+/* Returns whether there was an entry that came after the log was last read. */
+static bool take_back_entry(const struct fast_path *fast, pid_t tid)
+{
+    struct fast_header header;
+    return memory_read(tid, fast->region.address + FAST_CODE_SIZE, &header, sizeof header) &&
+           header.head != fast->consumed && inline_log_set(fast, tid, FAST_HEAD, fast->consumed);
+}
+
 void inline_log_recover(struct tracer *tracer, struct inline_log *log, struct task *task,
                         const struct fast_unlogged *unlogged)
 {
+    struct fast_path *fast = task->tracee->space->fast;
+    if (unlogged->committed && (fast->enabled || !take_back_entry(fast, task->tid)))
+        return;
     const struct fast_entry *entry = &unlogged->entry;
     calibrate(log);
     struct finished_open open = {entry->flags, entry->result,

@@ -9,7 +9,8 @@ struct fast_path {
     struct fast_region region;
     bool ready;   /* the stub has made its log writable */
     bool enabled; /* as we last set it */
-    bool live;    /* the log may have entries, now or later, that we have not read */
+    bool
+        live; /* it is enabled, or a thread that began an open while it was may not have finished */
     uint32_t consumed;
     /* Whose the entries are. The log is off while either could be in doubt. */
     struct tracee *owner;
@@ -20,8 +21,9 @@ struct fast_path {
 struct inline_log *inline_log_new(void);
 
 /**
- * Emits the new entries of @fast, reading through @task, and gives the header as it was. A full log
- * is made empty. The log is the process's own memory, so one that makes no sense becomes a gap.
+ * Emits the new entries of @fast if it is enabled, reading through @task, and gives the header as
+ * it was. A full log is made empty. The log is the process's own memory, so one that makes no sense
+ * becomes a gap.
  */
 bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
                       struct task *task, struct fast_header *header);

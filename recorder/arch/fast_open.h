@@ -33,9 +33,10 @@ struct fast_region {
     struct fast_site_record sites[FAST_MAX_SITES];
 };
 
-/* An open that the stub made and did not log. */
+/* An open that the stub made and has not finished logging. */
 struct fast_unlogged {
     bool present;
+    bool committed; /* it is the last entry of the log, but may have come too late to be read */
     uint64_t path_address;
     struct fast_entry entry; /* without returned_ticks */
 };

@@ -11,8 +11,8 @@
 #include <x86intrin.h>
 
 extern const uint8_t stub_entry[], stub_locking[], stub_saved[], stub_returned[], stub_logging[],
-    stub_logged[], stub_unlocking[], stub_leaving[], stub_start[], stub_pass[], stub_first_call[],
-    stub_end[];
+    stub_committed[], stub_logged[], stub_unlocking[], stub_leaving[], stub_start[], stub_pass[],
+    stub_first_call[], stub_end[];
 
 #define OFFSET(label) ((uint64_t)((uintptr_t)(label) - (uintptr_t)stub_entry))
 
@@ -239,6 +239,7 @@ static bool leave_call(pid_t tid, const struct fast_region *region, struct user_
     bool plain = saved.rax == SYS_open;
     *unlogged = (struct fast_unlogged){
         .present = at < OFFSET(stub_logged),
+        .committed = at >= OFFSET(stub_committed),
         .path_address = plain ? saved.rdi : saved.rsi,
         .entry = {saved.ticks, 0, (int32_t)result, (int32_t)(plain ? saved.rsi : saved.rdx)},
     };

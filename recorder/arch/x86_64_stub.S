@@ -26,6 +26,15 @@
 #define TICKS 56
 #define SAVED(field) DATA(FAST_SAVED + field)
 
+/* A call that stops, so that the tracer records the open at once. */
+        .macro REPORT
+        mov $__NR_openat, %eax
+        xor %esi, %esi
+        xor %r9d, %r9d
+        syscall
+        nop /* keeps the stop before the next label */
+        .endm
+
         .section .rodata
 .Lstub:
 LABEL(stub_entry) /* %r11 is the site's own syscall instruction; nothing else is changed */
@@ -72,9 +81,7 @@ LABEL(stub_logging) /* the result is saved */
         movabs $MISSES, %rcx
         bt %rax, %rcx
         jnc .Llogged
-4:      cmpl $0, DATA(FAST_ENABLED) /* another thread may have changed the directory */
-        je .Lreport
-        cmpl $__NR_open, SAVED(RAX)
+4:      cmpl $__NR_open, SAVED(RAX)
         jne 5f
         mov %esi, %edx
         mov %rdi, %rsi
@@ -106,16 +113,18 @@ LABEL(stub_logging) /* the result is saved */
         je .Lreport
         cmp $FAST_MAX_PATH, %ecx
         jb 6b
-.Lreport: /* a call that stops, so that the tracer records the open at once */
-        mov $__NR_openat, %eax
-        xor %esi, %esi
-        xor %r9d, %r9d
-        syscall
+.Lreport:
+        REPORT
         jmp .Llogged
 7:      sub %r9, %rdi
         lea FAST_ENTRY_PATH + 7(%rdi,%rcx), %edi
         and $-8, %edi
-        mov %edi, DATA(FAST_HEAD)
+        xchg %edi, DATA(FAST_HEAD)
+LABEL(stub_committed) /* the entry is in the log */
+        /* If the log was switched off meanwhile, the tracer may have read it for the last time. */
+        cmpl $0, DATA(FAST_ENABLED)
+        jne .Llogged
+        REPORT
 .Llogged:
 LABEL(stub_logged) /* nothing is left to record */
         mov SAVED(RESULT), %rax

@@ -27,6 +27,7 @@ UNSTEADY = [
         (r"/(conf|sh-thd\.|TryCompile-)[A-Za-z0-9]{6}\b", r"/\1X"),
         (r"/tmp\w{8}\b", "/tmpX"),
         (r"\.tmp[0-9a-f]{5,7}\b", ".tmpX"),
+        (r"temp-archive-[0-9a-f]+", "temp-archive-X"),
         (r"cmTC_[0-9a-f]{5}", "cmTC_X"),
         (r"\.[a-z0-9]{7}\.rcgu\b", ".X.rcgu"),
         (r"/s-[a-z0-9]+-[a-z0-9]+(-[a-z0-9]+)?", "/s-X"),
