@@ -69,9 +69,13 @@ def libiberty(scratch):
     return f"{source}/libiberty/configure && make"
 
 
-def real_projects(scratch):
-    """Yields the errors of -j2 from -j1 and back, against unrecorded runs. Each configures first."""
-    print_head("Project", "Recorded at", "Predicted for", "Prediction", "Real", "Error")
+def real_projects(scratch, rounds):
+    """Yields the errors of -j2 from -j1 and back, against unrecorded runs. Each configures first.
+
+    A prediction and its real run are made one after the other, and the median round counts, since
+    the machine's speed drifts by more than the target.
+    """
+    print_head("Project", "Recorded at", "Predicted for", "Prediction", "Real", "Error", "Range")
     folder, trace = scratch / "build", scratch / "project.buildprof"
 
     def afresh():
@@ -79,18 +83,23 @@ def real_projects(scratch):
         folder.mkdir()
         return folder
 
+    def one_round(script, recorded, wanted):
+        record(["sh", "-c", f"{script} -j{recorded}"], afresh(), trace)
+        predicted = predict(trace, [wanted])[wanted]
+        real = timed(["sh", "-c", f"{script} -j{wanted}"], afresh())
+        return percent(predicted, real), predicted, real
+
     for project, source in ((googletest, GOOGLETEST), (libiberty, BINUTILS)):
         if not source.is_dir():
-            print_row(project.__name__, f"skipped: {source} is absent", "", "", "", "")
+            print_row(project.__name__, f"skipped: {source} is absent", "", "", "", "", "")
             continue
         script = project(scratch)
         for recorded, wanted in ((1, 2), (2, 1)):
-            record(["sh", "-c", f"{script} -j{recorded}"], afresh(), trace)
-            predicted = predict(trace, [wanted])[wanted]
-            real = timed(["sh", "-c", f"{script} -j{wanted}"], afresh())
-            error = percent(predicted, real)
+            results = sorted(one_round(script, recorded, wanted) for _ in range(rounds))
+            error, predicted, real = results[rounds // 2]
             times = (f"{predicted:.1f} s", f"{real:.1f} s", f"{error:+.1f}%")
-            print_row(project.__name__, f"-j{recorded}", f"-j{wanted}", *times)
+            spread = f"{results[0][0]:+.1f}% to {results[-1][0]:+.1f}%"
+            print_row(project.__name__, f"-j{recorded}", f"-j{wanted}", *times, spread)
             yield error
 
 
@@ -99,6 +108,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="one small graph and no project")
     parser.add_argument("--only", choices=("graphs", "projects"))
     parser.add_argument("--seed", type=int, default=1, help="of the first graph")
+    parser.add_argument("--rounds", type=int, default=3, help="for each project")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + (1 if options.quick else len(random_graph.TOOLS)))
     errors = []
@@ -106,7 +116,7 @@ def main():
         if options.only != "projects":
             errors += sleeping_graphs(Path(name), seeds, 16 if options.quick else 48)
         if options.only != "graphs" and not options.quick:
-            errors += real_projects(Path(name))
+            errors += real_projects(Path(name), options.rounds)
     worst = max(map(abs, errors), default=0)
     print(f"\nLargest error: {worst:.1f}% (target: {TARGET_PERCENT}%)")
 
