@@ -126,6 +126,10 @@ static char *driver_name(const struct drawing *drawing, const struct process *pr
     g_autofree char *beside =
         makefile && strchr(makefile, '/') ? g_path_get_dirname(makefile) : NULL;
     directory = beside ? beside : directory;
+    for (char *const *arg = program->args; makefile && *arg; arg++) {
+        if (g_str_has_prefix(*arg, "obj=")) /* Kbuild runs one makefile for every directory */
+            directory = *arg + strlen("obj=");
+    }
 
     GString *name = g_string_new(program->name);
     const char *word = program->args[0];

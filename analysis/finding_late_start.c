@@ -1,5 +1,6 @@
 /* A long job that queued behind others, and so held up the end of the build. */
 #include "analysis/inquiry.h"
+#include "analysis/slots.h"
 #include "model/order.h"
 
 static int latest_first(gconstpointer a, gconstpointer b)
@@ -17,7 +18,7 @@ static GPtrArray *find_candidates(const struct inquiry *inquiry)
         struct job *job = &jobs->jobs[id];
         int64_t length_ns = job_duration_ns(job);
         double usual_ns = (inquiry->activity->work_ns - (double)length_ns) / (jobs->count - 1);
-        if ((double)length_ns > 1.5 * usual_ns &&
+        if ((double)length_ns > 1.5 * usual_ns && !slots_is_shell_function_job(jobs, job) &&
             inquiry_matters(inquiry, length_ns, 5, MILLISECONDS(100)) &&
             inquiry_matters(inquiry, activity_wait_ns(inquiry->graph, job), 5, MILLISECONDS(100)))
             g_ptr_array_add(candidates, job);

@@ -1,6 +1,7 @@
 /* Jobs that met at a file with nothing to order them: the result depends on the schedule. */
 #include "analysis/inquiry.h"
 #include "analysis/redirection.h"
+#include "analysis/slots.h"
 
 enum {
     MAX_ORDER_STEPS = 1000, /* of one search for a chain of needs between two jobs */
@@ -151,7 +152,7 @@ static void check_read(struct search *search, const struct job *reader,
     }
     const struct file_change *next =
         next_production(changes, count, last ? last - changes + 1 : 0, reader);
-    if (!next)
+    if (!next || slots_is_shell_function_job(search->inquiry->jobs, reader))
         return;
     /* A file that this build had already made may be reworked later by design, as ranlib does. */
     const struct job *writer = job_by_id(search, next->job);

@@ -98,13 +98,20 @@ static void read_make(const struct jobs *jobs, uint32_t process, struct slot_lim
         read_makeflags(handed_on, limit);
 }
 
+static const struct scheduler *find_scheduler(const struct program *program)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(schedulers); i++) {
+        if (strcmp(schedulers[i].name, program->name) == 0)
+            return &schedulers[i];
+    }
+    return NULL;
+}
+
 struct slot_limit slot_limit_of(const struct jobs *jobs, uint32_t process)
 {
     const struct program *program = &jobs->programs[process];
-    const struct scheduler *known = schedulers, *end = schedulers + G_N_ELEMENTS(schedulers);
-    while (known < end && strcmp(known->name, program->name) != 0)
-        known++;
-    if (known == end)
+    const struct scheduler *known = find_scheduler(program);
+    if (!known)
         return (struct slot_limit){.is_scheduler = program->role == ROLE_SCHEDULER};
 
     struct slot_limit limit = {.is_scheduler = true, .traits = known->traits};
@@ -128,4 +135,11 @@ bool slots_is_shell_function(const struct jobs *jobs, uint32_t process)
     uint32_t make = recording->processes[process].parent;
     return g_strcmp0(variable(recording, process, "MAKELEVEL"),
                      variable(recording, make, "MAKELEVEL")) == 0;
+}
+
+bool slots_is_shell_function_job(const struct jobs *jobs, const struct job *job)
+{
+    uint32_t parent = job->root ? jobs->recording->processes[job->root].parent : 0;
+    const struct scheduler *known = parent ? find_scheduler(&jobs->programs[parent]) : NULL;
+    return known && known->by_default == DEFAULT_MAKE && slots_is_shell_function(jobs, job->root);
 }

@@ -1,5 +1,6 @@
 #include "recorder/fanotify_opens.h"
 
+#include "model/hash.h"
 #include "recorder/clock.h"
 #include "recorder/fanotify_mounts.h"
 #include "recorder/file_calls.h"
@@ -23,6 +24,7 @@ struct fanotify_opens {
     GHashTable
         *files; /* identity -> (pid -> struct pending); thousands may have one library open */
     size_t count;
+    GHashTable *written; /* set of writer_key(): which process has written which file */
 };
 
 struct fanotify_opens *fanotify_opens_new(void)
@@ -30,6 +32,7 @@ struct fanotify_opens *fanotify_opens_new(void)
     struct fanotify_opens *opens = g_new0(struct fanotify_opens, 1);
     opens->files = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                                          (GDestroyNotify)g_hash_table_unref);
+    opens->written = g_hash_table_new(NULL, NULL);
     return opens;
 }
 
@@ -153,6 +156,11 @@ static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *
     return true;
 }
 
+static gpointer writer_key(GBytes *identity, const struct tracee *tracee)
+{
+    return GSIZE_TO_POINTER(hash_mix(g_bytes_hash(identity), tracee->id));
+}
+
 void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
                         const struct fanotify_access *access)
 {
@@ -168,9 +176,18 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
     /* An open and one close that come together settle each other. */
     bool alone = !(mask & FAN_OPEN) || (mask & FAN_CLOSE) == FAN_CLOSE;
     bool settled = alone && settle(tracer, opens, identity, access);
-    /* A close with no open was inherited, unless its open was merged into an earlier one's. */
-    if (!opened)
-        mask &= settled || !access->node ? 0 : FAN_CLOSE_WRITE;
+    /* A close with no open was inherited, unless its open was merged into an earlier one's. That
+     * hides nothing but where one of the two is a write. */
+    if (!opened && (settled || !access->node))
+        mask = 0;
+    else if (!opened &&
+             !g_hash_table_contains(opens->written, writer_key(identity, access->tracee)))
+        mask &= FAN_CLOSE_WRITE;
+    if (access->mask & FAN_CLOSE_WRITE) {
+        if (g_hash_table_size(opens->written) >= MAX_PENDING)
+            g_hash_table_remove_all(opens->written);
+        g_hash_table_add(opens->written, writer_key(identity, access->tracee));
+    }
     emit_closed(tracer, access->tracee->id, access->node, access->ts_ns, mask);
 }
 

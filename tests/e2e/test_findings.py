@@ -58,6 +58,11 @@ class Findings(Case):
     def test_the_chores_of_a_recipe_gain_nothing_from_more_jobs(self):
         self.silent("low-parallelism", self.build("all:\n" + "\tmkdir -p out\n" * 100))
 
+    def test_what_make_reads_while_parsing_is_no_race(self):
+        makefile = "OLD := $(shell cat version; sleep 0.1)\nall: other version\n"
+        makefile += "other:\n\tsleep 0.2\nversion:\n\techo 1 >version\n"
+        self.silent("race", self.build(makefile))
+
     def test_lost_jobserver(self):
         self.write("sub/Makefile", "all: a b c d\n" + sleepers("a b c d", 0.2))
         for call in ("env -u MAKEFLAGS make -B", "$(MAKE) -j1"):

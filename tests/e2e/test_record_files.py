@@ -68,6 +68,10 @@ class Files(Recording):
         self.shell("exec 3<in; sleep .2 & exec 3<&-; wait; (echo x >>in)")
         self.assertEqual(set(self.accesses(1)), {"read in"} if self.sees_files else set())
 
+    def test_a_read_that_begins_right_after_a_write(self):
+        self.shell(": >f; exec 3<f; /bin/true; exec 3<&-; /bin/true")
+        self.assert_accesses(["write f", "read f"])
+
     def test_overlapping_opens_of_one_file(self):
         (self.dir / "in").chmod(0o666)
         self.shell("exec 3<in; /bin/true; exec 4>>in; /bin/true; exec 4>&-; /bin/true")
