@@ -153,7 +153,7 @@ static bool load_directory(struct diff_inputs *inputs, const char *directory,
             shared = digest;
         else if (digest)
             g_ptr_array_add(digests, (void *)digest);
-        else if (g_str_has_suffix(files->pdata[i], ".buildprof"))
+        else if (failure && g_str_has_suffix(files->pdata[i], ".buildprof"))
             g_ptr_array_add(inputs->warnings, g_strconcat("left out ", failure->message, NULL));
     }
     if (digests->len == before && shared)
