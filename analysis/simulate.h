@@ -16,6 +16,7 @@ struct scenario {
     const bool *only;      /* the jobs that run; the others are up to date */
     const bool *urgent;    /* jobs that, with all they wait for, are first to get a slot */
     bool share_slots;      /* sub-makes that ran one job at a time get the jobserver back */
+    bool unrecorded;       /* without the time that the recorder held processes stopped */
 };
 
 /** Returns the predicted wall time. */

@@ -48,12 +48,24 @@ static double *find_queueing_ns(const struct graph *graph)
     return queued_ns;
 }
 
+/* Only the total is recorded. Nearly all stops come with the start and the end of a process. */
+static double stopped_ns_of(const struct jobs *jobs, uint32_t job)
+{
+    const struct recording *recording = jobs->recording;
+    if (recording->end.stopped_ns <= 0 || !jobs->jobs[job].root)
+        return 0;
+    return (double)recording->end.stopped_ns * jobs->jobs[job].processes->len /
+           recording->process_count;
+}
+
 static struct cost cost_of_job(const struct job *job, const struct step *step, double queued_ns,
-                               double speedup)
+                               double stopped_ns, double speedup)
 {
     double recorded_ns = (double)(step->end_ns - step->start_ns);
     double cpu_ns = cores_used(job) * recorded_ns;
     double alone_ns = CLAMP(recorded_ns - queued_ns, MIN(cpu_ns, recorded_ns), recorded_ns);
+    alone_ns -= MIN(stopped_ns, alone_ns / 4);
+    cpu_ns = MIN(cpu_ns, alone_ns * MAX(cores_used(job), 1));
     return (struct cost){
         .lead_ns = step->lead_ns,
         .work_ns = (int64_t)MIN(alone_ns / (speedup > 0 ? speedup : 1), 0x1p61),
@@ -120,6 +132,7 @@ struct cost *workload_of(const struct graph *graph, const struct scenario *scena
             continue;
         if (job)
             costs[id] = cost_of_job(&graph->jobs->jobs[job], step, queued_ns[job],
+                                    scenario->unrecorded ? stopped_ns_of(graph->jobs, job) : 0,
                                     scenario->speedup ? scenario->speedup[job] : 1);
         else
             costs[id] = (struct cost){step->lead_ns, step->end_ns - step->start_ns};

@@ -13,6 +13,7 @@
 struct request {
     char **jobs, **speedups, **touched;
     char *cores, *format;
+    gboolean unrecorded;
 };
 
 static void request_clear(struct request *request)
@@ -199,6 +200,7 @@ static bool read_request(const struct request *request, struct what_if *what_if,
             return false;
         add_slots(what_if->predictions, slots);
     }
+    what_if->scenario.unrecorded = request->unrecorded;
     return !request->cores ||
            parse_count("--cores", request->cores, &what_if->scenario.cores, error);
 }
@@ -222,6 +224,8 @@ static int run(const struct command *self, char **argv)
     const GOptionEntry options[] = {
         {"jobs", 'j', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.jobs,
          "predict the time with N jobs at once; repeatable", "N"},
+        {"unrecorded", 0, 0, G_OPTION_ARG_NONE, &request.unrecorded,
+         "predict a run without buildprof"},
         {"cores", 0, 0, G_OPTION_ARG_FILENAME, &request.cores,
          "on a machine with N CPUs; default: as recorded", "N"},
         {"speedup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.speedups,

@@ -29,6 +29,8 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
     double cores = what_if->scenario.cores;
     cores = cores ? cores : workload_recorded_cores(what_if->graph);
     assume(all, true, "Jobs and drivers take as long as they did; memory and disk never limit.");
+    assume(all, what_if->scenario.unrecorded,
+           "The time that the recorder held processes stopped is taken out.");
     if (isfinite(cores))
         g_ptr_array_add(all, g_strdup_printf("Jobs that compute share %g CPU%s (see --cores).",
                                              cores, cores == 1 ? "" : "s"));

@@ -24,6 +24,11 @@ predictions can be trusted.
 	Predict the time with _N_ jobs at once, or *unlimited*. Repeat it for
 	several predictions. The default is the *-j* of the recorded build.
 
+*--unrecorded*
+	Predict a run without buildprof: take the time for which the recorder held
+	processes stopped out of the jobs. It matters for builds of many short
+	processes.
+
 *--cores* _N_
 	Assume a machine with _N_ CPUs, or *unlimited*. The default is the number
 	that the recorded build had, so more jobs than that do not speed up work

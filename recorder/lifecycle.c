@@ -166,7 +166,7 @@ static void claim_child(struct tracer *tracer, struct task *parent, pid_t tid, i
     if (early)
         replay(tracer, early);
     else
-        waiter_expect(tracer->waiter, tid);
+        waiter_expect_newborn(tracer->waiter, tid);
 }
 
 void lifecycle_on_clone(struct tracer *tracer, struct task *parent, int event)

@@ -11,8 +11,10 @@ enum {
     CROWD = 128,      /* threads; below this, the kernel's walk is cheaper than avoiding it */
     SWEEP_EVERY = 64, /* events; bounds how long a thread late in the walk can be passed over */
     EXPECTED_COUNT = 8,
-    SWEEP_NS_PER_THREAD = 1000, /* keeps the sweeps of a crowd to a few percent of the time */
+    PAUSE_PER_SWEEP = 25, /* keeps the sweeps of a crowd to a few percent of the time */
 };
+
+#define MAX_PAUSE_NS (20 * NS_PER_MS)
 
 struct waiter {
     int options;
@@ -69,13 +71,16 @@ static void sweep(struct waiter *waiter)
 
 /* SIGCHLD names one thread, and waiting for a named thread takes constant time. Events that shared
  * its signal are nearly always those of threads resumed lately; a timed sweep finds the rest. */
-static void listen_to_crowd(struct waiter *waiter, size_t population)
+static void listen_to_crowd(struct waiter *waiter)
 {
     int64_t left_ns = waiter->sweep_ns - clock_now_ns();
     if (waiter->may_have_missed && left_ns <= 0) {
+        int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         sweep(waiter);
+        int64_t walk_ns =
+            (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) / (waiter->ready.length + 1);
         waiter->may_have_missed = false;
-        waiter->sweep_ns = clock_now_ns() + (int64_t)population * SWEEP_NS_PER_THREAD;
+        waiter->sweep_ns = clock_now_ns() + MIN(walk_ns * PAUSE_PER_SWEEP, MAX_PAUSE_NS);
         return;
     }
     sigset_t child;
@@ -101,7 +106,7 @@ enum wait_result waiter_next(struct waiter *waiter, size_t population, bool want
         if (waiter->crowded != (population > CROWD))
             set_crowded(waiter, population > CROWD);
         if (waiter->crowded)
-            listen_to_crowd(waiter, population);
+            listen_to_crowd(waiter);
         else if (++waiter->since_sweep >= SWEEP_EVERY)
             sweep(waiter);
         else if (take(waiter, -1, 0, want_usage, event) > 0)
@@ -125,6 +130,12 @@ void waiter_expect(struct waiter *waiter, pid_t tid)
             return;
     }
     waiter->expected[waiter->expected_next++ % EXPECTED_COUNT] = tid;
+}
+
+void waiter_expect_newborn(struct waiter *waiter, pid_t tid)
+{
+    if (waiter->crowded && !take_if_ready(waiter, tid))
+        waiter_expect(waiter, tid);
 }
 
 void waiter_put_back(struct waiter *waiter, const struct wait_event *event)

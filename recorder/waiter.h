@@ -35,6 +35,9 @@ enum wait_result waiter_next(struct waiter *waiter, size_t population, bool want
 /** Notes that @tid is likely to be heard from soon. */
 void waiter_expect(struct waiter *waiter, pid_t tid);
 
+/** The same for a new thread, whose first stop may have shared a signal with its parent's. */
+void waiter_expect_newborn(struct waiter *waiter, pid_t tid);
+
 /** Makes @event the next one, for a caller that took it from the kernel and cannot handle it. */
 void waiter_put_back(struct waiter *waiter, const struct wait_event *event);
 

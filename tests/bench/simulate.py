@@ -27,7 +27,14 @@ def record(argv, cwd, trace):
 
 def predict(trace, slots):
     """Returns the predicted seconds for each number of slots."""
-    argv = [BUILDPROF, "simulate", trace, "--format", "json", *(f"--jobs={n}" for n in slots)]
+    argv = [
+        BUILDPROF,
+        "simulate",
+        trace,
+        "--unrecorded",
+        "--format=json",
+        *(f"--jobs={n}" for n in slots),
+    ]
     answer = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
     return {row["jobs"]: row["wall_ns"] / 1e9 for row in answer["predictions"]}
 

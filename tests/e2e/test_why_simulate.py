@@ -108,6 +108,17 @@ class Simulate(Recorded):
         self.write("unused.txt", "")
         self.assertEqual(self.simulate("--touch", "unused.txt")["rebuilt"], [])
 
+    def test_unrecorded_takes_out_at_most_the_recorders_stops(self):
+        self.record("sh", "-c", "for i in $(seq 30); do sleep 0.002; done", output="s.buildprof")
+        argv = ["simulate", "s.buildprof", "--jobs=1", "--format=json"]
+        recorded, unrecorded = (
+            json.loads(self.buildprof(*argv, *flags).stdout)["predictions"][0]["wall_ns"]
+            for flags in ([], ["--unrecorded"])
+        )
+        self.assertGreater(recorded, unrecorded)
+        (build,) = self.rows("build", "s.buildprof")
+        self.assertLessEqual(recorded - unrecorded, build["stopped_ns"])
+
     def test_text_states_the_assumptions(self):
         text = self.buildprof("simulate", "t.buildprof").stdout
         self.assertRegex(text, r"(?s)\n +1 .* 100%\n +2 .*\n +16 .*Assumptions:\n  - ")
