@@ -27,7 +27,10 @@ class Interrupted(Recording):
         return path
 
     def test_an_interrupt_leaves_a_finished_trace_with_the_running_jobs_marked(self):
-        self.write("Makefile", "all: quick slow\nquick:\n\t@cat in >o\nslow:\n\t@echo; sleep 60\n")
+        self.write(
+            "Makefile",
+            "all: quick slow\nquick:\n\t@cat in >o\nslow:\n\t@echo; while sleep .1; do :; done\n",
+        )
         for send, number in ((os.killpg, 2), (os.kill, 15), (os.killpg, 1)):
             recording = self.begin("exec make")
             send(recording.pid, number)
