@@ -5,6 +5,7 @@
 #include "recorder/clock.h"
 #include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
+#include "recorder/exec_signals.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/memory.h"
 #include "recorder/procfs.h"
@@ -248,6 +249,7 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
     struct tracee *tracee = task->tracee;
     task->on_return = NULL;
     task->restarting = task->born_untraced = false;
+    exec_signals_on_exec(tracee);
     backend_execed(tracer, task);
     tracee_renew_space(tracer, tracee);
     if (tracee->execed) {
@@ -297,6 +299,7 @@ void lifecycle_on_exit(struct tracer *tracer, struct task *task)
     task->exiting = true;
     task->tracee->exiting++;
     tracer->exiting++;
+    exec_signals_on_exit(task);
     finish_last_call(tracer, task);
     backend_exiting(tracer, task);
     if (tracer->compiler_traces)

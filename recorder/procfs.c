@@ -79,6 +79,15 @@ bool proc_has_signal(pid_t tid, const char *label, int signal)
     return proc_status_field(tid, label, 16) >> (signal - 1) & 1;
 }
 
+bool proc_signal_is_default(pid_t tid, int signal)
+{
+    char status[STATUS_SIZE];
+    return proc_read(tid, "status", status, sizeof status) &&
+           !((proc_field(status, "SigCgt:", 16) | proc_field(status, "SigIgn:", 16)) >>
+                 (signal - 1) &
+             1);
+}
+
 bool proc_is_unlimited(pid_t tid, int resource, const char *label)
 {
     struct rlimit limit;

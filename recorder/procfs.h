@@ -42,6 +42,9 @@ bool proc_read_link(const char *link, char *buffer);
 /** Whether @signal is in one of the status file's sets, such as "SigIgn:". */
 bool proc_has_signal(pid_t tid, const char *label, int signal);
 
+/** Whether @signal is neither caught nor ignored. False if that cannot be read. */
+bool proc_signal_is_default(pid_t tid, int signal);
+
 /** Whether the soft limit on @resource, called @label in the "limits" file, is infinite. */
 bool proc_is_unlimited(pid_t tid, int resource, const char *label);
 

@@ -3,6 +3,7 @@
 #include "recorder/backend.h"
 #include "recorder/calls.h"
 #include "recorder/clock.h"
+#include "recorder/exec_signals.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/lifecycle.h"
 #include "recorder/procfs.h"
@@ -70,7 +71,7 @@ static bool cannot_die_traced(const struct task *task, int signal)
 /* Returns the signal to deliver. */
 static int on_signal(struct tracer *tracer, struct task *task, int signal)
 {
-    if (!backend_step_out(tracer, task, signal))
+    if (!backend_step_out(tracer, task, signal) || !exec_signals_admit(task, signal))
         return 0;
     if (cannot_die_traced(task, signal)) {
         backend_exiting(tracer, task);

@@ -33,6 +33,10 @@ struct tracee {
     struct space *space;
     struct compiler_run *compiler; /* compiler_traces.c */
 
+    /* exec_signals.c */
+    int fatal_signal;   /* was passed to one of several threads */
+    bool stop_in_doubt; /* a stop signal was pending as a thread ended */
+
     struct usage spent; /* by earlier programs; the kernel's counters run on through exec */
     struct usage known; /* the latest totals; I/O is that of ended threads only */
     int64_t sampled_cpu_ns;

@@ -22,6 +22,11 @@ class Stress(Recording):
             unfinished = [r for r in rows if r["exit_code"] is None and r["id"] not in replaced]
             self.assertEqual(unfinished, [], seed)
 
+    def test_signals_that_race_with_an_exec_by_a_thread(self):
+        self.probe("stress", "exec-race", "600", flags=["-q"], timeout=120)
+        children = [row for row in self.rows("process") if row["parent"] == 1]
+        self.assertEqual(len(children), 600)
+
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,7 @@
 /*
  * stress SEED: threads start children that fork, vfork, exec, make threads, and are signalled and
  * killed at random moments. Prints "PID CODE" for every child that was waited for.
+ * exec-race COUNT: signals children just as one of their two threads execs.
  */
 #include "probe.h"
 
@@ -18,6 +19,19 @@ static void *exec_self(void *data)
 {
     execl(self, self, "exit", "7", NULL);
     return data;
+}
+
+static void *exec_pause(void *data)
+{
+    execl(self, self, "pause", NULL);
+    return data;
+}
+
+static _Noreturn void pause_for_ever(char **arguments)
+{
+    (void)arguments;
+    for (;;)
+        pause();
 }
 
 static void *exit_process(void *data)
@@ -102,10 +116,48 @@ static void stress(char **arguments)
     exit(42);
 }
 
+/* Starts a child in which a second thread execs, and returns at about that moment. */
+static pid_t start_exec_by_thread(unsigned *seed)
+{
+    int ready[2];
+    CHECK(pipe2(ready, O_CLOEXEC) == 0);
+    pid_t pid = fork();
+    if (pid == 0) {
+        start_thread(exec_pause, NULL);
+        close(ready[1]);
+        pause_for_ever(NULL);
+    }
+    close(ready[1]);
+    CHECK(pid > 0 && read(ready[0], &(char){0}, 1) == 0);
+    close(ready[0]);
+    usleep((unsigned)rand_r(seed) % 300);
+    return pid;
+}
+
+/* Never ends if a SIGSTOP overtakes its SIGCONT, or a SIGTERM is lost. */
+static void exec_race(char **arguments)
+{
+    unsigned seed = 1;
+    for (long i = number(arguments[0]); i > 0; i--) {
+        pid_t pid = start_exec_by_thread(&seed);
+        if (i % 2) {
+            kill(pid, SIGSTOP);
+            usleep((unsigned)rand_r(&seed) % 100);
+            kill(pid, SIGCONT);
+            usleep(1000);
+        }
+        kill(pid, SIGTERM);
+        CHECK(wait_for(pid) == SIGTERM);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {
-        {"stress", stress}, {"exit", exit_with}, {"behave", behave}};
+    static const struct scene scenes[] = {{"stress", stress},
+                                          {"exit", exit_with},
+                                          {"behave", behave},
+                                          {"pause", pause_for_ever},
+                                          {"exec-race", exec_race}};
     (void)argc;
     self = argv[0];
     return probe_main(argv, scenes, COUNT(scenes));
