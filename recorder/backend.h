@@ -17,6 +17,8 @@ struct backend {
 
     /** A thread is stopped at the entry of an open. Returns true if it has been dealt with. */
     bool (*take_open)(struct tracer *tracer, struct task *task);
+    /** A stop has been dealt with, and the thread may be running again. */
+    void (*resumed)(struct tracer *tracer, struct task *task);
     /** Emits all accesses that have happened and are not yet reported. */
     void (*drain_all)(struct tracer *tracer);
 
@@ -61,6 +63,7 @@ const struct backend *const *backend_automatic(void);
     ((tracer)->backend->hook ? (tracer)->backend->hook(__VA_ARGS__) : (void)0)
 
 #define backend_stop(t) BACKEND_CALL(t, stop, t)
+#define backend_resumed(t, task) BACKEND_CALL(t, resumed, t, task)
 #define backend_drain_all(t) BACKEND_CALL(t, drain_all, t)
 #define backend_cloned(t, parent, child) BACKEND_CALL(t, cloned, t, parent, child)
 #define backend_execing(t, task) BACKEND_CALL(t, execing, t, task)

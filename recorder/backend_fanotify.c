@@ -11,6 +11,7 @@
 #include "model/error.h"
 #include "recorder/account.h"
 #include "recorder/calls.h"
+#include "recorder/clock.h"
 #include "recorder/emit.h"
 #include "recorder/fanotify_mounts.h"
 #include "recorder/fanotify_opens.h"
@@ -26,6 +27,7 @@ enum {
     EVENTS = FAN_OPEN | FAN_OPEN_EXEC | FAN_CLOSE | FAN_DELETE | FAN_ONDIR,
     BUFFER_SIZE = 1 << 16,
     MAX_EVENT_SIZE = 1024,
+    FLOOD_BYTES_PER_MS = 2048, /* about 25 events */
 };
 
 struct fanotify_state {
@@ -128,6 +130,10 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
         return;
     const GString *batch = state->batch;
     read_queue(tracer->backend_fd, state->batch);
+    /* The kernel searches the queue for each new event's twin, so a long one slows every open. */
+    int64_t span_ms = (tracer->now_ns - state->drained_ns) / NS_PER_MS;
+    if (span_ms > 0)
+        tracer->flooded = batch->len / (size_t)span_ms > FLOOD_BYTES_PER_MS;
     /* Their order is known, and that they came since the last time; spread them over that span. */
     double ns_per_byte = (double)(tracer->now_ns - state->drained_ns) / (double)(batch->len + 1);
     struct fanotify_event_metadata event;
@@ -179,6 +185,7 @@ static void stop(struct tracer *tracer)
     fanotify_opens_flush(tracer, ((struct fanotify_state *)tracer->backend_data)->opens);
     close(tracer->backend_fd);
     tracer->backend_fd = -1;
+    tracer->flooded = false;
 }
 
 const struct backend backend_fanotify = {

@@ -235,10 +235,9 @@ static bool clear_the_way(struct tracer *tracer, struct fast_path *fast, struct 
     if (site != FAST_SITE_DIVERTED && !divert)
         return false;
     struct fast_header header = {0};
-    if (fast->live && !inline_log_drain(tracer, log_of(tracer), fast, task, &header))
+    if (fast->live && !inline_log_fetch(tracer, log_of(tracer), fast, task, &header))
         return false;
-    /* Starting up failed or was interrupted, or the lock's holder has yet to report itself.
-     */
+    /* Starting up failed or was interrupted, or the lock's holder has yet to report itself. */
     if (!fast->ready || task->tracee->space->untouchable || (fast->live && !fast->enabled))
         return false;
     if (divert && !arch_fast_open->divert(task->tid, task->call.address, &fast->region))
@@ -265,6 +264,12 @@ static bool take_open(struct tracer *tracer, struct task *task)
     if (!fast)
         return install(task);
     return clear_the_way(tracer, fast, task) && arch_fast_open->redo(task->tid, &fast->region);
+}
+
+/* Resolving a full log takes about as long as filling it, so the process need not wait for that. */
+static void resumed(struct tracer *tracer, struct task *task)
+{
+    inline_log_emit(tracer, log_of(tracer), task);
 }
 
 static void cloned(struct tracer *tracer, struct task *parent, struct task *child)
@@ -334,6 +339,7 @@ const struct backend backend_inline = {
     .start = start,
     .stop = pause_all,
     .take_open = take_open,
+    .resumed = resumed,
     .drain_all = drain_all,
     .cloned = cloned,
     .execing = leaving,

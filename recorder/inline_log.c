@@ -18,6 +18,7 @@ struct moment {
 struct inline_log {
     struct moment first, latest;
     double ns_per_tick;
+    size_t fetched; /* bytes of entries that are still to be emitted */
     char entries[FAST_DATA_SIZE];
 };
 
@@ -41,7 +42,7 @@ static struct moment read_moment(void)
 
 struct inline_log *inline_log_new(void)
 {
-    struct inline_log *log = g_new(struct inline_log, 1);
+    struct inline_log *log = g_new0(struct inline_log, 1);
     log->first = read_moment();
     return log;
 }
@@ -104,34 +105,54 @@ bool inline_log_set(const struct fast_path *fast, pid_t tid, unsigned field, uin
     return memory_write(tid, fast->region.address + FAST_CODE_SIZE + field, &value, sizeof value);
 }
 
-bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
+static void distrust(struct tracer *tracer, struct fast_path *fast, struct task *task)
+{
+    emit_gap(tracer, "lost", fast->owner->id,
+             "%s overwrote the log of its opens; --backend ptrace keeps none", fast->owner->name);
+    task->tracee->space->untouchable = true;
+    fast->enabled = fast->live = false;
+    inline_log_set(fast, task->tid, FAST_ENABLED, 0);
+}
+
+bool inline_log_fetch(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
                       struct task *task, struct fast_header *header)
 {
     uint64_t data = fast->region.address + FAST_CODE_SIZE;
     if (!memory_read(task->tid, data, header, sizeof *header))
         return false;
     fast->ready |= header->ready != 0;
-    if (fast->enabled && header->head != fast->consumed) {
+    if (fast->enabled &&
+        (header->head < fast->consumed || header->head > FAST_DATA_SIZE - FAST_ENTRIES)) {
+        distrust(tracer, fast, task);
+    } else if (fast->enabled && header->head > fast->consumed) {
         size_t size = header->head - fast->consumed;
-        bool sound = header->head > fast->consumed && header->head <= FAST_DATA_SIZE - FAST_ENTRIES;
-        if (sound &&
-            !memory_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
+        if (!memory_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
             return false;
+        log->fetched = size;
         fast->consumed = header->head;
         /* No thread writes to a full log, so this cannot race. */
         if (header->head > FAST_FULL && inline_log_set(fast, task->tid, FAST_HEAD, 0))
             fast->consumed = 0;
-        if (!sound || (emit_is_on(tracer) && !emit_entries(tracer, log, fast, task->tid, size))) {
-            emit_gap(tracer, "lost", fast->owner->id,
-                     "%s overwrote the log of its opens; --backend ptrace keeps none",
-                     fast->owner->name);
-            task->tracee->space->untouchable = true;
-            fast->enabled = fast->live = false;
-            inline_log_set(fast, task->tid, FAST_ENABLED, 0);
-        }
     }
     fast->live &= fast->enabled || header->lock;
     return true;
+}
+
+void inline_log_emit(struct tracer *tracer, struct inline_log *log, struct task *task)
+{
+    struct fast_path *fast = task->tracee->space->fast;
+    size_t size = log->fetched;
+    log->fetched = 0;
+    if (size && emit_is_on(tracer) && !emit_entries(tracer, log, fast, task->tid, size))
+        distrust(tracer, fast, task);
+}
+
+bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
+                      struct task *task, struct fast_header *header)
+{
+    bool readable = inline_log_fetch(tracer, log, fast, task, header);
+    inline_log_emit(tracer, log, task);
+    return readable;
 }
 
 /* Returns whether there was an entry that came after the log was last read. */

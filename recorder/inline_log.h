@@ -9,8 +9,7 @@ struct fast_path {
     struct fast_region region;
     bool ready;   /* the stub has made its log writable */
     bool enabled; /* as we last set it */
-    bool
-        live; /* it is enabled, or a thread that began an open while it was may not have finished */
+    bool live;    /* it is enabled, or an open that began while it was may not have finished */
     uint32_t consumed;
     /* Whose the entries are. The log is off while either could be in doubt. */
     struct tracee *owner;
@@ -27,6 +26,11 @@ struct inline_log *inline_log_new(void);
  */
 bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
                       struct task *task, struct fast_header *header);
+
+/** Its two halves. Only the first needs the thread; nothing else may use @log between them. */
+bool inline_log_fetch(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
+                      struct task *task, struct fast_header *header);
+void inline_log_emit(struct tracer *tracer, struct inline_log *log, struct task *task);
 
 /** Emits an open that the stopped @task made in the stub and did not log. */
 void inline_log_recover(struct tracer *tracer, struct inline_log *log, struct task *task,

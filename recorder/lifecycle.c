@@ -135,6 +135,7 @@ static struct task *add_child(struct tracer *tracer, struct task *parent, pid_t 
     }
     struct task *child = task_add(tracer, tid, tracee, view);
     child->own_filter = parent->own_filter;
+    elder->has_threads |= tracee == elder;
     if (tracee != elder)
         emit_birth(tracer, child, elder->id, born_ns);
     backend_cloned(tracer, parent, child);
@@ -150,7 +151,8 @@ static void replay(struct tracer *tracer, const struct early_event *early)
 static void claim_child(struct tracer *tracer, struct task *parent, pid_t tid, int event)
 {
     const struct early_event *early = g_hash_table_lookup(tracer->early, GINT_TO_POINTER(tid));
-    bool audible = waiter_can_hear(tracer->waiter, tid);
+    bool audible =
+        (early && WIFSTOPPED(early->event.status)) || waiter_can_hear(tracer->waiter, tid);
     /* A death under this id was that of an earlier holder. */
     if (early && audible && !WIFSTOPPED(early->event.status))
         early = NULL;

@@ -135,8 +135,11 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
             signal = on_signal(tracer, task, WSTOPSIG(status));
     }
     task = task_find(tracer, tid); /* exec may have replaced it, and a release removed it */
-    if (task && !task->held)
+    if (!task)
+        return;
+    if (!task->held)
         task_resume(tracer, task, signal);
+    backend_resumed(tracer, task);
 }
 
 void stops_handle(struct tracer *tracer, const struct wait_event *event)

@@ -26,8 +26,9 @@ struct tracee {
     pid_t pid, ppid;
     uint32_t id; /* of the present process */
     char *name;  /* of the present program, for messages */
-    bool execed, has_children;
-    bool unreadable; /* its memory could not be read, and a gap says so */
+    bool execed;
+    bool has_children, has_threads; /* or ever had; a leader alone does not count */
+    bool unreadable;                /* its memory could not be read, and a gap says so */
     GQueue tasks;
     unsigned exiting;
     struct space *space;

@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #define TICK_NS (50 * NS_PER_MS)
+#define FLOOD_TICK_NS (2 * NS_PER_MS)
 #define SAMPLE_NS (100 * NS_PER_MS)
 /* Bounds how long a symbolic link that changed outside the build can be resolved wrongly. */
 #define FORGET_NS (10 * NS_PER_S)
@@ -101,7 +102,8 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
 
 struct schedule {
     bool finished;
-    int64_t tick_ns, sample_ns, forget_ns;
+    int64_t timer_ns; /* its present interval */
+    int64_t drain_ns, tick_ns, sample_ns, forget_ns;
 };
 
 static void sample(struct tracer *tracer, struct schedule *due)
@@ -132,17 +134,25 @@ static void tick(struct tracer *tracer, struct schedule *due)
         finish_recording(tracer, true);
         due->finished = true;
     }
+}
+
+static void adjust_timer(const struct tracer *tracer, struct schedule *due)
+{
     /* With only a daemon left to serve, there is no need to wake so often. */
-    if (due->finished && !tracer->emitter)
-        set_timer(NS_PER_S - NS_PER_MS);
+    int64_t interval_ns = due->finished && !tracer->emitter ? NS_PER_S - NS_PER_MS
+                          : tracer->flooded                 ? FLOOD_TICK_NS
+                                                            : TICK_NS;
+    if (interval_ns != due->timer_ns)
+        set_timer(interval_ns);
+    due->timer_ns = interval_ns;
 }
 
 static void serve(struct tracer *tracer)
 {
     struct schedule due = {.sample_ns = SAMPLE_NS - TICK_NS / 2, .forget_ns = FORGET_NS};
     listen_to_signals();
-    set_timer(TICK_NS);
     for (;;) {
+        adjust_timer(tracer, &due);
         struct wait_event event;
         enum wait_result result = waiter_next(tracer->waiter, g_hash_table_size(tracer->tasks),
                                               tracer->exiting > 0, &event);
@@ -151,6 +161,10 @@ static void serve(struct tracer *tracer)
             break;
         if (result == WAIT_EVENT)
             stops_handle(tracer, &event);
+        if (tracer->flooded && tracer->now_ns >= due.drain_ns) {
+            backend_drain_all(tracer);
+            due.drain_ns = tracer->now_ns + FLOOD_TICK_NS / 2;
+        }
         if (tracer->now_ns >= due.tick_ns)
             tick(tracer, &due);
         resolver_trim(tracer->resolver);

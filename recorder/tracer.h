@@ -21,6 +21,7 @@ struct tracer {
     const struct backend *backend; /* never NULL */
     void *backend_data;
     int backend_fd; /* a descriptor that the back end needs kept, or -1 */
+    bool flooded;   /* the back end asks to be drained far more often than usual */
     bool traced, filtered, has_proc;
     bool caller_leads_terminal;
     bool sees_names;          /* changes of directory and of file names cause stops */

@@ -40,11 +40,13 @@ void usage_read_peak(const struct task *task)
     known->max_rss_bytes = MAX(known->max_rss_bytes, bytes);
 }
 
-static void add_io(struct usage *usage, pid_t tid)
+static void add_io(struct usage *usage, const struct task *task)
 {
-    char name[32], text[512];
-    snprintf(name, sizeof name, "task/%d/io", tid);
-    if (!proc_read(tid, name, text, sizeof text))
+    /* The process's own file is quicker to open, but adds in ended threads and children. */
+    char name[32] = "io", text[512];
+    if (task->tracee->has_children || task->tracee->has_threads)
+        snprintf(name, sizeof name, "task/%d/io", task->tid);
+    if (!proc_read(task->tid, name, text, sizeof text))
         return;
     usage->read_bytes += proc_field(text, "rchar:", 10);
     usage->write_bytes += proc_field(text, "wchar:", 10);
@@ -53,7 +55,7 @@ static void add_io(struct usage *usage, pid_t tid)
 void usage_read_exiting(const struct task *task)
 {
     struct tracee *tracee = task->tracee;
-    add_io(&tracee->known, task->tid);
+    add_io(&tracee->known, task);
     if (tracee->exiting < tracee->tasks.length && task->tid != tracee->pid)
         return;
     usage_read_peak(task);
@@ -88,7 +90,7 @@ struct usage usage_settle(struct tracer *tracer, struct tracee *tracee)
     for (const GList *link = tracee->tasks.head; link; link = link->next) {
         const struct task *task = link->data;
         if (!task->exiting)
-            add_io(&total, task->tid);
+            add_io(&total, task);
     }
     int64_t own_ns = MAX(cpu_ns(&total) - cpu_ns(spent), 0);
     int64_t user_ns = CLAMP(total.user_ns - spent->user_ns, 0, own_ns);
