@@ -58,8 +58,11 @@ void usage_read_exiting(const struct task *task)
     add_io(&tracee->known, task);
     if (tracee->exiting < tracee->tasks.length && task->tid != tracee->pid)
         return;
-    usage_read_peak(task);
-    usage_read_running(tracee);
+    /* What its death will report is its own, but for children and, in the peak, earlier programs. */
+    if (tracee->has_children || tracee->execed)
+        usage_read_peak(task);
+    if (tracee->has_children)
+        usage_read_running(tracee);
 }
 
 static int64_t timeval_ns(struct timeval time)

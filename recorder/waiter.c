@@ -53,10 +53,21 @@ static pid_t take(const struct waiter *waiter, pid_t tid, int options, bool want
     return event->tid;
 }
 
+static void stop_expecting(struct waiter *waiter, pid_t tid)
+{
+    for (size_t i = 0; i < EXPECTED_COUNT; i++) {
+        if (waiter->expected[i] == tid)
+            waiter->expected[i] = 0;
+    }
+}
+
 static bool take_if_ready(struct waiter *waiter, pid_t tid)
 {
     struct wait_event event;
-    if (take(waiter, tid, WNOHANG, true, &event) <= 0)
+    pid_t taken = take(waiter, tid, WNOHANG, true, &event);
+    if (taken)
+        stop_expecting(waiter, taken > 0 ? taken : tid);
+    if (taken <= 0)
         return false;
     g_queue_push_tail(&waiter->ready, g_memdup2(&event, sizeof event));
     return true;
