@@ -11,6 +11,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("BUILDPROF_SHARED", SOURCE.parent / "shared"))
 BUILD = Path(os.environ.get("BUILDPROF_BUILD", "build")).resolve()
 BUILDPROF = BUILD / "buildprof"
+PROBES = BUILD / "tests" / "probes"
 GENERATE = BUILD / "tests" / "bench" / "generate"
 
 

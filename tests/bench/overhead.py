@@ -15,9 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILD, BUILDPROF, timed
+from common import BUILDPROF, PROBES, timed
 
-PROBES = BUILD / "tests" / "probes"
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 HEADERS = (
     "assert ctype errno fcntl limits math pthread signal stdint stdio stdlib string time unistd"

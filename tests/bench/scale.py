@@ -1,17 +1,22 @@
 #!/usr/bin/env python3
-"""Measures the writing, reading and finishing of generated recordings of very large builds.
+"""Measures very large builds: one that is really recorded, and generated recordings.
 
 The larger one needs about 5 GB of memory and 1 GB in the temporary folder.
 """
 
 import argparse
 import json
+import os
+import re
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
+from collections import Counter
 from pathlib import Path
 
-from common import BUILDPROF, GENERATE, SHARED, median_run, print_head, print_row, run
+from common import BUILDPROF, GENERATE, PROBES, SHARED, median_run, print_head, print_row, run
 
 PERFETTO = SHARED / "tools" / "perfetto"
 ACCESSES_PER_PROCESS = 100
@@ -57,6 +62,45 @@ def load_in_perfetto(trace, processes):
     return f"Perfetto loads all {slices:,} processes without errors in {load.wall:.1f} s."
 
 
+def peak_megabytes(pid):
+    """Adds up the peaks of a process and its children, which for buildprof is the whole recorder."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    texts = (Path(f"/proc/{each}/status").read_text() for each in (pid, *children))
+    return sum(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in texts) * 1024 / 1e6
+
+
+def record(folder, trace, processes):
+    files = processes // 4
+    for i in range(files):
+        (folder / f"f{i}").touch()
+    build = f'seq {processes} | xargs -n 1 -P "$(nproc)" "$0" job {files}; echo; read -r _ || true'
+    argv = [BUILDPROF, "-q", "--no-open", "-o", trace, "--", "sh", "-c", build, PROBES / "files"]
+    with subprocess.Popen(argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        recording = peak_megabytes(child.pid)
+        started = time.perf_counter()
+        child.stdin.close()
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        finishing = time.perf_counter() - started
+    if child.returncode:
+        sys.exit(f"failed: {argv}")
+    counts = Counter()
+    with subprocess.Popen(
+        [BUILDPROF, "export", trace, "--format=jsonl"], stdout=subprocess.PIPE
+    ) as export:
+        gaps = json.loads(export.stdout.readline())["gaps"]
+        counts.update(re.match(rb'{"type": ?"(\w+)', line)[1] for line in export.stdout)
+    return {
+        "Processes": counts[b"process"],
+        "File accesses": counts[b"file"],
+        "Gaps": len(gaps),
+        "Recorder while the build runs, peak MB": recording,
+        "Finishing, s": finishing,
+        "Finishing, peak MB": usage.ru_maxrss * 1024 / 1e6,
+        "Finished file, bytes an access": trace.stat().st_size / counts[b"file"],
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a fiftieth of the size, one round")
@@ -64,6 +108,10 @@ def main():
 
     with tempfile.TemporaryDirectory(prefix="buildprof-scale-") as folder:
         journal, trace = Path(folder, "journal"), Path(folder, "trace")
+        print_head("Recorded build", "")
+        for row in record(Path(folder), trace, processes).items():
+            print_row(*row)
+
         base = measure(journal, trace, processes, rounds)
         loaded = load_in_perfetto(trace, base["Processes"])
         tenfold = measure(journal, trace, processes * 10, rounds)

@@ -73,8 +73,29 @@ static void in_turn(char **arguments)
     }
 }
 
+/* job FILES N: for the benchmark, like a compiler. Finds 48 of f0, f1, ... at the second attempt,
+ * and writes a file of its own. */
+static void job(char **arguments)
+{
+    long files = number(arguments[0]);
+    unsigned seed = (unsigned)number(arguments[1]);
+    char name[32];
+    for (int i = 0; i < 48; i++) {
+        snprintf(name, sizeof name, "include/f%ld", rand_r(&seed) % files);
+        miss_file(name);
+        read_file(strchr(name, '/') + 1);
+    }
+    snprintf(name, sizeof name, "%s.o", arguments[1]);
+    CHECK(creat(name, 0600) >= 0);
+}
+
 static const struct scene scenes[] = {
-    {"every-call", every_call},       {"old-calls", old_calls}, {"unnamed", unnamed},
-    {"by-descriptor", by_descriptor}, {"io-uring", io_uring},   {"in-turn", in_turn},
+    {"every-call", every_call},
+    {"old-calls", old_calls},
+    {"unnamed", unnamed},
+    {"by-descriptor", by_descriptor},
+    {"io-uring", io_uring},
+    {"in-turn", in_turn},
+    {"job", job},
 };
 PROBE_MAIN(scenes)
