@@ -17,12 +17,13 @@ struct pending {
     unsigned count;
     enum path_type type;
     int64_t ts_ns;
+    uint64_t closes; /* seen from its process since; its own may have been merged into them */
     char path[];
 };
 
 struct fanotify_opens {
-    GHashTable
-        *files; /* identity -> (pid -> struct pending); thousands may have one library open */
+    /* identity -> (pid -> struct pending); thousands may have one library open */
+    GHashTable *files;
     size_t count;
     GHashTable *written; /* set of writer_key(): which process has written which file */
 };
@@ -63,6 +64,10 @@ static void emit_pending(struct tracer *tracer, const struct pending *pending, u
 
 static void emit_unclosed(struct tracer *tracer, const struct pending *pending)
 {
+    if (pending->closes) {
+        emit_pending(tracer, pending, pending->closes);
+        return;
+    }
     struct stat info;
     int64_t opened_ns = tracer->session->start_unix_ns + pending->ts_ns;
     bool changed = stat(pending->path, &info) == 0 && S_ISREG(info.st_mode) &&
@@ -79,7 +84,7 @@ static gpointer newest_opener(GHashTable *by_pid)
     g_hash_table_iter_init(&iter, by_pid);
     for (gpointer pid, entry; g_hash_table_iter_next(&iter, &pid, &entry);) {
         const struct pending *pending = entry;
-        if (pending->ts_ns > newest_ns) {
+        if (pending->ts_ns > newest_ns && pending->closes != FAN_CLOSE_NOWRITE) {
             newest_ns = pending->ts_ns;
             newest = pid;
         }
@@ -129,6 +134,16 @@ static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *id
     opens->count += g_hash_table_insert(by_pid, pid, pending);
 }
 
+static void note_close(const struct fanotify_opens *opens, GBytes *identity,
+                       const struct fanotify_access *access)
+{
+    GHashTable *by_pid = opens->count ? g_hash_table_lookup(opens->files, identity) : NULL;
+    struct pending *pending =
+        by_pid ? g_hash_table_lookup(by_pid, GINT_TO_POINTER(access->tracee->pid)) : NULL;
+    if (pending)
+        pending->closes |= access->mask & FAN_CLOSE;
+}
+
 /* Returns whether the close belonged to an open that was kept. */
 static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *identity,
                    const struct fanotify_access *access)
@@ -173,6 +188,7 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
             keep(tracer, opens, identity, access);
         return;
     }
+    note_close(opens, identity, access);
     /* An open and one close that come together settle each other. */
     bool alone = !(mask & FAN_OPEN) || (mask & FAN_CLOSE) == FAN_CLOSE;
     bool settled = alone && settle(tracer, opens, identity, access);

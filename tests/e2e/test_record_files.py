@@ -2,6 +2,7 @@
 
 import base64
 import os
+import random
 import unittest
 
 from harness import main
@@ -17,6 +18,23 @@ class Files(Recording):
             expected = [line for line in expected if self.sees_files and line[:4] != "miss"]
         self.assertEqual(sorted(self.accesses().elements()), sorted(expected))
         self.assertEqual(self.gap_kinds(), set())
+
+    def test_reads_and_writes_are_told_apart_however_opens_and_closes_overlap(self):
+        """fanotify merges whatever is waiting, and a rename makes it read its queue."""
+        chance, script, expected = random.Random(1), [], set()
+        for name in (f"f{i}" for i in range(150)):
+            self.write(name, "").chmod(0o666)
+            held = set()
+            for fd in chance.choices((3, 4), k=chance.randint(1, 6)):
+                op, arrow = chance.choice((("read", "<"), ("write", "<>")))
+                script.append(f"exec {fd}>&-" if fd in held else f"exec {fd}{arrow}{name}")
+                expected |= set() if fd in held else {f"{op} {name}"}
+                held ^= {fd}
+                script += ["mv x y; mv y x"] * (chance.random() < 0.2)
+            script.append("exec 3>&- 4>&-")
+        self.write("x", "")
+        self.shell("\n".join([*script, "for f in f*; do (echo >>$f); done"]))
+        self.assertEqual(set(self.accesses(process=1)), expected if self.sees_files else set())
 
     def test_every_call(self):
         self.mkdir("d")
