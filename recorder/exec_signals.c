@@ -4,6 +4,7 @@
 #include "recorder/procfs.h"
 
 #include <signal.h>
+#include <sys/ptrace.h>
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 #define STOPPING (BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU))
@@ -28,8 +29,9 @@ bool exec_signals_admit(struct task *task, int signal)
         tracee->stop_in_doubt = false;
         return signal == SIGCONT || !is_leaving_exec(task->tid);
     }
+    /* The first process of a pid namespace survives what it does not catch. */
     if (tracee->tasks.length > 1 && !(BIT(signal) & (STOPPING | HARMLESS | DUMPING)) &&
-        proc_signal_is_default(task->tid, signal))
+        proc_signal_is_default(task->tid, signal) && proc_inner_tid(tracee->pid) != 1)
         tracee->fatal_signal = signal;
     return true;
 }
@@ -43,7 +45,14 @@ void exec_signals_on_exit(const struct task *task)
 
 void exec_signals_on_exec(struct tracee *tracee)
 {
-    if (tracee->fatal_signal)
-        kill(tracee->pid, tracee->fatal_signal);
+    uint64_t blocked;
+    if (!tracee->fatal_signal)
+        return;
+    /* The thread that is left may block what the other one took. */
+    if (ptrace(PTRACE_GETSIGMASK, tracee->pid, sizeof blocked, &blocked) == 0) {
+        blocked &= ~BIT(tracee->fatal_signal);
+        ptrace(PTRACE_SETSIGMASK, tracee->pid, sizeof blocked, &blocked);
+    }
+    kill(tracee->pid, tracee->fatal_signal);
     tracee->fatal_signal = 0;
 }

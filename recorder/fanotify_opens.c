@@ -18,6 +18,7 @@ struct pending {
     enum path_type type;
     int64_t ts_ns;
     uint64_t closes; /* seen from its process since; its own may have been merged into them */
+    bool rewritten;  /* a writer has closed the file since, which explains a change of its time */
     char path[];
 };
 
@@ -64,7 +65,7 @@ static void emit_pending(struct tracer *tracer, const struct pending *pending, u
 
 static void emit_unclosed(struct tracer *tracer, const struct pending *pending)
 {
-    if (pending->closes) {
+    if (pending->closes & FAN_CLOSE_WRITE || (pending->closes && pending->rewritten)) {
         emit_pending(tracer, pending, pending->closes);
         return;
     }
@@ -75,7 +76,8 @@ static void emit_unclosed(struct tracer *tracer, const struct pending *pending)
     emit_pending(tracer, pending, changed ? FAN_CLOSE_WRITE : FAN_CLOSE_NOWRITE);
 }
 
-/* A writer's descriptor may be closed last by a child, as with `cmd >out &`. */
+/* A writer's descriptor may be closed last by a child, as with `cmd >out &`. An opener that
+ * has closed the file only as a reader is most likely done with it. */
 static gpointer newest_opener(GHashTable *by_pid)
 {
     gpointer newest = NULL;
@@ -138,10 +140,17 @@ static void note_close(const struct fanotify_opens *opens, GBytes *identity,
                        const struct fanotify_access *access)
 {
     GHashTable *by_pid = opens->count ? g_hash_table_lookup(opens->files, identity) : NULL;
-    struct pending *pending =
-        by_pid ? g_hash_table_lookup(by_pid, GINT_TO_POINTER(access->tracee->pid)) : NULL;
-    if (pending)
-        pending->closes |= access->mask & FAN_CLOSE;
+    if (!by_pid)
+        return;
+    struct pending *own = g_hash_table_lookup(by_pid, GINT_TO_POINTER(access->tracee->pid));
+    if (own)
+        own->closes |= access->mask & FAN_CLOSE;
+    if (!(access->mask & FAN_CLOSE_WRITE))
+        return;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, by_pid);
+    for (gpointer pending; g_hash_table_iter_next(&iter, NULL, &pending);)
+        ((struct pending *)pending)->rewritten = true;
 }
 
 /* Returns whether the close belonged to an open that was kept. */
@@ -153,8 +162,9 @@ static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *
         return false;
     gpointer pid = GINT_TO_POINTER(access->tracee->pid);
     if (!g_hash_table_contains(by_pid, pid))
-        pid = access->mask & FAN_CLOSE_WRITE ? newest_opener(by_pid)
-                                             : opening_ancestor(tracer, by_pid, access->tracee);
+        pid = access->mask & FAN_CLOSE_WRITE ? newest_opener(by_pid) : NULL;
+    if (!pid && !(access->mask & FAN_OPEN))
+        pid = opening_ancestor(tracer, by_pid, access->tracee);
     struct pending *pending = g_hash_table_lookup(by_pid, pid);
     if (!pending)
         return false;

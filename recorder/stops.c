@@ -135,11 +135,8 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
             signal = on_signal(tracer, task, WSTOPSIG(status));
     }
     task = task_find(tracer, tid); /* exec may have replaced it, and a release removed it */
-    if (!task)
-        return;
-    if (!task->held)
+    if (task && !task->held)
         task_resume(tracer, task, signal);
-    backend_resumed(tracer, task);
 }
 
 void stops_handle(struct tracer *tracer, const struct wait_event *event)
@@ -154,6 +151,9 @@ void stops_handle(struct tracer *tracer, const struct wait_event *event)
         int64_t seen_ns = tracer->now_ns;
         on_stop(tracer, task, status);
         tracer->stopped_ns += clock_now_ns() - tracer->session->start_ns - seen_ns;
+        task = task_find(tracer, event->tid);
+        if (task)
+            backend_resumed(tracer, task);
     } else if (tracer->traced) {
         lifecycle_on_early_stop(tracer, event);
     } else if (is_command(tracer, event->tid)) {

@@ -58,10 +58,10 @@ void usage_read_exiting(const struct task *task)
     add_io(&tracee->known, task);
     if (tracee->exiting < tracee->tasks.length && task->tid != tracee->pid)
         return;
-    /* What its death will report is its own, but for children and, in the peak, earlier programs. */
-    if (tracee->has_children || tracee->execed)
+    /* The death of a lone thread gives its own figures, but for the peak of an earlier program. */
+    if (tracee->has_children || tracee->has_threads || tracee->execed)
         usage_read_peak(task);
-    if (tracee->has_children)
+    if (tracee->has_children || tracee->has_threads)
         usage_read_running(tracee);
 }
 

@@ -36,6 +36,18 @@ class Files(Recording):
         self.shell("\n".join([*script, "for f in f*; do (echo >>$f); done"]))
         self.assertEqual(set(self.accesses(process=1)), expected if self.sees_files else set())
 
+    def test_a_writer_that_also_reads_and_leaves_the_closing_to_its_child(self):
+        self.shell(
+            "exec 3>log; /bin/true; read x <log; /bin/true; mkfifo go;"
+            "(read x <go; echo >&3) & exec 3>&-; echo >go; wait"
+        )
+        writers = {
+            r["process"]
+            for r in self.rows("file")
+            if r["op"] == "write" and r["path"].endswith("/log")
+        }
+        self.assertEqual(writers, {1} if self.sees_files else set())
+
     def test_every_call(self):
         self.mkdir("d")
         self.probe("files", "every-call")

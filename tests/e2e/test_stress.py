@@ -27,6 +27,10 @@ class Stress(Recording):
         children = [row for row in self.rows("process") if row["parent"] == 1]
         self.assertEqual(len(children), 600)
 
+    def test_a_signal_that_was_survived_does_not_come_back_at_exec(self):
+        self.record("unshare", "-rpf", self.probes / "stress", "survive")
+        self.assertEqual(self.rows("process")[-1]["argv"][1:], ["no-sigterm"])
+
 
 if __name__ == "__main__":
     main()

@@ -151,13 +151,34 @@ static void exec_race(char **arguments)
     }
 }
 
+static void expect_no_sigterm(char **arguments)
+{
+    (void)arguments;
+    sigset_t pending;
+    CHECK(sigpending(&pending) == 0 && !sigismember(&pending, SIGTERM));
+}
+
+/* As the first process of a pid namespace. */
+static void survive_and_exec(char **arguments)
+{
+    (void)arguments;
+    start_thread(read_for_ever, NULL);
+    raise(SIGTERM);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    CHECK(execl(self, self, "no-sigterm", NULL) == 0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {{"stress", stress},
                                           {"exit", exit_with},
                                           {"behave", behave},
                                           {"pause", pause_for_ever},
-                                          {"exec-race", exec_race}};
+                                          {"exec-race", exec_race},
+                                          {"survive", survive_and_exec},
+                                          {"no-sigterm", expect_no_sigterm}};
     (void)argc;
     self = argv[0];
     return probe_main(argv, scenes, COUNT(scenes));
