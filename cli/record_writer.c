@@ -47,6 +47,30 @@ static void print_gaps(const struct recording *recording, bool warned)
     }
 }
 
+struct importing {
+    struct recording *recording;
+    const struct record_job *job;
+};
+
+static void merge_imports(void *data)
+{
+    const struct importing *importing = data;
+    merge_patterns(importing->recording, importing->job->imports, importing->job->quiet);
+}
+
+/* The build decides what the patterns match and its user gets the trace, so a link that it leaves
+ * must reach no further than that user does. */
+static void import_as_owner(struct recording *recording, const struct record_job *job)
+{
+    struct importing importing = {recording, job};
+    g_autoptr(GError) error = NULL;
+    if (!job->owner)
+        merge_imports(&importing);
+    else if (!account_act_as(job->owner, merge_imports, &importing, &error))
+        message("nothing was imported: %s; add the files with 'buildprof import --into'",
+                error->message);
+}
+
 static int finish(const struct record_job *job, bool warned)
 {
     g_autoptr(GError) error = NULL;
@@ -56,7 +80,8 @@ static int finish(const struct record_job *job, bool warned)
         partial_remove(job->partial);
         return 0;
     }
-    merge_patterns(recorded, job->imports, job->quiet);
+    if (job->imports)
+        import_as_owner(recorded, job);
     if (job->spool)
         record_import_traces(recorded, job->spool, job->quiet);
     g_autoptr(jobs) found = jobs_find(recorded);

@@ -54,9 +54,9 @@ exports and the timeline.
 
 *--run-as* _USER_
 	When run by root: the command runs as _USER_, with that user's groups,
-	*HOME*, *USER* and *LOGNAME*, and the output belongs to _USER_. Setuid
-	programs in the build work, since the recorder stays root. No browser is
-	opened.
+	*HOME*, *USER* and *LOGNAME*, and the output belongs to _USER_.
+	*--import* finds and reads only what _USER_ may. Setuid programs in the
+	build work, since the recorder stays root. No browser is opened.
 
 *--compiler-traces*
 	Show the phases of Clang (9 or later) and LLD (11 or later) below each

@@ -77,6 +77,38 @@ bool account_become(const struct account *account)
            set_ids(account->uid, account->gid);
 }
 
+/* The real and saved ids stay ours, so that there is a way back and the user cannot signal us. */
+static bool set_effective_rights(const struct account *account, cap_t capabilities)
+{
+    return setgroups((size_t)account->group_count, account->groups) == 0 &&
+           setegid(account->gid) == 0 && seteuid(account->uid) == 0 &&
+           cap_set_proc(capabilities) == 0;
+}
+
+bool account_act_as(const struct account *account, void (*work)(void *data), void *data,
+                    GError **error)
+{
+    if (account->uid == geteuid()) {
+        work(data);
+        return true;
+    }
+    int group_count = getgroups(0, NULL);
+    g_autofree gid_t *groups = g_new(gid_t, group_count);
+    struct account self = {geteuid(), getegid(), groups, getgroups(group_count, groups)};
+    cap_t held = cap_get_proc(), lowered = cap_dup(held);
+    cap_clear_flag(lowered, CAP_EFFECTIVE);
+
+    bool acting = set_effective_rights(account, lowered) ||
+                  error_set_errno(error, "cannot take on the user's rights");
+    if (acting)
+        work(data);
+    bool restored = cap_set_proc(held) == 0 && set_effective_rights(&self, held);
+    g_assert(restored || !acting);
+    cap_free(lowered);
+    cap_free(held);
+    return acting;
+}
+
 bool account_drop_borrowed_privilege(GError **error)
 {
     if (!getauxval(AT_SECURE))

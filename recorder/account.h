@@ -22,6 +22,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(account, account_free)
 /** Becomes @account for good, without capabilities. Sets errno on failure. */
 bool account_become(const struct account *account);
 
+/**
+ * Calls @work with the rights that account_become() would leave, then takes ours back. Fails, and
+ * does not call it, if they cannot be put aside. For a process with one thread.
+ */
+bool account_act_as(const struct account *account, void (*work)(void *data), void *data,
+                    GError **error);
+
 /** Gives up whatever came from a setuid or setgid bit or from file capabilities. */
 bool account_drop_borrowed_privilege(GError **error);
 

@@ -205,6 +205,29 @@ class Privileges(Recording):
             self.assertEqual("read in" in self.accesses(), backend != "processes")
         self.assertIn("root", self.record("true", flags=["--run-as", "root"], status=2).stderr)
 
+    def test_run_as_imports_only_what_the_user_may_read(self):
+        group = 54321  # one of the recorder's further groups
+        for name, mode, gid in [
+            ("public", 0o644, 0),
+            ("owner", 0o600, 0),
+            ("group", 0o640, 0),
+            ("further-group", 0o640, group),
+            ("closed/inner.log", 0o644, 0),
+        ]:
+            log = self.write(name, f"# ninja log v5\n0\t5\t0\t{name}.o\t1\n", mode)
+            os.chown(log, 0, gid)
+        (self.dir / "closed").chmod(0o700)
+        script = "for f in public owner group further-group closed/inner.log; do "
+        script += "ln -s $f $(basename $f .log).log; done"
+        flags = ["--run-as", "nobody", "--no-open", "--import", "**/*.log"]
+        flags += ["-o", "closed/t.buildprof"]  # which takes root's rights again
+        result = self.buildprof(*flags, "--", "sh", "-c", script, extra_groups=[group])
+        spans = self.rows("span", "closed/t.buildprof")
+        self.assertEqual([span["name"] for span in spans], ["public.o"])
+        self.assertRegex(result.stderr, "not imported: .*owner.log.*Permission denied")
+        self.assertNotIn("inner.log:", result.stderr)
+        self.assertEqual((self.dir / "closed/t.buildprof").stat().st_uid, NOBODY)
+
     @needs("setcap")
     def test_borrowed_privilege_is_given_up(self):
         for grant in (["setcap", "cap_sys_admin,cap_dac_read_search+ep"], ["chmod", "6755"]):
