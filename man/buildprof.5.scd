@@ -71,11 +71,12 @@ size, or from a pipe to at most 1 MiB. Otherwise unpack it first.
 The format version is 1. Every later buildprof will read it.
 
 The journal only gains fields, records and values, and no number changes its
-meaning. A reader passes over fields and records that it does not know, and
-keeps those of the build when it saves the recording again. File operations and
-profile formats that it does not know are left out, with a gap of kind
-*newer-format*. The version rises only for a change that older readers would get
-wrong, and they then refuse the file and say why.
+meaning. A reader passes over fields and records that it does not know. File
+operations and profile formats that it does not know are left out of its results
+and its timeline, with a gap of kind *newer-format*. When it saves the recording
+again it copies the chunks unchanged, so all of these stay in the file. The
+version rises only for a change that older readers would get wrong, and they
+then refuse the file and say why.
 
 The layout of the timeline may change between versions. In all of them, each
 process is one slice of the category *buildprof.process*.

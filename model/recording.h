@@ -1,6 +1,7 @@
 /*
  * A whole recording in memory: what every subcommand works from. It is built from events by
- * recording_builder.h, owns all that it points to, and is read-only after that, but for profiles.
+ * recording_builder.h, owns all that it points to, and is read-only after that, but that
+ * profiles may be added.
  */
 #pragma once
 
@@ -69,8 +70,9 @@ typedef struct recording {
     GArray *gaps;               /* struct gap */
     GPtrArray *profiles;        /* struct profile *, imported */
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
-    GBytes *journal;            /* the build's events as stored, to save them again; or NULL */
+    GBytes *journal;            /* all records as stored, known or not, to save again; or NULL */
     uint32_t journal_chunks;    /* how many chunks that is */
+    uint32_t journal_profiles;  /* how many of the profiles, from the first, it holds */
     struct string_table *words; /* owns arguments and other texts; equal ones are one pointer */
     GPtrArray *vectors;         /* owns the string vectors */
 } recording;

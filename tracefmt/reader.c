@@ -30,11 +30,11 @@ struct reader {
     struct arena arena;
     struct wire inflated;
     uint32_t next_chunk;
-    bool left_build; /* a chunk of another section was seen */
-    bool saw_end;    /* the record of the build's end */
+    bool saw_end; /* the record of the build's end */
 
-    /* What saving the recording again takes: the build's whole chunks as they lie in the file, and
-     * one more with what was saved of a cut chunk and the note of the loss. */
+    /* What saving the recording again takes: the whole chunks as they lie in the file, with
+     * whatever a later version put in them, and one more with what was saved of a cut chunk and the
+     * note of the loss. */
     struct wire_span journal;
     struct chunk_writer epilogue;
 };
@@ -71,21 +71,18 @@ static enum fault read_chunk(struct reader *reader, struct wire_span stream,
     const Journal__ChunkStart *start = take_chunk_start(reader, &records);
     if (!start || start->number != reader->next_chunk++)
         return cut ? FAULT_CUT : FAULT_DAMAGED;
-    reader->left_build |= start->section != SECTION_BUILD;
+    reader->epilogue.section = start->section;
 
     const uint8_t *first = records.data;
     read_records(reader, &records);
     if (cut) {
-        if (!reader->left_build)
-            wire_append(chunk_writer_records(&reader->epilogue), first, records.data - first);
+        wire_append(chunk_writer_records(&reader->epilogue), first, records.data - first);
         return FAULT_CUT;
     }
     if (records.length)
         record_reader_reject(reader->records, "a chunk ends in a malformed record");
-    if (!reader->left_build) {
-        reader->journal.length = packet.data + packet.length - reader->journal.data;
-        reader->epilogue.number++;
-    }
+    reader->journal.length = packet.data + packet.length - reader->journal.data;
+    reader->epilogue.number++;
     return FAULT_NONE;
 }
 
@@ -201,6 +198,7 @@ struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError
     result->format = header.format;
     result->journal = keep_journal(&reader, bytes);
     result->journal_chunks = reader.epilogue.number;
+    result->journal_profiles = result->profiles->len;
     chunk_writer_clear(&reader.epilogue);
     wire_clear(&reader.inflated);
     arena_clear(&reader.arena);

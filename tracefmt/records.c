@@ -202,6 +202,7 @@ static void read_build_end(struct record_reader *reader, const void *message)
 static void read_loss(struct record_reader *reader, const void *message)
 {
     const Journal__Gap *in = message;
+    profile_reader_abandon(&reader->profiles); /* its rest is what was lost */
     g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->kind)));
     g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->detail)));
 }
@@ -277,7 +278,7 @@ static void add_file_gap(struct recording *recording, char *kind, char *detail)
 
 static void add_profiles(struct record_reader *reader, struct recording *recording)
 {
-    if (reader->profiles.open && !reader->losses->len)
+    if (reader->profiles.open)
         record_reader_reject(reader, "a profile has no end");
     profile_reader_abandon(&reader->profiles);
     g_autoptr(GPtrArray) profiles = reader->profiles.finished;

@@ -24,11 +24,10 @@ static void emit(void *context, const void *bytes, size_t length)
         writer->progress(writer->written, 0);
 }
 
-/* Unlike the build's chunks, these are encoded afresh, since importing changes the list. */
-static void write_profiles(struct trace_writer *writer, const struct recording *recording)
+static void write_new_profiles(struct trace_writer *writer, const struct recording *recording)
 {
     g_auto(chunk_writer) chunks = {.number = recording->journal_chunks, SECTION_PROFILES};
-    for (guint i = 0; i < recording->profiles->len; i++) {
+    for (guint i = recording->journal_profiles; i < recording->profiles->len; i++) {
         profile_write(&chunks, recording->profiles->pdata[i]);
         emit(writer, chunks.packets.data, chunks.packets.length);
         chunks.packets.length = 0;
@@ -51,7 +50,7 @@ struct trace_writer *trace_writer_new(FILE *stream, const struct recording *reco
     if (recording->journal)
         emit(writer, g_bytes_get_data(recording->journal, NULL),
              g_bytes_get_size(recording->journal));
-    write_profiles(writer, recording);
+    write_new_profiles(writer, recording);
     writer->timeline = perfetto_writer_new(recording, emit, writer);
     return writer;
 }

@@ -1,5 +1,6 @@
 #include "tracefmt/container.h"
 #include "tracefmt/profile_schema.h"
+#include "tracefmt/profile_writer.h"
 #include "tracefmt/reader.h"
 #include "tracefmt/trace_writer.h"
 
@@ -49,19 +50,25 @@ static struct profile *full_profile(uint32_t rows)
     return profile;
 }
 
-/* Stores a small profile, @middle and a small one again, with no timeline. */
+/* With no timeline. */
+static GBytes *save(const struct recording *recording)
+{
+    char *data;
+    size_t size;
+    FILE *stream = open_memstream(&data, &size);
+    trace_writer_finish(trace_writer_new(stream, recording, NULL));
+    fclose(stream);
+    return g_bytes_new_take(data, size);
+}
+
+/* Stores a small profile, @middle and a small one again. */
 static GBytes *store(struct profile *middle)
 {
     g_autoptr(recording) holder = recording_new();
     recording_add_profile(holder, full_profile(1));
     recording_add_profile(holder, middle);
     recording_add_profile(holder, full_profile(2));
-    char *data;
-    size_t size;
-    FILE *stream = open_memstream(&data, &size);
-    trace_writer_finish(trace_writer_new(stream, holder, NULL));
-    fclose(stream);
-    return g_bytes_new_take(data, size);
+    return save(holder);
 }
 
 /* Padding lies only at the end of a row, so the columns must cover all that comes before it. */
@@ -172,4 +179,54 @@ Test(profile_storage, a_cut_file_keeps_the_whole_profiles_only)
     g_autoptr(GBytes) half = g_bytes_new_from_bytes(file, 0, g_bytes_get_size(file) / 2);
     g_autoptr(recording) loaded = trace_parse(half, NULL, NULL);
     cr_assert(!loaded->complete && loaded->profiles->len == 1);
+}
+
+/* Does what `import --into` does. */
+static GBytes *add_a_profile(GBytes *file)
+{
+    g_autoptr(recording) loaded = trace_parse(file, NULL, NULL);
+    recording_add_profile(loaded, full_profile(4));
+    return save(loaded);
+}
+
+Test(profile_storage, saving_again_keeps_what_a_later_version_added)
+{
+    g_autoptr(profile) known = full_profile(1), future = full_profile(3);
+    future->format = PROFILE_FORMAT_COUNT;
+    g_auto(chunk_writer) chunks = {.section = SECTION_PROFILES};
+    container_header(&chunks.packets, false);
+    profile_write(&chunks, future);
+    wire_text(chunk_writer_records(&chunks), 99, "a new kind of record");
+    profile_write(&chunks, known);
+    chunk_writer_close(&chunks);
+    chunks.section++;
+    wire_text(chunk_writer_records(&chunks), 100, "in a new section");
+    chunk_writer_close(&chunks);
+    struct wire *bytes = &chunks.packets;
+    size_t journal_size = bytes->length;
+    container_end_marker(bytes, container_crc32(0, bytes->data, bytes->length));
+
+    for (size_t missing = 0; missing <= END_MARKER_BYTES; missing++) {
+        g_autoptr(GBytes) file = g_bytes_new(bytes->data, bytes->length - missing);
+        g_autoptr(GBytes) saved = add_a_profile(file);
+        cr_assert_gt(g_bytes_get_size(saved), journal_size);
+        cr_assert_arr_eq(g_bytes_get_data(saved, NULL), bytes->data, journal_size);
+        g_autoptr(recording) loaded = trace_parse(saved, NULL, NULL);
+        cr_assert_eq(loaded->complete, !missing);
+        cr_assert_eq(loaded->profiles->len, 2);
+        cr_assert_str_eq(g_array_index(loaded->gaps, struct gap, 0).kind, "newer-format");
+    }
+}
+
+Test(profile_storage, a_profile_can_be_added_after_one_that_was_cut)
+{
+    g_autoptr(GBytes) file = store(full_profile(5000));
+    for (size_t eighths = 1; eighths < 8; eighths++) {
+        g_autoptr(GBytes) cut =
+            g_bytes_new_from_bytes(file, 0, g_bytes_get_size(file) * eighths / 8);
+        g_autoptr(GBytes) saved = add_a_profile(cut);
+        g_autoptr(recording) loaded = trace_parse(saved, NULL, NULL);
+        cr_assert(loaded->profiles->len == 2 && loaded->gaps->len == 1);
+        cr_assert_str_eq(g_array_index(loaded->gaps, struct gap, 0).kind, "cut");
+    }
 }
