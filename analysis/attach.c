@@ -88,7 +88,7 @@ static uint32_t find_by_pid(struct attacher *attacher, const struct profile *pro
         return 0;
     if (!attacher->last_of_pid)
         index_pids(attacher);
-    int32_t pid = g_array_index(profile->threads, struct profile_thread, 0).pid;
+    int32_t pid = profile_thread_at(profile, 0)->pid;
     uint32_t id =
         GPOINTER_TO_UINT(g_hash_table_lookup(attacher->last_of_pid, GINT_TO_POINTER(pid)));
     for (; id; id = attacher->same_pid[id]) {

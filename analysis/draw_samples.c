@@ -187,8 +187,7 @@ static struct timeline_track *declare_threads(const struct easel *easel)
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < profile->threads->len; i++) {
-        const struct profile_thread *thread =
-            &g_array_index(profile->threads, struct profile_thread, i);
+        const struct profile_thread *thread = profile_thread_at(profile, i);
         struct timeline_track *process =
             g_hash_table_lookup(processes, GUINT_TO_POINTER(thread->pid));
         if (!process) {

@@ -52,8 +52,7 @@ struct placement easel_put_heading(const struct easel *easel, struct shelf *shel
 char *easel_thread_name(const struct easel *easel, uint32_t index)
 {
     const struct profile *profile = easel->profile;
-    const struct profile_thread *thread =
-        &g_array_index(profile->threads, struct profile_thread, index);
+    const struct profile_thread *thread = profile_thread_at(profile, index);
     /* Numbered, since the viewer merges tracks that have the same name. */
     int digits = g_snprintf(NULL, 0, "%u", profile->threads->len);
     const char *name = profile_text(profile, thread->name ? thread->name : thread->process_name);

@@ -193,7 +193,7 @@ static void write_spans(const struct csv *csv, const struct profile *profile)
         const struct profile_span *span = &g_array_index(profile->spans, struct profile_span, i);
         begin_profile_row(csv, profile);
         csv_int_or_null(csv, profile->process, profile->process);
-        csv_uint(csv, g_array_index(profile->threads, struct profile_thread, span->thread).tid);
+        csv_uint(csv, profile_thread_at(profile, span->thread)->tid);
         csv_text(csv, profile_text(profile, span->name));
         csv_text(csv, span->detail ? profile_text(profile, span->detail) : NULL);
         csv_int(csv, span->start_ns + profile->offset_ns);
@@ -223,8 +223,7 @@ static void write_samples(const struct csv *csv, const struct profile *profile)
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
             &g_array_index(profile->samples, struct profile_sample, i);
-        const struct profile_thread *thread =
-            &g_array_index(profile->threads, struct profile_thread, sample->thread);
+        const struct profile_thread *thread = profile_thread_at(profile, sample->thread);
         uint32_t depth;
         const char *const *frames = frame_names_of(names, sample->stack, &depth);
         g_string_truncate(stack, 0);

@@ -108,8 +108,7 @@ static void put_samples(struct json_writer *json, const struct profile *profile)
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
             &g_array_index(profile->samples, struct profile_sample, i);
-        const struct profile_thread *thread =
-            &g_array_index(profile->threads, struct profile_thread, sample->thread);
+        const struct profile_thread *thread = profile_thread_at(profile, sample->thread);
         uint32_t depth;
         const char *const *stack = frame_names_of(names, sample->stack, &depth);
         begin_row(json, profile, "sample");
@@ -126,8 +125,7 @@ static void put_samples(struct json_writer *json, const struct profile *profile)
 static void put_span(struct json_writer *json, const struct profile *profile,
                      const struct profile_span *span)
 {
-    const struct profile_thread *thread =
-        &g_array_index(profile->threads, struct profile_thread, span->thread);
+    const struct profile_thread *thread = profile_thread_at(profile, span->thread);
     /* A range that never ended has no end to give, so it is not among the spans. */
     begin_row(json, profile, span->kind == SPAN_UNCLOSED ? "open_span" : "span");
     json_put_uint(json, "thread", thread->tid);

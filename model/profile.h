@@ -195,6 +195,12 @@ static inline const char *profile_text(const struct profile *profile, uint32_t s
     return string ? string_table_get(profile->strings, string) : "";
 }
 
+static inline const struct profile_thread *profile_thread_at(const struct profile *profile,
+                                                             uint32_t index)
+{
+    return &g_array_index(profile->threads, struct profile_thread, index);
+}
+
 /** Adds a sentence for the user, unless it is there already. It need not name the file. */
 void profile_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
