@@ -39,23 +39,20 @@ struct digester {
     struct path_note *paths;
     GHashTable *words; /* text -> struct word */
     GString *spelling, *pair;
-    GArray *list;   /* uint32_t: the list being gathered */
-    GArray *listed; /* uint32_t by string id: the number of the last list that had it */
+    struct id_list *list; /* being gathered */
+    GArray *listed;       /* uint32_t by string id: the number of the last list that had it */
     uint32_t list_number;
     GHashTable *program_index; /* path id -> position + 1 among the current job's programs */
 };
 
-static uint64_t list_hash64(const struct id_list *list)
+static size_t list_size(uint32_t count)
 {
-    uint64_t hash = 1;
-    for (uint32_t i = 0; i < list->count; i++)
-        hash = hash_mix(hash, list->ids[i]);
-    return hash;
+    return sizeof(struct id_list) + count * sizeof(uint32_t);
 }
 
 static guint list_hash(const void *list)
 {
-    return (guint)list_hash64(list);
+    return (guint)((const struct id_list *)list)->hash;
 }
 
 static gboolean list_equal(const void *a, const void *b)
@@ -107,32 +104,40 @@ uint32_t digest_set_text_end(const struct digest_set *set)
     return string_table_end(set->strings);
 }
 
-static void list_add(struct digester *self, uint32_t id)
+/* A list has no repeats, so one that has room for every id cannot overflow. */
+static void list_make_room(struct digester *self, uint32_t id)
+{
+    g_array_set_size(self->listed, id + id / 2 + 1);
+    self->list = g_realloc(self->list, list_size(self->listed->len));
+}
+
+static inline void list_add(struct digester *self, uint32_t id)
 {
     if (id >= self->listed->len)
-        g_array_set_size(self->listed, id + 1);
+        list_make_room(self, id);
     uint32_t *listed = &g_array_index(self->listed, uint32_t, id);
-    if (id && *listed != self->list_number)
-        g_array_append_val(self->list, id);
+    if (!id || *listed == self->list_number)
+        return;
     *listed = self->list_number;
+    self->list->ids[self->list->count++] = id;
+    self->list->hash = hash_mix(self->list->hash, id);
+}
+
+static void list_start(struct digester *self)
+{
+    *self->list = (struct id_list){.hash = 1};
+    self->list_number++;
 }
 
 /* Returns the set's copy of what was gathered, and starts the next list. */
 static const struct id_list *list_finish(struct digester *self)
 {
-    struct id_list *list = g_malloc(sizeof *list + self->list->len * sizeof *list->ids);
-    list->count = self->list->len;
-    for (uint32_t i = 0; i < list->count; i++)
-        list->ids[i] = g_array_index(self->list, uint32_t, i);
-    g_array_set_size(self->list, 0);
-    self->list_number++;
-
-    const struct id_list *known = g_hash_table_lookup(self->set->lists, list);
-    if (known) {
-        g_free(list);
-        return known;
+    struct id_list *list = g_hash_table_lookup(self->set->lists, self->list);
+    if (!list) {
+        list = g_memdup2(self->list, list_size(self->list->count));
+        g_hash_table_add(self->set->lists, list);
     }
-    g_hash_table_add(self->set->lists, list);
+    list_start(self);
     return list;
 }
 
@@ -364,11 +369,11 @@ static void digest_keys(struct digester *self, const struct job *job, struct dig
     uint32_t source = note_path(self, job->source)->id;
     uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
     uint64_t outputs = outputs_hash(self, out->outputs);
-    uint64_t command = hash_mix(hash_mix(list_hash64(out->arguments), out->tool), cwd);
+    uint64_t command = hash_mix(hash_mix(out->arguments->hash, out->tool), cwd);
 
     uint64_t *keys = out->keys;
     keys[MATCH_EVERYTHING] =
-        hash_mix(hash_mix(hash_mix(command, outputs), name), list_hash64(out->inner_flags));
+        hash_mix(hash_mix(hash_mix(command, outputs), name), out->inner_flags->hash);
     keys[MATCH_OUTPUTS] = outputs;
     if (source) {
         keys[MATCH_SOURCE_AND_COMMAND] = hash_mix(command, source);
@@ -482,7 +487,6 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
     g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) spelling = g_string_new(NULL);
     g_autoptr(GString) pair = g_string_new(NULL);
-    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     struct digester digester = {
         .set = set,
@@ -491,11 +495,11 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
         .words = words,
         .spelling = spelling,
         .pair = pair,
-        .list = list,
+        .list = g_new(struct id_list, 1),
         .listed = listed,
-        .list_number = 1,
         .program_index = program_index,
     };
+    list_start(&digester);
     digest->job_count = jobs->count + 1;
     digest->jobs = g_new0(struct digest_job, digest->job_count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
@@ -505,6 +509,7 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
             digest->wall_ns = MAX(digest->wall_ns, jobs->jobs[id].end_ns);
     }
     digest_drivers(&digester, jobs, digest);
+    g_free(digester.list);
 }
 
 const struct digest *digest_set_add(struct digest_set *set, const struct graph *order,

@@ -7,6 +7,7 @@
 #include "analysis/graph.h"
 
 struct id_list {
+    uint64_t hash; /* of the ids, in their order */
     uint32_t count;
     uint32_t ids[]; /* string ids, without repeats, in order of first use */
 };

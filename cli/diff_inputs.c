@@ -20,7 +20,7 @@ static bool has_jobs(const struct recording *recording, const struct digest *dig
 /* The part of loading that does not depend on other recordings. */
 struct prepared {
     char *path;
-    GThread *thread; /* while it is being done in the background */
+    struct background loading;
     struct recording *recording;
     struct jobs *jobs;
     struct graph *graph;
@@ -34,11 +34,10 @@ static void prepare(struct prepared *prepared)
     prepared->graph = prepared->jobs ? graph_build(prepared->jobs) : NULL;
 }
 
-static void *prepare_quietly(void *prepared)
+static void prepare_quietly(void *prepared)
 {
     save_hide_progress();
     prepare(prepared);
-    return NULL;
 }
 
 void diff_inputs_start(struct diff_inputs *inputs, const char *path)
@@ -48,13 +47,13 @@ void diff_inputs_start(struct diff_inputs *inputs, const char *path)
         return;
     inputs->ahead = g_new0(struct prepared, 1);
     inputs->ahead->path = g_strdup(path);
-    inputs->ahead->thread = g_thread_new("load", prepare_quietly, inputs->ahead);
+    background_start(&inputs->ahead->loading, prepare_quietly, inputs->ahead);
 }
 
-static void prepared_free(struct prepared *prepared)
+static void prepared_free(void *data)
 {
-    if (prepared->thread)
-        g_thread_join(prepared->thread);
+    struct prepared *prepared = data;
+    background_wait(&prepared->loading);
     g_clear_pointer(&prepared->graph, graph_free);
     g_clear_pointer(&prepared->jobs, jobs_free);
     g_clear_pointer(&prepared->recording, recording_free);
@@ -68,14 +67,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(prepared, prepared_free)
 void diff_inputs_clear(struct diff_inputs *inputs)
 {
     g_clear_pointer(&inputs->ahead, prepared_free);
+    background_wait(&inputs->freeing);
 }
 
 static struct prepared *take_prepared(struct diff_inputs *inputs, const char *path)
 {
     if (inputs->ahead && strcmp(inputs->ahead->path, path) == 0) {
-        g_thread_join(g_steal_pointer(&inputs->ahead->thread));
+        background_wait(&inputs->ahead->loading);
         return g_steal_pointer(&inputs->ahead);
     }
+    background_wait(&inputs->freeing); /* or a third recording would be in memory */
     struct prepared *fresh = g_new0(struct prepared, 1);
     fresh->path = g_strdup(path);
     prepare(fresh);
@@ -90,7 +91,9 @@ static const struct digest *load(struct diff_inputs *inputs, const char *path, G
         return NULL;
     }
     const struct digest *digest = digest_set_add(inputs->set, loaded->graph, path);
-    if (has_jobs(loaded->recording, digest))
+    bool is_build = has_jobs(loaded->recording, digest);
+    background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));
+    if (is_build)
         return digest;
     error_set(error,
               "%s holds profiles but no build; compare recordings of builds, or imports of "

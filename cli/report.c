@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/save.h"
+#include "model/background.h"
 #include "model/order.h"
 
 static int weightiest_first(gconstpointer a, gconstpointer b, gpointer weighted_ns)
@@ -26,22 +27,30 @@ static void weigh_jobs(struct report *report)
     g_array_sort_with_data(report->costliest, weightiest_first, report->weighted_ns);
 }
 
+static void price_headers(void *data)
+{
+    struct report *report = data;
+    report->headers = header_costs_find(report->graph, report->top);
+}
+
 struct report *report_new(const char *file, const struct recording *recording, guint top)
 {
     struct report *report = g_new(struct report, 1);
     *report = (struct report){file, recording, top ? top : REPORT_DEFAULT_TOP, top != 0};
     report->jobs = jobs_find(recording);
     report->graph = graph_build(report->jobs);
+    struct background pricing = {0};
+    background_start(&pricing, price_headers, report);
     report->activity = activity_measure(report->graph);
     report->account = wall_account_build(report->graph);
     report->cpu_ns = recording_cpu_ns(recording);
     weigh_jobs(report);
     report->memory = memory_peak_find(report->jobs);
-    report->headers = header_costs_find(report->graph, report->top);
     report->rankings = rankings_new();
     rankings_add_jobs(report->rankings, report->jobs);
     rankings_add_profiles(report->rankings, recording);
     report->findings = findings_find(report->graph, report->activity, report->account->wall_ns);
+    background_wait(&pricing);
     return report;
 }
 

@@ -18,6 +18,7 @@ struct recording_builder {
     uint32_t process_capacity;
     uint32_t *access_capacity; /* by process id */
     GArray *path_ids;          /* uint32_t: from an event's path id to the recording's */
+    bool path_repeated;        /* until one is, path_ids maps each id to itself */
     uint64_t total_usage;
 
     /* Accesses come in runs of one process. Collecting a run first lets most processes get one
@@ -66,7 +67,7 @@ static bool is_path_or_none(const struct recording_builder *builder, uint32_t id
 
 static uint32_t path_id(const struct recording_builder *builder, uint32_t id)
 {
-    return g_array_index(builder->path_ids, uint32_t, id);
+    return builder->path_repeated ? g_array_index(builder->path_ids, uint32_t, id) : id;
 }
 
 /* Each of the following takes in one kind of event and returns NULL, or changes nothing and
@@ -183,6 +184,7 @@ static const char *add_path(struct recording_builder *builder, const struct even
         return "a path is numbered out of turn";
     uint32_t id = string_table_intern(builder->recording->paths, path->text ? path->text : "");
     g_array_append_val(builder->path_ids, id);
+    builder->path_repeated |= id != path->id;
     if (path->redacted)
         g_hash_table_add(builder->recording->redacted_paths, GUINT_TO_POINTER(id));
     return NULL;

@@ -1,5 +1,6 @@
 #include "tracefmt/perfetto_writer.h"
 
+#include "model/background.h"
 #include "tracefmt/container.h"
 #include "tracefmt/perfetto_fields.h"
 
@@ -11,13 +12,20 @@
 /* Perfetto asks that a packet of compressed packets stay under 512 KB. */
 #define MAX_COMPRESSED_BYTES 500000
 
+/* Packets that are deflated while the next ones are drawn. */
+struct batch {
+    struct wire packets, deflated;
+    struct background deflating;
+};
+
 struct perfetto_writer {
     struct timeline_sink sink; /* first, so that its address is the writer's */
     const struct recording *recording;
     packet_function *emit;
     void *context;
 
-    struct wire packets;  /* not yet deflated */
+    struct batch batch;
+    struct wire packets;  /* not yet in a batch */
     struct wire interned; /* the entries that the packet being written is the first to use */
     struct wire scratch;
 
@@ -52,20 +60,36 @@ static uint32_t intern(struct perfetto_writer *writer, struct string_table *tabl
     return iid;
 }
 
-/* What would deflate to too much, as only one huge packet can, goes as it is. */
-static void emit_packets(struct perfetto_writer *writer)
+static void deflate_batch(void *data)
 {
-    struct wire *out = &writer->scratch;
-    out->length = 0;
+    struct batch *batch = data;
+    struct wire *out = &batch->deflated;
     size_t packet = wire_begin(out, FILE_PACKET);
     size_t stream = wire_begin(out, TRACE_PACKET_COMPRESSED_PACKETS);
-    container_deflate(out, writer->packets.data, writer->packets.length);
+    container_deflate(out, batch->packets.data, batch->packets.length);
     wire_end(out, stream);
     wire_end(out, packet);
-    if (out->length > MAX_COMPRESSED_BYTES)
-        out = &writer->packets;
-    writer->emit(writer->context, out->data, out->length);
-    writer->packets.length = 0;
+}
+
+/* What deflates to too much, as only one huge packet can, goes as it is. */
+static void emit_batch(struct perfetto_writer *writer)
+{
+    struct batch *batch = &writer->batch;
+    background_wait(&batch->deflating);
+    const struct wire *out =
+        batch->deflated.length > MAX_COMPRESSED_BYTES ? &batch->packets : &batch->deflated;
+    if (out->length)
+        writer->emit(writer->context, out->data, out->length);
+    batch->packets.length = batch->deflated.length = 0;
+}
+
+static void start_batch(struct perfetto_writer *writer)
+{
+    emit_batch(writer);
+    struct wire emptied = writer->batch.packets;
+    writer->batch.packets = writer->packets;
+    writer->packets = emptied;
+    background_start(&writer->batch.deflating, deflate_batch, &writer->batch);
 }
 
 static size_t begin_packet(struct perfetto_writer *writer, unsigned flags)
@@ -91,7 +115,7 @@ static void end_packet(struct perfetto_writer *writer, size_t packet)
     writer->interned.length = 0;
     wire_end(&writer->packets, packet);
     if (writer->packets.length >= CHUNK_BYTES)
-        emit_packets(writer);
+        start_batch(writer);
 }
 
 static void put_track_kind(struct wire *out, const struct timeline_track *track)
@@ -360,7 +384,10 @@ void perfetto_writer_finish(struct timeline_sink *sink)
 {
     struct perfetto_writer *writer = (struct perfetto_writer *)sink;
     if (writer->packets.length)
-        emit_packets(writer);
+        start_batch(writer);
+    emit_batch(writer);
+    wire_clear(&writer->batch.packets);
+    wire_clear(&writer->batch.deflated);
     wire_clear(&writer->packets);
     wire_clear(&writer->interned);
     wire_clear(&writer->scratch);
