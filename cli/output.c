@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "cli/command.h"
 #include "model/error.h"
 
 #include <errno.h>
@@ -24,7 +25,8 @@ struct output {
     char *target; /* the path with its links followed */
     enum method method;
     int given_fd;
-    int old_mode; /* the permissions of the file to be replaced, or -1 */
+    int folder_fd; /* if the target is named through a descriptor of its folder; else -1 */
+    int old_mode;  /* the permissions of the file to be replaced, or -1 */
 
     char *temporary; /* the name of the new file; NULL while it has none */
     int fd;
@@ -107,19 +109,26 @@ static bool is_open_for_writing(int fd)
     return (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY) || fail_with(EBADF);
 }
 
-static struct output *locate(const char *path, GError **error)
+static struct output *output_new(const char *path)
 {
     bool is_stdout = !path || strcmp(path, "-") == 0;
-    g_autoptr(output) result = g_new(struct output, 1);
+    struct output *result = g_new(struct output, 1);
     *result = (struct output){
         .name = is_stdout ? g_strdup("to standard output") : g_strdup_printf("'%s'", path),
         .target = g_strdup(path),
         .method = is_stdout ? METHOD_DESCRIPTOR : METHOD_REPLACE,
         .given_fd = STDOUT_FILENO,
+        .folder_fd = -1,
         .old_mode = -1,
         .fd = -1,
     };
-    if ((!is_stdout && !follow_links(result)) ||
+    return result;
+}
+
+static struct output *locate(const char *path, GError **error)
+{
+    g_autoptr(output) result = output_new(path);
+    if ((result->method != METHOD_DESCRIPTOR && !follow_links(result)) ||
         (result->method == METHOD_DESCRIPTOR && !is_open_for_writing(result->given_fd))) {
         fail(result, error);
         return NULL;
@@ -205,24 +214,70 @@ static ssize_t write_through(void *cookie, const char *bytes, size_t length)
     return output->failure ? 0 : (ssize_t)length;
 }
 
+static bool open_stream(struct output *output, GError **error)
+{
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like any other */
+    if (open_descriptor(output)) {
+        /* Callers ask a terminal's stream for its descriptor, to learn its width and colours. */
+        if (isatty(output->fd))
+            output->stream = fdopen(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "w");
+        else
+            output->stream =
+                fopencookie(output, "w", (cookie_io_functions_t){.write = write_through});
+    }
+    return output->stream || fail(output, error);
+}
+
 struct output *output_open(const char *path, GError **error)
 {
     g_autoptr(output) result = locate(path, error);
-    if (!result)
+    return result && open_stream(result, error) ? g_steal_pointer(&result) : NULL;
+}
+
+char *output_resolve(const char *path)
+{
+    g_autoptr(output) place = locate(path, NULL);
+    if (!place || place->method != METHOD_REPLACE)
         return NULL;
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like any other */
-    if (open_descriptor(result)) {
-        /* Callers ask a terminal's stream for its descriptor, to learn its width and colours. */
-        if (isatty(result->fd))
-            result->stream = fdopen(fcntl(result->fd, F_DUPFD_CLOEXEC, 0), "w");
-        else
-            result->stream =
-                fopencookie(result, "w", (cookie_io_functions_t){.write = write_through});
+    g_autofree char *folder = g_path_get_dirname(place->target);
+    g_autofree char *name = g_path_get_basename(place->target);
+    g_autofree char *resolved = realpath(folder, NULL);
+    return resolved ? g_build_filename(resolved, name, NULL) : NULL;
+}
+
+/* Goes down to the target one folder at a time, and then names it through the last. */
+static bool pin_folder(struct output *output)
+{
+    const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    g_auto(GStrv) parts = g_strsplit(output->target + 1, "/", -1);
+    char **part = parts;
+    for (output->folder_fd = open("/", flags); part[1]; part++) {
+        mkdirat(output->folder_fd, *part, ACCESSPERMS);
+        int below = openat(output->folder_fd, *part, flags);
+        if (below < 0)
+            return false;
+        close(output->folder_fd);
+        output->folder_fd = below;
     }
-    if (!result->stream) {
+    g_free(output->target);
+    output->target = g_strdup_printf("/proc/self/fd/%d/%s", output->folder_fd, *part);
+    return true;
+}
+
+struct output *output_open_for(const char *path, uid_t uid, gid_t gid, GError **error)
+{
+    g_autoptr(output) result = output_new(path);
+    if (!pin_folder(result)) {
         fail(result, error);
         return NULL;
     }
+    struct stat old;
+    if (lstat(result->target, &old) == 0 && S_ISREG(old.st_mode))
+        result->old_mode = (int)(old.st_mode & ACCESSPERMS);
+    if (!open_stream(result, error))
+        return NULL;
+    if (fchown(result->fd, uid, gid) != 0)
+        message("cannot give %s to the user: %s", result->name, g_strerror(errno));
     return g_steal_pointer(&result);
 }
 
@@ -275,6 +330,8 @@ void output_free(struct output *output)
         close(output->fd);
     if (output->temporary)
         unlink(output->temporary);
+    if (output->folder_fd >= 0)
+        close(output->folder_fd);
     g_free(output->temporary);
     g_free(output->target);
     g_free(output->name);

@@ -160,6 +160,8 @@ static int record(const struct settings *s, struct recorder_options *options)
     g_autofree char *absolute =
         output[0] == '/' ? g_strdup(output) : g_build_filename(cwd, output, NULL);
     struct record_job job = {output, absolute, journal, options->run_as, s->imports, s->quiet};
+    g_autofree char *resolved = job.owner ? output_resolve(output) : NULL;
+    job.output_resolved = resolved;
     g_autoptr(partial) spool = s->compiler_traces && journal ? create_spool() : NULL;
     job.spool = spool;
     options->trace_spool = spool ? spool->fd : 0;

@@ -13,6 +13,9 @@ struct record_job {
     char **imports;
     bool quiet;
     const struct partial *spool; /* of compiler traces, or NULL */
+    /* With an owner: where the output led before the build could plant a link, unless it is written
+     * in place. */
+    const char *output_resolved;
 };
 
 /* Bits of the writer's exit status. Any other status means that it crashed. */

@@ -36,6 +36,17 @@ static void give_to_owner(const struct record_job *job)
         message("cannot give %s to the user: %s", job->output, g_strerror(errno));
 }
 
+static bool save(const struct record_job *job, const struct recording *recording,
+                 const struct jobs *jobs, GError **error)
+{
+    if (job->output_resolved)
+        return save_partial(job->partial, recording, jobs, job->output_resolved, job->owner, error);
+    if (!save_partial(job->partial, recording, jobs, job->output_absolute, NULL, error))
+        return false;
+    give_to_owner(job);
+    return true;
+}
+
 /* Even --quiet does not hide what the recording missed. */
 static void print_gaps(const struct recording *recording, bool warned)
 {
@@ -85,9 +96,7 @@ static int finish(const struct record_job *job, bool warned)
     if (job->spool)
         record_import_traces(recorded, job->spool, job->quiet);
     g_autoptr(jobs) found = jobs_find(recorded);
-    bool saved = save_partial(job->partial, recorded, found, job->output_absolute, &error);
-    if (saved)
-        give_to_owner(job);
+    bool saved = save(job, recorded, found, &error);
     if (job->quiet)
         print_gaps(recorded, warned);
     else

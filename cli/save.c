@@ -142,14 +142,27 @@ static char *rescue(const struct partial *original, const struct recording *reco
     return NULL;
 }
 
+static struct output *open_after_build(const char *path, const struct account *owner,
+                                       GError **error)
+{
+    if (owner)
+        return output_open_for(path, owner->uid, owner->gid, error);
+    return output_make_folder(path, error) ? output_open(path, error) : NULL;
+}
+
 bool save_partial(struct partial *partial, const struct recording *recording,
-                  const struct jobs *jobs, const char *path, GError **error)
+                  const struct jobs *jobs, const char *path, const struct account *owner,
+                  GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (output_make_folder(path, &cause) && save_recording(recording, jobs, path, &cause)) {
+    g_autoptr(output) out = open_after_build(path, owner, &cause);
+    if (out)
+        write_recording(output_stream(out), recording, jobs);
+    if (out && output_commit(out, &cause)) {
         partial_remove(partial);
         return true;
     }
+    g_clear_pointer(&out, output_free); /* the rescue may need its space */
     g_autofree char *kept = rescue(partial, recording, jobs);
     if (!kept)
         return error_set(error, "%s", cause->message);

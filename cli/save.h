@@ -4,6 +4,7 @@
 #include "analysis/jobs.h"
 #include "cli/partial.h"
 #include "model/recording.h"
+#include "recorder/account.h"
 
 #include <stdio.h>
 
@@ -30,9 +31,11 @@ struct recording *load_partial(const struct partial *partial, GError **error);
 /**
  * As save_recording(), for a recording from load_partial(). Makes the folder of @path again if it
  * is gone, so pass an absolute path. Removes @partial on success; else the error says where it is.
+ * With an @owner (or NULL), the file is that user's and @path must come from output_resolve().
  */
 bool save_partial(struct partial *partial, const struct recording *recording,
-                  const struct jobs *jobs, const char *path, GError **error);
+                  const struct jobs *jobs, const char *path, const struct account *owner,
+                  GError **error);
 
 /** Stops these functions from showing their progress in this thread, as they do on a terminal when
  * it is slow. */

@@ -55,8 +55,10 @@ exports and the timeline.
 *--run-as* _USER_
 	When run by root: the command runs as _USER_, with that user's groups,
 	*HOME*, *USER* and *LOGNAME*, and the output belongs to _USER_.
-	*--import* finds and reads only what _USER_ may. Setuid programs in the
-	build work, since the recorder stays root. No browser is opened.
+	*--import* finds and reads only what _USER_ may. Links in the path of an
+	output file are followed as they stood before the command ran. Setuid
+	programs in the build work, since the recorder stays root. No browser is
+	opened.
 
 *--compiler-traces*
 	Show the phases of Clang (9 or later) and LLD (11 or later) below each
