@@ -210,3 +210,23 @@ Test(recording, refuses_events_that_break_the_rules_and_merges_equal_paths)
     cr_assert(result->processes[1].access_count == 1 &&
               result->processes[1].accesses[0].count == 2);
 }
+
+Test(recording, a_path_that_is_defined_twice_is_one_path)
+{
+    static const char *const texts[] = {"/a", "/a", "/b"};
+    struct recording_builder *builder = recording_builder_new();
+    cr_assert(recording_builder_add(builder, &(struct event){EVENT_BUILD_START}, NULL));
+    cr_assert(recording_builder_add(builder, &(struct event){EVENT_SPAWN, .spawn = {.process = 1}},
+                                    NULL));
+    for (uint32_t id = 1; id <= G_N_ELEMENTS(texts); id++) {
+        struct event path = {EVENT_PATH, .path = {id, (char *)texts[id - 1]}};
+        struct event use = {EVENT_FILE, .file = {.process = 1, .path = id, .op = FILE_READ}};
+        cr_assert(recording_builder_add(builder, &path, NULL));
+        cr_assert(recording_builder_add(builder, &use, NULL));
+    }
+    g_autoptr(recording) result = recording_builder_finish(builder);
+
+    const struct process *process = &result->processes[1];
+    cr_assert(process->access_count == 2 && process->accesses[0].count == 2);
+    cr_assert_str_eq(recording_path(result, process->accesses[1].path), "/b");
+}
