@@ -27,7 +27,7 @@ struct job_cost {
 };
 
 struct job_change {
-    const char *name;
+    const char *name, *tool;
     const struct digest_job *base, *new; /* the latest runs; NULL on a side that lacks it */
     struct job_cost base_cost, new_cost;
     bool is_drivers; /* the stand-in for make, ninja and the like */

@@ -103,6 +103,7 @@ static void explain(struct comparison *self, struct job_change *job)
 {
     const struct digest_job *run = job->new ? job->new : job->base;
     job->name = digest_set_text(self->set, run->name);
+    job->tool = digest_set_text(self->set, run->tool);
     job->is_drivers = run->is_drivers;
     if (job_change_is_matched(job)) {
         job->causes = causes_find(self->finder, job->base, job->new);

@@ -231,10 +231,16 @@ static void append_causes(GString *out, const GArray *causes, bool several)
 char *diff_group_text(const struct cause_group *group)
 {
     GString *out = g_string_new(NULL);
-    if (group->jobs->len > 1)
+    const struct job_change *first = group->jobs->pdata[0];
+    if (group->jobs->len == 1) {
+        append_name(out, first->name);
+    } else if (*first->tool && (!first->base || !first->new)) { /* these are grouped by tool */
+        g_string_printf(out, "%u ", group->jobs->len);
+        append_name(out, first->tool);
+        g_string_append(out, " jobs");
+    } else {
         g_string_printf(out, "%u jobs", group->jobs->len);
-    else
-        append_name(out, ((const struct job_change *)group->jobs->pdata[0])->name);
+    }
     append_causes(g_string_append_c(out, ' '), group->causes, group->jobs->len > 1);
     return g_string_free(out, FALSE);
 }

@@ -236,7 +236,7 @@ class Output(DiffCase):
         self.assertGreater(len(self.changed(self.diff("base", "new"))), 1500)
         text = self.buildprof("diff", "base", "new", "--format", "markdown").stdout
         self.assertLess(len(text), 10000)
-        self.assertIn("jobs were added", text)
+        self.assertRegex(text, r"\d+ `[^`]+` jobs were added")
 
     def test_bad_usage_and_input(self):
         before = (self.dir / self.spend("a")).read_bytes()
