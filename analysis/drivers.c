@@ -114,6 +114,9 @@ static bool schedules(const struct tree *tree, uint32_t id, struct behaviour see
         return tree->nodes[id].steps > 0;
     if (program->role == ROLE_RECIPE)
         return false;
+    /* A subshell that ends by becoming cmp or grep leaves its pipelines below that. */
+    if (program->role == ROLE_FILTER || program->role == ROLE_UTILITY)
+        return seen.compiles_several;
     /* In a shell script, unlike programs that overlap may well be a pipeline. */
     return seen.compiles_several || seen.overlaps_alike ||
            (seen.overlaps >= 2 && !program->is_shell);

@@ -25,6 +25,8 @@ static const char bookkeeping_pattern[] = "\\.(d|dep|Po|Plo|log|lock|pyc)$|/\\.c
 
 /* A file that more jobs write is a log, and tells none of them apart. */
 #define MAX_WRITERS 2
+/* Among more outputs than this, no one stands for the rest. */
+#define MAX_OUTPUTS_TO_PICK_FROM 8
 
 struct namer {
     const struct jobs *jobs;
@@ -53,9 +55,21 @@ static int rank(const struct program *program)
     }
 }
 
-/* Picks the first of the best, though never the helper of a tool: cc1, or the linker of rustc. */
-static uint32_t find_main(const struct jobs *jobs, const struct job *job, bool *is_helper)
+/* Whether a compiler or linker works on no file of the build's. */
+static bool is_trial(const struct namer *namer, const struct program *program)
 {
+    const char *subject = program->source ? program->source : program->output;
+    if (program->is_probe || program->reads_stdin)
+        return true;
+    return subject && g_str_has_prefix(path_base(subject), "tmp") &&
+           g_regex_match(namer->unsteady, path_base(subject), 0, NULL);
+}
+
+/* Picks the first of the best, though never the helper of a tool: cc1, the linker of rustc, or
+ * the trial build of a configurator. */
+static uint32_t find_main(const struct namer *namer, const struct job *job, bool *is_helper)
+{
+    const struct jobs *jobs = namer->jobs;
     const struct process *processes = jobs->recording->processes;
     uint32_t best = job->root;
     int best_rank = -1;
@@ -63,6 +77,8 @@ static uint32_t find_main(const struct jobs *jobs, const struct job *job, bool *
         uint32_t id = g_array_index(job->processes, uint32_t, i), parent = processes[id].parent;
         enum role above = jobs->job_of[parent] ? jobs->programs[parent].role : ROLE_UNKNOWN;
         is_helper[id] = is_helper[parent] || above >= ROLE_CC || above == ROLE_BUILD_SCRIPT;
+        if (best_rank >= 0 && jobs->programs[best].role == ROLE_UNKNOWN)
+            is_helper[id] |= is_trial(namer, &jobs->programs[id]);
         int its_rank = processes[id].execed && !is_helper[id] ? rank(&jobs->programs[id]) : -1;
         if (its_rank > best_rank) {
             best = id;
@@ -173,17 +189,21 @@ static const char *actual_output(const struct namer *namer, const struct job *jo
                                  const char *declared)
 {
     const char *best = NULL;
+    guint candidates = 0;
     for (guint i = 0; i < job->outputs->len; i++) {
         uint32_t id = g_array_index(job->outputs, uint32_t, i);
         const char *path = recording_path(namer->jobs->recording, id);
         if (declared && strcmp(path_base(path), path_base(declared)) == 0)
             return declared;
+        if (candidates > MAX_OUTPUTS_TO_PICK_FROM || namer->writers[id] > MAX_WRITERS ||
+            g_regex_match(namer->bookkeeping, path, 0, NULL))
+            continue;
+        candidates++;
         /* By name and not by time, since a job's files may be written in any order. */
-        if ((!best || strcmp(path, best) < 0) && namer->writers[id] <= MAX_WRITERS &&
-            !g_regex_match(namer->bookkeeping, path, 0, NULL))
+        if (!best || strcmp(path, best) < 0)
             best = path;
     }
-    return best ? best : declared;
+    return best && candidates <= MAX_OUTPUTS_TO_PICK_FROM ? best : declared;
 }
 
 /* Returns @made, unless other jobs write that too and this one has a file to itself. */
@@ -242,7 +262,7 @@ static char *name_compile(const struct namer *namer, const struct job *job,
     GString *name = g_string_new(source);
     if (program->source_count > 1)
         g_string_append_printf(name, " +%u", program->source_count - 1);
-    if (program->links && program->output) {
+    if (program->links && program->output && !g_str_has_prefix(program->output, "/dev/")) {
         g_autofree char *output = steady_name(namer, after_moves(namer, job, program->output));
         g_string_append_printf(name, ", link %s", output);
     }
@@ -255,6 +275,8 @@ static char *name_command(const struct namer *namer, const struct job *job,
 {
     if (!namer->jobs->recording->processes[job->main].execed)
         return g_strdup_printf("%s (%s)", job->tool, program->is_shell ? "subshell" : "fork");
+    if (program->role == ROLE_RECIPE && job->processes->len == 1)
+        return g_strdup_printf("%s (built-ins)", job->tool);
     if (program->role == ROLE_CC && program->source) {
         g_autofree char *source = steady_name(namer, program->source);
         return g_strconcat("preprocess ", source, NULL);
@@ -263,10 +285,22 @@ static char *name_command(const struct namer *namer, const struct job *job,
     if (verb)
         return g_strconcat("cmake -E ", verb, NULL);
     const char *word = program->args[0] ? program->args[0] : "";
+    if (program->role == ROLE_FILTER && *word != '-') /* a pattern or a file */
+        return g_strdup(job->tool);
     bool is_question = program->role >= ROLE_CC && *word == '-';
     size_t length = strspn(word, is_question ? G_CSET_a_2_z G_CSET_A_2_Z "-=," : G_CSET_a_2_z "-_");
     bool is_word = length > (is_question ? 1 : 3) && length < 32 && !word[length];
     return is_word ? g_strdup_printf("%s %s", job->tool, word) : g_strdup(job->tool);
+}
+
+/* What is compiled from a pipe is a probe if nothing is left of it, and any probe is work if
+ * something is. */
+static bool is_probe(const struct namer *namer, const struct job *job,
+                     const struct program *program)
+{
+    bool shows_files = namer->jobs->recording->start.file_events;
+    return (program->is_probe || (program->reads_stdin && shows_files)) &&
+           !actual_output(namer, job, NULL);
 }
 
 static char *name_job(const struct namer *namer, const struct job *job)
@@ -285,6 +319,9 @@ static char *name_job(const struct namer *namer, const struct job *job)
         g_autofree char *output = steady_name(namer, actual_output(namer, job, declared));
         return g_strconcat(job->kind == JOB_LINK ? "link " : "archive ", output, NULL);
     }
+
+    if (is_probe(namer, job, program))
+        return g_strdup_printf("%s (probe)", job->tool);
 
     bool has_command = recording->processes[job->main].execed; /* else it is the driver's */
     g_autofree char *declared = has_command ? declared_output(namer, job) : NULL;
@@ -343,7 +380,7 @@ void naming_describe_jobs(struct jobs *jobs)
         struct job *job = &jobs->jobs[id];
         if (!job->root)
             continue;
-        job->main = find_main(jobs, job, is_helper);
+        job->main = find_main(&namer, job, is_helper);
         job->tool = steady_name(&namer, jobs->programs[job->main].name);
         job->kind = jobs->programs[job->main].kind;
         job->source = job->kind == JOB_COMPILE ? find_source(jobs, job) : 0;

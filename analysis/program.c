@@ -52,9 +52,10 @@ static const char *const *const interpreters = WORDS("python", "pypy", "perl", "
 static const char *const *const compiler_caches =
     WORDS("ccache", "sccache", "distcc", "icecc", "buildcache");
 static const char *const *const precompiled_extensions = WORDS("h", "hh", "hpp", "hxx");
-static const char *const *const options_with_a_value =
-    WORDS("-o", "-MF", "-MT", "-MQ", "-include", "-imacros", "-include-pch", "-I", "-isystem", "-D",
-          "-x", "-Xclang", "-Xlinker", "-dumpbase", "-dumpbase-ext", "-main-file-name");
+static const char *const *const options_with_a_value = WORDS(
+    "-o", "-MF", "-MT", "-MQ", "-include", "-imacros", "-include-pch", "-I", "-isystem", "-D", "-x",
+    "-Xclang", "-Xlinker", "-dumpbase", "-dumpbase-ext", "-main-file-name", "--param", "-target");
+static const char *const *const linker_options_with_a_value = WORDS("-m", "-z", "-L", "-plugin");
 
 const char *program_option(const struct program *program, const char *option)
 {
@@ -205,16 +206,33 @@ static void find_role(struct program *program, const char *exe, const char *scri
         program->role = ROLE_UTILITY;
 }
 
-/* Notes the sources and the output, and returns how many operands there are, sources included. */
+static bool takes_value(const struct program *program, const char *option)
+{
+    return is_one_of(option, options_with_a_value) ||
+           (program->role == ROLE_LINKER && is_one_of(option, linker_options_with_a_value));
+}
+
+static bool is_null_device(const char *path)
+{
+    return path && strcmp(path, "/dev/null") == 0;
+}
+
+/* Notes the sources and the output, and returns how many files it is given, sources included. */
 static uint32_t read_operands(struct program *program)
 {
     uint32_t operands = 0;
     const char *other = NULL;
+    bool has_null = false, has_stdin = false;
     for (char **arg = program->args; *arg; arg++) {
         if (strncmp(*arg, "-o", 2) == 0 && program->role != ROLE_GO_TOOL && !program->output)
             program->output = (*arg)[2] ? *arg + 2 : arg[1];
+        if (is_null_device(*arg)) {
+            has_null = true;
+            continue;
+        }
         if (**arg == '-') {
-            arg += arg[1] && is_one_of(*arg, options_with_a_value);
+            has_stdin |= !(*arg)[1];
+            arg += arg[1] && takes_value(program, *arg);
             continue;
         }
         operands++;
@@ -223,6 +241,12 @@ static uint32_t read_operands(struct program *program)
         else if (program->source_count++ == 0)
             program->source = *arg;
     }
+    /* Beside such an input, what looks like an operand is the value of an unknown option. */
+    if (!program->source && (has_null || has_stdin) &&
+        has_argument(program, WORDS("-c", "-S", "-E"))) {
+        other = NULL;
+        operands = 0;
+    }
     /* A precompiled header, or a source whose language is given by -x. */
     if (!program->source && other && program->role == ROLE_CC &&
         (path_has_extension(other, precompiled_extensions) ||
@@ -230,6 +254,12 @@ static uint32_t read_operands(struct program *program)
         program->source = other;
         program->source_count = 1;
     }
+    /* An option is also tried by giving it along with a request for the version. */
+    bool tries_option = !operands && program->args[0] && program->args[1] &&
+                        has_argument(program, WORDS("-v", "-V", "--version"));
+    program->reads_stdin = has_stdin && !program->source;
+    program->is_probe = !program->source && ((has_null && !operands) || tries_option ||
+                                             is_null_device(program->output));
     return operands;
 }
 
@@ -244,7 +274,7 @@ static void read_cc_request(struct program *program)
     if (program->source) {
         program->kind = JOB_COMPILE;
         program->links = !stops_early;
-    } else if (operands > 0 && !stops_early) {
+    } else if (operands > 0 && !stops_early && !program->is_probe) {
         program->kind = JOB_LINK;
     }
 }
@@ -275,7 +305,7 @@ static void read_request(struct program *program)
             program->output = program_option(program, "-o");
             links = strcmp(program->name, "link") == 0;
         }
-        if (links && operands > 0)
+        if (links && operands > 0 && !program->is_probe)
             program->kind = JOB_LINK;
         else if (program->source)
             program->kind = JOB_COMPILE;

@@ -47,6 +47,8 @@ struct program {
     const char *recipe; /* the text, for ROLE_RECIPE */
     enum job_kind kind; /* JOB_OTHER also for a tool that is only asked a question */
     bool links;         /* a compile that goes on to link */
+    bool is_probe;      /* a compiler or linker that is tried out, on no input or for no output */
+    bool reads_stdin;   /* a compiler that was given "-" and no source */
     const char *source; /* the first source as it was spelled, or NULL */
     uint32_t source_count;
     const char *output; /* as it was spelled, or NULL */

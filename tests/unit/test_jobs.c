@@ -111,6 +111,13 @@ Test(drivers, a_pipeline_is_one_job)
                     "make: a.c");
 }
 
+Test(drivers, a_subshell_that_became_a_utility_is_no_driver)
+{
+    expect_division("0 20 make\n 1 19 sh -c '(nm a | grep U; nm b | grep U; cmp x y)'\n"
+                    "  2 18 cmp x y\n   3 6 nm a\n   4 7 grep U\n   8 11 nm b\n   9 12 grep U",
+                    "make: nm");
+}
+
 Test(drivers, the_toolchain_keeps_what_it_starts)
 {
     expect_division("0 30 make\n 1 29 gcc -flto=2 a.o -o app\n  2 28 collect2\n   3 27 make\n"
@@ -191,6 +198,18 @@ Test(names, come_from_the_command_line)
         {"python3 -u tools/check.py", "check.py"},
         {"cc -c /tmp/tmpab_cdefg.c", "tmp.c"},
         {"cc -c /tmp/ccAbcdef.s", "cc.s"},
+        {"gcc -Wall -c -x c /dev/null -o .tmp_27038/tmp", "gcc (probe)"},
+        {"gcc -mllvm tsan=1 -c -x c /dev/null -o t", "gcc (probe)"},
+        {"gcc -dM -E -", "gcc (probe)"},
+        {"cc -shared a.o -o /dev/null", "cc (probe)"},
+        {"cc a.c -o /dev/null", "a.c"},
+        {"cc /dev/null a.o -o app", "link app"},
+        {"as --32 /dev/null -o /dev/null", "as (probe)"},
+        {"ld -m elf_i386 -z noexecstack -v", "ld (probe)"},
+        {"ld -v", "ld -v"},
+        {"ld -m elf_i386 -v a.o -o app", "link app"},
+        {"sh -c '[ 2 -ge 1 ] && echo y'", "sh (built-ins)"},
+        {"grep pattern", "grep"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *outline = g_strconcat("0 9 make\n 1 8 ", cases[i][0], NULL);
@@ -200,6 +219,44 @@ Test(names, come_from_the_command_line)
     expect_division("0 9 make\n 1 8 sh -c 'gen >v.h.tmp && mv v.h.tmp v.h'\n  2 3 gen\n"
                     "  4 5 mv v.h.tmp v.h",
                     "make: v.h");
+}
+
+Test(names, a_program_is_not_named_for_its_trial_builds)
+{
+    expect_division("0 20 make\n 1 19 conf Kconfig\n  2 3 gcc -c -x c /dev/null -o t\n"
+                    "  4 5 gcc -x c - -o t\n  6 7 ld /tmp/tmp.ye3c16NefG.o -o /tmp/tmp.ye3c16NefG",
+                    "make: conf");
+    expect_division("0 20 make\n 1 19 mycc a.c\n  2 3 gcc -E /dev/null\n  4 9 gcc -c a.c",
+                    "make: a.c");
+}
+
+/* Expects the name of a job that runs @command and leaves the files out0 and on, @count of them. */
+static void expect_name_with_outputs(const char *command, int count, const char *expected)
+{
+    g_autoptr(synthetic) build = synthetic_new(command);
+    uint32_t id = synthetic_run(build, 0, 0, command);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *path = g_strdup_printf("out%d", i);
+        synthetic_write(build, id, MS(1), path);
+    }
+    synthetic_exit(build, id, MS(2), 0);
+    g_autoptr(recording) recording = synthetic_finish(build);
+    g_autoptr(jobs) jobs = jobs_find(recording);
+    cr_expect_str_eq(jobs->jobs[1].name, expected, "%s is \"%s\"", command, jobs->jobs[1].name);
+}
+
+Test(names, a_compile_that_leaves_a_file_is_no_probe)
+{
+    expect_name_with_outputs("cc -x c - -c -o out0", 0, "cc (probe)");
+    expect_name_with_outputs("cc -x c - -c -o out0", 1, "out0");
+    expect_name_with_outputs("cc -x c /dev/null -c -o out0", 1, "out0");
+}
+
+Test(names, none_of_many_outputs_stands_for_the_rest)
+{
+    expect_name_with_outputs("gen", 8, "out0");
+    expect_name_with_outputs("gen", 9, "gen");
+    expect_name_with_outputs("gen -o out19", 20, "out19");
 }
 
 static void expect_outputs(const struct jobs *jobs, uint32_t id, const char *expected)
