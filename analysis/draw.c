@@ -5,6 +5,7 @@
 #include "analysis/draw_counters.h"
 #include "analysis/draw_profiles.h"
 #include "analysis/flows.h"
+#include "analysis/lanes.h"
 #include "analysis/path_name.h"
 #include "analysis/slice_args.h"
 #include "analysis/wall_account.h"
@@ -14,7 +15,10 @@
 
 /* As many lanes as fit on a first screen. */
 #define MAX_LANES_WITHOUT_OVERVIEW 12
-#define MAX_TALL_LANES 2 /* with the compilers' phases in them */
+#define MAX_LANE_ROWS_WITHOUT_OVERVIEW (2 * MAX_LANES_WITHOUT_OVERVIEW)
+#define MAX_TALL_LANES 2 /* with the compilers' phases in them, or deep scripts */
+/* As many rows of drivers as leave the first screen to the jobs. */
+#define MAX_TOOL_ROWS 6
 #define MAX_TITLE_BYTES 60
 /* A wrapper that computes for longer than this, and for much of its time, is worth a row. */
 #define MIN_OWN_WORK_NS 20000000
@@ -26,7 +30,11 @@ struct drawing {
     struct slice_args *args;
     struct profile_drawing *profiles;
     struct flows *flows;
-    struct shelf *tools, *wrappers, *overview;
+    const GArray *order; /* process ids, by start */
+    uint32_t *levels;    /* by process id: how many drivers deep it is, itself included */
+    uint32_t top_levels; /* the drivers down to this level are drawn above the lanes */
+    bool has_overview;
+    struct shelf *tools, *nested_tools, *wrappers, *overview;
     struct shelf **lanes;
     struct placement *job_slices; /* by job id */
     /* By process id: the slice that its children go below, and the one that its successor does. */
@@ -50,6 +58,84 @@ static bool is_folded(const struct drawing *drawing, const struct process *proce
     return wraps && process->first_child && !works;
 }
 
+static bool is_on_tool_track(const struct drawing *drawing, const struct process *process)
+{
+    return !drawing->jobs->job_of[process->id] && !is_folded(drawing, process);
+}
+
+static const struct process *process_in_order(const struct drawing *drawing, guint i)
+{
+    return &drawing->recording->processes[g_array_index(drawing->order, uint32_t, i)];
+}
+
+static void find_levels(struct drawing *drawing)
+{
+    const struct process *processes = drawing->recording->processes;
+    for (uint32_t id = 1; id <= drawing->recording->process_count; id++) {
+        const struct process *parent = &processes[processes[id].parent];
+        bool takes_over = parent->successor == id && is_on_tool_track(drawing, parent);
+        drawing->levels[id] = drawing->levels[processes[id].parent] - takes_over +
+                              is_on_tool_track(drawing, &processes[id]);
+    }
+}
+
+/* Returns the most drivers down to @level that ran at once. */
+static uint32_t count_tool_rows(const struct drawing *drawing, uint32_t level)
+{
+    g_autoptr(lanes) rows = lanes_new();
+    uint32_t count = 0;
+    for (guint i = 0; i < drawing->order->len; i++) {
+        const struct process *process = process_in_order(drawing, i);
+        if (drawing->levels[process->id] > level || !is_on_tool_track(drawing, process))
+            continue;
+        uint32_t row = lanes_take(rows, process->start_ns, process->end_ns);
+        count = MAX(count, row + 1);
+    }
+    return count;
+}
+
+/* Returns how tall the lanes are together: each has its jobs, and its most processes at once. */
+static uint32_t count_lane_rows(const struct drawing *drawing)
+{
+    const struct jobs *jobs = drawing->jobs;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)lanes_free);
+    g_autofree uint32_t *heights = g_new0(uint32_t, jobs->lane_count);
+    while (rows->len < jobs->lane_count)
+        g_ptr_array_add(rows, lanes_new());
+    uint32_t count = jobs->lane_count;
+    for (guint i = 0; i < drawing->order->len; i++) {
+        const struct process *process = process_in_order(drawing, i);
+        if (!jobs->job_of[process->id] || is_folded(drawing, process))
+            continue;
+        uint32_t lane = jobs->jobs[jobs->job_of[process->id]].lane;
+        if (lanes_take(rows->pdata[lane], process->start_ns, process->end_ns) == heights[lane]) {
+            heights[lane]++;
+            count++;
+        }
+    }
+    return count;
+}
+
+static bool needs_overview(const struct drawing *drawing)
+{
+    uint32_t lanes = drawing->jobs->lane_count;
+    if (lanes <= MAX_TALL_LANES)
+        return false;
+    return lanes > MAX_LANES_WITHOUT_OVERVIEW || profile_drawing_has_phases(drawing->profiles) ||
+           count_lane_rows(drawing) > MAX_LANE_ROWS_WITHOUT_OVERVIEW;
+}
+
+/* Decides what goes above the lanes, so that the first screen shows every job. */
+static void plan_first_screen(struct drawing *drawing)
+{
+    find_levels(drawing);
+    drawing->top_levels = 1;
+    while (drawing->top_levels < MAX_TOOL_ROWS &&
+           count_tool_rows(drawing, drawing->top_levels + 1) <= MAX_TOOL_ROWS)
+        drawing->top_levels++;
+    drawing->has_overview = needs_overview(drawing);
+}
+
 /* Viewers that can nest tracks show those below this one collapsed. */
 static uint64_t add_wrappers_group(struct drawing *drawing)
 {
@@ -65,6 +151,7 @@ static void open_shelves(struct drawing *drawing)
     struct canvas *canvas = &drawing->canvas;
     uint32_t count = drawing->jobs->lane_count;
     drawing->tools = shelf_new(canvas, canvas->root, "Build tools");
+    drawing->nested_tools = shelf_new(canvas, canvas->root, "Nested build tools");
     drawing->overview = shelf_new(canvas, canvas->root, "Jobs");
     drawing->wrappers = shelf_new(canvas, add_wrappers_group(drawing), "Wrappers");
     drawing->lanes = g_new(struct shelf *, count);
@@ -78,6 +165,7 @@ static void open_shelves(struct drawing *drawing)
 static void close_shelves(struct drawing *drawing)
 {
     shelf_close(drawing->tools);
+    shelf_close(drawing->nested_tools);
     shelf_close(drawing->overview);
     shelf_close(drawing->wrappers);
     for (uint32_t lane = 0; lane < drawing->jobs->lane_count; lane++)
@@ -106,8 +194,7 @@ static void draw_job(struct drawing *drawing, const struct job *job)
     flows_of_job(drawing->flows, job->id, &beginning, &ending);
     drawing->job_slices[job->id] =
         shelf_put(drawing->lanes[job->lane], NULL, &beginning, job->end_ns, &ending);
-    bool tall = profile_drawing_has_phases(drawing->profiles);
-    if (drawing->jobs->lane_count > (tall ? MAX_TALL_LANES : MAX_LANES_WITHOUT_OVERVIEW)) {
+    if (drawing->has_overview) {
         slice.category = "buildprof.overview";
         shelf_put(drawing->overview, NULL, &slice, job->end_ns, NULL);
     }
@@ -166,7 +253,9 @@ static void draw_process(struct drawing *drawing, const struct process *process)
     drawing->beside[id] = outer;
 
     struct placement *placements = drawing->canvas.processes;
-    struct shelf *shelf = job ? drawing->lanes[drawing->jobs->jobs[job].lane] : drawing->tools;
+    struct shelf *shelf = job ? drawing->lanes[drawing->jobs->jobs[job].lane]
+                          : drawing->levels[id] <= drawing->top_levels ? drawing->tools
+                                                                       : drawing->nested_tools;
     drawing->outer[id] = &placements[id];
     if (is_folded(drawing, process)) {
         drawing->outer[id] = outer;
@@ -187,9 +276,8 @@ static void draw_process(struct drawing *drawing, const struct process *process)
 static void draw_jobs_and_processes(struct drawing *drawing)
 {
     const struct jobs *jobs = drawing->jobs;
-    g_autoptr(GArray) order = processes_by_start(drawing->recording);
-    for (guint i = 0; i < order->len; i++) {
-        uint32_t id = g_array_index(order, uint32_t, i), job = jobs->job_of[id];
+    for (guint i = 0; i < drawing->order->len; i++) {
+        uint32_t id = process_in_order(drawing, i)->id, job = jobs->job_of[id];
         if (job && jobs->jobs[job].root == id)
             draw_job(drawing, &jobs->jobs[job]);
         draw_process(drawing, &drawing->recording->processes[id]);
@@ -257,6 +345,7 @@ static void draw_build(struct drawing *drawing)
     drawing->canvas.root = canvas_add_track(
         &drawing->canvas,
         (struct timeline_track){.kind = TRACK_PROCESS, .name = title, .pid = MAX(pid, 1)});
+    plan_first_screen(drawing);
     open_shelves(drawing);
     draw_counters(&drawing->canvas, drawing->jobs);
     draw_gaps(&drawing->canvas, recording);
@@ -279,11 +368,15 @@ void draw_recording(const struct recording *recording, const struct jobs *jobs,
     g_autofree struct placement *job_slices = g_new0(struct placement, jobs->count + 1);
     g_autofree const struct placement **outer = g_new0(const struct placement *, count + 1);
     g_autofree const struct placement **beside = g_new0(const struct placement *, count + 1);
+    g_autofree uint32_t *levels = g_new0(uint32_t, count + 1);
+    g_autoptr(GArray) order = processes_by_start(recording);
     struct drawing drawing = {
         .canvas = {.sink = sink, .processes = processes},
         .recording = recording,
         .jobs = jobs,
         .args = args,
+        .order = order,
+        .levels = levels,
         .job_slices = job_slices,
         .outer = outer,
         .beside = beside,

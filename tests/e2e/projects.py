@@ -10,7 +10,7 @@ class Project:
     command: tuple
     files: dict  # text by relative path; one that starts with #! is executable
     jobs: tuple  # names that must each be exactly one job
-    drivers: tuple  # programs that must be on the "Build tools" track
+    drivers: tuple  # programs that must be on a track of build tools
     variables: dict = dataclasses.field(default_factory=dict)  # {dir} is the project's folder
 
     def create(self, folder):

@@ -28,7 +28,7 @@ class RealBuilds(harness.Case):
         oracle.check_timeline(self)
         tools = self.sql(
             "SELECT s.name FROM slice s JOIN track t ON s.track_id = t.id"
-            " WHERE t.name = 'Build tools'"
+            " WHERE t.name IN ('Build tools', 'Nested build tools')"
         )
         self.assertLessEqual(set(project.drivers), {row["name"].split()[0] for row in tools})
 

@@ -205,6 +205,36 @@ Test(draw, many_lanes_get_an_overview)
     expect_track(viewer, "Jobs", "0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x");
 }
 
+Test(draw, tall_lanes_get_an_overview)
+{
+    for (int lanes = 6; lanes <= 7; lanes++) {
+        g_autoptr(synthetic) build = synthetic_new("make");
+        uint32_t make = run(build, 0, 0, 100, "make");
+        for (int i = 0; i < lanes; i++)
+            run(build, run(build, run(build, make, 1, 9, "x"), 2, 8, "y"), 3, 7, "z");
+        g_autoptr(viewer) viewer = view(build);
+        expect_track(viewer, "Jobs", lanes == 6 ? "" : "0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x");
+    }
+}
+
+Test(draw, a_crowded_level_of_drivers_goes_below_the_lanes)
+{
+    for (int count = 4; count <= 5; count++) {
+        g_autoptr(synthetic) build = synthetic_new("make");
+        uint32_t all = run(build, run(build, 0, 0, 100, "make"), 1, 99, "make -C all");
+        for (int i = 0; i < count; i++)
+            run(build, all, 2, 9, "make -C x");
+        g_autoptr(viewer) viewer = view(build);
+        expect_track(viewer, "Build tools",
+                     count == 5
+                         ? "0 make; 1 make (all)"
+                         : "0 make; 1 make (all); 2 make (x); 0 make (x); 0 make (x); 0 make (x)");
+        expect_track(viewer, "Nested build tools",
+                     count == 5 ? "0 make (x); 0 make (x); 0 make (x); 0 make (x); 0 make (x)"
+                                : "");
+    }
+}
+
 Test(draw, a_cut_marks_what_was_running)
 {
     g_autoptr(synthetic) build = synthetic_new("make");
