@@ -7,7 +7,7 @@
 #define CLOCK_SLACK_NS INT64_C(50000000)
 
 struct attacher {
-    const struct recording *recording;
+    struct recording *recording;
     struct jobs *jobs;
     struct file_history *history;
     GHashTable *last_of_pid; /* pid -> the highest id of a process with it */
@@ -19,7 +19,7 @@ struct extent {
     int64_t first_ns, last_ns;
 };
 
-struct attacher *attacher_new(const struct recording *recording)
+struct attacher *attacher_new(struct recording *recording)
 {
     struct attacher *attacher = g_new0(struct attacher, 1);
     attacher->recording = recording;

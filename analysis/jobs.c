@@ -95,7 +95,7 @@ static void assign_lanes(struct jobs *jobs)
     }
 }
 
-struct jobs *jobs_find(const struct recording *recording)
+struct jobs *jobs_find(struct recording *recording)
 {
     struct jobs *jobs = g_new0(struct jobs, 1);
     jobs->recording = recording;

@@ -41,7 +41,7 @@ typedef struct jobs {
  * Returns the jobs of @recording, which must outlive them. It may add to the recording's paths: a
  * source that was not seen opened, or a file whose directory was renamed.
  */
-struct jobs *jobs_find(const struct recording *recording);
+struct jobs *jobs_find(struct recording *recording);
 void jobs_free(struct jobs *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(jobs, jobs_free)
 

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-static bool export_perfetto(FILE *out, const struct recording *recording, GError **error)
+static bool export_perfetto(FILE *out, struct recording *recording, GError **error)
 {
     if (isatty(fileno(out)))
         return error_set(error,
@@ -21,8 +21,7 @@ static const struct export_format {
     export_function *write;
     bool is_recording; /* loses nothing, and so may replace its input */
     /* For a format with parts, of which an option of its own picks one. */
-    bool (*write_part)(FILE *out, const struct recording *recording, const char *part,
-                       GError **error);
+    bool (*write_part)(FILE *out, struct recording *recording, const char *part, GError **error);
 } formats[] = {
     {"jsonl", export_jsonl},
     {"csv", export_csv, .write_part = export_csv_table},

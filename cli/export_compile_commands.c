@@ -99,7 +99,7 @@ static bool is_nameable(const struct recording *recording, const struct entry *e
            (!entry->output || g_utf8_validate(entry->output, -1, NULL));
 }
 
-bool export_compile_commands(FILE *out, const struct recording *recording, GError **error)
+bool export_compile_commands(FILE *out, struct recording *recording, GError **error)
 {
     if (!recording->process_count)
         return error_set(error,

@@ -321,8 +321,7 @@ static char *recording_id(const struct report *report)
     return g_strdup_printf("r%.15s", g_checksum_get_string(checksum));
 }
 
-bool export_csv_table(FILE *out, const struct recording *recording, const char *name,
-                      GError **error)
+bool export_csv_table(FILE *out, struct recording *recording, const char *name, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
     for (const struct csv_table *table = tables; table < tables + G_N_ELEMENTS(tables); table++) {
@@ -337,7 +336,7 @@ bool export_csv_table(FILE *out, const struct recording *recording, const char *
     return error_set(error, "there is no table '%s'; choose one of %s", name, known->str);
 }
 
-bool export_csv(FILE *out, const struct recording *recording, GError **error)
+bool export_csv(FILE *out, struct recording *recording, GError **error)
 {
     return export_csv_table(out, recording, tables[0].name, error);
 }
@@ -350,7 +349,7 @@ bool export_csv_wants_folder(const char *path)
     return stat(path, &status) == 0 ? S_ISDIR(status.st_mode) : !g_str_has_suffix(path, ".csv");
 }
 
-bool export_csv_folder(const char *folder, const struct recording *recording, const char *input,
+bool export_csv_folder(const char *folder, struct recording *recording, const char *input,
                        GError **error)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)

@@ -164,7 +164,7 @@ static void fold_includes(struct folding *folding, const struct profile *profile
 }
 
 /* The process tree, with each job's name above its first process. */
-static void fold_build(struct folding *folding, const struct recording *recording)
+static void fold_build(struct folding *folding, struct recording *recording)
 {
     g_autoptr(jobs) found = jobs_find(recording);
     g_autofree uint32_t *line_of = g_new0(uint32_t, recording->process_count + 1);
@@ -234,13 +234,12 @@ static int compare_lines(const void *left, const void *right)
     return strcmp(a->stack, b->stack);
 }
 
-bool export_folded(FILE *out, const struct recording *recording, GError **error)
+bool export_folded(FILE *out, struct recording *recording, GError **error)
 {
     return export_folded_kind(out, recording, NULL, error);
 }
 
-bool export_folded_kind(FILE *out, const struct recording *recording, const char *name,
-                        GError **error)
+bool export_folded_kind(FILE *out, struct recording *recording, const char *name, GError **error)
 {
     const struct stack_kind *kind = choose_kind(recording, name, error);
     if (!kind)

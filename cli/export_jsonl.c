@@ -171,7 +171,7 @@ static void put_access(struct json_writer *json, const struct recording *recordi
     json_end_object(json);
 }
 
-bool export_jsonl(FILE *out, const struct recording *recording, GError **error G_GNUC_UNUSED)
+bool export_jsonl(FILE *out, struct recording *recording, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_writer) json = json_writer_new(out, JSON_COMPACT);
     put_build(json, recording);

@@ -36,8 +36,8 @@ static void give_to_owner(const struct record_job *job)
         message("cannot give %s to the user: %s", job->output, g_strerror(errno));
 }
 
-static bool save(const struct record_job *job, const struct recording *recording,
-                 const struct jobs *jobs, GError **error)
+static bool save(const struct record_job *job, struct recording *recording, const struct jobs *jobs,
+                 GError **error)
 {
     if (job->output_resolved)
         return save_partial(job->partial, recording, jobs, job->output_resolved, job->owner, error);

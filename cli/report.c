@@ -33,7 +33,7 @@ static void price_headers(void *data)
     report->headers = header_costs_find(report->graph, report->top);
 }
 
-struct report *report_new(const char *file, const struct recording *recording, guint top)
+struct report *report_new(const char *file, struct recording *recording, guint top)
 {
     struct report *report = g_new(struct report, 1);
     *report = (struct report){file, recording, top ? top : REPORT_DEFAULT_TOP, top != 0};

@@ -34,7 +34,7 @@ typedef struct report {
 } report;
 
 /** Analyses @recording, which must outlive the result. A @top of 0 leaves the choice open. */
-struct report *report_new(const char *file, const struct recording *recording, guint top);
+struct report *report_new(const char *file, struct recording *recording, guint top);
 void report_free(struct report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(report, report_free)
 

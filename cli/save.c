@@ -105,7 +105,7 @@ struct recording *load_partial(const struct partial *partial, GError **error)
     return load_descriptor(partial->fd, partial->path, error);
 }
 
-void write_recording(FILE *stream, const struct recording *recording, const struct jobs *jobs)
+void write_recording(FILE *stream, struct recording *recording, const struct jobs *jobs)
 {
     progress_function *report = begin_progress("writing the trace");
     struct jobs *found = jobs ? NULL : jobs_find(recording);
@@ -117,7 +117,7 @@ void write_recording(FILE *stream, const struct recording *recording, const stru
     end_progress();
 }
 
-bool save_recording(const struct recording *recording, const struct jobs *jobs, const char *path,
+bool save_recording(struct recording *recording, const struct jobs *jobs, const char *path,
                     GError **error)
 {
     g_autoptr(output) out = output_open(path, error);
@@ -129,7 +129,7 @@ bool save_recording(const struct recording *recording, const struct jobs *jobs, 
 
 /* Returns the path of a file that holds the recording, or NULL. The build may have deleted the
  * partial file along with the cache directory. */
-static char *rescue(const struct partial *original, const struct recording *recording,
+static char *rescue(const struct partial *original, struct recording *recording,
                     const struct jobs *jobs)
 {
     if (access(original->path, F_OK) == 0)
@@ -150,9 +150,8 @@ static struct output *open_after_build(const char *path, const struct account *o
     return output_make_folder(path, error) ? output_open(path, error) : NULL;
 }
 
-bool save_partial(struct partial *partial, const struct recording *recording,
-                  const struct jobs *jobs, const char *path, const struct account *owner,
-                  GError **error)
+bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
+                  const char *path, const struct account *owner, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(output) out = open_after_build(path, owner, &cause);

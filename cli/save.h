@@ -19,11 +19,11 @@ void warn_if_incomplete(const struct recording *recording, const char *name);
  * afresh. It must have come from a load function or recording_new(). @jobs are its jobs, or NULL to
  * have them found.
  */
-bool save_recording(const struct recording *recording, const struct jobs *jobs, const char *path,
+bool save_recording(struct recording *recording, const struct jobs *jobs, const char *path,
                     GError **error);
 
 /** As save_recording(), to @stream, where write errors show. */
-void write_recording(FILE *stream, const struct recording *recording, const struct jobs *jobs);
+void write_recording(FILE *stream, struct recording *recording, const struct jobs *jobs);
 
 /** Reads what was streamed to @partial, even if the file has lost its name. Does not warn. */
 struct recording *load_partial(const struct partial *partial, GError **error);
@@ -33,9 +33,8 @@ struct recording *load_partial(const struct partial *partial, GError **error);
  * is gone, so pass an absolute path. Removes @partial on success; else the error says where it is.
  * With an @owner (or NULL), the file is that user's and @path must come from output_resolve().
  */
-bool save_partial(struct partial *partial, const struct recording *recording,
-                  const struct jobs *jobs, const char *path, const struct account *owner,
-                  GError **error);
+bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
+                  const char *path, const struct account *owner, GError **error);
 
 /** Stops these functions from showing their progress in this thread, as they do on a terminal when
  * it is slow. */

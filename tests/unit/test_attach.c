@@ -34,7 +34,7 @@ static struct profile *timed(enum profile_format format, int64_t origin_ns)
     return profile;
 }
 
-static void attach(const struct recording *recording, struct profile *profile, uint32_t process,
+static void attach(struct recording *recording, struct profile *profile, uint32_t process,
                    const char *path)
 {
     g_autoptr(attacher) attaching = attacher_new(recording);

@@ -114,7 +114,7 @@ static const struct gap *last_gap(const struct recording *recording)
     return &g_array_index(recording->gaps, struct gap, recording->gaps->len - 1);
 }
 
-static GBytes *finished_file(const struct recording *recording)
+static GBytes *finished_file(struct recording *recording)
 {
     char *data;
     size_t length;
