@@ -257,11 +257,17 @@ char *diff_group_examples(const struct cause_group *group)
     if (group->jobs->len == 1)
         return NULL;
     GString *out = g_string_new(NULL);
-    for (guint i = 0; i < MIN(group->jobs->len, EXAMPLES); i++)
-        append_name(g_string_append(out, i ? ", " : ""),
-                    ((const struct job_change *)group->jobs->pdata[i])->name);
-    if (group->jobs->len > EXAMPLES)
-        g_string_append_printf(out, " and %u more", group->jobs->len - EXAMPLES);
+    const char *shown[EXAMPLES + 1] = {0};
+    guint count = 0;
+    for (guint i = 0; i < group->jobs->len && count < EXAMPLES; i++) {
+        const char *name = ((const struct job_change *)group->jobs->pdata[i])->name;
+        if (g_strv_contains(shown, name))
+            continue;
+        append_name(g_string_append(out, count ? ", " : ""), name);
+        shown[count++] = name;
+    }
+    if (group->jobs->len > count)
+        g_string_append_printf(out, " and %u more", group->jobs->len - count);
     return g_string_free(out, FALSE);
 }
 

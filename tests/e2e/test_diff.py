@@ -238,6 +238,12 @@ class Output(DiffCase):
         self.assertLess(len(text), 10000)
         self.assertRegex(text, r"\d+ `[^`]+` jobs were added")
 
+    def test_examples_do_not_repeat_a_name(self):
+        self.spend("base")
+        self.spend("new", rules="all:\n" + f"\t{SPEND} /dev/null 0 a.in\n" * 5)
+        text = self.buildprof("diff", "base", "new", "--format", "markdown").stdout
+        self.assertRegex(text, r"(?s)5 `spend` jobs were added[^,]*`spend[^`]*` and 4 more")
+
     def test_bad_usage_and_input(self):
         before = (self.dir / self.spend("a")).read_bytes()
         self.write("junk", "hello")
