@@ -135,7 +135,7 @@ static bool import_all(const struct request *request, GError **error)
 {
     g_autoptr(recording) target =
         request->into ? load_recording(request->into, error) : recording_new();
-    if (!target)
+    if (!target || (request->into && !save_spares(request->output, target, request->into, error)))
         return false;
     g_autoptr(merger) merging = merger_new(target);
     struct importing importing = {request, merging};

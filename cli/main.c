@@ -8,32 +8,12 @@
  *   model/      the plain data that those four share; they never include each other
  *   cli/        one file a subcommand, and the renderers; only it prints or exits
  */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/suggestion.h"
 #include "cli/text.h"
 #include "recorder/account.h"
 
 #include <stdio.h>
-
-#define COMMAND(name) extern const struct command name##_command;
-#include "cli/commands.def"
-#undef COMMAND
-
-static const struct command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "cli/commands.def"
-#undef COMMAND
-    NULL,
-};
-
-static const struct command *find_command(const char *name)
-{
-    for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp((*command)->name, name) == 0)
-            return *command;
-    }
-    return NULL;
-}
 
 static void print_overview(FILE *out)
 {
@@ -81,7 +61,7 @@ static int help(const char *topic)
         print_overview(stdout);
         putchar('\n');
     } else {
-        command = find_command(topic);
+        command = command_find(topic);
     }
     if (!command)
         return report_unknown(topic);
@@ -99,7 +79,7 @@ static int dispatch(char **argv)
     }
     if (word[0] == '-')
         return record_command.run(&record_command, argv);
-    const struct command *command = find_command(word);
+    const struct command *command = command_find(word);
     return command ? command->run(command, argv + 1) : report_unknown(word);
 }
 

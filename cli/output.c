@@ -25,8 +25,7 @@ struct output {
     char *target; /* the path with its links followed */
     enum method method;
     int given_fd;
-    int folder_fd; /* if the target is named through a descriptor of its folder; else -1 */
-    int old_mode;  /* the permissions of the file to be replaced, or -1 */
+    int old_mode; /* the permissions of the file to be replaced, or -1 */
 
     char *temporary; /* the name of the new file; NULL while it has none */
     int fd;
@@ -77,7 +76,7 @@ static bool is_mount_point(const char *path)
 static bool follow_links(struct output *output)
 {
     /* The kernel refuses to follow a stranger's link in a shared folder, and so must we. */
-    if (access(output->target, F_OK) != 0 && errno == EACCES)
+    if (faccessat(AT_FDCWD, output->target, F_OK, AT_EACCESS) != 0 && errno == EACCES)
         return false;
     for (int links = 0; links <= MAX_LINKS; links++) {
         struct stat status;
@@ -89,7 +88,7 @@ static bool follow_links(struct output *output)
             bool is_replaceable = S_ISREG(status.st_mode) && !is_mount_point(output->target);
             output->method = is_replaceable ? METHOD_REPLACE : METHOD_IN_PLACE;
             output->old_mode = (int)(status.st_mode & ACCESSPERMS);
-            return access(output->target, W_OK) == 0;
+            return faccessat(AT_FDCWD, output->target, W_OK, AT_EACCESS) == 0;
         }
         g_autofree char *folder = g_path_get_dirname(output->target);
         if (classify_proc_link(output, folder))
@@ -103,10 +102,11 @@ static bool follow_links(struct output *output)
     return fail_with(ELOOP);
 }
 
-static bool is_open_for_writing(int fd)
+/* One that closes on exec was not handed to us, but is a file of our own. */
+static bool was_given_for_writing(int fd)
 {
-    int flags = fcntl(fd, F_GETFL);
-    return (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY) || fail_with(EBADF);
+    return (fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY) ||
+           fail_with(EBADF);
 }
 
 static struct output *output_new(const char *path)
@@ -118,7 +118,6 @@ static struct output *output_new(const char *path)
         .target = g_strdup(path),
         .method = is_stdout ? METHOD_DESCRIPTOR : METHOD_REPLACE,
         .given_fd = STDOUT_FILENO,
-        .folder_fd = -1,
         .old_mode = -1,
         .fd = -1,
     };
@@ -129,7 +128,7 @@ static struct output *locate(const char *path, GError **error)
 {
     g_autoptr(output) result = output_new(path);
     if ((result->method != METHOD_DESCRIPTOR && !follow_links(result)) ||
-        (result->method == METHOD_DESCRIPTOR && !is_open_for_writing(result->given_fd))) {
+        (result->method == METHOD_DESCRIPTOR && !was_given_for_writing(result->given_fd))) {
         fail(result, error);
         return NULL;
     }
@@ -179,14 +178,25 @@ bool output_check(const char *path, GError **error)
            (trial->method != METHOD_REPLACE || open_descriptor(trial) || fail(trial, error));
 }
 
+bool output_is_descriptor(const char *path)
+{
+    g_autoptr(output) place = locate(path, NULL);
+    return place && place->method == METHOD_DESCRIPTOR;
+}
+
 bool output_spares(const char *path, const char *input, GError **error)
 {
     struct stat written, source;
-    if (path && stat(path, &written) == 0 && stat(input, &source) == 0 && S_ISREG(source.st_mode) &&
-        written.st_dev == source.st_dev && written.st_ino == source.st_ino)
-        return error_set(error, "'%s' is the input and would be lost; name another file with -o",
-                         path);
-    return true;
+    bool is_stdout = !path || strcmp(path, "-") == 0;
+    if ((is_stdout ? fstat(STDOUT_FILENO, &written) : stat(path, &written)) != 0 ||
+        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source) : stat(input, &source)) != 0 ||
+        !S_ISREG(source.st_mode) || written.st_dev != source.st_dev ||
+        written.st_ino != source.st_ino)
+        return true;
+    if (is_stdout)
+        return error_set(error, "standard output is the input, which would be lost; send it to "
+                                "another file");
+    return error_set(error, "'%s' is the input and would be lost; name another file with -o", path);
 }
 
 bool output_make_folder(const char *path, GError **error)
@@ -232,53 +242,6 @@ struct output *output_open(const char *path, GError **error)
 {
     g_autoptr(output) result = locate(path, error);
     return result && open_stream(result, error) ? g_steal_pointer(&result) : NULL;
-}
-
-char *output_resolve(const char *path)
-{
-    g_autoptr(output) place = locate(path, NULL);
-    if (!place || place->method != METHOD_REPLACE)
-        return NULL;
-    g_autofree char *folder = g_path_get_dirname(place->target);
-    g_autofree char *name = g_path_get_basename(place->target);
-    g_autofree char *resolved = realpath(folder, NULL);
-    return resolved ? g_build_filename(resolved, name, NULL) : NULL;
-}
-
-/* Goes down to the target one folder at a time, and then names it through the last. */
-static bool pin_folder(struct output *output)
-{
-    const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    g_auto(GStrv) parts = g_strsplit(output->target + 1, "/", -1);
-    char **part = parts;
-    for (output->folder_fd = open("/", flags); part[1]; part++) {
-        mkdirat(output->folder_fd, *part, ACCESSPERMS);
-        int below = openat(output->folder_fd, *part, flags);
-        if (below < 0)
-            return false;
-        close(output->folder_fd);
-        output->folder_fd = below;
-    }
-    g_free(output->target);
-    output->target = g_strdup_printf("/proc/self/fd/%d/%s", output->folder_fd, *part);
-    return true;
-}
-
-struct output *output_open_for(const char *path, uid_t uid, gid_t gid, GError **error)
-{
-    g_autoptr(output) result = output_new(path);
-    if (!pin_folder(result)) {
-        fail(result, error);
-        return NULL;
-    }
-    struct stat old;
-    if (lstat(result->target, &old) == 0 && S_ISREG(old.st_mode))
-        result->old_mode = (int)(old.st_mode & ACCESSPERMS);
-    if (!open_stream(result, error))
-        return NULL;
-    if (fchown(result->fd, uid, gid) != 0)
-        message("cannot give %s to the user: %s", result->name, g_strerror(errno));
-    return g_steal_pointer(&result);
 }
 
 FILE *output_stream(struct output *output)
@@ -330,8 +293,6 @@ void output_free(struct output *output)
         close(output->fd);
     if (output->temporary)
         unlink(output->temporary);
-    if (output->folder_fd >= 0)
-        close(output->folder_fd);
     g_free(output->temporary);
     g_free(output->target);
     g_free(output->name);

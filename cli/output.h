@@ -8,14 +8,17 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <sys/types.h>
 
 typedef struct output output;
 
 /** Fails if @path could not be written now. Leaves nothing behind, and does not open a FIFO. */
 bool output_check(const char *path, GError **error);
 
-/** Fails if writing @path, which may be NULL, would destroy the file @input. */
+/** Whether @path names a descriptor that we were given, such as standard output. */
+bool output_is_descriptor(const char *path);
+
+/** Fails if writing @path would destroy the file @input, under whatever name. "-" is standard
+ * output or input, and so is a @path of NULL. */
 bool output_spares(const char *path, const char *input, GError **error);
 
 /** Makes the folder of @path, with any above it, for when a build has deleted them. */
@@ -23,18 +26,6 @@ bool output_make_folder(const char *path, GError **error);
 
 /** Starts writing @path; NULL and "-" mean standard output. */
 struct output *output_open(const char *path, GError **error);
-
-/**
- * Returns the absolute path, free of symbolic links, of the file that writing @path would make or
- * replace now. Returns NULL if @path is written in place, or cannot be written.
- */
-char *output_resolve(const char *path);
-
-/**
- * Starts writing a file for @uid and @gid at a @path from output_resolve(), making its folders if
- * they are gone. No link is followed, so that user cannot have redirected it in the meantime.
- */
-struct output *output_open_for(const char *path, uid_t uid, gid_t gid, GError **error);
 
 /** Returns the stream to write to, which stays @output's. Its errors show in output_commit(). */
 FILE *output_stream(struct output *output);

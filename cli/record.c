@@ -1,6 +1,6 @@
 #include "cli/record.h"
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/save.h"
 #include "cli/viewer.h"
@@ -71,6 +71,12 @@ static int parse(const struct command *self, char **argv, struct settings *s)
     g_autofree char **before = g_new0(char *, separator - argv + 1);
     memcpy(before, argv, (size_t)(separator - argv) * sizeof *argv);
     g_auto(GStrv) words = command_parse(self, entries, before);
+    bool is_implied = strcmp(*argv, self->name) != 0;
+    if (is_implied && *words && (command_find(*words) || strcmp(*words, "help") == 0))
+        return command_misused(self,
+                               "a subcommand goes before its options, as in 'buildprof %s ...', "
+                               "and a command to record goes after '--'",
+                               *words);
     if (*separator && *words)
         return command_misused(self, "'%s' is not an option; the command goes after '--'", *words);
     s->argv = g_strdupv(*separator ? separator + 1 : words);
@@ -140,30 +146,50 @@ static struct partial *create_spool(void)
     return spool;
 }
 
+struct preparation {
+    const struct settings *settings;
+    struct record_job *job;
+    GError **error;
+};
+
+static void prepare(void *data)
+{
+    const struct preparation *preparation = data;
+    const struct settings *s = preparation->settings;
+    struct record_job *job = preparation->job;
+    GError **error = preparation->error;
+    if (!output_check(job->output, error) || !record_spares_inputs(job, job->output, error))
+        return;
+    partial_report_leftovers(s->quiet);
+    job->partial = partial_create(error);
+    if (!job->partial && !s->strict) {
+        message("the build will run unrecorded: %s", (*error)->message);
+        g_clear_error(error);
+    }
+    job->spool = s->compiler_traces && job->partial ? create_spool() : NULL;
+}
+
 static int record(const struct settings *s, struct recorder_options *options)
 {
     const char *output = s->output ? s->output : "output.buildprof";
-    g_autoptr(GError) error = NULL;
-    if (!output_check(output, &error))
-        return cannot_record(error);
-    if (s->quiet)
-        save_hide_progress();
-    partial_report_leftovers(s->quiet);
-    g_autoptr(partial) journal = partial_create(&error);
-    if (!journal && s->strict)
-        return cannot_record(error);
-    if (!journal)
-        message("the build will run unrecorded: %s", error->message);
-    g_clear_error(&error);
-
     g_autofree char *cwd = g_get_current_dir();
     g_autofree char *absolute =
         output[0] == '/' ? g_strdup(output) : g_build_filename(cwd, output, NULL);
-    struct record_job job = {output, absolute, journal, options->run_as, s->imports, s->quiet};
-    g_autofree char *resolved = job.owner ? output_resolve(output) : NULL;
-    job.output_resolved = resolved;
-    g_autoptr(partial) spool = s->compiler_traces && journal ? create_spool() : NULL;
-    job.spool = spool;
+    struct record_job job = {.output = output,
+                             .output_absolute = absolute,
+                             .owner = options->run_as,
+                             .argv = s->argv,
+                             .imports = s->imports,
+                             .quiet = s->quiet};
+    if (s->quiet)
+        save_hide_progress();
+    g_autoptr(GError) error = NULL;
+    account_act_as(job.owner, prepare, &(struct preparation){s, &job, &error}, &error);
+    if (error)
+        return cannot_record(error);
+
+    g_autoptr(partial) journal = job.partial;
+    g_autoptr(partial) spool = job.spool;
     options->trace_spool = spool ? spool->fd : 0;
     struct recorder_result result;
     if (!recorder_run(options, record_write, &job, &result, &error)) {

@@ -6,16 +6,13 @@
 #include "recorder/recorder.h"
 
 struct record_job {
-    const char *output;      /* as the user gave it */
-    char *output_absolute;   /* still right if the build deletes the working directory */
-    struct partial *partial; /* NULL if none could be made */
-    const struct account *owner;
-    char **imports;
+    const char *output;          /* as the user gave it */
+    char *output_absolute;       /* still right if the build deletes the working directory */
+    struct partial *partial;     /* NULL if none could be made */
+    const struct account *owner; /* with whose rights every file is opened, or NULL for ours */
+    char **argv, **imports;
     bool quiet;
-    const struct partial *spool; /* of compiler traces, or NULL */
-    /* With an owner: where the output led before the build could plant a link, unless it is written
-     * in place. */
-    const char *output_resolved;
+    struct partial *spool; /* of compiler traces, or NULL */
 };
 
 /* Bits of the writer's exit status. Any other status means that it crashed. */
@@ -27,6 +24,12 @@ enum writer_outcome {
 
 /** A recorder_consumer for a struct record_job: streams the journal, then finishes the trace. */
 int record_write(struct recorder_stream *stream, void *job);
+
+/**
+ * Fails if writing @path would destroy a file that the command names, that is its standard input or
+ * that --import matches. An earlier recording may always be replaced.
+ */
+bool record_spares_inputs(const struct record_job *job, const char *path, GError **error);
 
 /** Imports the compiler traces in @spool. Nothing here fails: a bad trace is a message. */
 void record_import_traces(struct recording *recording, const struct partial *spool, bool quiet);

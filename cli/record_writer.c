@@ -2,14 +2,16 @@
 
 #include "cli/command.h"
 #include "cli/merge.h"
+#include "cli/output.h"
 #include "cli/save.h"
 #include "cli/summary.h"
+#include "cli/wildcard.h"
 #include "recorder/account.h"
+#include "tracefmt/identify.h"
 #include "tracefmt/journal_writer.h"
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static void add_event(void *data, const struct event *event)
 {
@@ -28,23 +30,59 @@ static void checkpoint(void *data)
     g_clear_pointer(writer, journal_writer_free);
 }
 
-static void give_to_owner(const struct record_job *job)
+static bool holds_other_data(const char *path)
 {
-    struct stat info;
-    if (job->owner && lstat(job->output_absolute, &info) == 0 && S_ISREG(info.st_mode) &&
-        lchown(job->output_absolute, job->owner->uid, job->owner->gid) < 0)
-        message("cannot give %s to the user: %s", job->output, g_strerror(errno));
+    if (g_str_has_suffix(path, ".buildprof") || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    if (!file)
+        return true;
+    struct wire_span content = {(const uint8_t *)g_mapped_file_get_contents(file),
+                                g_mapped_file_get_length(file)};
+    return content.length && !trace_identify(&content, &(struct trace_header){0}, NULL);
+}
+
+static bool spares_all(const char *path, char *const *inputs, guint count, GError **error)
+{
+    for (guint i = 0; i < count; i++) {
+        if (!output_spares(path, inputs[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool record_spares_inputs(const struct record_job *job, const char *path, GError **error)
+{
+    if (!holds_other_data(path))
+        return true;
+    for (char **pattern = job->imports; pattern && *pattern; pattern++) {
+        const struct importer *importer;
+        g_autoptr(GPtrArray) matches = wildcard_find_files(merge_split_format(*pattern, &importer));
+        if (!spares_all(path, (char **)matches->pdata, matches->len, error))
+            return false;
+    }
+    g_autofree char *program = g_find_program_in_path(job->argv[0]);
+    return output_spares(path, program ? program : job->argv[0], error) &&
+           spares_all(path, job->argv + 1, g_strv_length(job->argv + 1), error) &&
+           output_spares(path, "-", error);
 }
 
 static bool save(const struct record_job *job, struct recording *recording, const struct jobs *jobs,
                  GError **error)
 {
-    if (job->output_resolved)
-        return save_partial(job->partial, recording, jobs, job->output_resolved, job->owner, error);
-    if (!save_partial(job->partial, recording, jobs, job->output_absolute, NULL, error))
-        return false;
-    give_to_owner(job);
-    return true;
+    /* A user may write in the working directory without the right to pass the folders above it. */
+    struct stat status;
+    bool is_barred = stat(job->output_absolute, &status) != 0 && errno == EACCES;
+    const char *path = is_barred ? job->output : job->output_absolute;
+    bool spares = record_spares_inputs(job, path, error);
+    for (guint i = 0; spares && i < recording->profiles->len; i++) {
+        const struct profile *profile = recording->profiles->pdata[i];
+        spares = output_spares(path, profile_text(profile, profile->source), error);
+    }
+    if (spares)
+        return save_partial(job->partial, recording, jobs, path, error);
+    keep_partial(job->partial, recording, jobs, error);
+    return false;
 }
 
 /* Even --quiet does not hide what the recording missed. */
@@ -58,52 +96,36 @@ static void print_gaps(const struct recording *recording, bool warned)
     }
 }
 
-struct importing {
-    struct recording *recording;
+struct finishing {
     const struct record_job *job;
+    bool warned;
+    int outcome;
 };
 
-static void merge_imports(void *data)
+static void finish(void *data)
 {
-    const struct importing *importing = data;
-    merge_patterns(importing->recording, importing->job->imports, importing->job->quiet);
-}
-
-/* The build decides what the patterns match and its user gets the trace, so a link that it leaves
- * must reach no further than that user does. */
-static void import_as_owner(struct recording *recording, const struct record_job *job)
-{
-    struct importing importing = {recording, job};
-    g_autoptr(GError) error = NULL;
-    if (!job->owner)
-        merge_imports(&importing);
-    else if (!account_act_as(job->owner, merge_imports, &importing, &error))
-        message("nothing was imported: %s; add the files with 'buildprof import --into'",
-                error->message);
-}
-
-static int finish(const struct record_job *job, bool warned)
-{
+    struct finishing *finishing = data;
+    const struct record_job *job = finishing->job;
     g_autoptr(GError) error = NULL;
     g_autoptr(recording) recorded = load_partial(job->partial, &error);
     if (!recorded) {
         message("no trace was written: %s", error->message);
         partial_remove(job->partial);
-        return 0;
+        return;
     }
     if (job->imports)
-        import_as_owner(recorded, job);
+        merge_patterns(recorded, job->imports, job->quiet);
     if (job->spool)
         record_import_traces(recorded, job->spool, job->quiet);
     g_autoptr(jobs) found = jobs_find(recorded);
     bool saved = save(job, recorded, found, &error);
     if (job->quiet)
-        print_gaps(recorded, warned);
+        print_gaps(recorded, finishing->warned);
     else
         summary_print(stderr, found, saved ? job->output : NULL);
     if (!saved)
         message("%s", error->message);
-    return (saved ? WRITER_SAVED : 0) | (recorded->gaps->len ? 0 : WRITER_EXACT);
+    finishing->outcome = (saved ? WRITER_SAVED : 0) | (recorded->gaps->len ? 0 : WRITER_EXACT);
 }
 
 int record_write(struct recorder_stream *stream, void *data)
@@ -119,5 +141,9 @@ int record_write(struct recorder_stream *stream, void *data)
     g_clear_pointer(&writer, journal_writer_free);
     if (job->partial && !ran)
         partial_remove(job->partial);
-    return WRITER_FINISHED | (job->partial && ran ? finish(job, warning != NULL) : 0);
+    struct finishing finishing = {job, warning != NULL};
+    g_autoptr(GError) error = NULL;
+    if (job->partial && ran && !account_act_as(job->owner, finish, &finishing, &error))
+        message("%s; the recording is in %s", error->message, job->partial->path);
+    return WRITER_FINISHED | finishing.outcome;
 }

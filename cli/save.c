@@ -142,31 +142,35 @@ static char *rescue(const struct partial *original, struct recording *recording,
     return NULL;
 }
 
-static struct output *open_after_build(const char *path, const struct account *owner,
-                                       GError **error)
+void keep_partial(const struct partial *partial, struct recording *recording,
+                  const struct jobs *jobs, GError **error)
 {
-    if (owner)
-        return output_open_for(path, owner->uid, owner->gid, error);
-    return output_make_folder(path, error) ? output_open(path, error) : NULL;
+    g_autofree char *kept = rescue(partial, recording, jobs);
+    if (!kept)
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    g_autofree char *quoted = g_shell_quote(kept);
+    error_set(error, "%s. The recording is kept: buildprof export %s --format perfetto -o FILE",
+              cause->message, quoted);
 }
 
 bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
-                  const char *path, const struct account *owner, GError **error)
+                  const char *path, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(output) out = open_after_build(path, owner, &cause);
-    if (out)
-        write_recording(output_stream(out), recording, jobs);
-    if (out && output_commit(out, &cause)) {
+    if (output_make_folder(path, &cause) && save_recording(recording, jobs, path, &cause)) {
         partial_remove(partial);
         return true;
     }
-    g_clear_pointer(&out, output_free); /* the rescue may need its space */
-    g_autofree char *kept = rescue(partial, recording, jobs);
-    if (!kept)
-        return error_set(error, "%s", cause->message);
-    g_autofree char *quoted = g_shell_quote(kept);
-    return error_set(error,
-                     "%s. The recording is kept: buildprof export %s --format perfetto -o FILE",
-                     cause->message, quoted);
+    keep_partial(partial, recording, jobs, &cause);
+    return error_set(error, "%s", cause->message);
+}
+
+bool save_spares(const char *path, const struct recording *recording, const char *input,
+                 GError **error)
+{
+    const GArray *gaps = recording->gaps;
+    bool is_damaged = !recording->complete &&
+                      strcmp(g_array_index(gaps, struct gap, gaps->len - 1).kind, "cut") != 0;
+    return (!is_damaged && !output_is_descriptor(path)) || output_spares(path, input, error);
 }

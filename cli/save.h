@@ -4,7 +4,6 @@
 #include "analysis/jobs.h"
 #include "cli/partial.h"
 #include "model/recording.h"
-#include "recorder/account.h"
 
 #include <stdio.h>
 
@@ -31,10 +30,20 @@ struct recording *load_partial(const struct partial *partial, GError **error);
 /**
  * As save_recording(), for a recording from load_partial(). Makes the folder of @path again if it
  * is gone, so pass an absolute path. Removes @partial on success; else the error says where it is.
- * With an @owner (or NULL), the file is that user's and @path must come from output_resolve().
  */
 bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
-                  const char *path, const struct account *owner, GError **error);
+                  const char *path, GError **error);
+
+/** For a recording that was not saved: sees that it is in some file, and adds which to *@error. */
+void keep_partial(const struct partial *partial, struct recording *recording,
+                  const struct jobs *jobs, GError **error);
+
+/**
+ * As output_spares(), but @recording may replace the file @input that it was loaded from, unless
+ * that is damaged: what follows the damage would be lost.
+ */
+bool save_spares(const char *path, const struct recording *recording, const char *input,
+                 GError **error);
 
 /** Stops these functions from showing their progress in this thread, as they do on a terminal when
  * it is slow. */

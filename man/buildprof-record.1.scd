@@ -31,7 +31,10 @@ exports and the timeline.
 # OPTIONS
 
 *-o*, *--output* _FILE_
-	Where to write. The default is _output.buildprof_.
+	Where to write. The default is _output.buildprof_. A file that is a word of
+	_COMMAND_, is its standard input or matches *--import* is not replaced,
+	unless it is a recording. If the output cannot be written after the build,
+	the partial file is kept and named.
 
 *--backend* _NAME_
 	How file accesses are seen. A back end that is named and cannot start is
@@ -55,10 +58,10 @@ exports and the timeline.
 *--run-as* _USER_
 	When run by root: the command runs as _USER_, with that user's groups,
 	*HOME*, *USER* and *LOGNAME*, and the output belongs to _USER_.
-	*--import* finds and reads only what _USER_ may. Links in the path of an
-	output file are followed as they stood before the command ran. Setuid
-	programs in the build work, since the recorder stays root. No browser is
-	opened.
+	The output, the partial file and what *--import* matches are opened with
+	the rights of _USER_ alone, so _USER_ must be able to write the output.
+	Setuid programs in the build work, since the recorder stays root. No
+	browser is opened.
 
 *--compiler-traces*
 	Show the phases of Clang (9 or later) and LLD (11 or later) below each

@@ -80,19 +80,21 @@ bool account_become(const struct account *account)
 /* The real and saved ids stay ours, so that there is a way back and the user cannot signal us. */
 static bool set_effective_rights(const struct account *account, cap_t capabilities)
 {
+    int death_signal = 0; /* which the kernel forgets when the ids change */
+    prctl(PR_GET_PDEATHSIG, &death_signal);
     return setgroups((size_t)account->group_count, account->groups) == 0 &&
            setegid(account->gid) == 0 && seteuid(account->uid) == 0 &&
-           cap_set_proc(capabilities) == 0;
+           cap_set_proc(capabilities) == 0 && prctl(PR_SET_PDEATHSIG, death_signal) == 0;
 }
 
 bool account_act_as(const struct account *account, void (*work)(void *data), void *data,
                     GError **error)
 {
-    if (account->uid == geteuid()) {
+    if (!account || account->uid == geteuid()) {
         work(data);
         return true;
     }
-    int group_count = getgroups(0, NULL);
+    int dumpable = prctl(PR_GET_DUMPABLE), group_count = getgroups(0, NULL);
     g_autofree gid_t *groups = g_new(gid_t, group_count);
     struct account self = {geteuid(), getegid(), groups, getgroups(group_count, groups)};
     cap_t held = cap_get_proc(), lowered = cap_dup(held);
@@ -104,6 +106,7 @@ bool account_act_as(const struct account *account, void (*work)(void *data), voi
         work(data);
     bool restored = cap_set_proc(held) == 0 && set_effective_rights(&self, held);
     g_assert(restored || !acting);
+    prctl(PR_SET_DUMPABLE, dumpable);
     cap_free(lowered);
     cap_free(held);
     return acting;

@@ -24,7 +24,8 @@ bool account_become(const struct account *account);
 
 /**
  * Calls @work with the rights that account_become() would leave, then takes ours back. Fails, and
- * does not call it, if they cannot be put aside. For a process with one thread.
+ * does not call it, if they cannot be put aside. With no @account, it only calls it. For a
+ * process with one thread. access() goes by the real ids, so @work must ask with AT_EACCESS.
  */
 bool account_act_as(const struct account *account, void (*work)(void *data), void *data,
                     GError **error);

@@ -195,6 +195,7 @@ class AsRoot(Hazard):
 
     def test_run_as_keeps_the_fast_path(self):
         self.scratch.chmod(0o755)
+        self.dir.chmod(0o777)
         self.command("cp", self.probes / "hazards", "p")
         result = self.record("./p", "scribble", flags=["--run-as", "nobody"])
         self.assertEqual(result.stdout, "found\n")

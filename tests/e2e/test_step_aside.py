@@ -220,37 +220,12 @@ class Privileges(Recording):
         script = "for f in public owner group further-group closed/inner.log; do "
         script += "ln -s $f $(basename $f .log).log; done"
         flags = ["--run-as", "nobody", "--no-open", "--import", "**/*.log"]
-        flags += ["-o", "closed/t.buildprof"]  # which takes root's rights again
+        flags += ["-o", "t.buildprof"]
         result = self.buildprof(*flags, "--", "sh", "-c", script, extra_groups=[group])
-        spans = self.rows("span", "closed/t.buildprof")
+        spans = self.rows("span")
         self.assertEqual([span["name"] for span in spans], ["public.o"])
         self.assertRegex(result.stderr, "not imported: .*owner.log.*Permission denied")
         self.assertNotIn("inner.log:", result.stderr)
-        self.assertEqual((self.dir / "closed/t.buildprof").stat().st_uid, NOBODY)
-
-    def test_run_as_follows_no_link_that_the_build_puts_in_the_way_of_the_output(self):
-        kept = self.write("closed/t", "root's")
-        kept.parent.chmod(0o700)
-        output = self.dir / "out/t"
-
-        def record(script, name="out/t"):
-            flags = ["--run-as", "nobody", "--no-open", "-o", name]
-            result = self.buildprof(*flags, "--", "sh", "-c", script)
-            self.assertEqual((kept.read_bytes(), kept.stat().st_uid), (b"root's", 0))
-            return result.stderr
-
-        output.parent.mkdir()
-        os.chown(output.parent, NOBODY, NOBODY)
-        (self.dir / "earlier-link").symlink_to("out/t")
-        for script, name in [
-            ("ln -s ../closed/t out/t", "out/t"),
-            ("ln -sf closed/t earlier-link", "earlier-link"),
-            ("rm -r out", "out/t"),
-        ]:
-            record(script, name)
-            self.assertEqual((output.is_symlink(), output.stat().st_uid), (False, NOBODY))
-            self.assertEqual(self.rows("build", output)[0]["argv"][2], script)
-        self.assertIn("The recording is kept", record("mv out old; ln -s closed out"))
 
     @needs("setcap")
     def test_borrowed_privilege_is_given_up(self):
