@@ -1,6 +1,7 @@
 #include "cli/record.h"
 
 #include "cli/commands.h"
+#include "cli/merge.h"
 #include "cli/output.h"
 #include "cli/save.h"
 #include "cli/viewer.h"
@@ -169,6 +170,16 @@ static void prepare(void *data)
     job->spool = s->compiler_traces && job->partial ? create_spool() : NULL;
 }
 
+static char **list_writer_paths(const struct record_job *job)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    g_strv_builder_add(paths, job->output);
+    const struct importer *importer;
+    for (char *const *import = job->imports; import && *import; import++)
+        g_strv_builder_add(paths, merge_split_format(*import, &importer));
+    return g_strv_builder_end(paths);
+}
+
 static int record(const struct settings *s, struct recorder_options *options)
 {
     const char *output = s->output ? s->output : "output.buildprof";
@@ -191,6 +202,8 @@ static int record(const struct settings *s, struct recorder_options *options)
     g_autoptr(partial) journal = job.partial;
     g_autoptr(partial) spool = job.spool;
     options->trace_spool = spool ? spool->fd : 0;
+    g_auto(GStrv) writer_paths = list_writer_paths(&job);
+    options->consumer_paths = writer_paths;
     struct recorder_result result;
     if (!recorder_run(options, record_write, &job, &result, &error)) {
         if (journal)
@@ -205,6 +218,7 @@ static int record(const struct settings *s, struct recorder_options *options)
         message("the build succeeded, but --strict was given and the recording is not whole");
         return STATUS_CANNOT_RECORD;
     }
+    recorder_die_as_command(&result);
     return result.exit_code;
 }
 
@@ -213,7 +227,7 @@ static int run(const struct command *self, char **argv)
     enum {
         MAX_LINGER_S = 1000000000
     };
-    recorder_reserve_descriptors();
+    recorder_prepare();
     g_auto(settings) s = {.linger_s = 0.2, .wait_s = 600};
     int status = parse(self, argv, &s);
     if (status != STATUS_OK || (status = check(self, &s)) != STATUS_OK)

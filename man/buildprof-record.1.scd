@@ -113,7 +113,9 @@ exports and the timeline.
 
 # EXIT STATUS
 
-The command's own status, or 128+_N_ if signal _N_ ended it. Otherwise:
+buildprof exits with the command's own status. If signal _N_ killed the command,
+buildprof saves the recording and then dies of the same signal, which a shell
+shows as 128+_N_. Its own statuses are:
 
 [- 2
 :[ bad usage

@@ -71,7 +71,8 @@ Any other option starts a recording; see *buildprof-record*(1).
 
 # EXIT STATUS
 
-Recording exits as the command did, with 128+_N_ if signal _N_ killed it, or with:
+Recording ends as the command did: with its status, or by the signal that killed
+it. Its own statuses are:
 
 *2*
 	Bad usage.

@@ -7,6 +7,7 @@
 #include "recorder/diagnose.h"
 #include "recorder/emit.h"
 #include "recorder/lifecycle.h"
+#include "recorder/parent.h"
 #include "recorder/procfs.h"
 
 #include <errno.h>
@@ -208,7 +209,7 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
         tracer->filter.len = 0;
 
     int orders[2];
-    pid_t pid = pipe2(orders, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t pid = pipe2(orders, O_CLOEXEC) == 0 ? parent_fork_command(tracer) : -1;
     if (pid < 0) {
         fall_short(tracer, "backend", "cannot start the command", g_strerror(errno));
         return -1;
@@ -235,6 +236,7 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
         g_autofree char *why = diagnose_ptrace(errno);
         fall_short(tracer, "ptrace", "nothing is recorded, because ptrace is unavailable", why);
         give_up_files(tracer);
+        parent_dismiss(tracer); /* only a parent hears of an untraced command's stops */
     }
     bool crippled = *session->shortfall;
     if (tracer->traced && !tracer->has_proc)

@@ -43,7 +43,7 @@ static void emit_end_of(struct tracer *tracer, struct tracee *tracee, enum proce
 struct task *lifecycle_add_command(struct tracer *tracer, pid_t pid)
 {
     struct tracee *tracee = tracee_add(tracer, pid, NULL);
-    tracee->ppid = getpid();
+    tracee->ppid = tracer->parent;
     tracee->name = g_path_get_basename(tracer->session->options->argv[0]);
     struct task *task = task_add(tracer, pid, tracee, view_new(NULL));
     emit_birth(tracer, task, 0, 0);

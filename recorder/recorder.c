@@ -24,6 +24,20 @@ struct run {
     int notices, events, signals;
 };
 
+/* Those of the signals that a write can raise which recorder_prepare() had to block. */
+static const int write_signals[] = {SIGPIPE, SIGXFSZ, SIGTTOU};
+static bool blocked_by_us[G_N_ELEMENTS(write_signals)];
+
+void recorder_prepare(void)
+{
+    session_reserve_descriptors();
+    for (size_t i = 0; i < G_N_ELEMENTS(write_signals); i++) {
+        sigset_t set = relay_signal_set(write_signals[i]), before;
+        sigprocmask(SIG_BLOCK, &set, &before);
+        blocked_by_us[i] |= !sigismember(&before, write_signals[i]);
+    }
+}
+
 static bool read_notice(const struct run *run, struct notice *notice)
 {
     return read(run->notices, notice, sizeof *notice) == sizeof *notice;
@@ -34,6 +48,10 @@ static void take_over_signals(struct run *run)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &run->session->signal_mask);
+    for (size_t i = 0; i < G_N_ELEMENTS(write_signals); i++) {
+        if (blocked_by_us[i])
+            sigdelset(&run->session->signal_mask, write_signals[i]);
+    }
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &run->session->child_action);
     run->signals = signalfd(-1, &all, SFD_CLOEXEC);
 }
@@ -80,12 +98,18 @@ static void start_consumer(struct run *run, recorder_consumer consumer, void *da
     close(run->events);
 }
 
+static void note_status(struct recorder_result *result, int status)
+{
+    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    result->exit_code = session_exit_code(status);
+}
+
 /* Returns whether the tracer stays behind. */
 static bool follow_command(const struct run *run, const struct relay *relay,
                            struct recorder_result *result)
 {
     result->tracer_died = true;
-    result->exit_code = 128 + SIGKILL;
+    note_status(result, W_EXITCODE(0, SIGKILL));
     for (;;) {
         struct pollfd sources[] = {{run->signals, POLLIN}, {run->notices, POLLIN}};
         poll(sources, G_N_ELEMENTS(sources), -1);
@@ -107,7 +131,9 @@ static bool follow_command(const struct run *run, const struct relay *relay,
             relay_mirror_stop(relay, notice.value);
         } else if (notice.kind == NOTICE_EXITED) {
             result->tracer_died = false;
-            result->exit_code = notice.value;
+            note_status(result, notice.value);
+            /* This adds the build's CPU time to ours, for `time` and the like. */
+            waitpid(run->session->command, NULL, WNOHANG);
         } else {
             return notice.value;
         }
@@ -127,6 +153,8 @@ bool recorder_run(const struct recorder_options *options, recorder_consumer cons
     if (!start_tracer(&run, error))
         return false;
 
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* see parent.h */
+    session_close_inherited_pipes(options->consumer_paths);
     struct relay relay;
     relay_start(&relay, run.session, run.tracer);
     /* The command waits for this, lest it catch a signal that the witness came too late to see. */
@@ -139,11 +167,22 @@ bool recorder_run(const struct recorder_options *options, recorder_consumer cons
     result->consumer_status = W_EXITCODE(EXIT_FAILURE, 0);
     if (run.consumer > 0)
         waitpid(run.consumer, &result->consumer_status, 0);
-    /* Waiting also adds the build's CPU time to ours, for `time` and the like. */
     if (!tracer_stays)
         waitpid(run.tracer, NULL, 0);
     close(run.notices);
     close(run.signals);
     munmap(run.session, sizeof *run.session);
     return true;
+}
+
+/* A shell goes on with its script after Ctrl-C unless the command itself died of SIGINT. */
+void recorder_die_as_command(const struct recorder_result *result)
+{
+    if (!result->signal)
+        return;
+    prctl(PR_SET_DUMPABLE, 0); /* a core of ours would replace the command's */
+    sigaction(result->signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    kill(getpid(), result->signal);
+    sigset_t set = relay_signal_set(result->signal);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
 }

@@ -2,11 +2,11 @@
  * Runs a command and emits the events of all that it does. The work is split so that nothing that
  * can go wrong with a recording reaches the build:
  *
- *   the caller       stands in for the command: passes on signals, stops with it, gets its status
+ *   the caller       stands in for the command: passes on signals, stops and dies with it
  *    +- tracer       serves ptrace stops and fills a bounded queue; outlives the rest for leftovers
- *    |   +- command
- *    +- consumer     redacts, and runs the caller's function that writes; its death loses only
- * events
+ *    |   +- parent   keeps the command's zombie, and so its CPU time, for the caller
+ *    |       +- command
+ *    +- consumer     redacts, and runs the caller's function that writes; its death loses events
  *    +- witness      tells a signal sent to the whole process group from one sent to the caller
  */
 #pragma once
@@ -38,6 +38,7 @@ struct recorder_options {
     struct redactor *redactor;    /* or NULL */
     int trace_spool;              /* an empty file to collect compiler traces in, or 0 for none */
     char **labels;
+    char **consumer_paths; /* what the consumer will open, in case it is an inherited pipe */
     const char *version;
 };
 
@@ -64,6 +65,7 @@ typedef int (*recorder_consumer)(struct recorder_stream *stream, void *data);
 
 struct recorder_result {
     int exit_code;       /* the command's; 128+N for signal N; 126 or 127 if it could not be run */
+    int signal;          /* that killed it, or 0 */
     int exec_error;      /* the errno that kept it from running, or 0 */
     int consumer_status; /* as from waitpid */
     bool tracer_died;    /* and took the command with it */
@@ -72,13 +74,18 @@ struct recorder_result {
 /**
  * Runs the command, and returns when both it and @consumer have ended. Fails only before the
  * command has run. The command inherits this process's state, so change none before. All signals
- * are left blocked, so that a late one cannot replace the command's status.
+ * are left blocked, so that a late one cannot replace the command's status, and inherited pipes
+ * other than standard error are left closed.
  */
 bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
                   struct recorder_result *result, GError **error);
 
+/** Dies of the signal that killed the command, without a core dump. Returns if there was none. */
+void recorder_die_as_command(const struct recorder_result *result);
+
 /**
- * Puts /dev/null, closed on exec, in place of any standard descriptor that is closed. Call it
- * before opening anything, or a message to standard error could land in that file.
+ * Makes it safe to print before the command runs: a message can neither land in a file that took
+ * the place of a closed standard descriptor, nor raise a signal. Call it first. The command
+ * inherits none of this.
  */
-void recorder_reserve_descriptors(void);
+void recorder_prepare(void);

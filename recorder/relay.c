@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static sigset_t only(int signal)
+sigset_t relay_signal_set(int signal)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -15,7 +15,7 @@ static sigset_t only(int signal)
 
 static bool take_pending(int signal)
 {
-    sigset_t set = only(signal);
+    sigset_t set = relay_signal_set(signal);
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == signal;
 }
 
@@ -92,7 +92,7 @@ void relay_mirror_stop(const struct relay *relay, int signal)
         take_pending(signal);
         return;
     }
-    sigset_t set = only(signal);
+    sigset_t set = relay_signal_set(signal);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
 }

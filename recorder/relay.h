@@ -14,6 +14,9 @@ struct relay {
     int witness_socket;
 };
 
+/** Returns the set that holds only @signal. */
+sigset_t relay_signal_set(int signal);
+
 void relay_start(struct relay *relay, struct session *session, pid_t tracer);
 void relay_stop(struct relay *relay);
 

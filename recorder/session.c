@@ -4,7 +4,15 @@
 #include "recorder/procfs.h"
 
 #include <fcntl.h>
+#include <sys/select.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+int session_exit_code(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
 
 void session_note_signal(struct session *session, int signal)
 {
@@ -16,7 +24,7 @@ void session_note_signal(struct session *session, int signal)
         session->interrupt_ns = now_ns;
 }
 
-void recorder_reserve_descriptors(void)
+void session_reserve_descriptors(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
@@ -37,5 +45,26 @@ void session_close_descriptors(const int *keep, size_t count)
         if (!kept)
             close(fd);
     }
-    recorder_reserve_descriptors();
+    session_reserve_descriptors();
+}
+
+static bool is_named(const struct stat *file, char *const *paths)
+{
+    for (struct stat named; paths && *paths; paths++) {
+        if (stat(*paths, &named) == 0 && named.st_dev == file->st_dev &&
+            named.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+void session_close_inherited_pipes(char *const *paths)
+{
+    for (int fd = 0; fd < FD_SETSIZE; fd++) {
+        struct stat info;
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && fstat(fd, &info) == 0 &&
+            (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode)) && !is_named(&info, paths))
+            close(fd);
+    }
+    session_reserve_descriptors();
 }

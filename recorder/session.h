@@ -24,6 +24,8 @@ struct session {
 
     atomic_int exec_error;
     atomic_bool command_stopped;
+    atomic_bool command_died; /* as its parent saw */
+    atomic_int command_status;
     atomic_int interrupt_signal;
     _Atomic int64_t interrupt_ns;
 };
@@ -32,7 +34,7 @@ enum notice_kind {
     NOTICE_STARTED, /* the command runs once the caller has answered */
     NOTICE_REFUSED,
     NOTICE_STOPPED,  /* the command was stopped by the signal in value */
-    NOTICE_EXITED,   /* value is the exit code */
+    NOTICE_EXITED,   /* value is the wait status */
     NOTICE_FINISHED, /* the recording is over; value is whether the tracer stays for leftovers */
 };
 
@@ -41,11 +43,23 @@ struct notice {
     int value;
 };
 
+/** Returns a wait status as a shell reports it: the exit code, or 128+N for signal N. */
+int session_exit_code(int status);
+
 /**
  * Notes the first signal that asks the command to stop. Both the caller and the tracer say so,
  * since either may get to it only after the jobs have died.
  */
 void session_note_signal(struct session *session, int signal);
+
+/** Puts /dev/null, closed on exec, in place of any standard descriptor that is closed. */
+void session_reserve_descriptors(void);
+
+/**
+ * Closes the pipes and sockets that this process inherited, but for standard error and any that one
+ * of @paths names, so that they close when the command closes them.
+ */
+void session_close_inherited_pipes(char *const *paths);
 
 /** Closes every descriptor but the @count in @keep, and points the standard ones at /dev/null. */
 void session_close_descriptors(const int *keep, size_t count);

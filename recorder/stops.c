@@ -143,7 +143,9 @@ void stops_handle(struct tracer *tracer, const struct wait_event *event)
 {
     int status = event->status;
     struct task *task = tracer->traced ? task_find(tracer, event->tid) : NULL;
-    if (WIFEXITED(status) || WIFSIGNALED(status)) {
+    if (event->tid == tracer->parent) { /* it was killed, and the command is now our child */
+        tracer->parent = 0;
+    } else if (WIFEXITED(status) || WIFSIGNALED(status)) {
         lifecycle_on_death(tracer, event);
         if (is_command(tracer, event->tid))
             tracer_command_ended(tracer, status);

@@ -8,6 +8,7 @@
 #include "recorder/launch.h"
 #include "recorder/lifecycle.h"
 #include "recorder/outside.h"
+#include "recorder/parent.h"
 #include "recorder/program.h"
 #include "recorder/stops.h"
 #include "recorder/usage.h"
@@ -54,9 +55,10 @@ void tracer_command_ended(struct tracer *tracer, int status)
 {
     tracer->command_ended = true;
     tracer->command_end_ns = tracer->now_ns;
-    tracer->end.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    tracer->end.exit_code = session_exit_code(status);
     tracer_command_stopped(tracer, 0);
-    notify(tracer, NOTICE_EXITED, tracer->end.exit_code);
+    parent_hand_over(tracer);
+    notify(tracer, NOTICE_EXITED, status);
 }
 
 static void on_signal(int signal)
@@ -161,6 +163,12 @@ static void serve(struct tracer *tracer)
             break;
         if (result == WAIT_EVENT)
             stops_handle(tracer, &event);
+        if (tracer->session->command_died && !tracer->command_ended &&
+            !task_find(tracer, tracer->session->command))
+            tracer_command_ended(tracer, tracer->session->command_status);
+        /* With nothing traced, leftover processes do not need us. */
+        if (tracer->command_ended && !tracer->traced)
+            break;
         if (tracer->flooded && tracer->now_ns >= due.drain_ns) {
             backend_drain_all(tracer);
             due.drain_ns = tracer->now_ns + FLOOD_TICK_NS / 2;

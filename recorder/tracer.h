@@ -16,6 +16,7 @@
 struct tracer {
     struct session *session;
     int notices;
+    pid_t parent;   /* of the command, while it is there; see parent.h */
     int64_t now_ns; /* when the present stop was seen, from the start of the recording */
 
     const struct backend *backend; /* never NULL */

@@ -12,6 +12,7 @@ from harness import BUILDPROF, PROBES, Case
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 HAS_INLINE = os.uname().machine == "x86_64"
+TRACER = "$(awk '/^TracerPid/ { print $2 }' /proc/$$/status)"  # its pid, in a recorded shell
 FLAGS = {
     "inline": ["--backend", "inline"],
     "ptrace": ["--backend", "ptrace"],

@@ -73,7 +73,7 @@ class SameResults(Hazard):
             self.assert_counts(expected, process)
 
     def test_exec_and_kill_with_the_log_unread(self):
-        for how, status in (("exec", 0), ("kill", 137)):
+        for how, status in (("exec", 0), ("kill", -9)):
             self.probe("hazards", "abruptly", how, status=status)
             self.assert_counts({"read in": 7}, process=1)
 

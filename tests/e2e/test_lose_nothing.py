@@ -35,8 +35,9 @@ class Interrupted(Recording):
             recording = self.begin("exec make")
             send(recording.pid, number)
             # make exits 2 if its child dies before it has handled the signal itself.
-            self.assertIn(recording.wait(), (128 + number, 2))
-            self.assertEqual(self.build_row()["exit_code"], recording.returncode)
+            self.assertIn(recording.wait(), (-number, 2))
+            shown = 2 if recording.returncode == 2 else 128 + number
+            self.assertEqual(self.build_row()["exit_code"], shown)
             self.assertTrue(self.build_row()["complete"])
             shells = [r for r in self.rows("process") if r["argv"][0] == "/bin/sh" and r["execed"]]
             self.assertEqual([row.get("interrupted", False) for row in shells], [False, True])

@@ -15,7 +15,7 @@ class Processes(Recording):
         self.shell("exit 7", status=7)
         self.assertEqual(self.build_row()["exit_code"], 7)
         self.assertEqual(self.build_row()["backend"], self.backend.replace("processes", "ptrace"))
-        self.shell("kill -KILL $$", status=137)
+        self.shell("kill -KILL $$", status=-9)
         self.assertEqual([row["exit_code"] for row in self.rows("process")], [137])
         self.assertIn("command not found", self.record("no-such-program", status=127).stderr)
         for line in ("make -j4", "CC=gcc"):

@@ -6,7 +6,7 @@ import socket
 import sys
 
 from harness import BUILDPROF, main, needs, needs_root
-from recording import FLAGS, NOBODY, Recording, for_backends
+from recording import FLAGS, NOBODY, TRACER, Recording, for_backends
 
 LEAKER = """
     #include <pthread.h>
@@ -231,7 +231,7 @@ class Privileges(Recording):
     def test_borrowed_privilege_is_given_up(self):
         for grant in (["setcap", "cap_sys_admin,cap_dac_read_search+ep"], ["chmod", "6755"]):
             self.command(*grant, self.binary)
-            result = self.shell("grep -E '^(Uid|Gid|CapPrm)' /proc/$PPID/status")
+            result = self.shell(f"grep -E '^(Uid|Gid|CapPrm)' /proc/{TRACER}/status")
             self.assertEqual(
                 set(result.stdout.split()) - {"Uid:", "Gid:", "CapPrm:"}, {str(NOBODY), "0" * 16}
             )

@@ -5,10 +5,11 @@ import pty
 import re
 import select
 import signal
+import subprocess
 from pathlib import Path
 
 from harness import main
-from recording import IS_ROOT, NOBODY, Recording, for_backends, until
+from recording import IS_ROOT, NOBODY, TRACER, Recording, for_backends, until
 
 INHERITANCE = """
     grep -E '^(Sig(Ign|Blk|Pnd)|ShdPnd|Specul|Umask|Cpus_allowed|Uid|Gid|Groups)' /proc/self/status
@@ -119,7 +120,7 @@ class SameBuild(Recording):
 
     def test_the_first_process_of_a_pid_namespace_can_crash(self):
         program = self.compile("int main() { return *(volatile int *)0; }")
-        self.record("prlimit", "--core=0", "unshare", "-Urpf", program, status=139, timeout=60)
+        self.record("prlimit", "--core=0", "unshare", "-Urpf", program, status=-11, timeout=60)
         self.assertEqual(self.rows("process")[-1]["exit_code"], 139)
 
     def test_an_ignored_signal_is_no_interrupt(self):
@@ -127,7 +128,7 @@ class SameBuild(Recording):
         self.assertNotIn("nterrupted", result.stderr)
 
     def test_the_builds_limits_are_not_the_tracers(self):
-        script = "ulimit -t; awk '/cpu time/ { print $4 }' /proc/$PPID/limits"
+        script = "ulimit -t; awk '/cpu time/ { print $4 }' /proc/" + TRACER + "/limits"
         result = self.plain("prlimit", "--cpu=50:unlimited", *self.recorder(), "sh", "-c", script)
         self.assertEqual(result.stdout.split(), ["50", "unlimited"])
 
@@ -135,6 +136,69 @@ class SameBuild(Recording):
         self.probe("confine", "own-trace-rule")
         self.probe("confine", "kill-on", "madvise", "cat", "in")
         self.assert_saw("read in")
+
+
+@for_backends(globals(), "inline", "processes")
+class SameToTheCaller(Recording):
+    def test_it_dies_of_the_commands_signal(self):
+        for name in ("INT", "TERM", "HUP", "KILL", "SEGV", "QUIT", "PIPE", "USR1"):
+            script = f"ulimit -c 0; kill -{name} $$"
+            number = signal.Signals[f"SIG{name}"]
+            recorder = ["env", "--default-signal", *self.recorder("-q")]
+            self.plain(*recorder, "sh", "-c", script, status=-number)
+            self.assertEqual(self.build_row()["exit_code"], 128 + number)
+        self.shell("exit 130", status=130)
+        self.assertEqual(sorted(os.listdir(self.dir)), ["in", "t.buildprof"], "no core of its own")
+
+    def test_ctrl_c_ends_a_loop_in_bash(self):
+        recorder = " ".join(map(str, self.recorder("-q")))
+        loop = f"for i in 1 2; do {recorder} sh -c 'echo started; exec sleep 100'; done"
+        argv = ["env", "--default-signal", *self.become, "bash", "-c", loop]
+        shell = subprocess.Popen(
+            argv, cwd=self.dir, env=self.env, stdout=subprocess.PIPE, start_new_session=True
+        )
+        self.addCleanup(self.end, shell)
+        shell.stdout.readline()
+        os.killpg(shell.pid, signal.SIGINT)
+        self.assertEqual(shell.stdout.readline(), b"")
+        self.assertEqual(shell.wait(), -signal.SIGINT)
+
+    def test_the_caller_gets_the_cpu_time_though_a_daemon_stays(self):
+        os.mkfifo(self.dir / "go")
+        (self.dir / "go").chmod(0o666)
+        spin = "import time\nwhile time.process_time() < 1: pass"
+        script = 'setsid cat go >/dev/null 2>&1 & /usr/bin/python3 -c "$0"'
+        recording = self.start("sh", "-c", script, spin)
+        usage = os.wait4(recording.pid, 0)[2]
+        (self.dir / "go").write_text("")
+        self.assertGreaterEqual(usage.ru_utime + usage.ru_stime, 0.99)
+
+    def test_pipes_close_when_the_command_closes_them(self):
+        extra, extra_end = os.pipe()
+        script = f"exec <&- >&- {extra_end}>&-; until [ -e go ]; do sleep .02; done"
+        recording = self.start("bash", "-c", script, stdin=subprocess.PIPE, pass_fds=[extra_end])
+        os.close(extra_end)
+        for fd in (extra, recording.stdout.fileno()):
+            self.assertTrue(select.select([fd], [], [], 60)[0], "it is still open")
+            self.assertEqual(os.read(fd, 1), b"")
+        os.close(extra)
+        writable = select.poll()
+        writable.register(recording.stdin, select.POLLERR)
+        self.assertTrue(writable.poll(60_000), "standard input still has a reader")
+        self.write("go", "")
+        self.assertEqual(recording.wait(), 0)
+
+    def test_a_message_that_nobody_reads_does_not_keep_the_build_from_running(self):
+        unread, end = os.pipe()
+        os.close(unread)
+        self.record("true")
+        leftover = self.scratch / "cache/buildprof/buildprof-AAAAAA.partial"  # to be mentioned
+        self.plain("cp", "t.buildprof", leftover)
+        script = "grep -E '^(Sig(Blk|Pnd)|ShdPnd)' /proc/self/status; exit 3"
+        recording = self.start("sh", "-c", script, stderr=end)
+        os.close(end)
+        self.assertEqual(recording.communicate()[0], self.plain("sh", "-c", script, status=3).stdout)
+        self.assertEqual(recording.returncode, 3)
 
 
 if __name__ == "__main__":
