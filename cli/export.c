@@ -60,7 +60,8 @@ static bool export_file(const char *input, const struct export_format *format, c
     if (!output_check(path, error))
         return false;
     g_autoptr(recording) loaded = load_recording(input, error);
-    g_autoptr(output) out = loaded ? output_open(path, error) : NULL;
+    g_autoptr(output) out =
+        loaded && save_spares(path, loaded, input, error) ? output_open(path, error) : NULL;
     if (!out)
         return false;
     bool written = part ? format->write_part(output_stream(out), loaded, part, error)

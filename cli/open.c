@@ -2,13 +2,12 @@
 #include "cli/command.h"
 #include "cli/fetch.h"
 #include "cli/handover.h"
+#include "cli/output.h"
 #include "cli/save.h"
 #include "cli/viewer.h"
-#include "tracefmt/reader.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define DEFAULT_UI "https://ui.perfetto.dev"
 
@@ -19,33 +18,30 @@ struct request {
 };
 
 /* The timeline is drawn afresh, since the file's own may be missing, cut or of an older layout. */
-static GBytes *load_trace(int fd, const char *name, GError **error)
+static GBytes *draw_trace(struct recording *loaded)
 {
-    g_autoptr(recording) loaded = trace_read(fd, NULL, error);
-    if (!loaded)
-        return NULL;
-    warn_if_incomplete(loaded, name);
     char *bytes;
     size_t size;
     FILE *stream = open_memstream(&bytes, &size);
     write_recording(stream, loaded, NULL);
-    fclose(stream);
+    bool is_whole = !ferror(stream);
+    if (fclose(stream) != 0 || !is_whole)
+        g_error("out of memory");
     return g_bytes_new_with_free_func(bytes, size, free, bytes);
 }
 
 static struct handover *prepare(const struct request *request, GError **error)
 {
     g_autofree char *name = NULL;
-    g_autoptr(GBytes) trace = NULL;
-    int fd = fetch_open(request->source, request->member, &name, error);
-    if (fd >= 0) {
-        trace = load_trace(fd, name, error);
-        close(fd);
-    }
-    if (!trace) {
+    if (!output_spares(NULL, request->source, error))
+        return NULL;
+    g_autoptr(recording) loaded = fetch_recording(request->source, request->member, &name, error);
+    if (!loaded) {
         g_prefix_error(error, "%s: ", request->source);
         return NULL;
     }
+    warn_if_incomplete(loaded, name);
+    g_autoptr(GBytes) trace = draw_trace(loaded);
     return handover_new(trace, name, request->ui_url, request->port, error);
 }
 

@@ -159,7 +159,8 @@ static void predict(struct what_if *what_if)
 static bool answer(const char *path, const struct request *request, struct what_if what_if,
                    GError **error)
 {
-    g_autoptr(recording) recording = load_recording(path, error);
+    g_autoptr(recording) recording =
+        output_spares(NULL, path, error) ? load_recording(path, error) : NULL;
     if (!recording)
         return false;
     g_autoptr(jobs) jobs = jobs_find(recording);

@@ -318,7 +318,8 @@ static int run(const struct command *self, char **argv)
         return command_misused(self, "name a recording, and then a file or a job");
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(recording) recording = load_recording(words[0], &error);
+    g_autoptr(recording) recording =
+        output_spares(NULL, words[0], &error) ? load_recording(words[0], &error) : NULL;
     g_autoptr(output) out = recording ? output_open(NULL, &error) : NULL;
     if (!out)
         return command_failed(error);

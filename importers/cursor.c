@@ -10,6 +10,12 @@ struct cursor cursor_over(struct bytes file, GError **fault)
     return (struct cursor){.file = file.data, .end = file.size, .what = "the file", .fault = fault};
 }
 
+void cursor_want_more(struct cursor *in)
+{
+    if (in->overrun && cursor_ok(in))
+        *in->overrun = true;
+}
+
 bool cursor_fail(struct cursor *in, size_t offset, const char *format, ...)
 {
     if (!cursor_ok(in))
@@ -33,6 +39,7 @@ bool cursor_finish(GError **fault, GError **error)
 uint64_t cursor_uint(struct cursor *in, size_t width)
 {
     if (width > cursor_left(in)) {
+        cursor_want_more(in);
         cursor_fail(in, in->at, "unexpected end of %s", in->what);
         return 0;
     }
@@ -48,11 +55,14 @@ struct cursor cursor_take(struct cursor *in, uint64_t count, size_t size, const 
 {
     struct cursor part = *in;
     size_t room = cursor_left(in) / size;
-    if (count <= room)
+    if (count <= room) {
         in->at += count * size;
-    else
+    } else {
+        cursor_want_more(in);
         cursor_fail(in, in->at, "%s: %" PRIu64 " %sdeclared, room for %zu", what, count,
                     size == 1 ? "bytes " : "", room);
+    }
+    part.overrun = NULL;
     part.end = in->at;
     part.what = what;
     return part;
@@ -61,11 +71,13 @@ struct cursor cursor_take(struct cursor *in, uint64_t count, size_t size, const 
 struct cursor cursor_ahead(struct cursor *in, uint64_t offset, const char *what)
 {
     struct cursor rest = *in;
-    if (offset <= cursor_left(in))
+    if (offset <= cursor_left(in)) {
         rest.at += offset;
-    else
+    } else {
+        cursor_want_more(in);
         cursor_fail(in, in->end, "%s should start at offset %" PRIu64 " of %s, which ends here",
                     what, offset, in->what);
+    }
     return rest;
 }
 

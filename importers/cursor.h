@@ -16,6 +16,7 @@ struct cursor {
     const char *what; /* the part that ends at @end */
     bool big_endian;
     GError **fault; /* never NULL */
+    bool *overrun;  /* optional: set if more bytes after @end could have changed the result */
 };
 
 /** Returns a little-endian cursor over the whole of @file. */
@@ -36,6 +37,9 @@ static inline struct bytes cursor_rest(const struct cursor *in)
 {
     return (struct bytes){in->file + in->at, cursor_left(in)};
 }
+
+/** Sets *@in->overrun, unless there is a fault already. */
+void cursor_want_more(struct cursor *in);
 
 /** Sets the fault to "byte @offset: ", the message, and advice for a damaged file. False. */
 bool cursor_fail(struct cursor *in, size_t offset, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -18,6 +18,7 @@ enum {
     FRAME_SIZE = 4,
     PAYLOAD_BITS = 24,
     SNIFFED_FRAMES = 16,
+    MAX_UNFINISHED = 1 << 16, /* a Cortex-M has at most 256 levels of interrupt */
 };
 
 static const struct operation {
@@ -80,6 +81,11 @@ static bool add_frame(struct frame frame, size_t offset, GArray *stack, struct p
     const struct operation *operation = &operations[frame.op];
     if (frame.number == 1)
         g_array_set_size(stack, stack->len + 1);
+    if (stack->len > MAX_UNFINISHED)
+        return error_set(error,
+                         "byte %zu: over %d operations are unfinished; the trace is damaged, so "
+                         "capture it again",
+                         offset, MAX_UNFINISHED);
     struct unfinished *top =
         stack->len ? &g_array_index(stack, struct unfinished, stack->len - 1) : NULL;
     if (!top || ++top->frame_count != frame.number)
@@ -107,12 +113,14 @@ static bool add_frame(struct frame frame, size_t offset, GArray *stack, struct p
     return true;
 }
 
-static bool read_frames(struct bytes file, GArray *stacks[HEAP_OP_COUNT], struct profile *profile,
-                        GError **error)
+static bool read_frames(struct byte_stream *stream, GArray *stacks[HEAP_OP_COUNT],
+                        struct profile *profile, GError **error)
 {
     GError *fault = NULL;
-    for (struct cursor in = cursor_over(file, &fault); cursor_left(&in) >= FRAME_SIZE;) {
-        size_t offset = in.at;
+    for (struct bytes next; (next = stream_peek(stream, FRAME_SIZE)).size >= FRAME_SIZE;
+         stream_skip(stream, FRAME_SIZE)) {
+        size_t offset = stream_offset(stream);
+        struct cursor in = cursor_over(next, &fault);
         struct frame frame = read_frame(&in);
         if (frame.op == HEAP_OP_COUNT)
             return error_set(error,
@@ -141,16 +149,13 @@ static void explain(struct profile *profile)
 static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
-    struct bytes file;
-    if (!input_whole(input, &file, error))
-        return false;
-    if (is_version_0_11(file))
+    if (is_version_0_11(input_head(input)))
         return error_set(error, "byte 0: this is a heap trace of Drone 0.11; read it with that "
                                 "version's 'drone heap', or capture one with 0.12 to 0.14");
     GArray *stacks[HEAP_OP_COUNT];
     for (int op = 0; op < HEAP_OP_COUNT; op++)
         stacks[op] = g_array_new(FALSE, TRUE, sizeof(struct unfinished));
-    bool ok = read_frames(file, stacks, profile, error);
+    bool ok = read_frames(input_stream(input), stacks, profile, error);
     for (int op = 0; op < HEAP_OP_COUNT; op++)
         g_array_unref(stacks[op]);
 

@@ -87,8 +87,15 @@ struct profile *importer_load(const struct importer *importer, struct input *inp
     if (!importer)
         importer = recognise(input_head(input), source, error);
     g_autoptr(profile) result = importer ? profile_new(importer->format, source) : NULL;
-    if (!result || !importer->load(input, options ? options : &defaults, result, error) ||
-        !profile_validate(result, error)) {
+    bool loaded = false;
+    if (result) {
+        struct byte_stream *stream = input_stream(input);
+        stream_limit(stream, importer->max_size ? importer->max_size : INPUT_MAX_WHOLE,
+                     "it is damaged, or must be split");
+        loaded = importer->load(input, options ? options : &defaults, result, error);
+        loaded &= stream_check(stream, error);
+    }
+    if (!loaded || !profile_validate(result, error)) {
         g_prefix_error(error, "%s: ", source);
         return NULL;
     }

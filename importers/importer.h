@@ -28,6 +28,8 @@ struct importer {
      */
     bool (*load)(struct input *input, const struct import_options *options, struct profile *profile,
                  GError **error);
+
+    uint64_t max_size; /* of the input; 0 for INPUT_MAX_WHOLE */
 };
 
 #define IMPORTER(name) extern const struct importer name##_importer;

@@ -1,26 +1,18 @@
 /*
  * The bytes of a file, of standard input or of memory, inflated if they are gzip. An importer reads
- * them either as a stream or whole. Errors do not name the file: importer_load() adds that.
+ * them as a stream or in memory. importer_load() reports the stream's fault, and names the file.
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "model/byte_stream.h"
 
 enum {
     INPUT_HEAD_SIZE = 1 << 16,
-    INPUT_MAX_WHOLE = 1 << 30, /* a stream has no limit */
+    INPUT_FIRST_LOAD = 32 << 20,
+    INPUT_MAX_WHOLE = 1 << 30, /* unless the importer says otherwise */
     /* Compressed data may inflate to this many bytes, plus this many for each of its own. */
     INPUT_FREE_INFLATION = 64 << 20,
     INPUT_MAX_RATIO = 300,
-};
-
-/* Borrowed bytes. Those from an input are followed by a NUL, which the size does not count. */
-struct bytes {
-    const uint8_t *data;
-    size_t size;
 };
 
 typedef struct input input;
@@ -34,14 +26,20 @@ struct input *input_from_memory(const void *data, size_t size, GError **error);
 void input_free(struct input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_free)
 
-/** Returns the first INPUT_HEAD_SIZE bytes, or all if there are fewer. Consumes nothing. */
+/** Returns the first INPUT_HEAD_SIZE bytes, or all if there are fewer, followed by a NUL. */
 struct bytes input_head(const struct input *input);
 
-/** Copies out the next bytes. Returns how many: 0 only at the end, and -1 on failure. */
-ssize_t input_read(struct input *input, void *buffer, size_t size, GError **error);
+struct byte_stream *input_stream(struct input *input);
 
-/** Instead of input_read(): gives all the bytes, which live as long as @input. Call it once. */
-bool input_whole(struct input *input, struct bytes *whole, GError **error);
+/** Returns the stream, past its byte order mark if it has one. Call it once. */
+struct byte_stream *input_text(struct input *input);
+
+/**
+ * For a format that is parsed in memory: gives the bytes, as stream_peek() does. Of a long input it
+ * loads more only while @goes_on finds that the start calls for it, so a bad tail costs little.
+ */
+bool input_load(struct input *input, bool (*goes_on)(struct bytes start), struct bytes *loaded,
+                GError **error);
 
 /** Whether @bytes begin with the @size bytes at @prefix. */
 bool bytes_start_with(struct bytes bytes, const void *prefix, size_t size);

@@ -16,6 +16,7 @@
 enum {
     OLDEST_VERSION = 5,
     NEWEST_VERSION = 7,
+    MAX_SHORT_LINES = 10000,
 };
 
 enum field {
@@ -32,6 +33,7 @@ struct log {
     GArray *entries;              /* struct ninja_entry */
     struct string_table *outputs; /* of all runs; the profile gets those of one */
     bool cut_short;
+    size_t line, short_lines, first_short_line;
 };
 
 static bool read_header(char *line, struct log *log, GError **error)
@@ -65,13 +67,22 @@ static bool fail_field(const char *what, const char *text, GError **error)
     return error_set(error, "\"%.40s\" is not %s; delete this line", text, what);
 }
 
-/* Ninja itself skips a line with too few fields. */
+/* Ninja itself skips a line with too few fields, as a killed run leaves one. */
+static bool skip_short_line(struct log *log, GError **error)
+{
+    if (!log->short_lines++)
+        log->first_short_line = log->line;
+    return log->short_lines <= MAX_SHORT_LINES ||
+           error_set(error, "over %d lines have too few fields, from line %zu on; delete them",
+                     MAX_SHORT_LINES, log->first_short_line);
+}
+
 static bool read_entry(char *line, struct log *log, GError **error)
 {
     char *fields[FIELD_COUNT];
     for (int i = 0; i < FIELD_COUNT; i++)
         if (!(fields[i] = strsep(&line, "\t")))
-            return true;
+            return skip_short_line(log, error);
 
     gint64 start_ms, end_ms, mtime;
     guint64 hash;
@@ -95,20 +106,19 @@ static bool read_entry(char *line, struct log *log, GError **error)
     return true;
 }
 
-static bool read_lines(struct bytes text, struct log *log, GError **error)
+static bool read_lines(struct byte_stream *stream, struct log *log, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    const char *at = (const char *)text.data, *end = at + text.size;
-    for (size_t number = 1; at < end; number++) {
-        const char *newline = memchr(at, '\n', end - at);
-        g_string_append_len(g_string_truncate(line, 0), at, (newline ? newline : end) - at);
-        at = newline ? newline + 1 : end;
+    for (struct bytes text; (text = stream_line(stream)).size;) {
+        log->line++;
+        bool newline = text.data[text.size - 1] == '\n';
+        g_string_append_len(g_string_truncate(line, 0), (const char *)text.data, text.size);
         if (!*g_strstrip(line->str))
             continue;
         if (log->version && !newline) {
             log->cut_short = true;
         } else if (!(log->version ? read_entry : read_header)(line->str, log, error)) {
-            g_prefix_error(error, "line %zu: ", number);
+            g_prefix_error(error, "line %zu: ", log->line);
             return false;
         }
     }
@@ -155,8 +165,7 @@ static bool load(struct input *input, const struct import_options *options, stru
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct ninja_entry));
     g_autoptr(string_table) outputs = string_table_new();
     struct log log = {.entries = entries, .outputs = outputs};
-    struct bytes text;
-    if (!input_whole(input, &text, error) || !read_lines(bytes_skip_bom(text), &log, error))
+    if (!read_lines(input_text(input), &log, error))
         return false;
 
     struct ninja_runs runs = ninja_runs_find(entries, log.version);
@@ -177,6 +186,9 @@ static bool load(struct input *input, const struct import_options *options, stru
     if (runs.count > 1 && options->run == 0)
         profile_note(profile, "this is the last of %u runs; choose another with 'import --run N'",
                      runs.count);
+    if (log.short_lines)
+        profile_note(profile, "lines with too few fields are left out: %zu, starting with line %zu",
+                     log.short_lines, log.first_short_line);
     if (log.cut_short)
         profile_note(profile, "the last line has no newline, so it was left out as unfinished");
     return true;

@@ -67,16 +67,32 @@ static bool sniff(struct bytes head)
            profdata_is_text(head);
 }
 
-static bool read_records(struct bytes file, struct profile *profile, GError **error)
+static void read_binary(struct cursor *in, struct profile *profile)
 {
+    (profdata_is_raw(cursor_rest(in)) ? profdata_read_raw : profdata_read_indexed)(in, profile);
+}
+
+static bool goes_on(struct bytes start)
+{
+    g_autoptr(profile) trial = profile_new(PROFILE_PROFDATA, "");
+    g_autoptr(GError) fault = NULL;
+    bool overrun = false;
+    struct cursor in = cursor_over(start, &fault);
+    in.overrun = &overrun;
+    read_binary(&in, trial);
+    return overrun;
+}
+
+static bool read_records(struct input *input, struct profile *profile, GError **error)
+{
+    if (!profdata_is_raw(input_head(input)) && !profdata_is_indexed(input_head(input)))
+        return profdata_read_text(input_text(input), profile, error);
+    struct bytes file;
+    if (!input_load(input, goes_on, &file, error))
+        return false;
     GError *fault = NULL;
     struct cursor in = cursor_over(file, &fault);
-    if (profdata_is_raw(file))
-        profdata_read_raw(&in, profile);
-    else if (profdata_is_indexed(file))
-        profdata_read_indexed(&in, profile);
-    else
-        profdata_read_text(file, profile, &fault);
+    read_binary(&in, profile);
     return cursor_finish(&fault, error);
 }
 
@@ -86,8 +102,7 @@ static bool load(struct input *input, G_GNUC_UNUSED const struct import_options 
     const char *near_miss = explain_near_miss(input_head(input));
     if (near_miss)
         return error_set(error, "%s", near_miss);
-    struct bytes file;
-    if (!input_whole(input, &file, error) || !read_records(file, profile, error))
+    if (!read_records(input, profile, error))
         return false;
     if (profile->flags & PROFILE_MEMORY)
         profile_note(profile, "its memory profile is left out; view that with 'llvm-profdata show "

@@ -84,7 +84,8 @@ static char *read_chunk(struct cursor *blob, uint64_t *budget)
     size_t start = blob->at;
     uint64_t size = read_uleb128(blob), packed_size = read_uleb128(blob);
     struct cursor stored = cursor_take(blob, packed_size ? packed_size : size, 1, "the names");
-    if (size > *budget || (packed_size && size / MAX_DEFLATE_RATIO > packed_size))
+    if (size > MIN(*budget, profdata_inflation_budget(cursor_left(&stored))) ||
+        (packed_size && size / MAX_DEFLATE_RATIO > packed_size))
         cursor_fail(blob, start, "the names would inflate to %" PRIu64 " bytes, over the limit",
                     size);
     if (!cursor_ok(blob))

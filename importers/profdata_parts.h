@@ -10,7 +10,7 @@ bool profdata_is_indexed(struct bytes head);
 void profdata_read_indexed(struct cursor *in, struct profile *profile);
 bool profdata_is_text(struct bytes head);
 bool profdata_is_sampling_text(struct bytes head);
-bool profdata_read_text(struct bytes text, struct profile *profile, GError **error);
+bool profdata_read_text(struct byte_stream *text, struct profile *profile, GError **error);
 
 /** Returns the number by which records and call sites refer to a name. */
 uint64_t profdata_name_hash(const char *name);

@@ -95,6 +95,8 @@ bool profdata_is_raw(struct bytes head)
 static bool read_header(struct cursor *in, struct module *module)
 {
     const struct magic *magic = find_magic(cursor_rest(in));
+    if (cursor_left(in) < 8)
+        cursor_want_more(in);
     if (!magic)
         return cursor_fail(in, in->at, "what follows a raw profile is not another");
     in->big_endian = magic->big_endian;
@@ -318,6 +320,7 @@ void profdata_read_raw(struct cursor *in, struct profile *profile)
         while (cursor_left(in) && cursor_rest(in).data[0] == 0)
             in->at++;
     }
+    cursor_want_more(in); /* another profile may follow */
     if (any_uncorrelated && profile->functions->len)
         profile_note(profile, "left out: %s", uncorrelated);
     else if (any_uncorrelated && cursor_ok(in))

@@ -22,7 +22,7 @@ enum base {
 };
 
 struct reader {
-    struct bytes rest;
+    struct byte_stream *stream;
     GString *line; /* the next line that matters; empty at the end of the file */
     size_t line_number;
     struct profile *profile;
@@ -47,15 +47,12 @@ static const struct {
 static bool advance(struct reader *in)
 {
     g_string_truncate(in->line, 0);
-    while (in->rest.size && !in->line->len) {
-        const uint8_t *start = in->rest.data, *newline = memchr(start, '\n', in->rest.size);
-        size_t length = newline ? (size_t)(newline - start) : in->rest.size;
-        size_t consumed = length + (newline != NULL);
-        in->rest = (struct bytes){start + consumed, in->rest.size - consumed};
+    for (struct bytes text; !in->line->len && (text = stream_line(in->stream)).size;) {
         in->line_number++;
-        length -= length && start[length - 1] == '\r';
-        if (*start != '#')
-            g_string_append_len(in->line, (const char *)start, length);
+        text.size -= text.data[text.size - 1] == '\n';
+        text.size -= text.size && text.data[text.size - 1] == '\r';
+        if (*text.data != '#')
+            g_string_append_len(in->line, (const char *)text.data, text.size);
     }
     return true;
 }
@@ -232,16 +229,10 @@ static bool read_record(struct reader *in)
     return true;
 }
 
-bool profdata_read_text(struct bytes text, struct profile *profile, GError **error)
+bool profdata_read_text(struct byte_stream *text, struct profile *profile, GError **error)
 {
-    const uint8_t *nul = memchr(text.data, '\0', text.size);
-    if (nul)
-        return error_set(error,
-                         "byte %td: a NUL byte, in a file that starts like neither a raw nor an "
-                         "indexed LLVM profile; check that it is the right file",
-                         nul - text.data);
     g_autoptr(GString) line = g_string_new(NULL);
-    struct reader in = {bytes_skip_bom(text), line, .profile = profile, .error = error};
+    struct reader in = {text, line, .profile = profile, .error = error};
     profile->variant = profile_intern(profile, "text");
     for (advance(&in); line->str[0] == ':';)
         if (!read_header(&in))
@@ -255,7 +246,8 @@ bool profdata_read_text(struct bytes text, struct profile *profile, GError **err
 bool profdata_is_text(struct bytes head)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    struct reader in = {bytes_skip_bom(head), line};
+    g_autoptr(byte_stream) text = stream_from_memory(bytes_skip_bom(head), (struct inflation){0});
+    struct reader in = {text, line};
     advance(&in);
     if (line->str[0] == ':' && g_ascii_isalpha(line->str[1]))
         return true;
@@ -270,7 +262,8 @@ bool profdata_is_text(struct bytes head)
 bool profdata_is_sampling_text(struct bytes head)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    struct reader in = {bytes_skip_bom(head), line};
+    g_autoptr(byte_stream) text = stream_from_memory(bytes_skip_bom(head), (struct inflation){0});
+    struct reader in = {text, line};
     advance(&in);
     return g_regex_match_simple(".:[0-9]+:[0-9]+$", line->str, G_REGEX_RAW, 0) && advance(&in) &&
            !at_number(&in, BY_PREFIX);

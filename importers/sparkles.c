@@ -19,6 +19,7 @@ enum {
     TAGGED_HEADER_SIZE = TAG_SIZE + 4,
     HAS_LENGTH = -1,
     MAX_PROCESS_NAME = 4096,
+    MAX_DAMAGE = 16 << 20,
 };
 
 static const struct {
@@ -224,16 +225,31 @@ static void explain(const struct sparkles_capture *capture, struct damage damage
                      capture->odd_pages);
 }
 
+static struct damage read_packets(struct cursor *in, struct sparkles_capture *capture)
+{
+    struct damage damage = {0};
+    capture->protocol_0 = is_protocol_0(cursor_rest(in));
+    (capture->protocol_0 ? read_protocol_0 : read_tagged)(in, capture, &damage);
+    return damage;
+}
+
+static bool goes_on(struct bytes start)
+{
+    g_autoptr(profile) trial = profile_new(PROFILE_SPARKLES, "");
+    g_autoptr(GError) fault = NULL;
+    struct cursor in = cursor_over(start, &fault);
+    struct sparkles_capture capture;
+    sparkles_capture_init(&capture, trial);
+    bool is_open = read_packets(&in, &capture).size <= MAX_DAMAGE && !fault && !capture.finished;
+    sparkles_capture_clear(&capture);
+    return is_open;
+}
+
 static bool read_capture(struct bytes file, struct sparkles_capture *capture, GError **error)
 {
-    if (!sniff(file))
-        return error_set(error, "byte 0: no Sparkles packet is here; check that this is the .sprk "
-                                "file that the program wrote");
     GError *fault = NULL;
     struct cursor in = cursor_over(file, &fault);
-    struct damage damage = {0};
-    capture->protocol_0 = is_protocol_0(file);
-    (capture->protocol_0 ? read_protocol_0 : read_tagged)(&in, capture, &damage);
+    struct damage damage = read_packets(&in, capture);
     if (capture->events->len == 0 && (damage.size || !capture->finished))
         cursor_fail(&in, damage.size ? damage.first : in.end,
                     "the capture breaks off before its first event");
@@ -246,13 +262,18 @@ static bool read_capture(struct bytes file, struct sparkles_capture *capture, GE
 static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
+    if (!sniff(input_head(input)))
+        return error_set(error, "byte 0: no Sparkles packet is here; check that this is the .sprk "
+                                "file that the program wrote");
     struct bytes file;
-    if (!input_whole(input, &file, error))
+    if (!input_load(input, goes_on, &file, error))
         return false;
     struct sparkles_capture capture;
     sparkles_capture_init(&capture, profile);
     bool ok = read_capture(file, &capture, error);
     sparkles_capture_clear(&capture);
+    if (stream_peek(input_stream(input), file.size + 1).size > file.size)
+        profile_note(profile, "all that follows byte %zu is left out too", file.size);
     return ok;
 }
 

@@ -14,14 +14,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 enum {
     MAX_VALUE_SIZE = 16 << 20, /* of one event; the longest real name seen is 140 KB */
+    MAX_PARTS = 100000,        /* of one event; json-c takes up to a kilobyte for each */
+    USUAL_VALUE_SIZE = 1 << 14,
 };
 
 #define TOTAL_PREFIX "Total "
 
 struct reader {
     struct profile *profile;
-    struct bytes text;
-    size_t at;
+    struct byte_stream *text;
     size_t value_at; /* where the last value began */
     struct json_tokener *tokener;
     GHashTable *threads;       /* thread_key() -> index + 1 */
@@ -214,51 +215,68 @@ static bool read_event(struct reader *reader, struct json_object *json, GError *
     return true;
 }
 
-/* Skips white space, and then @mark if it is next. */
-static bool accept(struct reader *reader, uint8_t mark)
+/* Skips white space, and returns the next byte, or -1 at the end. */
+static int next_mark(struct reader *reader)
 {
-    while (g_ascii_isspace(reader->text.data[reader->at]))
-        reader->at++;
-    reader->value_at = reader->at;
-    if (reader->at == reader->text.size || reader->text.data[reader->at] != mark)
-        return false;
-    reader->at++;
-    return true;
+    struct bytes next;
+    while (g_ascii_isspace(*(next = stream_peek(reader->text, 1)).data))
+        stream_skip(reader->text, 1);
+    reader->value_at = stream_offset(reader->text);
+    return next.size ? *next.data : -1;
 }
 
-static bool fail_cut_short(struct reader *reader, GError **error)
+static bool accept(struct reader *reader, uint8_t mark)
 {
-    reader->value_at = reader->text.size;
-    return error_set(error, "the JSON is cut short");
+    if (next_mark(reader) != mark)
+        return false;
+    stream_skip(reader->text, 1);
+    return true;
 }
 
 static bool expect(struct reader *reader, char mark, GError **error)
 {
     if (accept(reader, mark))
         return true;
-    if (reader->at == reader->text.size)
-        return fail_cut_short(reader, error);
-    return error_set(error, "expected '%c'", mark);
+    return next_mark(reader) < 0 ? error_set(error, "the JSON is cut short")
+                                 : error_set(error, "expected '%c'", mark);
 }
 
-/* The JSON null is a NULL @value. */
+static size_t count_parts(const uint8_t *json, size_t size)
+{
+    size_t parts = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < size; i += json[i] == '\\' ? 2 : 1) {
+        quoted ^= json[i] == '"';
+        parts += !quoted && (json[i] == ',' || json[i] == '{' || json[i] == '[');
+    }
+    return parts;
+}
+
+/* The JSON null is a NULL @value. One that does not end in the window gets one twice as long. */
 static bool read_value(struct reader *reader, struct json_object **value, GError **error)
 {
-    size_t left = reader->text.size - reader->at;
-    reader->value_at = reader->at;
-    json_tokener_reset(reader->tokener);
-    *value = json_tokener_parse_ex(reader->tokener, (const char *)reader->text.data + reader->at,
-                                   MIN(left, MAX_VALUE_SIZE));
-    enum json_tokener_error status = json_tokener_get_error(reader->tokener);
-    reader->at += json_tokener_get_parse_end(reader->tokener);
-    if (status == json_tokener_success)
-        return true;
-    if (status == json_tokener_continue)
-        return left > MAX_VALUE_SIZE
-                   ? error_set(error, "a value is over the limit of %d MiB", MAX_VALUE_SIZE >> 20)
-                   : fail_cut_short(reader, error);
-    reader->value_at = reader->at;
-    return error_set(error, "bad JSON: %s", json_tokener_error_desc(status));
+    next_mark(reader);
+    for (size_t size = USUAL_VALUE_SIZE; size <= MAX_VALUE_SIZE; size *= 2) {
+        struct bytes text = stream_peek(reader->text, size);
+        json_tokener_reset(reader->tokener);
+        *value =
+            json_tokener_parse_ex(reader->tokener, (const char *)text.data, MIN(text.size, size));
+        enum json_tokener_error status = json_tokener_get_error(reader->tokener);
+        size_t parsed = json_tokener_get_parse_end(reader->tokener);
+        if (status == json_tokener_success) {
+            stream_skip(reader->text, parsed);
+            return true;
+        }
+        if (status != json_tokener_continue || text.size < size) {
+            reader->value_at += parsed;
+            return status == json_tokener_continue
+                       ? error_set(error, "the JSON is cut short")
+                       : error_set(error, "bad JSON: %s", json_tokener_error_desc(status));
+        }
+        if (count_parts(text.data, size) > MAX_PARTS)
+            return error_set(error, "a value is over the limit of %d parts", MAX_PARTS);
+    }
+    return error_set(error, "a value is over the limit of %d MiB", MAX_VALUE_SIZE >> 20);
 }
 
 /* Reads items separated by commas, between the two characters of @brackets. */
@@ -308,7 +326,7 @@ static bool read_document(struct reader *reader, GError **error)
 {
     if (!read_list(reader, "{}", read_member, error))
         return false;
-    if (accept(reader, '\0') || reader->at < reader->text.size)
+    if (next_mark(reader) >= 0)
         return error_set(error, "text follows the end of the JSON");
     return reader->open->len == 0 || error_set(error, "a \"b\" event has no \"e\"");
 }
@@ -367,9 +385,6 @@ static bool read_trace(struct reader *reader, GError **error)
 static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
-    struct bytes text;
-    if (!input_whole(input, &text, error))
-        return false;
     g_autoptr(GHashTable) threads =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) thread_names =
@@ -378,8 +393,7 @@ static bool load(struct input *input, G_GNUC_UNUSED const struct import_options 
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(struct profile_span));
     struct reader reader = {
         .profile = profile,
-        .text = text,
-        .at = text.size - bytes_skip_bom(text).size,
+        .text = input_text(input),
         .tokener = json_tokener_new(),
         .threads = threads,
         .thread_names = thread_names,

@@ -177,4 +177,4 @@ static bool load(struct input *input, G_GNUC_UNUSED const struct import_options 
     return ok;
 }
 
-const struct importer xctrace_importer = {PROFILE_XCTRACE, sniff, load};
+const struct importer xctrace_importer = {PROFILE_XCTRACE, sniff, load, UINT64_C(64) << 30};

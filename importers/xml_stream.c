@@ -30,16 +30,15 @@ static void refuse_doctype(void *stream, G_GNUC_UNUSED const char *name,
                             "writes one, so remove it or check that this is the right file");
 }
 
-static void feed(struct xml_stream *stream, struct input *input)
+static void feed(struct xml_stream *stream, struct byte_stream *input)
 {
     XML_Parser parser = stream->parser;
     XML_Index parsed = 0;
-    for (ssize_t size = 1, unparsed = 0; size > 0 && !stream->fault;) {
-        void *block = XML_GetBuffer(parser, BLOCK_SIZE);
-        if (!block)
-            g_error("out of memory");
-        size = input_read(input, block, BLOCK_SIZE, &stream->fault);
-        if (size >= 0 && XML_ParseBuffer(parser, size, size == 0) != XML_STATUS_OK)
+    for (size_t size = 1, unparsed = 0; size > 0 && !stream->fault;) {
+        struct bytes block = stream_peek(input, BLOCK_SIZE);
+        size = block.size;
+        stream_skip(input, size);
+        if (XML_Parse(parser, (const char *)block.data, (int)size, size == 0) != XML_STATUS_OK)
             xml_stream_fail(stream, "bad XML (%s); the file is %s, so export it again",
                             XML_ErrorString(XML_GetErrorCode(parser)),
                             size ? "damaged" : "cut short or damaged");
@@ -64,7 +63,7 @@ bool xml_stream_parse(struct xml_stream *stream, struct input *input,
     XML_SetElementHandler(stream->parser, handlers->start, handlers->end);
     XML_SetCharacterDataHandler(stream->parser, handlers->text);
     XML_SetStartDoctypeDeclHandler(stream->parser, refuse_doctype);
-    feed(stream, input);
+    feed(stream, input_stream(input));
     XML_ParserFree(stream->parser);
     if (!stream->fault)
         return true;

@@ -33,7 +33,9 @@ printed address there. Both ends of the forward must have the same port. With
 An http or https _URL_ is fetched with *curl*(1), which takes a login from
 _~/.netrc_. The link of a GitHub Actions artifact is fetched with *gh*(1), which
 must be logged in. A zip archive, fetched or local, is read with *unzip*(1).
-Nothing is kept on disk. Downloads and archive members may have up to 4 GiB.
+Nothing is kept on disk. A download is read as it comes, and stopped where it
+turns out to be damaged or no recording. It may have up to 4 GiB. A member of an
+archive may unpack as far as a gzipped recording may; see *buildprof*(5).
 
 # OPTIONS
 

@@ -54,17 +54,22 @@ Every subcommand reads a partial file. It has no timeline until
 A cut file is read up to its last whole record, and a damaged one up to the
 first bad chunk. The recording is then not *complete*, and has a gap of kind
 *cut* or *damaged*, which any file made from it keeps. This holds even if only
-the timeline was hit. If not even the start of the build is left, that is an
-error.
+the timeline was hit, or other bytes follow the end marker. Reading stops at the
+fault, so what follows costs neither time nor memory. If not even the start of
+the build is left, that is an error.
 
 # LIMITS
 
 A chunk may inflate to at most 32 times the size of its packet, and to at most
 1 GiB. The writer pads (7778) a chunk that would deflate better than that, so a
-file can claim memory only in proportion to its size.
+file can claim memory only in proportion to its size. A packet of over 64 MiB
+counts as damage.
 
 A gzipped recording is read if it unpacks to at most 1 MiB plus four times its
-size, or from a pipe to at most 1 MiB. Otherwise unpack it first.
+size. Otherwise unpack it first.
+
+A recording that needs more memory than the process may have is an error, with
+exit status 2.
 
 # COMPATIBILITY
 

@@ -7,6 +7,9 @@
 /* Deflating competes with the build for CPU, and higher levels gain only a few percent. */
 #define DEFLATE_LEVEL 1
 
+/* Enough for a chunk unless it has a huge record. More is taken only as the records need it. */
+#define USUAL_ROOM (4 << 20)
+
 void container_header(struct wire *out, bool streamed)
 {
     size_t packet = wire_begin(out, FILE_PACKET);
@@ -79,37 +82,57 @@ void chunk_writer_close(struct chunk_writer *writer)
     writer->number++;
 }
 
-/* Empties @out and returns how much may go in. Only the pages that are written to cost anything. */
-static size_t make_room(struct wire *out, size_t packet_bytes)
+static size_t inflation_limit(size_t packet_bytes)
 {
-    size_t limit = MIN(packet_bytes, CHUNK_MAX_BYTES / CHUNK_MAX_RATIO) * CHUNK_MAX_RATIO;
+    return MIN(packet_bytes, CHUNK_MAX_BYTES / CHUNK_MAX_RATIO) * CHUNK_MAX_RATIO;
+}
+
+static bool starts_like_records(const struct wire *chunk)
+{
+    struct wire_span rest = {chunk->data, chunk->length};
+    struct wire_field record;
+    enum wire_result result;
+    while ((result = wire_next(&rest, &record)) == WIRE_FIELD)
+        continue;
+    return result != WIRE_BAD;
+}
+
+/* libdeflate is the faster, but only zlib can stop in mid-stream. Returns its status. */
+static int inflate_stepwise(struct wire *out, struct wire_span stream, size_t limit)
+{
+    z_stream state = {.next_in = stream.data, .avail_in = MIN(stream.length, CHUNK_MAX_BYTES)};
+    if (inflateInit(&state) != Z_OK)
+        g_error("out of memory");
+    int status;
     out->length = 0;
-    wire_reserve(out, limit);
-    return limit;
+    do {
+        state.avail_out = MIN(MAX(out->length, USUAL_ROOM), limit - out->length);
+        state.next_out = wire_reserve(out, state.avail_out);
+        status = inflate(&state, Z_FINISH);
+        out->length = state.total_out;
+    } while (status == Z_BUF_ERROR && !state.avail_out && out->length < limit &&
+             starts_like_records(out));
+    inflateEnd(&state);
+    return status;
 }
 
 bool chunk_inflate(struct wire *out, struct wire_span stream, size_t packet_bytes)
 {
-    size_t limit = make_room(out, packet_bytes);
+    size_t limit = inflation_limit(packet_bytes), room = MIN(limit, USUAL_ROOM);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     if (!inflater)
         g_error("out of memory");
-    enum libdeflate_result result = libdeflate_zlib_decompress(inflater, stream.data, stream.length,
-                                                               out->data, limit, &out->length);
+    out->length = 0;
+    enum libdeflate_result result = libdeflate_zlib_decompress(
+        inflater, stream.data, stream.length, wire_reserve(out, room), room, &out->length);
     libdeflate_free_decompressor(inflater);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
+        return inflate_stepwise(out, stream, limit) == Z_STREAM_END;
     return result == LIBDEFLATE_SUCCESS;
 }
 
-/* libdeflate is the faster, but only zlib can stop in the middle of a stream. */
 bool chunk_inflate_cut(struct wire *out, struct wire_span stream, size_t packet_bytes)
 {
-    z_stream state = {.next_in = stream.data, .avail_in = MIN(stream.length, CHUNK_MAX_BYTES)};
-    state.avail_out = make_room(out, packet_bytes);
-    state.next_out = out->data;
-    if (inflateInit(&state) != Z_OK)
-        g_error("out of memory");
-    int status = inflate(&state, Z_FINISH);
-    out->length = state.total_out;
-    inflateEnd(&state);
+    int status = inflate_stepwise(out, stream, inflation_limit(packet_bytes));
     return status == Z_STREAM_END || status == Z_BUF_ERROR;
 }

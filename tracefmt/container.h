@@ -21,6 +21,9 @@
 #define CHUNK_MAX_RATIO 32
 #define CHUNK_MAX_BYTES (1 << 30)
 
+/* Twice what the padding of the largest chunk takes. A packet that claims more is damaged. */
+#define PACKET_MAX_BYTES (64 << 20)
+
 /* The size before deflation at which a chunk is closed. */
 #define CHUNK_BYTES (256 << 10)
 

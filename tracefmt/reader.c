@@ -6,26 +6,24 @@
 #include "tracefmt/identify.h"
 #include "tracefmt/records.h"
 
-#include <fcntl.h>
+#include <inttypes.h>
 #include <journal.pb-c.h>
-#include <unistd.h>
-#include <zlib.h>
 
-#define READ_BYTES (1 << 20)
-
-/* A recording is deflated already, so gzip gains little. More than this would multiply the memory
- * that a small file can claim. */
-#define GZIP_MAX_RATIO 4
+/* A recording is deflated already, so packing gains little. More than this would multiply the
+ * memory that a small file can claim. */
+const struct inflation trace_inflation = {1 << 20, 4};
 
 enum fault {
     FAULT_NONE,
     FAULT_CUT,
     FAULT_DAMAGED,
+    FAULT_CHECKSUM,
+    FAULT_TAIL,
 };
 
 struct reader {
-    struct wire_span file;
-    struct wire_span rest; /* from the packet being read on */
+    struct byte_stream *file; /* stands at the packet being read */
+    uint32_t crc;             /* of what precedes that */
     struct record_reader *records;
     struct arena arena;
     struct wire inflated;
@@ -35,13 +33,22 @@ struct reader {
     /* What saving the recording again takes: the whole chunks as they lie in the file, with
      * whatever a later version put in them, and one more with what was saved of a cut chunk and the
      * note of the loss. */
-    struct wire_span journal;
+    struct wire journal;
     struct chunk_writer epilogue;
 };
 
-static size_t offset_of(const struct reader *reader, struct wire_span part)
+static struct wire_span peek(struct reader *reader, size_t wanted)
 {
-    return part.data - reader->file.data;
+    struct bytes next = stream_peek(reader->file, wanted);
+    return (struct wire_span){next.data, next.size};
+}
+
+/* Moves on to @rest, which is the end of what peek() gave. */
+static void skip_to(struct reader *reader, struct wire_span rest)
+{
+    const uint8_t *start = peek(reader, 0).data;
+    reader->crc = container_crc32(reader->crc, start, rest.data - start);
+    stream_skip(reader->file, rest.data - start);
 }
 
 static const Journal__ChunkStart *take_chunk_start(struct reader *reader, struct wire_span *records)
@@ -81,7 +88,8 @@ static enum fault read_chunk(struct reader *reader, struct wire_span stream,
     }
     if (records.length)
         record_reader_reject(reader->records, "a chunk ends in a malformed record");
-    reader->journal.length = packet.data + packet.length - reader->journal.data;
+    const uint8_t *tag = peek(reader, 0).data;
+    wire_append(&reader->journal, tag, packet.data + packet.length - tag);
     reader->epilogue.number++;
     return FAULT_NONE;
 }
@@ -102,59 +110,83 @@ static enum fault read_packet(struct reader *reader, struct wire_span packet, bo
     }
 }
 
-/* A file that still has its end marker was not cut: a packet that overruns it has a bad length. */
-static enum fault read_packets(struct reader *reader, bool has_end, progress_function *progress)
+/* Whether the END_MARKER_BYTES at @bytes are an end marker; if @whole, with the right checksum. */
+static bool is_end_marker(const struct reader *reader, const uint8_t *bytes, bool whole)
 {
-    while (reader->rest.length) {
-        struct wire_span after = reader->rest;
+    g_auto(wire) expected = {0};
+    container_end_marker(&expected, reader->crc);
+    return memcmp(bytes, expected.data, END_MARKER_BYTES - (whole ? 0 : sizeof(uint32_t))) == 0;
+}
+
+/* Reads until the next packet is whole, or never can be. Sets @after to what follows it, or to all
+ * that is left if it is cut. */
+static enum wire_result peek_packet(struct reader *reader, struct wire_field *packet,
+                                    struct wire_span *after)
+{
+    for (size_t wanted = 1;; wanted = after->length + 1) {
+        *after = peek(reader, wanted);
+        enum wire_result result = wire_next(after, packet);
+        if (result != WIRE_END && (packet->number != FILE_PACKET || packet->type != WIRE_BYTES))
+            return WIRE_BAD;
+        if (result != WIRE_CUT || after->length < wanted)
+            return result;
+        if (after->length > PACKET_MAX_BYTES)
+            return WIRE_BAD;
+    }
+}
+
+static enum fault read_packets(struct reader *reader, bool streamed, progress_function *progress)
+{
+    for (;;) {
+        struct wire_span next = peek(reader, END_MARKER_BYTES + 1), after;
+        if (!streamed && next.length >= END_MARKER_BYTES &&
+            is_end_marker(reader, next.data, false)) {
+            if (!is_end_marker(reader, next.data, true))
+                return FAULT_CHECKSUM;
+            return next.length > END_MARKER_BYTES ? FAULT_TAIL : FAULT_NONE;
+        }
+
         struct wire_field packet;
-        enum wire_result result = wire_next(&after, &packet);
-        if (result == WIRE_BAD || (result == WIRE_CUT && has_end) || packet.number != FILE_PACKET ||
-            packet.type != WIRE_BYTES)
+        enum wire_result result = peek_packet(reader, &packet, &after);
+        if (result == WIRE_END)
+            return streamed && reader->next_chunk ? FAULT_NONE : FAULT_CUT;
+        /* A file that still has its end marker was not cut: the packet has a bad length. */
+        if (result == WIRE_BAD ||
+            (result == WIRE_CUT && !streamed && after.length >= END_MARKER_BYTES &&
+             is_end_marker(reader, after.data + after.length - END_MARKER_BYTES, false)))
             return FAULT_DAMAGED;
         enum fault fault = read_packet(reader, packet.value, result == WIRE_CUT);
         if (fault)
             return fault;
-        reader->rest = after;
+        skip_to(reader, after);
         if (progress)
-            progress(offset_of(reader, after), reader->file.length);
+            progress(stream_offset(reader->file), stream_size(reader->file));
     }
-    return FAULT_NONE;
 }
 
-/* Takes the end marker off the back of the file. Returns whether there was one. */
-static bool take_end_marker(struct reader *reader, bool *intact)
+static char *describe_fault(struct reader *reader, enum fault fault)
 {
-    if (reader->rest.length < END_MARKER_BYTES)
-        return false;
-    size_t length = reader->file.length - END_MARKER_BYTES;
-    const uint8_t *found = reader->file.data + length;
-    g_auto(wire) expected = {0};
-    container_end_marker(&expected, container_crc32(0, reader->file.data, length));
-    if (memcmp(found, expected.data, END_MARKER_BYTES - sizeof(uint32_t)) != 0)
-        return false;
-    *intact = memcmp(found, expected.data, END_MARKER_BYTES) == 0;
-    reader->rest.length -= END_MARKER_BYTES;
-    return true;
-}
-
-static char *describe_fault(const struct reader *reader, enum fault fault)
-{
+    uint64_t offset = stream_offset(reader->file);
     if (fault == FAULT_CUT)
-        return g_strdup_printf("is cut short at byte %zu", reader->file.length);
-    if (reader->rest.length)
-        return g_strdup_printf("is damaged at or after byte %zu", offset_of(reader, reader->rest));
+        return g_strdup_printf("is cut short at byte %" PRIu64, offset + peek(reader, 0).length);
+    if (fault == FAULT_DAMAGED)
+        return g_strdup_printf("is damaged at or after byte %" PRIu64, offset);
+    if (fault == FAULT_TAIL)
+        return g_strdup_printf("has other bytes after its end, from byte %" PRIu64 " on",
+                               offset + END_MARKER_BYTES);
     return g_strdup("is damaged (its checksum is wrong)");
 }
 
 /* The loss is written as a record and read back, so that it stays in any file saved from this. */
 static void note_loss(struct reader *reader, enum fault fault, const char *description)
 {
-    g_autofree char *detail = g_strdup_printf(
-        "the file %s; %s", description,
-        reader->saw_end ? "the build's events are whole, but imported profiles may be missing and "
-                          "'buildprof export --format perfetto' must draw the timeline again"
-                        : "what came later is missing");
+    const char *loss = "what came later is missing";
+    if (fault == FAULT_TAIL)
+        loss = "that part is left out, and what precedes it is whole";
+    else if (reader->saw_end)
+        loss = "the build's events are whole, but imported profiles may be missing and "
+               "'buildprof export --format perfetto' must draw the timeline again";
+    g_autofree char *detail = g_strdup_printf("the file %s; %s", description, loss);
     g_auto(wire) gap = {0};
     wire_text(&gap, 2, fault == FAULT_CUT ? "cut" : "damaged");
     wire_text(&gap, 3, detail);
@@ -163,46 +195,44 @@ static void note_loss(struct reader *reader, enum fault fault, const char *descr
                       &(struct wire_field){RECORD_LOSS, WIRE_BYTES, {gap.data, gap.length}});
 }
 
-static GBytes *keep_journal(struct reader *reader, GBytes *file)
+static GBytes *keep_journal(struct reader *reader)
 {
-    struct wire_span journal = reader->journal;
     chunk_writer_close(&reader->epilogue);
-    if (!reader->epilogue.packets.length)
-        return g_bytes_new_from_bytes(file, offset_of(reader, journal), journal.length);
-    struct wire joined = {0};
-    wire_append(&joined, journal.data, journal.length);
-    wire_append(&joined, reader->epilogue.packets.data, reader->epilogue.packets.length);
-    return g_bytes_new_take(joined.data, joined.length);
+    wire_append(&reader->journal, reader->epilogue.packets.data, reader->epilogue.packets.length);
+    return g_bytes_new_take(reader->journal.data, reader->journal.length);
 }
 
-struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError **error)
+struct recording *trace_read_stream(struct byte_stream *file, progress_function *progress,
+                                    GError **error)
 {
-    struct reader reader = {.file = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)}};
+    struct reader reader = {.file = file};
     struct trace_header header;
-    reader.rest = reader.file;
-    if (!trace_identify(&reader.rest, &header, error))
+    struct wire_span rest = peek(&reader, IDENTIFY_BYTES);
+    if (!trace_identify(&rest, &header, error)) {
+        stream_check(file, error);
         return NULL;
-    reader.journal.data = reader.rest.data;
+    }
+    skip_to(&reader, rest);
     reader.records = record_reader_new();
 
-    bool intact = header.streamed;
-    bool has_end = !header.streamed && take_end_marker(&reader, &intact);
-    enum fault fault = read_packets(&reader, has_end, progress);
-    if (!fault && (!intact || (header.streamed && !reader.next_chunk)))
-        fault = has_end ? FAULT_DAMAGED : FAULT_CUT;
+    enum fault fault = read_packets(&reader, header.streamed, progress);
+    if (fault == FAULT_CUT && !stream_is_drained(file))
+        fault = FAULT_DAMAGED;
     g_autofree char *description = fault ? describe_fault(&reader, fault) : NULL;
     if (fault)
         note_loss(&reader, fault, description);
 
     g_autoptr(recording) result = record_reader_finish(reader.records);
     result->format = header.format;
-    result->journal = keep_journal(&reader, bytes);
+    result->journal = keep_journal(&reader);
     result->journal_chunks = reader.epilogue.number;
     result->journal_profiles = result->profiles->len;
     chunk_writer_clear(&reader.epilogue);
     wire_clear(&reader.inflated);
     arena_clear(&reader.arena);
 
+    if (!stream_is_damaged(file) && !stream_check(file, error))
+        return NULL;
     if (!result->complete && !result->has_build && !result->profiles->len) {
         error_set(error,
                   "the recording %s, and nothing before that can be read; copy or record it "
@@ -213,43 +243,15 @@ struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError
     return g_steal_pointer(&result);
 }
 
-/* A gzip stream that is cut or damaged gives what it can, and the parser flags that. */
-static bool read_all(gzFile in, struct wire *content, GError **error)
-{
-    for (size_t wanted = IDENTIFY_BYTES;; wanted = READ_BYTES) {
-        int count = gzread(in, wire_reserve(content, wanted), wanted), status = Z_OK;
-        if (count < 0)
-            gzerror(in, &status);
-        if (status == Z_ERRNO)
-            return error_set_errno(error, "cannot read it");
-        if (count < 0 && !content->length)
-            return error_set(error, "its gzip compression is damaged; copy it again");
-        if (count <= 0)
-            return true;
-        content->length += count;
-
-        struct trace_header header;
-        struct wire_span start = {content->data, content->length};
-        if (wanted == IDENTIFY_BYTES && !trace_identify(&start, &header, error))
-            return false;
-        z_off_t packed = gzdirect(in) ? -1 : gzoffset(in);
-        if (!gzdirect(in) && content->length > READ_BYTES + GZIP_MAX_RATIO * (size_t)MAX(packed, 0))
-            return error_set(error,
-                             "it is gzipped and too large to read that way; unpack it first");
-    }
-}
-
 struct recording *trace_read(int fd, progress_function *progress, GError **error)
 {
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    gzFile in = copy < 0 ? NULL : gzdopen(copy, "rb");
-    if (!in) {
-        error_set_errno(error, "cannot read it");
-        return NULL;
-    }
-    struct wire content = {0};
-    bool whole = read_all(in, &content, error);
-    gzclose(in);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(content.data, content.length);
-    return whole ? trace_parse(bytes, progress, error) : NULL;
+    g_autoptr(byte_stream) file = stream_new(fd, trace_inflation);
+    return trace_read_stream(file, progress, error);
+}
+
+struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError **error)
+{
+    struct bytes memory = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
+    g_autoptr(byte_stream) file = stream_from_memory(memory, trace_inflation);
+    return trace_read_stream(file, progress, error);
 }

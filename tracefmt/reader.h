@@ -3,10 +3,11 @@
  *
  * A file that is cut or damaged gives what precedes the fault, with `complete` false and a gap of
  * kind "cut" or "damaged". It is an error if nothing does, or if the file is of another kind or a
- * newer format. Memory and time are in proportion to the size of the file, whatever is in it.
+ * newer format. Reading stops at the fault, and only the journal is held in memory.
  */
 #pragma once
 
+#include "model/byte_stream.h"
 #include "model/recording.h"
 #include "tracefmt/progress.h"
 
@@ -14,5 +15,10 @@
  */
 struct recording *trace_read(int fd, progress_function *progress, GError **error);
 
-/** Reads the recording in @bytes, to which it may keep a reference. */
+/** As trace_read(), from a stream that was made with trace_inflation. */
+struct recording *trace_read_stream(struct byte_stream *file, progress_function *progress,
+                                    GError **error);
+extern const struct inflation trace_inflation;
+
+/** Reads the recording in @bytes. */
 struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError **error);

@@ -45,7 +45,7 @@ class Reading(ExportCase):
         self.assertFalse(self.rows("build", "t.gz")[0]["complete"])
 
     def test_gzip_cannot_multiply_memory(self):
-        self.write("t.gz", gzip.compress(self.whole + bytes(20_000_000)))
+        self.write("t.gz", gzip.compress(self.whole[:-9] + b"\n\0" * 10_000_000))
         self.assertIn("unpack it", self.export(trace="t.gz", status=2).stderr)
 
     def test_other_files_are_named_for_what_they_are(self):

@@ -81,6 +81,20 @@ class Inputs(Files):
         self.assertEqual(len(self.rows("span", "t")), 1)
         self.assert_refused("bp import --into t -o t log", "t")
 
+    def test_what_reads_a_recording_spares_it(self):
+        self.shell("bp -q -o t -- true; ln -s t link; ln t twin; mkdir d; ln t d/jobs.csv")
+        for name in ("./t", "link", "twin", "d/../t"):
+            self.assert_refused(f"bp export t --format jsonl -o {name}", "t")
+            self.assert_refused(f"bp export - --format folded -o {name} <t", "t")
+        self.assert_refused("bp export t --format csv -o d", "t")
+        for words in ("export t --format perfetto", "why t true", "simulate t", "open t --wait 1"):
+            self.assert_refused(f"bp {words} >>twin", "t")
+            self.assert_refused(f"bp {words} 1<>t", "t")
+
+    def test_a_recording_is_drawn_again_in_place_unless_that_loses_a_part(self):
+        self.shell("bp -q -o t -- true; bp export t --format perfetto -o t; cat t t >both")
+        self.assert_refused("bp export both --format perfetto -o both", "both")
+
 
 @needs_root
 class RunAs(Files):
