@@ -9,12 +9,12 @@
  *   cli/        one file a subcommand, and the renderers; only it prints or exits
  */
 #include "cli/commands.h"
+#include "cli/out_of_memory.h"
 #include "cli/suggestion.h"
 #include "cli/text.h"
 #include "recorder/account.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static void print_overview(FILE *out)
 {
@@ -69,21 +69,6 @@ static int help(const char *topic)
     return command->run(command, (char *[]){"help", "--help", NULL});
 }
 
-/* GLib logs an allocation that fails, and then aborts. message() would allocate again. */
-static GLogWriterOutput exit_if_out_of_memory(GLogLevelFlags level, const GLogField *fields,
-                                              gsize count, void *data)
-{
-    for (gsize i = 0; level & G_LOG_LEVEL_ERROR && i < count; i++) {
-        const char *text = strcmp(fields[i].key, "MESSAGE") == 0 ? fields[i].value : NULL;
-        if (text && (strstr(text, "failed to allocate") || strstr(text, "out of memory"))) {
-            fputs("buildprof: out of memory; the input needs more than this process may have\n",
-                  stderr);
-            _exit(STATUS_BAD);
-        }
-    }
-    return g_log_writer_default(level, fields, count, data);
-}
-
 static int dispatch(char **argv)
 {
     const char *word = argv[1];
@@ -97,7 +82,7 @@ static int dispatch(char **argv)
         return record_command.run(&record_command, argv);
     const struct command *command = command_find(word);
     if (command != &record_command)
-        g_log_set_writer_func(exit_if_out_of_memory, NULL, NULL);
+        out_of_memory_catch();
     return command ? command->run(command, argv + 1) : report_unknown(word);
 }
 

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 
 from foreign_files import INSTANT, MACHINE, clock, heap_trace, packet, page, raw_profile, uleb128
-from harness import BUILDPROF, FIXTURES, Case, main, needs
+from harness import BUILD, BUILDPROF, FIXTURES, Case, main, needs
 from importing import COUNTS
 
 RECORDING = (FIXTURES / "recordings/format-1.buildprof").read_bytes()
@@ -68,6 +68,14 @@ class Recordings(Limited):
     def test_devices(self):
         for words in ("report", "open", "import -o u"):
             self.shell(f"bp {words} /dev/zero", 2, "/dev/zero: .*not a")
+
+    def test_memory_may_run_out_anywhere(self):
+        self.command(BUILD / "tests/bench/generate", "--processes", "40000", "t")
+        for kilobytes in range(24000, 64000, 2000) if self.is_limited else ():
+            line = f"ulimit -v {kilobytes}; exec $0 report t"
+            result = self.command("sh", "-c", line, BUILDPROF, status=None)
+            self.assertIn(result.returncode, (0, 2), line)
+            self.assertEqual("out of memory" in result.stderr, result.returncode == 2)
 
     @needs("unzip")
     def test_archives(self):
