@@ -46,17 +46,18 @@ static void fail(struct byte_stream *stream, bool damaged, const char *format, .
     stream->ended = true;
 }
 
-/* A preallocated file, a hole or a device shows as blocks of one byte. */
+/* A preallocated file, a hole or a device shows as blocks of one byte. @size bytes are new. */
 static void check_run(struct byte_stream *stream, size_t size)
 {
-    bool is_flat = size && memcmp(stream->block, stream->block + 1, size - 1) == 0;
+    const uint8_t *block = stream->window + stream->end - size;
+    bool is_flat = !size || memcmp(block, block + 1, size - 1) == 0;
     stream->run = is_flat ? stream->run + size : 0;
-    uint64_t before = stream->fetched - stream->run;
+    uint64_t before = stream->offset + stream->end - stream->run;
     if (stream->run > STREAM_FREE_RUN + before * STREAM_RUN_RATIO)
         fail(stream, true,
              "byte %" PRIu64 ": the byte 0x%02x repeats for over %" PRIu64 " MiB; the file is "
              "damaged, so get a fresh copy",
-             before, *stream->block, stream->run >> 20);
+             before, *block, stream->run >> 20);
 }
 
 static void fetch(struct byte_stream *stream)
@@ -73,7 +74,6 @@ static void fetch(struct byte_stream *stream)
     }
     stream->pending = (struct bytes){stream->block, size};
     stream->fetched += size;
-    check_run(stream, size);
 }
 
 static void consume(struct byte_stream *stream, size_t size)
@@ -136,6 +136,7 @@ static void refill(struct byte_stream *stream)
     if (stream->room - stream->end <= BLOCK_SIZE &&
         !resize(stream, stream->end + stream->end / 2 + BLOCK_SIZE + 1))
         return;
+    size_t known = stream->end;
     if (stream->gzip) {
         inflate_block(stream);
     } else {
@@ -145,6 +146,7 @@ static void refill(struct byte_stream *stream)
         stream->end += size;
     }
     stream->window[stream->end] = '\0';
+    check_run(stream, stream->end - known);
     stream_limit(stream, stream->limit, stream->limit_advice);
 }
 

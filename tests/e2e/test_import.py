@@ -45,7 +45,7 @@ class Input(ImportCase):
             (bytes(range(1, 200)), "byte 0: not a known format"),
             (packed[:-20], r"byte \d+: the gzip data is cut short"),
             (packed[:-8] + bytes(8), r"byte \d+: the gzip data is damaged"),
-            (gzip.compress(b'{"a":') + gzip.compress(b" " * 2**20) * 200, "inflates over 300"),
+            (gzip.compress(b'{"a":') + gzip.compress(b" \n" * 2**19) * 200, "inflates over 300"),
         ]
         for source, pattern in cases:
             with self.subTest(pattern):

@@ -124,6 +124,7 @@ class Profiles(Limited):
             (b"<trace-query-result>" + b"<a>" * MIB, "nested over 256"),
             (log + b"a" * 20 * MIB, "a line is over the limit"),
             (log + b"a\n" * MIB, "line 10002: .* from line 2 on"),
+            (COUNTS.read_bytes() + bytes(40 * MIB), "the byte 0x00 repeats"),
             (heap_trace(0xA1000000) * MIB, "byte 262144: over 65536"),
         ]:
             with self.subTest(pattern):
