@@ -147,16 +147,29 @@ static bool is_passing_delay(const struct metric *metric, enum metric_kind kind)
            fabs(metric->change.estimate) * metric->base.median < 50e6;
 }
 
+/* A rise in what is seen stands, unless the base alone hid some. A fall may be work that hid. */
+static enum change_status despite_blind_spots(const struct metric *metric,
+                                              enum change_status status)
+{
+    bool stands = status == CHANGE_SLOWER   ? !metric->base_blind_spot || metric->new_blind_spot
+                  : status == CHANGE_FASTER ? !metric->new_blind_spot
+                                            : !metric->base_blind_spot && !metric->new_blind_spot;
+    return stands ? status : CHANGE_INCONCLUSIVE;
+}
+
 static void reach_verdict(struct comparison *self)
 {
     enum change_status work = status_of(self->work_change, METRIC_CPU);
     if (work == CHANGE_SAME && hides_change(self))
         work = CHANGE_INCONCLUSIVE;
+    work = despite_blind_spots(&self->metrics[METRIC_CPU], work);
     for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
         struct metric *metric = &self->metrics[kind];
         metric->status = kind == METRIC_CPU ? work : status_of(metric->change, kind);
         if (is_passing_delay(metric, kind))
             metric->status = CHANGE_SAME;
+        if (kind != METRIC_PARALLELISM)
+            metric->status = despite_blind_spots(metric, metric->status);
         if (!self->comparable || !metric->known)
             metric->status = CHANGE_INCONCLUSIVE;
     }
@@ -205,6 +218,10 @@ void comparison_free(struct comparison *self)
     for (uint32_t i = 0; i < self->job_count; i++)
         g_clear_pointer(&self->jobs[i].causes.list, g_array_unref);
     g_free(self->jobs);
+    for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
+        g_free(self->metrics[kind].base_blind_spot);
+        g_free(self->metrics[kind].new_blind_spot);
+    }
     g_ptr_array_unref(self->groups);
     g_ptr_array_unref(self->warnings);
     cause_finder_free(self->finder);
@@ -214,10 +231,12 @@ void comparison_free(struct comparison *self)
 enum gate_result comparison_gate(const struct comparison *self, enum metric_kind kind, double limit)
 {
     const struct metric *metric = &self->metrics[kind];
-    if (!self->comparable || !metric->known)
-        return GATE_UNSURE;
-    if (metric->change.estimate > limit)
-        return metric->change.low > 0 ? GATE_TRIPPED : GATE_UNSURE;
+    bool is_over = metric->change.estimate > limit;
+    if (self->comparable && metric->known && is_over && metric->change.low > 0 &&
+        despite_blind_spots(metric, CHANGE_SLOWER) == CHANGE_SLOWER)
+        return GATE_TRIPPED;
+    if (comparison_obstacle(self, kind))
+        return GATE_UNJUDGED;
     bool may_be_over = metric->status == CHANGE_INCONCLUSIVE && metric->change.high > limit;
-    return may_be_over ? GATE_UNSURE : GATE_PASSED;
+    return is_over || may_be_over ? GATE_UNSURE : GATE_PASSED;
 }

@@ -28,7 +28,7 @@ struct job_cost {
 
 struct job_change {
     const char *name, *tool;
-    const struct digest_job *base, *new; /* the latest runs; NULL on a side that lacks it */
+    const struct digest_job *base, *new; /* its latest usual runs; NULL on a side that lacks it */
     struct job_cost base_cost, new_cost;
     bool is_drivers; /* the stand-in for make, ninja and the like */
     enum change_status status;
@@ -67,6 +67,8 @@ struct metric {
     struct measured base, new;
     struct interval change; /* as a share of the base: 0.05 is 5% more */
     enum change_status status;
+    /* Why a side may lack part of what is measured, and what to do about it; or NULL. */
+    char *base_blind_spot, *new_blind_spot;
 };
 
 /* How the new side's machine ran the same work. */
@@ -86,7 +88,7 @@ typedef struct comparison {
     const struct digest_set *set;
     struct side base, new; /* borrowed */
     bool has_cpu;
-    bool comparable;     /* if not, a warning says why and no metric is slower or faster */
+    bool comparable;     /* if not, the first warning says why and no metric is slower or faster */
     GPtrArray *warnings; /* char * */
     struct machine_speed machine;
     double wall_factor; /* as machine.log_factor for the jobs' wall time, and not a log */
@@ -106,15 +108,20 @@ struct comparison *comparison_new(const struct digest_set *set, struct side base
 void comparison_free(struct comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison, comparison_free)
 
+/* From best to worst. */
 enum gate_result {
     GATE_PASSED,
-    GATE_UNSURE, /* over the limit but within the noise, or not comparable */
+    GATE_UNSURE,   /* over the limit but within the noise */
+    GATE_UNJUDGED, /* comparison_obstacle() says why */
     GATE_TRIPPED,
 };
 
 /** Whether @kind grew by more than @limit (0.05 is 5%), and stands out from the noise. */
 enum gate_result comparison_gate(const struct comparison *comparison, enum metric_kind kind,
                                  double limit);
+
+/** Returns what keeps @kind from being judged in full, and what to do about it; or NULL. */
+const char *comparison_obstacle(const struct comparison *comparison, enum metric_kind kind);
 
 static inline const struct digest *side_latest(struct side side)
 {

@@ -3,6 +3,8 @@
 #include "analysis/matching.h"
 #include "analysis/statistics.h"
 
+#define OUTLYING 0.4 /* the log of how far a run is from the usual one */
+
 /* The columns of the matching that hold one side. */
 struct columns {
     uint32_t first, count;
@@ -40,24 +42,41 @@ static double median_of(const struct digest_job **runs, uint32_t count,
     return observations_median(scratch);
 }
 
-/* Returns the latest run, or NULL if most of the side's recordings lack the job. */
+/*
+ * Causes are sought in one run. In an outlier, such as a cache miss among hits, they would not
+ * explain the median. Of two costs that are as common, the lower is the usual one.
+ */
+static const struct digest_job *latest_usual(const struct comparison *self,
+                                             const struct digest_job **runs, uint32_t count,
+                                             GArray *scratch)
+{
+    g_array_set_size(scratch, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        if (runs[i])
+            observations_add(scratch, work_of(self, runs[i]), 1);
+    }
+    observations_sort(scratch);
+    double usual_ns = g_array_index(scratch, struct observation, (scratch->len - 1) / 2).value;
+    while (!runs[count - 1] || fabs(log_ratio(work_of(self, runs[count - 1]), usual_ns)) > OUTLYING)
+        count--;
+    return runs[count - 1];
+}
+
+/* Returns a run that stands for all, or NULL if most of the side's recordings lack the job. */
 static const struct digest_job *summarise(const struct comparison *self,
                                           const struct digest_job **runs, uint32_t count,
                                           struct job_cost *cost, GArray *scratch)
 {
-    const struct digest_job *latest = NULL;
     uint32_t present = 0;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++)
         present += runs[i] != NULL;
-        latest = runs[i] ? runs[i] : latest;
-    }
     if (2 * present < count)
         return NULL;
     cost->cpu_ns = median_of(runs, count, cpu_of, scratch);
     cost->wall_ns = median_of(runs, count, wall_of, scratch);
     cost->held_ns = median_of(runs, count, held_of, scratch);
     cost->work_ns = self->has_cpu ? cost->cpu_ns : cost->wall_ns;
-    return latest;
+    return latest_usual(self, runs, count, scratch);
 }
 
 /* How far one run is from its side's median, as a log; NAN if there is none. */

@@ -10,7 +10,7 @@
 /** Fills in the jobs, with their costs and causes (comparison_jobs.c). */
 void comparison_pair_jobs(struct comparison *self);
 
-/** Decides whether the sides can be compared, and adds warnings (comparability.c). */
+/** Decides how far the sides can be compared, and adds warnings (comparability.c). */
 void comparison_check(struct comparison *self);
 
 /** Measures the machine by the jobs that do not count towards the total (machine_speed.c). */

@@ -21,6 +21,7 @@ struct digest_set {
 struct path_note {
     uint32_t id;         /* of its common spelling; 0 until needed */
     uint32_t written_by; /* the job being digested, if that wrote it */
+    uint32_t deleted_by; /* the job that deleted it before the build had made it */
     bool is_made;        /* by the build */
     bool is_ambient;
 };
@@ -72,6 +73,8 @@ static void digest_free(void *data)
     g_free(digest->backend);
     g_free(digest->cpu_model);
     g_strfreev(digest->labels);
+    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        g_free(digest->blind_spots[aspect]);
     g_free(digest);
 }
 
@@ -255,6 +258,8 @@ static void note_writes(struct digester *self, const struct process *process, ui
             struct path_note *note = &self->paths[access->to ? access->to : access->path];
             note->written_by = job;
             note->is_made = true;
+        } else if (access->op == FILE_UNLINK && !self->paths[access->path].is_made) {
+            self->paths[access->path].deleted_by = job;
         }
     }
 }
@@ -285,6 +290,7 @@ static void digest_files(struct digester *self, const struct job *job, struct di
         const struct path_note *note = note_path(self, g_array_index(job->outputs, uint32_t, i));
         if (!note->is_ambient)
             list_add(self, note->id);
+        out->found_output |= !note->is_ambient && note->deleted_by == job->id;
     }
     out->outputs = list_finish(self);
 }
@@ -412,6 +418,11 @@ static void digest_drivers(struct digester *self, const struct jobs *jobs, struc
     out->is_drivers = true;
     out->arguments = out->inner_flags = out->inputs = out->outputs = list_finish(self);
     out->cpu_ns = jobs_driver_cpu_ns(jobs);
+    for (uint32_t id = 1; id <= self->recording->process_count; id++) {
+        if (!jobs->job_of[id])
+            add_reads(self, &self->recording->processes[id], UINT32_MAX);
+    }
+    digest->driver_inputs = list_finish(self);
     digest->cpu_ns += recording_cpu_ns(self->recording);
 }
 
@@ -476,6 +487,8 @@ static struct digest *describe_build(const struct recording *recording, const ch
         .gap_count = recording->gaps->len,
         .wall_ns = recording->wall_ns,
     };
+    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        digest->blind_spots[aspect] = blind_spot(recording, aspect);
     return digest;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/blind_spots.h"
 #include "analysis/graph.h"
 
 struct id_list {
@@ -41,6 +42,7 @@ struct digest_job {
     uint32_t main_program;          /* the path of the program that stands for it */
     uint32_t cache;                 /* the name of the compiler cache that it ran, or 0 */
     bool ran_compiler;
+    bool found_output; /* it deleted an output that was there before the build, to make it anew */
     bool is_compile, is_critical, is_drivers;
     int64_t start_ns, end_ns, cpu_ns;
     int64_t held_ns; /* its duration, less its share of the time when jobs outnumbered CPUs */
@@ -62,6 +64,8 @@ struct digest {
     bool complete, has_files;
     bool has_cpu; /* false for a .ninja_log, which has wall times only */
     uint32_t gap_count;
+    char *blind_spots[ASPECT_COUNT];     /* from blind_spot() */
+    const struct id_list *driver_inputs; /* what make and the like read */
     int64_t wall_ns, cpu_ns, critical_path_ns;
     int64_t jobs_ns; /* the lengths of all jobs, summed */
     uint64_t peak_rss_bytes, largest_rss_bytes;

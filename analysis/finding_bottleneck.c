@@ -48,4 +48,4 @@ static void find(struct inquiry *inquiry)
     }
 }
 
-const struct finding_kind bottleneck_finding = {"bottleneck", find};
+const struct finding_kind bottleneck_finding = {"bottleneck", find, .needs = ASPECT_FILES};

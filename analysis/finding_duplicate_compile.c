@@ -114,4 +114,5 @@ static void find(struct inquiry *inquiry)
                             "CMake OBJECT library.");
 }
 
-const struct finding_kind duplicate_compile_finding = {"duplicate-compile", find};
+const struct finding_kind duplicate_compile_finding = {"duplicate-compile", find,
+                                                       .needs = ASPECT_FILES};

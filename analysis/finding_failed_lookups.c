@@ -110,4 +110,4 @@ static void find(struct inquiry *inquiry)
                             "busiest first.");
 }
 
-const struct finding_kind failed_lookups_finding = {"failed-lookups", find};
+const struct finding_kind failed_lookups_finding = {"failed-lookups", find, .needs = ASPECT_MISSES};

@@ -56,4 +56,4 @@ static void find(struct inquiry *inquiry)
         price(inquiry, candidates->pdata[i]);
 }
 
-const struct finding_kind late_start_finding = {"late-start", find};
+const struct finding_kind late_start_finding = {"late-start", find, .needs = ASPECT_FILES};

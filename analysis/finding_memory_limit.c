@@ -84,4 +84,4 @@ static void find(struct inquiry *inquiry)
         report(inquiry, &crowd, wanted);
 }
 
-const struct finding_kind memory_limit_finding = {"memory-limit", find};
+const struct finding_kind memory_limit_finding = {"memory-limit", find, .needs = ASPECT_MEMORY};

@@ -230,4 +230,4 @@ static void find(struct inquiry *inquiry)
         finding_evidence(search.last, "%u more files have races", search.count - FINDINGS_PER_KIND);
 }
 
-const struct finding_kind race_finding = {"race", find, .is_hazard = true};
+const struct finding_kind race_finding = {"race", find, .is_hazard = true, .needs = ASPECT_MISSES};

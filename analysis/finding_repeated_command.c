@@ -134,4 +134,5 @@ static void find(struct inquiry *inquiry)
         examine(&search, ranked->pdata[i]);
 }
 
-const struct finding_kind repeated_command_finding = {"repeated-command", find};
+const struct finding_kind repeated_command_finding = {"repeated-command", find,
+                                                      .needs = ASPECT_FILES};

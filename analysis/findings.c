@@ -14,6 +14,19 @@ const struct finding_kind *const finding_kinds[] = {
     NULL,
 };
 
+char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *jobs)
+{
+    const struct recording *recording = jobs->recording;
+    /* Every kind needs more than the wall times of an imported log. */
+    g_autofree char *spot =
+        blind_spot(recording, recording->has_build ? kind->needs : ASPECT_FILES);
+    if (spot)
+        return g_strconcat("the recording does not show enough, as ", spot, NULL);
+    if (recording->end.exit_code || recording->end.interrupt_signal)
+        return g_strdup("the build did not run to its end; fix it and record it again");
+    return jobs->count ? NULL : g_strdup("the build ran no jobs; record a clean build");
+}
+
 struct finding *inquiry_report(struct inquiry *inquiry, int64_t cost_ns, const char *format, ...)
 {
     struct finding *finding = g_new0(struct finding, 1);

@@ -2,17 +2,22 @@
 #pragma once
 
 #include "analysis/activity.h"
+#include "analysis/blind_spots.h"
 
 struct inquiry;
 
 struct finding_kind {
     const char *name; /* as users give it to --fail-on */
     void (*find)(struct inquiry *inquiry);
-    bool is_hazard; /* about a wrong result rather than about time */
+    bool is_hazard;    /* about a wrong result rather than about time */
+    enum aspect needs; /* what a recording must show for no finding to mean that there is none */
 };
 
 /** Every kind, then NULL. */
 extern const struct finding_kind *const finding_kinds[];
+
+/** Returns why @jobs may have a finding of @kind that does not show, and what to do; or NULL. */
+char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *jobs);
 
 /* Its texts quote names and commands, so they may hold any bytes. */
 struct finding {

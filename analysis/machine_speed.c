@@ -32,7 +32,7 @@ static void observe_tools(const struct job_change *job, GArray *ratios)
     enum {
         MAX_TOOLS = 8
     };
-    /* These are the latest runs, whose pace may not be the median's. */
+    /* These are single runs, whose pace may not be the median's. */
     double to_medians = log_ratio(job->new_cost.cpu_ns, (double)job->new->cpu_ns) -
                         log_ratio(job->base_cost.cpu_ns, (double)job->base->cpu_ns);
     for (uint32_t i = 1; i < MIN(job->new->program_count, MAX_TOOLS); i++) {

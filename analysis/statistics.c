@@ -30,9 +30,14 @@ static int by_value(const void *a, const void *b)
     return COMPARE(x->value, y->value);
 }
 
-double observations_median(GArray *observations)
+void observations_sort(GArray *observations)
 {
     g_array_sort(observations, by_value);
+}
+
+double observations_median(GArray *observations)
+{
+    observations_sort(observations);
     const struct observation *all = (const struct observation *)observations->data;
     double left = observations_weight(observations) / 2;
     for (guint i = 0; i < observations->len; i++) {
@@ -66,7 +71,7 @@ double observations_spread(GArray *observations, double centre, double limit, do
         const struct observation *one = &g_array_index(observations, struct observation, i);
         observations_add(distances, fabs(one->value - centre), one->weight);
     }
-    g_array_sort(distances, by_value);
+    observations_sort(distances);
     double total = observations_weight(distances);
     double allowance = total - MAX(1, total / 10) + 1e-9;
     double weight = 0, squares = 0;

@@ -60,12 +60,30 @@ static bool is_spike(struct trend_point *const *points, uint32_t count, uint32_t
     return is_undone || undoes;
 }
 
+/*
+ * Whether most of a rise comes from new jobs, flags, programs or inputs. Later commits will have
+ * those too, unlike a cold cache or a cost with no cause.
+ */
+static bool is_in_project(const struct comparison *step)
+{
+    double all_ns = 0, lasting_ns = 0;
+    for (const struct job_change *job = step->jobs; job < step->jobs + step->job_count; job++) {
+        if (!job->counts || !job->new || job->work_ns.estimate <= 0)
+            continue;
+        all_ns += job->work_ns.estimate;
+        bool lost_cache = job->base && job->base->cache && !job->base->ran_compiler;
+        if (!job->base || (job->causes.evidence >= EVIDENCE_POTENT && !lost_cache))
+            lasting_ns += job->work_ns.estimate;
+    }
+    return 2 * lasting_ns > all_ns;
+}
+
 /* A jump is a step if a comparison of the recordings around it bears it out. */
 static void find_steps(struct trend *self, const struct digest_set *set,
                        struct trend_point *const *points)
 {
     const struct digest *const *digests = (const struct digest *const *)self->usable->pdata;
-    uint32_t count = self->usable->len, since = 0;
+    uint32_t count = self->usable->len, since = 0, before = 0;
     for (uint32_t at = 1; at < count; at++) {
         double jump = jump_at(points, at);
         if (fabs(jump) < SMALLEST_STEP || is_spike(points, count, at, since))
@@ -80,10 +98,19 @@ static void find_steps(struct trend *self, const struct digest_set *set,
         if (step->comparable && is_sure && fabs(change->estimate) >= SMALLEST_STEP) {
             points[at]->step = step;
             g_ptr_array_add(self->steps, g_steal_pointer(&step));
+            before = since;
             since = at;
         }
     }
     self->baseline = (struct side){digests + since, count - since};
+    if (since == 0 || since < count - 1)
+        return;
+    /* One recording after a step may be an outlier. Against only one other, the faster is safe. */
+    bool is_rise = jump_at(points, since) > 0;
+    if (is_rise ? !is_in_project(points[since]->step) : since - before > 1) {
+        self->baseline = (struct side){digests + before, since - before};
+        self->doubted = digests[since];
+    }
 }
 
 struct trend *trend_new(const struct digest_set *set, struct side base, struct side new)
@@ -111,6 +138,17 @@ struct trend *trend_new(const struct digest_set *set, struct side base, struct s
         }
     }
     find_steps(self, set, (struct trend_point *const *)usable_points->pdata);
+    /* Nor does the one recording that is like the new build outvote several that are not. */
+    if (self->usable->len == 1 && base.count > 2) {
+        g_ptr_array_set_size(self->usable, 0);
+        for (uint32_t i = 0; i < base.count; i++) {
+            if (base.digests[i] != anchor)
+                g_ptr_array_add(self->usable, (void *)base.digests[i]);
+        }
+        self->baseline =
+            (struct side){(const struct digest *const *)self->usable->pdata, self->usable->len};
+        self->doubted = anchor;
+    }
     return self;
 }
 

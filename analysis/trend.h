@@ -17,9 +17,11 @@ typedef struct trend {
     struct trend_point *points; /* the base's, oldest first, then the new ones */
     uint32_t count;
     bool has_cpu;
-    struct side baseline; /* the comparable base recordings since the last step among them */
-    GPtrArray *usable;    /* const struct digest *: the comparable ones of the base */
-    GPtrArray *steps;     /* struct comparison * */
+    struct side baseline; /* the comparable base recordings since the last lasting step */
+    /* A recording that would have been the whole baseline but may be an outlier; or NULL. */
+    const struct digest *doubted;
+    GPtrArray *usable; /* const struct digest *: those that the baseline is taken from */
+    GPtrArray *steps;  /* struct comparison * */
 } trend;
 
 /** @set and both sides must outlive the result. */

@@ -7,8 +7,9 @@
 
 enum status {
     STATUS_OK = 0,
-    STATUS_GATE = 1, /* a --fail-on gate tripped */
-    STATUS_BAD = 2,  /* bad usage or bad input */
+    STATUS_GATE = 1,     /* a --fail-on gate tripped */
+    STATUS_BAD = 2,      /* bad usage or bad input */
+    STATUS_UNJUDGED = 3, /* no gate tripped, but one could not be judged */
 };
 
 struct command {

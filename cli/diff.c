@@ -99,8 +99,7 @@ static bool judge_gate(struct diff *diff, struct gate *gate, GError **error)
     bool is_memory = gate->metric == METRIC_PEAK_MEMORY;
     if (!comparison->has_cpu && comparison->comparable && (is_memory || gate->metric == METRIC_CPU))
         return error_set(error,
-                         "--fail-on %s cannot be checked, as a side has wall times only; use wall "
-                         "or critical-path",
+                         "--fail-on %s cannot be checked, as a side has wall times only; use wall",
                          gate->name);
     gate->result = comparison_gate(comparison, gate->metric, gate->percent / 100);
     if (is_memory) {
@@ -110,10 +109,10 @@ static bool judge_gate(struct diff *diff, struct gate *gate, GError **error)
         gate->result = MAX(gate->result, largest);
     } else if (gate->result == GATE_TRIPPED) {
         diff->verdict = CHANGE_SLOWER;
-    } else if (gate->result == GATE_UNSURE && diff->verdict == CHANGE_SAME &&
-               comparison->metrics[gate->metric].known) {
-        diff->verdict = CHANGE_INCONCLUSIVE;
     }
+    bool is_open = gate->result == GATE_UNJUDGED || (gate->result == GATE_UNSURE && !is_memory);
+    if (is_open && diff->verdict == CHANGE_SAME)
+        diff->verdict = CHANGE_INCONCLUSIVE;
     return true;
 }
 
@@ -135,15 +134,17 @@ static int conclude(const struct request *request, struct diff *diff)
     bool is_told = request->format->write == diff_write_text && !request->output;
     for (guint i = 0; i < diff->warnings->len && !is_told; i++)
         message("warning: %s", (char *)diff->warnings->pdata[i]);
-    int status = STATUS_OK;
+    enum gate_result worst = GATE_PASSED;
     for (guint i = 0; i < diff->gates->len; i++) {
         const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
         g_autofree char *text = diff_gate_text(diff, gate);
-        if (gate->result == GATE_TRIPPED && !is_told)
+        if (gate->result >= GATE_UNJUDGED && !is_told)
             message("%s", text);
-        status = gate->result == GATE_TRIPPED ? STATUS_GATE : status;
+        worst = MAX(worst, gate->result);
     }
-    return status;
+    return worst == GATE_TRIPPED    ? STATUS_GATE
+           : worst == GATE_UNJUDGED ? STATUS_UNJUDGED
+                                    : STATUS_OK;
 }
 
 static struct side side_of(const GPtrArray *digests)
@@ -177,6 +178,16 @@ static int compare(const struct request *request)
     g_autoptr(trend) history = NULL;
     if (base->len > 1 && names_directory(request->base))
         history = trend_new(set, side_of(base), side_of(new));
+    if (history && history->doubted)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf("left out %s, which is unlike the rest of the base; if it is the new "
+                            "normal, add a second recording like it, or name it alone as the base",
+                            history->doubted->file));
+    else if (history && history->steps->len && history->baseline.count == 1)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("the base is %s alone, as the build changed there",
+                                        side_latest(history->baseline)->file));
     g_autoptr(comparison) result =
         comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
     for (guint i = result->warnings->len; i-- > 0;)

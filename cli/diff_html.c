@@ -48,6 +48,7 @@ static void write_notes(FILE *out, const struct diff *diff)
     static const char *const openings[] = {
         [GATE_PASSED] = "<p class=\"note good\">",
         [GATE_UNSURE] = "<p class=\"note warn\">",
+        [GATE_UNJUDGED] = "<p class=\"note bad\">",
         [GATE_TRIPPED] = "<p class=\"note bad\">",
     };
     for (guint i = 0; i < diff->warnings->len; i++)

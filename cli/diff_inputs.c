@@ -150,13 +150,14 @@ static bool load_directory(struct diff_inputs *inputs, const char *directory,
     for (guint i = 0; i < files->len; i++) {
         g_autoptr(GError) failure = NULL;
         const struct digest *digest = load(inputs, files->pdata[i], &failure);
-        if (digest && !output_spares(inputs->output, digest->file, error))
+        bool is_recording = digest || g_str_has_suffix(files->pdata[i], ".buildprof");
+        if (is_recording && !output_spares(inputs->output, files->pdata[i], error))
             return false;
         if (digest && is_among(digest, others))
             shared = digest;
         else if (digest)
             g_ptr_array_add(digests, (void *)digest);
-        else if (failure && g_str_has_suffix(files->pdata[i], ".buildprof"))
+        else if (failure && is_recording)
             g_ptr_array_add(inputs->warnings, g_strconcat("left out ", failure->message, NULL));
     }
     if (digests->len == before && shared)

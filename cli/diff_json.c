@@ -85,10 +85,13 @@ static void put_machine(struct json_writer *json, const struct comparison *compa
     json_end_object(json);
 }
 
-static void put_gates(struct json_writer *json, const GArray *gates)
+static void put_gates(struct json_writer *json, const struct diff *diff)
 {
-    static const char *const results[] = {
-        [GATE_PASSED] = "passed", [GATE_UNSURE] = "unsure", [GATE_TRIPPED] = "failed"};
+    const GArray *gates = diff->gates;
+    static const char *const results[] = {[GATE_PASSED] = "passed",
+                                          [GATE_UNSURE] = "unsure",
+                                          [GATE_UNJUDGED] = "unjudged",
+                                          [GATE_TRIPPED] = "failed"};
     json_begin_array(json, "gates");
     for (guint i = 0; i < gates->len; i++) {
         const struct gate *gate = &g_array_index(gates, struct gate, i);
@@ -96,6 +99,10 @@ static void put_gates(struct json_writer *json, const GArray *gates)
         json_put_string(json, "metric", gate->name);
         json_put_double(json, "limit_percent", gate->percent);
         json_put_string(json, "result", results[gate->result]);
+        json_put_string(json, "reason",
+                        gate->result == GATE_UNJUDGED
+                            ? comparison_obstacle(diff->comparison, gate->metric)
+                            : NULL);
         json_end_object(json);
     }
     json_end_array(json);
@@ -176,7 +183,7 @@ void diff_write_json(const struct diff *diff, FILE *out)
                      diff->warnings->len);
     put_side(json, "base", comparison->base);
     put_side(json, "new", comparison->new);
-    put_gates(json, diff->gates);
+    put_gates(json, diff);
     put_metrics(json, comparison);
     put_machine(json, comparison);
     put_groups(json, comparison);

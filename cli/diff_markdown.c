@@ -91,7 +91,7 @@ static void write_comment(const struct diff *diff, FILE *out, guint brevity)
     for (guint i = 0; i < MIN(diff->gates->len, notes); i++) {
         const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
         g_autofree char *text = diff_gate_text(diff, gate);
-        bool is_bold = gate->result == GATE_TRIPPED;
+        bool is_bold = gate->result >= GATE_UNJUDGED;
         markdown_wrap(out, is_bold ? "**" : "", text, is_bold ? "**\n\n" : "\n\n");
     }
     write_groups(out, comparison, GROUPS_SHOWN / brevity);

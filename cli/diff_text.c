@@ -162,6 +162,6 @@ void diff_write_text(const struct diff *diff, FILE *out)
     for (guint i = 0; i < diff->gates->len; i++) {
         const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
         g_autofree char *text = diff_gate_text(diff, gate);
-        put_paragraph(&page, gate->result == GATE_TRIPPED ? RED : PLAIN, 0, text);
+        put_paragraph(&page, gate->result >= GATE_UNJUDGED ? RED : PLAIN, 0, text);
     }
 }

@@ -81,6 +81,21 @@ static void append_name(GString *out, const char *name)
     g_string_append_printf(out, "`%s`", shown);
 }
 
+/* Returns what keeps the verdict or a gate from being judged, or NULL if only noise does. */
+static const char *obstacle_of(const struct diff *diff)
+{
+    const struct comparison *comparison = diff->comparison;
+    const struct metric *work = &comparison->metrics[METRIC_CPU];
+    if (work->base_blind_spot || work->new_blind_spot)
+        return comparison_obstacle(comparison, METRIC_CPU);
+    for (guint i = 0; i < diff->gates->len; i++) {
+        const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
+        if (gate->result == GATE_UNJUDGED)
+            return comparison_obstacle(comparison, gate->metric);
+    }
+    return NULL;
+}
+
 char *diff_headline(const struct diff *diff)
 {
     static const char *const openings[] = {
@@ -108,7 +123,8 @@ char *diff_headline(const struct diff *diff)
         }
     }
     if (diff->verdict == CHANGE_INCONCLUSIVE)
-        g_string_append(out, ": the difference could be the machine's");
+        g_string_append(out, obstacle_of(diff) ? ": the recordings do not show enough"
+                                               : ": the difference could be the machine's");
     return g_string_free(out, FALSE);
 }
 
@@ -127,6 +143,8 @@ char *diff_advice(const struct diff *diff)
     if (!comparison->comparable)
         return g_strdup("To settle it, record both sides as successful builds of the same targets, "
                         "from the same state.");
+    if (obstacle_of(diff))
+        return g_strdup_printf("More recordings will not settle it: %s.", obstacle_of(diff));
     /* Noise falls with the square root of the count, so this halves it. */
     uint32_t wanted = MAX(3, 4 * MIN(comparison->base.count, comparison->new.count));
     GString *out = g_string_new(NULL);
@@ -212,8 +230,9 @@ char *diff_gate_text(const struct diff *diff, const struct gate *gate)
         [GATE_TRIPPED] = "failed",
     };
     const struct metric *metric = &diff->comparison->metrics[gate->metric];
-    if (!diff->comparison->comparable || !metric->known)
-        return g_strdup_printf("Gate %s=%g could not be checked", gate->name, gate->percent);
+    if (gate->result == GATE_UNJUDGED)
+        return g_strdup_printf("Gate %s=%g could not be judged: %s", gate->name, gate->percent,
+                               comparison_obstacle(diff->comparison, gate->metric));
     return g_strdup_printf(
         "Gate %s=%g %s: %s %s (%s to %s)", gate->name, gate->percent, results[gate->result],
         diff_metric_title(gate->metric), diff_percent(metric->change.estimate).text,

@@ -287,7 +287,12 @@ static void write_table(FILE *out, const struct csv_table *table, const struct r
 {
     const struct csv csv = {out, id};
     const GPtrArray *profiles = report->recording->profiles;
-    fprintf(out, "recording_id,%s\n", table->columns);
+    /* A reader may infer from an empty table's header how all the files beside it are quoted. */
+    g_auto(GStrv) columns = g_strsplit(table->columns, ",", -1);
+    fputs("\"recording_id\"", out);
+    for (char **column = columns; *column; column++)
+        csv_text(&csv, *column);
+    csv_end_row(&csv);
     if (table->write)
         table->write(&csv, report);
     for (guint i = 0; table->write_profile && i < profiles->len; i++)

@@ -50,12 +50,16 @@ struct report *report_new(const char *file, struct recording *recording, guint t
     rankings_add_jobs(report->rankings, report->jobs);
     rankings_add_profiles(report->rankings, recording);
     report->findings = findings_find(report->graph, report->activity, report->account->wall_ns);
+    report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
     background_wait(&pricing);
     return report;
 }
 
 void report_free(struct report *report)
 {
+    for (guint i = 0; i < report->gates->len; i++)
+        g_free(g_array_index(report->gates, struct finding_gate, i).obstacle);
+    g_array_unref(report->gates);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->rankings);
     g_array_unref(report->headers);
@@ -115,21 +119,38 @@ static char **parse_gates(const struct command *self, char **values)
     return g_strv_builder_end(gates);
 }
 
-static int check_gates(const struct report *report, const char *const *gates)
+static bool is_gated(const char *const *names, const struct finding_kind *kind)
 {
-    int status = STATUS_OK;
+    return g_strv_contains(names, any_kind) || g_strv_contains(names, kind->name);
+}
+
+static void judge_gates(struct report *report, const char *const *names)
+{
+    for (const struct finding_kind *const *kind = finding_kinds; *kind; kind++) {
+        if (!is_gated(names, *kind))
+            continue;
+        struct finding_gate gate = {*kind};
+        for (guint i = 0; i < report->findings->len; i++)
+            gate.tripped |= ((const struct finding *)report->findings->pdata[i])->kind == *kind;
+        gate.obstacle = gate.tripped ? NULL : finding_kind_obstacle(*kind, report->jobs);
+        g_array_append_val(report->gates, gate);
+    }
+}
+
+/* A log shows why the step failed even when the report went elsewhere. */
+static int tell_gates(const struct report *report, const char *const *names)
+{
+    g_autoptr(GPtrArray) unjudged = report_unjudged(report);
+    for (guint i = 0; i < unjudged->len; i++)
+        message("%s", (char *)unjudged->pdata[i]);
+    int status = unjudged->len ? STATUS_UNJUDGED : STATUS_OK;
     for (guint i = 0; i < report->findings->len; i++) {
         const struct finding *finding = report->findings->pdata[i];
-        if (g_strv_contains(gates, any_kind) || g_strv_contains(gates, finding->kind->name)) {
+        if (is_gated(names, finding->kind)) {
             message("--fail-on %s: %s", finding->kind->name, finding->message);
             status = STATUS_GATE;
         }
     }
-    const struct recording *recording = report->recording;
-    if (*gates && recording->process_count && !recording->start.file_events)
-        message(
-            "the recording has no file events, so --fail-on could not check all that it should; "
-            "record without --no-file-events");
     return status;
 }
 
@@ -170,10 +191,11 @@ static int run(const struct command *self, char **argv)
     if (!output)
         return command_failed(error);
     g_autoptr(report) report = report_new(words[0], recording, (guint)top);
+    judge_gates(report, (const char *const *)gates);
     format->write(report, output_stream(output));
     if (!output_commit(output, &error))
         return command_failed(error);
-    return check_gates(report, (const char *const *)gates);
+    return tell_gates(report, (const char *const *)gates);
 }
 
 const struct command report_command = {

@@ -14,6 +14,13 @@ enum {
     REPORT_DEFAULT_TOP = 10,
 };
 
+/* A kind of finding that --fail-on names. */
+struct finding_gate {
+    const struct finding_kind *kind;
+    bool tripped;
+    char *obstacle; /* why it could not be judged, or NULL */
+};
+
 typedef struct report {
     const char *file;
     const struct recording *recording;
@@ -31,6 +38,7 @@ typedef struct report {
     GArray *headers;     /* struct header_cost */
     GArray *rankings;    /* struct ranking */
     GPtrArray *findings; /* struct finding * */
+    GArray *gates;       /* struct finding_gate */
 } report;
 
 /** Analyses @recording, which must outlive the result. A @top of 0 leaves the choice open. */
@@ -51,7 +59,10 @@ char *report_title(const struct report *report);
 /** Where and when it ran. */
 char *report_subtitle(const struct report *report);
 
-/** Returns sentences (char *) on what the recording lacks; none if it is whole. */
+/** Returns a sentence (char *) for each reason that gates could not be judged. */
+GPtrArray *report_unjudged(const struct report *report);
+
+/** Returns those, and sentences on what the recording lacks; none if it is whole. */
 GPtrArray *report_warnings(const struct report *report);
 
 struct figure {

@@ -154,6 +154,20 @@ void report_write_json(const struct report *report, FILE *out)
         put_finding(json, report->findings->pdata[i]);
     json_end_array(json);
 
+    json_begin_array(json, "gates");
+    for (guint i = 0; i < report->gates->len; i++) {
+        const struct finding_gate *gate = &g_array_index(report->gates, struct finding_gate, i);
+        json_begin_object(json, NULL);
+        json_put_string(json, "kind", gate->kind->name);
+        json_put_string(json, "result",
+                        gate->tripped    ? "failed"
+                        : gate->obstacle ? "unjudged"
+                                         : "passed");
+        json_put_string(json, "reason", gate->obstacle);
+        json_end_object(json);
+    }
+    json_end_array(json);
+
     json_begin_object(json, "memory_peak");
     json_put_uint(json, "bytes", report->memory.bytes);
     json_put_int(json, "ts_ns", report->memory.ts_ns);

@@ -80,10 +80,29 @@ static void add_profile_notes(GPtrArray *warnings, const GPtrArray *profiles)
         g_ptr_array_add(warnings, g_strdup_printf("%u more notes on profiles.", count - MAX_NOTES));
 }
 
+GPtrArray *report_unjudged(const struct report *report)
+{
+    GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
+    const struct finding_gate *gates = (const struct finding_gate *)report->gates->data;
+    for (guint i = 0; i < report->gates->len; i++) {
+        if (!gates[i].obstacle || !g_hash_table_add(told, gates[i].obstacle))
+            continue;
+        GString *text = g_string_new("Gate ");
+        for (guint k = i; k < report->gates->len; k++) {
+            if (g_strcmp0(gates[k].obstacle, gates[i].obstacle) == 0)
+                g_string_append_printf(text, "%s%s", k > i ? ", " : "", gates[k].kind->name);
+        }
+        g_string_append_printf(text, " could not be judged: %s.", gates[i].obstacle);
+        g_ptr_array_add(sentences, g_string_free(text, FALSE));
+    }
+    return sentences;
+}
+
 GPtrArray *report_warnings(const struct report *report)
 {
     const struct recording *recording = report->recording;
-    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *warnings = report_unjudged(report);
     if (!recording->complete)
         g_ptr_array_add(
             warnings,

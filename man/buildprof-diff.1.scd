@@ -21,17 +21,23 @@ or a cache miss, are reported as one line.
 The verdict is *slower*, *faster*, *same* or *inconclusive*. It follows CPU time
 and wall time, and is *slower* if either surely rose. An inconclusive result says
 what would settle it. A failed or cut build, or a clean build against an
-incremental one, is not comparable: that gives a warning and *inconclusive*, and
-trips no gate.
+incremental one, is not comparable: that gives a warning and *inconclusive*.
+
+A gate cannot be judged if the builds are not comparable, or if a recording lacks
+what the gate measures, as when a *daemon* gap hides the compiles. Nor can *wall*
+if the machines had different numbers of CPUs. Every format gives the reason and
+the remedy.
 
 With several recordings a side, their medians are compared, and failed builds
 among them are left out. A directory stands for the recordings in it and one
 level below. If the base is a directory, its recordings are also plotted in the
 order in which they were made, the steps in that trend are marked, and only those
-since the last step are the base. A label *commit* names a recording in the plot.
+since the last step are the base. One recording after a step is left out as an
+outlier, unless the project itself made it slower. A label *commit* names a
+recording in the plot.
 
 A _.ninja\_log_ can be compared once *buildprof-import*(1) has read it. It has
-wall times only, and shows no causes.
+wall times only, so it shows no causes and takes only the *wall* gate.
 
 # OPTIONS
 
@@ -52,7 +58,7 @@ wall times only, and shows no causes.
 	*json*; or *html*, one self-contained page with both timelines.
 
 *-o*, *--output* _OUT_
-	Write to _OUT_ instead of standard output.
+	Write to _OUT_ instead of standard output. It may not be one of the inputs.
 
 *-h*, *--help*
 	List the options.
@@ -72,7 +78,8 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 	Whether the sides could be judged, any warnings, and the files compared.
 
 *gates*
-	Each has *metric*, *limit_percent* and *result*: _passed_, _unsure_ or _failed_.
+	Each has *metric*, *limit_percent*, *result* (_passed_, _unsure_, _unjudged_
+	or _failed_) and *reason*, which is null unless it is _unjudged_.
 
 *metrics*
 	*cpu_ns*, *wall_ns*, *critical_path_ns*, *parallelism*, *peak_memory_bytes*
@@ -102,8 +109,18 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 
 # EXIT STATUS
 
-0, or 1 if a gate tripped. 2 for bad usage, a file that cannot be read, or a gate
-on CPU time or memory for a build that has wall times only.
+*0*
+	No gate tripped, though one may be within the noise.
+
+*1*
+	A gate tripped.
+
+*2*
+	Bad usage, a file that cannot be read, or a gate on CPU time or memory for a
+	build that has wall times only.
+
+*3*
+	No gate tripped, but one could not be judged.
 
 # EXAMPLES
 

@@ -57,7 +57,7 @@ on its own is reported as a build with no dependencies.
 	list with commas, or *any*, and may be repeated. The report is still written.
 
 *-o*, *--output* _OUT_
-	Write to _OUT_, not to standard output.
+	Write to _OUT_, not to standard output. It may not be _FILE_.
 
 *-h*, *--help*
 	Show the options.
@@ -126,6 +126,17 @@ In a Ninja log or a recording made with *--no-file-events*, *race*,
 *late-start*, *repeated-command* and *failed-lookups* cannot fire, and the
 others do not know what each job needs.
 
+# GATES
+
+A gate that finds nothing passes only if the recording could have shown the
+finding. Otherwise the report starts with the reason and the remedy.
+
+No gate can be judged for a Ninja log, a build that failed or ran no jobs, or a
+recording that was cut or has a gap that may hide work, such as *daemon*. *race*,
+*late-start*, *bottleneck*, *repeated-command*, *duplicate-compile* and
+*failed-lookups* need file events without a gap. *race* and *failed-lookups* also
+need failed opens, which the fanotify back end does not see.
+
 # JSON
 
 One object. Times are integer nanoseconds from the start. Later versions may add
@@ -150,6 +161,10 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *findings*
 	*kind*, *message*, *cost_ns*, *jobs*, *evidence* and *advice*.
+
+*gates*
+	For each kind that *--fail-on* names: *kind*, *result* (_passed_, _unjudged_
+	or _failed_) and *reason*, which is null unless it is _unjudged_.
 
 *memory_peak*
 	*bytes*, *ts_ns* and *jobs*.
@@ -178,7 +193,7 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 # EXIT STATUS
 
 0 on success, also for a cut recording. 1 if *--fail-on* matched. 2 for bad
-usage or bad input.
+usage or bad input. 3 if no gate tripped, but one could not be judged.
 
 # EXAMPLES
 

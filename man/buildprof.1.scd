@@ -95,6 +95,9 @@ The other subcommands exit with:
 *2*
 	Bad usage, bad input, or output that could not be written.
 
+*3*
+	No gate tripped, but one could not be judged.
+
 While recording, buildprof writes only to standard error. Otherwise results go
 to standard output, and messages to standard error.
 

@@ -160,7 +160,7 @@ def record_all(folder, quick):
 def diff(base, new, gate):
     command = [BUILDPROF, "diff", base, new, "--format", "json", "--fail-on", f"{gate}=5"]
     done = subprocess.run(command, capture_output=True, check=False)
-    if done.returncode > 1:
+    if done.returncode not in (0, 1, 3):
         sys.exit(done.stderr.decode())
     return done.returncode == 1, json.loads(done.stdout)
 

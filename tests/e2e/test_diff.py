@@ -107,7 +107,7 @@ class Verdicts(DiffCase):
     def test_a_failed_build_is_inconclusive(self):
         self.spend("base")
         self.spend("new", costs={"a": 300}, rules="all:\n\tfalse", status=2)
-        result = self.diff("base", "new", "--fail-on", "cpu=5")
+        result = self.diff("base", "new", "--fail-on", "cpu=5", status=3)
         self.assertEqual((result["verdict"], result["comparable"]), ("inconclusive", False))
         self.assertIn("failed", result["warnings"][0])
         self.assertIn("To settle it", result["advice"])
@@ -178,7 +178,7 @@ class Compilers(DiffCase):
         self.compile("clean")
         (self.dir / "src/out/two/y.o").unlink()
         self.record("make", "-s", "-C", "out", output=self.dir / "again", cwd=self.dir / "src")
-        result = self.diff("again", "clean", "--fail-on", "cpu=5")
+        result = self.diff("again", "clean", "--fail-on", "cpu=5", status=3)
         self.assertEqual(result["verdict"], "inconclusive")
         self.assertIn("incremental", result["warnings"][0])
 
