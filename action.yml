@@ -16,11 +16,11 @@ inputs:
     default: "0"
   baseline:
     description: >-
-      What to compare with: a recording, a directory of recordings, or a branch whose latest
-      successful runs of this workflow have the artifact
+      What to compare with: a branch whose latest successful runs of this workflow have the
+      artifact, or the path of a recording or a directory of them, such as ./history
     default: ""
   fail-on:
-    description: Gates such as cpu=5, separated by spaces, commas or lines
+    description: Gates such as cpu=5, separated by spaces, commas or lines; one that cannot be judged fails
     default: ""
   token:
     description: Reads the artifacts of a baseline branch, and needs "actions" set to read

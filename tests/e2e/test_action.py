@@ -1,35 +1,75 @@
-"""Runs the steps of action.yml as a runner would, with a stand-in for gh."""
+"""Runs the steps of action.yml as a runner would, with the real gh against a mock of GitHub."""
 
+import io
+import json
 import re
 import shutil
+import zipfile
 from pathlib import Path
+from urllib.parse import parse_qs
 
+import manual
+import mock_server
 from harness import BUILDPROF, PROBES, SOURCE, Case, main, needs
 
-GH = """#!/bin/sh
-echo "$@" >>"$STORE/calls"
-case "$1 $2" in
-"run list") printf '3\\n2\\n1\\n' ;;
-"run download")
-  run=$3
-  while [ "$1" != --dir ]; do shift; done
-  [ -f "$STORE/$run" ] && mkdir -p "$2" && cp "$STORE/$run" "$2/build.buildprof" ;;
-esac
-"""
 ACTION = (SOURCE / "action.yml").read_text()
 
 
-@needs("make")
+class GitHub:
+    """The part of the API that gh uses. `failures` has a status for each pattern of paths."""
+
+    def __init__(self):
+        self.runs, self.failures = [], {}
+
+    def add_run(self, recording, branch="main", event="push", conclusion="success", **artifact):
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as members:
+            members.write(recording, "build.buildprof")
+        number = len(self.runs)
+        url = f"http://api.github.localhost/zip/{number}"
+        artifact = {"name": "my trace", "expired": False, "archive_download_url": url, **artifact}
+        run = {"id": number, "workflow_id": 7, "head_branch": branch, "event": event}
+        self.runs.append(({**run, "conclusion": conclusion}, artifact, archive.getvalue()))
+
+    def answer(self, _method, url, _headers, _body):
+        path, query = url.path.removeprefix("/repos/owner/name"), parse_qs(url.query)
+        workflow = {"id": 7, "name": "Build", "path": ".github/workflows/build.yml"}
+        status, reply = 200, None
+        if failures := [code for where, code in self.failures.items() if re.search(where, path)]:
+            status, reply = failures[0], {"message": "Refused"}
+        elif match := re.fullmatch(r"/zip/(\d+)", path):
+            return 200, self.runs[int(match[1])][2]
+        elif match := re.fullmatch(r"/actions/runs/(\d+)/artifacts", path):
+            reply = {"artifacts": [self.runs[int(match[1])][1]]}
+        elif path in ("/actions/runs", "/actions/workflows/7/runs"):
+            runs = [run for run, *_ in self.runs if [run["head_branch"]] == query.get("branch")]
+            reply = {"total_count": len(runs), "workflow_runs": runs[::-1]}
+        elif path == "/actions/workflows":
+            reply = {"workflows": [workflow]}
+        elif path in ("/actions/workflows/build.yml", "/actions/workflows/7", "/branches/main"):
+            reply = workflow
+        else:
+            status, reply = 404, {"message": "Branch not found" if "branches" in path else "No"}
+        return status, json.dumps(reply).encode()
+
+
+@needs("make", "gh")
 class Action(Case):
     def setUp(self):
         super().setUp()
         self.write("Makefile", f"all: a b c d\na b c d:\n\t{PROBES / 'spend'} $@.out 30 $(FLAGS)\n")
-        self.write("bin/gh", GH, 0o755)
-        self.store = self.scratch / "store"
-        self.store.mkdir()
+        self.github = GitHub()
+        proxy = mock_server.serve(self, self.github.answer)
+        self.env = {name: value for name, value in self.env.items() if "proxy" not in name.lower()}
         self.env.update(
-            PATH=f"{self.dir / 'bin'}:{self.env['PATH']}",
-            STORE=str(self.store),
+            # gh speaks plain HTTP to this host, and every request goes to the mock as its proxy.
+            GH_HOST="github.localhost",
+            HTTP_PROXY=proxy,
+            HTTPS_PROXY=proxy,
+            GH_CONFIG_DIR=str(self.scratch / "gh"),
+            XDG_STATE_HOME=str(self.scratch / "state"),
+            GH_NO_UPDATE_NOTIFIER="1",
+            DO_NOT_TRACK="1",
             BUILDPROF=str(BUILDPROF),
             RUNNER_TEMP=str(self.scratch),
             GITHUB_ACTION_PATH=str(SOURCE),
@@ -91,22 +131,88 @@ class Action(Case):
         self.assertIn("<html", (Path(self.outputs()["folder"]) / "diff.html").read_text())
         self.assertFalse((self.dir / "owned").exists())
 
-    def test_a_branch_is_fetched_and_expired_runs_are_passed_over(self):
-        for run in "12":
-            self.run_action("make -s")
-            shutil.copy(self.outputs()["recording"], self.store / run)
+    def recording(self, command="make -s"):
+        self.run_action(command)
+        for made in self.dir.glob("*.out"):
+            made.unlink()
+        return self.outputs()["recording"]
+
+    def test_the_documented_workflow(self):
+        workflow = manual.block_with("docs/ci.md", "yaml", "uses:")
+        inputs = dict(re.findall(r"(?m)^ {10}([\w-]+): (.*)$", workflow))
+        self.assertEqual(set(inputs), {"command", "baseline", "fail-on"})
+        gates = re.search(r"'pull_request' && '(.*?)'", inputs["fail-on"])[1]
+        self.assertEqual(self.run_action(inputs["command"], inputs["baseline"]), [0, 0, 0])
+        self.github.add_run(self.outputs()["recording"])
+        self.assertEqual(self.run_action(inputs["command"], inputs["baseline"], gates), [0, 0, 0])
+        self.env.update(FLAGS="-O3", SPEND_FACTOR="3")
+        self.assertEqual(self.run_action(inputs["command"], inputs["baseline"], gates), [0, 0, 1])
+
+    def test_only_the_pushes_of_the_branch_that_have_the_artifact_count(self):
+        self.github.add_run(self.recording())
+        self.github.add_run(self.recording())
+        other = self.recording()
+        self.github.add_run(other, expired=True)
+        self.github.add_run(other, name="another")
+        self.github.add_run(other, branch="topic")
+        self.github.add_run(other, conclusion="failure")
+        for _ in range(25):
+            self.github.add_run(other, event="pull_request")
         self.assertEqual(self.run_action("make -s", "main", "cpu=5"), [0, 0, 0])
         self.assertIn("Base: 2 recordings", self.summary)
-        calls = (self.store / "calls").read_text()
-        self.assertIn("--workflow build.yml --branch main --status success", calls)
-        self.assertIn("--name my trace", calls)
+
+    def test_a_branch_goes_before_whatever_has_its_name(self):
+        self.github.add_run(self.recording())
+        slow = "SPEND_FACTOR=3 make -s FLAGS=-O3"
+        stray = self.recording(slow)
+        for make_main in ("cp /bin/true main", "mkdir main", f"mkdir main; cp {stray} main"):
+            statuses = self.run_action(f"rm -rf main; {make_main}; {slow}", "main", "cpu=5")
+            self.assertEqual(statuses, [0, 0, 1], make_main)
+
+    def test_a_folder_of_recordings_needs_no_github(self):
+        self.write("history/monday.trace", Path(self.recording()).read_bytes())
+        self.github.failures = {"": 403}
+        for baseline in ("history", "./history"):
+            statuses = self.run_action("SPEND_FACTOR=3 make -s FLAGS=-O3", baseline, "cpu=5")
+            self.assertEqual(statuses, [0, 0, 1])
 
     def test_a_missing_baseline_passes_with_a_note(self):
         (self.dir / "empty").mkdir()
-        for baseline in ("main", "./absent", "empty"):
+        self.write("main", "a program", 0o755)
+        for baseline, failures in (
+            ("main", {}),
+            ("main", {"build.yml": 404}),
+            ("./absent", {}),
+            ("empty", {}),
+        ):
+            self.github.failures = failures
             self.assertEqual(self.run_action("true", baseline, "cpu=5"), [0, 0, 0])
             self.assertIn("No baseline was found", self.summary)
             self.assertNotIn("verdict", self.outputs())
+
+    def test_a_baseline_that_cannot_be_fetched_fails_a_gate(self):
+        def check(baseline="main"):
+            self.assertEqual(self.run_action("true", baseline, "cpu=5"), [0, 0, 3])
+            self.assertIn("could not be fetched", self.summary)
+
+        self.github.add_run(self.recording())
+        check("mian")
+        for failures in ({"": 403}, {"": 404}, {"/runs$": 502}, {"artifacts": 500}, {"zip": 503}):
+            with self.subTest(failures):
+                self.github.failures = failures
+                check()
+        self.write("bin/gh", "#!/no/such/program\n", 0o755)
+        self.env["PATH"] = f"{self.dir / 'bin'}:{self.env['PATH']}"
+        check()
+        self.assertEqual(self.run_action("true", "main"), [0, 0, 0])
+        self.assertIn("could not be fetched", self.summary)
+
+    def test_a_gate_that_cannot_be_judged_fails(self):
+        self.assertEqual(self.run_action("make -s", "", "cpu=5"), [0, 0, 3])
+        self.assertIn("nothing to compare with", self.summary)
+        self.assertEqual(self.run_action("make -sq || :", self.recording(), "cpu=5"), [0, 0, 3])
+        self.assertIn("could not be judged", self.summary)
+        self.assertEqual(self.outputs()["verdict"], "inconclusive")
 
     def test_bad_inputs_stop_before_the_build(self):
         self.assertEqual(self.run_action("touch built", fail_on="cpu=five"), [0, 2])
