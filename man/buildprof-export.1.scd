@@ -170,9 +170,10 @@ process wrote that file.
 
 # CSV TABLES
 
-The files follow RFC 4180 and have a header. Every table starts with
-*recording_id*, which stays the same when a recording is copied, redrawn or
-imported into. Later versions may add tables, and columns at the end.
+The files follow RFC 4180 and have a header, whose names are quoted like all text.
+Every table starts with *recording_id*, which stays the same when a recording is
+copied, redrawn or imported into. Later versions may add tables, and columns at
+the end.
 
 Values are as in JSON Lines, with 1 and 0 for true and false and an empty field
 for null. *command* is quoted for a shell. Bytes that are not UTF-8 become
@@ -242,8 +243,12 @@ buildprof export output.buildprof --format csv -o builds/monday
 sqlite3 :memory: '.import --csv builds/monday/jobs.csv jobs' \\
     'select tool, sum(cpu_ns) / 1e9 from jobs group by 1'
 duckdb -c "select recording_id, tool, sum(cpu_ns) / 1e9
-           from 'builds/*/jobs.csv' group by all"
+           from read_csv('builds/*/jobs.csv', union_by_name = true)
+           group by all"
 ```
+
+With *union_by_name*, DuckDB takes the columns' types from all the files, not only
+from the first, and allows for the columns of later versions.
 
 Save what a killed run left behind:
 

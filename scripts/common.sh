@@ -23,6 +23,21 @@ packages() {
   awk -v groups=" $* " 'NF && index(groups, " " $1 " ") { print $2, $3 }' scripts/packages.txt
 }
 
+# conda_tool PROGRAM PACKAGE=VERSION: puts a program that Debian lacks on PATH, from conda-forge if
+# need be. Fails, after a skip, if there is no micromamba to install it with.
+conda_tool() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev/${2/=/-}
+  ! command -v "$1" >/dev/null || return 0
+  if [[ ! -x $prefix/bin/$1 ]]; then
+    if ! command -v micromamba >/dev/null; then
+      skip "$1 is not on PATH, nor is micromamba, which would install it"
+      return 1
+    fi
+    micromamba create -qy -p "$prefix" -c conda-forge "$2" || die "could not install $2"
+  fi
+  PATH+=:$prefix/bin
+}
+
 # configure FOLDER [CMAKE_OPTION...]: a folder that is already configured keeps its generator.
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B "$@" --log-level=WARNING
