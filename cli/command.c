@@ -2,14 +2,35 @@
 
 #include "cli/suggestion.h"
 #include "cli/text.h"
+#include "recorder/redact.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     HELP_COLUMNS = 80,
     DESCRIPTION_COLUMN = 28,
 };
+
+static struct redactor *message_redactor;
+
+void message_set_redactor(struct redactor *redactor)
+{
+    redactor_free(message_redactor);
+    message_redactor = redactor;
+}
+
+char *message_printable(const char *raw)
+{
+    static GMutex lock;
+    g_mutex_lock(&lock);
+    if (!message_redactor)
+        message_redactor = redactor_new(environ, NULL, NULL);
+    g_autofree char *redacted = redactor_copy(message_redactor, raw, TEXT_ARGUMENTS);
+    g_mutex_unlock(&lock);
+    return text_printable(redacted);
+}
 
 void message(const char *format, ...)
 {
@@ -17,8 +38,10 @@ void message(const char *format, ...)
     va_start(args, format);
     g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *safe = text_printable(raw);
-    fprintf(stderr, "buildprof: %s\n", safe);
+    /* The prefix also keeps "token: no such file" from reading as a header. */
+    g_autofree char *line = g_strconcat("buildprof: ", raw, NULL);
+    g_autofree char *safe = message_printable(line);
+    fprintf(stderr, "%s\n", safe);
 }
 
 int command_failed(const GError *error)

@@ -39,5 +39,13 @@ int command_misused(const struct command *command, const char *format, ...) G_GN
 /** Prints @error. Returns STATUS_BAD. */
 int command_failed(const GError *error);
 
-/** Prints "buildprof: " and one line to standard error, with control characters made visible. */
+/** Prints "buildprof: " and one line to standard error, as message_printable() makes it. */
 void message(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/** Returns a copy of @raw with secrets redacted and control characters made visible. */
+char *message_printable(const char *raw);
+
+struct redactor;
+
+/** Takes over @redactor for all messages. Without one, they get the default rules. */
+void message_set_redactor(struct redactor *redactor);

@@ -15,6 +15,7 @@ struct request {
     char **inputs; /* "[FORMAT:]PATH" */
     const char *into, *output;
     struct import_options options;
+    struct redactor *redactor;
     bool sum, has_offset;
     int64_t offset_ns;
 };
@@ -137,7 +138,7 @@ static bool import_all(const struct request *request, GError **error)
         request->into ? load_recording(request->into, error) : recording_new();
     if (!target || (request->into && !save_spares(request->output, target, request->into, error)))
         return false;
-    g_autoptr(merger) merging = merger_new(target);
+    g_autoptr(merger) merging = merger_new(target, request->redactor);
     struct importing importing = {request, merging};
     bool ok = true;
     for (char **word = request->inputs; ok && *word; word++)
@@ -145,6 +146,7 @@ static bool import_all(const struct request *request, GError **error)
     g_autoptr(profdata_sum) sum = importing.sum;
     if (ok && sum)
         merger_add(merging, profdata_sum_finish(sum), 0, NULL);
+    merge_redact(target, request->redactor);
     if (!ok || !save_recording(target, NULL, request->output, error))
         return false;
     merger_print_notes(merging);
@@ -191,6 +193,8 @@ static int run(const struct command *self, char **argv)
     request.options.run = (int)number;
 
     g_autoptr(GError) error = NULL;
+    request.redactor = redactor_new(environ, NULL, NULL);
+    message_set_redactor(request.redactor);
     bool ok = check_request(&request, &error) && import_all(&request, &error);
     return ok ? STATUS_OK : command_failed(error);
 }

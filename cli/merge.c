@@ -13,14 +13,16 @@ enum {
 
 struct merger {
     struct recording *recording;
+    struct redactor *redactor;
     struct attacher *attacher;
     guint first_added; /* index in recording->profiles */
 };
 
-struct merger *merger_new(struct recording *recording)
+struct merger *merger_new(struct recording *recording, struct redactor *redactor)
 {
     struct merger *merger = g_new(struct merger, 1);
-    *merger = (struct merger){recording, attacher_new(recording), recording->profiles->len};
+    *merger =
+        (struct merger){recording, redactor, attacher_new(recording), recording->profiles->len};
     return merger;
 }
 
@@ -47,24 +49,57 @@ static void note_placement(const struct recording *recording, struct profile *pr
 void merger_add(struct merger *merger, struct profile *profile, uint32_t process, const char *path)
 {
     g_autofree char *resolved = path ? realpath(path, NULL) : NULL;
-    attacher_attach(merger->attacher, profile, process, resolved);
+    g_autofree char *recorded =
+        resolved ? redactor_copy(merger->redactor, resolved, TEXT_PATH) : NULL;
+    attacher_attach(merger->attacher, profile, process, recorded);
     note_placement(merger->recording, profile);
     recording_add_profile(merger->recording, profile);
 }
 
-bool merger_add_file(struct merger *merger, const char *path, const char *source, uint32_t process,
-                     GError **error)
+/* Returns the strings of @profile, redacted and with the same ids; or NULL if none changes. */
+static struct string_table *redact_strings(struct redactor *redactor, const struct profile *profile)
 {
-    source = source ? source : path;
-    g_autoptr(input) opened = input_open(path, error);
-    if (!opened) {
-        g_prefix_error(error, "%s: ", source);
-        return false;
+    g_autofree char *folder = g_path_get_dirname(profile_text(profile, profile->source));
+    redactor_look_in(redactor, folder);
+    struct string_table *result = NULL;
+    for (uint32_t id = 1; id < string_table_end(profile->strings); id++) {
+        const char *texts[] = {profile_text(profile, id), NULL};
+        g_auto(GStrv) changed = redactor_apply(redactor, texts, TEXT_NAME);
+        if (changed && !result) {
+            result = string_table_new();
+            for (uint32_t before = 1; before < id; before++)
+                string_table_intern(result, profile_text(profile, before));
+        }
+        if (!result)
+            continue;
+        g_autoptr(GString) text = g_string_new(changed ? *changed : *texts);
+        while (string_table_intern(result, text->str) != id) /* one had a placeholder already */
+            g_string_append_c(text, '\'');
     }
-    struct profile *profile = importer_load(NULL, opened, source, NULL, error);
-    if (profile)
-        merger_add(merger, profile, process, path);
-    return profile != NULL;
+    redactor_look_in(redactor, NULL);
+    return result;
+}
+
+void merge_redact(struct recording *recording, struct redactor *redactor)
+{
+    if (!redactor)
+        return;
+    const GPtrArray *profiles = recording->profiles;
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)string_table_free);
+    uint64_t version;
+    do { /* a late text may give away the secret of an early one */
+        version = redactor_filter(redactor)->version;
+        g_ptr_array_set_size(tables, 0);
+        for (guint i = recording->journal_profiles; i < profiles->len; i++)
+            g_ptr_array_add(tables, redact_strings(redactor, profiles->pdata[i]));
+    } while (version != redactor_filter(redactor)->version);
+    for (guint i = 0; i < tables->len; i++) {
+        struct profile *profile = profiles->pdata[recording->journal_profiles + i];
+        if (tables->pdata[i]) {
+            string_table_free(profile->strings);
+            profile->strings = g_steal_pointer(&tables->pdata[i]);
+        }
+    }
 }
 
 /* One sentence, and the files that it is said of. */
@@ -134,9 +169,10 @@ static guint merge_pattern(struct merger *merger, const char *pattern, GHashTabl
     return failed;
 }
 
-void merge_patterns(struct recording *recording, char *const *patterns, bool quiet)
+void merge_patterns(struct recording *recording, struct redactor *redactor, char *const *patterns,
+                    bool quiet)
 {
-    g_autoptr(merger) merging = merger_new(recording);
+    g_autoptr(merger) merging = merger_new(recording, redactor);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     guint failed = 0;
     for (; patterns && *patterns; patterns++)

@@ -3,11 +3,12 @@
 
 #include "importers/importer.h"
 #include "model/recording.h"
+#include "recorder/redact.h"
 
 typedef struct merger merger;
 
-/** Starts merging into @recording, which must outlive the merger. */
-struct merger *merger_new(struct recording *recording);
+/** Starts merging into @recording, which must outlive the merger. @redactor may be NULL. */
+struct merger *merger_new(struct recording *recording, struct redactor *redactor);
 void merger_free(struct merger *merger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(merger, merger_free)
 
@@ -17,12 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(merger, merger_free)
  */
 void merger_add(struct merger *merger, struct profile *profile, uint32_t process, const char *path);
 
-/**
- * Reads the file at @path, whose format is found from its content, and adds it as merger_add()
- * does. @source is the name to know it by, or NULL for @path. A failure changes nothing.
- */
-bool merger_add_file(struct merger *merger, const char *path, const char *source, uint32_t process,
-                     GError **error);
+/** Redacts the profiles that @recording has gained since it was loaded. Call it before saving. */
+void merge_redact(struct recording *recording, struct redactor *redactor);
 
 /** Prints the notes of the profiles added so far, each different one once. */
 void merger_print_notes(const struct merger *merger);
@@ -38,4 +35,5 @@ const char *merge_split_format(const char *word, const struct importer **importe
  * Nothing here fails: a bad file, or a pattern that matches none, is a message. @quiet leaves out
  * the other messages.
  */
-void merge_patterns(struct recording *recording, char *const *patterns, bool quiet);
+void merge_patterns(struct recording *recording, struct redactor *redactor, char *const *patterns,
+                    bool quiet);

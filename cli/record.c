@@ -191,6 +191,7 @@ static int record(const struct settings *s, struct recorder_options *options)
                              .owner = options->run_as,
                              .argv = s->argv,
                              .imports = s->imports,
+                             .redactor = options->redactor,
                              .quiet = s->quiet};
     if (s->quiet)
         save_hide_progress();
@@ -234,7 +235,11 @@ static int run(const struct command *self, char **argv)
         return status;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(redactor) hider = s.no_redact ? NULL : redactor_new(environ, s.redactions, &error);
+    struct redactor *hider = s.no_redact ? NULL : redactor_new(environ, s.redactions, &error);
+    message_set_redactor(hider);
+    /* Messages that come before the first event must know these secrets too. */
+    g_strfreev(redactor_apply(hider, (const char *const *)s.argv, TEXT_ARGUMENTS));
+    g_strfreev(redactor_apply(hider, (const char *const *)s.labels, TEXT_ARGUMENTS));
     g_autoptr(account) user = s.run_as && !error ? account_find(s.run_as, &error) : NULL;
     if (error)
         return command_failed(error);

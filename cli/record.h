@@ -11,6 +11,7 @@ struct record_job {
     struct partial *partial;     /* NULL if none could be made */
     const struct account *owner; /* with whose rights every file is opened, or NULL for ours */
     char **argv, **imports;
+    struct redactor *redactor; /* or NULL */
     bool quiet;
     struct partial *spool; /* of compiler traces, or NULL */
 };

@@ -74,7 +74,7 @@ static void add_all(struct gathering *all, const char *at, size_t left)
 
 void record_import_traces(struct recording *recording, const struct partial *spool, bool quiet)
 {
-    g_autoptr(merger) merging = merger_new(recording);
+    g_autoptr(merger) merging = merger_new(recording, NULL);
     g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < recording->profiles->len; i++) {
         const struct profile *profile = recording->profiles->pdata[i];

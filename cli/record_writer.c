@@ -9,25 +9,56 @@
 #include "recorder/account.h"
 #include "tracefmt/identify.h"
 #include "tracefmt/journal_writer.h"
+#include "tracefmt/reader.h"
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* While the build runs, the journal is revised only if that is over before events pile up, and
+     * for at most one part in so many of the time. */
+    MAX_REVISED_BYTES = 4 << 20,
+    REVISION_SHARE = 200,
+};
+
+struct writing {
+    const struct record_job *job;
+    struct journal_writer *journal; /* NULL without a partial file */
+    int64_t revision_due_us;
+    bool stopped, warned;
+    int outcome;
+};
 
 static void add_event(void *data, const struct event *event)
 {
-    struct journal_writer *const *writer = data;
-    if (*writer)
-        journal_writer_add(*writer, event);
+    const struct writing *writing = data;
+    if (writing->journal)
+        journal_writer_add(writing->journal, event);
+}
+
+/* A recorder that is killed should not leave behind a secret that it had come to know. */
+static void revise_early(struct writing *writing)
+{
+    int64_t start_us = g_get_monotonic_time();
+    if (start_us < writing->revision_due_us ||
+        lseek(writing->job->partial->fd, 0, SEEK_CUR) > MAX_REVISED_BYTES)
+        return;
+    g_bytes_unref(journal_writer_revise(writing->journal));
+    writing->revision_due_us = start_us + (g_get_monotonic_time() - start_us) * REVISION_SHARE;
 }
 
 static void checkpoint(void *data)
 {
-    struct journal_writer **writer = data;
+    struct writing *writing = data;
     g_autoptr(GError) error = NULL;
-    if (!*writer || journal_writer_flush(*writer, &error))
+    if (!writing->journal || writing->stopped)
         return;
-    message("recording has stopped, and the build goes on: %s", error->message);
-    g_clear_pointer(writer, journal_writer_free);
+    writing->stopped = !journal_writer_flush(writing->journal, &error);
+    if (writing->stopped)
+        message("recording has stopped, and the build goes on: %s", error->message);
+    else
+        revise_early(writing);
 }
 
 static bool holds_other_data(const char *path)
@@ -96,36 +127,50 @@ static void print_gaps(const struct recording *recording, bool warned)
     }
 }
 
-struct finishing {
-    const struct record_job *job;
-    bool warned;
-    int outcome;
-};
+/* Returns the build with its imports, free of every secret that either has given away. */
+static struct recording *load(const struct writing *writing, GError **error)
+{
+    const struct record_job *job = writing->job;
+    g_autoptr(GBytes) revised = journal_writer_revise(writing->journal);
+    g_autoptr(recording) first =
+        revised ? trace_parse(revised, NULL, error) : load_partial(job->partial, error);
+    if (!first)
+        return NULL;
+    if (job->imports)
+        merge_patterns(first, job->redactor, job->imports, job->quiet);
+    if (job->spool)
+        record_import_traces(first, job->spool, job->quiet);
+    merge_redact(first, job->redactor);
+
+    g_autoptr(GBytes) again = first->profiles->len ? journal_writer_revise(writing->journal) : NULL;
+    if (!again)
+        return g_steal_pointer(&first);
+    struct recording *second = trace_parse(again, NULL, error);
+    for (guint i = 0; second && i < first->profiles->len; i++)
+        recording_add_profile(second, g_steal_pointer(&first->profiles->pdata[i]));
+    return second;
+}
 
 static void finish(void *data)
 {
-    struct finishing *finishing = data;
-    const struct record_job *job = finishing->job;
+    struct writing *writing = data;
+    const struct record_job *job = writing->job;
     g_autoptr(GError) error = NULL;
-    g_autoptr(recording) recorded = load_partial(job->partial, &error);
+    g_autoptr(recording) recorded = load(writing, &error);
     if (!recorded) {
         message("no trace was written: %s", error->message);
         partial_remove(job->partial);
         return;
     }
-    if (job->imports)
-        merge_patterns(recorded, job->imports, job->quiet);
-    if (job->spool)
-        record_import_traces(recorded, job->spool, job->quiet);
     g_autoptr(jobs) found = jobs_find(recorded);
     bool saved = save(job, recorded, found, &error);
     if (job->quiet)
-        print_gaps(recorded, finishing->warned);
+        print_gaps(recorded, writing->warned);
     else
         summary_print(stderr, found, saved ? job->output : NULL);
     if (!saved)
         message("%s", error->message);
-    finishing->outcome = (saved ? WRITER_SAVED : 0) | (recorded->gaps->len ? 0 : WRITER_EXACT);
+    writing->outcome = (saved ? WRITER_SAVED : 0) | (recorded->gaps->len ? 0 : WRITER_EXACT);
 }
 
 int record_write(struct recorder_stream *stream, void *data)
@@ -135,15 +180,15 @@ int record_write(struct recorder_stream *stream, void *data)
     if (warning)
         message("%s", warning);
 
-    g_autoptr(journal_writer) writer = job->partial ? journal_writer_new(job->partial->fd) : NULL;
+    g_autoptr(journal_writer) journal =
+        job->partial ? journal_writer_new(job->partial->fd, redactor_filter(job->redactor)) : NULL;
+    struct writing writing = {job, journal, .warned = warning != NULL};
     bool ran =
-        recorder_stream_read(stream, &(struct recorder_sink){add_event, checkpoint, &writer});
-    g_clear_pointer(&writer, journal_writer_free);
+        recorder_stream_read(stream, &(struct recorder_sink){add_event, checkpoint, &writing});
     if (job->partial && !ran)
         partial_remove(job->partial);
-    struct finishing finishing = {job, warning != NULL};
     g_autoptr(GError) error = NULL;
-    if (job->partial && ran && !account_act_as(job->owner, finish, &finishing, &error))
+    if (job->partial && ran && !account_act_as(job->owner, finish, &writing, &error))
         message("%s; the recording is in %s", error->message, job->partial->path);
-    return WRITER_FINISHED | finishing.outcome;
+    return WRITER_FINISHED | writing.outcome;
 }

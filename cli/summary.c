@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "analysis/tally.h"
+#include "cli/command.h"
 #include "cli/page.h"
 #include "cli/text.h"
 
@@ -198,7 +199,7 @@ static void print_file(const struct page *page, const struct recording *recordin
 {
     if (path) { /* on one line, whatever its length and its spaces */
         struct stat file;
-        g_autofree char *printable = text_printable(path);
+        g_autofree char *printable = message_printable(path);
         page_put(page, BOLD, "Trace:");
         fprintf(page->out, " %s", printable);
         if (stat(path, &file) == 0 && S_ISREG(file.st_mode))

@@ -130,7 +130,7 @@ static void sort_variable(struct tracer *tracer, const char *variable, GStrvBuil
     GHashTable *judged = tracer->programs->judged;
     if (!tracer->session->options->redactor || g_hash_table_contains(judged, variable))
         return;
-    bool secret = redact_name_is_secret(variable, strcspn(variable, "="));
+    bool secret = redact_suspects(variable);
     if (secret)
         emit_secret(tracer, variable);
     if (g_hash_table_size(judged) >= MAX_JUDGED)

@@ -1,105 +1,55 @@
 #include "recorder/redact.h"
 
-#include "recorder/secret_name.h"
 #include "recorder/secret_scan.h"
+#include "recorder/secret_values.h"
 
-#include <stdint.h>
-#include <unistd.h>
-
-enum {
-    SHORTEST_PIECE = sizeof(uint64_t),
-    /* A longer value is remembered in pieces, which bounds the work at each byte of a text. */
-    LONGEST_PIECE = 64,
-    FILTER_BITS = 12,
-};
+#define PLACEHOLDER_START "[redacted"
 
 struct redactor {
+    struct text_filter filter; /* first, so that each is the other */
     GPtrArray *regexes;
-    GArray *spans;      /* struct secret_span: the finds of the call in progress */
-    GHashTable *pieces; /* the set of remembered values */
-    /* By a hash of the first 8 bytes: bit N is set if a piece of N + 1 bytes starts that way. */
-    uint64_t piece_lengths[1 << FILTER_BITS];
+    GRegex *placeholder;
+    struct secret_finds finds; /* its spans are those of the call in progress */
+    struct secret_values *values;
+    GHashTable *numbers; /* from each secret in a path or a name to its placeholder's number */
 };
-
-static size_t filter_slot(const char *eight_bytes)
-{
-    uint64_t start;
-    memcpy(&start, eight_bytes, sizeof start);
-    return (start * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - FILTER_BITS);
-}
-
-static bool is_remembered(const struct redactor *redactor, const char *start, size_t length)
-{
-    char piece[LONGEST_PIECE + 1];
-    memcpy(piece, start, length);
-    piece[length] = '\0';
-    return g_hash_table_contains(redactor->pieces, piece);
-}
 
 static void remember(struct redactor *redactor, const char *start, size_t length)
 {
     g_autofree char *value = g_strstrip(g_strndup(start, length));
-    length = strlen(value);
-    if (length < SHORTEST_PIECE || strcmp(value, REDACT_PLACEHOLDER) == 0)
-        return;
-    size_t piece_length = MIN(length, LONGEST_PIECE);
-    if (length == piece_length && is_remembered(redactor, value, length))
-        return;
-    if (access(value, F_OK) == 0)
-        return;
-    for (size_t offset = 0; offset < length; offset += piece_length) {
-        const char *piece = value + MIN(offset, length - piece_length);
-        g_hash_table_add(redactor->pieces, g_strndup(piece, piece_length));
-        redactor->piece_lengths[filter_slot(piece)] |= UINT64_C(1) << (piece_length - 1);
-    }
+    if (!g_str_has_prefix(value, PLACEHOLDER_START) &&
+        !(strpbrk(value, "/.") && secret_is_file(&redactor->finds, value)))
+        secret_values_add(redactor->values, value);
 }
 
 /* Remembers what has been found in @texts so far. */
 static void remember_spans(struct redactor *redactor, const char *const *texts)
 {
-    for (guint i = 0; i < redactor->spans->len; i++) {
-        const struct secret_span *span = &g_array_index(redactor->spans, struct secret_span, i);
+    const GArray *spans = redactor->finds.spans;
+    for (guint i = 0; i < spans->len; i++) {
+        const struct secret_span *span = &g_array_index(spans, struct secret_span, i);
         remember(redactor, texts[span->text] + span->start, span->end - span->start);
     }
 }
 
-static void add_span(struct redactor *redactor, size_t text, size_t start, size_t end)
+static struct scan scan_of(struct redactor *redactor, const char *const *texts, size_t index)
 {
-    struct secret_span span = {text, start, end};
-    g_array_append_val(redactor->spans, span);
+    return (struct scan){&redactor->finds, index, texts[index], strchr(texts[index], '\0')};
 }
 
-static void find_remembered(struct redactor *redactor, size_t index, const char *text)
-{
-    size_t size = strlen(text);
-    for (size_t at = 0; at + SHORTEST_PIECE <= size; at++) {
-        uint64_t lengths = redactor->piece_lengths[filter_slot(text + at)];
-        while (lengths) {
-            size_t longest = 64 - (size_t)__builtin_clzll(lengths);
-            if (longest <= size - at && is_remembered(redactor, text + at, longest)) {
-                add_span(redactor, index, at, at + longest);
-                break;
-            }
-            lengths ^= UINT64_C(1) << (longest - 1);
-        }
-    }
-}
-
-static void find_matches(struct redactor *redactor, const GRegex *regex, size_t index,
-                         const char *text)
+static void find_matches(const GRegex *regex, struct scan scan)
 {
     g_autoptr(GMatchInfo) match = NULL;
     g_autoptr(GError) error = NULL;
-    size_t size = strlen(text);
-    bool found = g_regex_match_full(regex, text, (gssize)size, 0, 0, &match, &error);
+    bool found = g_regex_match_full(regex, scan.text, scan.end - scan.text, 0, 0, &match, &error);
     for (; found; found = g_match_info_next(match, &error)) {
         int start, end;
-        if (g_match_info_fetch_pos(match, 0, &start, &end) && start < end)
-            add_span(redactor, index, (size_t)start, (size_t)end);
+        if (g_match_info_fetch_pos(match, 0, &start, &end))
+            secret_report(&scan, (struct range){scan.text + start, scan.text + end});
     }
     /* The expression ran into a limit of the matcher, so nothing shows that the text is safe. */
     if (error)
-        add_span(redactor, index, 0, size);
+        secret_report(&scan, (struct range){scan.text, scan.end});
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -110,63 +60,99 @@ static int compare_spans(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* Rewrites the text that @span is in, and returns the first span of a later text, or @end. */
-static const struct secret_span *replace_spans(char **texts, const struct secret_span *span,
-                                               const struct secret_span *end)
+static void put_placeholder(struct redactor *redactor, GString *out, struct range secret,
+                            enum text_kind kind)
 {
-    size_t index = span->text, done = 0;
-    GString *out = g_string_new(NULL);
-    for (; span < end && span->text == index; span++) {
-        if (out->len == 0 || span->start > done) {
-            g_string_append_len(out, texts[index] + done, (gssize)(span->start - done));
-            g_string_append(out, REDACT_PLACEHOLDER);
-        }
-        done = MAX(done, span->end);
+    g_autofree char *value = g_strndup(secret.start, length_of(secret));
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(redactor->numbers, value));
+    if (!number && kind != TEXT_ARGUMENTS) {
+        number = g_hash_table_size(redactor->numbers) + 1;
+        g_hash_table_insert(redactor->numbers, g_steal_pointer(&value), GUINT_TO_POINTER(number));
+        redactor->filter.version++;
     }
-    g_string_append(out, texts[index] + done);
-    g_free(texts[index]);
-    texts[index] = g_string_free(out, FALSE);
-    return span;
+    if (number > 1)
+        g_string_append_printf(out, PLACEHOLDER_START "-%u]", number);
+    else
+        g_string_append(out, REDACT_PLACEHOLDER);
 }
 
-bool redactor_apply_argv(struct redactor *redactor, char **owned_vector)
+static char **replace_spans(struct redactor *redactor, const char *const *texts,
+                            enum text_kind kind)
 {
-    if (!redactor || !owned_vector)
-        return false;
-    const char *const *texts = (const char *const *)owned_vector;
-    GArray *spans = g_array_set_size(redactor->spans, 0);
-    secret_scan(texts, spans);
-    for (guint r = 0; r < redactor->regexes->len; r++) {
-        for (size_t i = 0; texts[i]; i++)
-            find_matches(redactor, redactor->regexes->pdata[r], i, texts[i]);
-    }
-    remember_spans(redactor, texts);
-    if (g_hash_table_size(redactor->pieces) > 0) {
-        for (size_t i = 0; texts[i]; i++)
-            find_remembered(redactor, i, texts[i]);
-    }
-    if (spans->len == 0)
-        return false;
-
+    GArray *spans = redactor->finds.spans;
     g_array_sort(spans, compare_spans);
     const struct secret_span *span = &g_array_index(spans, struct secret_span, 0);
-    const struct secret_span *end = span + spans->len;
-    while (span < end)
-        span = replace_spans(owned_vector, span, end);
-    return true;
+    const struct secret_span *last = span + spans->len;
+    char **result = g_new0(char *, g_strv_length((char **)texts) + 1);
+    for (size_t i = 0; texts[i]; i++) {
+        GString *out = g_string_new(NULL);
+        size_t done = 0;
+        while (span < last && span->text == i) {
+            size_t start = span->start;
+            g_string_append_len(out, texts[i] + done, (gssize)(start - done));
+            for (done = start; span < last && span->text == i && span->start <= done; span++)
+                done = MAX(done, span->end);
+            put_placeholder(redactor, out, (struct range){texts[i] + start, texts[i] + done}, kind);
+        }
+        result[i] = g_string_free(g_string_append(out, texts[i] + done), FALSE);
+    }
+    return result;
 }
 
-bool redactor_apply_text(struct redactor *redactor, char **owned_text)
+char **redactor_apply(struct redactor *redactor, const char *const *texts, enum text_kind kind)
 {
-    char *vector[] = {*owned_text, NULL};
-    bool changed = redactor_apply_argv(redactor, vector);
-    *owned_text = vector[0];
-    return changed;
+    if (!redactor || !texts)
+        return NULL;
+    const GArray *spans = g_array_set_size(redactor->finds.spans, 0);
+    secret_scan(texts, &redactor->finds);
+    for (guint r = 0; kind != TEXT_OWN && r < redactor->regexes->len; r++) {
+        for (size_t i = 0; texts[i]; i++)
+            find_matches(redactor->regexes->pdata[r], scan_of(redactor, texts, i));
+    }
+    remember_spans(redactor, texts);
+    for (size_t i = 0; texts[i]; i++) {
+        const struct scan scan = scan_of(redactor, texts, i);
+        secret_values_scan(redactor->values, &scan, kind == TEXT_PATH);
+        /* A file that is really named like a placeholder must not become one with another. */
+        if (kind == TEXT_PATH && g_hash_table_size(redactor->numbers) &&
+            strstr(texts[i], PLACEHOLDER_START))
+            find_matches(redactor->placeholder, scan);
+    }
+    return spans->len ? replace_spans(redactor, texts, kind) : NULL;
 }
 
-bool redact_name_is_secret(const char *name, size_t length)
+char *redactor_copy(struct redactor *redactor, const char *text, enum text_kind kind)
 {
-    return secret_name_rate(name, length) != SECRECY_NONE;
+    g_autofree char **changed = redactor_apply(redactor, WORDS(text), kind);
+    return changed ? *changed : g_strdup(text);
+}
+
+static char **apply_filter(struct text_filter *filter, const char *const *texts,
+                           enum text_kind kind)
+{
+    return redactor_apply((struct redactor *)filter, texts, kind);
+}
+
+struct text_filter *redactor_filter(struct redactor *redactor)
+{
+    return redactor ? &redactor->filter : NULL;
+}
+
+void redactor_look_in(struct redactor *redactor, const char *folder)
+{
+    if (redactor)
+        secret_values_look_in(redactor->values, folder);
+}
+
+static bool is_named_like_secret(const char *variable)
+{
+    return secret_name_rate(variable, strcspn(variable, "=")) != SECRECY_NONE;
+}
+
+bool redact_suspects(const char *name_equals_value)
+{
+    /* Else a URL with a login, or a connection string. */
+    return is_named_like_secret(name_equals_value) || strpbrk(name_equals_value, "@;");
 }
 
 void redactor_learn(struct redactor *redactor, const char *name_equals_value)
@@ -175,18 +161,23 @@ void redactor_learn(struct redactor *redactor, const char *name_equals_value)
     if (!redactor || !equals)
         return;
     const char *const value[] = {equals + 1, NULL};
-    if (redact_name_is_secret(name_equals_value, (size_t)(equals - name_equals_value)))
+    if (is_named_like_secret(name_equals_value))
         remember(redactor, value[0], strlen(value[0]));
-    secret_scan(value, g_array_set_size(redactor->spans, 0));
+    g_array_set_size(redactor->finds.spans, 0);
+    secret_scan(value, &redactor->finds);
     remember_spans(redactor, value);
 }
 
 struct redactor *redactor_new(char **environment, char **extra_regexes, GError **error)
 {
     g_autoptr(redactor) result = g_new0(struct redactor, 1);
+    result->filter.apply = apply_filter;
     result->regexes = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
-    result->spans = g_array_new(FALSE, FALSE, sizeof(struct secret_span));
-    result->pieces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    result->placeholder = g_regex_new("\\" PLACEHOLDER_START "(-\\d+)?]", G_REGEX_RAW, 0, NULL);
+    result->finds.spans = g_array_new(FALSE, FALSE, sizeof(struct secret_span));
+    result->finds.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    result->values = secret_values_new(&result->filter.version);
+    result->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (char **pattern = extra_regexes; pattern && *pattern; pattern++) {
         GRegex *regex = g_regex_new(*pattern, G_REGEX_RAW, 0, error);
@@ -198,6 +189,7 @@ struct redactor *redactor_new(char **environment, char **extra_regexes, GError *
     }
     for (char **variable = environment; variable && *variable; variable++)
         redactor_learn(result, *variable);
+    secret_values_start(result->values);
     return g_steal_pointer(&result);
 }
 
@@ -206,7 +198,10 @@ void redactor_free(struct redactor *redactor)
     if (!redactor)
         return;
     g_ptr_array_unref(redactor->regexes);
-    g_array_unref(redactor->spans);
-    g_hash_table_unref(redactor->pieces);
+    g_regex_unref(redactor->placeholder);
+    g_array_unref(redactor->finds.spans);
+    g_hash_table_unref(redactor->finds.files);
+    secret_values_free(redactor->values);
+    g_hash_table_unref(redactor->numbers);
     g_free(redactor);
 }

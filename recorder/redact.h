@@ -1,12 +1,13 @@
 /*
- * Replaces secrets in command lines, paths and labels, before anything is written. What counts as
- * a secret is told in docs/privacy.md.
+ * Replaces secrets in texts. What counts as a secret is told in docs/privacy.md.
  *
- * A secret that has been seen once, in the environment or in a command, is also replaced wherever
- * it turns up later, if it has 8 bytes or more and is not an existing path. Text may hold any
- * bytes. Time is linear in its length, and text without secrets costs no allocation.
+ * A secret that has been seen once, in the environment or in a text, is also replaced wherever else
+ * it turns up, as secret_values.h says. Each that is found in a path or a name gets a placeholder
+ * of its own. Text may hold any bytes, and time is linear in its length.
  */
 #pragma once
+
+#include "model/text_filter.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -19,25 +20,30 @@ struct redactor;
 
 /**
  * Returns a redactor that knows the secrets in @environment ("NAME=VALUE") and also replaces the
- * matches of @extra_regexes. Either may be NULL. Fails on a malformed expression.
+ * matches of @extra_regexes. Either may be NULL. Fails on a malformed expression. Make it before
+ * the build starts: it tells files that were there from those made later.
  */
 struct redactor *redactor_new(char **environment, char **extra_regexes, GError **error);
 void redactor_free(struct redactor *redactor);
 
+/** Returns @redactor as a filter, or NULL for NULL. */
+struct text_filter *redactor_filter(struct redactor *redactor);
+
 /** Remembers the secrets of one variable: all its value, or a part such as a URL's password. */
 void redactor_learn(struct redactor *redactor, const char *name_equals_value);
 
-/** Whether the @length bytes at @name look like the name of a secret. Does not allocate. */
-bool redact_name_is_secret(const char *name, size_t length);
+/** Whether redactor_learn() is likely to find anything in a variable. Does not allocate. */
+bool redact_suspects(const char *name_equals_value);
 
-/**
- * Redacts the arguments of a command, and returns whether any changed. One that changes is freed
- * with g_free() and replaced by a new string. The vector may be NULL.
+/** Says that relative paths may start in @folder, or NULL, as well as in the current one. */
+void redactor_look_in(struct redactor *redactor, const char *folder);
+
+/** Returns a copy of @texts, which may be NULL, with the secrets replaced; or NULL if it has none.
  */
-bool redactor_apply_argv(struct redactor *redactor, char **owned_vector);
+char **redactor_apply(struct redactor *redactor, const char *const *texts, enum text_kind kind);
 
-/** As redactor_apply_argv(), for one path, label or variable. The text may be NULL. */
-bool redactor_apply_text(struct redactor *redactor, char **owned_text);
+/** Returns a copy of one text with any secrets replaced. */
+char *redactor_copy(struct redactor *redactor, const char *text, enum text_kind kind);
 
 typedef struct redactor redactor;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(redactor, redactor_free)

@@ -1,6 +1,7 @@
 #include "recorder/response_files.h"
 
 #include "recorder/procfs.h"
+#include "recorder/response_readers.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -13,14 +14,11 @@ enum {
     MAX_FILES = 256
 };
 
-/* To these, @FILE means "send this file", and it may hold anything. */
-static const char *const senders[] = {"curl",    "http",    "https", "xh",  "gh",
-                                      "glab",    "az",      "aws",   "oci", "ansible-playbook",
-                                      "ansible", "grpcurl", NULL};
-
 struct expansion {
     pid_t tid;
-    bool by_line; /* rustc's files have one argument a line, and no quoting */
+    enum response_syntax syntax;
+    bool expects_value; /* the last word was an option of java that takes one */
+    bool ended;         /* the rest is for another program */
     size_t bytes_left, files_left;
     GStrvBuilder *words;
     bool changed;
@@ -68,20 +66,34 @@ static const char *take_line(const char *at, GString *word)
     return at + length;
 }
 
+static void note_word(struct expansion *expansion, const char *word)
+{
+    static const char *const with_value[] = {
+        "-cp",         "-classpath",    "--class-path",  "-p",          "--module-path",
+        "--add-opens", "--add-exports", "--add-modules", "--add-reads", NULL};
+    if (expansion->syntax == RESPONSE_JAVA) {
+        expansion->ended |=
+            (*word != '-' && !expansion->expects_value) || g_str_has_prefix(word, "--module=");
+        expansion->expects_value = g_strv_contains(with_value, word);
+    }
+}
+
 static void add_word(struct expansion *expansion, const char *word, unsigned depth)
 {
-    g_autofree char *text =
-        word[0] == '@' && depth < MAX_DEPTH ? read_file(expansion, word + 1) : NULL;
+    bool names_file = word[0] == '@' && depth < MAX_DEPTH && !expansion->ended;
+    g_autofree char *text = names_file ? read_file(expansion, word + 1) : NULL;
     if (!text) {
+        note_word(expansion, word);
         g_strv_builder_add(expansion->words, word);
         return;
     }
     expansion->changed = true;
-    const char *separators = expansion->by_line ? "\r\n" : " \t\r\n\f\v";
+    bool by_line = expansion->syntax == RESPONSE_LINES;
+    const char *separators = by_line ? "\r\n" : " \t\r\n\f\v";
     const char *at = g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
     g_autoptr(GString) inner = g_string_new(NULL);
     while (*(at += strspn(at, separators))) {
-        at = (expansion->by_line ? take_line : take_quoted)(at, g_string_truncate(inner, 0));
+        at = (by_line ? take_line : take_quoted)(at, g_string_truncate(inner, 0));
         add_word(expansion, inner->str, depth + 1);
     }
 }
@@ -93,15 +105,16 @@ char **response_files_expand(pid_t tid, char **argv)
         first++;
     if (!*first)
         return NULL;
+    char exe[PATH_MAX];
+    enum response_syntax syntax =
+        response_readers_find(argv, proc_read_link(proc_path(tid, "exe").text, exe) ? exe : "");
+    if (syntax == RESPONSE_NONE)
+        return NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *program = g_path_get_basename(argv[0]);
-    struct expansion expansion = {tid, g_str_has_prefix(program, "rust"), MAX_BYTES, MAX_FILES,
-                                  words};
-    bool sending = false;
-    for (char **word = argv; *word; word++) {
-        const char *slash = strrchr(*word, '/'); /* a wrapper may come first: `timeout 9 curl` */
-        sending |= g_strv_contains(senders, slash ? slash + 1 : *word);
-        add_word(&expansion, *word, word < first || sending ? MAX_DEPTH : 0);
-    }
+    struct expansion expansion = {tid, syntax, .bytes_left = MAX_BYTES, .files_left = MAX_FILES,
+                                  .words = words};
+    g_strv_builder_add(words, argv[0]);
+    for (char **word = argv + 1; *word; word++)
+        add_word(&expansion, *word, 0);
     return expansion.changed ? g_strv_builder_end(words) : NULL;
 }

@@ -5,7 +5,7 @@
 
 /**
  * Returns @argv with each response file replaced by its words, for the caller to free; or NULL if
- * it names none. Files are read as thread @tid would. One that is unreadable, not text, or past the
- * limits (4 MB in all, 8 deep) stays as it is.
+ * it names none, or its program is not known to take them. Files are read as thread @tid would. One
+ * that is unreadable, not text, or past the limits (4 MB in all, 8 deep) stays as it is.
  */
 char **response_files_expand(pid_t tid, char **argv);

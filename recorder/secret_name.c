@@ -44,9 +44,11 @@ static const struct word {
     {"master", PRIVATE}, {"max", PROPERTY | SWITCH}, {"method", PROPERTY},
     {"min", PROPERTY | SWITCH}, {"mode", PROPERTY}, {"multi", PUBLIC}, {"name", PROPERTY},
     {"no", SWITCH}, {"num", SWITCH}, {"oauth", PRIVATE}, {"old", PUBLIC}, {"partition", PUBLIC},
-    {"pass", WEAK}, {"pat", WEAK | NEEDS_OWNER}, {"path", PROPERTY}, {"policy", PROPERTY},
+    {"pass", WEAK}, {"passcode", STRONG},
+    {"pat", WEAK | NEEDS_OWNER}, {"path", PROPERTY}, {"policy", PROPERTY},
     {"prefix", PROPERTY}, {"primary", PUBLIC}, {"print", SWITCH}, {"private", PRIVATE},
-    {"prompt", PROPERTY}, {"provider", PROPERTY}, {"proxy", PRIVATE}, {"pub", PUBLIC},
+    {"prompt", PROPERTY}, {"provider", PROPERTY}, {"proxy", PRIVATE},
+    {"psk", STRONG}, {"psw", WEAK}, {"pub", PUBLIC},
     {"public", PUBLIC}, {"pw", WEAK}, {"pwd", WEAK | NEEDS_OWNER}, {"render", PUBLIC},
     {"require", SWITCH}, {"root", PROPERTY}, {"run", PUBLIC}, {"second", PUBLIC},
     {"secrets", WEAK}, {"show", SWITCH}, {"signing", PRIVATE}, {"single", PUBLIC},
@@ -71,7 +73,8 @@ static const struct ending {
     }
     ENDING("password"),   ENDING("passwd"),    ENDING("passphrase"), ENDING("secret"),
     ENDING("token"),      ENDING("apikey"),    ENDING("accesskey"),  ENDING("secretkey"),
-    ENDING("privatekey"), ENDING("storepass"), ENDING("keypass"),
+    ENDING("privatekey"), ENDING("storepass"), ENDING("keypass"),    ENDING("authkey"),
+    ENDING("dbpass"),     ENDING("bindpw"),    ENDING("rootpw"),
 #undef ENDING
 };
 

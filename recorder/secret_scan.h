@@ -8,8 +8,11 @@ struct secret_span {
     size_t text, start, end;
 };
 
-/**
- * Appends a struct secret_span to @spans for each secret in the arguments @argv, which may hold
- * shell scripts. Spans come in no order and may overlap.
- */
-void secret_scan(const char *const *argv, GArray *spans);
+struct secret_finds {
+    GArray *spans; /* struct secret_span: in no order, and they may overlap */
+    GHashTable
+        *files; /* the set of values that have been seen to be files, and so are no secrets */
+};
+
+/** Adds a span for each secret in the arguments @argv, which may hold shell scripts. */
+void secret_scan(const char *const *argv, struct secret_finds *finds);

@@ -46,6 +46,23 @@ static const struct shape {
     {"hf_", 30, ""},         /* Hugging Face */
     {"hvs.", 24, "_-"},      /* Vault */
     {"SG.", 60, "_-."},      /* SendGrid */
+    {"hvb.", 24, "_-"},
+    {"AKCp", 60, ""}, /* Artifactory */
+    {"cmVmdGtu", 50, ""},
+    {"rubygems_", 48, ""},
+    {"oy2", 43, ""},  /* NuGet */
+    {"sqa_", 40, ""}, /* SonarQube */
+    {"sqp_", 40, ""},
+    {"squ_", 40, ""},
+    {"sntrys_", 40, "_+/="}, /* Sentry */
+    {"ATATT", 60, "_-="},    /* Atlassian */
+    {"CCIPAT_", 40, "_"},    /* CircleCI */
+    {"bkua_", 40, ""},       /* Buildkite */
+    {"dop_v1_", 60, ""},     /* DigitalOcean */
+    {"glsa_", 32, "_"},      /* Grafana */
+    {"GOCSPX-", 24, "_-"},   /* Google */
+    {"whsec_", 24, ""},      /* Stripe */
+    {"discord.com/api/webhooks/", 40, "/_-", .prefix_stays = true},
     {"AGE-SECRET-KEY-1", 50, ""},
     {"eyJ", 30, "_-."}, /* JSON Web Tokens */
     {"Bearer ", 16, "_-.~+/=", .prefix_stays = true},

@@ -9,7 +9,6 @@
 
 struct reading {
     const struct session *session;
-    struct redactor *redactor;
     const struct recorder_sink *sink;
     bool ended;
 };
@@ -19,37 +18,9 @@ const char *recorder_stream_warning(const struct recorder_stream *stream)
     return *stream->session->shortfall ? stream->session->shortfall : NULL;
 }
 
-static bool redact_each(struct redactor *redactor, char **texts)
-{
-    bool changed = false;
-    for (; texts && *texts; texts++)
-        changed |= redactor_apply_text(redactor, texts);
-    return changed;
-}
-
-static void redact(struct redactor *redactor, struct event *event)
-{
-    struct process_exec *exec = &event->exec;
-    if (event->kind == EVENT_PATH) {
-        event->path.redacted = redactor_apply_text(redactor, &event->path.text);
-    } else if (event->kind == EVENT_GAP) {
-        redactor_apply_text(redactor, &event->gap.detail);
-    } else if (event->kind == EVENT_EXEC) {
-        exec->redacted = redactor_apply_argv(redactor, exec->argv);
-        exec->redacted |= exec->argv_expanded && redactor_apply_argv(redactor, exec->argv_expanded);
-        exec->redacted |= redact_each(redactor, exec->env);
-    } else if (event->kind == EVENT_BUILD_START) {
-        event->start.redacted = redactor_apply_argv(redactor, event->start.argv);
-        event->start.redacted |= redactor_apply_argv(redactor, event->start.labels);
-        event->start.redacted |= redactor_apply_text(redactor, &event->start.cwd);
-    }
-}
-
 static void on_event(void *data, struct event *event)
 {
     struct reading *reading = data;
-    if (reading->redactor)
-        redact(reading->redactor, event);
     if (event->kind == EVENT_BUILD_END) {
         struct build_end *end = &event->end;
         end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -63,8 +34,7 @@ static void on_event(void *data, struct event *event)
 static void on_secret(void *data, const char *variable)
 {
     const struct reading *reading = data;
-    if (reading->redactor)
-        redactor_learn(reading->redactor, variable);
+    redactor_learn(reading->session->options->redactor, variable);
 }
 
 static void emit_start(struct reading *reading)
@@ -74,10 +44,10 @@ static void emit_start(struct reading *reading)
     struct event event = {.kind = EVENT_BUILD_START};
     struct build_start *start = &event.start;
     *start = (struct build_start){
-        .argv = g_strdupv(options->argv),
+        .argv = options->argv,
         .cwd = machine_current_directory(),
         .backend = (char *)session->backend,
-        .labels = options->labels ? g_strdupv(options->labels) : g_new0(char *, 1),
+        .labels = options->labels ? options->labels : (char *[]){NULL},
         .version = (char *)options->version,
         .start_unix_ns = session->start_unix_ns,
         .file_events = session->file_events,
@@ -85,14 +55,12 @@ static void emit_start(struct reading *reading)
     machine_describe(start);
     on_event(reading, &event);
     machine_clear(start);
-    g_strfreev(start->argv);
-    g_strfreev(start->labels);
     g_free(start->cwd);
 }
 
 bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_sink *sink)
 {
-    struct reading reading = {stream->session, stream->session->options->redactor, sink};
+    struct reading reading = {stream->session, sink};
     const struct queue_receiver receiver = {on_event, on_secret, &reading};
     emit_start(&reading);
     for (int64_t due_ns = 0; !reading.ended;) {

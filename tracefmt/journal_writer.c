@@ -4,8 +4,10 @@
 #include "model/error.h"
 #include "tracefmt/container.h"
 #include "tracefmt/file_batch.h"
+#include "tracefmt/journal_filter.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 struct journal_writer {
@@ -13,6 +15,9 @@ struct journal_writer {
     int failure; /* the errno of the write that failed, or 0 */
     struct chunk_writer chunks;
     struct file_batch *files; /* goes last in its chunk, after the paths and processes it names */
+    struct journal_filter filter;
+    size_t filtered;  /* how much of chunks.records has been through it */
+    uint64_t version; /* of the text filter that all the file is known to agree with */
 };
 
 static void put_vector(struct wire *out, uint32_t field, char **words)
@@ -149,17 +154,27 @@ static void put_files(struct journal_writer *writer)
         file_batch_write(writer->files, chunk_writer_records(&writer->chunks));
 }
 
+static void filter_records(struct journal_writer *writer)
+{
+    journal_filter_records(&writer->filter, &writer->chunks.records, writer->filtered);
+    writer->filtered = writer->chunks.records.length;
+}
+
 static void write_chunk(struct journal_writer *writer)
 {
     put_files(writer);
+    filter_records(writer);
+    writer->filtered = 0;
     chunk_writer_close(&writer->chunks);
     write_packets(writer);
 }
 
-struct journal_writer *journal_writer_new(int fd)
+struct journal_writer *journal_writer_new(int fd, struct text_filter *filter)
 {
     struct journal_writer *writer = g_new0(struct journal_writer, 1);
     writer->fd = fd;
+    writer->filter.texts = filter;
+    writer->version = filter ? filter->version : 0;
     writer->files = file_batch_new();
     container_header(&writer->chunks.packets, true);
     return writer;
@@ -170,6 +185,7 @@ void journal_writer_free(struct journal_writer *writer)
     if (!writer)
         return;
     chunk_writer_clear(&writer->chunks);
+    journal_filter_clear(&writer->filter);
     file_batch_free(writer->files);
     g_free(writer);
 }
@@ -190,6 +206,7 @@ void journal_writer_add(struct journal_writer *writer, const struct event *event
     size_t record = wire_begin(out, encodings[event->kind].field);
     encodings[event->kind].put(out, event);
     wire_end(out, record);
+    filter_records(writer); /* at once, while the files that it names are likely to be there */
     if (chunk_writer_is_full(&writer->chunks))
         write_chunk(writer);
 }
@@ -199,4 +216,44 @@ bool journal_writer_flush(struct journal_writer *writer, GError **error)
     write_chunk(writer);
     errno = writer->failure;
     return !writer->failure || error_set_errno(error, "cannot write the recording");
+}
+
+/* Room comes first, so that a full disk leaves the file as it was. */
+static bool replace_file(struct journal_writer *writer, const struct wire *content)
+{
+    off_t size = (off_t)content->length;
+    if (posix_fallocate(writer->fd, 0, size) != 0)
+        return false;
+    for (off_t done = 0, written; done < size; done += written) {
+        written = pwrite(writer->fd, content->data + done, size - done, done);
+        if (written <= 0)
+            return false;
+    }
+    return ftruncate(writer->fd, size) == 0 && lseek(writer->fd, size, SEEK_SET) == size;
+}
+
+GBytes *journal_writer_revise(struct journal_writer *writer)
+{
+    write_chunk(writer);
+    const struct text_filter *texts = writer->filter.texts;
+    if (!texts || texts->version == writer->version)
+        return NULL;
+    g_auto(wire) stored = {0};
+    for (ssize_t got = 1; got > 0; stored.length += MAX(got, 0))
+        got = pread(writer->fd, wire_reserve(&stored, CHUNK_BYTES), CHUNK_BYTES,
+                    (off_t)stored.length);
+    struct wire_span file = {stored.data, stored.length};
+    g_auto(wire) revised = {0};
+    uint64_t version;
+    do {
+        version = texts->version;
+        revised.length = 0;
+        journal_filter_file(&writer->filter, file, &revised);
+    } while (version != texts->version);
+
+    bool changed = revised.length != file.length ||
+                   (file.length && memcmp(revised.data, file.data, file.length) != 0);
+    if (!changed || replace_file(writer, &revised))
+        writer->version = version;
+    return changed ? g_bytes_new(revised.data, revised.length) : NULL;
 }

@@ -442,7 +442,7 @@ static bool generate(int fd, GError **error)
     build.links = new_stage(build.archives.count, ARCHIVES_PER_LINK);
     build.path_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     build.block = g_array_new(FALSE, FALSE, sizeof(struct event));
-    build.writer = journal_writer_new(fd);
+    build.writer = journal_writer_new(fd, NULL);
 
     g_auto(GStrv) command = words("make -j%d", options.jobs);
     struct build_start start = {

@@ -57,11 +57,12 @@ class Processes(Recording):
     def test_response_files_are_read_before_they_go(self):
         self.write("inner.rsp", "\ufeff-DA='x y'\r\n\r\nb\\ c\r\n")
         self.write("outer.rsp", '-c "@inner.rsp" @absent --token=CANARY-CANARY\n')
-        self.shell("env true @outer.rsp last; env true curl -d @outer.rsp; rm -f *.rsp")
-        rows = [row for row in self.rows("process") if row["argv"][0] == "true"]
+        (self.dir / "cc").symlink_to("/bin/true")
+        self.shell("env ./cc @outer.rsp last; env true cc @outer.rsp; rm -f *.rsp")
+        rows = [row for row in self.rows("process") if row["argv"][0] in ("./cc", "true")]
         self.assertEqual(
             rows[0]["argv_expanded"],
-            ["true", "-c", "-DA=x y", "b c", "@absent", "--token=[redacted]", "last"],
+            ["./cc", "-c", "-DA=x y", "b c", "@absent", "--token=[redacted]", "last"],
         )
         self.assertNotIn("argv_expanded", rows[1])
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define KNOWN "known-value"
+#define KNOWN "known+value"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -19,8 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_ptr_array_add(argv, NULL);
 
     g_autoptr(redactor) known = redactor_new((char *[]){"TOKEN=" KNOWN, NULL}, NULL, NULL);
-    redactor_apply_argv(known, (char **)argv->pdata);
-    for (char **argument = (char **)argv->pdata; *argument; argument++)
+    g_auto(GStrv) changed = redactor_apply(known, (const char *const *)argv->pdata, TEXT_ARGUMENTS);
+    for (char **argument = changed ? changed : (char **)argv->pdata; *argument; argument++)
         g_assert_null(strstr(*argument, KNOWN));
     return 0;
 }

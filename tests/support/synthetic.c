@@ -278,7 +278,7 @@ static void write_event(void *writer, const struct event *event)
 GBytes *synthetic_journal(struct synthetic *build)
 {
     int fd = memfd_create("journal", MFD_CLOEXEC);
-    g_autoptr(journal_writer) writer = journal_writer_new(fd);
+    g_autoptr(journal_writer) writer = journal_writer_new(fd, NULL);
     replay(build, write_event, writer);
     GError *error = NULL;
     g_autoptr(GMappedFile) file = NULL;

@@ -324,7 +324,7 @@ Test(journal, a_chunk_may_inflate_only_so_far_and_ours_never_do)
 Test(journal, a_full_disk_is_reported_at_every_flush)
 {
     int fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
-    g_autoptr(journal_writer) writer = journal_writer_new(fd);
+    g_autoptr(journal_writer) writer = journal_writer_new(fd, NULL);
     for (int i = 0; i < 2; i++) {
         g_autoptr(GError) error = NULL;
         journal_writer_add(writer, &(struct event){EVENT_BUILD_START});

@@ -14,10 +14,10 @@ static void expect_with(struct redactor *redactor, const char *marked)
     g_autofree char *given = unmark(marked, "\\1");
     g_autofree char *wanted = unmark(marked, REDACT_PLACEHOLDER);
     g_auto(GStrv) argv = g_strsplit(given, "¦", -1);
-    bool changed = redactor_apply_argv(redactor, argv);
-    g_autofree char *got = g_strjoinv("¦", argv);
+    g_auto(GStrv) changed = redactor_apply(redactor, (const char *const *)argv, TEXT_ARGUMENTS);
+    g_autofree char *got = g_strjoinv("¦", changed ? changed : argv);
     cr_expect_str_eq(got, wanted);
-    cr_expect_eq(changed, strcmp(given, wanted) != 0, "%s", marked);
+    cr_expect_eq(changed != NULL, strcmp(given, wanted) != 0, "%s", marked);
 }
 
 static void expect_each(const char *const *commands)
@@ -151,6 +151,80 @@ Test(redact, a_login_that_is_a_token)
            "mvn¦-Dsonar.projectName=something¦-Ddb.login=somebody¦--login¦somebody");
 }
 
+Test(redact, what_a_script_feeds_to_a_login)
+{
+    EXPECT("sh¦-c¦echo «abc» | docker login -u me --password-stdin",
+           "sh¦-c¦echo -n '«a b»'|helm registry login x --password-stdin && echo done",
+           "sh¦-c¦printf '%s\\n' \"«abc»\" |\n base64 -d | tool --token-stdin; echo done | cat",
+           "sh¦-c¦printf '«abc»\\n' | gh auth login --with-token", "sh¦-c¦echo «me:abc» | chpasswd",
+           "bash¦-c¦podman login --password-stdin <<<'«a b»' host",
+           "bash¦-c¦tool --password-stdin < <(echo «abc»)", "sh¦-c¦echo «abc» | sudo -S make",
+           "sh¦-c¦tool --password-stdin <<'END'\n«abc»\nEND\necho done",
+           "sh¦-c¦cat <<END | kinit me\n«abc»\nEND", "sh¦-c¦echo «abc» | gpg --passphrase-fd 0 x",
+           "sh¦-c¦ssh host 'echo «abc» | oras login --password-stdin'",
+           "sh¦-c¦echo «abc» | openssl rsa -passin stdin", "sh¦-c¦echo «abc» | gh secret set NAME",
+           "sh¦-c¦echo «0123456789» >~/.vault-token", "sh¦-c¦echo \"$pw\" | docker login",
+           "sh¦-c¦echo login | grep login", "sh¦-c¦echo 'int main;' | cc -xc - -o login",
+           "sh¦-c¦echo starting; docker login --password-stdin <file", "sh¦-c¦echo failed || login",
+           "sh¦-c¦echo 'extern int x;' >token.h");
+}
+
+Test(redact, operands_of_printf)
+{
+    EXPECT("sh¦-c¦printf 'user=%s\\npassword=«%s»' me «abc»",
+           "sh¦-c¦printf 'https://%s:«%s»@host' me «abc»", "sh¦-c¦printf '%s: %d' token 1");
+}
+
+Test(redact, connection_strings)
+{
+    EXPECT("tool¦Server=db;Uid=me;Pwd=«abc»;", "tool¦DSN=x;UID=me;PWD=«a b&c»",
+           "tool¦Driver={x};PWD=«{a;b}»;Port=1", "tool¦Host=db; Password = «abc»; Port=1",
+           "sh¦-c¦tool 'Server=db;Password=«a b»;Port=1' x", "sh¦-c¦tool \"Host=db;pwd=«abc»\" x",
+           "tool¦jdbc:oracle:thin:me/«abc»@host:1:db", "sqlplus¦-S¦me/«abc»@db¦@dir/x.sql",
+           "tool¦pkcs11:id=1;pin-value=«1234»", "sh¦-c¦cd x;PWD=/no/such/place make",
+           "make¦PWD=subfolder");
+}
+
+Test(redact, configuration_files)
+{
+    EXPECT("tool¦<server><id>x</id><password>«a>b»</password></server>",
+           "tool¦<w:Password Type=\"text\">\n «abc»\n</w:Password>",
+           "tool¦<apiKey><![CDATA[«a<b»]]></apiKey>", "tool¦<password>${env.PW}</password>",
+           "tool¦<add key=\"ClearTextPassword\" value=\"«abc»\" />",
+           "tool¦[{\"name\":\"DB_PASSWORD\",\"value\":\"«abc»\"}]",
+           "tool¦{\"password\" : \"«abc»\", \"secret\": «1234»}",
+           "tool¦db:\n  password: «abc»\n  a: b", "tool¦[pypi]\npassword = «abc»\n",
+           "tool¦c = {'token' => '«abc»'}", "make¦TOKEN:=«abc»",
+           "sh¦-c¦echo 'machine h login me password «abc»' >x",
+           "sh¦-c¦printf 'machine h\\nlogin me\\npassword «abc»\\n' >x",
+           "sh¦-c¦cat >x <<E\nmachine h\n login me\n password «abc»\nE",
+           "sh¦-c¦echo \"password «abc»\" >>.netrc", "echo¦machine¦h¦login¦me¦password¦«abc»",
+           "psql¦-c¦ALTER ROLE me WITH PASSWORD '«a b»';",
+           "mysql¦-e¦CREATE USER me IDENTIFIED BY '«abc»'", "echo¦the password is wrong",
+           "std::vector<Token>::push_back(Token&&)", "sh¦-c¦test $token = abc",
+           "tool¦<entry key=\"password\">«abc»</entry><pwd>«01234567»</pwd><a b=\"c\">d</a>",
+           "tool¦<key>password</key>\n<string>«abc»</string><key>name</key><string>x</string>",
+           "mysql¦-e¦SET PASSWORD FOR me = '«abc»'", "gradle¦storePassword '«abc»'",
+           "curl¦-b¦id=«abc»¦-b¦jar", "sh¦-c¦{ echo «abc»; } | docker login --password-stdin",
+           "-[Store setPassword:forUser:]", "<dyn Map<Key = alloc::string::String>>::get");
+}
+
+Test(redact, short_options_of_well_known_programs)
+{
+    EXPECT("dotnet¦nuget¦push¦a.nupkg¦-k¦«abc»", "nuget.exe¦setApiKey¦«abc»", "7z¦a¦-p«abc»¦a.7z",
+           "sh¦-c¦7za x -p'«a b»' a.7z", "rar¦a¦-hp«abc»¦a", "zip¦-rP¦«abc»¦a.zip", "unzip¦-P«abc»",
+           "openssl¦enc¦-k¦«abc»¦-K¦«00ff»", "openssl¦rsa¦-check¦key", "openssl¦passwd¦-6¦«abc»",
+           "openssl¦pkcs12¦-password¦pass:«abc»", "keytool¦-storepasswd¦-new¦«abc»",
+           "signtool.exe¦sign¦/f¦a.pfx¦/p¦«abc»¦a.exe", "gpg¦--passphrase¦«abc»",
+           "ssh-keygen¦-N¦«abc»¦-f¦id", "sqlcmd¦-U¦me¦-P¦«abc»", "ldapsearch¦-w¦«abc»",
+           "smbclient¦-U¦me%«abc»", "lftp¦-u¦me,«abc»", "htpasswd¦-bc¦file¦me¦«abc»",
+           "htpasswd¦-nb¦me¦«abc»", "gh¦secret¦set¦NAME¦-b¦«abc»", "vault¦login¦«abc»",
+           "vault¦kv¦put¦app¦db=«abc»", "kubectl¦create¦secret¦generic¦x¦--from-literal=db=«abc»",
+           "tool¦--name¦DB_PASSWORD¦--value¦«abc»", "poetry¦config¦http-basic.x¦me¦«abc»",
+           "mysqladmin¦-u¦root¦password¦«abc»", "cc¦-MT¦7z¦-pthread¦-pipe¦-pedantic",
+           "make¦-k¦all¦-p¦x", "tar¦-k¦a¦-P¦b");
+}
+
 Test(redact, macros_that_hold_code)
 {
     g_autoptr(redactor) known = redactor_new(NULL, NULL, NULL);
@@ -252,10 +326,11 @@ Test(redact, names)
                            "GIT_CONFIG_KEY_0",
                            "BYPASS"};
     for (size_t i = 0; i < G_N_ELEMENTS(secret); i++)
-        cr_expect(redact_name_is_secret(secret[i], strlen(secret[i])), "%s", secret[i]);
+        cr_expect(redact_suspects(secret[i]), "%s", secret[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
-        cr_expect_not(redact_name_is_secret(plain[i], strlen(plain[i])), "%s", plain[i]);
-    cr_expect_not(redact_name_is_secret("X=TOKEN", 1));
+        cr_expect_not(redact_suspects(plain[i]), "%s", plain[i]);
+    cr_expect_not(redact_suspects("X=TOKEN"));
+    cr_expect(redact_suspects("DATABASE=db://me:abc@host"));
 }
 
 Test(redact, values_from_the_environment)
@@ -277,10 +352,9 @@ Test(redact, values_from_the_environment)
     redactor_learn(known, "LATE_SECRET=came-later");
     expect_with(known, "echo¦«came-later»");
 
-    g_autofree char *path = g_strdup("/tmp/12345678.log");
-    cr_expect(redactor_apply_text(known, &path));
+    g_autofree char *path = redactor_copy(known, "/tmp/12345678.log", TEXT_PATH);
     cr_expect_str_eq(path, "/tmp/" REDACT_PLACEHOLDER ".log");
-    cr_expect_not(redactor_apply_text(known, &path));
+    cr_expect_null(redactor_apply(known, (const char *[]){path, NULL}, TEXT_NAME));
 }
 
 Test(redact, a_value_found_once_is_known_everywhere)
@@ -301,8 +375,32 @@ Test(redact, random_values_of_any_length_and_bytes)
         g_autofree char *variable = g_strconcat("TOKEN=", value->str, NULL);
         redactor_learn(known, variable);
         g_autofree char *text = g_strconcat("1 ", value->str, " 2", NULL);
-        redactor_apply_text(known, &text);
-        cr_assert_str_eq(text, "1 " REDACT_PLACEHOLDER " 2", "length %d", length);
+        g_autofree char *got = redactor_copy(known, text, TEXT_ARGUMENTS);
+        cr_assert_str_eq(got, "1 " REDACT_PLACEHOLDER " 2", "length %d", length);
+    }
+}
+
+Test(redact, encoded_values)
+{
+    g_autoptr(redactor) known = redactor_new((char *[]){"TOKEN=p@ss/w0rd 12", NULL}, NULL, NULL);
+    expect_with(known, "tool¦«p%40ss%2Fw0rd%2012»¦«cEBzcy93MHJkIDEy»¦bWU6«cEBzcy93MHJkIDEy»");
+    expect_with(known, "tool¦YTpw«QHNzL3cwcmQgMTI»=¦OnBA«c3MvdzByZCAxMg»==");
+}
+
+Test(redact, different_paths_stay_different)
+{
+    const char *parts[] = {"/", "a", "first+one", "second+one", "[redacted]", "[redacted-2]", "x7"};
+    char *environment[] = {"A_TOKEN=first+one", "B_TOKEN=second+one", NULL};
+    g_autoptr(redactor) known = redactor_new(environment, (char *[]){"(x7)+", NULL}, NULL);
+    g_free(redactor_copy(known, "/first+one", TEXT_PATH));
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const size_t count = G_N_ELEMENTS(parts);
+    for (size_t i = 0; i < count * count * count; i++) {
+        g_autofree char *path = g_strconcat("/", parts[i % count], parts[i / count % count],
+                                            parts[i / count / count], NULL);
+        char *got = redactor_copy(known, path, TEXT_PATH);
+        cr_assert(!strstr(got, "+one") && !strstr(got, "x7"), "%s", got);
+        cr_assert(g_hash_table_add(seen, got), "%s", path);
     }
 }
 
@@ -327,17 +425,18 @@ Test(redact, no_redactor_changes_nothing)
 Test(redact, huge_repetitive_arguments)
 {
     const char *units[] = {
-        "a",          "=",        ":",      "token=${",   "a://b:",       "key=x ",
-        "-",          "eyJ ",     "'a':\\", "--token ",   "-----BEGIN ",  "\"token: $A",
-        "\xff",       "aaaaaaab", "a:b@",   " /token:$A", " -H token:$A", " -DKEY=a_b",
-        " git config"};
+        "a",           "=",        ":",        "token=${",     "a://b:",       "key=x ",
+        "-",           "eyJ ",     "'a':\\",   "--token ",     "-----BEGIN ",  "\"token: $A",
+        "\xff",        "aaaaaaab", "a:b@",     " /token:$A",   " -H token:$A", " -DKEY=a_b",
+        " git config", "</token>", "echo '",   " login <<a\n", ";pwd={",       " 7z -p'",
+        "echo a|",     " ",        "token = ", "thin:a/",      "printf %s ",   "- a: "};
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
         g_autoptr(redactor) known = redactor_new((char *[]){"TOKEN=aaaaaaaaac", NULL}, NULL, NULL);
         GString *huge = g_string_new(" ");
         while (huge->len < 300000)
             g_string_append(huge, units[i]);
         g_autofree char *text = g_string_free(g_string_append(huge, "\naaaaaaaaac"), FALSE);
-        cr_expect(redactor_apply_text(known, &text));
-        cr_expect(g_str_has_suffix(text, REDACT_PLACEHOLDER), "%s", units[i]);
+        g_autofree char *got = redactor_copy(known, text, TEXT_ARGUMENTS);
+        cr_expect(g_str_has_suffix(got, REDACT_PLACEHOLDER), "%s", units[i]);
     }
 }
