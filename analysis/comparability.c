@@ -31,6 +31,7 @@ static void check_outcomes(struct comparison *self, struct side side)
 /* One side's jobs, and what shows whether it skipped those that only the other side ran. */
 struct census {
     uint32_t jobs, shared;
+    uint32_t compiles;  /* that left an output, unlike the probes of a configure script */
     bool found_outputs; /* most of its compiles replaced an object from before the build */
     bool reused;        /* it read the outputs of jobs that it lacks */
     bool dropped;       /* a job of both sides does without those outputs here, and not there */
@@ -57,15 +58,17 @@ static struct census take_census(const struct comparison *self, bool of_new)
     g_autofree bool *is_needed_there = g_new0(bool, digest_set_text_end(self->set));
     const struct job_change *end = self->jobs + self->job_count;
     struct census census = {0};
-    uint32_t compiles = 0, replacing = 0;
-    mark(is_found, side_latest(of_new ? self->new : self->base)->driver_inputs, true);
+    uint32_t replacing = 0;
+    const struct digest *here = side_latest(of_new ? self->new : self->base);
+    const struct digest *there = side_latest(of_new ? self->base : self->new);
+    mark(is_found, here->driver_inputs, true);
     for (const struct job_change *job = self->jobs; job < end; job++) {
         const struct digest_job *own = of_new ? job->new : job->base;
         if (!own || job->is_drivers)
             continue;
         census.jobs++;
         census.shared += job_change_is_matched(job);
-        compiles += own->is_compile;
+        census.compiles += own->is_compile && own->outputs->count;
         replacing += own->is_compile && own->found_output;
         mark(is_found, own->inputs, true);
         if (job_change_is_matched(job))
@@ -76,6 +79,9 @@ static struct census take_census(const struct comparison *self, bool of_new)
         if (own)
             mark(is_found, own->outputs, false);
     }
+    mark(is_found, here->driver_outputs, false);
+    /* Go's compiles leave no output: its driver moves their results to a cache. */
+    bool found_cache = any_marked(is_found, there->driver_outputs);
     double all_ns = 0, reused_ns = 0;
     uint32_t signs = 0;
     for (const struct job_change *job = self->jobs; job < end; job++) {
@@ -84,7 +90,8 @@ static struct census take_census(const struct comparison *self, bool of_new)
         all_ns += work_ns;
         if (!other || job_change_is_matched(job))
             continue;
-        if (any_marked(is_found, other->outputs)) {
+        bool is_cached = found_cache && other->is_compile && !other->outputs->count;
+        if (is_cached || any_marked(is_found, other->outputs)) {
             reused_ns += work_ns;
             /* One reused file that is no object may be a source that is now generated. */
             signs += other->is_compile ? 2 : 1;
@@ -93,7 +100,7 @@ static struct census take_census(const struct comparison *self, bool of_new)
         }
     }
     census.reused = signs >= 2 && reused_ns >= NOTABLE_SHARE * all_ns;
-    census.found_outputs = 2 * replacing > compiles;
+    census.found_outputs = 2 * replacing > census.compiles;
     return census;
 }
 
@@ -107,9 +114,15 @@ static const char *incremental_sign(const struct census *own, const struct censu
     return NULL;
 }
 
+static bool is_far_fewer(uint32_t own, uint32_t other)
+{
+    return other >= 3 * own && other - own >= (own ? 4 : 1);
+}
+
 static bool is_far_smaller(const struct census *own, const struct census *other)
 {
-    return other->jobs >= 3 * own->jobs && other->jobs - own->jobs >= 4;
+    return is_far_fewer(own->jobs, other->jobs) ||
+           (own->jobs < other->jobs && is_far_fewer(own->compiles, other->compiles));
 }
 
 static void check_jobs(struct comparison *self)

@@ -279,6 +279,18 @@ static void add_reads(struct digester *self, const struct process *process, uint
     }
 }
 
+static void add_writes(struct digester *self, const struct process *process)
+{
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        if (access->op != FILE_WRITE && !access->to)
+            continue;
+        const struct path_note *note = note_path(self, access->to ? access->to : access->path);
+        if (!note->is_ambient)
+            list_add(self, note->id);
+    }
+}
+
 static void digest_files(struct digester *self, const struct job *job, struct digest_job *out)
 {
     for (guint i = 0; i < job->processes->len; i++)
@@ -423,6 +435,11 @@ static void digest_drivers(struct digester *self, const struct jobs *jobs, struc
             add_reads(self, &self->recording->processes[id], UINT32_MAX);
     }
     digest->driver_inputs = list_finish(self);
+    for (uint32_t id = 1; id <= self->recording->process_count; id++) {
+        if (!jobs->job_of[id])
+            add_writes(self, &self->recording->processes[id]);
+    }
+    digest->driver_outputs = list_finish(self);
     digest->cpu_ns += recording_cpu_ns(self->recording);
 }
 

@@ -64,8 +64,8 @@ struct digest {
     bool complete, has_files;
     bool has_cpu; /* false for a .ninja_log, which has wall times only */
     uint32_t gap_count;
-    char *blind_spots[ASPECT_COUNT];     /* from blind_spot() */
-    const struct id_list *driver_inputs; /* what make and the like read */
+    char *blind_spots[ASPECT_COUNT];                      /* from blind_spot() */
+    const struct id_list *driver_inputs, *driver_outputs; /* of make and the like */
     int64_t wall_ns, cpu_ns, critical_path_ns;
     int64_t jobs_ns; /* the lengths of all jobs, summed */
     uint64_t peak_rss_bytes, largest_rss_bytes;

@@ -6,6 +6,7 @@ import shutil
 import socket
 import sys
 
+import projects
 from harness import FIXTURES, Case, main, needs
 from test_diff import SPEND, DiffCase
 
@@ -114,6 +115,31 @@ class CleanOrIncremental(Case):
                     self.build("again", rule, 10, stale)
                     self.assertIn("new build looks incremental", self.gate("clean", "again", 3))
                     self.assertIn("base build looks incremental", self.gate("again", "clean", 3))
+
+
+class RealProjects(Case):
+    def test_every_tool_shows_that_it_started_from_an_earlier_build(self):
+        for name, project in projects.ALL.items():
+            with self.subTest(name):
+                if not all(map(shutil.which, project.tools)):
+                    self.skipTest(f"needs {', '.join(project.tools)}")
+                folder = self.dir / name
+                options = {"cwd": folder, "env": {**self.env, **project.environment(folder)}}
+                for output in ("first", "clean"):
+                    shutil.rmtree(folder, ignore_errors=True)
+                    project.create(folder)
+                    self.record(*project.command, output=self.dir / output, **options)
+                self.record(*project.command, output=self.dir / "idle", **options)
+                source = [f for f in project.files if f.endswith((".c", ".rs", ".go"))][-1]
+                self.write(folder / source, project.files[source] + "// edited\n")
+                self.record(*project.command, output=self.dir / "edited", **options)
+                for base, new, status in (
+                    ("first", "clean", 0),
+                    ("clean", "idle", 3),
+                    ("clean", "edited", 3),
+                    ("edited", "clean", 3),
+                ):
+                    self.buildprof("diff", base, new, "--fail-on", "cpu=900", status=status)
 
 
 class Outliers(DiffCase):
