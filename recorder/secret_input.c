@@ -48,7 +48,7 @@ static bool asks_for_input(const struct pipeline *line, struct range word)
                (equals(line->program, "sudo") && is_option_named(word, "-S")) ||
                (equals(line->program, "gpg") && equals(word, "--import"));
     const char *const *hints = WORDS("pass", "token", "secret", "key");
-    for (; starts_with(option, "-") && *hints; hints++) {
+    for (; option.start && starts_with(option, "-") && *hints; hints++) {
         if (memmem(option.start, length_of(option), *hints, strlen(*hints)))
             return true;
     }

@@ -10,11 +10,11 @@ enum secret_trait {
 };
 
 struct secret_program {
-    const char *names;   /* of the program or its subcommand, with blanks between */
-    const char *letters; /* of its short options that carry a secret */
-    unsigned traits;     /* enum secret_trait */
-    const char *options; /* others that do, with blanks between; or NULL */
-    char divider;        /* if not 0, the value is a user or a name, this, and the secret */
+    const char *names;    /* of the program or its subcommand, with blanks between */
+    const char *letters;  /* of its short options that carry a secret */
+    unsigned long traits; /* enum secret_trait */
+    const char *options;  /* others that do, with blanks between; or NULL */
+    char divider;         /* if not 0, the value is a user or a name, this, and the secret */
 };
 
 enum operands {

@@ -134,7 +134,7 @@ void journal_filter_file(struct journal_filter *filter, struct wire_span file, s
         if (changed) {
             put_records(filter, (struct wire_span){before->data, before->length}, &chunks.records);
             changed = result != WIRE_FIELD || after->length != before->length ||
-                      memcmp(after->data, before->data, after->length) != 0;
+                      (after->data && memcmp(after->data, before->data, after->length) != 0);
         }
         if (changed) {
             chunk_writer_close(&chunks);

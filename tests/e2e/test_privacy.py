@@ -81,7 +81,9 @@ class Secrets(Recording):
         self.env["MY_TOKEN"] = SECRET
         self.write(f"{SECRET}.json", time_trace(OTHER, "[redacted]", f"https://me:{OTHER}@host"))
         for into in ([], ["--into", "build.buildprof"]):
-            self.assert_clean(self.buildprof("import", *into, "-o", "t.buildprof", f"{SECRET}.json"))
+            self.assert_clean(
+                self.buildprof("import", *into, "-o", "t.buildprof", f"{SECRET}.json")
+            )
 
     def test_messages(self):
         self.env["MY_TOKEN"] = SECRET
@@ -91,7 +93,16 @@ class Secrets(Recording):
             ["--", f"./{SECRET}"],
             ["--redact", "CANARY", "--", f"./{OTHER}"],
             ["-o", f"/dev/null/{OTHER}", "--", "true", "--token", OTHER],
-            ["--no-open", "-o", f"{SECRET}.buildprof", "--import", OTHER, "--", "true", f"--token={OTHER}"],
+            [
+                "--no-open",
+                "-o",
+                f"{SECRET}.buildprof",
+                "--import",
+                OTHER,
+                "--",
+                "true",
+                f"--token={OTHER}",
+            ],
             ["report", f"{SECRET}.absent"],
         ):
             printed = self.buildprof(*argv, status=None).stderr
