@@ -1,9 +1,15 @@
 #include "model/background.h"
 
+#include <signal.h>
+
 static void *run(void *data)
 {
     const struct background *background = data;
+    char stack[1 << 16]; /* on which a signal handler can report that memory has run out */
+    stack_t usual;
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, &usual);
     background->work(background->data);
+    sigaltstack(&usual, NULL);
     return NULL;
 }
 

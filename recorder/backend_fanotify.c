@@ -67,11 +67,18 @@ static bool start(struct tracer *tracer, uint64_t *pass, GError **error)
     return true;
 }
 
-static struct path_node *find_node(struct tracer *tracer, const struct task *task,
+static struct path_node *find_node(struct tracer *tracer, const struct task *task, uint64_t mask,
                                    const struct fanotify_event_info_fid *info)
 {
     struct fanotify_state *state = tracer->backend_data;
-    const char *directory = fanotify_mounts_resolve(state->mounts, info);
+    bool moved;
+    const char *directory = fanotify_mounts_resolve(state->mounts, info, &moved);
+    if (moved)
+        emit_gap(
+            tracer, "path", task->tracee->id,
+            "something outside the build renamed the directory that is now %s, so a file that %s "
+            "used there may have had its old name; --backend ptrace is exact here",
+            directory, task->tracee->name);
     if (!directory)
         return NULL;
     const char *name = fanotify_name(info);
@@ -81,6 +88,9 @@ static struct path_node *find_node(struct tracer *tracer, const struct task *tas
     struct path_node *node = resolver_node(tracer->resolver, state->path->str);
     resolver_examine(tracer->resolver, &(struct path_origin){task->tid, task->tid, "/"}, node,
                      RESOLVE_EXISTS);
+    /* The name may have been given to something else since. */
+    if ((node->type == PATH_DIRECTORY) != ((mask & FAN_ONDIR) != 0))
+        resolver_assume(node, mask & FAN_ONDIR ? PATH_DIRECTORY : PATH_FILE);
     return node;
 }
 
@@ -95,7 +105,7 @@ static void on_event(struct tracer *tracer, const struct task *task, uint64_t ma
     }
     if (mask & FAN_ONDIR) /* its removal was a stop */
         mask &= ~(uint64_t)FAN_DELETE;
-    struct path_node *node = entry ? find_node(tracer, task, entry) : NULL;
+    struct path_node *node = entry ? find_node(tracer, task, mask, entry) : NULL;
     const struct tracee *tracee = task->tracee;
     if (!node && mask & (FAN_OPEN | FAN_DELETE))
         emit_gap(tracer, "path", tracee->id,
@@ -105,10 +115,8 @@ static void on_event(struct tracer *tracer, const struct task *task, uint64_t ma
         fanotify_opens_add(
             tracer, state->opens,
             &(struct fanotify_access){mask, tracee, node, file ? file : entry, ts_ns});
-    if (node && mask & FAN_DELETE) {
+    if (node && mask & FAN_DELETE)
         emit_file(tracer, ts_ns, (struct file_event){tracee->id, .op = FILE_UNLINK}, node, NULL);
-        resolver_forget(node);
-    }
 }
 
 static void read_queue(int fd, GString *batch)
@@ -130,6 +138,8 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
         return;
     const GString *batch = state->batch;
     read_queue(tracer->backend_fd, state->batch);
+    resolver_refresh(tracer->resolver);
+    fanotify_mounts_refresh(state->mounts);
     /* The kernel searches the queue for each new event's twin, so a long one slows every open. */
     int64_t span_ms = (tracer->now_ns - state->drained_ns) / NS_PER_MS;
     if (span_ms > 0)

@@ -13,6 +13,8 @@
 #include "recorder/emit.h"
 #include "recorder/inline_log.h"
 #include "recorder/procfs.h"
+#include "recorder/served.h"
+#include "recorder/task_paths.h"
 
 #include <errno.h>
 #include <seccomp.h>
@@ -178,13 +180,13 @@ static bool step_out(struct tracer *tracer, struct task *task, int signal)
 }
 
 /* All threads must see the same directory, and no other process the same memory. */
-static bool may_log(const struct tracer *tracer, const struct task *task)
+static bool may_log(struct tracer *tracer, struct task *task)
 {
     const struct tracee *tracee = task->tracee;
     return emit_is_on(tracer) && !tracer->renaming && !tracee->space->untouchable &&
            tracee->space->tracees == 1 && task->view->users == tracee->tasks.length &&
            !task->view->foreign && !task->view->moving && !task->own_filter &&
-           task_origin(tracer, task).directory;
+           !served_has_begun() && task_paths_directory_is_reachable(tracer, task);
 }
 
 static void mapped(struct tracer *tracer, struct task *task, int64_t address)

@@ -6,24 +6,28 @@
 #include "recorder/inner_tracer.h"
 #include "recorder/launch.h"
 #include "recorder/lifecycle.h"
+#include "recorder/mount_calls.h"
 #include "recorder/outside.h"
 #include "recorder/program.h"
+#include "recorder/uring_calls.h"
 #include "recorder/view_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    FIRST_TAG = 0xb700
-}; /* far from the small numbers that other filters use */
+    FIRST_TAG = 0xb700, /* far from the small numbers that other filters use */
+    RESIZE_RINGS = 33,
+    X32_CALL = 0x40000000,
+};
 
 // clang-format off
 #define PATH(path) {0, ARG(path)}
@@ -41,6 +45,8 @@ static const struct call_spec calls[] = {
     {"openat2",    OPEN, PATH_AT(0), .how = ARG(2)},
     {"creat",      OPEN, PATH(0),    .implied_flags = O_WRONLY | O_CREAT | O_TRUNC},
     {"open_by_handle_at", OPEN,      .flags = ARG(2)},
+    {"open_tree",      CALLS_OPENS, file_calls_open_tree},
+    {"open_tree_attr", CALLS_OPENS, file_calls_open_tree, .number = 467},
 
     {"truncate",   NAMING, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
     {"truncate64", NAMING, PATH(0),                .op = FILE_WRITE, .implied_flags = AT_SYMLINK_FOLLOW},
@@ -60,14 +66,17 @@ static const struct call_spec calls[] = {
 
     {"chdir",      CALLS_OPENS,   view_calls_chdir, PATH(0)},
     {"fchdir",     CALLS_OPENS,   view_calls_chdir},
-    {"mount",      CALLS_CONTROL, view_calls_mount, .flags = ARG(3)},
-    {"umount",     CALLS_NAMES,   view_calls_mount, .implied_flags = MS_REMOUNT},
-    {"umount2",    CALLS_NAMES,   view_calls_mount, .implied_flags = MS_REMOUNT},
-    {"move_mount", CALLS_NAMES,   view_calls_mount},
     {"chroot",     CALLS_CONTROL, view_calls_leave},
-    {"pivot_root", CALLS_CONTROL, view_calls_leave},
-    {"setns",      CALLS_CONTROL, view_calls_unshare, .implied_flags = CLONE_NEWNS},
+    {"fchroot",    CALLS_CONTROL, view_calls_leave, .number = 472},
+    {"setns",      CALLS_CONTROL, view_calls_setns},
     {"unshare",    CALLS_CONTROL, view_calls_unshare, .flags = ARG(0)},
+
+    {"mount",      CALLS_CONTROL, mount_calls_mount},
+    {"umount",     CALLS_CONTROL, mount_calls_unmount},
+    {"umount2",    CALLS_CONTROL, mount_calls_unmount},
+    {"move_mount", CALLS_CONTROL, mount_calls_move},
+    {"pivot_root", CALLS_CONTROL, mount_calls_pivot_root},
+    {"fsopen",     CALLS_CONTROL, mount_calls_fsopen},
 
     {"execve",     CALLS_CONTROL, program_exec_entry, PATH(0)},
     {"execveat",   CALLS_CONTROL, program_exec_entry, PATH_AT(0)},
@@ -77,10 +86,13 @@ static const struct call_spec calls[] = {
     {"ptrace",     CALLS_CONTROL, inner_tracer_ptrace},
     {"wait4",      CALLS_CONTROL, inner_tracer_wait, IF_EQUAL(2, __WALL)},
 
-    {"io_uring_setup", CALLS_NAMES,   outside_io_uring},
-    {"bind",           CALLS_CONTROL, outside_bind},
-    {"listen",         CALLS_CONTROL, outside_listen},
-    {"connect",        CALLS_CONTROL, outside_connect},
+    {"io_uring_setup",    CALLS_NAMES, uring_calls_setup},
+    {"io_uring_enter",    CALLS_NAMES, uring_calls_enter},
+    {"io_uring_register", CALLS_NAMES, uring_calls_register, .only_if = {ARG(1), INT32_MAX, RESIZE_RINGS}},
+
+    {"bind",       CALLS_CONTROL, outside_bind},
+    {"listen",     CALLS_CONTROL, outside_listen},
+    {"connect",    CALLS_CONTROL, outside_connect},
 
     {"seccomp",    CALLS_CONTROL, view_calls_filter, .flags = ARG(1), IF_EQUAL(0, SECCOMP_SET_MODE_FILTER)},
     {"prctl",      CALLS_POLICY,  view_calls_filter,   IF_EQUAL(0, PR_SET_SECCOMP)},
@@ -132,7 +144,7 @@ static int add_rules(scmp_filter_ctx context, unsigned groups, uint64_t pass)
     for (const uint32_t *abi = arch_compat_abis; *abi && !failure; abi++)
         failure = seccomp_arch_add(context, *abi);
     for (size_t i = 0; i < G_N_ELEMENTS(calls) && !failure; i++) {
-        if (calls[i].group & groups)
+        if (calls[i].group & groups && !calls[i].number)
             failure = add_rule(context, &calls[i], pass);
         if (groups & CALLS_TRACES && !failure)
             failure = add_trace_rule(context, &calls[i]);
@@ -140,15 +152,35 @@ static int add_rules(scmp_filter_ctx context, unsigned groups, uint64_t pass)
     return failure;
 }
 
-static int export_filter(scmp_filter_ctx context, struct sock_fprog *filter)
+/* libseccomp refuses a call that it has no name for, so these come before its program. */
+static unsigned short write_numbered_rules(unsigned groups, struct sock_filter *steps)
+{
+    unsigned short count = 0;
+    steps[count++] =
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
+    steps[count++] = (struct sock_filter)BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)X32_CALL);
+    for (uint32_t i = 0; i < G_N_ELEMENTS(calls); i++) {
+        if (!calls[i].number || !(calls[i].group & groups))
+            continue;
+        steps[count++] =
+            (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i].number, 0, 1);
+        steps[count++] =
+            (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_TRACE(FIRST_TAG + i));
+    }
+    return count;
+}
+
+static int export_filter(scmp_filter_ctx context, unsigned groups, struct sock_fprog *filter)
 {
     int pipe_ends[2]; /* the kernel's limit on a filter is half of what a pipe holds */
     if (pipe2(pipe_ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return -errno;
     int failure = seccomp_export_bpf(context, pipe_ends[1]);
     filter->filter = g_new(struct sock_filter, BPF_MAXINSNS);
-    ssize_t size = read(pipe_ends[0], filter->filter, BPF_MAXINSNS * sizeof *filter->filter);
-    filter->len = (unsigned short)(MAX(size, 0) / (ssize_t)sizeof *filter->filter);
+    filter->len = write_numbered_rules(groups, filter->filter);
+    ssize_t size = read(pipe_ends[0], filter->filter + filter->len,
+                        (BPF_MAXINSNS - filter->len) * sizeof *filter->filter);
+    filter->len += (unsigned short)(MAX(size, 0) / (ssize_t)sizeof *filter->filter);
     close(pipe_ends[0]);
     close(pipe_ends[1]);
     return failure;
@@ -159,7 +191,7 @@ bool calls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filte
     scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
     int failure = context ? add_rules(context, groups, pass) : -EINVAL;
     if (!failure)
-        failure = export_filter(context, filter);
+        failure = export_filter(context, groups, filter);
     seccomp_release(context);
     return !failure || error_set(error, "libseccomp: %s", g_strerror(-failure));
 }

@@ -34,6 +34,7 @@ struct call_spec {
     int implied_flags;
     enum file_op op;
     struct call_condition only_if;
+    unsigned number; /* of a call that is newer than libseccomp; it is the same in every ABI */
 };
 
 /** Returns the call that the filter stopped with @tag, or NULL if that is not one of our tags. */

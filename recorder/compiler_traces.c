@@ -4,12 +4,13 @@
 #include "recorder/calls.h"
 #include "recorder/compiler_traces_plan.h"
 #include "recorder/emit.h"
-#include "recorder/file_calls.h"
 #include "recorder/memory.h"
 #include "recorder/procfs.h"
 #include "recorder/startup.h"
+#include "recorder/task_paths.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -199,10 +200,10 @@ static bool is_time_trace(int fd)
 /* It is copied now because the build may overwrite or remove it. */
 static void spool_own_trace(struct tracer *tracer, struct task *task, const char *path)
 {
-    int fd = proc_open_as_thread(task->tid, path);
+    int fd = task_paths_open(tracer, task, path);
     if (fd < 0)
         return;
-    const struct path_node *node = file_calls_resolve(tracer, task, AT_FDCWD, path, RESOLVE_FOLLOW);
+    const struct path_node *node = task_paths_resolve(tracer, task, AT_FDCWD, path, RESOLVE_FOLLOW);
     if (is_time_trace(fd))
         spool_trace(tracer->compiler_traces, task->tracee->id, fd, node ? node->text : path);
     close(fd);

@@ -87,11 +87,6 @@ uint32_t emit_path(struct tracer *tracer, struct path_node *node)
     return node ? node->id : 0;
 }
 
-uint32_t emit_path_text(struct tracer *tracer, const char *path)
-{
-    return path ? emit_path(tracer, resolver_node(tracer->resolver, path)) : 0;
-}
-
 void emit_file(struct tracer *tracer, int64_t ts_ns, struct file_event file, struct path_node *path,
                struct path_node *to)
 {

@@ -22,9 +22,6 @@ uint32_t emit_spawn(struct tracer *tracer, int64_t ts_ns, struct process_spawn s
 /** Returns the id of @node, defining it on first use; 0 for NULL. */
 uint32_t emit_path(struct tracer *tracer, struct path_node *node);
 
-/** As emit_path(), for a canonical path or NULL. */
-uint32_t emit_path_text(struct tracer *tracer, const char *path);
-
 /** Emits @file for @path and @to (or NULL), adding the flags that the type of @path implies. */
 void emit_file(struct tracer *tracer, int64_t ts_ns, struct file_event file, struct path_node *path,
                struct path_node *to);

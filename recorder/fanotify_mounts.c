@@ -3,7 +3,9 @@
 #include "model/error.h"
 #include "recorder/emit.h"
 #include "recorder/machine.h"
+#include "recorder/mounts.h"
 #include "recorder/procfs.h"
+#include "recorder/served.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,13 +19,6 @@ enum {
     MAX_DIRECTORIES = 1 << 16
 };
 
-/* No build keeps its files on these. */
-static const char *const virtual_types[] = {
-    "proc",    "sysfs", "cgroup",      "cgroup2",  "devpts",    "mqueue",     "debugfs",
-    "tracefs", "bpf",   "securityfs",  "pstore",   "configfs",  "fusectl",    "hugetlbfs",
-    "autofs",  "nsfs",  "binfmt_misc", "efivarfs", "selinuxfs", "rpc_pipefs", NULL,
-};
-
 /* No descriptor is kept, since that would stop the build from unmounting. */
 struct mount {
     fsid_t id;
@@ -32,7 +27,15 @@ struct mount {
 
 struct fanotify_mounts {
     GArray *mounts;          /* struct mount; one filesystem may be mounted in several places */
-    GHashTable *directories; /* identity -> path */
+    GHashTable *directories; /* identity -> struct directory */
+    unsigned round;
+};
+
+struct directory {
+    dev_t device;
+    ino_t inode;
+    unsigned round; /* in which it was last found at its path */
+    char path[];
 };
 
 static struct file_handle *handle_of(const struct fanotify_event_info_fid *info)
@@ -51,39 +54,61 @@ GBytes *fanotify_identity(const struct fanotify_event_info_fid *info)
                               (size_t)(fanotify_name(info) - (const char *)&info->fsid));
 }
 
-/* Through a mount of another part of the filesystem, the name that comes back leads elsewhere. */
-static char *resolve_through(const struct mount *mount, struct file_handle *handle)
+static bool is_at_its_path(const struct directory *directory)
 {
+    struct stat info;
+    return served_allows_path(0, NULL, directory->path) && lstat(directory->path, &info) == 0 &&
+           info.st_ino == directory->inode && info.st_dev == directory->device;
+}
+
+/* Through a mount of another part of the filesystem, the name that comes back leads elsewhere. */
+static struct directory *resolve_through(const struct mount *mount, struct file_handle *handle)
+{
+    if (!served_allows_path(0, NULL, mount->folder))
+        return NULL;
     int anchor = open(mount->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int fd = open_by_handle_at(anchor, handle, O_PATH | O_CLOEXEC);
     char path[PATH_MAX];
-    struct stat opened, named;
-    bool found = fd >= 0 && proc_read_link(proc_fd_path(getpid(), fd).text, path) &&
-                 fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
-                 opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
+    struct stat info;
+    bool opened =
+        fd >= 0 && proc_read_link(proc_fd_path(getpid(), fd).text, path) && fstat(fd, &info) == 0;
     close(fd);
     close(anchor);
-    return found ? g_strdup(path) : NULL;
+    if (!opened)
+        return NULL;
+    size_t size = strlen(path) + 1;
+    g_autofree struct directory *directory = g_malloc(sizeof *directory + size);
+    *directory = (struct directory){info.st_dev, info.st_ino};
+    memcpy(directory->path, path, size);
+    return is_at_its_path(directory) ? g_steal_pointer(&directory) : NULL;
 }
 
 const char *fanotify_mounts_resolve(struct fanotify_mounts *mounts,
-                                    const struct fanotify_event_info_fid *info)
+                                    const struct fanotify_event_info_fid *info, bool *moved)
 {
     g_autoptr(GBytes) identity = fanotify_identity(info);
-    char *path = g_hash_table_lookup(mounts->directories, identity);
-    if (path)
-        return path;
-    for (unsigned i = 0; i < mounts->mounts->len && !path; i++) {
+    struct directory *known = g_hash_table_lookup(mounts->directories, identity), *found = NULL;
+    bool current = known && (known->round == mounts->round || is_at_its_path(known));
+    for (unsigned i = 0; i < mounts->mounts->len && !current && !found; i++) {
         const struct mount *mount = &g_array_index(mounts->mounts, struct mount, i);
         if (memcmp(&mount->id, &info->fsid, sizeof mount->id) == 0)
-            path = resolve_through(mount, handle_of(info));
+            found = resolve_through(mount, handle_of(info));
     }
-    if (g_hash_table_size(mounts->directories) >= MAX_DIRECTORIES)
-        fanotify_mounts_forget(mounts);
-    if (path)
+    *moved = known && found;
+    if (found) {
+        if (g_hash_table_size(mounts->directories) >= MAX_DIRECTORIES)
+            fanotify_mounts_forget(mounts);
         g_hash_table_insert(mounts->directories,
-                            g_bytes_new(&info->fsid, g_bytes_get_size(identity)), path);
-    return path;
+                            g_bytes_new(&info->fsid, g_bytes_get_size(identity)), known = found);
+    }
+    if (known) /* one that is gone keeps its last name */
+        known->round = mounts->round;
+    return known ? known->path : NULL;
+}
+
+void fanotify_mounts_refresh(struct fanotify_mounts *mounts)
+{
+    mounts->round++;
 }
 
 void fanotify_mounts_forget(struct fanotify_mounts *mounts)
@@ -107,8 +132,8 @@ static bool events_arrive(struct fanotify_mounts *mounts, int fd, const char *fo
             if (event.pid != getpid() || event.event_len == sizeof event ||
                 memcmp(&newest->id, &info->fsid, sizeof newest->id) != 0)
                 continue;
-            g_autofree char *path = resolve_through(newest, handle_of(info));
-            arrived = g_strcmp0(path, folder) == 0;
+            g_autofree struct directory *found = resolve_through(newest, handle_of(info));
+            arrived = found && strcmp(found->path, folder) == 0;
         }
     }
     return arrived;
@@ -129,14 +154,14 @@ static const char *watch(struct fanotify_mounts *mounts, int fd, uint64_t mask, 
 /* A file that is mounted by itself, as a container's /etc/hosts is, has no directory to go by. */
 static bool is_worth_watching(const struct mntent *entry)
 {
-    return !g_strv_contains(virtual_types, entry->mnt_type) &&
+    return !mounts_is_virtual_type(entry->mnt_type) &&
            g_file_test(entry->mnt_dir, G_FILE_TEST_IS_DIR);
 }
 
 struct fanotify_mounts *fanotify_mounts_new(struct tracer *tracer, int fd, uint64_t mask,
                                             GError **error)
 {
-    struct fanotify_mounts *mounts = g_new(struct fanotify_mounts, 1);
+    struct fanotify_mounts *mounts = g_new0(struct fanotify_mounts, 1);
     mounts->mounts = g_array_new(FALSE, FALSE, sizeof(struct mount));
     mounts->directories =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);

@@ -12,11 +12,17 @@
 struct fanotify_mounts *fanotify_mounts_new(struct tracer *tracer, int fd, uint64_t mask,
                                             GError **error);
 
-/** Returns the path of the directory in @info (valid until the next call), or NULL. */
+/**
+ * Returns the path of the directory in @info (valid until the next call), or NULL. Sets @moved if
+ * it had another when it was last asked for.
+ */
 const char *fanotify_mounts_resolve(struct fanotify_mounts *mounts,
-                                    const struct fanotify_event_info_fid *info);
+                                    const struct fanotify_event_info_fid *info, bool *moved);
 
-/** Says that a directory has been renamed. */
+/** Has each directory's path checked again, when it is next asked for. */
+void fanotify_mounts_refresh(struct fanotify_mounts *mounts);
+
+/** Says that the build has renamed a directory. */
 void fanotify_mounts_forget(struct fanotify_mounts *mounts);
 
 /** Returns the bytes that identify the file of @info on this machine, without copying them. */

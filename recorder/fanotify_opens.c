@@ -4,6 +4,7 @@
 #include "recorder/clock.h"
 #include "recorder/fanotify_mounts.h"
 #include "recorder/file_calls.h"
+#include "recorder/served.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -56,10 +57,8 @@ static void emit_closed(struct tracer *tracer, uint32_t process, struct path_nod
 static void emit_pending(struct tracer *tracer, const struct pending *pending, uint64_t mask)
 {
     struct path_node *node = resolver_node(tracer->resolver, pending->path);
-    if (node->type != pending->type) {
-        node->type = pending->type;
-        resolver_forget(node);
-    }
+    if (node->type != pending->type)
+        resolver_assume(node, pending->type);
     emit_closed(tracer, pending->process, node, pending->ts_ns, mask);
 }
 
@@ -71,7 +70,8 @@ static void emit_unclosed(struct tracer *tracer, const struct pending *pending)
     }
     struct stat info;
     int64_t opened_ns = tracer->session->start_unix_ns + pending->ts_ns;
-    bool changed = stat(pending->path, &info) == 0 && S_ISREG(info.st_mode) &&
+    bool changed = served_allows_path(0, NULL, pending->path) && lstat(pending->path, &info) == 0 &&
+                   S_ISREG(info.st_mode) &&
                    info.st_mtim.tv_sec * NS_PER_S + info.st_mtim.tv_nsec >= opened_ns;
     emit_pending(tracer, pending, changed ? FAN_CLOSE_WRITE : FAN_CLOSE_NOWRITE);
 }

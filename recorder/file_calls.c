@@ -5,26 +5,15 @@
 #include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/memory.h"
+#include "recorder/mounts.h"
 #include "recorder/outside.h"
 #include "recorder/procfs.h"
+#include "recorder/task_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
-
-struct path_node *file_calls_resolve(struct tracer *tracer, struct task *task, int dirfd,
-                                     const char *path, unsigned flags)
-{
-    char directory[PATH_MAX];
-    struct path_origin origin = task_origin(tracer, task);
-    if (path[0] != '/' && dirfd != AT_FDCWD)
-        origin.directory =
-            proc_read_link(proc_fd_path(task->tid, dirfd).text, directory) ? directory : NULL;
-    if (path[0] != '/' && !origin.directory)
-        return NULL;
-    return resolver_resolve(tracer->resolver, &origin, path,
-                            flags | (tracer->sees_names ? 0 : RESOLVE_FRESH), NULL);
-}
 
 static struct path_node *resolve_at(struct tracer *tracer, struct task *task, int dirfd,
                                     uint64_t address, unsigned flags)
@@ -32,7 +21,7 @@ static struct path_node *resolve_at(struct tracer *tracer, struct task *task, in
     char path[PATH_MAX];
     if (!memory_read_string(task->tid, address, path, sizeof path))
         return NULL;
-    return file_calls_resolve(tracer, task, dirfd, path, flags);
+    return task_paths_resolve(tracer, task, dirfd, path, flags);
 }
 
 static int dirfd_of(const struct call *call, struct path_arguments arguments)
@@ -49,7 +38,7 @@ bool file_calls_is_event(int64_t result)
 unsigned file_calls_resolve_flags(const struct finished_open *open)
 {
     return (open->flags & O_NOFOLLOW ? 0 : RESOLVE_FOLLOW) |
-           (open->result >= 0 ? RESOLVE_EXISTS : 0);
+           (open->result >= 0 ? RESOLVE_EXISTS : 0) | (open->in_root ? RESOLVE_INSIDE : 0);
 }
 
 void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct finished_open *open,
@@ -68,6 +57,12 @@ void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct 
         file.op = FILE_READ;
         file.flags = flags & O_DIRECTORY ? FILE_DIRECTORY : 0;
     }
+    /* The name may have been given to something else between the open and the look at it. */
+    bool cannot_be_directory = file.op == FILE_WRITE && !(flags & O_DIRECTORY);
+    if (open->result >= 0 && node->type != PATH_FILE &&
+        (open->entered_ns < node->file_until_ns ||
+         (cannot_be_directory && node->type == PATH_DIRECTORY)))
+        resolver_assume(node, PATH_FILE);
     if (open->result >= 0 && node->type == PATH_FIFO && !(open->flags & O_PATH))
         outside_fifo_opened(tracer, process, node->text, flags & O_ACCMODE);
     /* The open happened somewhere between the two times. Taking the later for a read and the
@@ -81,16 +76,12 @@ void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd,
 {
     if (!file_calls_is_event(open->result) || !emit_is_on(tracer))
         return;
-    char path[PATH_MAX];
-    struct path_node *node;
-    if (open->result >= 0 &&
-        proc_read_link(proc_fd_path(task->tid, (int)open->result).text, path)) {
-        struct path_origin origin = task_origin(tracer, task);
-        node = resolver_node(tracer->resolver, path);
-        resolver_examine(tracer->resolver, &origin, node, RESOLVE_EXISTS);
-    } else {
+    struct path_node *node =
+        open->result < 0
+            ? NULL
+            : task_paths_of_link(tracer, task, proc_fd_path(task->tid, (int)open->result).text);
+    if (!node)
         node = resolve_at(tracer, task, dirfd, address, file_calls_resolve_flags(open));
-    }
     if (node)
         file_calls_emit_open(tracer, task->tracee->id, open, node);
     else if (address || open->result >= 0)
@@ -101,11 +92,14 @@ static void open_returned(struct tracer *tracer, struct task *task, int64_t resu
 {
     const struct call *call = &task->call;
     struct finished_open open = {calls_flags(call), result, call->entered_ns, tracer->now_ns};
-    if (call->spec->how && file_calls_is_event(result) &&
-        !memory_read(task->tid, calls_arg(call->args, call->spec->how, 0), &open.flags,
-                     sizeof open.flags)) {
-        task_unreadable(tracer, task);
-        return;
+    if (call->spec->how && file_calls_is_event(result)) {
+        struct open_how how;
+        if (!memory_read(task->tid, calls_arg(call->args, call->spec->how, 0), &how, sizeof how)) {
+            task_unreadable(tracer, task);
+            return;
+        }
+        open.flags = (int)how.flags;
+        open.in_root = how.resolve & RESOLVE_IN_ROOT;
     }
     file_calls_record_open(tracer, task, dirfd_of(call, call->spec->from),
                            calls_arg(call->args, call->spec->from.path, 0), &open);
@@ -120,6 +114,26 @@ void file_calls_open(struct tracer *tracer, struct task *task)
         task->on_return = open_returned;
 }
 
+static void open_tree_returned(struct tracer *tracer, struct task *task, int64_t result)
+{
+    const struct call *call = &task->call;
+    int flags = O_PATH | (call->args[2] & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
+    struct finished_open open = {flags, result, call->entered_ns, tracer->now_ns};
+    /* The descriptor of a new mount has no path, so the argument is what names it. */
+    struct path_node *node = file_calls_is_event(result)
+                                 ? resolve_at(tracer, task, (int)call->args[0], call->args[1],
+                                              file_calls_resolve_flags(&open))
+                                 : NULL;
+    if (node)
+        file_calls_emit_open(tracer, task->tracee->id, &open, node);
+}
+
+void file_calls_open_tree(struct tracer *tracer, struct task *task)
+{
+    if (emit_is_on(tracer))
+        task->on_return = open_tree_returned;
+}
+
 /* What a call is about to change, resolved while the old names still hold. */
 struct path_change {
     enum path_type from_type, to_type;
@@ -132,15 +146,60 @@ static struct path_node *node_as_it_was(struct tracer *tracer, const char *path,
                                         enum path_type type)
 {
     struct path_node *node = resolver_node(tracer->resolver, path);
-    resolver_forget(node);
-    node->type = type;
+    resolver_assume(node, type);
     return node;
+}
+
+static struct path_node *resolve_argument(struct tracer *tracer, struct task *task,
+                                          struct path_arguments arguments, unsigned flags)
+{
+    const struct call *call = &task->call;
+    return resolve_at(tracer, task, dirfd_of(call, arguments),
+                      calls_arg(call->args, arguments.path, 0), flags);
+}
+
+static struct path_node *resolve_target(struct tracer *tracer, struct task *task)
+{
+    const struct call *call = &task->call;
+    char target[PATH_MAX], path[PATH_MAX];
+    if (!memory_read_string(task->tid, call->args[0], target, sizeof target) ||
+        !memory_read_string(task->tid, calls_arg(call->args, call->spec->to.path, 0), path,
+                            sizeof path))
+        return NULL;
+    return task_paths_target(tracer, task, dirfd_of(call, call->spec->to), path, target);
+}
+
+/* Until @until_ns, a logged open of a name that this call takes away is of the file that had it. */
+static void keep_file_types(struct tracer *tracer, const struct task *task,
+                            const struct path_change *change, int64_t until_ns)
+{
+    enum file_op op = task->call.spec->op;
+    if ((op == FILE_RENAME || op == FILE_UNLINK) && change->from_type == PATH_FILE)
+        resolver_node(tracer->resolver, change->from)->file_until_ns = until_ns;
+    if (op == FILE_RENAME && change->to_type == PATH_FILE)
+        resolver_node(tracer->resolver, change->to)->file_until_ns = until_ns;
 }
 
 struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task)
 {
-    tracer->renaming -= task->change && task->change->moves_names;
+    if (task->change) {
+        tracer->renaming -= task->change->moves_names;
+        keep_file_types(tracer, task, task->change, tracer->now_ns);
+    }
     return g_steal_pointer(&task->change);
+}
+
+static void names_moved(struct tracer *tracer, struct task *task)
+{
+    resolver_accept_changes(tracer->resolver);
+    resolver_accept_changes(tracer->foreign_resolver);
+    /* Setting a new link's owner or times must not make it seem to be someone else's. */
+    if (task->call.spec->op == FILE_SYMLINK) {
+        resolve_argument(tracer, task, task->call.spec->to, 0);
+    } else if (task->call.spec->op == FILE_RENAME) {
+        mounts_renamed();
+        backend_pause_all(tracer);
+    }
 }
 
 static void change_returned(struct tracer *tracer, struct task *task, int64_t result)
@@ -151,57 +210,28 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
         return;
     if (!change) {
         task_unreadable(tracer, task);
-        resolver_forget_all(tracer->resolver);
         return;
     }
     struct file_event file = {.process = task->tracee->id, .op = (uint8_t)call->spec->op};
     struct path_node *from = node_as_it_was(tracer, change->from, change->from_type);
     struct path_node *to = change->to ? node_as_it_was(tracer, change->to, change->to_type) : NULL;
-    if (file.op == FILE_WRITE) { /* mknod has only now given it a type */
-        struct path_origin origin = task_origin(tracer, task);
-        resolver_examine(tracer->resolver, &origin, from, RESOLVE_FRESH);
-    }
+    if (file.op == FILE_WRITE && change->from_type == PATH_ABSENT) /* mknod gave it a type */
+        resolve_argument(tracer, task, call->spec->from, 0);
     emit_file(tracer, call->entered_ns, file, from, to);
     if (to && file.op == FILE_RENAME && calls_flags(call) & RENAME_EXCHANGE)
         emit_file(tracer, call->entered_ns, file, to, from);
-
     if (change->moves_names)
-        resolver_forget_all(tracer->resolver);
-    if (file.op == FILE_RENAME &&
-        (change->from_type == PATH_DIRECTORY || change->to_type == PATH_DIRECTORY)) {
-        view_forget_all(tracer);
-        backend_pause_all(tracer);
-    }
-}
-
-static struct path_node *resolve_argument(struct tracer *tracer, struct task *task,
-                                          struct path_arguments arguments, unsigned flags)
-{
-    const struct call *call = &task->call;
-    struct path_node *node = resolve_at(tracer, task, dirfd_of(call, arguments),
-                                        calls_arg(call->args, arguments.path, 0), flags);
-    struct path_origin origin = task_origin(tracer, task);
-    if (node)
-        resolver_examine(tracer->resolver, &origin, node, RESOLVE_FRESH);
-    return node;
-}
-
-/* A link's target is relative to the folder of the link, not to the process. */
-static struct path_node *resolve_target(struct tracer *tracer, struct task *task,
-                                        const struct path_node *link)
-{
-    char target[PATH_MAX];
-    if (!link || !memory_read_string(task->tid, task->call.args[0], target, sizeof target))
-        return NULL;
-    g_autofree char *folder = g_path_get_dirname(link->text);
-    struct path_origin origin = task_origin(tracer, task);
-    origin.directory = folder;
-    return resolver_resolve(tracer->resolver, &origin, target, 0, NULL);
+        names_moved(tracer, task);
 }
 
 static bool moves_names(enum file_op op, enum path_type type)
 {
     return op == FILE_SYMLINK || type == PATH_LINK || (op == FILE_RENAME && type == PATH_DIRECTORY);
+}
+
+static bool is_unusual(enum path_type type)
+{
+    return type != PATH_FILE && type != PATH_ABSENT;
 }
 
 void file_calls_change(struct tracer *tracer, struct task *task)
@@ -212,9 +242,10 @@ void file_calls_change(struct tracer *tracer, struct task *task)
     const struct call_spec *spec = task->call.spec;
     bool follows = spec->op != FILE_RENAME && calls_flags(&task->call) & AT_SYMLINK_FOLLOW;
     struct path_node *to = spec->to.path ? resolve_argument(tracer, task, spec->to, 0) : NULL;
+    enum path_type to_type = to ? to->type : PATH_ABSENT;
     struct path_node *from =
         spec->op == FILE_SYMLINK
-            ? resolve_target(tracer, task, to)
+            ? resolve_target(tracer, task)
             : resolve_argument(tracer, task, spec->from, follows ? RESOLVE_FOLLOW : 0);
     task->on_return = change_returned;
     g_free(file_calls_take_change(tracer, task));
@@ -227,7 +258,7 @@ void file_calls_change(struct tracer *tracer, struct task *task)
     change->from_type = from->type;
     if (to) {
         change->to = memcpy(change->from + from_size, to->text, to_size);
-        change->to_type = to->type;
+        change->to_type = to_type;
     }
     change->moves_names =
         moves_names(spec->op, change->from_type) || moves_names(spec->op, change->to_type);
@@ -236,6 +267,7 @@ void file_calls_change(struct tracer *tracer, struct task *task)
     tracer->renaming += change->moves_names;
     if (change->moves_names)
         backend_pause_all(tracer);
-    else if (change->from_type == PATH_FIFO)
+    else if (is_unusual(change->from_type) || is_unusual(change->to_type))
         backend_drain_all(tracer);
+    keep_file_types(tracer, task, change, INT64_MAX);
 }

@@ -5,6 +5,9 @@
 
 void file_calls_open(struct tracer *tracer, struct task *task);
 
+/** Handles open_tree, which opens a path as O_PATH does, or makes a mount of it. */
+void file_calls_open_tree(struct tracer *tracer, struct task *task);
+
 /** Handles the entry of a call that renames, links, removes or makes a file without opening it. */
 void file_calls_change(struct tracer *tracer, struct task *task);
 
@@ -16,6 +19,7 @@ struct finished_open {
     int flags;
     int64_t result;
     int64_t entered_ns, returned_ns;
+    bool in_root; /* openat2's RESOLVE_IN_ROOT */
 };
 
 /** Whether an open with this result is an event at all. */
@@ -31,7 +35,3 @@ void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct 
 /** Emits @open by a thread that has been stopped ever since, whose path is at @address. */
 void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,
                             const struct finished_open *open);
-
-/** Resolves a path as a stopped thread would, or returns NULL if its start cannot be read. */
-struct path_node *file_calls_resolve(struct tracer *tracer, struct task *task, int dirfd,
-                                     const char *path, unsigned flags);

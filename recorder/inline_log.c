@@ -4,6 +4,8 @@
 #include "recorder/emit.h"
 #include "recorder/file_calls.h"
 #include "recorder/memory.h"
+#include "recorder/procfs.h"
+#include "recorder/task_paths.h"
 
 #include <fcntl.h>
 
@@ -18,7 +20,8 @@ struct moment {
 struct inline_log {
     struct moment first, latest;
     double ns_per_tick;
-    size_t fetched; /* bytes of entries that are still to be emitted */
+    int64_t unix_offset_ns; /* from our clock to that of file times */
+    size_t fetched;         /* bytes of entries that are still to be emitted */
     char entries[FAST_DATA_SIZE];
 };
 
@@ -50,6 +53,8 @@ struct inline_log *inline_log_new(void)
 static void calibrate(struct inline_log *log)
 {
     log->latest = read_moment();
+    int64_t unix_ns = clock_read_ns(CLOCK_REALTIME);
+    log->unix_offset_ns = unix_ns - clock_now_ns();
     log->ns_per_tick = (double)(log->latest.ns - log->first.ns) /
                        (double)MAX(log->latest.ticks - log->first.ticks, 1);
 }
@@ -62,9 +67,29 @@ static int64_t time_of(const struct tracer *tracer, const struct inline_log *log
     return now_ns - (int64_t)CLAMP(age_ns, 0, (double)now_ns);
 }
 
+/* Returns why a path that was opened at @entered_ns may have led elsewhere then, or NULL. */
+static const char *explain(const struct tracer *tracer, const struct inline_log *log,
+                           const struct path_doubts *doubts, int64_t entered_ns)
+{
+    if (doubts->by_descriptor)
+        return "through a link to one of its descriptors";
+    if (doubts->by_other_mounts)
+        return "through the mounts of another process";
+    int64_t unix_ns = log->unix_offset_ns + tracer->session->start_ns + entered_ns;
+    if (doubts->vanished || doubts->relinked_ns > unix_ns)
+        return "just as something outside the build changed a link or directory on the way";
+    return NULL;
+}
+
+/* One reading of a log. */
+struct batch {
+    struct task *task;
+    struct path_origin origin;
+    bool moved; /* the working directory was renamed, at some time since the last reading */
+};
+
 static void emit_entry(struct tracer *tracer, const struct inline_log *log,
-                       const struct fast_path *fast, const struct path_origin *origin,
-                       const char *bytes)
+                       const struct fast_path *fast, const struct batch *batch, const char *bytes)
 {
     struct fast_entry entry;
     memcpy(&entry, bytes, sizeof entry);
@@ -72,21 +97,37 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
                                  time_of(tracer, log, entry.entered_ticks),
                                  time_of(tracer, log, entry.returned_ticks)};
     const char *path = bytes + FAST_ENTRY_PATH;
-    bool by_descriptor;
-    struct path_node *node = resolver_resolve(tracer->resolver, origin, path,
-                                              file_calls_resolve_flags(&open), &by_descriptor);
-    if (by_descriptor)
+    struct path_doubts doubts;
+    struct path_node *node = resolver_resolve(tracer->resolver, &batch->origin, path,
+                                              file_calls_resolve_flags(&open), &doubts);
+    doubts.vanished |= batch->moved && path[0] != '/';
+    const char *doubt = explain(tracer, log, &doubts, open.entered_ns);
+    if (doubt)
         emit_gap(tracer, "path", fast->owner->id,
-                 "%s opened %s, a link to one of its descriptors, which may have led elsewhere by "
-                 "the time it was looked up; --backend ptrace is exact here",
-                 fast->owner->name, path);
-    file_calls_emit_open(tracer, fast->owner->id, &open, node);
+                 "%s opened %s %s, so it may have been another file than the one recorded; "
+                 "--backend ptrace is exact here",
+                 fast->owner->name, path, doubt);
+    file_calls_emit_open(tracer, fast->owner->id, &open,
+                         task_paths_name(tracer, batch->task, node));
 }
 
-static bool emit_entries(struct tracer *tracer, struct inline_log *log,
-                         const struct fast_path *fast, pid_t tid, size_t size)
+static bool follow_directory(struct fast_path *fast, const struct task *task)
 {
-    const struct path_origin origin = {fast->owner->pid, tid, fast->cwd};
+    char cwd[PATH_MAX];
+    if (task->tracee != fast->owner || !proc_read_link(proc_path(task->tid, "cwd").text, cwd) ||
+        strcmp(cwd, fast->cwd) == 0)
+        return false;
+    g_free(fast->cwd);
+    fast->cwd = g_strdup(cwd);
+    return true;
+}
+
+static bool emit_entries(struct tracer *tracer, struct inline_log *log, struct fast_path *fast,
+                         struct task *task, size_t size)
+{
+    bool moved = follow_directory(fast, task);
+    const struct batch batch = {task, {fast->owner->pid, task->tid, fast->cwd}, moved};
+    resolver_refresh(tracer->resolver);
     calibrate(log);
     for (size_t at = 0; at < size;) {
         const char *path = log->entries + at + FAST_ENTRY_PATH;
@@ -94,7 +135,7 @@ static bool emit_entries(struct tracer *tracer, struct inline_log *log,
         const char *end = memchr(path, '\0', MIN(room, FAST_MAX_PATH));
         if (!end)
             return false;
-        emit_entry(tracer, log, fast, &origin, log->entries + at);
+        emit_entry(tracer, log, fast, &batch, log->entries + at);
         at = (size_t)(end - log->entries + 8) / 8 * 8;
     }
     return true;
@@ -143,7 +184,7 @@ void inline_log_emit(struct tracer *tracer, struct inline_log *log, struct task 
     struct fast_path *fast = task->tracee->space->fast;
     size_t size = log->fetched;
     log->fetched = 0;
-    if (size && emit_is_on(tracer) && !emit_entries(tracer, log, fast, task->tid, size))
+    if (size && emit_is_on(tracer) && !emit_entries(tracer, log, fast, task, size))
         distrust(tracer, fast, task);
 }
 

@@ -7,6 +7,7 @@
 #include "recorder/diagnose.h"
 #include "recorder/emit.h"
 #include "recorder/lifecycle.h"
+#include "recorder/mounts.h"
 #include "recorder/parent.h"
 #include "recorder/procfs.h"
 
@@ -159,7 +160,6 @@ static void assess_filter(struct tracer *tracer, int fired, const GError *build_
     bool stops_opens = tracer->backend->call_groups & CALLS_OPENS;
     bool wants_files = tracer->backend != &backend_processes;
     tracer->filtered = fired == 1 + stops_opens;
-    tracer->sees_names = tracer->filtered && stops_opens;
     if (tracer->filtered)
         return;
     g_autofree char *why = build_error ? g_strdup(build_error->message)
@@ -199,6 +199,7 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     struct session *session = tracer->session;
     const struct recorder_options *options = session->options;
     tracer->has_proc = proc_verify();
+    mounts_start();
     tracer->backend_fd = -1;
     uint64_t pass = 0;
     if (!choose_backend(tracer, &pass))
@@ -250,6 +251,7 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     session->command = pid;
     session->backend = tracer->traced ? tracer->backend->name : "none";
     session->file_events = tracer->backend != &backend_processes;
+    resolver_accept_changes(tracer->resolver);
     session->start_ns = clock_now_ns();
     session->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
     return orders[1];

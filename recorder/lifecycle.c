@@ -8,14 +8,20 @@
 #include "recorder/exec_signals.h"
 #include "recorder/inner_tracer.h"
 #include "recorder/memory.h"
+#include "recorder/mounts.h"
 #include "recorder/procfs.h"
 #include "recorder/program.h"
+#include "recorder/task_paths.h"
 #include "recorder/usage.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+
+#ifndef CLONE_EMPTY_MNTNS
+#define CLONE_EMPTY_MNTNS (1ULL << 37)
+#endif
 
 /* A live parent reports its child within microseconds of being scheduled. */
 #define ORPHAN_NS (2 * NS_PER_S)
@@ -28,7 +34,7 @@ struct early_event {
 static void emit_birth(struct tracer *tracer, struct task *task, uint32_t parent, int64_t ts_ns)
 {
     struct tracee *tracee = task->tracee;
-    uint32_t cwd = emit_path_text(tracer, task_origin(tracer, task).directory);
+    uint32_t cwd = emit_is_on(tracer) ? emit_path(tracer, task_paths_directory(tracer, task)) : 0;
     tracee->id = emit_spawn(tracer, ts_ns,
                             (struct process_spawn){0, parent, tracee->pid, tracee->ppid, cwd});
 }
@@ -129,7 +135,8 @@ static struct task *add_child(struct tracer *tracer, struct task *parent, pid_t 
         elder->has_children = true;
     }
     struct view *view = flags & CLONE_FS ? view_share(parent->view) : view_new(parent->view);
-    if (flags & CLONE_NEWNS) {
+    if (flags & (CLONE_NEWNS | CLONE_EMPTY_MNTNS)) {
+        mounts_inherit(tid, task_mounts(tracer, parent));
         view->foreign = true;
         view->known = false;
     }
@@ -260,7 +267,7 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
         emit_birth(tracer, task, tracee->id, tracer->now_ns);
     }
     tracee->execed = true;
-    tracee->unreadable = false;
+    tracee->unreadable = tracee->uring_reported = false;
     tracee->known.max_rss_bytes = 0;
     if (tracer->compiler_traces)
         compiler_traces_on_exec(tracer, task);

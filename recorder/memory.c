@@ -1,6 +1,7 @@
 #include "recorder/memory.h"
 
 #include "recorder/procfs.h"
+#include "recorder/served.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +27,10 @@ static bool transfer_by_file(pid_t tid, uint64_t address, void *data, size_t siz
 
 static bool transfer(pid_t tid, uint64_t address, void *data, size_t size, bool writing)
 {
+    if (!served_allows_memory(tid, address, size)) {
+        errno = EFAULT;
+        return false;
+    }
     struct iovec local = {data, size};
     struct iovec remote = {(void *)(uintptr_t)address, size};
     ssize_t done = writing ? process_vm_writev(tid, &local, 1, &remote, 1, 0)
@@ -52,8 +57,9 @@ bool memory_force(pid_t tid, const struct memory_patch *patches, size_t count)
     if (fd < 0)
         return false;
     size_t done = 0;
-    while (done < count && pwrite(fd, patches[done].data, patches[done].size,
-                                  (off_t)patches[done].address) == (ssize_t)patches[done].size)
+    while (done < count && served_allows_memory(tid, patches[done].address, patches[done].size) &&
+           pwrite(fd, patches[done].data, patches[done].size, (off_t)patches[done].address) ==
+               (ssize_t)patches[done].size)
         done++;
     close(fd);
     return done == count;

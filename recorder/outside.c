@@ -1,9 +1,10 @@
 #include "recorder/outside.h"
 
 #include "recorder/emit.h"
-#include "recorder/file_calls.h"
 #include "recorder/memory.h"
 #include "recorder/procfs.h"
+#include "recorder/served.h"
+#include "recorder/task_paths.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -59,21 +60,6 @@ struct outside *outside_new(void)
     return outside;
 }
 
-static void io_uring_returned(struct tracer *tracer, struct task *task, int64_t result)
-{
-    if (result >= 0)
-        emit_gap(
-            tracer, "io_uring", task->tracee->id,
-            "%s uses io_uring; files that it opens, renames or removes that way may not be seen",
-            task->tracee->name);
-}
-
-void outside_io_uring(struct tracer *tracer, struct task *task)
-{
-    (void)tracer;
-    task->on_return = io_uring_returned;
-}
-
 /* Where an ABI sends these calls through socketcall, the arguments are elsewhere; a descriptor
  * that is no socket then ends the matter. */
 static bool read_address(const struct task *task, union address *address)
@@ -88,7 +74,7 @@ static char *local_name(struct tracer *tracer, struct task *task, const union ad
     const char *path = address->terminated + offsetof(struct sockaddr_un, sun_path);
     if (!path[0])
         return g_strconcat("@", path + 1, NULL);
-    const struct path_node *node = file_calls_resolve(tracer, task, AT_FDCWD, path, RESOLVE_FOLLOW);
+    const struct path_node *node = task_paths_resolve(tracer, task, AT_FDCWD, path, RESOLVE_FOLLOW);
     return g_strdup(node ? node->text : path);
 }
 
@@ -96,7 +82,7 @@ static char *local_name(struct tracer *tracer, struct task *task, const union ad
 static char *identify(const char *name)
 {
     struct stat info;
-    if (name[0] != '/' || stat(name, &info) < 0)
+    if (name[0] != '/' || !served_allows_path(0, NULL, name) || lstat(name, &info) < 0)
         return g_strdup(name);
     return g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
 }
@@ -126,9 +112,12 @@ void outside_bind(struct tracer *tracer, struct task *task)
 
 void outside_listen(struct tracer *tracer, struct task *task)
 {
-    struct stat info;
-    if (stat(proc_fd_path(task->tid, (int)task->call.args[0]).text, &info) == 0)
-        add_bounded(tracer->outside->listeners, GSIZE_TO_POINTER(info.st_ino));
+    static const char prefix[] = "socket:[";
+    g_autofree char *name =
+        g_file_read_link(proc_fd_path(task->tid, (int)task->call.args[0]).text, NULL);
+    if (name && g_str_has_prefix(name, prefix))
+        add_bounded(tracer->outside->listeners,
+                    GSIZE_TO_POINTER(strtoul(name + strlen(prefix), NULL, 10)));
 }
 
 static bool mentions(const char *name, const char *const *parts)

@@ -5,8 +5,6 @@
 
 struct outside *outside_new(void);
 
-void outside_io_uring(struct tracer *tracer, struct task *task);
-
 /** A server that the build itself started is traced like the rest, so its address is no gap. */
 void outside_bind(struct tracer *tracer, struct task *task);
 void outside_listen(struct tracer *tracer, struct task *task);

@@ -1,10 +1,11 @@
 #include "recorder/procfs.h"
 
+#include "recorder/served.h"
+
 #include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,7 +109,7 @@ bool proc_read_link(const char *link, char *buffer)
         return false;
     buffer[length] = '\0';
     struct stat info;
-    if (g_str_has_suffix(buffer, deleted) && lstat(buffer, &info) < 0)
+    if (g_str_has_suffix(buffer, deleted) && (served_has_begun() || lstat(buffer, &info) < 0))
         buffer[length - (ssize_t)strlen(deleted)] = '\0';
     return true;
 }
@@ -127,20 +128,4 @@ ino_t proc_namespace(pid_t tid, const char *link)
 {
     struct stat info;
     return stat(proc_path(tid, link).text, &info) == 0 ? info.st_ino : 0;
-}
-
-/* A recorder that is root must not put a file in the recording that the build could not read. */
-int proc_open_as_thread(pid_t tid, const char *name)
-{
-    g_autofree char *path =
-        g_strconcat(proc_path(tid, name[0] == '/' ? "root" : "cwd/").text, name, NULL);
-    struct stat info;
-    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
-        return -1;
-    int uid = setfsuid((uid_t)proc_status_field(tid, "Uid:", 10));
-    int gid = setfsgid((gid_t)proc_status_field(tid, "Gid:", 10));
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    setfsgid((gid_t)gid);
-    setfsuid((uid_t)uid);
-    return fd;
 }

@@ -53,6 +53,3 @@ pid_t proc_inner_tid(pid_t tid);
 
 /** Returns a number that identifies one of its namespaces, such as "ns/pid", or 0. */
 ino_t proc_namespace(pid_t tid, const char *link);
-
-/** Opens the regular file @name for reading, as the thread would. Returns -1 on failure. */
-int proc_open_as_thread(pid_t tid, const char *name);

@@ -7,11 +7,12 @@
 #include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/executable.h"
-#include "recorder/file_calls.h"
 #include "recorder/memory.h"
 #include "recorder/procfs.h"
 #include "recorder/redact.h"
 #include "recorder/response_files.h"
+#include "recorder/served.h"
+#include "recorder/task_paths.h"
 #include "recorder/usage.h"
 
 #include <fcntl.h>
@@ -41,6 +42,7 @@ struct programs {
 struct exec_request {
     char **argv;
     char *path;
+    bool resolved; /* path is the file's name, and not what was passed */
 };
 
 struct programs *programs_new(void)
@@ -81,12 +83,9 @@ void program_exec_entry(struct tracer *tracer, struct task *task)
     /* The descriptor may be closed by the exec, so what depends on it is resolved now. */
     int dirfd = (int)calls_arg(call->args, call->spec->from.dirfd, (uint64_t)AT_FDCWD);
     const struct path_node *node =
-        dirfd == AT_FDCWD ? NULL : file_calls_resolve(tracer, task, dirfd, path, RESOLVE_FOLLOW);
-    const char *root = task->view->foreign ? task_origin(tracer, task).root : "/";
-    task->exec->path =
-        g_strdup(!node                                           ? path
-                 : root[1] && g_str_has_prefix(node->text, root) ? node->text + strlen(root)
-                                                                 : node->text);
+        dirfd == AT_FDCWD ? NULL : task_paths_resolve(tracer, task, dirfd, path, RESOLVE_FOLLOW);
+    task->exec->path = g_strdup(node ? node->text : path);
+    task->exec->resolved = node != NULL;
     if (task->tracee->execed)
         usage_read_peak(task);
 }
@@ -164,10 +163,8 @@ static void emit_run(struct tracer *tracer, const struct task *task, struct path
 {
     if (!node)
         return;
-    if (node->type != PATH_FILE) {
-        node->type = PATH_FILE;
-        resolver_forget(node);
-    }
+    if (node->type != PATH_FILE)
+        resolver_assume(node, PATH_FILE);
     struct file_event file = {task->tracee->id, .op = FILE_READ, .flags = FILE_EXECUTED};
     emit_file(tracer, tracer->now_ns, file, node, NULL);
 }
@@ -188,26 +185,29 @@ void program_on_exec(struct tracer *tracer, struct task *task)
     g_auto(GStrv) argv =
         as_passed ? g_steal_pointer(&request->argv) : read_command_line(programs, task->tid);
 
-    char path[PATH_MAX];
     struct proc_path link = proc_path(task->tid, "exe");
-    struct path_node *exe =
-        proc_read_link(link.text, path) ? resolver_node(tracer->resolver, path) : NULL;
+    struct path_node *exe = task_paths_of_link(tracer, task, link.text);
     bool readable = exe != NULL;
     bool scripted = as_passed && runs_by_interpreter(task->tid, argv);
     struct path_node *named = NULL;
     if (request && (scripted || !exe))
-        named = file_calls_resolve(tracer, task, AT_FDCWD, request->path, RESOLVE_FOLLOW);
+        named = request->resolved
+                    ? resolver_node(tracer->resolver, request->path)
+                    : task_paths_resolve(tracer, task, AT_FDCWD, request->path, RESOLVE_FOLLOW);
     struct path_node *script = scripted ? named : NULL;
     if (!exe && !scripted)
         exe = named;
     name_tracee(task->tracee, script ? script : exe, argv);
 
-    struct executable file =
-        executables_examine(programs->executables, readable || !exe ? link.text : exe->text);
+    bool may_look = served_allows_link(task->tid, link.text);
+    struct executable file = {0};
+    if (may_look)
+        file = executables_examine(programs->executables, readable || !exe ? link.text : exe->text);
     g_auto(GStrv) env = read_environment(tracer, task->tid);
-    g_auto(GStrv) expanded = response_files_expand(task->tid, argv);
+    g_auto(GStrv) expanded = response_files_expand(tracer, task, argv);
     if (tracer->compiler_traces)
-        compiler_traces_request(tracer, task, readable ? exe->text : "", argv, expanded);
+        compiler_traces_request(tracer, task, readable && may_look ? exe->text : "", argv,
+                                expanded);
     struct process_exec exec = {
         .process = task->tracee->id,
         .argv = argv,
@@ -215,7 +215,7 @@ void program_on_exec(struct tracer *tracer, struct task *task)
         .env = env,
         .exe = emit_path(tracer, exe),
         .script = emit_path(tracer, script),
-        .cwd = emit_path_text(tracer, task_origin(tracer, task).directory),
+        .cwd = emit_path(tracer, task_paths_directory(tracer, task)),
         .exe_id = (char *)file.id,
     };
     emit(tracer, &(struct event){EVENT_EXEC, tracer->now_ns, .exec = exec});

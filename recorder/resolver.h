@@ -1,7 +1,10 @@
 /*
  * Turns the path that a program passed into an absolute one without symbolic links, as the kernel
- * did, and also for a file that is absent. It remembers what it saw, in bounded memory, so its user
- * says when names change.
+ * did, and also for a file that is absent.
+ *
+ * It works in rounds, each for one origin. A round looks once at each directory that it passes, and
+ * believes what earlier rounds saw in it only if the directory has not changed since. So it follows
+ * every change, whoever made it. Its memory is bounded.
  */
 #pragma once
 
@@ -20,9 +23,18 @@ enum path_type {
 
 /* One per canonical path. Valid until resolver_trim(). */
 struct path_node {
-    uint32_t id; /* the user's; 0 at first */
-    uint32_t epoch;
     enum path_type type;
+
+    /* The user's; 0 at first. */
+    uint32_t id;
+    int64_t file_until_ns;
+
+    /* The resolver's. */
+    uint32_t round, epoch;
+    uint64_t stamp;        /* of a directory's entries, or 0 if a change might not show in it */
+    uint64_t parent_stamp; /* when this was looked at */
+    struct path_node *parent;
+    int64_t relinked_ns;
     char *target; /* of a link */
     char text[];
 };
@@ -37,7 +49,15 @@ struct path_origin {
 enum resolve_flag {
     RESOLVE_FOLLOW = 1 << 0, /* follow a link in the last component too */
     RESOLVE_EXISTS = 1 << 1, /* the file is known to exist, whatever is remembered */
-    RESOLVE_FRESH = 1 << 2,  /* rely on nothing remembered */
+    RESOLVE_INSIDE = 1 << 2, /* the directory is the root, as with openat2's RESOLVE_IN_ROOT */
+};
+
+/* Why an answer may not hold for another moment than this. */
+struct path_doubts {
+    bool by_descriptor;   /* it came through /proc/PID/fd */
+    bool by_other_mounts; /* it came through the root or directory of a process in a sandbox */
+    bool vanished;        /* a directory on the way is gone, though RESOLVE_EXISTS was given */
+    int64_t relinked_ns;  /* a link on the way came, went or changed no later than this Unix time */
 };
 
 struct resolver;
@@ -45,25 +65,32 @@ struct resolver;
 struct resolver *resolver_new(void);
 void resolver_free(struct resolver *resolver);
 
-/**
- * Returns the node of @path. Sets @by_descriptor, if not NULL, when the answer came through
- * /proc/PID/fd and so holds only for this moment.
- */
+/** Starts a round. */
+void resolver_refresh(struct resolver *resolver);
+
+/** Says that the changes to links, directories' names and mounts so far are known, and no doubt. */
+void resolver_accept_changes(struct resolver *resolver);
+
+/** Returns the node of @path. @flags are enum resolve_flag. */
 struct path_node *resolver_resolve(struct resolver *resolver, const struct path_origin *origin,
-                                   const char *path, unsigned flags, bool *by_descriptor);
+                                   const char *path, unsigned flags, struct path_doubts *doubts);
 
 /** Returns the node of a path that is already canonical. Its type may be out of date. */
 struct path_node *resolver_node(struct resolver *resolver, const char *canonical);
 
-/** Brings the type of @node up to date. Of @flags, RESOLVE_EXISTS and RESOLVE_FRESH count. */
+/** Brings the type of @node up to date. Of @flags, only RESOLVE_EXISTS counts. */
 void resolver_examine(struct resolver *resolver, const struct path_origin *origin,
                       struct path_node *node, unsigned flags);
 
-/** Says that the file at @node, which is no link or directory, was removed or replaced. */
-void resolver_forget(struct path_node *node);
+/** Gives @node the type that the caller knows it to have had, until it is next examined. */
+void resolver_assume(struct path_node *node, enum path_type type);
 
-/** Says that a link, a directory's name or a mount has changed. */
-void resolver_forget_all(struct resolver *resolver);
+/**
+ * Returns a path by which the tracer reaches what @origin calls @canonical, for the caller to free;
+ * or NULL if it must not look there (see served.h).
+ */
+char *resolver_route(const struct path_origin *origin, const char *canonical);
 
-/** Frees all nodes if they take too much memory. */
+/** Whether the nodes take too much memory. resolver_trim() then frees them all. */
+bool resolver_is_full(const struct resolver *resolver);
 void resolver_trim(struct resolver *resolver);

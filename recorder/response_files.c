@@ -1,5 +1,6 @@
 #include "recorder/response_files.h"
 
+#include "recorder/task_paths.h"
 #include "recorder/procfs.h"
 #include "recorder/response_readers.h"
 
@@ -15,7 +16,8 @@ enum {
 };
 
 struct expansion {
-    pid_t tid;
+    struct tracer *tracer;
+    struct task *task;
     enum response_syntax syntax;
     bool expects_value; /* the last word was an option of java that takes one */
     bool ended;         /* the rest is for another program */
@@ -26,7 +28,7 @@ struct expansion {
 
 static char *read_file(struct expansion *expansion, const char *name)
 {
-    int fd = expansion->files_left ? proc_open_as_thread(expansion->tid, name) : -1;
+    int fd = expansion->files_left ? task_paths_open(expansion->tracer, expansion->task, name) : -1;
     if (fd < 0)
         return NULL;
     expansion->files_left--;
@@ -98,7 +100,7 @@ static void add_word(struct expansion *expansion, const char *word, unsigned dep
     }
 }
 
-char **response_files_expand(pid_t tid, char **argv)
+char **response_files_expand(struct tracer *tracer, struct task *task, char **argv)
 {
     char **first = argv[0] ? argv + 1 : argv;
     while (*first && **first != '@')
@@ -107,11 +109,11 @@ char **response_files_expand(pid_t tid, char **argv)
         return NULL;
     char exe[PATH_MAX];
     enum response_syntax syntax =
-        response_readers_find(argv, proc_read_link(proc_path(tid, "exe").text, exe) ? exe : "");
+        response_readers_find(argv, proc_read_link(proc_path(task->tid, "exe").text, exe) ? exe : "");
     if (syntax == RESPONSE_NONE)
         return NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    struct expansion expansion = {tid, syntax, .bytes_left = MAX_BYTES, .files_left = MAX_FILES,
+    struct expansion expansion = {tracer, task, syntax, .bytes_left = MAX_BYTES, .files_left = MAX_FILES,
                                   .words = words};
     g_strv_builder_add(words, argv[0]);
     for (char **word = argv + 1; *word; word++)

@@ -1,10 +1,12 @@
 #include "recorder/task.h"
 
 #include "recorder/backend.h"
+#include "recorder/calls.h"
 #include "recorder/compiler_traces.h"
 #include "recorder/emit.h"
 #include "recorder/file_calls.h"
 #include "recorder/machine.h"
+#include "recorder/mounts.h"
 #include "recorder/procfs.h"
 #include "recorder/program.h"
 #include "recorder/waiter.h"
@@ -127,31 +129,34 @@ void view_release(struct view *view)
     g_free(view);
 }
 
-void view_forget_all(const struct tracer *tracer)
-{
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tracer->tasks);
-    for (gpointer task; g_hash_table_iter_next(&iter, NULL, &task);)
-        ((struct task *)task)->view->known = false;
-}
-
-static void read_link_into(pid_t tid, const char *name, char **text)
+static bool read_link_into(pid_t tid, const char *name, char **text)
 {
     char path[PATH_MAX];
-    g_free(*text);
-    *text = proc_read_link(proc_path(tid, name).text, path) ? g_strdup(path) : NULL;
+    if (!proc_read_link(proc_path(tid, name).text, path))
+        return false;
+    if (g_strcmp0(*text, path) != 0) {
+        g_free(*text);
+        *text = g_strdup(path);
+    }
+    return true;
 }
 
+/* Anyone can rename a directory, so the links are read each time. */
 struct path_origin task_origin(const struct tracer *tracer, const struct task *task)
 {
     struct view *view = task->view;
-    if (!view->known && tracer->has_proc) {
-        read_link_into(task->tid, "cwd", &view->cwd);
-        if (view->foreign)
-            read_link_into(task->tid, "root", &view->root);
-        view->known = view->cwd && tracer->sees_names && !view->foreign && !view->moving;
-    }
+    if (read_link_into(task->tid, "cwd", &view->cwd))
+        view->known = tracer->backend->call_groups & CALLS_OPENS && !view->moving;
+    else if (!view->known && tracer->has_proc)
+        g_clear_pointer(&view->cwd, g_free);
+    if (view->foreign)
+        read_link_into(task->tid, "root", &view->root);
     const char *root = view->root ? view->root : "/";
     return (struct path_origin){task->tracee->pid, task->tid, view->cwd,
                                 view->foreign ? root : NULL};
+}
+
+struct mount_table *task_mounts(const struct tracer *tracer, const struct task *task)
+{
+    return mounts_of(task->tid, task_origin(tracer, task).root);
 }

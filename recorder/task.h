@@ -11,7 +11,7 @@ struct view {
     bool foreign;    /* the root or the mounts may differ from the tracer's */
     unsigned moving; /* changes of directory that are under way */
     char *cwd, *root;
-    bool known; /* cwd is up to date */
+    bool known; /* no thread has changed directory since cwd was read */
 };
 
 /* An address space, as shared by CLONE_VM. */
@@ -29,6 +29,7 @@ struct tracee {
     bool execed;
     bool has_children, has_threads; /* or ever had; a leader alone does not count */
     bool unreadable;                /* its memory could not be read, and a gap says so */
+    bool uring_reported;
     GQueue tasks;
     unsigned exiting;
     struct space *space;
@@ -67,10 +68,11 @@ struct task {
     bool own_filter; /* it has a seccomp filter of its own, which might forbid our calls */
 
     struct call call;
-    return_handler on_return;        /* if set, the call stops again at its exit */
-    struct path_change *change;      /* file_calls.c */
-    struct exec_request *exec;       /* program.c */
-    struct arch_regs *diverted_regs; /* backend_inline.c */
+    return_handler on_return;          /* if set, the call stops again at its exit */
+    struct path_change *change;        /* file_calls.c */
+    struct mount_table *former_mounts; /* view_calls.c */
+    struct exec_request *exec;         /* program.c */
+    struct arch_regs *diverted_regs;   /* backend_inline.c */
 
     /* restart.c: a call that was restarted after a signal */
     bool restarting;
@@ -108,9 +110,9 @@ struct view *view_new(const struct view *other);
 struct view *view_share(struct view *view);
 void view_release(struct view *view);
 
-/** Says that the path of every working directory may have changed. */
-void view_forget_all(const struct tracer *tracer);
-
 /** Returns where @task resolves paths from, valid until the next call. The directory may be NULL.
  */
 struct path_origin task_origin(const struct tracer *tracer, const struct task *task);
+
+/** Returns the mounts that @task sees, or NULL if they cannot be read. */
+struct mount_table *task_mounts(const struct tracer *tracer, const struct task *task);

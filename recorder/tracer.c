@@ -22,8 +22,6 @@
 #define TICK_NS (50 * NS_PER_MS)
 #define FLOOD_TICK_NS (2 * NS_PER_MS)
 #define SAMPLE_NS (100 * NS_PER_MS)
-/* Bounds how long a symbolic link that changed outside the build can be resolved wrongly. */
-#define FORGET_NS (10 * NS_PER_S)
 
 /* A round of sampling and draining may take this share of the tracer's time at most. */
 enum {
@@ -105,7 +103,7 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
 struct schedule {
     bool finished;
     int64_t timer_ns; /* its present interval */
-    int64_t drain_ns, tick_ns, sample_ns, forget_ns;
+    int64_t drain_ns, tick_ns, sample_ns;
 };
 
 static void sample(struct tracer *tracer, struct schedule *due)
@@ -125,10 +123,6 @@ static void tick(struct tracer *tracer, struct schedule *due)
     inner_tracer_expire(tracer);
     if (emit_is_on(tracer) && tracer->now_ns >= due->sample_ns)
         sample(tracer, due);
-    if (tracer->now_ns >= due->forget_ns) {
-        resolver_forget_all(tracer->resolver);
-        due->forget_ns = tracer->now_ns + FORGET_NS;
-    }
     emit_flush(tracer, false);
     if (tracer->command_ended && !due->finished &&
         (hurried ||
@@ -149,9 +143,18 @@ static void adjust_timer(const struct tracer *tracer, struct schedule *due)
     due->timer_ns = interval_ns;
 }
 
+/* The nodes know the types of files that logged opens may still be about. */
+static void trim(struct tracer *tracer)
+{
+    if (resolver_is_full(tracer->resolver))
+        backend_drain_all(tracer);
+    resolver_trim(tracer->resolver);
+    resolver_trim(tracer->foreign_resolver);
+}
+
 static void serve(struct tracer *tracer)
 {
-    struct schedule due = {.sample_ns = SAMPLE_NS - TICK_NS / 2, .forget_ns = FORGET_NS};
+    struct schedule due = {.sample_ns = SAMPLE_NS - TICK_NS / 2};
     listen_to_signals();
     for (;;) {
         adjust_timer(tracer, &due);
@@ -175,7 +178,7 @@ static void serve(struct tracer *tracer)
         }
         if (tracer->now_ns >= due.tick_ns)
             tick(tracer, &due);
-        resolver_trim(tracer->resolver);
+        trim(tracer);
     }
     if (!due.finished)
         finish_recording(tracer, false);
@@ -196,6 +199,7 @@ _Noreturn void tracer_main(struct session *session, int notices, int events)
         .early = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .emitter = emitter_new(events),
         .resolver = resolver_new(),
+        .foreign_resolver = resolver_new(),
         .programs = programs_new(),
         .outside = outside_new(),
     };

@@ -25,7 +25,6 @@ struct tracer {
     bool flooded;   /* the back end asks to be drained far more often than usual */
     bool traced, filtered, has_proc;
     bool caller_leads_terminal;
-    bool sees_names;          /* changes of directory and of file names cause stops */
     struct sock_fprog filter; /* as installed in the command */
 
     struct waiter *waiter;
@@ -38,6 +37,8 @@ struct tracer {
 
     struct emitter *emitter; /* NULL once the recording is over */
     struct resolver *resolver;
+    struct resolver *foreign_resolver; /* for threads with another root or other mounts */
+    GHashTable *rings;                 /* uring_calls.c */
     struct programs *programs;
     struct outside *outside;
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */

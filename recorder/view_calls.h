@@ -4,7 +4,7 @@
 #include "recorder/task.h"
 
 void view_calls_chdir(struct tracer *tracer, struct task *task);
-void view_calls_mount(struct tracer *tracer, struct task *task);
+void view_calls_setns(struct tracer *tracer, struct task *task);
 void view_calls_unshare(struct tracer *tracer, struct task *task);
 
 /** It takes another root. */

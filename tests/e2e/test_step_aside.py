@@ -96,11 +96,16 @@ class Gaps(Recording):
         self.assertEqual(self.gap_kinds(), {"unreadable"} if hidden else set())
         self.assertEqual("read in" in self.accesses(), self.sees_files and not hidden)
 
-    def test_io_uring_and_strict(self):
-        status = self.probe("files", "io-uring", flags=["--strict"], status=None).returncode
-        seen = self.sees_files and status != 77  # the kernel may have it switched off
-        self.assertEqual(self.gap_kinds(), {"io_uring"} if seen else set())
-        self.assertEqual(status == 125, seen)
+    def test_io_uring_is_a_gap_only_if_a_file_may_be_missed(self):
+        for use in ("nothing", "open", "poll"):
+            status = self.probe(
+                "files", "io-uring", use, flags=["--strict"], status=None
+            ).returncode
+            self.assertIn(status, (0, 77, 125))  # the kernel may have it switched off
+            missed = self.sees_files and status != 77 and use != "nothing"
+            self.assertEqual(self.gap_kinds(), {"io_uring"} if missed else set())
+            if self.backend != "fanotify":  # which may not be able to watch all of this machine
+                self.assertEqual(status == 125, missed)
 
     def test_servers_outside_the_build_but_not_inside(self):
         client = "import socket as s; s.socket(s.{}).connect({!r})"
@@ -236,18 +241,6 @@ class Privileges(Recording):
                 set(result.stdout.split()) - {"Uid:", "Gid:", "CapPrm:"}, {str(NOBODY), "0" * 16}
             )
             self.plain(self.binary, *FLAGS["fanotify"], "--", "true", status=125)
-
-
-@needs_root
-class FileServers(Recording):
-    @needs("bindfs")
-    def test_a_file_server_inside_the_build(self):
-        self.write("src/prog", "#!/bin/sh\ncat in\n", 0o755)
-        self.mkdir("m")
-        script = "bindfs src m; for i in 1 2; do m/prog & done; wait; umount m"
-        result = self.plain("unshare", "-m", *self.recorder(), "sh", "-c", script, timeout=60)
-        self.assertEqual(result.stdout, "hi\nhi\n")
-        self.assertIn("released", self.gap_kinds())
 
 
 if __name__ == "__main__":

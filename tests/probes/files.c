@@ -3,6 +3,8 @@
 
 #include <linux/io_uring.h>
 #include <linux/openat2.h>
+#include <stdint.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 static void every_call(char **arguments)
@@ -54,12 +56,38 @@ static void by_descriptor(char **arguments)
     CHECK(fexecve(open("/bin/true", O_RDONLY | O_CLOEXEC), argv, environ) == 0);
 }
 
-static void io_uring(char **arguments)
+/* Gives each name to something of another type, just after opening it. */
+static void reused_names(char **arguments)
 {
     (void)arguments;
-    struct io_uring_params parameters = {0};
-    if (syscall(SYS_io_uring_setup, 1, &parameters) < 0)
+    read_file("in");
+    CHECK(close(open("was-written", O_WRONLY | O_CREAT, 0644)) == 0);
+    CHECK(rename("was-written", "other") == 0 && mkdir("was-written", 0755) == 0);
+    CHECK(rename("other", "was-read") == 0 && mkdir("was-folder", 0755) == 0);
+    read_file("was-read");
+    CHECK(unlink("was-read") == 0 && mkdir("was-read", 0755) == 0);
+    read_file("was-folder");
+    CHECK(rmdir("was-folder") == 0);
+}
+
+/* io-uring nothing|open|poll: makes one request of a ring, or sets up one that the kernel polls. */
+static void io_uring(char **arguments)
+{
+    struct io_uring_params p = {.flags = strcmp(arguments[0], "poll") ? 0 : IORING_SETUP_SQPOLL};
+    int ring = (int)syscall(SYS_io_uring_setup, 4, &p);
+    if (ring < 0)
         exit(77);
+    size_t size = p.sq_off.array + p.sq_entries * sizeof(uint32_t);
+    uint32_t *queue = mmap(NULL, size, PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *requests =
+        mmap(NULL, p.sq_entries * sizeof *requests, PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    CHECK(queue != MAP_FAILED && requests != MAP_FAILED);
+    if (strcmp(arguments[0], "open") == 0)
+        requests[3] =
+            (struct io_uring_sqe){IORING_OP_OPENAT, .fd = AT_FDCWD, .addr = (uintptr_t) "in"};
+    queue[p.sq_off.array / sizeof *queue] = 3;
+    queue[p.sq_off.tail / sizeof *queue] = 1;
+    CHECK(syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0) == 1);
 }
 
 /* in-turn FILES OPENS: opens f0, f1, ... round and round, for the benchmark. */
@@ -90,12 +118,9 @@ static void job(char **arguments)
 }
 
 static const struct scene scenes[] = {
-    {"every-call", every_call},
-    {"old-calls", old_calls},
-    {"unnamed", unnamed},
-    {"by-descriptor", by_descriptor},
-    {"io-uring", io_uring},
-    {"in-turn", in_turn},
-    {"job", job},
+    {"every-call", every_call},     {"old-calls", old_calls},
+    {"unnamed", unnamed},           {"by-descriptor", by_descriptor},
+    {"reused-names", reused_names}, {"io-uring", io_uring},
+    {"in-turn", in_turn},           {"job", job},
 };
 PROBE_MAIN(scenes)

@@ -48,11 +48,12 @@ Test(resolver, agrees_with_realpath_on_random_trees_of_links)
         for (int step = 0; step < 600; step++) {
             if (step % 20 == 0) {
                 grow(random, top);
-                resolver_forget_all(resolver);
+                resolver_refresh(resolver);
             }
             g_autofree char *path = random_path(random);
             const char *found =
-                resolver_resolve(resolver, &origin, path, RESOLVE_FOLLOW, NULL)->text;
+                resolver_resolve(resolver, &origin, path, RESOLVE_FOLLOW, &(struct path_doubts){0})
+                    ->text;
             if (!realpath(path, expected))
                 continue;
             cr_assert_str_eq(found, expected, "seed %u: %s", seed, path);
