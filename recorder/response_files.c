@@ -1,8 +1,8 @@
 #include "recorder/response_files.h"
 
-#include "recorder/task_paths.h"
 #include "recorder/procfs.h"
 #include "recorder/response_readers.h"
+#include "recorder/task_paths.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -108,13 +108,13 @@ char **response_files_expand(struct tracer *tracer, struct task *task, char **ar
     if (!*first)
         return NULL;
     char exe[PATH_MAX];
-    enum response_syntax syntax =
-        response_readers_find(argv, proc_read_link(proc_path(task->tid, "exe").text, exe) ? exe : "");
+    enum response_syntax syntax = response_readers_find(
+        argv, proc_read_link(proc_path(task->tid, "exe").text, exe) ? exe : "");
     if (syntax == RESPONSE_NONE)
         return NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    struct expansion expansion = {tracer, task, syntax, .bytes_left = MAX_BYTES, .files_left = MAX_FILES,
-                                  .words = words};
+    struct expansion expansion = {
+        tracer, task, syntax, .bytes_left = MAX_BYTES, .files_left = MAX_FILES, .words = words};
     g_strv_builder_add(words, argv[0]);
     for (char **word = argv + 1; *word; word++)
         add_word(&expansion, *word, 0);
