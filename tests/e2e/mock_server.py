@@ -16,7 +16,8 @@ def serve(case, answer):
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             status, body = answer(self.command, urlsplit(self.path), self.headers, sent)
             self.send_response(status)
-            self.send_header("Content-Type", "application/json")
+            kind = "json" if body.startswith(b"{") else "octet-stream"
+            self.send_header("Content-Type", f"application/{kind}")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
