@@ -19,11 +19,17 @@ void csv_text(const struct csv *csv, const char *raw)
     if (!raw)
         return;
     g_autofree char *text = g_utf8_make_valid(raw, -1);
-    fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", csv->out);
+    fputs(*text && strchr("=+-@\t", *text) ? "\"'" : "\"", csv->out);
     for (const char *at = text; *at; at++) {
-        if (*at == '"')
+        gunichar c = (*at & 0xc0) == 0x80 ? ' ' : g_utf8_get_char(at);
+        if (c == '"')
             putc_unlocked('"', csv->out);
-        putc_unlocked(*at, csv->out);
+        if (g_unichar_iscntrl(c) && c != '\n' && c != '\t') {
+            fprintf(csv->out, "\\x%02x", c);
+            at = g_utf8_next_char(at) - 1;
+        } else {
+            putc_unlocked(*at, csv->out);
+        }
     }
     putc_unlocked('"', csv->out);
 }

@@ -15,7 +15,8 @@ void csv_end_row(const struct csv *csv);
 
 /**
  * Writes @raw in quotes, or a null for NULL. Bytes that are not UTF-8 become U+FFFD. Text that a
- * spreadsheet would run as a formula gains a leading apostrophe.
+ * spreadsheet would run as a formula gains a leading apostrophe. Control characters but newline and
+ * tab are spelled out.
  */
 void csv_text(const struct csv *csv, const char *raw);
 

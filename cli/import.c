@@ -163,7 +163,8 @@ static int run(const struct command *self, char **argv)
     g_autofree char *output = NULL;
     g_autofree char *offset = NULL;
     g_autofree char *run_number = NULL;
-    gboolean sum = FALSE;
+    g_auto(GStrv) redactions = NULL;
+    gboolean sum = FALSE, no_redact = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "the trace to write", "OUT"},
         {"into", 0, 0, G_OPTION_ARG_FILENAME, &into,
@@ -174,6 +175,9 @@ static int run(const struct command *self, char **argv)
          "which run of a .ninja_log: 1 is the first, -1 the last (default)", "N"},
         {"sum", 0, 0, G_OPTION_ARG_NONE, &sum,
          "add the LLVM profiles up, as llvm-profdata merge does"},
+        {"redact", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &redactions,
+         "also hide what matches; repeatable", "REGEX"},
+        {"no-redact", 0, 0, G_OPTION_ARG_NONE, &no_redact, "keep secrets in the inputs"},
         {0},
     };
     g_auto(GStrv) inputs = command_parse(self, options, argv);
@@ -185,6 +189,8 @@ static int run(const struct command *self, char **argv)
     if (offset && !parse_offset(offset, &request.offset_ns))
         return command_misused(self, "--offset takes a time such as 2.5s or 300ms, not '%s'",
                                offset);
+    if (no_redact && redactions)
+        return command_misused(self, "--redact and --no-redact contradict each other");
     gint64 number = 0;
     if (run_number &&
         (!g_ascii_string_to_signed(run_number, 10, -INT_MAX, INT_MAX, &number, NULL) || !number))
@@ -193,9 +199,9 @@ static int run(const struct command *self, char **argv)
     request.options.run = (int)number;
 
     g_autoptr(GError) error = NULL;
-    request.redactor = redactor_new(environ, NULL, NULL);
+    request.redactor = no_redact ? NULL : redactor_new(environ, redactions, &error);
     message_set_redactor(request.redactor);
-    bool ok = check_request(&request, &error) && import_all(&request, &error);
+    bool ok = !error && check_request(&request, &error) && import_all(&request, &error);
     return ok ? STATUS_OK : command_failed(error);
 }
 

@@ -176,7 +176,8 @@ copied, redrawn or imported into. Later versions may add tables, and columns at
 the end.
 
 Values are as in JSON Lines, with 1 and 0 for true and false and an empty field
-for null. *command* is quoted for a shell. Bytes that are not UTF-8 become
+for null. *command* is quoted for a shell. Control characters other than newline
+and tab are spelled out, as in *\\x1b*. Bytes that are not UTF-8 become
 U+FFFD. Text that starts with *=*, *+*, *-*, *@*, a tab or a carriage return
 gains a leading apostrophe, so that no spreadsheet runs it.
 

@@ -72,6 +72,14 @@ spread over the length of the build, and labelled as such.
 	Add the LLVM profiles among the inputs into one, as *llvm-profdata merge*
 	does, leaving out empty files. The sum is attached to no process.
 
+*--redact* _REGEX_
+	Also replace what matches this Perl-compatible expression in the inputs.
+	Repeatable.
+
+*--no-redact*
+	Store the inputs as they are. By default, secrets in them are replaced, as
+	*buildprof-record*(1) does.
+
 *-h*, *--help*
 	Show the options.
 

@@ -85,6 +85,12 @@ class Secrets(Recording):
                 self.buildprof("import", *into, "-o", "t.buildprof", f"{SECRET}.json")
             )
 
+    def test_the_rules_of_import_can_be_changed(self):
+        self.write("log", ninja_log(SECRET, "token=abc"))
+        self.assert_clean(self.buildprof("import", "--redact=CANARY", "-o", "t.buildprof", "log"))
+        self.buildprof("import", "--no-redact", "-o", "t.buildprof", "log")
+        self.assertIn("token=abc", str(self.rows()))
+
     def test_messages(self):
         self.env["MY_TOKEN"] = SECRET
         for argv in (
@@ -176,6 +182,10 @@ class Controls(Recording):
             *(["diff", "base.buildprof", "t.buildprof", "--format", name] for name in formats),
             *(["export", "t.buildprof", "--format", name] for name in exports),
             ["export", "t.buildprof", "--format", "folded", "--stacks", "time-trace"],
+            *(
+                ["export", "t.buildprof", "--format", "csv", "--table", name]
+                for name in ("jobs", "processes")
+            ),
             ["why", "t.buildprof", f"{bad}.o"],
             ["simulate", "t.buildprof", "--touch", f"{bad}.c"],
         ):
