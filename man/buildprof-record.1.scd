@@ -84,8 +84,8 @@ exports and the timeline.
 
 *--no-redact*
 	Store command lines and paths as they are. By default, tokens, passwords
-	and the values of secret-looking variables are replaced before anything is
-	written.
+	and the values of secret-looking variables are replaced in all that is
+	stored.
 
 *--strict*
 	Fail rather than record less: exit 125 without running the command if any

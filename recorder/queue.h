@@ -17,7 +17,7 @@ void queue_free(struct queue *queue);
 
 void queue_send(struct queue *queue, const struct event *event);
 
-/** Sends a "NAME=VALUE" that is to be redacted from all later events, and never stored. */
+/** Sends a "NAME=VALUE" that is to be redacted from all events, and never stored. */
 void queue_send_secret(struct queue *queue, const char *variable);
 
 /** Writes what the pipe will take, or with @wait all. Returns false once the reader has gone. */
