@@ -215,11 +215,11 @@ static int record(const struct settings *s, struct recorder_options *options)
     int outcome = explain(&result, &job, s->argv[0]);
     if (outcome & WRITER_SAVED && !s->quiet)
         viewer_offer(output, s->wait_s, s->no_open || s->run_as);
+    recorder_die_as_command(&result);
     if (s->strict && result.exit_code == 0 && !(outcome & WRITER_SAVED && outcome & WRITER_EXACT)) {
         message("the build succeeded, but --strict was given and the recording is not whole");
         return STATUS_CANNOT_RECORD;
     }
-    recorder_die_as_command(&result);
     return result.exit_code;
 }
 

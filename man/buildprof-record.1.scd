@@ -115,7 +115,8 @@ exports and the timeline.
 
 buildprof exits with the command's own status. If signal _N_ killed the command,
 buildprof saves the recording and then dies of the same signal, which a shell
-shows as 128+_N_. Its own statuses are:
+shows as 128+_N_. It also dies of a SIGINT that comes after the command has ended,
+so that Ctrl-C stops the script that runs it. Its own statuses are:
 
 [- 2
 :[ bad usage

@@ -30,11 +30,11 @@ struct call_spec {
     void (*on_entry)(struct tracer *tracer, struct task *task);
     struct path_arguments from, to;
     uint8_t flags;
-    uint8_t how; /* points to a structure that starts with 64 bits of flags */
+    uint8_t how;     /* points to a structure that starts with 64 bits of flags */
+    uint16_t number; /* of a call that is newer than libseccomp; it is the same in every ABI */
     int implied_flags;
     enum file_op op;
     struct call_condition only_if;
-    unsigned number; /* of a call that is newer than libseccomp; it is the same in every ABI */
 };
 
 /** Returns the call that the filter stopped with @tag, or NULL if that is not one of our tags. */

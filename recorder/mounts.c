@@ -171,6 +171,9 @@ static bool reread(struct mount_table *table, pid_t tid, const char *root)
         all_initial &= mount->initial;
         g_ptr_array_add(mounts, mount);
     }
+    /* A mount that is gone from the table may still hold a working directory. */
+    if (table == known.ours && table->root)
+        known.as_at_start &= all_initial && mounts->len == table->mounts->len;
     set_mounts(table, mounts);
     /* The number is given now, so that the copies of this namespace agree on it. */
     for (unsigned i = 0; i < mounts->len && table != known.ours; i++) {
@@ -179,10 +182,9 @@ static bool reread(struct mount_table *table, pid_t tid, const char *root)
             first->number = ++known.numbers;
         mount->number = first->number;
     }
-    if (table == known.ours)
-        known.as_at_start = all_initial;
-    g_autofree char *former_root = table->root; /* which may be @root */
+    char *former_root = table->root; /* which may be @root */
     table->root = g_strdup(root);
+    g_free(former_root);
     table->generation = known.generation;
     return true;
 }
@@ -303,7 +305,8 @@ static const struct mount *by_link_id(struct mount_table *table, int id)
         MAX_NESTING = 32
     };
     const struct mount *mount = by_id(known.ours, id);
-    const struct mount_table *each = table;
+    mount = mount ? mount : by_id(table, id);
+    const struct mount_table *each = table->original;
     for (int depth = 0; each && !mount && depth < MAX_NESTING; depth++, each = each->original)
         mount = by_id(each, id);
     return mount || !reread(table, table->tid, table->root) ? mount : by_id(table, id);

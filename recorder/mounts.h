@@ -32,7 +32,7 @@ struct mount_table *mounts_of(pid_t tid, const char *root);
 /** Says that @tid is in a new namespace that is a copy of @original. */
 void mounts_inherit(pid_t tid, const struct mount_table *original);
 
-/** Whether the tracer's namespace has nothing that was mounted during the build. */
+/** Whether nothing was mounted or unmounted in the tracer's namespace during the build. */
 bool mounts_are_as_at_start(void);
 
 /**

@@ -123,6 +123,7 @@ static bool follow_command(const struct run *run, const struct relay *relay,
                 relay_signal(relay, &info);
             else if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM)
                 kill(run->tracer, TRACER_HURRY_SIGNAL);
+            result->late_interrupt |= !command_runs && info.ssi_signo == SIGINT;
         } else if (!sources[1].revents) {
             continue;
         } else if (!read_notice(run, &notice)) {
@@ -140,6 +141,15 @@ static bool follow_command(const struct run *run, const struct relay *relay,
     }
 }
 
+/* A command that was itself interrupted has already decided what comes of that. */
+static bool heeds_late_interrupt(const struct session *session)
+{
+    struct sigaction action;
+    sigaction(SIGINT, NULL, &action);
+    return action.sa_handler != SIG_IGN && !sigismember(&session->signal_mask, SIGINT) &&
+           !session->interrupt_signal;
+}
+
 bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
                   struct recorder_result *result, GError **error)
 {
@@ -154,15 +164,17 @@ bool recorder_run(const struct recorder_options *options, recorder_consumer cons
         return false;
 
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* see parent.h */
-    session_close_inherited_pipes(options->consumer_paths);
+    session_close_inherited(options->consumer_paths);
     struct relay relay;
     relay_start(&relay, run.session, run.tracer);
     /* The command waits for this, lest it catch a signal that the witness came too late to see. */
     send(run.notices, "", 1, MSG_NOSIGNAL);
     start_consumer(&run, consumer, data);
+    result->late_interrupt = false;
     bool tracer_stays = follow_command(&run, &relay, result);
     relay_stop(&relay);
 
+    result->heeds_late_interrupt = heeds_late_interrupt(run.session);
     result->exec_error = run.session->exec_error;
     result->consumer_status = W_EXITCODE(EXIT_FAILURE, 0);
     if (run.consumer > 0)
@@ -178,11 +190,15 @@ bool recorder_run(const struct recorder_options *options, recorder_consumer cons
 /* A shell goes on with its script after Ctrl-C unless the command itself died of SIGINT. */
 void recorder_die_as_command(const struct recorder_result *result)
 {
-    if (!result->signal)
+    sigset_t pending;
+    sigpending(&pending);
+    bool interrupted = result->late_interrupt || sigismember(&pending, SIGINT);
+    int signal = interrupted && result->heeds_late_interrupt ? SIGINT : result->signal;
+    if (!signal)
         return;
     prctl(PR_SET_DUMPABLE, 0); /* a core of ours would replace the command's */
-    sigaction(result->signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    kill(getpid(), result->signal);
-    sigset_t set = relay_signal_set(result->signal);
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    kill(getpid(), signal);
+    sigset_t set = relay_signal_set(signal);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }

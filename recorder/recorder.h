@@ -38,7 +38,7 @@ struct recorder_options {
     struct redactor *redactor;    /* or NULL */
     int trace_spool;              /* an empty file to collect compiler traces in, or 0 for none */
     char **labels;
-    char **consumer_paths; /* what the consumer will open, in case it is an inherited pipe */
+    char **consumer_paths; /* what the consumer will open, in case it is an inherited descriptor */
     const char *version;
 };
 
@@ -69,18 +69,22 @@ struct recorder_result {
     int exec_error;      /* the errno that kept it from running, or 0 */
     int consumer_status; /* as from waitpid */
     bool tracer_died;    /* and took the command with it */
+    bool late_interrupt, heeds_late_interrupt; /* for recorder_die_as_command() */
 };
 
 /**
  * Runs the command, and returns when both it and @consumer have ended. Fails only before the
  * command has run. The command inherits this process's state, so change none before. All signals
- * are left blocked, so that a late one cannot replace the command's status, and inherited pipes
- * other than standard error are left closed.
+ * are left blocked, so that a late one cannot replace the command's status, and inherited
+ * descriptors other than standard error are left closed.
  */
 bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
                   struct recorder_result *result, GError **error);
 
-/** Dies of the signal that killed the command, without a core dump. Returns if there was none. */
+/**
+ * Dies of the signal that killed the command, without a core dump, or of a SIGINT that came too
+ * late for the command. Returns if there was neither.
+ */
 void recorder_die_as_command(const struct recorder_result *result);
 
 /**

@@ -58,12 +58,19 @@ static bool is_named(const struct stat *file, char *const *paths)
     return false;
 }
 
-void session_close_inherited_pipes(char *const *paths)
+/* Returns a number above that of every open descriptor. */
+static int descriptor_bound(void)
 {
-    for (int fd = 0; fd < FD_SETSIZE; fd++) {
+    return MAX((int)proc_status_field(getpid(), "FDSize:", 10), FD_SETSIZE);
+}
+
+/* A path may lead through a folder's descriptor, so those stay. */
+void session_close_inherited(char *const *paths)
+{
+    for (int fd = 0, bound = descriptor_bound(); fd < bound; fd++) {
         struct stat info;
         if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && fstat(fd, &info) == 0 &&
-            (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode)) && !is_named(&info, paths))
+            !S_ISDIR(info.st_mode) && !is_named(&info, paths))
             close(fd);
     }
     session_reserve_descriptors();

@@ -56,10 +56,10 @@ void session_note_signal(struct session *session, int signal);
 void session_reserve_descriptors(void);
 
 /**
- * Closes the pipes and sockets that this process inherited, but for standard error and any that one
- * of @paths names, so that they close when the command closes them.
+ * Closes the descriptors that this process inherited, but for standard error and any
+ * that one of @paths names, so that they close, and their locks go, when the command closes them.
  */
-void session_close_inherited_pipes(char *const *paths);
+void session_close_inherited(char *const *paths);
 
 /** Closes every descriptor but the @count in @keep, and points the standard ones at /dev/null. */
 void session_close_descriptors(const int *keep, size_t count);

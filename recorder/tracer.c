@@ -11,6 +11,7 @@
 #include "recorder/parent.h"
 #include "recorder/program.h"
 #include "recorder/stops.h"
+#include "recorder/uring_calls.h"
 #include "recorder/usage.h"
 
 #include <fcntl.h>
@@ -92,6 +93,7 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
     backend_drain_all(tracer);
     backend_stop(tracer);
     usage_sample(tracer);
+    uring_calls_check(tracer);
     lifecycle_abandon_all(tracer);
     outside_report(tracer);
     tracer->end.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -121,6 +123,7 @@ static void tick(struct tracer *tracer, struct schedule *due)
     due->tick_ns = tracer->now_ns + TICK_NS / 2;
     lifecycle_adopt_orphans(tracer);
     inner_tracer_expire(tracer);
+    uring_calls_check(tracer);
     if (emit_is_on(tracer) && tracer->now_ns >= due->sample_ns)
         sample(tracer, due);
     emit_flush(tracer, false);

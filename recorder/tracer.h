@@ -39,6 +39,7 @@ struct tracer {
     struct resolver *resolver;
     struct resolver *foreign_resolver; /* for threads with another root or other mounts */
     GHashTable *rings;                 /* uring_calls.c */
+    GPtrArray *polled_rings;           /* likewise */
     struct programs *programs;
     struct outside *outside;
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */

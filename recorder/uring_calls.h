@@ -9,3 +9,6 @@
 void uring_calls_setup(struct tracer *tracer, struct task *task);
 void uring_calls_enter(struct tracer *tracer, struct task *task);
 void uring_calls_register(struct tracer *tracer, struct task *task);
+
+/** Looks at the rings that the kernel polls. Call it often, and before the recording ends. */
+void uring_calls_check(struct tracer *tracer);

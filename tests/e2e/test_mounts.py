@@ -114,6 +114,11 @@ class Roots(Paths):
         self.mounting("sh", "-c", "cd m; mount --bind ../d ../m; : >new; mv new old; cat ../m/f")
         self.assert_exact("write m/new", "rename m/new m/old", "read d/f")
 
+    def test_a_working_directory_on_a_detached_mount_is_a_gap(self):
+        for use in (": <f", "cat absent", "rm f"):
+            self.mounting("sh", "-c", f"mount --bind d m; cd m; umount -l ../m; {use}; :")
+            self.assertEqual(self.gap_kinds(), {"path"}, use)
+
     def test_the_new_mount_calls(self):
         self.mounting(self.probes / "mounts", "tree")
         self.assert_exact("read d", "read d/f", "write m/under", "unlink m/under")

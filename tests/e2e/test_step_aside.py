@@ -97,12 +97,12 @@ class Gaps(Recording):
         self.assertEqual("read in" in self.accesses(), self.sees_files and not hidden)
 
     def test_io_uring_is_a_gap_only_if_a_file_may_be_missed(self):
-        for use in ("nothing", "open", "poll"):
+        for use in ("nothing", "open", "poll", "idle"):
             status = self.probe(
                 "files", "io-uring", use, flags=["--strict"], status=None
             ).returncode
             self.assertIn(status, (0, 77, 125))  # the kernel may have it switched off
-            missed = self.sees_files and status != 77 and use != "nothing"
+            missed = self.sees_files and status != 77 and use in ("open", "poll")
             self.assertEqual(self.gap_kinds(), {"io_uring"} if missed else set())
             if self.backend != "fanotify":  # which may not be able to watch all of this machine
                 self.assertEqual(status == 125, missed)

@@ -1,5 +1,6 @@
 """The build inherits, sees and does what it would with no recorder."""
 
+import fcntl
 import os
 import pty
 import re
@@ -188,6 +189,27 @@ class SameToTheCaller(Recording):
         self.write("go", "")
         self.assertEqual(recording.wait(), 0)
 
+    def test_a_lock_goes_when_the_command_closes_its_file(self):
+        script = 'ulimit -n 2000; exec 1500<in; flock 1500; exec "$@"'
+        self.become += ["bash", "-c", script, "-"]
+        recording = self.start("bash", "-c", "exec 1500<&-; echo; read x", stdin=subprocess.PIPE)
+        recording.stdout.readline()
+        with open(self.dir / "in") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        recording.communicate("\n")
+
+    def test_ctrl_c_after_the_command_has_ended_is_not_swallowed(self):
+        for handling, status in (("--default-signal", -signal.SIGINT), ("--ignore-signal=INT", 0)):
+            self.become += ["env", handling]
+            script = "sleep 100 >/dev/null 2>&1 & echo $$"
+            recording = self.start("sh", "-c", script, flags=["--detach-after-exit", "100"])
+            command = Path("/proc", recording.stdout.readline().strip())
+            until(lambda command=command: not command.exists(), "the command to be reaped")
+            os.killpg(recording.pid, signal.SIGINT)
+            self.assertEqual(recording.wait(), status)
+            os.killpg(recording.pid, signal.SIGKILL)
+            self.assertTrue(self.build_row()["complete"])
+
     def test_a_message_that_nobody_reads_does_not_keep_the_build_from_running(self):
         unread, end = os.pipe()
         os.close(unread)
@@ -197,7 +219,9 @@ class SameToTheCaller(Recording):
         script = "grep -E '^(Sig(Blk|Pnd)|ShdPnd)' /proc/self/status; exit 3"
         recording = self.start("sh", "-c", script, stderr=end)
         os.close(end)
-        self.assertEqual(recording.communicate()[0], self.plain("sh", "-c", script, status=3).stdout)
+        self.assertEqual(
+            recording.communicate()[0], self.plain("sh", "-c", script, status=3).stdout
+        )
         self.assertEqual(recording.returncode, 3)
 
 

@@ -3,6 +3,7 @@
 
 #include <linux/io_uring.h>
 #include <linux/openat2.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -70,10 +71,13 @@ static void reused_names(char **arguments)
     CHECK(rmdir("was-folder") == 0);
 }
 
-/* io-uring nothing|open|poll: makes one request of a ring, or sets up one that the kernel polls. */
+/* io-uring nothing|open|poll|idle: makes one request of a ring; or sets up one that the kernel
+ * polls, and queues a request with no call, or none. */
 static void io_uring(char **arguments)
 {
-    struct io_uring_params p = {.flags = strcmp(arguments[0], "poll") ? 0 : IORING_SETUP_SQPOLL};
+    bool idle = strcmp(arguments[0], "idle") == 0,
+         polled = idle || strcmp(arguments[0], "poll") == 0;
+    struct io_uring_params p = {.flags = polled ? IORING_SETUP_SQPOLL : 0};
     int ring = (int)syscall(SYS_io_uring_setup, 4, &p);
     if (ring < 0)
         exit(77);
@@ -86,8 +90,8 @@ static void io_uring(char **arguments)
         requests[3] =
             (struct io_uring_sqe){IORING_OP_OPENAT, .fd = AT_FDCWD, .addr = (uintptr_t) "in"};
     queue[p.sq_off.array / sizeof *queue] = 3;
-    queue[p.sq_off.tail / sizeof *queue] = 1;
-    CHECK(syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0) == 1);
+    queue[p.sq_off.tail / sizeof *queue] = !idle;
+    CHECK(polled || syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0) == 1);
 }
 
 /* in-turn FILES OPENS: opens f0, f1, ... round and round, for the benchmark. */
