@@ -37,6 +37,7 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 # calls would show in their recordings.
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(common INTERFACE BUILDPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(common INTERFACE PkgConfig::GLIB m)
 if(BUILDPROF_SANITIZE OR BUILDPROF_FUZZ)
   target_compile_options(common INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -47,14 +48,18 @@ if(BUILDPROF_FUZZ)
   target_compile_options(common INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
-# Makes one library of the C files in the calling folder.
+# Makes one library of the C files in and below the calling folder, less those that match EXCLUDE.
 function(buildprof_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" EXCLUDE "")
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+  if(library_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${library_EXCLUDE})
+  endif()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC common)
 endfunction()
 
-foreach(folder model tracefmt recorder importers analysis cli man completions)
+foreach(folder base model tracefmt recorder importers analysis timeline render cli man completions)
   add_subdirectory(${folder})
 endforeach()
 if(BUILD_TESTING)

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
 #include "cli/suggestion.h"
-#include "cli/text.h"
-#include "recorder/redact.h"
+#include "recorder/redact/redact.h"
+#include "render/terminal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

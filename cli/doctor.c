@@ -1,10 +1,10 @@
 /* Finds out what works on this machine by trying it: each back end records a small command. */
 #include "cli/command.h"
-#include "cli/text.h"
-#include "recorder/account.h"
-#include "recorder/diagnose.h"
-#include "recorder/procfs.h"
 #include "recorder/recorder.h"
+#include "recorder/sys/diagnose.h"
+#include "recorder/sys/privileges.h"
+#include "recorder/sys/procfs.h"
+#include "render/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -11,8 +11,8 @@
 #include "cli/commands.h"
 #include "cli/out_of_memory.h"
 #include "cli/suggestion.h"
-#include "cli/text.h"
-#include "recorder/account.h"
+#include "recorder/sys/privileges.h"
+#include "render/terminal.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 /* Explains one file or job: where it came from, who used it, and why it started when it did. */
-#include "analysis/plan.h"
-#include "analysis/redirection.h"
+#include "analysis/graph/step_graph.h"
+#include "analysis/jobs/redirection.h"
+#include "base/error.h"
 #include "cli/command.h"
-#include "cli/output.h"
-#include "cli/page.h"
+#include "cli/io/output.h"
+#include "cli/io/recording_file.h"
 #include "cli/path_argument.h"
-#include "cli/save.h"
-#include "cli/text.h"
-#include "model/error.h"
+#include "render/page.h"
+#include "render/terminal.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "importers/cursor.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "importers/input.h"
-#include "model/profile.h"
+#include "model/profile/profile.h"
 
 struct cursor {
     const uint8_t *file;

@@ -6,9 +6,9 @@
  *
  * An interrupt handler may allocate between two frames, so unfinished operations form stacks.
  */
+#include "base/error.h"
 #include "importers/cursor.h"
 #include "importers/importer.h"
-#include "model/error.h"
 
 #include <inttypes.h>
 

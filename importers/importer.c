@@ -1,6 +1,6 @@
 #include "importers/importer.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <string.h>
 

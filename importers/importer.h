@@ -5,7 +5,7 @@
 #pragma once
 
 #include "importers/input.h"
-#include "model/profile.h"
+#include "model/profile/profile.h"
 
 struct import_options {
     /* Which run of a .ninja_log: 1 is the first, -1 (or 0) the last, -2 the one before that. */

@@ -1,6 +1,6 @@
 #include "importers/input.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 #include <fcntl.h>
 #include <string.h>

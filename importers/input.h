@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/byte_stream.h"
+#include "base/byte_stream.h"
 
 enum {
     INPUT_HEAD_SIZE = 1 << 16,

@@ -3,8 +3,8 @@
  * walked here and json-c is given one event at a time, since its tree of a whole file would take
  * some thirty times the file's size.
  */
+#include "base/error.h"
 #include "importers/importer.h"
-#include "model/error.h"
 
 #include <json.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "importers/xml_stream.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 enum {
     BLOCK_SIZE = 1 << 17

@@ -1,6 +1,6 @@
 #include "model/recording.h"
 
-#include "model/profile.h"
+#include "model/profile/profile.h"
 
 static void clear_gap(void *element)
 {

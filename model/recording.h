@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "base/string_table.h"
 #include "model/event.h"
-#include "model/string_table.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 #include "model/recording_builder.h"
 
-#include "model/accesses.h"
-#include "model/error.h"
+#include "base/error.h"
+#include "model/access_folding.h"
 
 /* Limits far above any build, which keep sums of times and sizes from overflowing. */
 #define MAX_TIME_NS (INT64_C(1) << 55) /* over a year */

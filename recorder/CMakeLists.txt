@@ -7,6 +7,6 @@ if(NOT arch_sources)
                       "what a processor needs")
 endif()
 
-buildprof_library(recorder)
+buildprof_library(recorder EXCLUDE "^arch/")
 target_sources(recorder PRIVATE ${arch_sources})
 target_link_libraries(recorder PUBLIC model PkgConfig::SECCOMP PkgConfig::CAP)

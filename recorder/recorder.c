@@ -1,9 +1,9 @@
 #include "recorder/recorder.h"
 
-#include "model/error.h"
-#include "recorder/relay.h"
-#include "recorder/stream.h"
-#include "recorder/tracer.h"
+#include "base/error.h"
+#include "recorder/events/writer_process.h"
+#include "recorder/signal_relay.h"
+#include "recorder/tracer/tracer.h"
 
 #include <fcntl.h>
 #include <poll.h>

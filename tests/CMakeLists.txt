@@ -14,9 +14,9 @@ set(test_environment
     ASAN_OPTIONS=abort_on_error=1
     UBSAN_OPTIONS=print_stacktrace=1)
 
-# Makes a program of each C file that matches PATTERN, in the build folder of the same name.
+# Makes a program of each C file below FOLDER that matches PATTERN, in the build's FOLDER.
 function(buildprof_programs folder pattern targets_variable)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/${pattern})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/${pattern})
   set(targets)
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)

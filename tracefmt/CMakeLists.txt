@@ -8,12 +8,12 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(OUTPUT ${generated}/journal.pb-c.c ${generated}/journal.pb-c.h
                    COMMAND ${PROTOC_C} --c_out=${generated} journal.proto
-                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-                   DEPENDS journal.proto)
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/journal
+                   DEPENDS journal/journal.proto)
 
 buildprof_library(tracefmt)
 target_sources(tracefmt PRIVATE ${generated}/journal.pb-c.c)
 target_include_directories(tracefmt SYSTEM PUBLIC ${generated})
 target_link_libraries(tracefmt PUBLIC model PkgConfig::ZLIB PkgConfig::PROTOBUF_C
                                       ${DEFLATE_LIBRARY})
-install(FILES journal.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/buildprof)
+install(FILES journal/journal.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/buildprof)

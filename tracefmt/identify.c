@@ -1,6 +1,6 @@
 #include "tracefmt/identify.h"
 
-#include "model/error.h"
+#include "base/error.h"
 #include "tracefmt/arena.h"
 #include "tracefmt/container.h"
 

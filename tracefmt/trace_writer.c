@@ -1,8 +1,8 @@
 #include "tracefmt/trace_writer.h"
 
 #include "tracefmt/container.h"
-#include "tracefmt/perfetto_writer.h"
-#include "tracefmt/profile_writer.h"
+#include "tracefmt/journal/profile_writer.h"
+#include "tracefmt/perfetto/writer.h"
 
 struct trace_writer {
     FILE *stream;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/recording.h"
-#include "model/timeline.h"
+#include "model/timeline_sink.h"
 #include "tracefmt/progress.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "recorder/arch/fast_open.h"
 #include "recorder/arch/x86_64_sites.h"
-#include "recorder/memory.h"
-#include "recorder/procfs.h"
+#include "recorder/sys/procfs.h"
+#include "recorder/sys/tracee_memory.h"
 
 #include <fcntl.h>
 #include <glib.h>

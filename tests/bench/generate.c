@@ -5,8 +5,8 @@
  *
  * Prints, as JSON, what was written and the CPU time that the journal's writer took.
  */
-#include "cli/json.h"
-#include "tracefmt/journal_writer.h"
+#include "render/json.h"
+#include "tracefmt/journal/writer.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-"""`buildprof diff` on real recordings. tests/unit/test_comparison.c has the statistics."""
+"""`buildprof diff` on real recordings. tests/unit/analysis/test_comparison.c has the statistics."""
 
 import json
 import shutil

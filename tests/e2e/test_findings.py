@@ -1,6 +1,6 @@
 """Each finding fires on a real build that has its fault, and stays silent on the mended build.
 
-Those that depend on the machine's cores or memory are in tests/unit/test_findings.c.
+Those that depend on the machine's cores or memory are in tests/unit/analysis/test_findings.c.
 """
 
 import json

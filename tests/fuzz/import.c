@@ -1,8 +1,8 @@
 /* Takes whatever an importer accepts the rest of its way: stored, drawn, read back and exported. */
-#include "cli/export.h"
-#include "cli/save.h"
+#include "cli/export/export.h"
+#include "cli/io/recording_file.h"
 #include "tests/support/fuzz_importer.h"
-#include "tracefmt/reader.h"
+#include "tracefmt/trace_reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* Also tries what is done with a profile once it is read: summing it, and converting its names. */
-#include "importers/profdata_sum.h"
-#include "model/symbol.h"
+#include "importers/profdata/sum.h"
+#include "model/profile/demangle.h"
 #include "tests/support/fuzz_importer.h"
 
 static void use(const struct profile *part)

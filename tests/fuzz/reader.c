@@ -3,12 +3,12 @@
  * Checksums would stop nearly every change inside a chunk, so an input that is not a recording is
  * taken as the records of one chunk, and the mutator turns recordings into such inputs.
  */
-#include "tracefmt/reader.h"
-#include "analysis/graph.h"
-#include "cli/export.h"
-#include "cli/save.h"
+#include "analysis/graph/graph.h"
+#include "cli/export/export.h"
+#include "cli/io/recording_file.h"
 #include "tracefmt/container.h"
 #include "tracefmt/identify.h"
+#include "tracefmt/trace_reader.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The input is a command, with NUL between arguments. No form of it may let a known secret by. */
-#include "recorder/redact.h"
+#include "recorder/redact/redact.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* The graph of a synthetic build, with its edges spelled out for comparison. */
 #pragma once
 
-#include "analysis/graph.h"
+#include "analysis/graph/graph.h"
 #include "tests/support/synthetic.h"
 
 typedef struct built_graph {

@@ -1,7 +1,7 @@
 #include "tests/support/synthetic.h"
 
 #include "model/recording_builder.h"
-#include "tracefmt/journal_writer.h"
+#include "tracefmt/journal/writer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

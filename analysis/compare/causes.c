@@ -1,0 +1,433 @@
+#include "analysis/compare/causes.h"
+
+#include "analysis/compare/path_mapping.h"
+#include "analysis/tools/compiler_args.h"
+#include "analysis/tools/path_class.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    NAMES_SHOWN = 4,
+    NAME_BYTES = 120,
+};
+
+struct cause_finder {
+    const struct digest_set *set;
+    bool has_files;
+    GStringChunk *texts;
+    uint32_t *marks; /* by string id: the last stamp that it got */
+    uint32_t stamp;
+};
+
+/* The texts that only one of two lists has, borrowed and in their order. */
+struct difference {
+    GPtrArray *added, *removed;
+};
+
+/* The state of one causes_find(). */
+struct search {
+    struct cause_finder *finder;
+    const struct digest_job *base, *new;
+    struct causes found;
+};
+
+struct cause_finder *cause_finder_new(const struct digest_set *set, bool has_files)
+{
+    struct cause_finder *finder = g_new0(struct cause_finder, 1);
+    finder->set = set;
+    finder->has_files = has_files;
+    finder->texts = g_string_chunk_new(4096);
+    finder->marks = g_new0(uint32_t, digest_set_text_end(set));
+    return finder;
+}
+
+void cause_finder_free(struct cause_finder *finder)
+{
+    g_string_chunk_free(finder->texts);
+    g_free(finder->marks);
+    g_free(finder);
+}
+
+char *cause_describe(const struct cause *cause, bool several)
+{
+    static const char *const verbs[][2] = {
+        [CAUSE_MISSES] = {"now has a cache miss in", "now have a cache miss in"},
+        [CAUSE_HITS] = {"now has a cache hit in", "now have a cache hit in"},
+        [CAUSE_RUNS] = {"now runs", "now run"},
+        [CAUSE_NO_LONGER_RUNS] = {"no longer runs", "no longer run"},
+        [CAUSE_HAS] = {"now has", "now have"},
+        [CAUSE_NO_LONGER_HAS] = {"no longer has", "no longer have"},
+        [CAUSE_READS] = {"now reads", "now read"},
+        [CAUSE_NO_LONGER_READS] = {"no longer reads", "no longer read"},
+        [CAUSE_WRITES] = {"now writes", "now write"},
+        [CAUSE_USES] = {"now uses", "now use"},
+        [CAUSE_WAITS] = {"now waits", "now wait"},
+        [CAUSE_ADDED] = {"was added", "were added"},
+        [CAUSE_REMOVED] = {"was removed", "were removed"},
+    };
+    return g_strconcat(verbs[cause->verb][several], *cause->object ? " " : "", cause->object,
+                       several ? "" : cause->detail, NULL);
+}
+
+void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,
+                   enum cause_verb verb, const char *object, const char *detail)
+{
+    struct cause cause = {
+        .verb = verb,
+        .object = g_string_chunk_insert_const(finder->texts, object),
+        .detail = g_string_chunk_insert_const(finder->texts, detail),
+    };
+    if (!causes->list)
+        causes->list = g_array_new(FALSE, FALSE, sizeof cause);
+    g_array_insert_val(causes->list, MIN(position, causes->list->len), cause);
+}
+
+static void report(struct search *search, enum evidence evidence, enum cause_verb verb,
+                   const char *object, const char *detail)
+{
+    causes_insert(search->finder, &search->found, G_MAXUINT, verb, object, detail);
+    search->found.evidence = MAX(search->found.evidence, evidence);
+}
+
+static const char *text_of(const struct search *search, uint32_t id)
+{
+    return digest_set_text(search->finder->set, id);
+}
+
+static void append_name(GString *out, const char *name)
+{
+    size_t length = strlen(name);
+    g_string_append_c(out, '`');
+    for (size_t i = 0; i < MIN(length, NAME_BYTES); i++)
+        g_string_append_c(out, name[i] == '`' ? '\'' : name[i]);
+    g_string_append(out, length > NAME_BYTES ? "...`" : "`");
+}
+
+static void append_names(GString *out, const GPtrArray *names)
+{
+    for (guint i = 0; i < MIN(names->len, NAMES_SHOWN); i++)
+        append_name(g_string_append(out, i ? ", " : ""), names->pdata[i]);
+    if (names->len > NAMES_SHOWN)
+        g_string_append_printf(out, " and %u more", names->len - NAMES_SHOWN);
+}
+
+static void difference_clear(struct difference *difference)
+{
+    g_ptr_array_unref(difference->added);
+    g_ptr_array_unref(difference->removed);
+}
+typedef struct difference difference;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(difference, difference_clear)
+
+static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *list,
+                          const struct id_list *other)
+{
+    GPtrArray *texts = g_ptr_array_new();
+    finder->stamp++;
+    for (uint32_t i = 0; list != other && i < other->count; i++)
+        finder->marks[other->ids[i]] = finder->stamp;
+    for (uint32_t i = 0; list != other && i < list->count; i++) {
+        if (finder->marks[list->ids[i]] != finder->stamp)
+            g_ptr_array_add(texts, (char *)digest_set_text(finder->set, list->ids[i]));
+    }
+    return texts;
+}
+
+/* What is left of a file's name when it is in another folder or has a random part. */
+static char *likeness(const char *text)
+{
+    return text[0] == '-' ? g_strdup(text) : relocation_mask_random(path_base(text));
+}
+
+/* Returns @texts without those that are like one of @others; each of those excuses only one. */
+static GPtrArray *without_likes(const GPtrArray *texts, const GPtrArray *others)
+{
+    g_autoptr(GHashTable) likes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < others->len; i++) {
+        char *like = likeness(others->pdata[i]);
+        g_hash_table_insert(
+            likes, like, GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(likes, like)) + 1));
+    }
+    GPtrArray *left = g_ptr_array_new();
+    for (guint i = 0; i < texts->len; i++) {
+        char *like = likeness(texts->pdata[i]);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(likes, like));
+        g_hash_table_insert(likes, like, GUINT_TO_POINTER(count ? count - 1 : 0));
+        if (!count)
+            g_ptr_array_add(left, texts->pdata[i]);
+    }
+    return left;
+}
+
+static struct difference differ(struct cause_finder *finder, const struct id_list *base,
+                                const struct id_list *new)
+{
+    g_auto(difference) all = {only_in(finder, new, base), only_in(finder, base, new)};
+    if (all.added->len == 0 || all.removed->len == 0)
+        return (struct difference){g_ptr_array_ref(all.added), g_ptr_array_ref(all.removed)};
+    return (struct difference){without_likes(all.added, all.removed),
+                               without_likes(all.removed, all.added)};
+}
+
+static bool find_cache(struct search *search)
+{
+    const struct digest_job *base = search->base, *new = search->new;
+    uint32_t cache = new->cache ? new->cache : base->cache;
+    if (!cache || base->ran_compiler == new->ran_compiler)
+        return false;
+    g_autoptr(GString) object = g_string_new(NULL);
+    append_name(object, text_of(search, cache));
+    enum cause_verb verb = new->cache ? CAUSE_MISSES : CAUSE_NO_LONGER_RUNS;
+    report(search, EVIDENCE_COUNTS, new->ran_compiler ? verb : CAUSE_HITS, object->str, "");
+    return true;
+}
+
+static const char *program_name(const struct search *search, uint32_t path)
+{
+    return path_base(text_of(search, path));
+}
+
+static const struct program_use *find_program(const struct search *search,
+                                              const struct digest_job *job, uint32_t path)
+{
+    for (uint32_t i = 0; i < job->program_count; i++) {
+        if (strcmp(program_name(search, job->programs[i].path), program_name(search, path)) == 0)
+            return &job->programs[i];
+    }
+    return NULL;
+}
+
+static bool find_other_tool(struct search *search)
+{
+    const struct digest_job *base = search->base, *new = search->new;
+    const char *was = program_name(search, base->main_program);
+    const char *is = program_name(search, new->main_program);
+    bool both_still_run = find_program(search, new, base->main_program) ||
+                          find_program(search, base, new->main_program);
+    if (!*was || !*is || both_still_run)
+        return false;
+    if (base->tool != new->tool)
+        was = text_of(search, base->tool), is = text_of(search, new->tool);
+    g_autoptr(GString) object = g_string_new(new->is_compile ? "the compiler " : "");
+    append_name(object, is);
+    append_name(g_string_append(object, " instead of "), was);
+    report(search, EVIDENCE_POTENT, CAUSE_RUNS, object->str, "");
+    search->found.may_wait = !new->is_compile;
+    return true;
+}
+
+/* Only the program that does most of the work matters: a patched shell is no new compiler. */
+static void find_other_version(struct search *search)
+{
+    if (search->new->program_count == 0)
+        return;
+    const struct program_use *is = &search->new->programs[0];
+    const struct program_use *was = find_program(search, search->base, is->path);
+    if (!was || was->identity == is->identity || !was->identity || !is->identity)
+        return;
+    g_autoptr(GString) object =
+        g_string_new(search->new->is_compile ? "a different compiler, " : "a different ");
+    append_name(object, text_of(search, is->path));
+    if (was->path != is->path)
+        append_name(g_string_append(object, " instead of "), text_of(search, was->path));
+    bool is_release = is->is_released && was->is_released;
+    report(search, is_release ? EVIDENCE_POTENT : EVIDENCE_MILD, CAUSE_RUNS, object->str, "");
+}
+
+static GPtrArray *programs_only_in(const struct search *search, const struct digest_job *job,
+                                   const struct digest_job *other)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < other->program_count; i++)
+        g_hash_table_add(known, (char *)program_name(search, other->programs[i].path));
+    GPtrArray *names = g_ptr_array_new();
+    for (uint32_t i = 0; i < job->program_count; i++) {
+        char *name = (char *)program_name(search, job->programs[i].path);
+        if (*name && g_hash_table_add(known, name))
+            g_ptr_array_add(names, name);
+    }
+    return names;
+}
+
+/* Reports "now has the flag `a` instead of `b`", or the half of that which applies. */
+static bool report_difference(struct search *search, const struct difference *difference,
+                              enum evidence evidence, enum cause_verb gained, enum cause_verb lost,
+                              const char *noun)
+{
+    const GPtrArray *named = difference->added->len ? difference->added : difference->removed;
+    if (named->len == 0)
+        return false;
+    g_autoptr(GString) object = g_string_new(NULL);
+    if (noun)
+        g_string_printf(object, "the %s%s ", noun, named->len > 1 ? "s" : "");
+    append_names(object, named);
+    if (difference->added->len && difference->removed->len)
+        append_names(g_string_append(object, " instead of "), difference->removed);
+    report(search, evidence, difference->added->len ? gained : lost, object->str, "");
+    return true;
+}
+
+static void find_programs(struct search *search)
+{
+    const struct digest_job *base = search->base, *new = search->new;
+    g_auto(difference)
+        programs = {programs_only_in(search, new, base), programs_only_in(search, base, new)};
+    if (report_difference(search, &programs, EVIDENCE_POTENT, CAUSE_RUNS, CAUSE_NO_LONGER_RUNS,
+                          NULL))
+        search->found.may_wait = true;
+}
+
+enum word_class {
+    WORD_POTENT_FLAG,
+    WORD_MILD_FLAG,
+    WORD_OPERAND,
+};
+
+static GPtrArray *words_of_class(const GPtrArray *words, enum word_class wanted)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < words->len; i++) {
+        char *word = words->pdata[i];
+        enum word_class class = flag_effect(word) == FLAG_MILD ? WORD_MILD_FLAG : WORD_POTENT_FLAG;
+        if ((word[0] == '-' ? class : WORD_OPERAND) == wanted)
+            g_ptr_array_add(chosen, word);
+    }
+    return chosen;
+}
+
+static void find_words(struct search *search, const struct difference *words, enum word_class class)
+{
+    g_auto(difference)
+        chosen = {words_of_class(words->added, class), words_of_class(words->removed, class)};
+    bool found = report_difference(
+        search, &chosen, class == WORD_MILD_FLAG ? EVIDENCE_MILD : EVIDENCE_POTENT, CAUSE_HAS,
+        CAUSE_NO_LONGER_HAS, class == WORD_OPERAND ? "argument" : "flag");
+    search->found.may_wait |= found && class != WORD_MILD_FLAG && !search->new->is_compile;
+}
+
+/* The first new file that a compiler opens is the one that was included; it brings in the rest. */
+static void report_files(struct search *search, enum cause_verb verb, const GPtrArray *files)
+{
+    if (files->len == 0)
+        return;
+    const char *path = files->pdata[0];
+    bool is_outside = path[0] == '/';
+    g_autoptr(GString) object = g_string_new(NULL);
+    append_name(object, is_outside ? path_base(path) : path);
+    g_autoptr(GString) detail = g_string_new(NULL);
+    if (files->len == 2)
+        append_name(g_string_append(detail, " and "), path_base(files->pdata[1]));
+    if (files->len > 2) {
+        append_name(g_string_append(detail, ", "), path_base(files->pdata[1]));
+        g_string_append_printf(detail, " and %u more", files->len - 2);
+    }
+    report(search, EVIDENCE_POTENT, verb, object->str, detail->str);
+}
+
+static void find_inputs(struct search *search)
+{
+    if (!search->finder->has_files || search->base->inputs == search->new->inputs)
+        return;
+    g_auto(difference) files = differ(search->finder, search->base->inputs, search->new->inputs);
+    bool mostly_lost = files.removed->len > 2 * files.added->len;
+    if (mostly_lost)
+        report_files(search, CAUSE_NO_LONGER_READS, files.removed);
+    report_files(search, CAUSE_READS, files.added);
+    if (!mostly_lost)
+        report_files(search, CAUSE_NO_LONGER_READS, files.removed);
+}
+
+static bool moved(uint64_t base, uint64_t new, double share, double slack)
+{
+    return fabs((double)new - (double)base) > share * (double)MIN(base, new) + slack;
+}
+
+static void report_count(struct search *search, enum cause_verb verb, const char *noun,
+                         uint64_t base, uint64_t new)
+{
+    g_autofree char *object = g_strdup_printf("%s %s", new > base ? "more" : "less", noun);
+    g_autofree char *detail =
+        g_strdup_printf(" (%s, was %s)", text_bytes(new).text, text_bytes(base).text);
+    report(search, EVIDENCE_COUNTS, verb, object, detail);
+}
+
+/* The slack allows for the checkout's path in debug information and dependency files. */
+static bool reads_moved(const struct digest_job *base, const struct digest_job *new)
+{
+    return moved(base->read_bytes, new->read_bytes, 0.03, 4096);
+}
+
+static bool writes_moved(const struct digest_job *base, const struct digest_job *new)
+{
+    return moved(base->write_bytes, new->write_bytes, 0.03, 8192);
+}
+
+static bool counts_moved(const struct digest_job *base, const struct digest_job *new)
+{
+    return reads_moved(base, new) || writes_moved(base, new) ||
+           moved(base->max_rss_bytes, new->max_rss_bytes, 0.04, 1e6);
+}
+
+/* Peak memory varies with the kernel and with threads, so as the only sign it has to move far. */
+static void find_counts(struct search *search)
+{
+    const struct digest_job *base = search->base, *new = search->new;
+    if (reads_moved(base, new))
+        report_count(search, CAUSE_READS, "data from the same files", base->read_bytes,
+                     new->read_bytes);
+    else if (writes_moved(base, new))
+        report_count(search, CAUSE_WRITES, "data", base->write_bytes, new->write_bytes);
+    if (moved(base->max_rss_bytes, new->max_rss_bytes, 0.25, 4e6))
+        report_count(search, CAUSE_USES, "memory", base->max_rss_bytes, new->max_rss_bytes);
+}
+
+static bool same_programs(struct cause_finder *finder, const struct digest_job *base,
+                          const struct digest_job *new)
+{
+    finder->stamp++;
+    for (uint32_t i = 0; i < base->program_count; i++)
+        finder->marks[base->programs[i].path] = finder->stamp;
+    for (uint32_t i = 0; i < new->program_count; i++) {
+        if (finder->marks[new->programs[i].path] != finder->stamp)
+            return false;
+    }
+    return base->program_count == new->program_count;
+}
+
+static void find_visible(struct search *search)
+{
+    const struct digest_job *base = search->base, *new = search->new;
+    /* A cache or another tool changes the programs and the headers too, which is no news. */
+    bool explained = find_cache(search) || find_other_tool(search);
+    if (!explained)
+        find_other_version(search);
+    bool other_programs = !explained && !same_programs(search->finder, base, new);
+
+    g_auto(difference) words = differ(search->finder, base->arguments, new->arguments);
+    if (words.added->len + words.removed->len == 0 && !explained && !other_programs) {
+        difference_clear(&words);
+        words = differ(search->finder, base->inner_flags, new->inner_flags);
+    }
+    find_words(search, &words, WORD_POTENT_FLAG);
+    if (other_programs)
+        find_programs(search);
+    if (!explained)
+        find_inputs(search);
+    find_words(search, &words, WORD_OPERAND);
+    bool has_potent_cause = search->found.evidence > EVIDENCE_MILD;
+    find_words(search, &words, WORD_MILD_FLAG);
+    if (!has_potent_cause)
+        find_counts(search);
+}
+
+struct causes causes_find(struct cause_finder *finder, const struct digest_job *base,
+                          const struct digest_job *new)
+{
+    struct search search = {finder, base, new};
+    find_visible(&search);
+    if (search.found.list && counts_moved(base, new))
+        search.found.evidence = EVIDENCE_COUNTS;
+    return search.found;
+}

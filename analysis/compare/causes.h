@@ -1,0 +1,59 @@
+/* Says what visibly differs between two runs of one job. */
+#pragma once
+
+#include "analysis/compare/snapshot.h"
+
+enum cause_verb {
+    CAUSE_MISSES,
+    CAUSE_HITS,
+    CAUSE_RUNS,
+    CAUSE_NO_LONGER_RUNS,
+    CAUSE_HAS,
+    CAUSE_NO_LONGER_HAS,
+    CAUSE_READS,
+    CAUSE_NO_LONGER_READS,
+    CAUSE_WRITES,
+    CAUSE_USES,
+    CAUSE_WAITS,
+    CAUSE_ADDED,
+    CAUSE_REMOVED,
+};
+
+/* "now reads" + "`regex.h`" + " and 12 more files". Names are in backquotes and contain none. */
+struct cause {
+    enum cause_verb verb;
+    const char *object; /* equal texts have one address, so that jobs can be grouped by it */
+    const char *detail; /* what is particular to the job; may be empty */
+};
+
+/* How much reason there is to expect that a job's cost changed. */
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_MILD,   /* a difference that is usually free, and the exact counts stayed */
+    EVIDENCE_POTENT, /* a difference that can be costly, though the exact counts stayed */
+    EVIDENCE_COUNTS, /* the bytes read or written, or the peak memory, moved */
+};
+
+struct causes {
+    enum evidence evidence;
+    bool may_wait; /* runs other programs or has other arguments, and so may sleep or download */
+    GArray *list;  /* struct cause, the likeliest first; NULL if there are none */
+};
+
+typedef struct cause_finder cause_finder;
+
+/** The finder owns the texts of its causes. Inputs are compared only if @has_files. */
+struct cause_finder *cause_finder_new(const struct digest_set *set, bool has_files);
+void cause_finder_free(struct cause_finder *finder);
+
+/** The caller frees the result's list. */
+struct causes causes_find(struct cause_finder *finder, const struct digest_job *base,
+                          const struct digest_job *new);
+
+/** Inserts a cause at @position, or last if that is past the end. */
+void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,
+                   enum cause_verb verb, const char *object, const char *detail);
+
+/** Returns "now reads `regex.h` and 12 more files" for one job, "now read `regex.h`" for several.
+ */
+char *cause_describe(const struct cause *cause, bool several);

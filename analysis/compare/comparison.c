@@ -1,0 +1,242 @@
+#include "analysis/compare/internal.h"
+#include "base/statistics.h"
+
+static double cpu_of(const struct digest *digest)
+{
+    return (double)digest->cpu_ns;
+}
+
+static double wall_of(const struct digest *digest)
+{
+    return (double)digest->wall_ns;
+}
+
+static double critical_path_of(const struct digest *digest)
+{
+    return (double)digest->critical_path_ns;
+}
+
+static double peak_memory_of(const struct digest *digest)
+{
+    return (double)digest->peak_rss_bytes;
+}
+
+static double largest_process_of(const struct digest *digest)
+{
+    return (double)digest->largest_rss_bytes;
+}
+
+static const struct {
+    double (*value)(const struct digest *digest);
+    double smallest; /* a smaller change is "same", however sure */
+    double doubtful; /* a larger one that is not sure is "inconclusive" */
+} metric_rules[METRIC_COUNT] = {
+    [METRIC_CPU] = {cpu_of, 0.02, 0.05},
+    [METRIC_WALL] = {wall_of, 0.05, 0.15},
+    [METRIC_CRITICAL_PATH] = {critical_path_of, 0.05, 0.15},
+    [METRIC_PARALLELISM] = {digest_parallelism, 0.05, 0.15},
+    [METRIC_PEAK_MEMORY] = {peak_memory_of, 0.05, 0.25},
+    [METRIC_LARGEST_PROCESS] = {largest_process_of, 0.05, 0.15},
+};
+
+static struct measured measure(struct side side, enum metric_kind kind)
+{
+    g_autoptr(GArray) values = observations_new();
+    struct measured measured = {.min = INFINITY};
+    for (uint32_t i = 0; i < side.count; i++) {
+        double value = metric_rules[kind].value(side.digests[i]);
+        observations_add(values, value, 1);
+        measured.min = MIN(measured.min, value);
+        measured.max = MAX(measured.max, value);
+    }
+    measured.median = observations_median(values);
+    return measured;
+}
+
+static void measure_metrics(struct comparison *self)
+{
+    for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
+        struct metric *metric = &self->metrics[kind];
+        metric->base = measure(self->base, kind);
+        metric->new = measure(self->new, kind);
+        metric->known = metric->base.median > 0 && metric->new.median > 0;
+    }
+    self->metrics[METRIC_CPU].known &= self->has_cpu;
+}
+
+static struct interval share_of_work(const struct comparison *self, struct interval change_ns)
+{
+
+    double base_ns = 1;
+    for (uint32_t i = 0; i < self->job_count; i++)
+        base_ns += self->jobs[i].base_cost.work_ns;
+    return (struct interval){change_ns.estimate / base_ns, change_ns.low / base_ns,
+                             change_ns.high / base_ns};
+}
+
+/* Where no change was found, the interval also says how much the other jobs' noise could hide. */
+static struct interval with_hidden_work(const struct comparison *self, struct interval change)
+{
+    if (change.low > 0 || change.high < 0)
+        return change;
+    double base_ns = 1, squares = 0;
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        base_ns += job->base_cost.work_ns;
+        squares += job->counts ? 0 : pow(job->base_cost.work_ns * self->machine.noise, 2);
+    }
+    double margin = Z_95 * sqrt(squares) / base_ns;
+    return (struct interval){change.estimate,
+                             MAX(-1, change.estimate - hypot(change.estimate - change.low, margin)),
+                             change.estimate + hypot(change.high - change.estimate, margin)};
+}
+
+static double range_error(const struct measured *measured)
+{
+    return (measured->max - measured->min) / MAX(measured->median, 1) / 3;
+}
+
+static struct interval memory_change(const struct metric *metric, double error)
+{
+    double floor_bytes = 1e6;
+    double measured = hypot(range_error(&metric->base), range_error(&metric->new));
+    return interval_of_log(
+        log((metric->new.median + 1) / (metric->base.median + 1)),
+        hypot(MAX(error, measured), floor_bytes / (metric->base.median + floor_bytes)));
+}
+
+/* The peak is sampled, and depends on which large jobs happen to overlap. */
+static void judge_memory(struct comparison *self)
+{
+    struct metric *peak = &self->metrics[METRIC_PEAK_MEMORY];
+    struct metric *largest = &self->metrics[METRIC_LARGEST_PROCESS];
+    double luck = MAX(0.08, 0.4 * largest->base.median / MAX(peak->base.median, 1));
+    largest->change = memory_change(largest, 0.025);
+    peak->change = memory_change(peak, luck / sqrt(comparison_repeats(self)));
+}
+
+static enum change_status status_of(struct interval change, enum metric_kind kind)
+{
+    bool more_is_better = kind == METRIC_PARALLELISM;
+    if (change.low > 0 && change.estimate >= metric_rules[kind].smallest)
+        return more_is_better ? CHANGE_FASTER : CHANGE_SLOWER;
+    if (change.high < 0 && change.estimate <= -metric_rules[kind].smallest)
+        return more_is_better ? CHANGE_SLOWER : CHANGE_FASTER;
+    return fabs(change.estimate) >= metric_rules[kind].doubtful ? CHANGE_INCONCLUSIVE : CHANGE_SAME;
+}
+
+/* Whether the work may have changed by more than the estimate shows. */
+static bool hides_change(const struct comparison *self)
+{
+    double base_ns = 1, new_ns = 1;
+    for (uint32_t i = 0; i < self->job_count; i++) {
+        base_ns += self->jobs[i].base_cost.work_ns;
+        new_ns += self->jobs[i].new_cost.work_ns;
+    }
+    double doubtful = metric_rules[METRIC_CPU].doubtful;
+    /* A job or two cannot be their own yardstick. */
+    bool is_circular =
+        self->machine.weight < 1.5 && fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
+    return is_circular || fabs(self->unproven_ns) > doubtful * base_ns;
+}
+
+/* In a very short build, any moment's delay is a large share, and no reason to record again. */
+static bool is_passing_delay(const struct metric *metric, enum metric_kind kind)
+{
+    return (kind == METRIC_WALL || kind == METRIC_CRITICAL_PATH) &&
+           metric->status == CHANGE_INCONCLUSIVE &&
+           fabs(metric->change.estimate) * metric->base.median < 50e6;
+}
+
+/* A rise in what is seen stands, unless the base alone hid some. A fall may be work that hid. */
+static enum change_status despite_blind_spots(const struct metric *metric,
+                                              enum change_status status)
+{
+    bool stands = status == CHANGE_SLOWER   ? !metric->base_blind_spot || metric->new_blind_spot
+                  : status == CHANGE_FASTER ? !metric->new_blind_spot
+                                            : !metric->base_blind_spot && !metric->new_blind_spot;
+    return stands ? status : CHANGE_INCONCLUSIVE;
+}
+
+static void reach_verdict(struct comparison *self)
+{
+    enum change_status work = status_of(self->work_change, METRIC_CPU);
+    if (work == CHANGE_SAME && hides_change(self))
+        work = CHANGE_INCONCLUSIVE;
+    work = despite_blind_spots(&self->metrics[METRIC_CPU], work);
+    for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
+        struct metric *metric = &self->metrics[kind];
+        metric->status = kind == METRIC_CPU ? work : status_of(metric->change, kind);
+        if (is_passing_delay(metric, kind))
+            metric->status = CHANGE_SAME;
+        if (kind != METRIC_PARALLELISM)
+            metric->status = despite_blind_spots(metric, metric->status);
+        if (!self->comparable || !metric->known)
+            metric->status = CHANGE_INCONCLUSIVE;
+    }
+
+    static const enum change_status precedence[] = {CHANGE_SLOWER, CHANGE_FASTER,
+                                                    CHANGE_INCONCLUSIVE};
+    self->verdict = self->comparable ? CHANGE_SAME : CHANGE_INCONCLUSIVE;
+    for (size_t i = 0; i < G_N_ELEMENTS(precedence) && self->verdict == CHANGE_SAME; i++) {
+        if (work == precedence[i] || self->metrics[METRIC_WALL].status == precedence[i])
+            self->verdict = precedence[i];
+    }
+}
+
+struct comparison *comparison_new(const struct digest_set *set, struct side base, struct side new)
+{
+    struct comparison *self = g_new0(struct comparison, 1);
+    *self = (struct comparison){.set = set, .base = base, .new = new, .has_cpu = true};
+    bool has_files = true;
+    for (uint32_t i = 0; i < base.count + new.count; i++) {
+        const struct digest *digest =
+            i < base.count ? base.digests[i] : new.digests[i - base.count];
+        self->has_cpu &= digest->has_cpu;
+        has_files &= digest->has_files;
+    }
+    self->warnings = g_ptr_array_new_with_free_func(g_free);
+    self->groups = g_ptr_array_new_with_free_func(cause_group_free);
+    self->finder = cause_finder_new(set, has_files);
+
+    comparison_pair_jobs(self);
+    comparison_check(self);
+    measure_metrics(self);
+    self->work_change = share_of_work(self, comparison_judge_work(self));
+    struct time_changes time = comparison_judge_time(self);
+    self->metrics[METRIC_CPU].change = with_hidden_work(self, self->work_change);
+    self->metrics[METRIC_WALL].change = time.wall;
+    self->metrics[METRIC_CRITICAL_PATH].change = time.critical_path;
+    self->metrics[METRIC_PARALLELISM].change = time.parallelism;
+    judge_memory(self);
+    comparison_group(self);
+    reach_verdict(self);
+    return self;
+}
+
+void comparison_free(struct comparison *self)
+{
+    for (uint32_t i = 0; i < self->job_count; i++)
+        g_clear_pointer(&self->jobs[i].causes.list, g_array_unref);
+    g_free(self->jobs);
+    for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
+        g_free(self->metrics[kind].base_blind_spot);
+        g_free(self->metrics[kind].new_blind_spot);
+    }
+    g_ptr_array_unref(self->groups);
+    g_ptr_array_unref(self->warnings);
+    cause_finder_free(self->finder);
+    g_free(self);
+}
+
+enum gate_result comparison_gate(const struct comparison *self, enum metric_kind kind, double limit)
+{
+    const struct metric *metric = &self->metrics[kind];
+    bool is_over = metric->change.estimate > limit;
+    if (self->comparable && metric->known && is_over && metric->change.low > 0 &&
+        despite_blind_spots(metric, CHANGE_SLOWER) == CHANGE_SLOWER)
+        return GATE_TRIPPED;
+    if (comparison_obstacle(self, kind))
+        return GATE_UNJUDGED;
+    bool may_be_over = metric->status == CHANGE_INCONCLUSIVE && metric->change.high > limit;
+    return is_over || may_be_over ? GATE_UNSURE : GATE_PASSED;
+}

@@ -1,0 +1,214 @@
+/*
+ * Judges wall time. A busy machine stretches every job, so each job is first given the length that
+ * it would have had on the base's machine: its old one, plus its real changes in work and waiting.
+ * What is left of the build's change after that comes from how the jobs overlap.
+ */
+#include "analysis/compare/internal.h"
+#include "base/statistics.h"
+
+#define STRETCH_NOISE_PRIOR 0.05
+#define STRETCH_NOISE_LIMIT 1.4 /* a log; a job that stretched further is not noise */
+#define START_JITTER_NS 10e6    /* of a job or a whole build, however short */
+
+/* The usual wall time of a job for each unit of its CPU time. */
+struct stretch {
+    double base, new;
+    double noise; /* the standard deviation, from job to job, of the log of its change */
+};
+
+static struct stretch measure_stretch(const struct comparison *self)
+{
+    g_autoptr(GArray) base = observations_new();
+    g_autoptr(GArray) new = observations_new();
+    g_autoptr(GArray) changes = observations_new();
+    /* Without jobs that keep a CPU busy there is no stretch to speak of. */
+    observations_add(base, 0, 0.4);
+    observations_add(new, 0, 0.4);
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (!job_change_is_matched(job) || job->is_drivers)
+            continue;
+        double was = log_ratio(job->base_cost.wall_ns, job->base_cost.work_ns);
+        double is = log_ratio(job->new_cost.wall_ns, job->new_cost.work_ns);
+        /* A job that may have begun or ceased to sleep shows the machine only at its better. */
+        if (job->causes.may_wait)
+            was = is = MIN(was, is);
+        observations_add(base, was, job_change_weight(job));
+        observations_add(new, is, job_change_weight(job));
+        observations_add(changes, is - was, job_change_weight(job));
+    }
+    double usual = observations_median(changes);
+    return (struct stretch){
+        .base = exp(observations_median(base)),
+        .new = exp(observations_median(new)),
+        .noise = observations_spread(changes, usual, STRETCH_NOISE_LIMIT, STRETCH_NOISE_PRIOR),
+    };
+}
+
+/* A crowded machine is slow to start anything. A stretch beyond this is more likely sleep. */
+static double start_jitter_ns(const struct stretch *stretch)
+{
+    return START_JITTER_NS * MIN(MAX(stretch->base, stretch->new), 4);
+}
+
+static void judge_wait(struct comparison *self, struct job_change *job,
+                       const struct stretch *stretch, double z)
+{
+    double base_busy_ns = job->base_cost.work_ns * stretch->base;
+    double new_busy_ns = job->new_cost.work_ns * stretch->new;
+    double longer_ns = job->new_cost.wall_ns - job->base_cost.wall_ns;
+    double wait_ns =
+        MAX(0, job->new_cost.wall_ns - new_busy_ns) - MAX(0, job->base_cost.wall_ns - base_busy_ns);
+
+    /* With no reason in view, it has to outdo a passing neighbour and a cold disk cache. */
+    bool has_reason = job->causes.may_wait || !job_change_is_matched(job);
+    double share = has_reason ? 0.1 : 1 / comparison_repeats(self);
+    double least_ns = has_reason ? 20e6 : 200e6 / comparison_repeats(self);
+    double needed_ns = (share + expm1(z * stretch->noise)) * MAX(base_busy_ns, new_busy_ns) +
+                       least_ns + start_jitter_ns(stretch) +
+                       0.1 * MIN(job->base_cost.wall_ns, job->new_cost.wall_ns);
+    if (fabs(wait_ns) < needed_ns || longer_ns / wait_ns < 0.5)
+        return;
+
+    job->wait_ns = wait_ns;
+    if (!job_change_is_matched(job))
+        return;
+    if (job->status == CHANGE_SAME || fabs(wait_ns) > fabs(job->work_ns.estimate))
+        job->status = wait_ns > 0 ? CHANGE_SLOWER : CHANGE_FASTER;
+    causes_insert(self->finder, &job->causes, job->counts ? G_MAXUINT : 0, CAUSE_WAITS,
+                  wait_ns > 0 ? "longer without using the CPU" : "less", "");
+}
+
+/* Sums of the new jobs' lengths: as measured, and as they would be on the base's machine. */
+struct lengths {
+    double measured_ns, steady_ns;
+};
+
+static void lengths_add(struct lengths *sum, const struct job_change *job, double base_ns,
+                        double new_ns, double usual_stretch)
+{
+    /* Held time is shorter than wall time by how crowded the job's CPUs were. */
+    double scale = job->base ? base_ns / MAX(job->base_cost.wall_ns, 1)
+                             : new_ns / MAX(job->new_cost.wall_ns, 1);
+    double stretch = job->base ? job->base_cost.wall_ns / MAX(job->base_cost.work_ns, 1) : INFINITY;
+    double work_ns = job->counts ? job->work_ns.estimate * MIN(stretch, usual_stretch) : 0;
+    sum->measured_ns += new_ns;
+    sum->steady_ns += MAX(0, base_ns + (work_ns + job->wait_ns) * scale);
+}
+
+static double log_slowdown(const struct lengths *sum)
+{
+    return log_ratio(sum->measured_ns, sum->steady_ns);
+}
+
+/* How much the overlap of jobs varied among one side's recordings: the error of its median. */
+static double overlap_error(struct side side)
+{
+    if (side.count < 2)
+        return 0;
+    g_autoptr(GArray) overlaps = observations_new();
+    for (uint32_t i = 0; i < side.count; i++)
+        observations_add(overlaps, log(digest_parallelism(side.digests[i]) + 1e-3), 1);
+    double centre = observations_median(overlaps);
+    return 1.25 * observations_spread(overlaps, centre, INFINITY, 0) / sqrt(side.count);
+}
+
+/* In a parallel build, luck in the order of jobs can leave a long one for last. */
+static double order_error(const struct comparison *self)
+{
+    double longest_ns = 0;
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++)
+        longest_ns = MAX(longest_ns, MIN(job->base_cost.wall_ns, job->new_cost.wall_ns));
+    const struct metric *wall = &self->metrics[METRIC_WALL];
+    const struct metric *parallelism = &self->metrics[METRIC_PARALLELISM];
+    double wall_ns = MAX(MAX(wall->base.median, wall->new.median), 1);
+    double overlap = CLAMP(MIN(parallelism->base.median, parallelism->new.median) - 1, 0, 1);
+    return 0.25 * overlap * CLAMP(wall_ns - longest_ns, 0, longest_ns) / wall_ns;
+}
+
+/* How much the length of one job varies, as a log. Sleep does not vary as CPU time does. */
+static double length_noise(const struct comparison *self, const struct stretch *stretch)
+{
+    g_autoptr(GArray) ratios = observations_new();
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (!job->counts && job->status == CHANGE_SAME)
+            observations_add(ratios, log_ratio(job->new_cost.wall_ns, job->base_cost.wall_ns),
+                             MIN(1, MIN(job->base_cost.wall_ns, job->new_cost.wall_ns) / 100e6));
+    }
+    double of_parts = hypot(stretch->noise, self->machine.noise);
+    return observations_spread(ratios, observations_median(ratios), STRETCH_NOISE_LIMIT, of_parts);
+}
+
+static double metric_log_ratio(const struct metric *metric)
+{
+    return log_ratio(metric->new.median, metric->base.median);
+}
+
+/* The share of the new work's length that is only as sure as the machine's speed is. */
+static double work_error(const struct comparison *self)
+{
+    const struct interval *cpu = &self->work_change;
+    return (log1p(MAX(cpu->estimate, -0.99)) - log1p(MAX(cpu->low, -0.99))) / Z_95;
+}
+
+/*
+ * The new path at steady lengths can only fall short of the true one, as noise may have picked a
+ * lesser path. So a rise is believed, and a fall only as far as the measured times bear it out.
+ */
+static double critical_path_change(const struct comparison *self, const struct lengths *path,
+                                   const struct lengths *all)
+{
+    double measured = metric_log_ratio(&self->metrics[METRIC_CRITICAL_PATH]);
+    double steady = measured - log_slowdown(path);
+    return steady > 0 ? steady : CLAMP(measured - log_slowdown(all), steady, 0);
+}
+
+struct time_changes comparison_judge_time(struct comparison *self)
+{
+    struct stretch stretch = measure_stretch(self);
+    double z = statistics_threshold(0.05, self->job_count);
+    struct lengths wall = {0}, held = {0}, path = {0};
+    for (struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (job->is_drivers)
+            continue;
+        if (self->has_cpu)
+            judge_wait(self, job, &stretch, z);
+        if (!job->new)
+            continue;
+        lengths_add(&wall, job, job->base_cost.wall_ns, job->new_cost.wall_ns, stretch.base);
+        lengths_add(&held, job, job->base_cost.held_ns, job->new_cost.held_ns, stretch.base);
+        if (job->new->is_critical)
+            lengths_add(&path, job, job->base_cost.wall_ns, job->new_cost.wall_ns, stretch.base);
+    }
+    /* Another -j stretches busy jobs and not sleeping ones. Neither is the machine's doing. */
+    double slowdown =
+        log_slowdown(fabs(log_slowdown(&held)) < fabs(log_slowdown(&wall)) ? &held : &wall);
+
+    self->wall_factor = exp(slowdown);
+
+    const struct metric *metrics = self->metrics;
+    double repeats = sqrt(comparison_repeats(self));
+    double job_noise = length_noise(self, &stretch);
+    double noise = hypot(0.02, job_noise / 3) / repeats;
+    double jitter_ns = start_jitter_ns(&stretch) / repeats;
+    double overlap = hypot(hypot(noise, order_error(self) / repeats),
+                           hypot(overlap_error(self->base), overlap_error(self->new)));
+    overlap = hypot(overlap, jitter_ns / (metrics[METRIC_WALL].base.median + jitter_ns));
+    double base_cpus = side_latest(self->base)->cpus, new_cpus = side_latest(self->new)->cpus;
+    if (base_cpus > 0 && new_cpus > 0)
+        overlap += fabs(log(new_cpus / base_cpus)) / Z_95;
+    double path_error =
+        hypot(noise, jitter_ns / (metrics[METRIC_CRITICAL_PATH].base.median + jitter_ns));
+
+    double path_change = critical_path_change(self, &path, &wall);
+    if (path_change < 0) /* the base's path may have owed its length to one unlucky job */
+        path_error = hypot(path_error, job_noise / repeats);
+
+    const struct metric *parallelism = &metrics[METRIC_PARALLELISM];
+    return (struct time_changes){
+        .wall = interval_of_log(metric_log_ratio(&metrics[METRIC_WALL]) - slowdown,
+                                hypot(overlap, work_error(self))),
+        .critical_path = interval_of_log(path_change, hypot(path_error, work_error(self))),
+        .parallelism = interval_of_log(
+            log((parallelism->new.median + 1e-3) / (parallelism->base.median + 1e-3)), overlap),
+    };
+}

@@ -1,0 +1,119 @@
+/*
+ * How much slower did the new side's machine run the same work? Unchanged jobs tell best. Failing
+ * those, the unchanged helpers within changed jobs (the assembler, the shell) tell roughly.
+ */
+#include "analysis/compare/internal.h"
+#include "base/statistics.h"
+
+/* All of these are logs of ratios. */
+#define MACHINE_PRIOR 0.25    /* how much shared runners differ, short of any evidence */
+#define NOISE_PRIOR 0.08      /* how much one job's time varies, short of any evidence */
+#define NOISE_LIMIT 0.8       /* a busy sibling thread or a cold cache costs no more than this */
+#define TOOL_BIAS 0.03        /* how unlike the compiler its helpers slow down */
+#define TOOL_NOISE 0.2        /* how much one run of a helper varies, short of any evidence */
+#define SUFFICIENT_WEIGHT 3.0 /* so many unchanged jobs need no other witness */
+
+static bool did_the_same(const struct program_use *base, const struct program_use *new)
+{
+    double difference = fabs((double)new->io_bytes - (double)base->io_bytes);
+    return base->identity == new->identity && base->runs == new->runs && base->cpu_ns > 0 &&
+           new->cpu_ns > 0 && difference <= 0.03 * (double)base->io_bytes + 1024;
+}
+
+/* A helper counts once for every 2 ms, up to a limit: a longer one is more like a compiler. */
+static double tool_weight(const struct program_use *base, const struct program_use *new)
+{
+    return MIN(10, (double)(base->cpu_ns + new->cpu_ns) / 2 / 2e6);
+}
+
+/* The heaviest program is left out: it is the one that a flag would slow without a trace. */
+static void observe_tools(const struct job_change *job, GArray *ratios)
+{
+    enum {
+        MAX_TOOLS = 8
+    };
+    /* These are single runs, whose pace may not be the median's. */
+    double to_medians = log_ratio(job->new_cost.cpu_ns, (double)job->new->cpu_ns) -
+                        log_ratio(job->base_cost.cpu_ns, (double)job->base->cpu_ns);
+    for (uint32_t i = 1; i < MIN(job->new->program_count, MAX_TOOLS); i++) {
+        for (uint32_t j = 1; j < MIN(job->base->program_count, MAX_TOOLS); j++) {
+            const struct program_use *new = &job->new->programs[i], *base = &job->base->programs[j];
+            if (new->path == base->path && did_the_same(base, new))
+                observations_add(ratios,
+                                 log_ratio((double)new->cpu_ns, (double)base->cpu_ns) + to_medians,
+                                 tool_weight(base, new));
+        }
+    }
+}
+
+static GArray *observe_jobs(const struct comparison *self, double limit)
+{
+    GArray *ratios = observations_new();
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        double ratio = log_ratio(job->new_cost.work_ns, job->base_cost.work_ns);
+        if (!job->counts && !job->is_drivers && fabs(ratio) <= limit)
+            observations_add(ratios, ratio, job_change_weight(job));
+    }
+    return ratios;
+}
+
+/* A lone job that went far beyond what machines do is a change, not a yardstick. */
+static GArray *observe_yardstick(const struct comparison *self)
+{
+    g_autoptr(GArray) all = observe_jobs(self, INFINITY);
+    g_autoptr(GArray) plausible = observe_jobs(self, NOISE_LIMIT / comparison_repeats(self));
+    bool is_lone = observations_weight(all) - observations_weight(plausible) < 1.5;
+    return g_array_ref(is_lone ? plausible : all);
+}
+
+/* Merges in another estimate, weighting each by its precision. */
+static void merge(struct machine_speed *speed, double value, double error)
+{
+    double own = 1 / (speed->error * speed->error), other = 1 / (error * error);
+    speed->log_factor = (speed->log_factor * own + value * other) / (own + other);
+    speed->error = 1 / sqrt(own + other);
+}
+
+/* Helpers mostly start and stop, which other hardware or another back end changes on its own. */
+static double tool_bias(const struct comparison *self)
+{
+    const struct digest *base = side_latest(self->base), *new = side_latest(self->new);
+    bool alike =
+        g_str_equal(base->cpu_model, new->cpu_model) && g_str_equal(base->backend, new->backend);
+    return alike ? TOOL_BIAS : 3 * TOOL_BIAS;
+}
+
+/* For when the unchanged jobs are too few to be trusted alone. */
+static void consult_tools(struct comparison *self)
+{
+    g_autoptr(GArray) tools = observations_new();
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (job_change_is_matched(job))
+            observe_tools(job, tools);
+    }
+    struct machine_speed *speed = &self->machine;
+    speed->tool_count = tools->len;
+    double median = observations_median(tools);
+    double noise = observations_spread(tools, median, NOISE_LIMIT, TOOL_NOISE);
+    /* So few jobs cannot show their own noise, and are no steadier than the helpers. */
+    if (tools->len > 0)
+        speed->error *= MAX(1, noise / speed->noise);
+    merge(speed, 0, MACHINE_PRIOR);
+    if (tools->len > 0)
+        merge(speed, observations_mean(tools, median, 2 * noise),
+              hypot(tool_bias(self), noise / sqrt(MIN(tools->len, observations_weight(tools)))));
+}
+
+void comparison_measure_machine(struct comparison *self)
+{
+    g_autoptr(GArray) ratios = observe_yardstick(self);
+    double median = observations_median(ratios);
+    double weight = observations_weight(ratios);
+    double noise = observations_spread(ratios, median, NOISE_LIMIT,
+                                       NOISE_PRIOR / sqrt(comparison_repeats(self)));
+    /* Load comes and goes during a build, so part of the noise never averages out. */
+    double error = noise * hypot(1.25 / sqrt(MAX(weight, 1e-6)), 0.4);
+    self->machine = (struct machine_speed){median, error, noise, weight, ratios->len};
+    if (weight < SUFFICIENT_WEIGHT)
+        consult_tools(self);
+}

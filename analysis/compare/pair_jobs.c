@@ -1,0 +1,161 @@
+/* Boils the runs of each job down to one cost a side. */
+#include "analysis/compare/internal.h"
+#include "analysis/compare/matching.h"
+#include "base/statistics.h"
+
+#define OUTLYING 0.4 /* the log of how far a run is from the usual one */
+
+/* The columns of the matching that hold one side. */
+struct columns {
+    uint32_t first, count;
+    bool is_new;
+};
+
+static double work_of(const struct comparison *self, const struct digest_job *run)
+{
+    return (double)(self->has_cpu ? run->cpu_ns : run->end_ns - run->start_ns);
+}
+
+static double cpu_of(const struct digest_job *run)
+{
+    return (double)run->cpu_ns;
+}
+
+static double wall_of(const struct digest_job *run)
+{
+    return (double)(run->end_ns - run->start_ns);
+}
+
+static double held_of(const struct digest_job *run)
+{
+    return (double)run->held_ns;
+}
+
+static double median_of(const struct digest_job **runs, uint32_t count,
+                        double (*value)(const struct digest_job *), GArray *scratch)
+{
+    g_array_set_size(scratch, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        if (runs[i])
+            observations_add(scratch, value(runs[i]), 1);
+    }
+    return observations_median(scratch);
+}
+
+/*
+ * Causes are sought in one run. In an outlier, such as a cache miss among hits, they would not
+ * explain the median. Of two costs that are as common, the lower is the usual one.
+ */
+static const struct digest_job *latest_usual(const struct comparison *self,
+                                             const struct digest_job **runs, uint32_t count,
+                                             GArray *scratch)
+{
+    g_array_set_size(scratch, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        if (runs[i])
+            observations_add(scratch, work_of(self, runs[i]), 1);
+    }
+    observations_sort(scratch);
+    double usual_ns = g_array_index(scratch, struct observation, (scratch->len - 1) / 2).value;
+    while (!runs[count - 1] || fabs(log_ratio(work_of(self, runs[count - 1]), usual_ns)) > OUTLYING)
+        count--;
+    return runs[count - 1];
+}
+
+/* Returns a run that stands for all, or NULL if most of the side's recordings lack the job. */
+static const struct digest_job *summarise(const struct comparison *self,
+                                          const struct digest_job **runs, uint32_t count,
+                                          struct job_cost *cost, GArray *scratch)
+{
+    uint32_t present = 0;
+    for (uint32_t i = 0; i < count; i++)
+        present += runs[i] != NULL;
+    if (2 * present < count)
+        return NULL;
+    cost->cpu_ns = median_of(runs, count, cpu_of, scratch);
+    cost->wall_ns = median_of(runs, count, wall_of, scratch);
+    cost->held_ns = median_of(runs, count, held_of, scratch);
+    cost->work_ns = self->has_cpu ? cost->cpu_ns : cost->wall_ns;
+    return latest_usual(self, runs, count, scratch);
+}
+
+/* How far one run is from its side's median, as a log; NAN if there is none. */
+static double deviation(const struct comparison *self, const struct matching *matching,
+                        struct columns side, uint32_t row, uint32_t i)
+{
+    const struct job_change *job = &self->jobs[row];
+    const struct digest_job *run = matching_row(matching, row)[side.first + i];
+    if (!run || !job_change_is_matched(job))
+        return NAN;
+    return log_ratio(work_of(self, run), (side.is_new ? job->new_cost : job->base_cost).work_ns);
+}
+
+/* Finds the jobs that vary from run to run, beyond how the whole of each run varied. */
+static void add_own_errors(struct comparison *self, const struct matching *matching,
+                           struct columns side)
+{
+    if (side.count < 2)
+        return;
+    g_autofree double *pace = g_new(double, side.count);
+    for (uint32_t i = 0; i < side.count; i++) {
+        g_autoptr(GArray) deviations = observations_new();
+        for (uint32_t row = 0; row < matching->row_count; row++) {
+            double value = deviation(self, matching, side, row, i);
+            if (!isnan(value))
+                observations_add(deviations, value, job_change_weight(&self->jobs[row]));
+        }
+        pace[i] = observations_median(deviations);
+    }
+    for (uint32_t row = 0; row < matching->row_count; row++) {
+        double squares = 0;
+        for (uint32_t i = 0; i < side.count; i++) {
+            double value = deviation(self, matching, side, row, i) - pace[i];
+            squares += isnan(value) ? 0 : value * value;
+        }
+        /* A lone recording on the other side is as erratic, and does not average out. */
+        double error = sqrt(squares / (side.count - 1) / comparison_repeats(self));
+        self->jobs[row].own_error = hypot(self->jobs[row].own_error, error);
+    }
+}
+
+static void explain(struct comparison *self, struct job_change *job)
+{
+    const struct digest_job *run = job->new ? job->new : job->base;
+    job->name = digest_set_text(self->set, run->name);
+    job->tool = digest_set_text(self->set, run->tool);
+    job->is_drivers = run->is_drivers;
+    if (job_change_is_matched(job)) {
+        job->causes = causes_find(self->finder, job->base, job->new);
+        return;
+    }
+    job->status = job->new ? CHANGE_ADDED : CHANGE_REMOVED;
+    causes_insert(self->finder, &job->causes, 0, job->new ? CAUSE_ADDED : CAUSE_REMOVED, "", "");
+}
+
+void comparison_pair_jobs(struct comparison *self)
+{
+    struct columns base = {0, self->base.count, false};
+    struct columns new = {self->base.count, self->new.count, true};
+    g_autofree const struct digest **digests = g_new(const struct digest *, base.count + new.count);
+    for (uint32_t i = 0; i < base.count + new.count; i++)
+        digests[i] = i < base.count ? self->base.digests[i] : self->new.digests[i - base.count];
+    g_autoptr(matching) table = matching_build(digests, base.count + new.count);
+
+    g_autoptr(GArray) scratch = observations_new();
+    self->jobs = g_new0(struct job_change, table->row_count);
+    for (uint32_t row = 0; row < table->row_count; row++) {
+        struct job_change *job = &self->jobs[row];
+        const struct digest_job **runs = matching_row(table, row);
+        job->base = summarise(self, runs + base.first, base.count, &job->base_cost, scratch);
+        job->new = summarise(self, runs + new.first, new.count, &job->new_cost, scratch);
+    }
+    add_own_errors(self, table, base);
+    add_own_errors(self, table, new);
+
+    for (uint32_t row = 0; row < table->row_count; row++) {
+        if (self->jobs[row].base || self->jobs[row].new) {
+            self->jobs[self->job_count] = self->jobs[row];
+            explain(self, &self->jobs[self->job_count++]);
+        }
+    }
+}

@@ -1,0 +1,308 @@
+#include "analysis/compare/path_mapping.h"
+
+#include "analysis/tools/path_class.h"
+#include "base/order.h"
+
+#include <string.h>
+
+enum {
+    MAX_MOVES = 8,
+    HASH_DIGITS = 16,
+    RANDOM_LETTERS = 6,
+};
+
+struct move {
+    char *from, *to;
+    unsigned votes;
+};
+
+struct relocation {
+    char *root;            /* the reference's working directory; NULL until there is one */
+    GHashTable *landmarks; /* the reference's, with owned strings */
+    GPtrArray *moves;      /* struct move *, longest origin first */
+};
+
+static void move_free(void *data)
+{
+    struct move *move = data;
+    g_free(move->from);
+    g_free(move->to);
+    g_free(move);
+}
+
+struct relocation *relocation_new(void)
+{
+    struct relocation *self = g_new0(struct relocation, 1);
+    self->moves = g_ptr_array_new_with_free_func(move_free);
+    return self;
+}
+
+void relocation_free(struct relocation *self)
+{
+    g_free(self->root);
+    g_clear_pointer(&self->landmarks, g_hash_table_unref);
+    g_ptr_array_unref(self->moves);
+    g_free(self);
+}
+
+static void add_landmark(GHashTable *landmarks, const char *path)
+{
+    if (*path != '/')
+        return;
+    const char *name = path_base(path);
+    const char *known = g_hash_table_lookup(landmarks, name);
+    if (!known || strcmp(known, path) != 0)
+        g_hash_table_insert(landmarks, g_strdup(name), g_strdup(known ? "" : path));
+}
+
+/* Maps the name of each source and output to its path, or to "" if several have that name. */
+static GHashTable *find_landmarks(const struct jobs *jobs)
+{
+    GHashTable *landmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        add_landmark(landmarks, recording_path(jobs->recording, job->source));
+        if (job->outputs->len > 0)
+            add_landmark(landmarks,
+                         recording_path(jobs->recording, g_array_index(job->outputs, uint32_t, 0)));
+    }
+    return landmarks;
+}
+
+static bool is_under(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+/* Returns the move that is left once the components that end both paths are taken off. */
+static struct move *move_between(const char *from, const char *to)
+{
+    size_t from_length = strlen(from), to_length = strlen(to);
+    for (size_t i = from_length, j = to_length; i > 1 && j > 1 && from[i - 1] == to[j - 1];) {
+        i--, j--;
+        if (from[i] == '/')
+            from_length = i, to_length = j;
+    }
+    struct move *move = g_new0(struct move, 1);
+    *move = (struct move){g_strndup(from, from_length), g_strndup(to, to_length), 1};
+    return move;
+}
+
+static int by_votes(const void *a, const void *b)
+{
+    const struct move *x = *(struct move *const *)a, *y = *(struct move *const *)b;
+    if (x->votes != y->votes)
+        return COMPARE(y->votes, x->votes);
+    return strcmp(x->from, y->from);
+}
+
+static int by_length(const void *a, const void *b)
+{
+    return (int)strlen((*(struct move *const *)b)->from) -
+           (int)strlen((*(struct move *const *)a)->from);
+}
+
+static GPtrArray *propose_moves(const struct relocation *self, GHashTable *landmarks)
+{
+    GPtrArray *moves = g_ptr_array_new_with_free_func(move_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTableIter iter;
+    char *name, *path;
+    g_hash_table_iter_init(&iter, landmarks);
+    while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&path)) {
+        const char *reference = g_hash_table_lookup(self->landmarks, name);
+        if (!*path || !reference || !*reference || strcmp(path, reference) == 0)
+            continue;
+        struct move *move = move_between(path, reference);
+        char *key = g_strconcat(move->from, "//", move->to, NULL);
+        struct move *known = g_hash_table_lookup(seen, key);
+        if (known) {
+            known->votes++;
+            move_free(move);
+            g_free(key);
+        } else {
+            g_hash_table_insert(seen, key, move);
+            g_ptr_array_add(moves, move);
+        }
+    }
+    g_ptr_array_sort(moves, by_votes);
+    return moves;
+}
+
+static bool holds_unmoved(const struct relocation *self, GHashTable *landmarks, const char *folder)
+{
+    GHashTableIter iter;
+    char *name, *path;
+    g_hash_table_iter_init(&iter, landmarks);
+    while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&path)) {
+        if (is_under(path, folder) &&
+            g_strcmp0(path, g_hash_table_lookup(self->landmarks, name)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Tells a folder that moved from a file that went to a neighbouring folder. */
+static bool is_whole_folder(const struct relocation *self, GHashTable *landmarks,
+                            const struct move *move)
+{
+    unsigned voters = 0;
+    GHashTableIter iter;
+    char *name, *path;
+    g_hash_table_iter_init(&iter, landmarks);
+    while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&path)) {
+        const char *reference = g_hash_table_lookup(self->landmarks, name);
+        voters += reference && *reference && is_under(path, move->from);
+    }
+    return move->votes * 3 >= voters && !holds_unmoved(self, landmarks, move->from);
+}
+
+static bool is_moved(const struct relocation *self, const char *path)
+{
+    for (guint i = 0; i < self->moves->len; i++) {
+        if (is_under(path, ((struct move *)self->moves->pdata[i])->from))
+            return true;
+    }
+    return false;
+}
+
+static void add_move(struct relocation *self, const char *from, const char *to)
+{
+    struct move *move = g_new0(struct move, 1);
+    *move = (struct move){g_strdup(from), g_strdup(to)};
+    g_ptr_array_add(self->moves, move);
+}
+
+void relocation_learn(struct relocation *self, const struct jobs *jobs)
+{
+    const char *cwd = jobs->recording->start.cwd ? jobs->recording->start.cwd : "";
+    g_autoptr(GHashTable) landmarks = find_landmarks(jobs);
+    g_ptr_array_set_size(self->moves, 0);
+    if (!self->root) {
+        self->root = g_strdup(cwd);
+        self->landmarks = g_steal_pointer(&landmarks);
+        return;
+    }
+    g_autoptr(GPtrArray) proposed = propose_moves(self, landmarks);
+    for (guint i = 0; i < MIN(proposed->len, MAX_MOVES); i++) {
+        const struct move *move = proposed->pdata[i];
+        if (is_whole_folder(self, landmarks, move))
+            add_move(self, move->from, move->to);
+    }
+    /* Short of better evidence, the two working directories are the same place. */
+    bool may_be_checkouts = strlen(cwd) > 1 && strlen(self->root) > 1;
+    if (may_be_checkouts && !is_moved(self, cwd) && !holds_unmoved(self, landmarks, cwd))
+        add_move(self, cwd, self->root);
+    g_ptr_array_sort(self->moves, by_length);
+}
+
+static bool is_name_byte(char c)
+{
+    return g_ascii_isalnum(c) || c == '_' || c == '-' || c == '.' || c == '+' || (c & 0x80);
+}
+
+static bool starts_with_folder(const char *text, const char *folder)
+{
+    size_t length = strlen(folder);
+    return strncmp(text, folder, length) == 0 && !is_name_byte(text[length]);
+}
+
+/* Rewrites the path that starts at @at in @text. */
+static void respell_path(const struct relocation *self, GString *text, size_t at)
+{
+    static const char *const temporary_folders[] = {"/tmp/", "/var/tmp/", "/dev/shm/"};
+
+    for (guint i = 0; i < self->moves->len; i++) {
+        const struct move *move = self->moves->pdata[i];
+        if (starts_with_folder(text->str + at, move->from)) {
+            g_string_erase(text, at, strlen(move->from));
+            g_string_insert(text, at, move->to);
+            break;
+        }
+    }
+    size_t root_length = strlen(self->root);
+    if (root_length > 1 && starts_with_folder(text->str + at, self->root)) {
+        if (text->str[at + root_length] == '/')
+            g_string_erase(text, at, root_length + 1);
+        else
+            g_string_insert_c(g_string_erase(text, at, root_length), at, '.');
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(temporary_folders); i++) {
+        if (g_str_has_prefix(text->str + at, temporary_folders[i])) {
+            size_t start = at + strlen(temporary_folders[i]), end = start;
+            while (is_name_byte(text->str[end]))
+                end++;
+            g_string_insert_c(g_string_erase(text, start, end - start), start, '*');
+            return;
+        }
+    }
+}
+
+static void mask_hashes(GString *text)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < text->len;) {
+        size_t digits = strspn(text->str + at, "0123456789abcdef");
+        if (digits >= HASH_DIGITS) {
+            text->str[kept++] = '*';
+            at += digits;
+            continue;
+        }
+        for (size_t end = at + MAX(digits, 1); at < end;)
+            text->str[kept++] = text->str[at++];
+    }
+    g_string_truncate(text, kept);
+}
+
+/* A path within an argument ends at a separator, unless that is part of a known folder's name. */
+static size_t path_length(const struct relocation *self, const char *text)
+{
+    size_t known = starts_with_folder(text, self->root) ? strlen(self->root) : 0;
+    for (guint i = 0; i < self->moves->len; i++) {
+        const char *from = ((struct move *)self->moves->pdata[i])->from;
+        if (starts_with_folder(text, from))
+            known = MAX(known, strlen(from));
+    }
+    return known + strcspn(text + known, "=:,; ");
+}
+
+void relocation_apply(const struct relocation *self, const char *text, GString *out)
+{
+    g_string_truncate(out, 0);
+    /* One path at a time, so that each edit moves only that path's bytes. */
+    while (*text) {
+        size_t length = strcspn(text, "/");
+        bool is_absolute = length == 0 || text[0] == '-' || !is_name_byte(text[length - 1]);
+        size_t at = out->len + length;
+        length += path_length(self, text + length);
+        g_string_append_len(out, text, length);
+        text += length;
+        if (is_absolute && at < out->len)
+            respell_path(self, out, at);
+    }
+    mask_hashes(out);
+}
+
+static int character_class(char c)
+{
+    return g_ascii_isdigit(c) ? 0 : 1 + g_ascii_isupper(c);
+}
+
+char *relocation_mask_random(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    while (*text) {
+        size_t length = 0, switches = 0;
+        for (; g_ascii_isalnum(text[length]); length++)
+            switches +=
+                length && character_class(text[length]) != character_class(text[length - 1]);
+        if (length >= RANDOM_LETTERS && switches >= 2)
+            g_string_append_c(out, '*');
+        else
+            g_string_append_len(out, text, MAX(length, 1));
+        text += MAX(length, 1);
+    }
+    return g_string_free(out, FALSE);
+}

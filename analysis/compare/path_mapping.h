@@ -1,0 +1,26 @@
+/*
+ * Spells the paths of several recordings alike, though they were made in other checkouts and with
+ * other temporary names. The first recording is the reference. Where a later one keeps the same
+ * files under another folder, that folder is taken for the reference's.
+ */
+#pragma once
+
+#include "analysis/jobs/jobs.h"
+
+typedef struct relocation relocation;
+
+struct relocation *relocation_new(void);
+void relocation_free(struct relocation *relocation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(relocation, relocation_free)
+
+/** Prepares for the recording of @jobs, in place of the one before. Keeps no pointer into it. */
+void relocation_learn(struct relocation *relocation, const struct jobs *jobs);
+
+/**
+ * Sets @out to @text, a path or an argument that holds some, in the common spelling: relative to
+ * the reference's working directory, with "*" for temporary names and long hashes.
+ */
+void relocation_apply(const struct relocation *relocation, const char *text, GString *out);
+
+/** Returns a copy of @text with "*" for each word that looks random, as "x7Qp2b" does. */
+char *relocation_mask_random(const char *text);

@@ -1,0 +1,560 @@
+#include "analysis/compare/snapshot.h"
+
+#include "analysis/compare/path_mapping.h"
+#include "analysis/metrics/memory_peak.h"
+#include "analysis/tools/compiler_args.h"
+#include "analysis/tools/path_class.h"
+#include "base/hash.h"
+#include "base/order.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct digest_set {
+    struct string_table *strings;
+    GHashTable *lists; /* struct id_list *, each once */
+    struct relocation *relocation;
+    GPtrArray *digests;
+};
+
+/* What is known of one of the recording's paths. */
+struct path_note {
+    uint32_t id;         /* of its common spelling; 0 until needed */
+    uint32_t written_by; /* the job being digested, if that wrote it */
+    uint32_t deleted_by; /* the job that deleted it before the build had made it */
+    bool is_made;        /* by the build */
+    bool is_ambient;
+};
+
+/* An argument as it was recorded, or a flag and its value. */
+struct word {
+    uint32_t id; /* of its common spelling; 0 until needed */
+    bool takes_value, is_ignored, is_flag_or_number;
+    char text[];
+};
+
+/* The state of one digest_set_add(). */
+struct digester {
+    struct digest_set *set;
+    const struct recording *recording;
+    struct path_note *paths;
+    GHashTable *words; /* text -> struct word */
+    GString *spelling, *pair;
+    struct id_list *list; /* being gathered */
+    GArray *listed;       /* uint32_t by string id: the number of the last list that had it */
+    uint32_t list_number;
+    GHashTable *program_index; /* path id -> position + 1 among the current job's programs */
+};
+
+static size_t list_size(uint32_t count)
+{
+    return sizeof(struct id_list) + count * sizeof(uint32_t);
+}
+
+static guint list_hash(const void *list)
+{
+    return (guint)((const struct id_list *)list)->hash;
+}
+
+static gboolean list_equal(const void *a, const void *b)
+{
+    const struct id_list *x = a, *y = b;
+    return x->count == y->count && memcmp(x->ids, y->ids, x->count * sizeof *x->ids) == 0;
+}
+
+static void digest_free(void *data)
+{
+    struct digest *digest = data;
+    for (uint32_t i = 0; i < digest->job_count; i++)
+        g_free(digest->jobs[i].programs);
+    g_free(digest->jobs);
+    g_free(digest->file);
+    g_free(digest->command);
+    g_free(digest->backend);
+    g_free(digest->cpu_model);
+    g_strfreev(digest->labels);
+    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        g_free(digest->blind_spots[aspect]);
+    g_free(digest);
+}
+
+struct digest_set *digest_set_new(void)
+{
+    struct digest_set *set = g_new0(struct digest_set, 1);
+    set->strings = string_table_new();
+    set->lists = g_hash_table_new_full(list_hash, list_equal, g_free, NULL);
+    set->relocation = relocation_new();
+    set->digests = g_ptr_array_new_with_free_func(digest_free);
+    return set;
+}
+
+void digest_set_free(struct digest_set *set)
+{
+    string_table_free(set->strings);
+    g_hash_table_unref(set->lists);
+    relocation_free(set->relocation);
+    g_ptr_array_unref(set->digests);
+    g_free(set);
+}
+
+const char *digest_set_text(const struct digest_set *set, uint32_t id)
+{
+    return id ? string_table_get(set->strings, id) : "";
+}
+
+uint32_t digest_set_text_end(const struct digest_set *set)
+{
+    return string_table_end(set->strings);
+}
+
+/* A list has no repeats, so one that has room for every id cannot overflow. */
+static void list_make_room(struct digester *self, uint32_t id)
+{
+    g_array_set_size(self->listed, id + id / 2 + 1);
+    self->list = g_realloc(self->list, list_size(self->listed->len));
+}
+
+static inline void list_add(struct digester *self, uint32_t id)
+{
+    if (id >= self->listed->len)
+        list_make_room(self, id);
+    uint32_t *listed = &g_array_index(self->listed, uint32_t, id);
+    if (!id || *listed == self->list_number)
+        return;
+    *listed = self->list_number;
+    self->list->ids[self->list->count++] = id;
+    self->list->hash = hash_mix(self->list->hash, id);
+}
+
+static void list_start(struct digester *self)
+{
+    *self->list = (struct id_list){.hash = 1};
+    self->list_number++;
+}
+
+/* Returns the set's copy of what was gathered, and starts the next list. */
+static const struct id_list *list_finish(struct digester *self)
+{
+    struct id_list *list = g_hash_table_lookup(self->set->lists, self->list);
+    if (!list) {
+        list = g_memdup2(self->list, list_size(self->list->count));
+        g_hash_table_add(self->set->lists, list);
+    }
+    list_start(self);
+    return list;
+}
+
+static uint32_t intern_respelled(struct digester *self, const char *text)
+{
+    relocation_apply(self->set->relocation, text, self->spelling);
+    return string_table_intern(self->set->strings, self->spelling->str);
+}
+
+/* Whether programs read @path as part of the machine that they run on, not as their input. */
+static bool is_ambient(const char *path)
+{
+    static const char *const folders[] = {"/etc/", "/run/"};
+    static const char *const parts[] = {
+        "/locale/", "/gconv/", "/zoneinfo/", "/__pycache__/", "/.cache/", "ccache/", ".so.",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        if (g_str_has_prefix(path, folders[i]))
+            return true;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (strstr(path, parts[i]))
+            return true;
+    }
+    return false;
+}
+
+static const struct path_note *note_path(struct digester *self, uint32_t path)
+{
+    struct path_note *note = &self->paths[path];
+    if (path && !note->id) {
+        const char *text = recording_path(self->recording, path);
+        note->id = intern_respelled(self, text);
+        note->is_ambient = path_is_pseudo_file(text) || is_ambient(self->spelling->str);
+    }
+    return note;
+}
+
+static bool is_flag_or_number(const char *text)
+{
+    bool is_number = *text && text[strspn(text, "0123456789.")] == '\0';
+    return is_number || (text[0] == '-' && !strchr(text, '/'));
+}
+
+/* The same few flags come in every job, so each is looked at only once. */
+static struct word *note_word(struct digester *self, const char *text)
+{
+    struct word *word = g_hash_table_lookup(self->words, text);
+    if (word)
+        return word;
+    size_t size = strlen(text) + 1;
+    word = g_malloc0(sizeof *word + size);
+    memcpy(word->text, text, size);
+    word->takes_value = flag_takes_value(text);
+    word->is_ignored = !*text || flag_effect(text) == FLAG_IGNORED;
+    word->is_flag_or_number = is_flag_or_number(text);
+    g_hash_table_insert(self->words, word->text, word);
+    return word;
+}
+
+static void add_words(struct digester *self, char **texts, bool flags_only)
+{
+    for (; *texts; texts++) {
+        if (flags_only && **texts != '-' && !is_flag_or_number(*texts))
+            continue;
+        struct word *word = note_word(self, *texts);
+        if (word->takes_value && texts[1]) {
+            g_string_append_c(g_string_assign(self->pair, word->text), ' ');
+            word = note_word(self, g_string_append(self->pair, *++texts)->str);
+        }
+        if (word->is_ignored || (flags_only && !word->is_flag_or_number))
+            continue;
+        if (!word->id)
+            word->id = intern_respelled(self, word->text);
+        list_add(self, word->id);
+    }
+}
+
+/* The text after "sh -c" or "python -c" is taken word by word, so that a change names the word. */
+static void add_arguments(struct digester *self, const struct process *process, bool flags_only)
+{
+    char **argv = process_arguments(process);
+    if (!process->execed || !argv[0])
+        return;
+    if (argv[1] && argv[2] && !argv[3] && strcmp(argv[1], "-c") == 0 && strchr(argv[2], ' ')) {
+        g_auto(GStrv) words = g_strsplit_set(argv[2], " \t\n;", -1);
+        add_words(self, words, flags_only);
+    } else {
+        add_words(self, argv + 1, flags_only);
+    }
+}
+
+static const struct process *member(const struct digester *self, const struct job *job, guint i)
+{
+    return &self->recording->processes[g_array_index(job->processes, uint32_t, i)];
+}
+
+static void digest_arguments(struct digester *self, const struct job *job, struct digest_job *out)
+{
+    if (job->main)
+        add_arguments(self, &self->recording->processes[job->main], false);
+    out->arguments = list_finish(self);
+    for (guint i = 0; i < job->processes->len; i++) {
+        if (member(self, job, i)->id != job->main)
+            add_arguments(self, member(self, job, i), true);
+    }
+    out->inner_flags = list_finish(self);
+}
+
+static void note_writes(struct digester *self, const struct process *process, uint32_t job)
+{
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        if (access->op == FILE_WRITE || access->to) {
+            struct path_note *note = &self->paths[access->to ? access->to : access->path];
+            note->written_by = job;
+            note->is_made = true;
+        } else if (access->op == FILE_UNLINK && !self->paths[access->path].is_made) {
+            self->paths[access->path].deleted_by = job;
+        }
+    }
+}
+
+static void add_reads(struct digester *self, const struct process *process, uint32_t job)
+{
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        if (access->op != FILE_READ ||
+            access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
+            continue;
+        if (self->paths[access->path].written_by == job)
+            continue;
+        const struct path_note *note = note_path(self, access->path);
+        if (!note->is_ambient)
+            list_add(self, note->id);
+    }
+}
+
+static void add_writes(struct digester *self, const struct process *process)
+{
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        if (access->op != FILE_WRITE && !access->to)
+            continue;
+        const struct path_note *note = note_path(self, access->to ? access->to : access->path);
+        if (!note->is_ambient)
+            list_add(self, note->id);
+    }
+}
+
+static void digest_files(struct digester *self, const struct job *job, struct digest_job *out)
+{
+    for (guint i = 0; i < job->processes->len; i++)
+        note_writes(self, member(self, job, i), job->id);
+    for (guint i = 0; i < job->processes->len; i++)
+        add_reads(self, member(self, job, i), job->id);
+    out->inputs = list_finish(self);
+    for (guint i = 0; i < job->outputs->len; i++) {
+        const struct path_note *note = note_path(self, g_array_index(job->outputs, uint32_t, i));
+        if (!note->is_ambient)
+            list_add(self, note->id);
+        out->found_output |= !note->is_ambient && note->deleted_by == job->id;
+    }
+    out->outputs = list_finish(self);
+}
+
+static uint32_t program_of(const struct process *process)
+{
+    return process->script ? process->script : process->exe;
+}
+
+static bool compiles(const struct process *process, const char *program)
+{
+    bool is_compiler = g_str_has_prefix(program, "cc1") || g_str_has_prefix(program, "clang") ||
+                       strcmp(program, "rustc") == 0;
+    return is_compiler && !g_strv_contains((const char *const *)process_arguments(process), "-E");
+}
+
+static struct program_use *find_use(struct digester *self, GArray *uses,
+                                    const struct process *process)
+{
+    const struct path_note *note = note_path(self, program_of(process));
+    void *key = GUINT_TO_POINTER(note->id);
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(self->program_index, key));
+    if (!position) {
+        struct program_use use = {.path = note->id};
+        const char *id = process->exe_id;
+        if (id && !process->script) {
+            use.identity = string_table_intern(self->set->strings, id);
+            use.is_released = !note->is_made && id[strspn(id, "0123456789abcdef")] == '\0';
+        }
+        position = g_array_append_val(uses, use)->len;
+        g_hash_table_insert(self->program_index, key, GUINT_TO_POINTER(position));
+    }
+    return &g_array_index(uses, struct program_use, position - 1);
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    const struct program_use *x = a, *y = b;
+    return COMPARE(y->cpu_ns, x->cpu_ns);
+}
+
+static void digest_programs(struct digester *self, const struct job *job, struct digest_job *out)
+{
+    GArray *uses = g_array_new(FALSE, FALSE, sizeof(struct program_use));
+    g_hash_table_remove_all(self->program_index);
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process = member(self, job, i);
+        struct program_use *use = find_use(self, uses, process);
+        use->runs += process->execed;
+        use->cpu_ns += process_cpu_ns(process);
+        use->io_bytes += process->usage.read_bytes + process->usage.write_bytes;
+        out->read_bytes += process->usage.read_bytes;
+        out->write_bytes += process->usage.write_bytes;
+
+        const char *name = path_base(digest_set_text(self->set, use->path));
+        if (g_str_has_suffix(name, "cache"))
+            out->cache = string_table_intern(self->set->strings, name);
+        out->ran_compiler |= compiles(process, name);
+        if (process->id == job->main)
+            out->main_program = use->path;
+    }
+    g_array_sort(uses, heaviest_first);
+    out->program_count = uses->len;
+    out->programs = (struct program_use *)g_array_free(uses, FALSE);
+}
+
+/* Dependency files come and go with -MD, and the order of outputs varies, so neither counts. */
+static uint64_t outputs_hash(const struct digester *self, const struct id_list *outputs)
+{
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < outputs->count; i++) {
+        if (!g_str_has_suffix(digest_set_text(self->set, outputs->ids[i]), ".d"))
+            hash += hash_mix(1, outputs->ids[i]);
+    }
+    return hash;
+}
+
+static void digest_keys(struct digester *self, const struct job *job, struct digest_job *out)
+{
+    uint32_t name = intern_respelled(self, job->name);
+    g_autofree char *shape = relocation_mask_random(self->spelling->str);
+    uint32_t source = note_path(self, job->source)->id;
+    uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
+    uint64_t outputs = outputs_hash(self, out->outputs);
+    uint64_t command = hash_mix(hash_mix(out->arguments->hash, out->tool), cwd);
+
+    uint64_t *keys = out->keys;
+    keys[MATCH_EVERYTHING] =
+        hash_mix(hash_mix(hash_mix(command, outputs), name), out->inner_flags->hash);
+    keys[MATCH_OUTPUTS] = outputs;
+    if (source) {
+        keys[MATCH_SOURCE_AND_COMMAND] = hash_mix(command, source);
+        keys[MATCH_SOURCE] = hash_mix(hash_mix(1, name), source);
+        return;
+    }
+    keys[MATCH_COMMAND] = job->main && !outputs ? command : 0;
+    keys[MATCH_NAME] = hash_mix(1, name);
+    keys[MATCH_NAME_SHAPE] =
+        out->is_compile ? 0 : hash_mix(hash_mix(1, g_str_hash(shape)), out->tool);
+    keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? hash_mix(1, out->tool) : 0;
+}
+
+static void digest_job(struct digester *self, const struct job *job, struct digest_job *out)
+{
+    *out = (struct digest_job){
+        .name = string_table_intern(self->set->strings, job->name),
+        .tool = string_table_intern(self->set->strings, job->tool ? job->tool : ""),
+        .is_compile = job->kind == JOB_COMPILE,
+        .start_ns = job->start_ns,
+        .end_ns = job->end_ns,
+        .cpu_ns = job->cpu_ns,
+        .max_rss_bytes = job->max_rss_bytes,
+    };
+    digest_arguments(self, job, out);
+    digest_files(self, job, out);
+    digest_programs(self, job, out);
+    digest_keys(self, job, out);
+}
+
+static void digest_drivers(struct digester *self, const struct jobs *jobs, struct digest *digest)
+{
+    struct digest_job *out = &digest->jobs[jobs->count];
+    out->name = string_table_intern(self->set->strings, "the build tool itself");
+    out->keys[MATCH_EVERYTHING] = 1;
+    out->is_drivers = true;
+    out->arguments = out->inner_flags = out->inputs = out->outputs = list_finish(self);
+    out->cpu_ns = jobs_driver_cpu_ns(jobs);
+    for (uint32_t id = 1; id <= self->recording->process_count; id++) {
+        if (!jobs->job_of[id])
+            add_reads(self, &self->recording->processes[id], UINT32_MAX);
+    }
+    digest->driver_inputs = list_finish(self);
+    for (uint32_t id = 1; id <= self->recording->process_count; id++) {
+        if (!jobs->job_of[id])
+            add_writes(self, &self->recording->processes[id]);
+    }
+    digest->driver_outputs = list_finish(self);
+    digest->cpu_ns += recording_cpu_ns(self->recording);
+}
+
+struct edge {
+    int64_t ts_ns;
+    struct digest_job *job;
+    int step; /* +1 as the job starts, -1 as it ends */
+};
+
+static int by_time(const void *a, const void *b)
+{
+    const struct edge *x = a, *y = b;
+    return COMPARE(x->ts_ns, y->ts_ns);
+}
+
+/* Runs a clock that slows down while there are more jobs than CPUs, and times each job by it. */
+static void measure_held_time(struct digest *digest)
+{
+    size_t count = 2 * (size_t)digest->job_count;
+    g_autofree struct edge *edges = g_new(struct edge, count);
+    for (size_t i = 0; i < digest->job_count; i++) {
+        edges[2 * i] = (struct edge){digest->jobs[i].start_ns, &digest->jobs[i], 1};
+        edges[2 * i + 1] = (struct edge){digest->jobs[i].end_ns, &digest->jobs[i], -1};
+    }
+    qsort(edges, count, sizeof *edges, by_time);
+    double clock_ns = 0;
+    int running = 0;
+    for (size_t i = 0; i < count; i++) {
+        double pace = digest->cpus > 0 && running > digest->cpus ? digest->cpus / running : 1;
+        clock_ns += i ? pace * (double)(edges[i].ts_ns - edges[i - 1].ts_ns) : 0;
+        edges[i].job->held_ns -= edges[i].step * (int64_t)clock_ns;
+        running += edges[i].step;
+    }
+}
+
+static void measure_memory(struct digest *digest, const struct jobs *jobs)
+{
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
+        digest->largest_rss_bytes =
+            MAX(digest->largest_rss_bytes, jobs->recording->processes[id].usage.max_rss_bytes);
+    struct memory_peak peak = memory_peak_find(jobs);
+    g_array_unref(peak.jobs);
+    digest->peak_rss_bytes = MAX(peak.bytes, digest->largest_rss_bytes);
+}
+
+static struct digest *describe_build(const struct recording *recording, const char *file)
+{
+    const struct build_start *start = &recording->start;
+    struct digest *digest = g_new(struct digest, 1);
+    *digest = (struct digest){
+        .file = g_strdup(file),
+        .command = g_strjoinv(" ", start->argv),
+        .backend = g_strdup(start->backend),
+        .cpu_model = g_strdup(start->cpu_model),
+        .labels = g_strdupv(start->labels),
+        .start_unix_ns = start->start_unix_ns,
+        .cpus = start->cpu_millicores ? start->cpu_millicores / 1000.0 : start->cpu_count,
+        .exit_code = recording->end.exit_code,
+        .complete = recording->complete || !recording->has_build,
+        .has_files = recording->has_build && start->file_events,
+        .has_cpu = recording->process_count > 0,
+        .gap_count = recording->gaps->len,
+        .wall_ns = recording->wall_ns,
+    };
+    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
+        digest->blind_spots[aspect] = blind_spot(recording, aspect);
+    return digest;
+}
+
+static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct digest *digest)
+{
+    g_autofree struct path_note *paths =
+        g_new0(struct path_note, string_table_end(jobs->recording->paths));
+    g_autoptr(GHashTable) words = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) spelling = g_string_new(NULL);
+    g_autoptr(GString) pair = g_string_new(NULL);
+    g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    struct digester digester = {
+        .set = set,
+        .recording = jobs->recording,
+        .paths = paths,
+        .words = words,
+        .spelling = spelling,
+        .pair = pair,
+        .list = g_new(struct id_list, 1),
+        .listed = listed,
+        .program_index = program_index,
+    };
+    list_start(&digester);
+    digest->job_count = jobs->count + 1;
+    digest->jobs = g_new0(struct digest_job, digest->job_count);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        digest_job(&digester, &jobs->jobs[id], &digest->jobs[id - 1]);
+        digest->jobs_ns += jobs->jobs[id].end_ns - jobs->jobs[id].start_ns;
+        if (!digest->has_cpu)
+            digest->wall_ns = MAX(digest->wall_ns, jobs->jobs[id].end_ns);
+    }
+    digest_drivers(&digester, jobs, digest);
+    g_free(digester.list);
+}
+
+const struct digest *digest_set_add(struct digest_set *set, const struct graph *order,
+                                    const char *file)
+{
+    const struct jobs *found = order->jobs;
+    relocation_learn(set->relocation, found);
+    struct digest *digest = describe_build(found->recording, file);
+    digest_jobs(set, found, digest);
+    measure_held_time(digest);
+    measure_memory(digest, found);
+
+    digest->critical_path_ns = order->critical_path_ns;
+    for (guint i = 0; i < order->critical_path->len; i++)
+        digest->jobs[g_array_index(order->critical_path, uint32_t, i) - 1].is_critical = true;
+    g_ptr_array_add(set->digests, digest);
+    return digest;
+}

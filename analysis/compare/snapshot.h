@@ -1,0 +1,106 @@
+/*
+ * What a comparison needs of a recording, small enough to keep hundreds. The digests of one set
+ * share their strings and lists, so equal ones have equal ids and addresses.
+ */
+#pragma once
+
+#include "analysis/compare/blind_spots.h"
+#include "analysis/graph/graph.h"
+
+struct id_list {
+    uint64_t hash; /* of the ids, in their order */
+    uint32_t count;
+    uint32_t ids[]; /* string ids, without repeats, in order of first use */
+};
+
+/* Ways to recognise a job in another recording, the surest first. */
+enum match_key {
+    MATCH_EVERYTHING,
+    MATCH_OUTPUTS,
+    MATCH_SOURCE_AND_COMMAND,
+    MATCH_SOURCE,
+    MATCH_COMMAND,
+    MATCH_NAME,
+    MATCH_NAME_SHAPE,
+    MATCH_TOOL,
+    MATCH_KEY_COUNT
+};
+
+/* All the runs of one program within a job. */
+struct program_use {
+    uint32_t path;     /* of the script, if it is one */
+    uint32_t identity; /* its exe_id; 0 if unknown */
+    uint32_t runs;
+    bool is_released; /* has a build id and was not made by this build, so identity is a version */
+    int64_t cpu_ns;
+    uint64_t io_bytes;
+};
+
+struct digest_job {
+    uint64_t keys[MATCH_KEY_COUNT]; /* hashes; 0 where a way does not apply */
+    uint32_t name, tool;            /* string ids */
+    uint32_t main_program;          /* the path of the program that stands for it */
+    uint32_t cache;                 /* the name of the compiler cache that it ran, or 0 */
+    bool ran_compiler;
+    bool found_output; /* it deleted an output that was there before the build, to make it anew */
+    bool is_compile, is_critical, is_drivers;
+    int64_t start_ns, end_ns, cpu_ns;
+    int64_t held_ns; /* its duration, less its share of the time when jobs outnumbered CPUs */
+    uint64_t max_rss_bytes, read_bytes, write_bytes;
+    const struct id_list *arguments;   /* of the main process; a flag and its value are one */
+    const struct id_list *inner_flags; /* flags and numbers given to its other processes */
+    const struct id_list *inputs, *outputs;
+    struct program_use *programs; /* by CPU time, the heaviest first */
+    uint32_t program_count;
+};
+
+struct digest {
+    char *file;
+    char *command, *backend, *cpu_model;
+    char **labels;
+    int64_t start_unix_ns;
+    double cpus; /* 0 if unknown */
+    int exit_code;
+    bool complete, has_files;
+    bool has_cpu; /* false for a .ninja_log, which has wall times only */
+    uint32_t gap_count;
+    char *blind_spots[ASPECT_COUNT];                      /* from blind_spot() */
+    const struct id_list *driver_inputs, *driver_outputs; /* of make and the like */
+    int64_t wall_ns, cpu_ns, critical_path_ns;
+    int64_t jobs_ns; /* the lengths of all jobs, summed */
+    uint64_t peak_rss_bytes, largest_rss_bytes;
+    /* In order of start. The last stands for all drivers together and has only a name and CPU. */
+    struct digest_job *jobs;
+    uint32_t job_count; /* with that last one */
+};
+
+typedef struct digest_set digest_set;
+
+struct digest_set *digest_set_new(void);
+void digest_set_free(struct digest_set *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(digest_set, digest_set_free)
+
+/**
+ * Returns the digest of a recording's @graph, which the set owns; they may then be freed. Paths are
+ * spelled as in the first recording that was added.
+ */
+const struct digest *digest_set_add(struct digest_set *set, const struct graph *graph,
+                                    const char *file);
+
+/** Returns the text of string @id, or "" for 0. */
+const char *digest_set_text(const struct digest_set *set, uint32_t id);
+
+/** Returns the length of an array indexed by string id. */
+uint32_t digest_set_text_end(const struct digest_set *set);
+
+/** Whether the command ran to its end and succeeded. */
+static inline bool digest_succeeded(const struct digest *digest)
+{
+    return digest->complete && digest->exit_code == 0;
+}
+
+/** Returns how many jobs ran at once, on average. */
+static inline double digest_parallelism(const struct digest *digest)
+{
+    return (double)digest->jobs_ns / (double)MAX(digest->wall_ns, 1);
+}

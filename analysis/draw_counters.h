@@ -1,7 +1,0 @@
-/* Draws how many jobs ran, and the CPU and memory that they used, over time. */
-#pragma once
-
-#include "analysis/canvas.h"
-#include "analysis/jobs.h"
-
-void draw_counters(struct canvas *canvas, const struct jobs *jobs);

@@ -1,0 +1,61 @@
+/*
+ * Which version of a file each path named at each moment, through writes, renames (of directories
+ * too), hard links and deletions, and who looked at it. Devices and /proc have no history.
+ */
+#pragma once
+
+#include "analysis/jobs/jobs.h"
+
+/* The content that one open for writing left. A symbolic link is a version too, and so is a file
+ * from before the build once it is renamed or linked. */
+struct file_version {
+    uint32_t process; /* the opener */
+    uint32_t job;     /* the opener's job, or the job that a shell redirected into it; or 0 */
+    uint32_t path;    /* the name it was written under */
+    uint32_t target;  /* what a symbolic link points to; else 0 */
+    uint8_t flags;    /* enum file_flag, of the open */
+    int64_t start_ns, end_ns;        /* from the open until the writer ended or it was renamed */
+    const struct file_version *base; /* what it changed in place or appended to, or NULL */
+};
+
+/* From ts_ns on, a path names another version, or none. */
+struct file_change {
+    int64_t ts_ns;
+    const struct file_version *version; /* NULL: deleted, or renamed away */
+    uint32_t process, job;              /* who made the change; job may be 0 */
+    uint8_t op; /* enum file_op: WRITE, RENAME (to or from this path), LINK, SYMLINK or UNLINK */
+};
+
+/* A read of a path, or a failed look-up. */
+struct file_use {
+    uint32_t process;
+    uint32_t access; /* index in that process's accesses */
+};
+
+typedef struct file_history file_history;
+
+/** Returns the history of the recording of @jobs, which must outlive it. */
+struct file_history *file_history_build(const struct jobs *jobs);
+void file_history_free(struct file_history *history);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_history, file_history_free)
+
+/** Returns the changes of @path in order of time. A path that the build left alone has none. */
+const struct file_change *file_history_changes(const struct file_history *history, uint32_t path,
+                                               uint32_t *count);
+
+/** Returns the last change of @path at or before @ts_ns, or NULL if it was still untouched. */
+const struct file_change *file_history_at(const struct file_history *history, uint32_t path,
+                                          int64_t ts_ns);
+
+/**
+ * Returns the reads and misses of @path, changed or not, in order of process id. The first call
+ * indexes every access of the recording.
+ */
+const struct file_use *file_history_uses(struct file_history *history, uint32_t path,
+                                         uint32_t *count);
+
+/**
+ * Whether @path is a log, lock, counter, depfile or cache entry that the build changed. Such a
+ * file makes no edge, and sharing it is no race.
+ */
+bool file_history_is_bookkeeping(const struct file_history *history, uint32_t path);

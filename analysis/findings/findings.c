@@ -1,0 +1,129 @@
+#include "analysis/findings/context.h"
+#include "analysis/jobs/compilation.h"
+#include "base/order.h"
+#include "base/shell_quote.h"
+
+#define FINDING(name) extern const struct finding_kind name##_finding;
+#include "analysis/findings/findings.def"
+#undef FINDING
+
+const struct finding_kind *const finding_kinds[] = {
+#define FINDING(name) &name##_finding,
+#include "analysis/findings/findings.def"
+#undef FINDING
+    NULL,
+};
+
+char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *jobs)
+{
+    const struct recording *recording = jobs->recording;
+    /* Every kind needs more than the wall times of an imported log. */
+    g_autofree char *spot =
+        blind_spot(recording, recording->has_build ? kind->needs : ASPECT_FILES);
+    if (spot)
+        return g_strconcat("the recording does not show enough, as ", spot, NULL);
+    if (recording->end.exit_code || recording->end.interrupt_signal)
+        return g_strdup("the build did not run to its end; fix it and record it again");
+    return jobs->count ? NULL : g_strdup("the build ran no jobs; record a clean build");
+}
+
+struct finding *inquiry_report(struct inquiry *inquiry, int64_t cost_ns, const char *format, ...)
+{
+    struct finding *finding = g_new0(struct finding, 1);
+    va_list args;
+    va_start(args, format);
+    finding->message = g_strdup_vprintf(format, args);
+    va_end(args);
+    finding->kind = inquiry->kind;
+    finding->cost_ns = MIN(cost_ns, inquiry->wall_ns);
+    finding->evidence = g_ptr_array_new_with_free_func(g_free);
+    finding->jobs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_ptr_array_add(inquiry->findings, finding);
+    return finding;
+}
+
+void finding_evidence(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_ptr_array_add(finding->evidence, g_strdup_vprintf(format, args));
+    va_end(args);
+}
+
+void finding_advise(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    finding->advice = g_strdup_vprintf(format, args);
+    va_end(args);
+}
+
+void finding_add_job(struct finding *finding, uint32_t job)
+{
+    if (job)
+        g_array_append_val(finding->jobs, job);
+}
+
+static void drop_repeated_jobs(struct finding *finding, gpointer unused G_GNUC_UNUSED)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    guint kept = 0;
+    for (guint i = 0; i < finding->jobs->len; i++) {
+        uint32_t job = g_array_index(finding->jobs, uint32_t, i);
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(job)))
+            g_array_index(finding->jobs, uint32_t, kept++) = job;
+    }
+    g_array_set_size(finding->jobs, kept);
+}
+
+static void finding_free(gpointer data)
+{
+    struct finding *finding = data;
+    g_free(finding->message);
+    g_free(finding->advice);
+    g_ptr_array_unref(finding->evidence);
+    g_array_unref(finding->jobs);
+    g_free(finding);
+}
+
+int64_t inquiry_saving_ns(struct inquiry *inquiry, const struct scenario *scenario)
+{
+    if (!inquiry->replay_ns)
+        inquiry->replay_ns = simulate_wall_ns(inquiry->graph, &(struct scenario){0});
+    int64_t saving_ns = inquiry->replay_ns - simulate_wall_ns(inquiry->graph, scenario);
+    return MAX(saving_ns, 0);
+}
+
+char *inquiry_command(const struct process *process)
+{
+    return command_line(process->argv, 100);
+}
+
+static int costliest_first(gconstpointer a, gconstpointer b)
+{
+    const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
+    return COMPARE(right->cost_ns, left->cost_ns);
+}
+
+GPtrArray *findings_find(const struct graph *graph, const struct activity *activity,
+                         int64_t wall_ns)
+{
+    g_autoptr(GArray) compilations = compilations_find(graph->jobs);
+    struct inquiry inquiry = {
+        .recording = graph->jobs->recording,
+        .jobs = graph->jobs,
+        .graph = graph,
+        .activity = activity,
+        .compilations = compilations,
+        .wall_ns = wall_ns,
+        .cores = recording_cores(graph->jobs->recording),
+        .findings = g_ptr_array_new_with_free_func(finding_free),
+    };
+    for (size_t i = 0; finding_kinds[i] && graph->jobs->count; i++) {
+        inquiry.kind = finding_kinds[i];
+        inquiry.kind->find(&inquiry);
+    }
+    g_ptr_array_foreach(inquiry.findings, (GFunc)drop_repeated_jobs, NULL);
+    g_ptr_array_sort(inquiry.findings, costliest_first);
+    return inquiry.findings;
+}

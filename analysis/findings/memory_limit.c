@@ -1,0 +1,87 @@
+/* Jobs that could run together, and that together would not fit in memory. */
+#include "analysis/findings/context.h"
+#include "analysis/metrics/memory_peak.h"
+
+enum {
+    MAX_CANDIDATES = 1024, /* only the largest jobs are considered */
+};
+
+/* The largest jobs that could have run at one moment, as far as the first that does not fit. */
+struct crowd {
+    GArray *jobs;
+    uint64_t bytes;
+};
+
+static const struct job *job_at(const struct inquiry *inquiry, const GArray *ids, guint index)
+{
+    return &inquiry->jobs->jobs[g_array_index(ids, uint32_t, index)];
+}
+
+/* Fills @crowd with up to @limit jobs that were ready or running at @ts_ns; true if they overflow.
+ */
+static bool gather(const struct inquiry *inquiry, const GArray *largest, int64_t ts_ns, guint limit,
+                   struct crowd *crowd)
+{
+    uint64_t room = inquiry->recording->start.memory_bytes / 10 * 9;
+    crowd->bytes = 0;
+    g_array_set_size(crowd->jobs, 0);
+    for (guint i = 0; i < largest->len && crowd->jobs->len < limit && crowd->bytes <= room; i++) {
+        const struct job *job = job_at(inquiry, largest, i);
+        if (inquiry->graph->nodes[job->id].ready_ns <= ts_ns && ts_ns < job->end_ns) {
+            g_array_append_val(crowd->jobs, job->id);
+            crowd->bytes += job->max_rss_bytes;
+        }
+    }
+    return crowd->bytes > room;
+}
+
+static void report(struct inquiry *inquiry, const struct crowd *crowd, uint32_t wanted)
+{
+    uint32_t safe = MAX(crowd->jobs->len - 1, 1);
+    int64_t cost_ns = simulate_wall_ns(inquiry->graph, &(struct scenario){.slots = safe}) -
+                      simulate_wall_ns(inquiry->graph, &(struct scenario){.slots = wanted});
+    struct finding *finding =
+        inquiry_report(inquiry, MAX(cost_ns, 0), "Memory limits the safe -j to %u", safe);
+    g_array_append_vals(finding->jobs, crowd->jobs->data, crowd->jobs->len);
+    finding_evidence(finding,
+                     "%u of the largest jobs can run together and need %s, of the %s there is",
+                     crowd->jobs->len, text_bytes(crowd->bytes).text,
+                     text_bytes(inquiry->recording->start.memory_bytes).text);
+    for (guint i = 0; i < MIN(crowd->jobs->len, EXAMPLES_PER_FINDING); i++) {
+        const struct job *job = job_at(inquiry, crowd->jobs, i);
+        finding_evidence(finding, "%s needs %s", job->name, text_bytes(job->max_rss_bytes).text);
+    }
+    finding_advise(finding,
+                   "Stay at -j%u, put the largest jobs in a pool of their own, or shrink "
+                   "them (less debug information, smaller units).",
+                   safe);
+}
+
+static void find(struct inquiry *inquiry)
+{
+    if (!inquiry->recording->start.memory_bytes)
+        return;
+    g_autoptr(GArray) largest = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t id = 1; id <= inquiry->jobs->count; id++)
+        g_array_append_val(largest, id);
+    memory_sort_jobs(inquiry->jobs, largest);
+    g_array_set_size(largest, MIN(largest->len, MAX_CANDIDATES));
+
+    /* The worst crowd is at a moment when one of its jobs became ready. */
+    uint32_t wanted = MAX(inquiry->cores, inquiry->jobs->lane_count);
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    struct crowd crowd = {members};
+    guint limit = wanted;
+    int64_t worst_ns = -1;
+    for (guint i = 0; i < largest->len; i++) {
+        int64_t ts_ns = inquiry->graph->nodes[job_at(inquiry, largest, i)->id].ready_ns;
+        if (gather(inquiry, largest, ts_ns, limit, &crowd)) {
+            worst_ns = ts_ns;
+            limit = members->len - 1;
+        }
+    }
+    if (worst_ns >= 0 && gather(inquiry, largest, worst_ns, wanted, &crowd))
+        report(inquiry, &crowd, wanted);
+}
+
+const struct finding_kind memory_limit_finding = {"memory-limit", find, .needs = ASPECT_MEMORY};

@@ -1,0 +1,138 @@
+/* The same command, run over and over on files that had not changed. */
+#include "analysis/findings/context.h"
+#include "analysis/findings/repeats.h"
+
+enum {
+    LEAST_RUNS = 5,
+    MAX_CANDIDATES = 16,
+};
+
+struct search {
+    struct inquiry *inquiry;
+    struct runs *runs;
+    bool *is_reported; /* by process id: it is part of a run that a finding has counted */
+};
+
+/* Pipes are not recorded, so nothing is known about a command that may have read one. */
+static bool may_read_its_input(const struct jobs *jobs, const struct process *process)
+{
+    const struct program *program = &jobs->programs[process->id];
+    const struct program *parent = &jobs->programs[process->parent];
+    if (program->role == ROLE_FILTER)
+        return true;
+    for (char **word = program->args; *word; word++) {
+        if ((*word)[0] == '-' && !(*word)[1])
+            return true;
+    }
+    return parent->role == ROLE_RECIPE &&
+           (parent->syntax & SYNTAX_PIPE || strchr(parent->recipe, '<'));
+}
+
+static bool is_comparable(const struct jobs *jobs, const struct process *process)
+{
+    static const char *const meant_to_repeat[] = {"sleep", "rm", "mktemp", NULL};
+    return process->execed && jobs->job_of[process->id] &&
+           !g_strv_contains(meant_to_repeat, jobs->programs[process->id].name) &&
+           !may_read_its_input(jobs, process);
+}
+
+static uint64_t command_key(const struct jobs *jobs, const struct process *process)
+{
+    /* For other programs the directory shows in the files that they open. */
+    enum role role = jobs->programs[process->id].role;
+    uint64_t key =
+        hash_mix(process->exe, role == ROLE_UTILITY || role == ROLE_RECIPE ? process->cwd : 0);
+    for (char **word = process_arguments(process); *word; word++)
+        key = hash_mix_word(key, *word);
+    return key;
+}
+
+static bool matters(const struct inquiry *inquiry, const struct run_group *group)
+{
+    return inquiry_matters(inquiry, group->wasted_ns, 3, MILLISECONDS(20));
+}
+
+static void mark_members(const struct run *run, bool *marks)
+{
+    for (guint i = 0; i < run->members->len; i++)
+        marks[g_array_index(run->members, uint32_t, i)] = true;
+}
+
+static void report(struct search *search, const struct run_group *group)
+{
+    struct inquiry *inquiry = search->inquiry;
+    const struct process *processes = inquiry->recording->processes;
+    const uint32_t *ids = &g_array_index(group->processes, uint32_t, 0);
+    guint count = group->processes->len;
+    g_autofree char *command = inquiry_command(&processes[ids[0]]);
+    struct finding *finding = inquiry_report(inquiry, group->wasted_ns,
+                                             "The same command ran %u times: %s", count, command);
+    finding_evidence(finding, "the repeats took %s, %s each, and read the same unchanged files",
+                     text_duration(group->total_ns).text,
+                     text_duration(group->total_ns / (count - 1)).text);
+    if (processes[ids[0]].parent) {
+        g_autofree char *parent = inquiry_command(&processes[processes[ids[0]].parent]);
+        finding_evidence(finding, "first started at %s by: %s",
+                         text_duration(processes[ids[0]].start_ns).text, parent);
+    }
+    for (guint i = 0; i < count; i++) {
+        struct run run = runs_describe(search->runs, ids[i]);
+        mark_members(&run, search->is_reported);
+        finding_add_job(finding, inquiry->jobs->job_of[ids[i]]);
+    }
+    finding_advise(finding, "Run it once and keep the result; in a Makefile, assign $(shell ...) "
+                            "with := rather than =.");
+}
+
+/* Divides the runs of one command line by what they worked on. */
+static void examine(struct search *search, const struct run_group *same_line)
+{
+    const struct recording *recording = search->inquiry->recording;
+    g_autoptr(GHashTable) groups = run_groups_new();
+    g_autofree bool *is_counted = g_memdup2(search->is_reported, recording->process_count + 1);
+    for (guint i = 0; i < same_line->processes->len; i++) {
+        uint32_t id = g_array_index(same_line->processes, uint32_t, i);
+        if (is_counted[id])
+            continue;
+        struct run run = runs_describe(search->runs, id);
+        mark_members(&run, is_counted);
+        /* The amount read tells apart most runs that were fed through a descriptor. */
+        uint64_t key =
+            hash_mix(hash_mix(run.inputs, run.outputs), recording->processes[id].usage.read_bytes);
+        run_groups_add(groups, key, &run, search->inquiry->activity);
+    }
+    g_autoptr(GPtrArray) ranked = run_groups_rank(groups, LEAST_RUNS);
+    if (ranked->len && matters(search->inquiry, ranked->pdata[0]))
+        report(search, ranked->pdata[0]);
+}
+
+static void find(struct inquiry *inquiry)
+{
+    const struct recording *recording = inquiry->recording;
+    if (!recording->start.file_events)
+        return;
+    g_autoptr(GHashTable) lines = run_groups_new();
+    g_autofree int64_t *end_ns = g_new(int64_t, recording->process_count + 1);
+    for (uint32_t id = recording->process_count; id >= 1; id--) {
+        const struct process *process = &recording->processes[id];
+        end_ns[id] = process->successor ? end_ns[process->successor] : process->end_ns;
+    }
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        const struct process *process = &recording->processes[id];
+        if (is_comparable(inquiry->jobs, process))
+            run_groups_add(lines, command_key(inquiry->jobs, process),
+                           &(struct run){id, process->start_ns, end_ns[id]}, inquiry->activity);
+    }
+
+    /* A command takes longer than those it starts, so it comes first and they are left out. */
+    g_autoptr(GPtrArray) ranked = run_groups_rank(lines, LEAST_RUNS);
+    g_autoptr(runs) runs = runs_new(inquiry->jobs, inquiry->graph->history);
+    g_autofree bool *is_reported = g_new0(bool, recording->process_count + 1);
+    struct search search = {inquiry, runs, is_reported};
+    for (guint i = 0; i < MIN(ranked->len, MAX_CANDIDATES) && matters(inquiry, ranked->pdata[i]);
+         i++)
+        examine(&search, ranked->pdata[i]);
+}
+
+const struct finding_kind repeated_command_finding = {"repeated-command", find,
+                                                      .needs = ASPECT_FILES};

@@ -1,0 +1,142 @@
+#include "analysis/findings/repeats.h"
+
+#include "base/order.h"
+
+struct runs {
+    const struct recording *recording;
+    const struct file_history *history;
+    GArray *members;
+    uint32_t *member_of; /* by process id: the first process of the last run that it was part of */
+};
+
+struct runs *runs_new(const struct jobs *jobs, const struct file_history *history)
+{
+    struct runs *runs = g_new(struct runs, 1);
+    *runs = (struct runs){
+        .recording = jobs->recording,
+        .history = history,
+        .members = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .member_of = g_new0(uint32_t, jobs->recording->process_count + 1),
+    };
+    return runs;
+}
+
+void runs_free(struct runs *runs)
+{
+    g_array_unref(runs->members);
+    g_free(runs->member_of);
+    g_free(runs);
+}
+
+static void gather_members(struct runs *runs, uint32_t root)
+{
+    const struct process *processes = runs->recording->processes;
+    g_array_set_size(runs->members, 0);
+    g_array_append_val(runs->members, root);
+    for (guint i = 0; i < runs->members->len; i++) {
+        uint32_t id = g_array_index(runs->members, uint32_t, i);
+        runs->member_of[id] = root;
+        for (uint32_t child = processes[id].first_child; child;
+             child = processes[child].next_sibling)
+            g_array_append_val(runs->members, child);
+    }
+}
+
+static bool lasted(const struct runs *runs, uint32_t path)
+{
+    const struct file_change *last = file_history_at(runs->history, path, INT64_MAX);
+    return last && last->version;
+}
+
+/* The hashes are sums, so that the order in which processes happened to run does not count. */
+static void add_access(const struct runs *runs, struct run *run, const struct file_access *access)
+{
+    if (access->op == FILE_READ) {
+        const struct file_change *change =
+            file_history_at(runs->history, access->path, access->ts_ns);
+        bool is_own = change && runs->member_of[change->process] == run->process;
+        /* While its writer lives, a file may be written again with no trace of that. */
+        bool is_settled = !change || !change->version || change->version->end_ns <= access->ts_ns;
+        int64_t stamp_ns = !is_settled ? access->ts_ns : change ? change->ts_ns : -1;
+        if (!is_own && !g_str_has_prefix(recording_path(runs->recording, access->path), "/proc/"))
+            run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
+    } else if (access->op != FILE_MISS) {
+        uint32_t path = access->to ? access->to : access->path;
+        if (lasted(runs, path))
+            run->outputs += hash_mix(0, path);
+    }
+}
+
+struct run runs_describe(struct runs *runs, uint32_t process)
+{
+    const struct process *processes = runs->recording->processes, *last = &processes[process];
+    while (last->successor)
+        last = &processes[last->successor];
+    struct run run = {
+        .process = process,
+        .start_ns = processes[process].start_ns,
+        .end_ns = last->end_ns,
+        .failed = process_exit_code(last) != 0,
+        .members = runs->members,
+    };
+    gather_members(runs, process);
+    for (guint i = 0; i < runs->members->len; i++) {
+        const struct process *member = &processes[g_array_index(runs->members, uint32_t, i)];
+        for (uint32_t k = 0; k < member->access_count; k++)
+            add_access(runs, &run, &member->accesses[k]);
+    }
+    return run;
+}
+
+static void group_free(gpointer data)
+{
+    struct run_group *group = data;
+    g_array_unref(group->processes);
+    g_free(group);
+}
+
+GHashTable *run_groups_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, group_free);
+}
+
+void run_groups_add(GHashTable *groups, uint64_t key, const struct run *run,
+                    const struct activity *activity)
+{
+    struct run_group *group = g_hash_table_lookup(groups, &key);
+    if (group) {
+        group->total_ns += run->end_ns - run->start_ns;
+        group->wasted_ns += activity_weighted_ns(activity, run->start_ns, run->end_ns);
+    } else {
+        group = g_new(struct run_group, 1);
+        *group = (struct run_group){key, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+        g_hash_table_insert(groups, &group->key, group);
+    }
+    g_array_append_val(group->processes, run->process);
+}
+
+static int most_wasteful_first(gconstpointer a, gconstpointer b)
+{
+    const struct run_group *left = *(struct run_group *const *)a;
+    const struct run_group *right = *(struct run_group *const *)b;
+    if (left->wasted_ns != right->wasted_ns)
+        return COMPARE(right->wasted_ns, left->wasted_ns);
+    return g_array_index(left->processes, uint32_t, 0) <
+                   g_array_index(right->processes, uint32_t, 0)
+               ? -1
+               : 1;
+}
+
+GPtrArray *run_groups_rank(GHashTable *groups, guint least)
+{
+    GPtrArray *ranked = g_ptr_array_new();
+    GHashTableIter iterator;
+    gpointer group;
+    g_hash_table_iter_init(&iterator, groups);
+    while (g_hash_table_iter_next(&iterator, NULL, &group)) {
+        if (((struct run_group *)group)->processes->len >= least)
+            g_ptr_array_add(ranked, group);
+    }
+    g_ptr_array_sort(ranked, most_wasteful_first);
+    return ranked;
+}

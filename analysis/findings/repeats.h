@@ -1,0 +1,45 @@
+/* Tells whether two runs of a command worked on the same files. A run is a process and all below.
+ */
+#pragma once
+
+#include "analysis/metrics/concurrency.h"
+#include "base/hash.h"
+
+typedef struct runs runs;
+
+struct runs *runs_new(const struct jobs *jobs, const struct file_history *history);
+void runs_free(struct runs *runs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(runs, runs_free)
+
+struct run {
+    uint32_t process;
+    int64_t start_ns, end_ns;
+    uint64_t inputs; /* a hash of the versions of the files that it read and did not itself write */
+    uint64_t outputs; /* a hash of the names of the files that it wrote and that lasted */
+    bool failed;
+    const GArray *members; /* uint32_t ids of its processes; valid until the next call */
+};
+
+struct run runs_describe(struct runs *runs, uint32_t process);
+
+/** Mixes in an argument of the recording, which keeps each text at one address. */
+static inline uint64_t hash_mix_word(uint64_t hash, const char *word)
+{
+    return hash_mix(hash, (uintptr_t)word);
+}
+
+/* Processes gathered by a key. */
+struct run_group {
+    uint64_t key;
+    GArray *processes; /* uint32_t ids, in the order added */
+    int64_t total_ns;  /* of all but the first */
+    int64_t wasted_ns; /* the same, as a share of the wall time */
+};
+
+/** Returns an empty table of struct run_group *, to be freed with g_hash_table_unref(). */
+GHashTable *run_groups_new(void);
+void run_groups_add(GHashTable *groups, uint64_t key, const struct run *run,
+                    const struct activity *activity);
+
+/** Returns the groups of at least @least processes, most wasteful first; they stay the table's. */
+GPtrArray *run_groups_rank(GHashTable *groups, guint least);

@@ -1,0 +1,50 @@
+/* The process tree with each job shrunk to a leaf: who started what, and in which manner. */
+#pragma once
+
+#include "analysis/jobs/job_slots.h"
+
+enum member_kind {
+    MEMBER_JOB,
+    MEMBER_SEQUENCE,  /* a script or wrapper: what it starts after a child's end waited for it */
+    MEMBER_SCHEDULER, /* starts what is ready when it has a slot */
+};
+
+struct member {
+    enum member_kind kind;
+    uint32_t job,
+        process; /* job is 0 for a driver; process is 0 for the root and an imported job */
+    uint32_t parent, first_child, next_sibling; /* children are in order of start; 0 is none */
+    uint32_t depth;
+    int64_t start_ns, end_ns; /* a driver's end is that of the last program it replaced itself by */
+    uint32_t slots;           /* that a scheduler had */
+    uint32_t most_slots;      /* that it or any scheduler above it had */
+    unsigned traits;          /* enum scheduler_trait */
+    bool is_scheduled;        /* is below a scheduler */
+    bool is_sub_build;        /* is a scheduler, or a shell that leads to one */
+};
+
+/* A member starts or ends. */
+struct member_event {
+    uint32_t member;
+    bool is_end;
+};
+
+typedef struct outline {
+    const struct jobs *jobs;
+    struct member *members; /* [0] is the root, the whole recording; parents precede children */
+    uint32_t count;
+    uint32_t *of_job, *of_process; /* the member of each; 0 for a process that is in none */
+    GArray *events;                /* struct member_event, in order of time, without the root */
+    uint32_t slots;                /* of the schedulers that did most of the work */
+    unsigned traits;               /* theirs too */
+} outline;
+
+struct outline *outline_build(const struct jobs *jobs);
+void outline_free(struct outline *outline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(outline, outline_free)
+
+static inline int64_t outline_event_ns(const struct outline *outline, struct member_event event)
+{
+    const struct member *member = &outline->members[event.member];
+    return event.is_end ? member->end_ns : member->start_ns;
+}

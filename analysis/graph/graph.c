@@ -1,0 +1,198 @@
+#include "analysis/graph/graph.h"
+
+#include "analysis/graph/needs.h"
+#include "analysis/graph/step_graph.h"
+#include "base/order.h"
+
+/* The lists of afters hold about this many ids in all, shared evenly among the jobs. */
+#define AFTER_BUDGET 1000000
+#define MIN_AFTERS 4
+
+/* A step in a build with unlimited cores and drivers that take no time. */
+struct ideal {
+    int64_t start_ns, end_ns;
+    uint32_t prior; /* the job before it on its longest chain, or 0 */
+    bool by_order;  /* that job precedes it by order, not by a need */
+};
+
+static int64_t work_ns(const struct plan *plan, uint32_t step)
+{
+    return plan_job(plan, step) ? plan->steps[step].end_ns - plan->steps[step].start_ns : 0;
+}
+
+static struct ideal *run_ideally(const struct plan *plan)
+{
+    struct ideal *ideals = g_new0(struct ideal, plan->step_count);
+    for (uint32_t step = 0; step < plan->step_count; step++) {
+        struct ideal *ideal = &ideals[step];
+        FOR_EDGES (edge, plan->in, step) {
+            int64_t release_ns = ideals[edge->from].end_ns - edge->overlap_ns;
+            uint32_t job = plan_job(plan, edge->from);
+            if (release_ns > ideal->start_ns)
+                *ideal = (struct ideal){release_ns, 0, job ? job : ideals[edge->from].prior,
+                                        !edge->is_file};
+        }
+        ideal->end_ns = ideal->start_ns + work_ns(plan, step);
+    }
+    return ideals;
+}
+
+static void find_critical_path(struct graph *graph, const struct ideal *ideals)
+{
+    const uint32_t *step_of = graph->plan->step_of_job;
+    uint32_t last = 0, length = 0;
+    for (uint32_t id = 1; id <= graph->jobs->count; id++) {
+        if (ideals[step_of[id]].end_ns >= graph->critical_path_ns) {
+            graph->critical_path_ns = ideals[step_of[id]].end_ns;
+            last = id;
+        }
+    }
+    for (uint32_t id = last; id; id = ideals[step_of[id]].prior)
+        length++;
+    g_array_set_size(graph->critical_path, length);
+    for (uint32_t id = last; id; id = ideals[step_of[id]].prior)
+        g_array_index(graph->critical_path, uint32_t, --length) = id;
+}
+
+static void find_slack(struct graph *graph, const struct ideal *ideals)
+{
+    const struct plan *plan = graph->plan;
+    g_autofree int64_t *latest_end_ns = g_new(int64_t, plan->step_count);
+    for (uint32_t step = plan->step_count; step-- > 0;) {
+        int64_t end_ns = graph->critical_path_ns;
+        FOR_EDGES (edge, plan->out, step)
+            end_ns =
+                MIN(end_ns, latest_end_ns[edge->to] - work_ns(plan, edge->to) + edge->overlap_ns);
+        latest_end_ns[step] = end_ns;
+        if (plan_job(plan, step))
+            graph->nodes[plan_job(plan, step)].slack_ns = end_ns - ideals[step].end_ns;
+    }
+}
+
+static void find_ready_times(struct graph *graph)
+{
+    const struct plan *plan = graph->plan;
+    g_autofree uint32_t *awaited = g_new0(uint32_t, plan->step_count);
+    for (uint32_t step = 0; step < plan->step_count; step++) {
+        const struct plan_edge *last = plan_last_edge(plan, step);
+        if (!last)
+            continue;
+        awaited[step] =
+            plan_job(plan, last->from) ? plan_job(plan, last->from) : awaited[last->from];
+        if (!plan_job(plan, step))
+            continue;
+        struct graph_node *node = &graph->nodes[plan_job(plan, step)];
+        node->ready_ns = plan_release_ns(plan, last);
+        node->last_awaited = awaited[step];
+    }
+}
+
+static int by_id(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return COMPARE(x, y);
+}
+
+static int by_latest_end(const void *a, const void *b, void *data)
+{
+    const struct job *jobs = data;
+    int64_t x = jobs[*(const uint32_t *)a].end_ns, y = jobs[*(const uint32_t *)b].end_ns;
+    return COMPARE(y, x);
+}
+
+/* The jobs that the steps follow by order, directly or through steps that are no jobs. */
+struct afters {
+    const struct graph *graph;
+    GPtrArray *of_step;   /* GArray of uint32_t job ids */
+    uint32_t *listed_for; /* by job or by step: one more than the last step that took it in */
+    uint32_t *merged_for;
+    guint limit;
+};
+
+static void list_after(struct afters *afters, GArray *list, uint32_t step, uint32_t job)
+{
+    if (afters->listed_for[job] != step + 1)
+        g_array_append_val(list, job);
+    afters->listed_for[job] = step + 1;
+}
+
+static GArray *gather_afters(struct afters *afters, uint32_t step, const struct ideal *ideal)
+{
+    const struct plan *plan = afters->graph->plan;
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    FOR_EDGES (edge, plan->in, step) {
+        if (edge->is_file || afters->merged_for[edge->from] == step + 1)
+            continue;
+        afters->merged_for[edge->from] = step + 1;
+        const GArray *inherited = g_ptr_array_index(afters->of_step, edge->from);
+        if (plan_job(plan, edge->from))
+            list_after(afters, list, step, plan_job(plan, edge->from));
+        else
+            for (guint i = 0; i < inherited->len; i++)
+                list_after(afters, list, step, g_array_index(inherited, uint32_t, i));
+    }
+    if (list->len > afters->limit) {
+        g_array_sort_with_data(list, by_latest_end, afters->graph->jobs->jobs);
+        for (guint i = afters->limit - 1; i < list->len; i++)
+            afters->listed_for[g_array_index(list, uint32_t, i)] = 0;
+        g_array_set_size(list, afters->limit - 1);
+    }
+    if (ideal->by_order)
+        list_after(afters, list, step, ideal->prior);
+    g_array_sort(list, by_id);
+    return list;
+}
+
+static void find_afters(struct graph *graph, const struct ideal *ideals)
+{
+    const struct plan *plan = graph->plan;
+    g_autoptr(GPtrArray) of_step = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autofree uint32_t *listed_for = g_new0(uint32_t, graph->jobs->count + 1);
+    g_autofree uint32_t *merged_for = g_new0(uint32_t, plan->step_count);
+    struct afters afters = {graph, of_step, listed_for, merged_for,
+                            MAX(AFTER_BUDGET / plan->step_count, MIN_AFTERS)};
+    for (uint32_t step = 0; step < plan->step_count; step++) {
+        GArray *list = gather_afters(&afters, step, &ideals[step]);
+        g_ptr_array_add(of_step, list);
+        if (plan_job(plan, step))
+            graph->nodes[plan_job(plan, step)].after = g_array_ref(list);
+    }
+}
+
+struct graph *graph_build(const struct jobs *jobs)
+{
+    struct graph *graph = g_new0(struct graph, 1);
+    graph->jobs = jobs;
+    graph->history = file_history_build(jobs);
+    graph->critical_path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    graph->nodes = g_new0(struct graph_node, jobs->count + 1);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        graph->nodes[id].needs = g_array_new(FALSE, FALSE, sizeof(struct need));
+        graph->nodes[id].needed_by = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    }
+    g_autoptr(GArray) flows = needs_find(graph);
+    graph->plan = plan_build(graph, flows);
+
+    g_autofree struct ideal *ideals = run_ideally(graph->plan);
+    find_critical_path(graph, ideals);
+    find_slack(graph, ideals);
+    find_ready_times(graph);
+    find_afters(graph, ideals);
+    return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+    if (!graph)
+        return;
+    for (uint32_t id = 1; id <= graph->jobs->count; id++) {
+        g_array_unref(graph->nodes[id].needs);
+        g_array_unref(graph->nodes[id].after);
+        g_array_unref(graph->nodes[id].needed_by);
+    }
+    g_free(graph->nodes);
+    g_array_unref(graph->critical_path);
+    plan_free(graph->plan);
+    file_history_free(graph->history);
+    g_free(graph);
+}

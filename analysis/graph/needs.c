@@ -1,0 +1,319 @@
+#include "analysis/graph/needs.h"
+
+#include "analysis/jobs/redirection.h"
+#include "analysis/tools/path_class.h"
+#include "base/order.h"
+
+#include <string.h>
+
+/* How far chains are followed: of writes in place, of symbolic links, of changes to one name. */
+#define MAX_CHAIN 8
+
+/* A symbolic link that the build made. Reads are recorded by the name of its target. */
+struct link {
+    const struct file_change *made;
+    uint32_t path;
+    uint32_t next; /* another link to the same file, or 0 */
+};
+
+struct finder {
+    struct graph *graph;
+    const struct recording *recording;
+    bool *is_product;     /* by path: changed by the build, and not bookkeeping */
+    uint32_t *first_link; /* by path: index in links, or 0 */
+    GArray *links;        /* struct link; [0] is unused */
+    uint32_t *need_index; /* by job: where it is in the needs of the last job that needed it */
+    uint32_t *flowed_to;  /* by process: the last process that a flow from it went to */
+    GArray *flows;
+};
+
+struct reading {
+    const struct process *process;
+    const struct file_access *access;
+    uint32_t job;
+};
+
+/* Cargo starts a crate as soon as the metadata of its dependencies is there. */
+static bool is_handed_over_early(const char *path)
+{
+    return g_str_has_suffix(path, ".rmeta");
+}
+
+static int64_t release_time(const struct finder *finder, const struct reading *reading,
+                            const struct job *writer, int64_t written_ns)
+{
+    const struct job *reader = &finder->graph->jobs->jobs[reading->job];
+    if (writer->end_ns <= reader->start_ns &&
+        !is_handed_over_early(recording_path(finder->recording, reading->access->path)))
+        return writer->end_ns;
+    return MIN(MIN(written_ns, writer->end_ns), reader->start_ns);
+}
+
+static void add_flow(struct finder *finder, uint32_t from, uint32_t to)
+{
+    if (from != to && finder->flowed_to[from] != to)
+        g_array_append_vals(finder->flows, (&(struct driver_flow){from, to}), 1);
+    finder->flowed_to[from] = to;
+}
+
+static void add_need(struct finder *finder, const struct reading *reading, uint32_t process,
+                     uint32_t job, int64_t written_ns)
+{
+    const struct job *jobs = finder->graph->jobs->jobs;
+    if (!job || !reading->job) {
+        add_flow(finder, job ? jobs[job].root : process,
+                 reading->job ? jobs[reading->job].root : reading->process->id);
+        return;
+    }
+    if (job == reading->job)
+        return;
+    struct need need = {job, reading->access->path,
+                        release_time(finder, reading, &jobs[job], written_ns)};
+    GArray *needs = finder->graph->nodes[reading->job].needs;
+    uint32_t index = finder->need_index[job];
+    struct need *known = index < needs->len ? &g_array_index(needs, struct need, index) : NULL;
+    if (!known || known->job != job) {
+        finder->need_index[job] = needs->len;
+        g_array_append_val(needs, need);
+    } else if (need.release_ns > known->release_ns) {
+        *known = need;
+    }
+}
+
+/* Jobs that use one scratch name at once may see each other's, but do not mean to. */
+static bool is_own_scratch(const struct finder *finder, const struct reading *reading,
+                           const struct file_change *seen)
+{
+    uint32_t count;
+    const struct file_change *first =
+        file_history_changes(finder->graph->history, reading->access->path, &count);
+    for (int back = 1; reading->job && back <= MIN(MAX_CHAIN, seen - first); back++)
+        if (seen[-back].job == reading->job && seen[-back].version)
+            return seen->job != reading->job;
+    return false;
+}
+
+static void take_version(struct finder *finder, const struct reading *reading)
+{
+    const struct file_access *access = reading->access;
+    /* What a change takes over is what was there just before it. */
+    int64_t ts_ns = access->ts_ns - (access->op != FILE_READ);
+    const struct file_change *seen = file_history_at(finder->graph->history, access->path, ts_ns);
+    if (!seen || !seen->version || is_own_scratch(finder, reading, seen))
+        return;
+    const struct file_version *version = seen->version;
+    if (seen->op != FILE_WRITE)
+        add_need(finder, reading, seen->process, seen->job, seen->ts_ns);
+    for (int i = 0; version && i < MAX_CHAIN; i++, version = version->base)
+        add_need(finder, reading, version->process, version->job, version->end_ns);
+}
+
+static bool mentions(const struct process *process, const char *name)
+{
+    size_t length = strlen(name);
+    for (char **argument = process_arguments(process); *argument; argument++) {
+        const char *at = strstr(*argument, name);
+        for (; at; at = strstr(at + 1, name))
+            if ((at == *argument || strchr("/ <=@\"'", at[-1])) && strchr(" ;&|)>\"'", at[length]))
+                return true;
+    }
+    return false;
+}
+
+/* Goes by the command line, but for shared libraries, which are found by their links. */
+static bool went_through(const struct finder *finder, const struct reading *reading,
+                         const struct link *link)
+{
+    const char *path = recording_path(finder->recording, link->path), *name = path_base(path);
+    const char *target = recording_path(finder->recording, reading->access->path);
+    if (!*name || (reading->access->op != FILE_READ))
+        return false;
+    if (strcmp(name, path_base(target)) == 0) { /* the directory has to tell them apart */
+        const char *slash = g_strrstr_len(path, MAX(name - path - 1, 0), "/");
+        name = slash ? slash + 1 : path;
+    } else if (g_str_has_prefix(name, "lib") && strstr(name, ".so")) {
+        return true;
+    }
+    uint32_t root = finder->graph->jobs->jobs[reading->job].root;
+    return mentions(reading->process, name) || mentions(&finder->recording->processes[root], name);
+}
+
+static void take_links(struct finder *finder, const struct reading *reading)
+{
+    uint32_t index = finder->first_link[reading->access->path];
+    for (int i = 0; reading->job && index && i < MAX_CHAIN; i++) {
+        const struct link *link = &g_array_index(finder->links, struct link, index);
+        const struct file_change *made = link->made;
+        if (made->ts_ns <= finder->graph->jobs->jobs[reading->job].start_ns &&
+            went_through(finder, reading, link))
+            add_need(finder, reading, made->process, made->job, made->ts_ns);
+        index = link->next;
+    }
+}
+
+static bool takes_content(const struct file_access *access)
+{
+    if (access->op == FILE_WRITE)
+        return (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ;
+    return access->op != FILE_MISS && access->op != FILE_UNLINK;
+}
+
+static void scan_process(struct finder *finder, const struct process *process)
+{
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        if ((!finder->is_product[access->path] && !finder->first_link[access->path]) ||
+            !takes_content(access))
+            continue;
+        struct reading reading = {process, access,
+                                  file_access_job(finder->graph->jobs, process, access)};
+        if (finder->is_product[access->path])
+            take_version(finder, &reading);
+        take_links(finder, &reading);
+    }
+}
+
+static const struct file_change *last_link_at(const struct file_history *history, uint32_t path)
+{
+    uint32_t count;
+    const struct file_change *changes = file_history_changes(history, path, &count);
+    const struct file_change *last = count ? &changes[count - 1] : NULL;
+    return last && last->version && last->version->target ? last : NULL;
+}
+
+static void survey_path(struct finder *finder, uint32_t path)
+{
+    const struct file_history *history = finder->graph->history;
+    uint32_t count;
+    file_history_changes(history, path, &count);
+    finder->is_product[path] = count && !file_history_is_bookkeeping(history, path);
+
+    const struct file_change *made = last_link_at(history, path), *hop = made;
+    if (!made || !made->job)
+        return;
+    uint32_t target = path;
+    for (int i = 0; hop && i < MAX_CHAIN; i++, hop = last_link_at(history, target))
+        target = hop->version->target;
+    struct link link = {made, path, finder->first_link[target]};
+    finder->first_link[target] = finder->links->len;
+    g_array_append_val(finder->links, link);
+}
+
+/* Whoever renames a directory takes over the files in it, though it names none of them. */
+static void take_renamed_files(struct finder *finder, uint32_t path)
+{
+    uint32_t count;
+    const struct file_change *changes = file_history_changes(finder->graph->history, path, &count);
+    for (uint32_t i = 1; i < count; i++) {
+        const struct file_change *change = &changes[i];
+        if (change->op != FILE_RENAME || change->version || !change->job)
+            continue;
+        struct file_access access = {.ts_ns = change->ts_ns, .path = path, .op = FILE_RENAME};
+        const struct process *process = &finder->recording->processes[change->process];
+        take_version(finder, &(struct reading){process, &access, change->job});
+    }
+}
+
+static int by_job_then_latest(const void *a, const void *b)
+{
+    const struct need *x = a, *y = b;
+    if (x->job != y->job)
+        return COMPARE(x->job, y->job);
+    return COMPARE(y->release_ns, x->release_ns);
+}
+
+/* Sorts @needs and keeps, of those on one job, the one that was met last. */
+static void sort_needs(GArray *needs)
+{
+    g_array_sort(needs, by_job_then_latest);
+    struct need *all = (struct need *)needs->data;
+    guint kept = 0;
+    for (guint i = 0; i < needs->len; i++)
+        if (!kept || all[kept - 1].job != all[i].job)
+            all[kept++] = all[i];
+    g_array_set_size(needs, kept);
+}
+
+static void reverse_needs(struct graph *graph)
+{
+    for (uint32_t id = 1; id <= graph->jobs->count; id++)
+        g_array_set_size(graph->nodes[id].needed_by, 0);
+    for (uint32_t id = 1; id <= graph->jobs->count; id++) {
+        const GArray *needs = graph->nodes[id].needs;
+        for (guint i = 0; i < needs->len; i++)
+            g_array_append_val(graph->nodes[g_array_index(needs, struct need, i).job].needed_by,
+                               id);
+    }
+}
+
+static void drop_unmet_needs(GArray *needs, const bool *is_done)
+{
+    struct need *all = (struct need *)needs->data;
+    guint kept = 0;
+    for (guint i = 0; i < needs->len; i++)
+        if (is_done[all[i].job])
+            all[kept++] = all[i];
+    g_array_set_size(needs, kept);
+}
+
+/* Jobs that overlap can read each other's files. This takes jobs off in dependency order; when it
+ * is stuck, the job that started first loses its needs on those that are left. */
+static void break_cycles(struct graph *graph)
+{
+    uint32_t count = graph->jobs->count, queued = 0, first_left = 1;
+    g_autofree uint32_t *unmet = g_new0(uint32_t, count + 1), *queue = g_new(uint32_t, count);
+    g_autofree bool *is_done = g_new0(bool, count + 1);
+    for (uint32_t id = 1; id <= count; id++)
+        if (!(unmet[id] = graph->nodes[id].needs->len))
+            queue[queued++] = id;
+    for (uint32_t taken = 0; taken < count; taken++) {
+        if (taken == queued) {
+            while (is_done[first_left])
+                first_left++;
+            drop_unmet_needs(graph->nodes[first_left].needs, is_done);
+            unmet[first_left] = 0;
+            queue[queued++] = first_left;
+        }
+        is_done[queue[taken]] = true;
+        const GArray *users = graph->nodes[queue[taken]].needed_by;
+        for (guint i = 0; i < users->len; i++) {
+            uint32_t user = g_array_index(users, uint32_t, i);
+            if (unmet[user] && !--unmet[user])
+                queue[queued++] = user;
+        }
+    }
+    reverse_needs(graph);
+}
+
+GArray *needs_find(struct graph *graph)
+{
+    const struct recording *recording = graph->jobs->recording;
+    uint32_t path_end = string_table_end(recording->paths);
+    g_autofree bool *is_product = g_new0(bool, path_end);
+    g_autofree uint32_t *first_link = g_new0(uint32_t, path_end);
+    g_autofree uint32_t *need_index = g_new0(uint32_t, graph->jobs->count + 1);
+    g_autofree uint32_t *flowed_to = g_new0(uint32_t, recording->process_count + 1);
+    g_autoptr(GArray) links = g_array_new(FALSE, TRUE, sizeof(struct link));
+    struct finder finder = {
+        .graph = graph,
+        .recording = recording,
+        .is_product = is_product,
+        .first_link = first_link,
+        .links = g_array_set_size(links, 1),
+        .need_index = need_index,
+        .flowed_to = flowed_to,
+        .flows = g_array_new(FALSE, FALSE, sizeof(struct driver_flow)),
+    };
+    for (uint32_t path = 1; path < path_end; path++)
+        survey_path(&finder, path);
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        scan_process(&finder, &recording->processes[id]);
+    for (uint32_t path = 1; path < path_end; path++)
+        if (is_product[path])
+            take_renamed_files(&finder, path);
+    for (uint32_t id = 1; id <= graph->jobs->count; id++)
+        sort_needs(graph->nodes[id].needs);
+    reverse_needs(graph);
+    break_cycles(graph);
+    return finder.flows;
+}

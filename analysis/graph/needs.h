@@ -1,0 +1,15 @@
+/* The file edges of the graph: who read, ran or took over what another had written. */
+#pragma once
+
+#include "analysis/graph/graph.h"
+
+/* A file went from one process to another, and at least one of them is in no job. */
+struct driver_flow {
+    uint32_t from, to;
+};
+
+/**
+ * Fills in the needs and needed_by of @graph's nodes, from its history. Returns the flows
+ * (struct driver_flow) that are no edge between jobs, for the caller to free.
+ */
+GArray *needs_find(struct graph *graph);

@@ -1,0 +1,12 @@
+/* Decides which processes schedule work, by their names and by how they behave. */
+#pragma once
+
+#include "analysis/tools/program.h"
+
+/**
+ * Returns, by process id, the first process of its job: 0 for a driver, for a wrapper that leads
+ * to one, and for a filter that a driver's output is piped to. Sets @is_driver, which is zeroed
+ * and indexed the same way. The result is for g_free().
+ */
+uint32_t *drivers_divide(const struct recording *recording, const struct program *programs,
+                         bool *is_driver);

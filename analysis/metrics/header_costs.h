@@ -1,0 +1,17 @@
+/* Which of a project's headers would cost most to change. */
+#pragma once
+
+#include "analysis/graph/graph.h"
+
+struct header_cost {
+    uint32_t path;
+    uint32_t readers;   /* jobs that read it */
+    uint32_t rebuilt;   /* those, and all jobs that need them in turn */
+    int64_t rebuild_ns; /* the lengths of the rebuilt jobs, summed */
+};
+
+/**
+ * Returns up to @limit struct header_cost, costliest first. The system's headers, and those that
+ * the build deleted, are left out.
+ */
+GArray *header_costs_find(const struct graph *graph, guint limit);

@@ -1,0 +1,389 @@
+/* The command line comes first, so that a name seldom depends on whether files were recorded. */
+#include "analysis/names/job_names.h"
+
+#include "analysis/tools/path_class.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* The parts of a path that change from run to run. */
+static const char unsteady_pattern[] =
+    "(?<=cmTC)_[0-9a-f]{5}"                              /* CMake's trial builds */
+    "|[-._]?\\b[0-9a-f]{16,}\\b"                         /* hashes */
+    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"                      /* GCC's temporaries */
+    "|(?<=\\btmp)\\.([A-Za-z0-9]{10}|[A-Za-z0-9]{6})\\b" /* mktemp's */
+    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                        /* Python's */
+    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"                      /* Rust's */
+    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b"     /* process ids */
+    "|\\.[0-9]{3,}(?=\\.tmp$)";
+
+/* A redirection of standard output, but not one that appends or whose target is computed. */
+static const char redirection_pattern[] = "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\"'$`]++)(?![$`])";
+
+/* What tools write on the side. */
+static const char bookkeeping_pattern[] = "\\.(d|dep|Po|Plo|log|lock|pyc)$|/\\.c?cache/|/\\.[^/]*$";
+
+/* A file that more jobs write is a log, and tells none of them apart. */
+#define MAX_WRITERS 2
+/* Among more outputs than this, no one stands for the rest. */
+#define MAX_OUTPUTS_TO_PICK_FROM 8
+
+struct namer {
+    const struct jobs *jobs;
+    GRegex *unsteady, *redirection, *bookkeeping;
+    const uint32_t *writers; /* by path id: how many jobs have it as an output */
+};
+
+/* How well a program stands for its job. */
+static int rank(const struct program *program)
+{
+    if (program->kind == JOB_LINK || program->links)
+        return 6;
+    if (program->kind != JOB_OTHER)
+        return program->kind == JOB_ARCHIVE ? 5 : 4;
+    switch (program->role) {
+    case ROLE_RECIPE:
+    case ROLE_WRAPPER:
+        return 0;
+    case ROLE_UTILITY:
+        return 1;
+    case ROLE_FILTER:
+    case ROLE_TOOL_WRAPPER:
+        return 2;
+    default:
+        return 3;
+    }
+}
+
+/* Whether a compiler or linker works on no file of the build's. */
+static bool is_trial(const struct namer *namer, const struct program *program)
+{
+    const char *subject = program->source ? program->source : program->output;
+    if (program->is_probe || program->reads_stdin)
+        return true;
+    return subject && g_str_has_prefix(path_base(subject), "tmp") &&
+           g_regex_match(namer->unsteady, path_base(subject), 0, NULL);
+}
+
+/* Picks the first of the best, though never the helper of a tool: cc1, the linker of rustc, or
+ * the trial build of a configurator. */
+static uint32_t find_main(const struct namer *namer, const struct job *job, bool *is_helper)
+{
+    const struct jobs *jobs = namer->jobs;
+    const struct process *processes = jobs->recording->processes;
+    uint32_t best = job->root;
+    int best_rank = -1;
+    for (guint i = 0; i < job->processes->len; i++) {
+        uint32_t id = g_array_index(job->processes, uint32_t, i), parent = processes[id].parent;
+        enum role above = jobs->job_of[parent] ? jobs->programs[parent].role : ROLE_UNKNOWN;
+        is_helper[id] = is_helper[parent] || above >= ROLE_CC || above == ROLE_BUILD_SCRIPT;
+        if (best_rank >= 0 && jobs->programs[best].role == ROLE_UNKNOWN)
+            is_helper[id] |= is_trial(namer, &jobs->programs[id]);
+        int its_rank = processes[id].execed && !is_helper[id] ? rank(&jobs->programs[id]) : -1;
+        if (its_rank > best_rank) {
+            best = id;
+            best_rank = its_rank;
+        }
+    }
+    /* A proxy, such as rustup's rustc, hands over to the real program. */
+    for (uint32_t next; (next = processes[best].successor); best = next)
+        if (strcmp(jobs->programs[next].name, jobs->programs[best].name) != 0)
+            break;
+    return best;
+}
+
+static char *steady_name(const struct namer *namer, const char *path)
+{
+    size_t length = strlen(path);
+    const char *tail = path + length - MIN(length, PATH_MAX);
+    g_autofree char *steady = g_regex_replace_literal(namer->unsteady, tail, -1, 0, "", 0, NULL);
+    return g_strdup(steady && *path_base(steady) ? path_base(steady) : "(unnamed)");
+}
+
+static const char *last_argument(const struct program *program)
+{
+    guint count = g_strv_length(program->args);
+    return count ? program->args[count - 1] : NULL;
+}
+
+static char *last_redirection(const struct namer *namer, const char *recipe)
+{
+    char *target = NULL;
+    g_autoptr(GMatchInfo) match = NULL;
+    g_regex_match(namer->redirection, recipe, 0, &match);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *word = g_match_info_fetch(match, 1);
+        if (g_str_has_prefix(word, "/dev/") || g_regex_match(namer->bookkeeping, word, 0, NULL))
+            continue;
+        g_free(target);
+        target = g_steal_pointer(&word);
+    }
+    return target;
+}
+
+static const struct program *program_at(const struct namer *namer, const struct job *job, guint i)
+{
+    return &namer->jobs->programs[g_array_index(job->processes, uint32_t, i)];
+}
+
+/* Returns what the job's mv, if it has one, makes of @path. */
+static const char *after_moves(const struct namer *namer, const struct job *job, const char *path)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct program *program = program_at(namer, job, i);
+        guint count = strcmp(program->name, "mv") == 0 ? g_strv_length(program->args) : 0;
+        if (count >= 2 && strcmp(program->args[count - 2], path) == 0 &&
+            *path_base(program->args[count - 1]))
+            path = program->args[count - 1];
+    }
+    return path;
+}
+
+static const char *cmake_verb(const struct program *program)
+{
+    return strcmp(program->name, "cmake") == 0 ? program_option(program, "-E") : NULL;
+}
+
+static bool makes_last_argument(const struct namer *namer, const struct job *job, guint i)
+{
+    static const char *const verbs[] = {"mv",
+                                        "cp",
+                                        "ln",
+                                        "install",
+                                        "touch",
+                                        "ranlib",
+                                        "copy",
+                                        "copy_if_different",
+                                        "create_symlink",
+                                        "cmake_symlink_library",
+                                        NULL};
+    const struct program *program = program_at(namer, job, i);
+    const char *verb = cmake_verb(program);
+    return g_strv_contains(verbs, verb ? verb : program->name);
+}
+
+/* Returns the file that a generator's command lines say it makes, or NULL. */
+static char *declared_output(const struct namer *namer, const struct job *job)
+{
+    const struct program *program = &namer->jobs->programs[job->main];
+    const struct program *root = &namer->jobs->programs[job->root];
+    const char *output = program_option(program, "--output");
+    if (!output && program->role != ROLE_UTILITY && program->role != ROLE_RECIPE &&
+        !strstr(program->name, "grep"))
+        output = program_option(program, "-o");
+
+    /* A fork of a driver has the driver's text, which is about other jobs too. */
+    bool has_recipe = root->recipe && namer->jobs->recording->processes[job->root].execed;
+    g_autofree char *redirected = has_recipe ? last_redirection(namer, root->recipe) : NULL;
+    output = output ? output : redirected;
+    for (guint i = job->processes->len; !output && i-- > 0;)
+        if (makes_last_argument(namer, job, i))
+            output = last_argument(program_at(namer, job, i));
+    if (!output || g_str_has_prefix(output, "/dev/") || !*path_base(output) || *output == '-')
+        return NULL;
+    return g_strdup(after_moves(namer, job, output));
+}
+
+/* Returns @declared (which may be NULL) unless the job's outputs show that it made another file. */
+static const char *actual_output(const struct namer *namer, const struct job *job,
+                                 const char *declared)
+{
+    const char *best = NULL;
+    guint candidates = 0;
+    for (guint i = 0; i < job->outputs->len; i++) {
+        uint32_t id = g_array_index(job->outputs, uint32_t, i);
+        const char *path = recording_path(namer->jobs->recording, id);
+        if (declared && strcmp(path_base(path), path_base(declared)) == 0)
+            return declared;
+        if (candidates > MAX_OUTPUTS_TO_PICK_FROM || namer->writers[id] > MAX_WRITERS ||
+            g_regex_match(namer->bookkeeping, path, 0, NULL))
+            continue;
+        candidates++;
+        /* By name and not by time, since a job's files may be written in any order. */
+        if (!best || strcmp(path, best) < 0)
+            best = path;
+    }
+    return best && candidates <= MAX_OUTPUTS_TO_PICK_FROM ? best : declared;
+}
+
+/* Returns @made, unless other jobs write that too and this one has a file to itself. */
+static const char *telling_output(const struct namer *namer, const struct job *job,
+                                  const char *made)
+{
+    const char *own = NULL;
+    bool is_shared = false;
+    for (guint i = 0; i < job->outputs->len; i++) {
+        uint32_t id = g_array_index(job->outputs, uint32_t, i);
+        const char *path = recording_path(namer->jobs->recording, id);
+        if (strcmp(path_base(path), path_base(made)) == 0)
+            is_shared = namer->writers[id] > 1;
+        else if (namer->writers[id] == 1 && (!own || strcmp(path, own) < 0) &&
+                 !g_regex_match(namer->bookkeeping, path, 0, NULL))
+            own = path;
+    }
+    return is_shared && own ? own : made;
+}
+
+/* Cargo keeps a build script in build/PACKAGE-HASH. */
+static char *name_build_script(const struct namer *namer, const char *directory, const char *what)
+{
+    g_autofree char *package = steady_name(namer, directory);
+    return g_strdup_printf("%s (%s)", package, what);
+}
+
+static char *name_crate(const struct namer *namer, const struct program *rustc, const char *crate)
+{
+    const char *directory = program_option(rustc, "--out-dir");
+    if (g_str_has_prefix(crate, "build_script_") && directory)
+        return name_build_script(namer, directory, "compile build script");
+    bool is_test = g_strv_contains((const char *const *)rustc->args, "--test");
+    return g_strconcat(crate, is_test ? " (test)" : "", NULL);
+}
+
+static char *name_compile(const struct namer *namer, const struct job *job,
+                          const struct program *program)
+{
+    const char *crate =
+        program->role == ROLE_RUSTC ? program_option(program, "--crate-name") : NULL;
+    if (crate)
+        return name_crate(namer, program, crate);
+    if (program->role == ROLE_GO_TOOL) {
+        const char *package = program_option(program, "-p");
+        if (package && strcmp(program->name, "compile") == 0)
+            return g_strdup(package);
+        package = package ? package : program_option(program, "-importpath");
+        bool is_one_file = program->source_count == 1 && strcmp(program->name, "asm") == 0 &&
+                           !program_option(program, "-gensymabis");
+        if (package && !is_one_file)
+            return g_strdup_printf("%s (%s)", package, program->name);
+    }
+
+    g_autofree char *source = steady_name(namer, program->source);
+    GString *name = g_string_new(source);
+    if (program->source_count > 1)
+        g_string_append_printf(name, " +%u", program->source_count - 1);
+    if (program->links && program->output && !g_str_has_prefix(program->output, "/dev/")) {
+        g_autofree char *output = steady_name(namer, after_moves(namer, job, program->output));
+        g_string_append_printf(name, ", link %s", output);
+    }
+    return g_string_free(name, FALSE);
+}
+
+/* "git describe", "gcc --version": the first argument, if it is a word and so no file's name. */
+static char *name_command(const struct namer *namer, const struct job *job,
+                          const struct program *program)
+{
+    if (!namer->jobs->recording->processes[job->main].execed)
+        return g_strdup_printf("%s (%s)", job->tool, program->is_shell ? "subshell" : "fork");
+    if (program->role == ROLE_RECIPE && job->processes->len == 1)
+        return g_strdup_printf("%s (built-ins)", job->tool);
+    if (program->role == ROLE_CC && program->source) {
+        g_autofree char *source = steady_name(namer, program->source);
+        return g_strconcat("preprocess ", source, NULL);
+    }
+    const char *verb = cmake_verb(program);
+    if (verb)
+        return g_strconcat("cmake -E ", verb, NULL);
+    const char *word = program->args[0] ? program->args[0] : "";
+    if (program->role == ROLE_FILTER && *word != '-') /* a pattern or a file */
+        return g_strdup(job->tool);
+    bool is_question = program->role >= ROLE_CC && *word == '-';
+    size_t length = strspn(word, is_question ? G_CSET_a_2_z G_CSET_A_2_Z "-=," : G_CSET_a_2_z "-_");
+    bool is_word = length > (is_question ? 1 : 3) && length < 32 && !word[length];
+    return is_word ? g_strdup_printf("%s %s", job->tool, word) : g_strdup(job->tool);
+}
+
+/* What is compiled from a pipe is a probe if nothing is left of it, and any probe is work if
+ * something is. */
+static bool is_probe(const struct namer *namer, const struct job *job,
+                     const struct program *program)
+{
+    bool shows_files = namer->jobs->recording->start.file_events;
+    return (program->is_probe || (program->reads_stdin && shows_files)) &&
+           !actual_output(namer, job, NULL);
+}
+
+static char *name_job(const struct namer *namer, const struct job *job)
+{
+    const struct recording *recording = namer->jobs->recording;
+    const struct program *program = &namer->jobs->programs[job->main];
+    if (job->kind == JOB_COMPILE)
+        return name_compile(namer, job, program);
+    if (program->role == ROLE_BUILD_SCRIPT) {
+        const char *exe = recording_path(recording, recording->processes[job->main].exe);
+        g_autofree char *directory = g_path_get_dirname(exe);
+        return name_build_script(namer, directory, "run build script");
+    }
+    if (job->kind != JOB_OTHER) {
+        const char *declared = after_moves(namer, job, program->output ? program->output : "a.out");
+        g_autofree char *output = steady_name(namer, actual_output(namer, job, declared));
+        return g_strconcat(job->kind == JOB_LINK ? "link " : "archive ", output, NULL);
+    }
+
+    if (is_probe(namer, job, program))
+        return g_strdup_printf("%s (probe)", job->tool);
+
+    bool has_command = recording->processes[job->main].execed; /* else it is the driver's */
+    g_autofree char *declared = has_command ? declared_output(namer, job) : NULL;
+    const char *made = actual_output(namer, job, declared);
+    if (!made)
+        return name_command(namer, job, program);
+    /* A generated source must not share its name with the job that compiles it. */
+    g_autofree char *output = steady_name(namer, telling_output(namer, job, made));
+    return g_strconcat(path_is_source(output) ? "generate " : "", output, NULL);
+}
+
+/* Prefers the path as it was opened, in which symbolic links are resolved. */
+static uint32_t find_source(const struct jobs *jobs, const struct job *job)
+{
+    const struct recording *recording = jobs->recording;
+    const char *source = jobs->programs[job->main].source;
+    const char *cwd = recording_path(recording, recording->processes[job->main].cwd);
+    g_autofree char *spelled = g_canonicalize_filename(source, *cwd == '/' ? cwd : "/");
+    uint32_t id = string_table_find(recording->paths, spelled);
+    for (guint i = 0; !id && i < job->processes->len; i++) {
+        const struct process *process =
+            &recording->processes[g_array_index(job->processes, uint32_t, i)];
+        for (uint32_t k = 0; !id && k < process->access_count; k++) {
+            const struct file_access *access = &process->accesses[k];
+            if (access->op == FILE_READ &&
+                strcmp(path_base(recording_path(recording, access->path)), path_base(source)) == 0)
+                id = access->path;
+        }
+    }
+    return id ? id : string_table_intern(recording->paths, spelled);
+}
+
+static uint32_t *count_writers(const struct jobs *jobs)
+{
+    uint32_t *writers = g_new0(uint32_t, string_table_end(jobs->recording->paths));
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        for (guint i = 0; i < jobs->jobs[id].outputs->len; i++)
+            writers[g_array_index(jobs->jobs[id].outputs, uint32_t, i)]++;
+    return writers;
+}
+
+static GRegex *compile(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+}
+
+void naming_describe_jobs(struct jobs *jobs)
+{
+    g_autoptr(GRegex) unsteady = compile(unsteady_pattern);
+    g_autoptr(GRegex) redirection = compile(redirection_pattern);
+    g_autoptr(GRegex) bookkeeping = compile(bookkeeping_pattern);
+    g_autofree bool *is_helper = g_new0(bool, jobs->recording->process_count + 1);
+    g_autofree uint32_t *writers = count_writers(jobs);
+    struct namer namer = {jobs, unsteady, redirection, bookkeeping, writers};
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        struct job *job = &jobs->jobs[id];
+        if (!job->root)
+            continue;
+        job->main = find_main(&namer, job, is_helper);
+        job->tool = steady_name(&namer, jobs->programs[job->main].name);
+        job->kind = jobs->programs[job->main].kind;
+        job->source = job->kind == JOB_COMPILE ? find_source(jobs, job) : 0;
+        job->name = name_job(&namer, job);
+    }
+}

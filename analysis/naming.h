@@ -1,7 +1,0 @@
-/* Names jobs for what they make, the same way in every run of a build. */
-#pragma once
-
-#include "analysis/jobs.h"
-
-/** Sets the name, tool, kind, main process and source of each job that has processes. */
-void naming_describe_jobs(struct jobs *jobs);

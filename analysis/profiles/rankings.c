@@ -1,0 +1,224 @@
+#include "analysis/metrics/rankings.h"
+#include "base/order.h"
+#include "model/profile/demangle.h"
+#include "model/profile/frame_names.h"
+#include "model/profile/heap_replay.h"
+
+/* How far the spans of one name have been counted, so that one nested in another adds no time. */
+struct coverage {
+    int64_t until_ns;
+    uint32_t thread;
+};
+
+/* Returns the name to count @span under, for the caller to free, or NULL to leave it out. */
+typedef char *span_namer(const struct profile *profile, const struct profile_span *span);
+
+static int by_thread_and_start(gconstpointer a, gconstpointer b)
+{
+    const struct profile_span *left = a, *right = b;
+    if (left->thread != right->thread)
+        return COMPARE(left->thread, right->thread);
+    return COMPARE(left->start_ns, right->start_ns);
+}
+
+static void add_spans(struct tally *tally, const struct profile *profile, span_namer *name_of)
+{
+    g_autoptr(GArray) spans = g_array_copy(profile->spans);
+    g_array_sort(spans, by_thread_and_start);
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (guint i = 0; i < spans->len; i++) {
+        const struct profile_span *span = &g_array_index(spans, struct profile_span, i);
+        g_autofree char *name = name_of(profile, span);
+        if (!name)
+            continue;
+        struct coverage *seen = g_hash_table_lookup(by_name, name);
+        struct coverage fresh = {span->start_ns, span->thread};
+        if (!seen) {
+            seen = g_memdup2(&fresh, sizeof fresh);
+            g_hash_table_insert(by_name, g_strdup(name), seen);
+        } else if (seen->thread != span->thread || seen->until_ns < span->start_ns) {
+            *seen = fresh;
+        }
+        tally_add(tally, name, MAX(span->end_ns - seen->until_ns, 0), 1);
+        seen->until_ns = MAX(seen->until_ns, span->end_ns);
+    }
+}
+
+static char *include_name(const struct profile *profile, const struct profile_span *span)
+{
+    const char *path = profile_text(profile, span->detail);
+    if (strcmp(profile_text(profile, span->name), "Source") != 0 || !*path)
+        return NULL;
+    return g_path_is_absolute(path) ? g_canonicalize_filename(path, NULL) : g_strdup(path);
+}
+
+static char *template_name(const struct profile *profile, const struct profile_span *span)
+{
+    bool instantiates = g_str_has_prefix(profile_text(profile, span->name), "Instantiate");
+    return instantiates && span->detail ? g_strdup(profile_text(profile, span->detail)) : NULL;
+}
+
+/* "std::vector<int>::push_back" is of the family "std::vector<…>". */
+static char *template_family(const struct profile *profile, const struct profile_span *span)
+{
+    g_autofree char *name = template_name(profile, span);
+    char *arguments = name ? strchr(name, '<') : NULL;
+    if (!arguments)
+        return g_steal_pointer(&name);
+    *arguments = '\0';
+    return g_strconcat(name, g_str_has_suffix(name, "operator") ? "<" : "<…>", NULL);
+}
+
+static char *span_name(const struct profile *profile, const struct profile_span *span)
+{
+    return g_strdup(profile_text(profile, span->name));
+}
+
+static void add_totals(struct tally *tally, const struct profile *profile)
+{
+    for (guint i = 0; i < profile->totals->len; i++) {
+        const struct profile_total *total =
+            &g_array_index(profile->totals, struct profile_total, i);
+        tally_add(tally, profile_text(profile, total->name), MAX(total->duration_ns, 0),
+                  total->count);
+    }
+    if (!profile->totals->len)
+        add_spans(tally, profile, span_name);
+}
+
+static void add_functions(struct tally *tally, const struct profile *profile)
+{
+    for (guint i = 0; i < profile->functions->len; i++) {
+        const struct profile_function *function =
+            &g_array_index(profile->functions, struct profile_function, i);
+        if (profile_function_in_context(profile, function))
+            continue;
+        g_autofree char *name = symbol_demangle(profile_text(profile, function->name));
+        tally_add(tally, name, profile_function_heat(profile, function), 1);
+    }
+}
+
+/* Counts each sample for the function that it was taken in. */
+static void add_samples(struct tally *tally, const struct profile *profile)
+{
+    g_autoptr(frame_names) names = frame_names_new(profile);
+    g_autofree struct tally_row *sums = g_new0(struct tally_row, profile->stacks->len);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample =
+            &g_array_index(profile->samples, struct profile_sample, i);
+        sums[sample->stack].amount += MIN(sample->weight, UINT64_MAX - sums[sample->stack].amount);
+        sums[sample->stack].count++;
+    }
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        uint32_t depth;
+        const char *const *frames = frame_names_of(names, stack, &depth);
+        if (sums[stack].count)
+            tally_add(tally, depth ? frames[depth - 1] : "(no stack)", sums[stack].amount,
+                      sums[stack].count);
+    }
+}
+
+static void add_heap_peak(struct tally *tally, const struct profile *profile)
+{
+    g_autoptr(heap_load) heap = heap_load_new();
+    bool count_resizes = heap_load_counts_resizes(profile);
+    for (guint i = 0; i < profile->heap->len; i++)
+        heap_load_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i),
+                        count_resizes);
+    tally_add(tally, profile_text(profile, profile->source), heap->peak_bytes, profile->heap->len);
+}
+
+static void add_allocations(struct tally *tally, const struct profile *profile)
+{
+    bool count_resizes = heap_load_counts_resizes(profile);
+    for (guint i = 0; i < profile->heap->len; i++) {
+        const struct profile_heap_op *op = &g_array_index(profile->heap, struct profile_heap_op, i);
+        uint32_t size = op->op == HEAP_ALLOC ? op->size : op->new_size;
+        char name[32];
+        g_snprintf(name, sizeof name, "%u B", size);
+        if (op->op == HEAP_ALLOC || (count_resizes && op->op != HEAP_DEALLOC))
+            tally_add(tally, name, size, 1);
+    }
+}
+
+static const struct {
+    struct ranking_kind kind;
+    enum profile_format format;
+    enum weight_unit weight; /* of samples */
+    span_namer *name_span;   /* either this or the next */
+    void (*add)(struct tally *tally, const struct profile *profile);
+} profile_rankings[] = {
+    {{"includes", "Costliest includes",
+      "Time to parse each, with what it includes, in all compiles.", UNIT_NS, "Header", "Time",
+      "Parses"},
+     PROFILE_TIME_TRACE,
+     .name_span = include_name},
+    {{"templates", "Costliest templates", "Time to instantiate each, in all compiles.", UNIT_NS,
+      "Template", "Time", "Times"},
+     PROFILE_TIME_TRACE,
+     .name_span = template_name},
+    {{"template_families", "Costliest template families", "The same, whatever the arguments.",
+      UNIT_NS, "Template", "Time", "Times"},
+     PROFILE_TIME_TRACE,
+     .name_span = template_family},
+    {{"phases", "Compiler and linker phases", "Phases nest, so their times overlap.", UNIT_NS,
+      "Phase", "Time", "Times"},
+     PROFILE_TIME_TRACE,
+     .add = add_totals},
+    {{"commands", "Longest Ninja commands", "From the imported log.", UNIT_NS, "Output", "Time",
+      "Runs"},
+     PROFILE_NINJA_LOG,
+     .name_span = span_name},
+    {{"functions", "Hottest functions", "By the largest counter of each.", UNIT_COUNT, "Function",
+      "Count", "Records"},
+     PROFILE_PROFDATA,
+     .add = add_functions},
+    {{"sampled_time", "Sampled time", "By the function that each sample was taken in.", UNIT_NS,
+      "Function", "Time", "Samples"},
+     PROFILE_XCTRACE,
+     .add = add_samples,
+     .weight = WEIGHT_NS},
+    {{"sampled_cycles", "Sampled cycles", "By the function that each sample was taken in.",
+      UNIT_COUNT, "Function", "Cycles", "Samples"},
+     PROFILE_XCTRACE,
+     .add = add_samples,
+     .weight = WEIGHT_CYCLES},
+    {{"sampled_events", "Sampled events", "By the function that each sample was taken in.",
+      UNIT_COUNT, "Function", "Events", "Samples"},
+     PROFILE_XCTRACE,
+     .add = add_samples,
+     .weight = WEIGHT_EVENTS},
+    {{"spans", "Longest spans", "Summed by name, over all threads.", UNIT_NS, "Name", "Time",
+      "Times"},
+     PROFILE_SPARKLES,
+     .name_span = span_name},
+    {{"heap_peaks", "Heap peak", "The most bytes that were live at once.", UNIT_BYTES, "File",
+      "Peak", "Operations"},
+     PROFILE_DRONE_HEAP,
+     .add = add_heap_peak},
+    {{"allocations", "Heap allocations", "By the size asked for; a resize counts at its new size.",
+      UNIT_BYTES, "Size", "Total", "Times"},
+     PROFILE_DRONE_HEAP,
+     .add = add_allocations},
+};
+
+void rankings_add_profiles(GArray *rankings, const struct recording *recording)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(profile_rankings); row++) {
+        enum profile_format format = profile_rankings[row].format;
+        if (format == PROFILE_NINJA_LOG && !recording->process_count)
+            continue; /* its commands are the jobs */
+        struct tally *tally = tally_new();
+        for (guint i = 0; i < recording->profiles->len; i++) {
+            const struct profile *profile = recording->profiles->pdata[i];
+            if (profile->format != format ||
+                (profile->samples->len && profile->weight_unit != profile_rankings[row].weight))
+                continue;
+            if (profile_rankings[row].name_span)
+                add_spans(tally, profile, profile_rankings[row].name_span);
+            else
+                profile_rankings[row].add(tally, profile);
+        }
+        rankings_add(rankings, &profile_rankings[row].kind, tally);
+    }
+}

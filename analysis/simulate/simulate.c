@@ -1,0 +1,232 @@
+/*
+ * A discrete-event replay. Ready steps get slots in the order in which they were recorded. There
+ * are two clocks: the wall clock, and a work clock for the jobs that compute, which falls behind
+ * while they want more cores than there are.
+ */
+#include "analysis/simulate/simulate.h"
+
+#include "analysis/simulate/step_costs.h"
+#include "base/priority_queue.h"
+
+/* A job that uses less of a core than this is mostly waiting, and others do not slow it. */
+#define COMPUTING 0.25
+
+/* An item on a clock is an index times ALARM_KINDS, plus one of these. */
+enum alarm {
+    ALARM_FINISH,  /* of a step */
+    ALARM_RELEASE, /* of an edge in plan.out that is met before its step ends */
+    ALARM_LAUNCH,  /* of a step, after its lead */
+    ALARM_KINDS
+};
+
+struct driver_state {
+    int64_t free_ns;  /* it starts one child at a time */
+    uint32_t running; /* children */
+    GArray *held;     /* heap of the steps that wait for one of its own slots, or NULL */
+};
+
+struct replay {
+    const struct plan *plan;
+    const struct scenario *scenario;
+    const struct cost *costs;
+    uint32_t *unmet;              /* by step: edges */
+    struct driver_state *drivers; /* by member */
+    GArray *ready, *wall_alarms, *work_alarms;
+    int64_t wall_ns, work_ns;
+    uint32_t free_slots;
+    double cores, wanted_cores;
+    bool in_passes;
+    int64_t position; /* how far make has come: passes times steps, plus a step */
+};
+
+static bool opens_member(const struct step *step)
+{
+    return step->member && (step->kind == STEP_JOB || step->kind == STEP_BEGIN);
+}
+
+static uint32_t parent_of(const struct replay *replay, const struct step *step)
+{
+    return replay->plan->outline->members[step->member].parent;
+}
+
+static void set_alarm(GArray *clock, int64_t ts_ns, enum alarm alarm, uint64_t index)
+{
+    heap_push(clock, ts_ns, index * ALARM_KINDS + alarm);
+}
+
+/* Make goes on down its list of targets, and comes back for those that have become ready. */
+static int64_t key_of(const struct replay *replay, uint32_t step)
+{
+    int64_t count = replay->plan->step_count;
+    if (replay->costs[step].urgent)
+        return step - count;
+    if (!replay->in_passes)
+        return replay->costs[step].rank;
+    int64_t key = replay->position - replay->position % count + step;
+    return key < replay->position ? key + count : key;
+}
+
+/* A sub-make with a -j of its own, or without the jobserver, keeps its limit. */
+static bool is_held_back(struct replay *replay, uint32_t id)
+{
+    const struct step *step = &replay->plan->steps[id];
+    const struct member *driver = &replay->plan->outline->members[parent_of(replay, step)];
+    struct driver_state *state = &replay->drivers[parent_of(replay, step)];
+    if (!opens_member(step) || driver->kind != MEMBER_SCHEDULER || replay->scenario->share_slots ||
+        driver->slots >= driver->most_slots || state->running < driver->slots)
+        return false;
+    state->held = state->held ? state->held : heap_new();
+    heap_push(state->held, id, id);
+    return true;
+}
+
+static void dispatch(struct replay *replay, uint32_t id)
+{
+    const struct step *step = &replay->plan->steps[id];
+    int64_t launch_ns = replay->wall_ns;
+    if (opens_member(step)) {
+        struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
+        driver->running++;
+        launch_ns = driver->free_ns = MAX(driver->free_ns, launch_ns) + replay->costs[id].lead_ns;
+    }
+    set_alarm(replay->wall_alarms, launch_ns, ALARM_LAUNCH, id);
+}
+
+static void make_ready(struct replay *replay, uint32_t step)
+{
+    if (replay->plan->steps[step].takes_slot)
+        heap_push(replay->ready, key_of(replay, step), step);
+    else
+        dispatch(replay, step);
+}
+
+/* Make picks its next target before it waits for a slot. With none left, it begins a new pass. */
+static void look_ahead(struct replay *replay)
+{
+    int64_t count = replay->plan->step_count;
+    int64_t next_pass = replay->position - replay->position % count + count;
+    replay->position = MAX(replay->position, MIN(heap_first_key(replay->ready), next_pass));
+}
+
+static void fill_slots(struct replay *replay)
+{
+    bool started = false;
+    while (replay->free_slots && replay->ready->len) {
+        struct heap_entry next = heap_pop(replay->ready);
+        if (is_held_back(replay, next.item))
+            continue;
+        replay->free_slots--;
+        replay->position = MAX(replay->position, next.key);
+        dispatch(replay, next.item);
+        started = true;
+    }
+    if (started && replay->in_passes)
+        look_ahead(replay);
+}
+
+static void release(struct replay *replay, const struct plan_edge *edge)
+{
+    if (!--replay->unmet[edge->to])
+        make_ready(replay, edge->to);
+}
+
+static void launch(struct replay *replay, uint32_t id)
+{
+    const struct plan *plan = replay->plan;
+    const struct cost *cost = &replay->costs[id];
+    bool computes = cost->cores >= COMPUTING;
+    GArray *clock = computes ? replay->work_alarms : replay->wall_alarms;
+    int64_t end_ns = (computes ? replay->work_ns : replay->wall_ns) + cost->work_ns;
+    replay->wanted_cores += cost->cores;
+    set_alarm(clock, end_ns, ALARM_FINISH, id);
+    FOR_EDGES (edge, plan->out, id) {
+        if (!edge->overlap_ns)
+            continue;
+        double part =
+            (double)edge->overlap_ns / (plan->steps[id].end_ns - plan->steps[id].start_ns);
+        set_alarm(clock, end_ns - (int64_t)(part * cost->work_ns), ALARM_RELEASE,
+                  edge - plan->out.edges);
+    }
+}
+
+static void finish(struct replay *replay, uint32_t id)
+{
+    const struct step *step = &replay->plan->steps[id];
+    replay->wanted_cores -= replay->costs[id].cores;
+    replay->free_slots += step->takes_slot;
+    FOR_EDGES (edge, replay->plan->out, id)
+        if (!edge->overlap_ns)
+            release(replay, edge);
+    if (!step->member || (step->kind != STEP_JOB && step->kind != STEP_END))
+        return;
+    struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
+    driver->running--;
+    if (driver->held && driver->held->len)
+        make_ready(replay, heap_pop(driver->held).item);
+}
+
+/* Moves both clocks on to the next alarm, and returns that. */
+static uint64_t advance(struct replay *replay)
+{
+    double pace = replay->wanted_cores > replay->cores ? replay->cores / replay->wanted_cores : 1;
+    double until_wall = (double)(heap_first_key(replay->wall_alarms) - replay->wall_ns);
+    double until_work = (double)(heap_first_key(replay->work_alarms) - replay->work_ns) / pace;
+    bool by_work =
+        !replay->wall_alarms->len || (replay->work_alarms->len && until_work < until_wall);
+    struct heap_entry alarm = heap_pop(by_work ? replay->work_alarms : replay->wall_alarms);
+    double elapsed_ns = MAX(by_work ? until_work : until_wall, 0);
+    /* Whatever times a recording claims, the clocks stay clear of overflow. */
+    replay->wall_ns = (int64_t)MIN(replay->wall_ns + elapsed_ns + 0.5, 0x1p61);
+    replay->work_ns = (int64_t)MIN(replay->work_ns + elapsed_ns * pace + 0.5, 0x1p61);
+    return alarm.item;
+}
+
+static void run(struct replay *replay)
+{
+    const struct plan *plan = replay->plan;
+    for (uint32_t step = 0; step < plan->step_count; step++)
+        if (!(replay->unmet[step] = plan->in.start[step + 1] - plan->in.start[step]))
+            make_ready(replay, step);
+    for (fill_slots(replay); replay->wall_alarms->len || replay->work_alarms->len;
+         fill_slots(replay)) {
+        uint64_t alarm = advance(replay), index = alarm / ALARM_KINDS;
+        if (alarm % ALARM_KINDS == ALARM_LAUNCH)
+            launch(replay, index);
+        else if (alarm % ALARM_KINDS == ALARM_FINISH)
+            finish(replay, index);
+        else
+            release(replay, &plan->out.edges[index]);
+    }
+}
+
+int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario)
+{
+    const struct plan *plan = graph->plan;
+    g_autofree struct cost *costs = workload_of(graph, scenario);
+    g_autofree uint32_t *unmet = g_new(uint32_t, plan->step_count);
+    g_autofree struct driver_state *drivers = g_new0(struct driver_state, plan->outline->count);
+    g_autoptr(GArray) ready = heap_new(), wall_alarms = heap_new(), work_alarms = heap_new();
+    struct replay replay = {
+        .plan = plan,
+        .scenario = scenario,
+        .costs = costs,
+        .unmet = unmet,
+        .drivers = drivers,
+        .ready = ready,
+        .wall_alarms = wall_alarms,
+        .work_alarms = work_alarms,
+        .free_slots = scenario->slots ? scenario->slots : simulate_recorded_slots(graph),
+        .cores = scenario->cores ? scenario->cores : workload_recorded_cores(graph),
+        .in_passes = plan->outline->traits & SCHEDULER_IN_PASSES,
+    };
+    run(&replay);
+    for (uint32_t id = 0; id < plan->outline->count; id++)
+        g_clear_pointer(&drivers[id].held, g_array_unref);
+    return replay.wall_ns;
+}
+
+uint32_t simulate_recorded_slots(const struct graph *graph)
+{
+    G_STATIC_ASSERT(SLOTS_UNLIMITED == SLOTS_UNLIMITED);
+    return graph->plan->outline->slots;
+}

@@ -1,0 +1,244 @@
+#include "cli/diff/diff.h"
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/diff/inputs.h"
+#include "cli/io/output.h"
+
+#include <math.h>
+
+static const struct format {
+    const char *name;
+    void (*write)(const struct diff *diff, FILE *out);
+} formats[] = {
+    {"text", diff_write_text},
+    {"markdown", diff_write_markdown},
+    {"json", diff_write_json},
+    {"html", diff_write_html},
+};
+
+static const struct gate gate_kinds[] = {
+    {"cpu", .metric = METRIC_CPU},
+    {"wall", .metric = METRIC_WALL},
+    {"critical-path", .metric = METRIC_CRITICAL_PATH},
+    {"memory", .metric = METRIC_PEAK_MEMORY},
+};
+
+struct request {
+    char **base, **new;
+    const struct format *format;
+    const char *output;
+    GArray *gates;
+};
+
+static const struct format *format_named(const char *name)
+{
+    for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
+         format++) {
+        if (strcmp(format->name, name) == 0)
+            return format;
+    }
+    return NULL;
+}
+
+static bool parse_gate(const char *text, GArray *gates)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(gate_kinds); i++) {
+        struct gate gate = gate_kinds[i];
+        size_t length = strlen(gate.name);
+        if (strncmp(text, gate.name, length) != 0 || text[length] != '=')
+            continue;
+        const char *number = text + length + 1;
+        char *end;
+        gate.percent = g_ascii_strtod(number, &end);
+        g_array_append_val(gates, gate);
+        return end > number && isfinite(gate.percent) && gate.percent >= 0 &&
+               (!*end || strcmp(end, "%") == 0);
+    }
+    return false;
+}
+
+static bool parse_gates(const struct command *self, char **lists, GArray *gates)
+{
+    for (char **list = lists; list && *list; list++) {
+        g_auto(GStrv) texts = g_strsplit(**list ? *list : " ", ",", -1);
+        for (char **text = texts; *text; text++) {
+            if (parse_gate(g_strstrip(*text), gates))
+                continue;
+            command_misused(self,
+                            "--fail-on takes METRIC=PERCENT, such as cpu=5, not '%s'; the metrics "
+                            "are cpu, wall, critical-path and memory",
+                            *text);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Spells "--base a b" as "--base a --base b", so that the shell's wildcards work. */
+static char **repeat_side_flags(char **argv)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    const char *side = NULL;
+    for (char **word = argv; *word; word++) {
+        bool is_option = (*word)[0] == '-' && (*word)[1];
+        if (is_option)
+            side = g_str_has_prefix(*word, "--base")  ? "--base"
+                   : g_str_has_prefix(*word, "--new") ? "--new"
+                                                      : NULL;
+        else if (side && strcmp(word[-1], side) != 0)
+            g_strv_builder_add(words, side);
+        g_strv_builder_add(words, *word);
+    }
+    return g_strv_builder_end(words);
+}
+
+static bool judge_gate(struct diff *diff, struct gate *gate, GError **error)
+{
+    const struct comparison *comparison = diff->comparison;
+    bool is_memory = gate->metric == METRIC_PEAK_MEMORY;
+    if (!comparison->has_cpu && comparison->comparable && (is_memory || gate->metric == METRIC_CPU))
+        return error_set(error,
+                         "--fail-on %s cannot be checked, as a side has wall times only; use wall",
+                         gate->name);
+    gate->result = comparison_gate(comparison, gate->metric, gate->percent / 100);
+    if (is_memory) {
+        enum gate_result largest =
+            comparison_gate(comparison, METRIC_LARGEST_PROCESS, gate->percent / 100);
+        gate->metric = largest > gate->result ? METRIC_LARGEST_PROCESS : gate->metric;
+        gate->result = MAX(gate->result, largest);
+    } else if (gate->result == GATE_TRIPPED) {
+        diff->verdict = CHANGE_SLOWER;
+    }
+    bool is_open = gate->result == GATE_UNJUDGED || (gate->result == GATE_UNSURE && !is_memory);
+    if (is_open && diff->verdict == CHANGE_SAME)
+        diff->verdict = CHANGE_INCONCLUSIVE;
+    return true;
+}
+
+static int conclude(const struct request *request, struct diff *diff)
+{
+    g_autoptr(GError) error = NULL;
+    for (guint i = 0; i < diff->gates->len; i++) {
+        if (!judge_gate(diff, &g_array_index(diff->gates, struct gate, i), &error))
+            return command_failed(error);
+    }
+    g_autoptr(output) result = output_open(request->output, &error);
+    if (!result)
+        return command_failed(error);
+    request->format->write(diff, output_stream(result));
+    if (!output_commit(result, &error))
+        return command_failed(error);
+
+    /* A log shows why the step failed even when the result went elsewhere. */
+    bool is_told = request->format->write == diff_write_text && !request->output;
+    for (guint i = 0; i < diff->warnings->len && !is_told; i++)
+        message("warning: %s", (char *)diff->warnings->pdata[i]);
+    enum gate_result worst = GATE_PASSED;
+    for (guint i = 0; i < diff->gates->len; i++) {
+        const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
+        g_autofree char *text = diff_gate_text(diff, gate);
+        if (gate->result >= GATE_UNJUDGED && !is_told)
+            message("%s", text);
+        worst = MAX(worst, gate->result);
+    }
+    return worst == GATE_TRIPPED    ? STATUS_GATE
+           : worst == GATE_UNJUDGED ? STATUS_UNJUDGED
+                                    : STATUS_OK;
+}
+
+static struct side side_of(const GPtrArray *digests)
+{
+    return (struct side){(const struct digest *const *)digests->pdata, digests->len};
+}
+
+static bool names_directory(char **paths)
+{
+    while (*paths && !g_file_test(*paths, G_FILE_TEST_IS_DIR))
+        paths++;
+    return *paths != NULL;
+}
+
+static int compare(const struct request *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(digest_set) set = digest_set_new();
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_auto(diff_inputs) inputs = {set, request->output, warnings};
+    diff_inputs_start(&inputs, request->base[0]);
+    /* The new side goes first, so that paths are spelled as it has them. */
+    g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, request->new, NULL, &error);
+    g_autoptr(GPtrArray) all_base =
+        all_new ? diff_inputs_load(&inputs, request->base, all_new, &error) : NULL;
+    if (!all_base)
+        return command_failed(error);
+    g_autoptr(GPtrArray) base = diff_inputs_successful(&inputs, all_base);
+    g_autoptr(GPtrArray) new = diff_inputs_successful(&inputs, all_new);
+
+    g_autoptr(trend) history = NULL;
+    if (base->len > 1 && names_directory(request->base))
+        history = trend_new(set, side_of(base), side_of(new));
+    if (history && history->doubted)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf("left out %s, which is unlike the rest of the base; if it is the new "
+                            "normal, add a second recording like it, or name it alone as the base",
+                            history->doubted->file));
+    else if (history && history->steps->len && history->baseline.count == 1)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("the base is %s alone, as the build changed there",
+                                        side_latest(history->baseline)->file));
+    g_autoptr(comparison) result =
+        comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
+    for (guint i = result->warnings->len; i-- > 0;)
+        g_ptr_array_insert(warnings, 0, g_strdup(result->warnings->pdata[i]));
+    struct diff diff = {result, history, request->gates, warnings, result->verdict};
+    return conclude(request, &diff);
+}
+
+static int run(const struct command *self, char **argv)
+{
+    g_auto(GStrv) base = NULL, new = NULL, gate_lists = NULL;
+    g_autofree char *format_name = NULL, *output_path = NULL;
+    const GOptionEntry entries[] = {
+        {"base", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &base,
+         "recordings from before the change, or a directory of them; repeatable", "FILE..."},
+        {"new", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &new,
+         "recordings from after the change, or a directory of them; repeatable", "FILE..."},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
+         "text (the default), markdown, json or html", "FORMAT"},
+        {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
+         "exit 1 on a sure rise in cpu, wall, critical-path or memory; repeatable",
+         "METRIC=PERCENT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
+         "write to OUT instead of standard output", "OUT"},
+        {0},
+    };
+    g_auto(GStrv) spelled_out = repeat_side_flags(argv);
+    g_auto(GStrv) words = command_parse(self, entries, spelled_out);
+    bool by_position = !base && !new &&g_strv_length(words) == 2;
+    if (!by_position && (!base || !new || words[0]))
+        return command_misused(self,
+                               "name two recordings, BASE and NEW, or use both --base and --new");
+
+    g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
+    char *one_base[] = {words[0], NULL};
+    const struct request request = {
+        .base = by_position ? one_base : base,
+        .new = by_position ? words + 1 : new,
+        .format = format_named(format_name ? format_name : "text"),
+        .output = output_path,
+        .gates = gates,
+    };
+    if (!request.format)
+        return command_misused(self, "'%s' is not a format; use text, markdown, json or html",
+                               format_name);
+    return parse_gates(self, gate_lists, gates) ? compare(&request) : STATUS_BAD;
+}
+
+const struct command diff_command = {
+    "diff",
+    "BASE NEW | --base FILE... --new FILE... [--format FORMAT] [--fail-on METRIC=PERCENT]...",
+    "Tell whether a change made the build slower, and why",
+    run,
+};

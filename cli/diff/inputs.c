@@ -1,0 +1,216 @@
+#include "cli/diff/inputs.h"
+
+#include "base/error.h"
+#include "base/order.h"
+#include "cli/io/output.h"
+#include "cli/io/recording_file.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+enum {
+    WORTH_A_THREAD_BYTES = 1 << 16
+};
+
+static bool has_jobs(const struct recording *recording, const struct digest *digest)
+{
+    return recording->has_build || digest->job_count > 1;
+}
+
+/* The part of loading that does not depend on other recordings. */
+struct prepared {
+    char *path;
+    struct background loading;
+    struct recording *recording;
+    struct jobs *jobs;
+    struct graph *graph;
+    GError *error;
+};
+
+static void prepare(struct prepared *prepared)
+{
+    prepared->recording = load_recording(prepared->path, &prepared->error);
+    prepared->jobs = prepared->recording ? jobs_find(prepared->recording) : NULL;
+    prepared->graph = prepared->jobs ? graph_build(prepared->jobs) : NULL;
+}
+
+static void prepare_quietly(void *prepared)
+{
+    save_hide_progress();
+    prepare(prepared);
+}
+
+void diff_inputs_start(struct diff_inputs *inputs, const char *path)
+{
+    GStatBuf info;
+    if (g_stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < WORTH_A_THREAD_BYTES)
+        return;
+    inputs->ahead = g_new0(struct prepared, 1);
+    inputs->ahead->path = g_strdup(path);
+    background_start(&inputs->ahead->loading, prepare_quietly, inputs->ahead);
+}
+
+static void prepared_free(void *data)
+{
+    struct prepared *prepared = data;
+    background_wait(&prepared->loading);
+    g_clear_pointer(&prepared->graph, graph_free);
+    g_clear_pointer(&prepared->jobs, jobs_free);
+    g_clear_pointer(&prepared->recording, recording_free);
+    g_clear_error(&prepared->error);
+    g_free(prepared->path);
+    g_free(prepared);
+}
+typedef struct prepared prepared;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(prepared, prepared_free)
+
+void diff_inputs_clear(struct diff_inputs *inputs)
+{
+    g_clear_pointer(&inputs->ahead, prepared_free);
+    background_wait(&inputs->freeing);
+}
+
+static struct prepared *take_prepared(struct diff_inputs *inputs, const char *path)
+{
+    if (inputs->ahead && strcmp(inputs->ahead->path, path) == 0) {
+        background_wait(&inputs->ahead->loading);
+        return g_steal_pointer(&inputs->ahead);
+    }
+    background_wait(&inputs->freeing); /* or a third recording would be in memory */
+    struct prepared *fresh = g_new0(struct prepared, 1);
+    fresh->path = g_strdup(path);
+    prepare(fresh);
+    return fresh;
+}
+
+static const struct digest *load(struct diff_inputs *inputs, const char *path, GError **error)
+{
+    g_autoptr(prepared) loaded = take_prepared(inputs, path);
+    if (!loaded->recording) {
+        g_propagate_error(error, g_steal_pointer(&loaded->error));
+        return NULL;
+    }
+    const struct digest *digest = digest_set_add(inputs->set, loaded->graph, path);
+    bool is_build = has_jobs(loaded->recording, digest);
+    background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));
+    if (is_build)
+        return digest;
+    error_set(error,
+              "%s holds profiles but no build; compare recordings of builds, or imports of "
+              "a .ninja_log",
+              path);
+    return NULL;
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Downloaded artifacts come in a directory each, so one level below is searched too. */
+static bool list_files(const char *directory, bool descend, GPtrArray *files, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, error);
+    if (!listing)
+        return false;
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        if (name[0] == '.')
+            continue;
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            g_ptr_array_add(files, g_steal_pointer(&path));
+        else if (descend && g_file_test(path, G_FILE_TEST_IS_DIR) &&
+                 !list_files(path, false, files, error))
+            return false;
+    }
+    return true;
+}
+
+/* A copy of a recording has its times to the nanosecond. */
+static bool is_among(const struct digest *digest, const GPtrArray *others)
+{
+    for (guint i = 0; others && i < others->len; i++) {
+        const struct digest *other = others->pdata[i];
+        if (other->start_unix_ns == digest->start_unix_ns && other->wall_ns == digest->wall_ns &&
+            other->cpu_ns == digest->cpu_ns)
+            return true;
+    }
+    return false;
+}
+
+static bool load_directory(struct diff_inputs *inputs, const char *directory,
+                           const GPtrArray *others, GPtrArray *digests, GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    if (!list_files(directory, true, files, error))
+        return false;
+    g_ptr_array_sort(files, by_path);
+    guint before = digests->len;
+    const struct digest *shared = NULL;
+    for (guint i = 0; i < files->len; i++) {
+        g_autoptr(GError) failure = NULL;
+        const struct digest *digest = load(inputs, files->pdata[i], &failure);
+        bool is_recording = digest || g_str_has_suffix(files->pdata[i], ".buildprof");
+        if (is_recording && !output_spares(inputs->output, files->pdata[i], error))
+            return false;
+        if (digest && is_among(digest, others))
+            shared = digest;
+        else if (digest)
+            g_ptr_array_add(digests, (void *)digest);
+        else if (failure && is_recording)
+            g_ptr_array_add(inputs->warnings, g_strconcat("left out ", failure->message, NULL));
+    }
+    if (digests->len == before && shared)
+        g_ptr_array_add(digests, (void *)shared);
+    return digests->len > before ||
+           error_set(error,
+                     "%s has no recordings; put some there with 'buildprof -o FILE -- COMMAND'",
+                     directory);
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    const struct digest *x = *(void *const *)a, *y = *(void *const *)b;
+    return COMPARE(x->start_unix_ns, y->start_unix_ns);
+}
+
+GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) digests = g_ptr_array_new();
+    for (char **path = paths; *path; path++) {
+        if (g_file_test(*path, G_FILE_TEST_IS_DIR)) {
+            if (!load_directory(inputs, *path, others, digests, error))
+                return NULL;
+            continue;
+        }
+        const struct digest *digest =
+            output_spares(inputs->output, *path, error) ? load(inputs, *path, error) : NULL;
+        if (!digest)
+            return NULL;
+        /* A recording that is named twice is not twice the evidence. */
+        if (!is_among(digest, digests))
+            g_ptr_array_add(digests, (void *)digest);
+    }
+    g_ptr_array_sort(digests, oldest_first);
+    return g_steal_pointer(&digests);
+}
+
+GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *digests)
+{
+    GPtrArray *successful = g_ptr_array_new();
+    const struct digest *failed = NULL;
+    for (guint i = 0; i < digests->len; i++) {
+        if (digest_succeeded(digests->pdata[i]))
+            g_ptr_array_add(successful, digests->pdata[i]);
+        else
+            failed = digests->pdata[i];
+    }
+    if (successful->len == 0)
+        g_ptr_array_add(successful, (void *)failed);
+    else if (failed)
+        g_ptr_array_add(inputs->warnings,
+                        g_strdup_printf("left out %u failed or cut build(s), such as %s",
+                                        digests->len - successful->len, failed->file));
+    return successful;
+}

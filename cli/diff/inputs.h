@@ -1,0 +1,28 @@
+/* Loads one side of a comparison from files and directories, at most two recordings at a time. */
+#pragma once
+
+#include "analysis/compare/comparison.h"
+#include "base/background.h"
+
+typedef struct diff_inputs {
+    struct digest_set *set;
+    const char *output;  /* the file that the result goes to, which no input may be; or NULL */
+    GPtrArray *warnings; /* char *: gains a line for each file that is left out */
+    struct prepared *ahead;
+    struct background freeing; /* the recording that was digested last */
+} diff_inputs;
+
+/** Starts on the file at @path in the background, so that it is ready when its turn comes. */
+void diff_inputs_start(struct diff_inputs *inputs, const char *path);
+void diff_inputs_clear(struct diff_inputs *inputs);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(diff_inputs, diff_inputs_clear)
+
+/**
+ * Returns the digests of @paths, oldest first, and at least one. A directory stands for the
+ * recordings in it and in its own directories, apart from any that are in @others (or NULL).
+ */
+GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
+                            GError **error);
+
+/** Returns @digests without the failed and cut builds, unless there are no others. */
+GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *digests);

@@ -1,0 +1,132 @@
+/* Clang's JSON compilation database. */
+#include "analysis/files/file_history.h"
+#include "analysis/jobs/compilation.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/export/export.h"
+#include "render/json.h"
+
+struct entry {
+    const struct compilation *compilation;
+    guint source; /* index in its argv */
+    char *file, *output;
+};
+
+static void entry_free(gpointer data)
+{
+    struct entry *entry = data;
+    g_free(entry->file);
+    g_free(entry->output);
+    g_free(entry);
+}
+
+static bool was_deleted(const struct recording *recording, const struct file_history *history,
+                        const char *path)
+{
+    const struct file_change *last =
+        file_history_at(history, string_table_find(recording->paths, path), INT64_MAX);
+    return last && !last->version;
+}
+
+static struct entry *entry_new(const struct recording *recording,
+                               const struct compilation *compilation, guint source)
+{
+    struct entry *entry = g_new0(struct entry, 1);
+    *entry = (struct entry){compilation, source,
+                            compilation_path(recording, compilation, compilation->argv[source])};
+    if (compilation->output)
+        entry->output = compilation_path(recording, compilation, compilation->output);
+    return entry;
+}
+
+/* Of several runs from one source to one output, the last counts. */
+static GPtrArray *list_entries(const struct jobs *jobs, const GArray *compilations)
+{
+    const struct recording *recording = jobs->recording;
+    g_autoptr(file_history) history = file_history_build(jobs);
+    g_autoptr(string_table) seen = string_table_new();
+    GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+    for (guint i = 0; i < compilations->len; i++) {
+        const struct compilation *compilation = &g_array_index(compilations, struct compilation, i);
+        for (guint source = 1; compilation->argv[source]; source++) {
+            if (compilation->roles[source] != ARGUMENT_SOURCE)
+                continue;
+            struct entry *entry = entry_new(recording, compilation, source);
+            if (compilation_is_probe(recording, compilation, entry->file) ||
+                was_deleted(recording, history, entry->file)) {
+                entry_free(entry);
+                continue;
+            }
+            g_autofree char *key =
+                g_strjoin("\n", recording_path(recording, compilation->process->cwd), entry->file,
+                          entry->output, NULL);
+            guint index = string_table_intern(seen, key) - 1;
+            if (index < entries->len) {
+                entry_free(entries->pdata[index]);
+                entries->pdata[index] = entry;
+            } else {
+                g_ptr_array_add(entries, entry);
+            }
+        }
+    }
+    return entries;
+}
+
+/* An entry is for one file, so any other sources are left out of its command. */
+static void put_entry(struct json_writer *json, const struct recording *recording,
+                      const struct entry *entry)
+{
+    const struct compilation *compilation = entry->compilation;
+    json_begin_object(json, NULL);
+    json_put_string(json, "directory", recording_path(recording, compilation->process->cwd));
+    json_put_string(json, "file", entry->file);
+    if (entry->output)
+        json_put_string(json, "output", entry->output);
+    json_begin_array(json, "arguments");
+    for (guint i = 0; compilation->argv[i]; i++) {
+        if (compilation->roles[i] != ARGUMENT_SOURCE || i == entry->source)
+            json_put_string(json, NULL, compilation->argv[i]);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+/* Clang refuses a whole database over one unknown key, such as a KEY_base64. */
+static bool is_nameable(const struct recording *recording, const struct entry *entry)
+{
+    return g_utf8_validate(recording_path(recording, entry->compilation->process->cwd), -1, NULL) &&
+           g_utf8_validate(entry->file, -1, NULL) &&
+           (!entry->output || g_utf8_validate(entry->output, -1, NULL));
+}
+
+bool export_compile_commands(FILE *out, struct recording *recording, GError **error)
+{
+    if (!recording->process_count)
+        return error_set(error,
+                         "the file has no processes; record a build with 'buildprof -- COMMAND'");
+    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(GArray) compilations = compilations_find(jobs);
+    g_autoptr(GPtrArray) entries = list_entries(jobs, compilations);
+    if (!entries->len)
+        message(
+            "the build compiled no C-family source; if it was up to date, record a clean build");
+
+    g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
+    guint redacted = 0;
+    json_begin_array(json, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        const struct entry *entry = entries->pdata[i];
+        redacted += entry->compilation->process->redacted;
+        if (is_nameable(recording, entry))
+            put_entry(json, recording, entry);
+        else
+            message("left out %s: JSON cannot name a path that is not UTF-8; rename it",
+                    entry->file);
+    }
+    json_end_array(json);
+    if (redacted)
+        message(
+            "%u of the commands had a secret replaced; record with --no-redact to keep them whole",
+            redacted);
+    return true;
+}

@@ -1,0 +1,188 @@
+/* One JSON object a line. The rows and their fields are a contract, which may only grow. */
+#include "cli/export/export.h"
+#include "cli/export/jsonl_profiles.h"
+#include "render/json.h"
+
+const char *const export_op_names[FILE_OP_COUNT] = {
+    [FILE_READ] = "read",     [FILE_WRITE] = "write", [FILE_MISS] = "miss",
+    [FILE_RENAME] = "rename", [FILE_LINK] = "link",   [FILE_SYMLINK] = "symlink",
+    [FILE_UNLINK] = "unlink",
+};
+
+static const struct {
+    enum file_flag flag;
+    const char *name;
+} flag_names[] = {
+    {FILE_TRUNCATED, "truncated"}, {FILE_APPENDED, "appended"}, {FILE_ALSO_READ, "also_read"},
+    {FILE_DIRECTORY, "directory"}, {FILE_EXECUTED, "executed"}, {FILE_SPECIAL, "special"},
+    {FILE_DENIED, "denied"},
+};
+
+static void put_mark(struct json_writer *json, const char *key, bool applies)
+{
+    if (applies)
+        json_put_bool(json, key, true);
+}
+
+static void put_int_or_null(struct json_writer *json, const char *key, bool known, int64_t value)
+{
+    if (known)
+        json_put_int(json, key, value);
+    else
+        json_put_null(json, key);
+}
+
+/* Writes "NAME=VALUE" texts as an object. Of two with one name, the later counts. */
+static void put_assignments(struct json_writer *json, const char *key, char **assignments)
+{
+    g_autoptr(string_table) names = string_table_new();
+    g_autofree const char **values = g_new0(const char *, g_strv_length(assignments) + 1);
+    for (; *assignments; assignments++) {
+        const char *sign = strchrnul(*assignments, '=');
+        g_autofree char *name = g_utf8_make_valid(*assignments, sign - *assignments);
+        values[string_table_intern(names, name)] = *sign ? sign + 1 : sign;
+    }
+    json_begin_object(json, key);
+    for (uint32_t id = 1; id < string_table_end(names); id++)
+        json_put_string(json, string_table_get(names, id), values[id]);
+    json_end_object(json);
+}
+
+static void put_gaps(struct json_writer *json, const GArray *gaps)
+{
+    json_begin_array(json, "gaps");
+    for (unsigned i = 0; i < gaps->len; i++) {
+        const struct gap *gap = &g_array_index(gaps, struct gap, i);
+        json_begin_object(json, NULL);
+        json_put_string(json, "kind", gap->kind);
+        json_put_string(json, "detail", gap->detail);
+        put_int_or_null(json, "process", gap->process, gap->process);
+        json_put_int(json, "ts_ns", gap->ts_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_circumstances(struct json_writer *json, const struct recording *recording)
+{
+    const struct build_start *start = &recording->start;
+    json_put_string(json, "version", start->version);
+    json_put_int(json, "start_unix_ns", start->start_unix_ns);
+    json_put_string(json, "hostname", start->hostname);
+    json_put_string(json, "kernel", start->kernel);
+    json_put_string(json, "machine", start->machine);
+    json_put_string(json, "cpu_model", start->cpu_model);
+    json_put_uint(json, "cpu_count", start->cpu_count);
+    json_put_uint(json, "cpu_millicores", start->cpu_millicores);
+    json_put_uint(json, "memory_bytes", start->memory_bytes);
+    json_put_bool(json, "file_events", start->file_events);
+    put_int_or_null(json, "recorder_cpu_ns", recording->ended, recording->end.recorder_cpu_ns);
+    put_int_or_null(json, "stopped_ns", recording->ended, recording->end.stopped_ns);
+}
+
+static void put_build(struct json_writer *json, const struct recording *recording)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "build");
+    json_put_uint(json, "format", recording->format);
+    json_put_strv(json, "argv", recording->start.argv);
+    json_put_string(json, "cwd", recording->start.cwd);
+    json_put_string(json, "backend", recording->start.backend);
+    put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
+    json_put_int(json, "wall_ns", recording->wall_ns);
+    json_put_bool(json, "complete", recording->complete);
+    put_assignments(json, "labels", recording->start.labels);
+    put_gaps(json, recording->gaps);
+    if (recording->has_build)
+        put_circumstances(json, recording);
+    if (recording->end.interrupt_signal) {
+        json_put_bool(json, "interrupted", true);
+        json_put_int(json, "interrupt_signal", recording->end.interrupt_signal);
+        json_put_int(json, "interrupt_ns", recording->end.interrupt_ns);
+    }
+    put_mark(json, "redacted", recording->start.redacted);
+    json_end_object(json);
+}
+
+static void put_program(struct json_writer *json, const struct recording *recording,
+                        const struct process *process)
+{
+    json_put_bool(json, "execed", process->execed);
+    json_put_strv(json, "argv", process->argv);
+    if (process->argv_expanded)
+        json_put_strv(json, "argv_expanded", process->argv_expanded);
+    json_put_string(json, "exe", recording_path(recording, process->exe));
+    json_put_string(json, "exe_id", process->exe_id);
+    if (process->script)
+        json_put_string(json, "script", recording_path(recording, process->script));
+    json_put_string(json, "cwd", recording_path(recording, process->cwd));
+    put_assignments(json, "env", process->env);
+    put_mark(json, "redacted",
+             process->redacted || recording_path_is_redacted(recording, process->exe) ||
+                 recording_path_is_redacted(recording, process->script) ||
+                 recording_path_is_redacted(recording, process->cwd));
+}
+
+static void put_process(struct json_writer *json, const struct recording *recording,
+                        const struct process *process)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "process");
+    json_put_uint(json, "id", process->id);
+    put_int_or_null(json, "parent", process->parent, process->parent);
+    json_put_int(json, "pid", process->pid);
+    json_put_int(json, "ppid", process->ppid);
+    put_program(json, recording, process);
+    json_put_int(json, "start_ns", process->start_ns);
+    json_put_int(json, "end_ns", process->end_ns);
+    put_int_or_null(json, "exit_code", process_exit_code(process) >= 0, process_exit_code(process));
+    if (process->end == PROCESS_KILLED)
+        json_put_int(json, "signal", process->status);
+    put_mark(json, "replaced", process->end == PROCESS_REPLACED);
+    put_mark(json, "released", process->end == PROCESS_RELEASED);
+    put_mark(json, "running", process->end == PROCESS_RUNNING);
+    put_mark(json, "interrupted", process->interrupted);
+    json_put_int(json, "user_ns", process->usage.user_ns);
+    json_put_int(json, "sys_ns", process->usage.sys_ns);
+    json_put_uint(json, "max_rss_bytes", process->usage.max_rss_bytes);
+    json_put_uint(json, "read_bytes", process->usage.read_bytes);
+    json_put_uint(json, "write_bytes", process->usage.write_bytes);
+    json_end_object(json);
+}
+
+static void put_access(struct json_writer *json, const struct recording *recording,
+                       uint32_t process, const struct file_access *access)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "file");
+    json_put_uint(json, "process", process);
+    json_put_string(json, "op", export_op_names[access->op]);
+    json_put_string(json, "path", recording_path(recording, access->path));
+    if (access->to)
+        json_put_string(json, "to", recording_path(recording, access->to));
+    json_put_int(json, "ts_ns", access->ts_ns);
+    json_put_int(json, "last_ts_ns", access->last_ts_ns);
+    json_put_uint(json, "count", access->count);
+    for (size_t i = 0; access->flags && i < G_N_ELEMENTS(flag_names); i++)
+        put_mark(json, flag_names[i].name, access->flags & flag_names[i].flag);
+    put_mark(json, "redacted",
+             recording_path_is_redacted(recording, access->path) ||
+                 (access->to && recording_path_is_redacted(recording, access->to)));
+    json_end_object(json);
+}
+
+bool export_jsonl(FILE *out, struct recording *recording, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(json_writer) json = json_writer_new(out, JSON_COMPACT);
+    put_build(json, recording);
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        put_process(json, recording, &recording->processes[id]);
+    for (uint32_t id = 1; id <= recording->process_count && !ferror(out); id++) {
+        const struct process *process = &recording->processes[id];
+        for (uint32_t i = 0; i < process->access_count; i++)
+            put_access(json, recording, id, &process->accesses[i]);
+    }
+    for (guint i = 0; i < recording->profiles->len && !ferror(out); i++)
+        export_profile_rows(json, recording->profiles->pdata[i]);
+    return true;
+}

@@ -1,0 +1,184 @@
+#include "cli/import/merge.h"
+
+#include "analysis/profiles/attach.h"
+#include "cli/command.h"
+#include "cli/import/wildcard.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_MESSAGES = 10, /* of one kind: a pattern can match thousands of files */
+};
+
+struct merger {
+    struct recording *recording;
+    struct redactor *redactor;
+    struct attacher *attacher;
+    guint first_added; /* index in recording->profiles */
+};
+
+struct merger *merger_new(struct recording *recording, struct redactor *redactor)
+{
+    struct merger *merger = g_new(struct merger, 1);
+    *merger =
+        (struct merger){recording, redactor, attacher_new(recording), recording->profiles->len};
+    return merger;
+}
+
+void merger_free(struct merger *merger)
+{
+    if (!merger)
+        return;
+    attacher_free(merger->attacher);
+    g_free(merger);
+}
+
+static void note_placement(const struct recording *recording, struct profile *profile)
+{
+    int64_t first_ns, last_ns;
+    if (!profile_extent(profile, &first_ns, &last_ns))
+        return;
+    if (first_ns + profile->offset_ns < 0)
+        profile_note(profile, "the offset puts part of it before time 0, and that is not drawn");
+    if (recording->has_build && profile->placement == PLACED_NOWHERE)
+        profile_note(profile, "its clock is not the build's, so its time 0 is put at the build's "
+                              "start; move it with 'buildprof import --offset'");
+}
+
+void merger_add(struct merger *merger, struct profile *profile, uint32_t process, const char *path)
+{
+    g_autofree char *resolved = path ? realpath(path, NULL) : NULL;
+    g_autofree char *recorded =
+        resolved ? redactor_copy(merger->redactor, resolved, TEXT_PATH) : NULL;
+    attacher_attach(merger->attacher, profile, process, recorded);
+    note_placement(merger->recording, profile);
+    recording_add_profile(merger->recording, profile);
+}
+
+/* Returns the strings of @profile, redacted and with the same ids; or NULL if none changes. */
+static struct string_table *redact_strings(struct redactor *redactor, const struct profile *profile)
+{
+    g_autofree char *folder = g_path_get_dirname(profile_text(profile, profile->source));
+    redactor_look_in(redactor, folder);
+    struct string_table *result = NULL;
+    for (uint32_t id = 1; id < string_table_end(profile->strings); id++) {
+        const char *texts[] = {profile_text(profile, id), NULL};
+        g_auto(GStrv) changed = redactor_apply(redactor, texts, TEXT_NAME);
+        if (changed && !result) {
+            result = string_table_new();
+            for (uint32_t before = 1; before < id; before++)
+                string_table_intern(result, profile_text(profile, before));
+        }
+        if (!result)
+            continue;
+        g_autoptr(GString) text = g_string_new(changed ? *changed : *texts);
+        while (string_table_intern(result, text->str) != id) /* one had a placeholder already */
+            g_string_append_c(text, '\'');
+    }
+    redactor_look_in(redactor, NULL);
+    return result;
+}
+
+void merge_redact(struct recording *recording, struct redactor *redactor)
+{
+    if (!redactor)
+        return;
+    const GPtrArray *profiles = recording->profiles;
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)string_table_free);
+    uint64_t version;
+    do { /* a late text may give away the secret of an early one */
+        version = redactor_filter(redactor)->version;
+        g_ptr_array_set_size(tables, 0);
+        for (guint i = recording->journal_profiles; i < profiles->len; i++)
+            g_ptr_array_add(tables, redact_strings(redactor, profiles->pdata[i]));
+    } while (version != redactor_filter(redactor)->version);
+    for (guint i = 0; i < tables->len; i++) {
+        struct profile *profile = profiles->pdata[recording->journal_profiles + i];
+        if (tables->pdata[i]) {
+            string_table_free(profile->strings);
+            profile->strings = g_steal_pointer(&tables->pdata[i]);
+        }
+    }
+}
+
+/* One sentence, and the files that it is said of. */
+struct shared_note {
+    const char *text, *first_source;
+    guint files;
+};
+
+void merger_print_notes(const struct merger *merger)
+{
+    g_autoptr(string_table) texts = string_table_new();
+    g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct shared_note));
+    const GPtrArray *profiles = merger->recording->profiles;
+    for (guint i = merger->first_added; i < profiles->len; i++) {
+        const struct profile *profile = profiles->pdata[i];
+        for (guint k = 0; k < profile->notes->len; k++) {
+            struct shared_note note = {
+                .text = profile_text(profile, g_array_index(profile->notes, uint32_t, k)),
+                .first_source = profile_text(profile, profile->source),
+            };
+            uint32_t index = string_table_intern(texts, note.text) - 1;
+            if (index == notes->len)
+                g_array_append_val(notes, note);
+            g_array_index(notes, struct shared_note, index).files++;
+        }
+    }
+    for (guint i = 0; i < MIN(notes->len, MAX_MESSAGES); i++) {
+        const struct shared_note *note = &g_array_index(notes, struct shared_note, i);
+        if (note->files == 1)
+            message("%s: %s", note->first_source, note->text);
+        else
+            message("%s and %u more: %s", note->first_source, note->files - 1, note->text);
+    }
+    if (notes->len > MAX_MESSAGES)
+        message("%u more notes are in 'buildprof report'", notes->len - MAX_MESSAGES);
+}
+
+const char *merge_split_format(const char *word, const struct importer **importer)
+{
+    const char *colon = strchr(word, ':');
+    g_autofree char *name = colon ? g_strndup(word, colon - word) : NULL;
+    *importer = name ? importer_named(name) : NULL;
+    return *importer ? colon + 1 : word;
+}
+
+/* Returns how many files failed, counting the @failed before. */
+static guint merge_pattern(struct merger *merger, const char *pattern, GHashTable *seen,
+                           guint failed)
+{
+    const struct importer *importer;
+    g_autoptr(GPtrArray) paths = wildcard_find_files(merge_split_format(pattern, &importer));
+    if (paths->len == 0)
+        message("--import '%s' matches no file; give it relative to the current folder", pattern);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        char *resolved = realpath(path, NULL);
+        if (resolved && !g_hash_table_add(seen, resolved))
+            continue;
+        g_autoptr(GError) error = NULL;
+        struct profile *profile =
+            importer_load_file(importer, strcmp(path, "-") ? path : "./-", NULL, &error);
+        if (profile)
+            merger_add(merger, profile, 0, path);
+        else if (++failed <= MAX_MESSAGES)
+            message("not imported: %s", error->message);
+    }
+    return failed;
+}
+
+void merge_patterns(struct recording *recording, struct redactor *redactor, char *const *patterns,
+                    bool quiet)
+{
+    g_autoptr(merger) merging = merger_new(recording, redactor);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    guint failed = 0;
+    for (; patterns && *patterns; patterns++)
+        failed = merge_pattern(merging, *patterns, seen, failed);
+    if (failed > MAX_MESSAGES)
+        message("%u more files were not imported; narrow the pattern", failed - MAX_MESSAGES);
+    if (!quiet)
+        merger_print_notes(merging);
+}

@@ -1,0 +1,176 @@
+#include "cli/io/recording_file.h"
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/io/output.h"
+#include "render/terminal.h"
+#include "timeline/timeline.h"
+#include "tracefmt/trace_reader.h"
+#include "tracefmt/trace_writer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define PROGRESS_DELAY_US 300000
+#define PROGRESS_INTERVAL_US 100000
+
+/* There is one terminal, and one line on it for progress; other threads hide theirs. */
+static _Thread_local struct {
+    bool hidden, shown;
+    const char *activity;
+    int64_t due_us;
+} progress;
+
+void save_hide_progress(void)
+{
+    progress.hidden = true;
+}
+
+static void show_progress(uint64_t done, uint64_t total)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us < progress.due_us)
+        return;
+    progress.due_us = now_us + PROGRESS_INTERVAL_US;
+    progress.shown = true;
+    if (total)
+        fprintf(stderr, "\rbuildprof: %s: %.0f%%\033[K", progress.activity,
+                100.0 * (double)done / (double)total);
+    else
+        fprintf(stderr, "\rbuildprof: %s: %s\033[K", progress.activity, text_bytes(done).text);
+}
+
+/* Returns NULL unless we are in the foreground of a terminal that can redraw a line. */
+static progress_function *begin_progress(const char *activity)
+{
+    progress.activity = activity;
+    progress.due_us = g_get_monotonic_time() + PROGRESS_DELAY_US;
+    bool wanted =
+        !progress.hidden && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    pid_t foreground = wanted ? tcgetpgrp(STDERR_FILENO) : -1;
+    return wanted && (foreground <= 0 || foreground == getpgrp()) ? show_progress : NULL;
+}
+
+static void end_progress(void)
+{
+    if (progress.shown)
+        fputs("\r\033[K", stderr);
+    progress.shown = false;
+}
+
+static struct recording *load_descriptor(int fd, const char *name, GError **error)
+{
+    struct recording *recording = trace_read(fd, begin_progress("reading the recording"), error);
+    end_progress();
+    if (!recording)
+        g_prefix_error(error, "%s: ", name);
+    return recording;
+}
+
+/* The gaps that concern the file come last. */
+void warn_if_incomplete(const struct recording *recording, const char *name)
+{
+    if (recording->complete)
+        return;
+    const GArray *gaps = recording->gaps;
+    message("warning: %s is incomplete: %s", name,
+            g_array_index(gaps, struct gap, gaps->len - 1).detail);
+}
+
+struct recording *load_recording(const char *path, GError **error)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    if (!is_stdin && g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        error_set(error, "%s is a folder; name a recording in it, such as output.buildprof", path);
+        return NULL;
+    }
+    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0) {
+        error_set(error, "cannot open %s: %s; name a file that 'buildprof -- COMMAND' wrote", path,
+                  g_strerror(errno));
+        return NULL;
+    }
+    struct recording *recording = load_descriptor(fd, name, error);
+    if (!is_stdin)
+        close(fd);
+    if (recording)
+        warn_if_incomplete(recording, name);
+    return recording;
+}
+
+struct recording *load_partial(const struct partial *partial, GError **error)
+{
+    lseek(partial->fd, 0, SEEK_SET);
+    return load_descriptor(partial->fd, partial->path, error);
+}
+
+void write_recording(FILE *stream, struct recording *recording, const struct jobs *jobs)
+{
+    progress_function *report = begin_progress("writing the trace");
+    struct jobs *found = jobs ? NULL : jobs_find(recording);
+    struct trace_writer *writer = trace_writer_new(stream, recording, report);
+    draw_recording(recording, jobs ? jobs : found, trace_writer_timeline(writer));
+    trace_writer_finish(writer);
+    if (found)
+        jobs_free(found);
+    end_progress();
+}
+
+bool save_recording(struct recording *recording, const struct jobs *jobs, const char *path,
+                    GError **error)
+{
+    g_autoptr(output) out = output_open(path, error);
+    if (!out)
+        return false;
+    write_recording(output_stream(out), recording, jobs);
+    return output_commit(out, error);
+}
+
+/* Returns the path of a file that holds the recording, or NULL. The build may have deleted the
+ * partial file along with the cache directory. */
+static char *rescue(const struct partial *original, struct recording *recording,
+                    const struct jobs *jobs)
+{
+    if (access(original->path, F_OK) == 0)
+        return g_strdup(original->path);
+    g_autoptr(partial) spare = partial_create(NULL);
+    if (spare && save_recording(recording, jobs, spare->path, NULL))
+        return g_strdup(spare->path);
+    if (spare)
+        partial_remove(spare);
+    return NULL;
+}
+
+void keep_partial(const struct partial *partial, struct recording *recording,
+                  const struct jobs *jobs, GError **error)
+{
+    g_autofree char *kept = rescue(partial, recording, jobs);
+    if (!kept)
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    g_autofree char *quoted = g_shell_quote(kept);
+    error_set(error, "%s. The recording is kept: buildprof export %s --format perfetto -o FILE",
+              cause->message, quoted);
+}
+
+bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
+                  const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (output_make_folder(path, &cause) && save_recording(recording, jobs, path, &cause)) {
+        partial_remove(partial);
+        return true;
+    }
+    keep_partial(partial, recording, jobs, &cause);
+    return error_set(error, "%s", cause->message);
+}
+
+bool save_spares(const char *path, const struct recording *recording, const char *input,
+                 GError **error)
+{
+    const GArray *gaps = recording->gaps;
+    bool is_damaged = !recording->complete &&
+                      strcmp(g_array_index(gaps, struct gap, gaps->len - 1).kind, "cut") != 0;
+    return (!is_damaged && !output_is_descriptor(path)) || output_spares(path, input, error);
+}

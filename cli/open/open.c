@@ -1,0 +1,135 @@
+/* buildprof open: shows a recording in the Perfetto UI. */
+#include "cli/command.h"
+#include "cli/io/output.h"
+#include "cli/io/recording_file.h"
+#include "cli/open/browser.h"
+#include "cli/open/fetch.h"
+#include "cli/open/server.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#define DEFAULT_UI "https://ui.perfetto.dev"
+
+struct request {
+    const char *source, *member, *ui_url;
+    int port, wait_seconds;
+    bool no_open;
+};
+
+/* The timeline is drawn afresh, since the file's own may be missing, cut or of an older layout. */
+static GBytes *draw_trace(struct recording *loaded)
+{
+    char *bytes;
+    size_t size;
+    FILE *stream = open_memstream(&bytes, &size);
+    write_recording(stream, loaded, NULL);
+    bool is_whole = !ferror(stream);
+    if (fclose(stream) != 0 || !is_whole)
+        g_error("out of memory");
+    return g_bytes_new_with_free_func(bytes, size, free, bytes);
+}
+
+static struct handover *prepare(const struct request *request, GError **error)
+{
+    g_autofree char *name = NULL;
+    if (!output_spares(NULL, request->source, error))
+        return NULL;
+    g_autoptr(recording) loaded = fetch_recording(request->source, request->member, &name, error);
+    if (!loaded) {
+        g_prefix_error(error, "%s: ", request->source);
+        return NULL;
+    }
+    warn_if_incomplete(loaded, name);
+    g_autoptr(GBytes) trace = draw_trace(loaded);
+    return handover_new(trace, name, request->ui_url, request->port, error);
+}
+
+static void print_port_forward(int port)
+{
+    /* The client's address and port, then the server's. */
+    const char *connection = g_getenv("SSH_CONNECTION");
+    if (!connection && !g_getenv("SSH_TTY") && !g_getenv("SSH_CLIENT"))
+        return;
+    g_auto(GStrv) fields = g_strsplit(connection ? connection : "", " ", -1);
+    bool known = g_strv_length(fields) == 4;
+    g_autofree char *ssh_port =
+        known && strcmp(fields[3], "22") != 0 ? g_strdup_printf("-p %s ", fields[3]) : g_strdup("");
+    message("over SSH, first run this on your own machine: ssh -N -L %d:127.0.0.1:%d %s%s@%s", port,
+            port, ssh_port, g_get_user_name(), known ? fields[2] : g_get_host_name());
+}
+
+static int show(const struct request *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(handover) server = prepare(request, &error);
+    if (!server)
+        return command_failed(error);
+
+    print_port_forward(handover_port(server));
+    bool started = !request->no_open && viewer_start_browser(handover_url(server), &error);
+    if (error)
+        message("%s", error->message);
+    g_clear_error(&error);
+    message(started ? "opening %s in your browser, at:" : "to see %s, point a browser at:",
+            request->source);
+    puts(handover_url(server));
+    fflush(stdout);
+    return handover_serve(server, request->wait_seconds, &error) ? STATUS_OK
+                                                                 : command_failed(error);
+}
+
+static bool parse_number(const char *text, int largest, int *number)
+{
+    guint64 value = (guint64)*number;
+    bool valid = !text || g_ascii_string_to_unsigned(text, 10, 0, (guint64)largest, &value, NULL);
+    *number = (int)value;
+    return valid;
+}
+
+static bool is_web_address(const char *text)
+{
+    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_ENCODED, NULL);
+    return uri && g_uri_get_host(uri) && *g_uri_get_host(uri) &&
+           g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri));
+}
+
+static int run(const struct command *self, char **argv)
+{
+    g_autofree char *ui_url = NULL, *wait = NULL, *port = NULL, *member = NULL;
+    gboolean no_open = FALSE;
+    const GOptionEntry entries[] = {
+        {"url", 0, 0, G_OPTION_ARG_FILENAME, &ui_url, "the Perfetto UI; default: " DEFAULT_UI,
+         "UI"},
+        {"wait", 0, 0, G_OPTION_ARG_FILENAME, &wait,
+         "how long to wait for the browser; default: 600, and 0 is forever", "SECS"},
+        {"no-open", 0, 0, G_OPTION_ARG_NONE, &no_open, "print the address, but start no browser"},
+        {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, "serve on this port; default: any free one",
+         "N"},
+        {"member", 0, 0, G_OPTION_ARG_FILENAME, &member,
+         "the recording to take from a zip archive that has several", "NAME"},
+        {0},
+    };
+    g_auto(GStrv) words = command_parse(self, entries, argv);
+    if (g_strv_length(words) != 1)
+        return command_misused(self, "name one recording, or its URL");
+
+    const char *usual_ui = g_getenv("BUILDPROF_UI_URL");
+    if (!ui_url)
+        ui_url = g_strdup(usual_ui && *usual_ui ? usual_ui : DEFAULT_UI);
+    struct request request = {words[0], member, ui_url, .wait_seconds = 600, .no_open = no_open};
+    if (!is_web_address(ui_url))
+        return command_misused(self, "the UI must be an http or https address, not '%s'", ui_url);
+    if (!parse_number(wait, INT_MAX, &request.wait_seconds))
+        return command_misused(self, "--wait takes a whole number of seconds, not '%s'", wait);
+    if (!parse_number(port, UINT16_MAX, &request.port))
+        return command_misused(self, "--port takes a number up to 65535, not '%s'", port);
+    return show(&request);
+}
+
+const struct command open_command = {
+    .name = "open",
+    .usage = "FILE|URL [OPTIONS]",
+    .summary = "Show a recording's timeline in the Perfetto UI",
+    .run = run,
+};

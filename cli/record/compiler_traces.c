@@ -1,0 +1,100 @@
+/* Imports the traces that --compiler-traces has collected. */
+#include "cli/record/record.h"
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/import/merge.h"
+
+#include <string.h>
+
+struct gathering {
+    struct recording *recording;
+    struct merger *merger;
+    GHashTable *traced; /* set of the processes whose trace --import has brought already */
+    unsigned found, failed;
+};
+
+/* A trace that never was a file goes by the name of what its compiler made. */
+static char *name_after_output(const struct recording *recording, const struct process *process)
+{
+    const char *output = NULL;
+    char **args = process_arguments(process);
+    for (char **word = args; *word; word++) {
+        if (strcmp(*word, "-o") == 0 && word[1])
+            output = word[1];
+    }
+    if (!output)
+        return g_strdup_printf("%s %d", *args ? *args : "process", process->pid);
+    return process->cwd ? g_canonicalize_filename(output, recording_path(recording, process->cwd))
+                        : g_strdup(output);
+}
+
+static bool load(struct gathering *all, const struct spooled_trace *trace, const char *content,
+                 const char *source, GError **error)
+{
+    if (trace->error)
+        return error_set(error, "%s: cannot store it: %s", source, g_strerror(trace->error));
+    g_autoptr(input) bytes = input_from_memory(content, trace->size, error);
+    struct profile *profile =
+        bytes ? importer_load(importer_named("time-trace"), bytes, source, NULL, error) : NULL;
+    if (profile)
+        merger_add(all->merger, profile, trace->process, NULL);
+    return profile != NULL;
+}
+
+static void add_trace(struct gathering *all, const struct spooled_trace *trace, const char *path)
+{
+    const struct process *process = &all->recording->processes[trace->process];
+    all->found++;
+    if (g_hash_table_contains(all->traced, GUINT_TO_POINTER(trace->process)))
+        return;
+    g_autofree char *name = trace->path_size ? g_strndup(path, trace->path_size)
+                                             : name_after_output(all->recording, process);
+    g_autoptr(GError) error = NULL;
+    if (!load(all, trace, path + trace->path_size, recording_shorten(all->recording, name),
+              &error) &&
+        process->end != PROCESS_KILLED && all->failed++ == 0)
+        message("a compiler trace was not imported: %s", error->message);
+}
+
+static void add_all(struct gathering *all, const char *at, size_t left)
+{
+    struct spooled_trace trace;
+    while (left >= sizeof trace) {
+        memcpy(&trace, at, sizeof trace);
+        uint64_t size = sizeof trace + trace.path_size + trace.size;
+        if (!trace.process || size > left)
+            return;
+        if (trace.process <= all->recording->process_count) /* the recording may have been cut */
+            add_trace(all, &trace, at + sizeof trace);
+        at += size;
+        left -= size;
+    }
+}
+
+void record_import_traces(struct recording *recording, const struct partial *spool, bool quiet)
+{
+    g_autoptr(merger) merging = merger_new(recording, NULL);
+    g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < recording->profiles->len; i++) {
+        const struct profile *profile = recording->profiles->pdata[i];
+        if (profile->format == PROFILE_TIME_TRACE)
+            g_hash_table_add(traced, GUINT_TO_POINTER(profile->process));
+    }
+    struct gathering all = {recording, merging, traced};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(spool->fd, FALSE, &error);
+    if (!file) {
+        message("the compiler traces were not imported: %s", error->message);
+        return;
+    }
+    add_all(&all, g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    if (all.failed > 1)
+        message("%u more compiler traces were not imported", all.failed - 1);
+    if (quiet)
+        return;
+    if (!all.found)
+        message("--compiler-traces found none: the build must compile with Clang 9 or later, or "
+                "link with LLD 11 or later");
+    merger_print_notes(merging);
+}

@@ -1,0 +1,206 @@
+#include "cli/report/report.h"
+
+#include "analysis/metrics/header_costs.h"
+#include "base/background.h"
+#include "base/order.h"
+#include "cli/command.h"
+#include "cli/io/output.h"
+#include "cli/io/recording_file.h"
+
+static int weightiest_first(gconstpointer a, gconstpointer b, gpointer weighted_ns)
+{
+    int64_t left = ((const int64_t *)weighted_ns)[*(const uint32_t *)a];
+    int64_t right = ((const int64_t *)weighted_ns)[*(const uint32_t *)b];
+    return COMPARE(right, left);
+}
+
+static void weigh_jobs(struct report *report)
+{
+    report->weighted_ns = g_new0(int64_t, report->jobs->count + 1);
+    report->costliest = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t id = 1; id <= report->jobs->count; id++) {
+        const struct job *job = &report->jobs->jobs[id];
+        report->weighted_ns[id] =
+            activity_weighted_ns(report->activity, job->start_ns, job->end_ns);
+        g_array_append_val(report->costliest, id);
+    }
+    g_array_sort_with_data(report->costliest, weightiest_first, report->weighted_ns);
+}
+
+static void price_headers(void *data)
+{
+    struct report *report = data;
+    report->headers = header_costs_find(report->graph, report->top);
+}
+
+struct report *report_new(const char *file, struct recording *recording, guint top)
+{
+    struct report *report = g_new(struct report, 1);
+    *report = (struct report){file, recording, top ? top : REPORT_DEFAULT_TOP, top != 0};
+    report->jobs = jobs_find(recording);
+    report->graph = graph_build(report->jobs);
+    struct background pricing = {0};
+    background_start(&pricing, price_headers, report);
+    report->activity = activity_measure(report->graph);
+    report->account = wall_account_build(report->graph);
+    report->cpu_ns = recording_cpu_ns(recording);
+    weigh_jobs(report);
+    report->memory = memory_peak_find(report->jobs);
+    report->rankings = rankings_new();
+    rankings_add_jobs(report->rankings, report->jobs);
+    rankings_add_profiles(report->rankings, recording);
+    report->findings = findings_find(report->graph, report->activity, report->account->wall_ns);
+    report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
+    background_wait(&pricing);
+    return report;
+}
+
+void report_free(struct report *report)
+{
+    for (guint i = 0; i < report->gates->len; i++)
+        g_free(g_array_index(report->gates, struct finding_gate, i).obstacle);
+    g_array_unref(report->gates);
+    g_ptr_array_unref(report->findings);
+    g_array_unref(report->rankings);
+    g_array_unref(report->headers);
+    g_array_unref(report->memory.jobs);
+    g_array_unref(report->costliest);
+    g_free(report->weighted_ns);
+    wall_account_free(report->account);
+    activity_free(report->activity);
+    graph_free(report->graph);
+    jobs_free(report->jobs);
+    g_free(report);
+}
+
+static const struct format {
+    const char *name;
+    void (*write)(const struct report *report, FILE *out);
+} formats[] = {
+    {"text", report_write_text},
+    {"markdown", report_write_markdown},
+    {"json", report_write_json},
+    {"html", report_write_html},
+};
+
+static const struct format *find_format(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    }
+    return NULL;
+}
+
+static const char any_kind[] = "any";
+
+/* Returns the kinds named by the comma lists in @values, or NULL after complaining. */
+static char **parse_gates(const struct command *self, char **values)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (size_t i = 0; finding_kinds[i]; i++)
+        g_ptr_array_add(known, (gpointer)finding_kinds[i]->name);
+    g_ptr_array_add(known, (gpointer)any_kind);
+    g_ptr_array_add(known, NULL);
+
+    g_autoptr(GStrvBuilder) gates = g_strv_builder_new();
+    for (char **value = values; value && *value; value++) {
+        g_auto(GStrv) names = g_strsplit(**value ? *value : " ", ",", -1);
+        for (char **name = names; *name; name++) {
+            if (!g_strv_contains((const char *const *)known->pdata, g_strstrip(*name))) {
+                g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
+                command_misused(self, "'%s' is not a kind of finding; the kinds are %s", *name,
+                                list);
+                return NULL;
+            }
+            g_strv_builder_add(gates, *name);
+        }
+    }
+    return g_strv_builder_end(gates);
+}
+
+static bool is_gated(const char *const *names, const struct finding_kind *kind)
+{
+    return g_strv_contains(names, any_kind) || g_strv_contains(names, kind->name);
+}
+
+static void judge_gates(struct report *report, const char *const *names)
+{
+    for (const struct finding_kind *const *kind = finding_kinds; *kind; kind++) {
+        if (!is_gated(names, *kind))
+            continue;
+        struct finding_gate gate = {*kind};
+        for (guint i = 0; i < report->findings->len; i++)
+            gate.tripped |= ((const struct finding *)report->findings->pdata[i])->kind == *kind;
+        gate.obstacle = gate.tripped ? NULL : finding_kind_obstacle(*kind, report->jobs);
+        g_array_append_val(report->gates, gate);
+    }
+}
+
+/* A log shows why the step failed even when the report went elsewhere. */
+static int tell_gates(const struct report *report, const char *const *names)
+{
+    g_autoptr(GPtrArray) unjudged = report_unjudged(report);
+    for (guint i = 0; i < unjudged->len; i++)
+        message("%s", (char *)unjudged->pdata[i]);
+    int status = unjudged->len ? STATUS_UNJUDGED : STATUS_OK;
+    for (guint i = 0; i < report->findings->len; i++) {
+        const struct finding *finding = report->findings->pdata[i];
+        if (is_gated(names, finding->kind)) {
+            message("--fail-on %s: %s", finding->kind->name, finding->message);
+            status = STATUS_GATE;
+        }
+    }
+    return status;
+}
+
+static int run(const struct command *self, char **argv)
+{
+    g_autofree char *format_name = NULL, *top_text = NULL, *output_path = NULL;
+    g_auto(GStrv) gate_lists = NULL;
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
+         "text (the default), markdown, json or html", "FORMAT"},
+        {"top", 0, 0, G_OPTION_ARG_FILENAME, &top_text,
+         "show N rows of each list, and all findings in full", "N"},
+        {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
+         "exit 1 on a finding of this kind, or 'any'; repeatable", "FINDING"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
+         "write to OUT instead of standard output", "OUT"},
+        {0},
+    };
+    g_auto(GStrv) words = command_parse(self, entries, argv);
+    if (g_strv_length(words) != 1)
+        return command_misused(self, "name one recording");
+    const struct format *format = find_format(format_name ? format_name : "text");
+    if (!format)
+        return command_misused(self, "'%s' is not a format; use text, markdown, json or html",
+                               format_name);
+    guint64 top = 0;
+    if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT32, &top, NULL))
+        return command_misused(self, "--top takes a whole number from 1 up, not '%s'", top_text);
+    g_auto(GStrv) gates = parse_gates(self, gate_lists);
+    if (!gates)
+        return STATUS_BAD;
+
+    g_autoptr(GError) error = NULL;
+    if (!output_spares(output_path, words[0], &error))
+        return command_failed(error);
+    g_autoptr(recording) recording = load_recording(words[0], &error);
+    g_autoptr(output) output = recording ? output_open(output_path, &error) : NULL;
+    if (!output)
+        return command_failed(error);
+    g_autoptr(report) report = report_new(words[0], recording, (guint)top);
+    judge_gates(report, (const char *const *)gates);
+    format->write(report, output_stream(output));
+    if (!output_commit(output, &error))
+        return command_failed(error);
+    return tell_gates(report, (const char *const *)gates);
+}
+
+const struct command report_command = {
+    "report",
+    "FILE [--format FORMAT] [--top N] [--fail-on FINDING]... [-o OUT]",
+    "Show where the time went, and what would make the build faster",
+    run,
+};

@@ -1,0 +1,187 @@
+#include "cli/simulate/content.h"
+
+#include "analysis/graph/step_graph.h"
+#include "analysis/simulate/step_costs.h"
+#include "render/json.h"
+#include "render/terminal.h"
+
+#include <math.h>
+
+enum {
+    MAX_JOBS_LISTED = 15
+};
+
+static int64_t recorded_wall_ns(const struct graph *graph)
+{
+    return graph->plan->outline->members[0].end_ns;
+}
+
+static void assume(GPtrArray *assumptions, bool applies, const char *text)
+{
+    if (applies)
+        g_ptr_array_add(assumptions, g_strdup(text));
+}
+
+static GPtrArray *list_assumptions(const struct what_if *what_if)
+{
+    const struct recording *recording = what_if->graph->jobs->recording;
+    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
+    double cores = what_if->scenario.cores;
+    cores = cores ? cores : workload_recorded_cores(what_if->graph);
+    assume(all, true, "Jobs and drivers take as long as they did; memory and disk never limit.");
+    assume(all, what_if->scenario.unrecorded,
+           "The time that the recorder held processes stopped is taken out.");
+    if (isfinite(cores))
+        g_ptr_array_add(all, g_strdup_printf("Jobs that compute share %g CPU%s (see --cores).",
+                                             cores, cores == 1 ? "" : "s"));
+    assume(all, true,
+           "Ready jobs get a slot in their recorded order; a script's steps stay serial.");
+    if (!recording->start.file_events)
+        assume(all, true,
+               "No files were recorded, so most dependencies are unknown: expect less gain.");
+    else
+        assume(all, simulate_recorded_slots(what_if->graph) == 1,
+               "Order that no file shows (a phony prerequisite) is unseen in a one-job recording.");
+    assume(all, what_if->scenario.only,
+           "All that read a touched file run again, then all that need those; no cache helps.");
+    assume(all, recording->has_build && (!recording->complete || recording->end.exit_code),
+           "The build failed or was cut short; only the part that ran is replayed.");
+    assume(all, recording->gaps->len, "The recording has gaps; what it missed is not replayed.");
+    return all;
+}
+
+static struct short_text text_slots(uint32_t slots)
+{
+    struct short_text out = {"unlimited"};
+    if (slots != SLOTS_UNLIMITED)
+        snprintf(out.text, sizeof out.text, "%u", slots);
+    return out;
+}
+
+static bool is_rebuilt(const struct scenario *scenario, uint32_t job)
+{
+    return scenario->only[job];
+}
+
+static bool is_sped_up(const struct scenario *scenario, uint32_t job)
+{
+    return scenario->speedup[job] > 0;
+}
+
+static GPtrArray *jobs_that(const struct what_if *what_if,
+                            bool (*matches)(const struct scenario *, uint32_t))
+{
+    const struct jobs *jobs = what_if->graph->jobs;
+    GPtrArray *found = g_ptr_array_new();
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (matches(&what_if->scenario, id))
+            g_ptr_array_add(found, &jobs->jobs[id]);
+    return found;
+}
+
+static void write_job_list(FILE *out, const struct what_if *what_if, const char *title,
+                           bool (*matches)(const struct scenario *, uint32_t))
+{
+    g_autoptr(GPtrArray) found = jobs_that(what_if, matches);
+    int64_t total_ns = 0;
+    for (guint i = 0; i < found->len; i++)
+        total_ns += job_duration_ns(found->pdata[i]);
+    fprintf(out, "\n%s: %u of %u jobs, which took %s in all\n", title, found->len,
+            what_if->graph->jobs->count, text_duration(total_ns).text);
+    g_ptr_array_sort(found, job_compare_longest);
+    for (guint i = 0; i < MIN(found->len, MAX_JOBS_LISTED); i++) {
+        const struct job *job = found->pdata[i];
+        g_autofree char *name = text_printable(job->name);
+        fprintf(out, "  %9s  %s\n", text_duration(job_duration_ns(job)).text, name);
+    }
+    if (found->len > MAX_JOBS_LISTED)
+        fprintf(out, "  and %u more (--format json lists them)\n", found->len - MAX_JOBS_LISTED);
+}
+
+static void write_predictions(FILE *out, const struct what_if *what_if)
+{
+    int64_t recorded_ns = MAX(recorded_wall_ns(what_if->graph), 1);
+    bool has_speedup = what_if->scenario.speedup;
+    fprintf(out, "\n  %9s  %9s  %11s%s\n", "jobs", "predicted", "of recorded",
+            has_speedup ? "  speedup saves" : "");
+    for (guint i = 0; i < what_if->predictions->len; i++) {
+        struct prediction row = g_array_index(what_if->predictions, struct prediction, i);
+        fprintf(out, "  %9s  %9s  %10.0f%%", text_slots(row.slots).text,
+                text_duration(row.wall_ns).text, 100.0 * row.wall_ns / recorded_ns);
+        if (has_speedup)
+            fprintf(out, "  %13s", text_duration(row.unchanged_ns - row.wall_ns).text);
+        fputc('\n', out);
+    }
+}
+
+static void print_wrapped(FILE *out, const char *lead, const char *text)
+{
+    g_autofree char *lines = text_wrap(text, text_width(lead), text_columns(out));
+    fprintf(out, "%s%s\n", lead, lines);
+}
+
+void what_if_write_text(FILE *out, const struct what_if *what_if)
+{
+    const struct graph *graph = what_if->graph;
+    g_autofree char *summary = g_strdup_printf("%s, %s at a time (replayed: %s); critical path %s",
+                                               text_duration(recorded_wall_ns(graph)).text,
+                                               text_slots(simulate_recorded_slots(graph)).text,
+                                               text_duration(what_if->replayed_ns).text,
+                                               text_duration(graph->critical_path_ns).text);
+    print_wrapped(out, "Recorded: ", summary);
+    if (what_if->scenario.speedup)
+        write_job_list(out, what_if, "Sped up", is_sped_up);
+    if (what_if->scenario.only)
+        write_job_list(out, what_if, "Rebuilt", is_rebuilt);
+    write_predictions(out, what_if);
+    fputs("\nAssumptions:\n", out);
+    g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
+    for (guint i = 0; i < assumptions->len; i++)
+        print_wrapped(out, "  - ", assumptions->pdata[i]);
+}
+
+static void put_slots(struct json_writer *json, const char *key, uint32_t slots)
+{
+    if (slots == SLOTS_UNLIMITED)
+        json_put_null(json, key);
+    else
+        json_put_uint(json, key, slots);
+}
+
+static void put_names(struct json_writer *json, const char *key, const struct what_if *what_if,
+                      bool (*matches)(const struct scenario *, uint32_t))
+{
+    g_autoptr(GPtrArray) names = jobs_that(what_if, matches);
+    for (guint i = 0; i < names->len; i++)
+        names->pdata[i] = ((struct job *)names->pdata[i])->name;
+    json_put_strings(json, key, (const char *const *)names->pdata, names->len);
+}
+
+void what_if_write_json(FILE *out, const struct what_if *what_if)
+{
+    g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
+    json_begin_object(json, NULL);
+    json_put_int(json, "recorded_wall_ns", recorded_wall_ns(what_if->graph));
+    put_slots(json, "recorded_jobs", simulate_recorded_slots(what_if->graph));
+    json_put_int(json, "replayed_wall_ns", what_if->replayed_ns);
+    json_put_int(json, "critical_path_ns", what_if->graph->critical_path_ns);
+    json_begin_array(json, "predictions");
+    for (guint i = 0; i < what_if->predictions->len; i++) {
+        struct prediction row = g_array_index(what_if->predictions, struct prediction, i);
+        json_begin_object(json, NULL);
+        put_slots(json, "jobs", row.slots);
+        json_put_int(json, "wall_ns", row.wall_ns);
+        if (what_if->scenario.speedup)
+            json_put_int(json, "saved_ns", row.unchanged_ns - row.wall_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    if (what_if->scenario.speedup)
+        put_names(json, "sped_up", what_if, is_sped_up);
+    if (what_if->scenario.only)
+        put_names(json, "rebuilt", what_if, is_rebuilt);
+    g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
+    json_put_strings(json, "assumptions", (const char *const *)assumptions->pdata,
+                     assumptions->len);
+    json_end_object(json);
+}

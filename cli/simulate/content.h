@@ -1,0 +1,22 @@
+/* The question that `simulate` was asked, and its answer. */
+#pragma once
+
+#include "analysis/simulate/simulate.h"
+
+#include <stdio.h>
+
+struct prediction {
+    uint32_t slots;
+    int64_t wall_ns;
+    int64_t unchanged_ns; /* with the same slots but no job made faster */
+};
+
+struct what_if {
+    const struct graph *graph;
+    struct scenario scenario;
+    GArray *predictions; /* struct prediction */
+    int64_t replayed_ns; /* the model's figure for the build as it was recorded */
+};
+
+void what_if_write_text(FILE *out, const struct what_if *what_if);
+void what_if_write_json(FILE *out, const struct what_if *what_if);

@@ -1,0 +1,258 @@
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/io/output.h"
+#include "cli/io/recording_file.h"
+#include "cli/path_argument.h"
+#include "cli/simulate/content.h"
+
+#include <string.h>
+
+#define MAX_COUNT 1000000 /* of jobs or cores */
+#define MIN_FACTOR 0.001
+
+struct request {
+    char **jobs, **speedups, **touched;
+    char *cores, *format;
+    gboolean unrecorded;
+};
+
+static void request_clear(struct request *request)
+{
+    g_strfreev(request->jobs);
+    g_strfreev(request->speedups);
+    g_strfreev(request->touched);
+    g_free(request->cores);
+    g_free(request->format);
+}
+
+typedef struct request request;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request, request_clear)
+
+static bool parse_count(const char *option, const char *text, uint32_t *count, GError **error)
+{
+    guint64 value = SLOTS_UNLIMITED;
+    if (strcmp(text, "unlimited") != 0 &&
+        !g_ascii_string_to_unsigned(text, 10, 1, MAX_COUNT, &value, NULL))
+        return error_set(error, "%s takes a number from 1 to %d or 'unlimited', not '%s'", option,
+                         MAX_COUNT, text);
+    *count = value;
+    return true;
+}
+
+/* What a pattern is tried on, in this order, until it matches some job. */
+enum job_text {
+    BY_NAME,
+    BY_TOOL,
+    BY_OUTPUT,
+    BY_COMMAND,
+    JOB_TEXT_COUNT
+};
+
+static bool job_matches(const struct jobs *jobs, const struct job *job, const GRegex *regex,
+                        enum job_text text)
+{
+    if (text == BY_NAME || text == BY_TOOL)
+        return g_regex_match(regex, text == BY_NAME ? job->name : job->tool, 0, NULL);
+    for (guint i = 0; text == BY_OUTPUT && i < job->outputs->len; i++) {
+        uint32_t path = g_array_index(job->outputs, uint32_t, i);
+        if (g_regex_match(regex, recording_short_path(jobs->recording, path), 0, NULL))
+            return true;
+    }
+    for (guint i = 0; text == BY_COMMAND && i < job->processes->len; i++) {
+        uint32_t process = g_array_index(job->processes, uint32_t, i);
+        g_autofree char *command = g_strjoinv(" ", jobs->recording->processes[process].argv);
+        if (g_regex_match(regex, command, 0, NULL))
+            return true;
+    }
+    return false;
+}
+
+static bool apply_speedup(const struct jobs *jobs, const char *rule, double *speedup,
+                          GError **error)
+{
+    const char *equals = strrchr(rule, '=');
+    char *end = NULL;
+    double factor = equals ? g_ascii_strtod(equals + 1, &end) : 0;
+    if (!equals || !(factor >= MIN_FACTOR) || *end)
+        return error_set(error,
+                         "--speedup takes REGEX=FACTOR with a factor of at least %g, such as "
+                         "'parser=2', not '%s'",
+                         MIN_FACTOR, rule);
+    g_autofree char *pattern = g_strndup(rule, equals - rule);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, error);
+    if (!regex) {
+        g_prefix_error(error, "correct the pattern of --speedup: ");
+        return false;
+    }
+    bool matched = false;
+    for (enum job_text text = 0; text < JOB_TEXT_COUNT && !matched; text++) {
+        for (uint32_t id = 1; id <= jobs->count; id++) {
+            if (job_matches(jobs, &jobs->jobs[id], regex, text)) {
+                speedup[id] = factor;
+                matched = true;
+            }
+        }
+    }
+    return matched || error_set(error,
+                                "--speedup '%s' matches no job's name, tool, output or command; "
+                                "'buildprof report' shows the names",
+                                pattern);
+}
+
+static bool *find_rebuilt(const struct graph *graph, char **words, GError **error)
+{
+    const struct recording *recording = graph->jobs->recording;
+    if (!recording->start.file_events) {
+        error_set(error, "--touch needs file events, and this recording has none; record the "
+                         "build again with them");
+        return NULL;
+    }
+    g_autoptr(GArray) touched = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (; *words; words++) {
+        g_autoptr(GArray) paths = path_argument_find(recording, *words);
+        g_array_append_vals(touched, paths->data, paths->len);
+        if (paths->len)
+            continue;
+        if (!g_file_test(*words, G_FILE_TEST_EXISTS)) {
+            error_set(error, "there is no file '%s', here or in the recording; check its path",
+                      *words);
+            return NULL;
+        }
+        message("the build never opened '%s'", *words);
+    }
+    return simulate_rebuilt(graph, (const uint32_t *)touched->data, touched->len);
+}
+
+static void add_slots(GArray *predictions, uint32_t slots)
+{
+    g_array_append_vals(predictions, &(struct prediction){slots}, 1);
+}
+
+/* With no question at all, show how the build scales. */
+static void choose_slots(const struct what_if *what_if)
+{
+    uint32_t recorded = simulate_recorded_slots(what_if->graph);
+    bool scales = !what_if->scenario.speedup && !what_if->scenario.only;
+    uint32_t slots = 1;
+    for (; scales && slots < recorded && slots <= 16; slots *= 2)
+        add_slots(what_if->predictions, slots);
+    add_slots(what_if->predictions, recorded);
+    for (; scales && slots <= 16; slots *= 2)
+        if (slots > recorded)
+            add_slots(what_if->predictions, slots);
+}
+
+static void predict(struct what_if *what_if)
+{
+    what_if->replayed_ns = simulate_wall_ns(what_if->graph, &(struct scenario){0});
+    for (guint i = 0; i < what_if->predictions->len; i++) {
+        struct prediction *row = &g_array_index(what_if->predictions, struct prediction, i);
+        struct scenario scenario = what_if->scenario;
+        scenario.slots = row->slots;
+        row->wall_ns = row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);
+        scenario.speedup = NULL;
+        if (what_if->scenario.speedup)
+            row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);
+    }
+}
+
+static bool answer(const char *path, const struct request *request, struct what_if what_if,
+                   GError **error)
+{
+    g_autoptr(recording) recording =
+        output_spares(NULL, path, error) ? load_recording(path, error) : NULL;
+    if (!recording)
+        return false;
+    g_autoptr(jobs) jobs = jobs_find(recording);
+    if (!jobs->count && !recording->has_build)
+        return error_set(error, "%s has no jobs to replay; record a build or import a .ninja_log",
+                         path);
+    g_autoptr(graph) graph = graph_build(jobs);
+    g_autofree double *speedup = request->speedups ? g_new0(double, jobs->count + 1) : NULL;
+    for (char **rule = request->speedups; rule && *rule; rule++)
+        if (!apply_speedup(jobs, *rule, speedup, error))
+            return false;
+    g_autofree bool *rebuilt = NULL;
+    if (request->touched && !(rebuilt = find_rebuilt(graph, request->touched, error)))
+        return false;
+
+    what_if.graph = graph;
+    what_if.scenario.speedup = speedup;
+    what_if.scenario.only = rebuilt;
+    if (!what_if.predictions->len)
+        choose_slots(&what_if);
+    predict(&what_if);
+    g_autoptr(output) out = output_open(NULL, error);
+    if (!out)
+        return false;
+    bool as_json = g_strcmp0(request->format, "json") == 0;
+    (as_json ? what_if_write_json : what_if_write_text)(output_stream(out), &what_if);
+    return output_commit(out, error);
+}
+
+static bool read_request(const struct request *request, struct what_if *what_if, GError **error)
+{
+    const char *format = request->format;
+    if (format && strcmp(format, "text") != 0 && strcmp(format, "json") != 0)
+        return error_set(error, "there is no format '%s'; choose text or json", format);
+    for (char **text = request->jobs; text && *text; text++) {
+        uint32_t slots = 0;
+        if (!parse_count("--jobs", *text, &slots, error))
+            return false;
+        add_slots(what_if->predictions, slots);
+    }
+    what_if->scenario.unrecorded = request->unrecorded;
+    return !request->cores ||
+           parse_count("--cores", request->cores, &what_if->scenario.cores, error);
+}
+
+/* GOption has no values joined to a short option, but everyone types -j8. */
+static char **spell_out_jobs(char **argv)
+{
+    char **copy = g_strdupv(argv);
+    for (char **word = copy; *word && strcmp(*word, "--") != 0; word++) {
+        if (g_str_has_prefix(*word, "-j") && g_ascii_isdigit((*word)[2])) {
+            g_autofree char *joined = *word;
+            *word = g_strconcat("--jobs=", joined + 2, NULL);
+        }
+    }
+    return copy;
+}
+
+static int run(const struct command *self, char **argv)
+{
+    g_auto(request) request = {0};
+    const GOptionEntry options[] = {
+        {"jobs", 'j', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.jobs,
+         "predict the time with N jobs at once; repeatable", "N"},
+        {"unrecorded", 0, 0, G_OPTION_ARG_NONE, &request.unrecorded,
+         "predict a run without buildprof"},
+        {"cores", 0, 0, G_OPTION_ARG_FILENAME, &request.cores,
+         "on a machine with N CPUs; default: as recorded", "N"},
+        {"speedup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.speedups,
+         "make matching jobs FACTOR times as fast; repeatable", "REGEX=FACTOR"},
+        {"touch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.touched,
+         "run only what a change to PATH rebuilds; repeatable", "PATH"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request.format, "text (default) or json",
+         "FORMAT"},
+        {0},
+    };
+    g_auto(GStrv) words = spell_out_jobs(argv);
+    g_auto(GStrv) files = command_parse(self, options, words);
+    if (g_strv_length(files) != 1)
+        return command_misused(self, "name one recording");
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) predictions = g_array_new(FALSE, FALSE, sizeof(struct prediction));
+    struct what_if what_if = {.predictions = predictions};
+    if (!read_request(&request, &what_if, &error))
+        return command_misused(self, "%s", error->message);
+    return answer(files[0], &request, what_if, &error) ? STATUS_OK : command_failed(error);
+}
+
+const struct command simulate_command = {
+    .name = "simulate",
+    .usage = "FILE [--jobs N]... [--speedup REGEX=FACTOR]... [--touch PATH]...",
+    .summary = "Predict the build's time with another -j, faster jobs, or after a change",
+    .run = run,
+};

@@ -1,0 +1,115 @@
+/* LLVM instrumentation profiles: tells their three encodings apart, and from their look-alikes. */
+#include "base/error.h"
+#include "importers/importer.h"
+#include "importers/profdata/common.h"
+
+#include <string.h>
+
+#define SAMPLING_PROFILE                                                                \
+    "an LLVM sampling profile (AutoFDO), not an instrumentation profile; view it with " \
+    "'llvm-profdata show --sample', or build with -fprofile-generate and import the .profraw"
+
+static bool is_sampling_binary(struct bytes head)
+{
+    /* "SPROF42" and a format byte in ULEB128, which spreads that byte over the first two. */
+    return head.size >= 9 && (head.data[1] | 1) == 0xe5 &&
+           memcmp(head.data + 2, "\xd0\xb1\xf4\xc9\x94\xa8\x53", 7) == 0;
+}
+
+static bool is_memory_profile(struct bytes head)
+{
+    return bytes_start_with(head, "\x81rforpm\xff", 8);
+}
+
+static bool is_contextual_profile(struct bytes head)
+{
+    return bytes_start_with(head, "CTXP", 4) && memchr(head.data, '\0', head.size);
+}
+
+/* Read as it is, the whole of such a file could be one comment. */
+static bool ends_lines_with_cr(struct bytes head)
+{
+    const char *text = (const char *)head.data;
+    return !strchr(text, '\n') && g_regex_match_simple("\r[0-9]+\r", text, G_REGEX_RAW, 0);
+}
+
+static bool is_empty(struct bytes head)
+{
+    return head.size == 0;
+}
+
+static const struct {
+    bool (*matches)(struct bytes head);
+    const char *explanation;
+} near_misses[] = {
+    {is_empty, "is empty: an instrumented program that is killed or calls _exit leaves an empty "
+               "raw profile (.profraw); run it again and let it exit normally"},
+    {is_sampling_binary, "byte 0: this is " SAMPLING_PROFILE},
+    {profdata_is_sampling_text, "line 1: this is " SAMPLING_PROFILE},
+    {ends_lines_with_cr, "line 1: lines end in CR alone; convert them with \"tr '\\r' '\\n'\""},
+    {is_memory_profile, "byte 0: this is an LLVM memory profile (.memprofraw), not an "
+                        "instrumentation profile; view it with 'llvm-profdata show --memory'"},
+    {is_contextual_profile, "byte 0: this is an LLVM contextual profile, not an instrumentation "
+                            "profile; view it with 'llvm-ctxprof-util toYAML'"},
+};
+
+static const char *explain_near_miss(struct bytes head)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(near_misses); i++)
+        if (near_misses[i].matches(head))
+            return near_misses[i].explanation;
+    return NULL;
+}
+
+static bool sniff(struct bytes head)
+{
+    return profdata_is_raw(head) || profdata_is_indexed(head) || explain_near_miss(head) ||
+           profdata_is_text(head);
+}
+
+static void read_binary(struct cursor *in, struct profile *profile)
+{
+    (profdata_is_raw(cursor_rest(in)) ? profdata_read_raw : profdata_read_indexed)(in, profile);
+}
+
+static bool goes_on(struct bytes start)
+{
+    g_autoptr(profile) trial = profile_new(PROFILE_PROFDATA, "");
+    g_autoptr(GError) fault = NULL;
+    bool overrun = false;
+    struct cursor in = cursor_over(start, &fault);
+    in.overrun = &overrun;
+    read_binary(&in, trial);
+    return overrun;
+}
+
+static bool read_records(struct input *input, struct profile *profile, GError **error)
+{
+    if (!profdata_is_raw(input_head(input)) && !profdata_is_indexed(input_head(input)))
+        return profdata_read_text(input_text(input), profile, error);
+    struct bytes file;
+    if (!input_load(input, goes_on, &file, error))
+        return false;
+    GError *fault = NULL;
+    struct cursor in = cursor_over(file, &fault);
+    read_binary(&in, profile);
+    return cursor_finish(&fault, error);
+}
+
+static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+                 struct profile *profile, GError **error)
+{
+    const char *near_miss = explain_near_miss(input_head(input));
+    if (near_miss)
+        return error_set(error, "%s", near_miss);
+    if (!read_records(input, profile, error))
+        return false;
+    if (profile->flags & PROFILE_MEMORY)
+        profile_note(profile, "its memory profile is left out; view that with 'llvm-profdata show "
+                              "--memory'");
+    if (profile->functions->len == 0)
+        profile_note(profile, "the profile has no functions");
+    return true;
+}
+
+const struct importer profdata_importer = {PROFILE_PROFDATA, sniff, load};

@@ -1,0 +1,270 @@
+/*
+ * The .proftext of 'llvm-profdata merge --text': lines that start with ':', then records of one
+ * field a line. Comments and empty lines may come anywhere, and nothing is trimmed.
+ *
+ *   name, hash, number of counters, the counters,
+ *   ["$" number of bitmap bytes, the bytes],
+ *   [number of kinds, for each: kind, number of sites, for each: number of values,
+ * "value:count"...]
+ */
+#include "base/error.h"
+#include "importers/profdata/common.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define UNKNOWN_TARGET "** External Symbol **"
+#define REMOVE_SPACES "remove the spaces, which LLVM does not skip either"
+
+enum base {
+    BY_PREFIX = 0, /* 0x, 0b, 0o, or 0 for octal */
+    DECIMAL = 10,
+};
+
+struct reader {
+    struct byte_stream *stream;
+    GString *line; /* the next line that matters; empty at the end of the file */
+    size_t line_number;
+    struct profile *profile;
+    GError **error;
+};
+
+static const struct {
+    const char *line;
+    uint32_t set, clear;
+} headers[] = {
+    {":fe"},
+    {":ir", .set = PROFILE_IR},
+    {":csir", .set = PROFILE_IR | PROFILE_CONTEXT_SENSITIVE},
+    {":entry_first", .set = PROFILE_ENTRY_FIRST},
+    {":not_entry_first", .clear = PROFILE_ENTRY_FIRST},
+    {":instrument_loop_entries", .set = PROFILE_LOOP_ENTRIES},
+    {":single_byte_coverage", .set = PROFILE_BYTE_COVERAGE},
+    {":temporal_prof_traces", .set = PROFILE_TEMPORAL},
+};
+
+/* Moves to the next line that matters. Returns true, so that it can end a chain of steps. */
+static bool advance(struct reader *in)
+{
+    g_string_truncate(in->line, 0);
+    for (struct bytes text; !in->line->len && (text = stream_line(in->stream)).size;) {
+        in->line_number++;
+        text.size -= text.data[text.size - 1] == '\n';
+        text.size -= text.size && text.data[text.size - 1] == '\r';
+        if (*text.data != '#')
+            g_string_append_len(in->line, (const char *)text.data, text.size);
+    }
+    return true;
+}
+
+static bool expected(struct reader *in, const char *what)
+{
+    if (!in->line->len)
+        return error_set(in->error,
+                         "line %zu: the file ends where %s should be; it is cut short, so make it "
+                         "again",
+                         in->line_number, what);
+    g_autofree char *start = g_strndup(in->line->str, 40), *shown = g_strescape(start, NULL);
+    bool spaced = g_ascii_isspace(*start) || g_ascii_isspace(in->line->str[in->line->len - 1]);
+    return error_set(in->error, "line %zu: expected %s, found \"%s\"; %s", in->line_number, what,
+                     shown, spaced ? REMOVE_SPACES : "correct the line or make the file again");
+}
+
+static bool parse_number(const char *text, enum base base, uint64_t *number)
+{
+    unsigned radix = DECIMAL;
+    if (base == BY_PREFIX && text[0] == '0' && text[1]) {
+        char letter = g_ascii_tolower(text[1]);
+        radix = letter == 'x' ? 16 : letter == 'b' ? 2 : 8;
+        text += radix != 8 || letter == 'o' ? 2 : 1;
+    }
+    /* GLib would take a second "0x". */
+    return !strpbrk(text, "xX") &&
+           g_ascii_string_to_unsigned(text, radix, 0, UINT64_MAX, number, NULL);
+}
+
+static bool at_number(const struct reader *in, enum base base)
+{
+    return parse_number(in->line->str, base, &(uint64_t){0});
+}
+
+static bool read_number(struct reader *in, enum base base, uint64_t min, uint64_t max,
+                        const char *what, uint64_t *number)
+{
+    if (!parse_number(in->line->str, base, number) || *number < min || *number > max)
+        return expected(in, what);
+    return advance(in);
+}
+
+static bool read_decimal(struct reader *in, const char *what, uint64_t *number)
+{
+    return read_number(in, DECIMAL, 0, UINT64_MAX, what, number);
+}
+
+/* The order of first calls is not kept. */
+static bool skip_traces(struct reader *in)
+{
+    uint64_t count, ignored;
+    if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "the number of temporal traces", &count) ||
+        !read_number(in, BY_PREFIX, 0, UINT64_MAX, "the number of traces seen", &ignored))
+        return false;
+    for (; count; count--) {
+        if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "the weight of a trace", &ignored))
+            return false;
+        if (!in->line->len)
+            return expected(in, "the functions of a trace");
+        advance(in);
+    }
+    return true;
+}
+
+static bool read_header(struct reader *in)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+        if (g_ascii_strcasecmp(in->line->str, headers[i].line) == 0) {
+            in->profile->flags = (in->profile->flags | headers[i].set) & ~headers[i].clear;
+            return advance(in) && (headers[i].set != PROFILE_TEMPORAL || skip_traces(in));
+        }
+    }
+    return expected(in, "a header such as :ir or :fe");
+}
+
+static bool read_counters(struct reader *in, struct profile_range *range)
+{
+    uint64_t count, value;
+    if (!read_number(in, DECIMAL, 1, UINT32_MAX, "the number of counters (1 or more)", &count))
+        return false;
+    *range = (struct profile_range){in->profile->counts->len, count};
+    for (; count; count--) {
+        if (!read_decimal(in, "a counter", &value))
+            return false;
+        g_array_append_val(in->profile->counts, value);
+    }
+    return true;
+}
+
+static bool read_bitmap(struct reader *in, struct profile_range *range)
+{
+    if (in->line->str[0] != '$')
+        return true;
+    /* Without a number it is the next record's name: Swift's start like this. */
+    g_autofree char *size = g_strstrip(g_strdup(in->line->str + 1));
+    uint64_t count, value;
+    if (!parse_number(size, BY_PREFIX, &count))
+        return true;
+    *range = (struct profile_range){in->profile->bitmaps->len, count};
+    for (advance(in); count; count--) {
+        if (!read_number(in, BY_PREFIX, 0, UINT8_MAX, "a bitmap byte", &value))
+            return false;
+        g_array_append_vals(in->profile->bitmaps, &(uint8_t){value}, 1);
+    }
+    return true;
+}
+
+static bool read_value(struct reader *in, enum site_kind kind)
+{
+    struct profile_value value = {0};
+    const char *colon = strrchr(in->line->str, ':');
+    if (!colon || !parse_number(colon + 1, DECIMAL, &value.count))
+        return expected(in, "a value and its count (VALUE:COUNT)");
+    g_autofree char *text = g_strndup(in->line->str, colon - in->line->str);
+    if (kind == SITE_MEMOP_SIZE) {
+        if (!parse_number(text, DECIMAL, &value.value))
+            return expected(in, "a size and its count (SIZE:COUNT)");
+    } else if (strcmp(text, UNKNOWN_TARGET) != 0) {
+        value.name = profile_intern(in->profile, text);
+        value.value = profdata_name_hash(text);
+    }
+    g_array_append_val(in->profile->values, value);
+    return advance(in);
+}
+
+static bool read_sites_of_one_kind(struct reader *in)
+{
+    uint64_t kind, sites, values;
+    if (!read_number(in, DECIMAL, 0, SITE_KIND_COUNT - 1, "a value kind (0 to 2)", &kind) ||
+        !read_decimal(in, "the number of value sites", &sites))
+        return false;
+    for (; sites; sites--) {
+        if (!read_decimal(in, "the number of values", &values))
+            return false;
+        struct profile_site site = {kind, {in->profile->values->len, values}};
+        g_array_append_val(in->profile->sites, site);
+        for (; values; values--)
+            if (!read_value(in, kind))
+                return false;
+    }
+    return true;
+}
+
+static bool read_sites(struct reader *in, struct profile_range *range)
+{
+    uint32_t first = in->profile->sites->len;
+    uint64_t kinds = 0;
+    if (at_number(in, DECIMAL) &&
+        !read_number(in, DECIMAL, 1, SITE_KIND_COUNT,
+                     "a function's name or the number of value kinds (1 to 3)", &kinds))
+        return false;
+    for (; kinds; kinds--)
+        if (!read_sites_of_one_kind(in))
+            return false;
+    *range = profdata_close_sites(in->profile, first);
+    return true;
+}
+
+static bool read_record(struct reader *in)
+{
+    struct profile_function function = {.name = profile_intern(in->profile, in->line->str)};
+    size_t name_line = in->line_number;
+    bool blank = strspn(in->line->str, " \t") == in->line->len;
+    advance(in);
+    if (blank && !at_number(in, BY_PREFIX))
+        return error_set(in->error, "line %zu: a line of spaces is not empty; " REMOVE_SPACES,
+                         name_line);
+    if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "a function hash", &function.hash) ||
+        !read_counters(in, &function.counts) || !read_bitmap(in, &function.bitmap) ||
+        !read_sites(in, &function.sites))
+        return false;
+    g_array_append_val(in->profile->functions, function);
+    return true;
+}
+
+bool profdata_read_text(struct byte_stream *text, struct profile *profile, GError **error)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    struct reader in = {text, line, .profile = profile, .error = error};
+    profile->variant = profile_intern(profile, "text");
+    for (advance(&in); line->str[0] == ':';)
+        if (!read_header(&in))
+            return false;
+    while (line->len)
+        if (!read_record(&in))
+            return false;
+    return true;
+}
+
+bool profdata_is_text(struct bytes head)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(byte_stream) text = stream_from_memory(bytes_skip_bom(head), (struct inflation){0});
+    struct reader in = {text, line};
+    advance(&in);
+    if (line->str[0] == ':' && g_ascii_isalpha(line->str[1]))
+        return true;
+    if (memchr(head.data, '\0', head.size))
+        return false;
+    /* The hash or the number of counters will do, so that a slip in the other is reported. */
+    return (advance(&in) && at_number(&in, BY_PREFIX)) ||
+           (advance(&in) && at_number(&in, DECIMAL)) ||
+           strstr((const char *)head.data, "\n# Func Hash:");
+}
+
+bool profdata_is_sampling_text(struct bytes head)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(byte_stream) text = stream_from_memory(bytes_skip_bom(head), (struct inflation){0});
+    struct reader in = {text, line};
+    advance(&in);
+    return g_regex_match_simple(".:[0-9]+:[0-9]+$", line->str, G_REGEX_RAW, 0) && advance(&in) &&
+           !at_number(&in, BY_PREFIX);
+}

@@ -1,0 +1,98 @@
+#include "model/profile/heap_replay.h"
+
+#include "base/order.h"
+
+enum {
+    ECHO_WINDOW = 64, /* operations that interrupts may put between a resize and its alloc */
+};
+
+struct heap_load *heap_load_new(void)
+{
+    struct heap_load *heap = g_new0(struct heap_load, 1);
+    heap->sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return heap;
+}
+
+void heap_load_free(struct heap_load *heap)
+{
+    if (!heap)
+        return;
+    g_hash_table_unref(heap->sizes);
+    g_free(heap);
+}
+
+bool heap_load_counts_resizes(const struct profile *profile)
+{
+    const struct profile_heap_op *ops = (const struct profile_heap_op *)profile->heap->data;
+    guint resizes = 0, echoed = 0;
+    for (guint i = 0; i < profile->heap->len; i++) {
+        if (ops[i].op != HEAP_GROW && ops[i].op != HEAP_SHRINK)
+            continue;
+        resizes++;
+        for (guint k = i + 1; k < MIN(profile->heap->len, i + ECHO_WINDOW); k++) {
+            /* An alloc's size arrives modulo 256. */
+            if (ops[k].op == HEAP_ALLOC && (uint8_t)ops[k].size == (uint8_t)ops[i].new_size) {
+                echoed++;
+                break;
+            }
+        }
+    }
+    return echoed * 2 < resizes;
+}
+
+static void allocate(struct heap_load *heap, uint32_t size)
+{
+    struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
+    if (!row) {
+        row = g_new0(struct heap_size, 1);
+        row->size = size;
+        g_hash_table_insert(heap->sizes, GUINT_TO_POINTER(size), row);
+    }
+    row->allocations++;
+    row->live++;
+    row->max_live = MAX(row->max_live, row->live);
+    heap->live_blocks++;
+    heap->live_bytes += size;
+    heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
+}
+
+static void release(struct heap_load *heap, uint32_t size)
+{
+    struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
+    if (!row || row->live == 0) {
+        heap->unmatched++;
+        return;
+    }
+    row->live--;
+    heap->live_blocks--;
+    heap->live_bytes -= size;
+}
+
+void heap_load_apply(struct heap_load *heap, const struct profile_heap_op *op, bool count_resizes)
+{
+    if (op->op == HEAP_ALLOC) {
+        allocate(heap, op->size);
+    } else if (op->op == HEAP_DEALLOC) {
+        release(heap, op->size);
+    } else if (count_resizes) {
+        release(heap, op->size);
+        allocate(heap, op->new_size);
+    }
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+    const struct heap_size *a = left, *b = right;
+    return COMPARE(a->size, b->size);
+}
+
+GArray *heap_load_table(const struct heap_load *heap)
+{
+    GArray *table = g_array_new(FALSE, FALSE, sizeof(struct heap_size));
+    GHashTableIter rows;
+    g_hash_table_iter_init(&rows, heap->sizes);
+    for (gpointer row; g_hash_table_iter_next(&rows, NULL, &row);)
+        g_array_append_vals(table, row, 1);
+    g_array_sort(table, compare_sizes);
+    return table;
+}

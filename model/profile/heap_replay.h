@@ -1,0 +1,34 @@
+/* What follows from the operations of a heap trace: the blocks that are live, and the table by
+ * size. */
+#pragma once
+
+#include "model/profile/profile.h"
+
+/* One row of the table that 'drone heap' prints. */
+struct heap_size {
+    uint32_t size;
+    uint32_t live, max_live; /* blocks */
+    uint32_t allocations;
+};
+
+typedef struct heap_load {
+    uint64_t live_bytes, live_blocks; /* after the operations applied so far */
+    uint64_t peak_bytes;
+    uint64_t unmatched; /* frees of a size with no live block, which change nothing */
+    GHashTable *sizes;  /* private */
+} heap_load;
+
+struct heap_load *heap_load_new(void);
+void heap_load_free(struct heap_load *heap);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_load, heap_load_free)
+
+/**
+ * Whether the grows and shrinks of @profile are to be counted. Drone follows each with the alloc
+ * and dealloc that carry it out, and then they are not.
+ */
+bool heap_load_counts_resizes(const struct profile *profile);
+
+void heap_load_apply(struct heap_load *heap, const struct profile_heap_op *op, bool count_resizes);
+
+/** Returns the rows (struct heap_size) in ascending size, for the caller to free. */
+GArray *heap_load_table(const struct heap_load *heap);

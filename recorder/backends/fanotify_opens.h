@@ -1,0 +1,26 @@
+/*
+ * Tells reads from writes. fanotify says how a file was opened only when it is closed, which may be
+ * much later and by another process; the access belongs to the opener all the same.
+ */
+#pragma once
+
+#include "recorder/tracer/task.h"
+
+#include <sys/fanotify.h>
+
+struct fanotify_opens *fanotify_opens_new(void);
+
+struct fanotify_access {
+    uint64_t mask; /* the kernel merges an open and its close into one event if both are waiting */
+    const struct tracee *tracee;
+    struct path_node *node; /* NULL if it has no name now */
+    const struct fanotify_event_info_fid *file;
+    int64_t ts_ns;
+};
+
+/** Emits the opens that @access settles, and keeps one that it does not. */
+void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
+                        const struct fanotify_access *access);
+
+/** Emits the opens that were never closed, as writes if the file has changed since. */
+void fanotify_opens_flush(struct tracer *tracer, struct fanotify_opens *opens);

@@ -1,0 +1,77 @@
+#include "recorder/events/writer_process.h"
+
+#include "recorder/redact/redact.h"
+#include "recorder/sys/clock.h"
+#include "recorder/sys/machine.h"
+
+/* With the tracer's tick, this keeps what a crash can lose under a second. */
+#define CHECKPOINT_NS (400 * NS_PER_MS)
+
+struct reading {
+    const struct session *session;
+    const struct recorder_sink *sink;
+    bool ended;
+};
+
+const char *recorder_stream_warning(const struct recorder_stream *stream)
+{
+    return *stream->session->shortfall ? stream->session->shortfall : NULL;
+}
+
+static void on_event(void *data, struct event *event)
+{
+    struct reading *reading = data;
+    if (event->kind == EVENT_BUILD_END) {
+        struct build_end *end = &event->end;
+        end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+        end->interrupt_signal = reading->session->interrupt_signal;
+        end->interrupt_ns = MIN(reading->session->interrupt_ns, event->ts_ns);
+        reading->ended = true;
+    }
+    reading->sink->event(reading->sink->data, event);
+}
+
+static void on_secret(void *data, const char *variable)
+{
+    const struct reading *reading = data;
+    redactor_learn(reading->session->options->redactor, variable);
+}
+
+static void emit_start(struct reading *reading)
+{
+    const struct session *session = reading->session;
+    const struct recorder_options *options = session->options;
+    struct event event = {.kind = EVENT_BUILD_START};
+    struct build_start *start = &event.start;
+    *start = (struct build_start){
+        .argv = options->argv,
+        .cwd = machine_current_directory(),
+        .backend = (char *)session->backend,
+        .labels = options->labels ? options->labels : (char *[]){NULL},
+        .version = (char *)options->version,
+        .start_unix_ns = session->start_unix_ns,
+        .file_events = session->file_events,
+    };
+    machine_describe(start);
+    on_event(reading, &event);
+    machine_clear(start);
+    g_free(start->cwd);
+}
+
+bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_sink *sink)
+{
+    struct reading reading = {stream->session, sink};
+    const struct queue_receiver receiver = {on_event, on_secret, &reading};
+    emit_start(&reading);
+    for (int64_t due_ns = 0; !reading.ended;) {
+        if (clock_now_ns() >= due_ns) {
+            sink->checkpoint(sink->data);
+            due_ns = clock_now_ns() + CHECKPOINT_NS;
+        }
+        int64_t left_ms = (due_ns - clock_now_ns()) / NS_PER_MS + 1;
+        if (!queue_receive(stream->queue, (int)MAX(left_ms, 0), &receiver))
+            break;
+    }
+    sink->checkpoint(sink->data);
+    return !stream->session->exec_error;
+}

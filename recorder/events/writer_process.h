@@ -1,0 +1,10 @@
+/* The consumer's end of a recording. */
+#pragma once
+
+#include "recorder/events/queue.h"
+#include "recorder/events/session.h"
+
+struct recorder_stream {
+    const struct session *session;
+    struct queue *queue;
+};

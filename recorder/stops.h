@@ -1,7 +1,0 @@
-/* Sorts what the kernel reports about a thread, has it handled, and lets the thread go on. */
-#pragma once
-
-#include "recorder/tracer.h"
-#include "recorder/waiter.h"
-
-void stops_handle(struct tracer *tracer, const struct wait_event *event);

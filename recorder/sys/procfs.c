@@ -1,0 +1,131 @@
+#include "recorder/sys/procfs.h"
+
+#include "recorder/sys/served.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Has room for the "Groups:" line of a user in a thousand groups, which comes early. */
+enum {
+    STATUS_SIZE = 16384
+};
+
+static const char *mount_point = "/proc";
+
+bool proc_verify(void)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    bool usable = self && strtol(self, NULL, 10) == getpid();
+    mount_point = usable ? "/proc" : "/dev/null";
+    return usable;
+}
+
+struct proc_path proc_path(pid_t tid, const char *name)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "%s/%d/%.64s", mount_point, tid, name);
+    return path;
+}
+
+struct proc_path proc_fd_path(pid_t tid, int fd)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "%s/%d/fd/%d", mount_point, tid, fd);
+    return path;
+}
+
+bool proc_read(pid_t tid, const char *name, char *buffer, size_t size)
+{
+    return proc_read_path(proc_path(tid, name).text, buffer, size);
+}
+
+bool proc_read_path(const char *path, char *buffer, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, buffer, size - 1);
+    close(fd);
+    buffer[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+static const char *find_line(const char *text, const char *label)
+{
+    for (const char *at = text; (at = strstr(at, label)); at++) {
+        if (at == text || at[-1] == '\n')
+            return at + strlen(label);
+    }
+    return NULL;
+}
+
+uint64_t proc_field(const char *text, const char *label, unsigned base)
+{
+    const char *value = find_line(text, label);
+    return value ? strtoull(value, NULL, (int)base) : 0;
+}
+
+uint64_t proc_status_field(pid_t tid, const char *label, unsigned base)
+{
+    char status[STATUS_SIZE];
+    return proc_read(tid, "status", status, sizeof status) ? proc_field(status, label, base) : 0;
+}
+
+bool proc_has_signal(pid_t tid, const char *label, int signal)
+{
+    return proc_status_field(tid, label, 16) >> (signal - 1) & 1;
+}
+
+bool proc_signal_is_default(pid_t tid, int signal)
+{
+    char status[STATUS_SIZE];
+    return proc_read(tid, "status", status, sizeof status) &&
+           !((proc_field(status, "SigCgt:", 16) | proc_field(status, "SigIgn:", 16)) >>
+                 (signal - 1) &
+             1);
+}
+
+bool proc_is_unlimited(pid_t tid, int resource, const char *label)
+{
+    struct rlimit limit;
+    if (prlimit(tid, resource, NULL, &limit) == 0)
+        return limit.rlim_cur == RLIM_INFINITY;
+    /* For another user's process that call needs a capability which containers lack. */
+    char limits[2048];
+    const char *value =
+        proc_read(tid, "limits", limits, sizeof limits) ? find_line(limits, label) : NULL;
+    return value && g_str_has_prefix(value + strspn(value, " "), "unlimited");
+}
+
+bool proc_read_link(const char *link, char *buffer)
+{
+    static const char deleted[] = " (deleted)";
+    ssize_t length = readlink(link, buffer, PATH_MAX - 1);
+    if (length <= 0 || buffer[0] != '/')
+        return false;
+    buffer[length] = '\0';
+    struct stat info;
+    if (g_str_has_suffix(buffer, deleted) && (served_has_begun() || lstat(buffer, &info) < 0))
+        buffer[length - (ssize_t)strlen(deleted)] = '\0';
+    return true;
+}
+
+pid_t proc_inner_tid(pid_t tid)
+{
+    char status[STATUS_SIZE];
+    const char *at =
+        proc_read(tid, "status", status, sizeof status) ? find_line(status, "NSpid:") : NULL;
+    for (char *end; at && *at == '\t'; at = end)
+        tid = (pid_t)strtol(at, &end, 10);
+    return tid;
+}
+
+ino_t proc_namespace(pid_t tid, const char *link)
+{
+    struct stat info;
+    return stat(proc_path(tid, link).text, &info) == 0 ? info.st_ino : 0;
+}

@@ -1,0 +1,105 @@
+#include "recorder/sys/served.h"
+
+#include "recorder/sys/mounts.h"
+#include "recorder/sys/procfs.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+static bool begun;
+static int mounting;
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !g_str_has_prefix(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+bool served_is_possible(const char *type, const char *source)
+{
+    static const char *const types[] = {"fuse", "nfs",    "9p",   "cifs", "smb3",
+                                        "ceph", "autofs", "coda", "afs",  NULL};
+    static const char *const devices[] = {"/dev/nbd", "/dev/ublk", NULL};
+    return (starts_with_any(type, types) && strcmp(type, "fusectl") != 0) ||
+           starts_with_any(source, devices);
+}
+
+void served_begin(void)
+{
+    begun = true;
+}
+
+bool served_has_begun(void)
+{
+    return begun;
+}
+
+void served_count_mounting(int step)
+{
+    mounting += step;
+}
+
+bool served_allows_path(pid_t tid, const char *root, const char *path)
+{
+    if (!begun)
+        return true;
+    /* A mount can appear anywhere between a look at the table and a look at the file. */
+    const struct mount_table *table = mounting ? NULL : mounts_of(tid, root);
+    return table && mounts_path_is_independent(table, path);
+}
+
+static struct mount_table *mounts_of_thread(pid_t tid)
+{
+    char root[PATH_MAX];
+    return proc_read_link(proc_path(tid, "root").text, root) ? mounts_of(tid, root) : NULL;
+}
+
+bool served_allows_link(pid_t tid, const char *link)
+{
+    struct mount_table *table = begun ? mounts_of_thread(tid) : NULL;
+    return !begun || (table && mounts_link_is_independent(table, link));
+}
+
+static bool is_present(pid_t tid, uint64_t address, size_t size)
+{
+    uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    int fd = open(proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+    bool present = fd >= 0;
+    for (uint64_t page = address / page_size; present && page * page_size < address + size;
+         page++) {
+        uint64_t entry = 0;
+        present = pread(fd, &entry, sizeof entry, (off_t)(page * sizeof entry)) > 0 && entry >> 63;
+    }
+    close(fd);
+    return present;
+}
+
+/* 7f00-7f10 r--p 00000000 fe:01 1234 /usr/lib/libc.so.6 */
+static bool maps_only_independent_files(pid_t tid, uint64_t address, size_t size)
+{
+    const struct mount_table *table = mounts_of_thread(tid);
+    g_autofree char *maps = NULL;
+    if (!table || !g_file_get_contents(proc_path(tid, "maps").text, &maps, NULL, NULL))
+        return false;
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
+        char *at;
+        uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
+        if (end <= address || start >= address + size)
+            continue;
+        unsigned major = (unsigned)strtoul(strchr(at + strlen(" r--p "), ' '), &at, 16);
+        dev_t device = makedev(major, (unsigned)strtoul(at + 1, NULL, 16));
+        if (device && !mounts_device_is_independent(table, device))
+            return false;
+    }
+    return true;
+}
+
+bool served_allows_memory(pid_t tid, uint64_t address, size_t size)
+{
+    return !begun || is_present(tid, address, size) ||
+           maps_only_independent_files(tid, address, size);
+}

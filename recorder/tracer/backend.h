@@ -1,0 +1,88 @@
+/*
+ * How file accesses are seen. Processes are always followed by ptrace; a back end names the calls
+ * that stop, and may hear of the moments below. Every hook is optional.
+ */
+#pragma once
+
+#include "recorder/tracer/task.h"
+
+struct backend {
+    const char *name;
+    unsigned call_groups; /* enum call_group */
+
+    /** Runs before the command is forked. May set @pass, for calls_build_filter(). */
+    bool (*start)(struct tracer *tracer, uint64_t *pass, GError **error);
+    /** The recording is over, though leftover processes may run on. */
+    void (*stop)(struct tracer *tracer);
+
+    /** A thread is stopped at the entry of an open. Returns true if it has been dealt with. */
+    bool (*take_open)(struct tracer *tracer, struct task *task);
+    /** A stop has been dealt with, and the thread may be running again. */
+    void (*resumed)(struct tracer *tracer, struct task *task);
+    /** Emits all accesses that have happened and are not yet reported. */
+    void (*drain_all)(struct tracer *tracer);
+
+    void (*cloned)(struct tracer *tracer, struct task *parent, struct task *child);
+    /** The thread is about to call exec, which may yet fail. */
+    void (*execing)(struct tracer *tracer, struct task *task);
+    /** It has succeeded; the tracee still has its old id and space. */
+    void (*execed)(struct tracer *tracer, struct task *task);
+    void (*exiting)(struct tracer *tracer, struct task *task);
+    /** The last thread of a process is gone. */
+    void (*died)(struct tracer *tracer, struct task *task);
+    void (*forget_space)(struct tracer *tracer, struct space *space);
+
+    /** The thread is about to rename, link or remove something. */
+    void (*changing)(struct tracer *tracer, struct task *task);
+    /** It has mounted a filesystem. */
+    void (*mounted)(struct tracer *tracer, struct task *task);
+    /** The working directory of this thread, or of any, is about to mean something else. */
+    void (*pause)(struct tracer *tracer, struct task *task);
+    void (*pause_all)(struct tracer *tracer);
+    /** No code of ours may run in this thread's address space again. */
+    void (*withdraw)(struct tracer *tracer, struct task *task);
+    /**
+     * The thread's registers are about to be seen, by a handler of @signal or (for 0) by a
+     * debugger. Returns false if our own code caused the signal, which must then be dropped.
+     */
+    bool (*step_out)(struct tracer *tracer, struct task *task, int signal);
+};
+
+extern const struct backend backend_ptrace, backend_inline, backend_fanotify;
+
+/** Follows processes and no files. */
+extern const struct backend backend_processes;
+
+/** Returns the back end called @name, or NULL. */
+const struct backend *backend_find(const char *name);
+
+/** Returns the back ends that "auto" tries, best first, ending with NULL. */
+const struct backend *const *backend_automatic(void);
+
+#define BACKEND_CALL(tracer, hook, ...) \
+    ((tracer)->backend->hook ? (tracer)->backend->hook(__VA_ARGS__) : (void)0)
+
+#define backend_stop(t) BACKEND_CALL(t, stop, t)
+#define backend_resumed(t, task) BACKEND_CALL(t, resumed, t, task)
+#define backend_drain_all(t) BACKEND_CALL(t, drain_all, t)
+#define backend_cloned(t, parent, child) BACKEND_CALL(t, cloned, t, parent, child)
+#define backend_execing(t, task) BACKEND_CALL(t, execing, t, task)
+#define backend_execed(t, task) BACKEND_CALL(t, execed, t, task)
+#define backend_exiting(t, task) BACKEND_CALL(t, exiting, t, task)
+#define backend_died(t, task) BACKEND_CALL(t, died, t, task)
+#define backend_forget_space(t, space) BACKEND_CALL(t, forget_space, t, space)
+#define backend_changing(t, task) BACKEND_CALL(t, changing, t, task)
+#define backend_mounted(t, task) BACKEND_CALL(t, mounted, t, task)
+#define backend_pause(t, task) BACKEND_CALL(t, pause, t, task)
+#define backend_pause_all(t) BACKEND_CALL(t, pause_all, t)
+#define backend_withdraw(t, task) BACKEND_CALL(t, withdraw, t, task)
+
+static inline bool backend_take_open(struct tracer *tracer, struct task *task)
+{
+    return tracer->backend->take_open && tracer->backend->take_open(tracer, task);
+}
+
+static inline bool backend_step_out(struct tracer *tracer, struct task *task, int signal)
+{
+    return !tracer->backend->step_out || tracer->backend->step_out(tracer, task, signal);
+}

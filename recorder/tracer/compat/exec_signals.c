@@ -1,0 +1,58 @@
+#include "recorder/tracer/compat/exec_signals.h"
+
+#include "recorder/sys/procfs.h"
+#include "recorder/tracer/calls/syscalls.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+
+#define BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define STOPPING (BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU))
+#define HARMLESS (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
+/* These can lose to an exec in an untraced process too. */
+#define DUMPING                                                                             \
+    (BIT(SIGQUIT) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) | \
+     BIT(SIGSEGV) | BIT(SIGSYS) | BIT(SIGXCPU) | BIT(SIGXFSZ))
+
+static bool is_leaving_exec(pid_t tid)
+{
+    struct arch_call call;
+    long result;
+    return arch_last_result(tid, &result) && result == 0 && arch_current_call(tid, &call) &&
+           (calls_is(&call, "execve") || calls_is(&call, "execveat"));
+}
+
+bool exec_signals_admit(struct task *task, int signal)
+{
+    struct tracee *tracee = task->tracee;
+    if (tracee->stop_in_doubt && BIT(signal) & (STOPPING | BIT(SIGCONT))) {
+        tracee->stop_in_doubt = false;
+        return signal == SIGCONT || !is_leaving_exec(task->tid);
+    }
+    /* The first process of a pid namespace survives what it does not catch. */
+    if (tracee->tasks.length > 1 && !(BIT(signal) & (STOPPING | HARMLESS | DUMPING)) &&
+        proc_signal_is_default(task->tid, signal) && proc_inner_tid(tracee->pid) != 1)
+        tracee->fatal_signal = signal;
+    return true;
+}
+
+void exec_signals_on_exit(const struct task *task)
+{
+    struct tracee *tracee = task->tracee;
+    if (tracee->exiting < tracee->tasks.length)
+        tracee->stop_in_doubt |= (proc_status_field(task->tid, "ShdPnd:", 16) & STOPPING) != 0;
+}
+
+void exec_signals_on_exec(struct tracee *tracee)
+{
+    uint64_t blocked;
+    if (!tracee->fatal_signal)
+        return;
+    /* The thread that is left may block what the other one took. */
+    if (ptrace(PTRACE_GETSIGMASK, tracee->pid, sizeof blocked, &blocked) == 0) {
+        blocked &= ~BIT(tracee->fatal_signal);
+        ptrace(PTRACE_SETSIGMASK, tracee->pid, sizeof blocked, &blocked);
+    }
+    kill(tracee->pid, tracee->fatal_signal);
+    tracee->fatal_signal = 0;
+}

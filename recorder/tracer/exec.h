@@ -1,0 +1,13 @@
+/* Finds out what a process runs when it calls exec, and emits that. */
+#pragma once
+
+#include "recorder/tracer/task.h"
+
+struct programs *programs_new(void);
+
+/** Keeps the arguments as they are passed; the kernel rewrites those of a script. */
+void program_exec_entry(struct tracer *tracer, struct task *task);
+void exec_request_free(struct exec_request *request);
+
+/** Emits the EXEC of @task, which is stopped before the new program's first instruction. */
+void program_on_exec(struct tracer *tracer, struct task *task);

@@ -1,0 +1,118 @@
+/* The tracer's picture of the live threads, and of what they share. */
+#pragma once
+
+#include "recorder/arch/arch.h"
+#include "recorder/sys/path_resolver.h"
+#include "recorder/tracer/tracer.h"
+
+/* A working directory and root, as shared by CLONE_FS. */
+struct view {
+    unsigned users;
+    bool foreign;    /* the root or the mounts may differ from the tracer's */
+    unsigned moving; /* changes of directory that are under way */
+    char *cwd, *root;
+    bool known; /* no thread has changed directory since cwd was read */
+};
+
+/* An address space, as shared by CLONE_VM. */
+struct space {
+    unsigned tracees;
+    bool untouchable;       /* no back end may add code to it */
+    struct fast_path *fast; /* the inline back end's, or NULL */
+};
+
+/* A thread group. Each program that it runs is a new process in the recording. */
+struct tracee {
+    pid_t pid, ppid;
+    uint32_t id; /* of the present process */
+    char *name;  /* of the present program, for messages */
+    bool execed;
+    bool has_children, has_threads; /* or ever had; a leader alone does not count */
+    bool unreadable;                /* its memory could not be read, and a gap says so */
+    bool uring_reported;
+    GQueue tasks;
+    unsigned exiting;
+    struct space *space;
+    struct compiler_run *compiler; /* collect.c */
+
+    /* exec_signals.c */
+    int fatal_signal;   /* was passed to one of several threads */
+    bool stop_in_doubt; /* a stop signal was pending as a thread ended */
+
+    struct usage spent; /* by earlier programs; the kernel's counters run on through exec */
+    struct usage known; /* the latest totals; I/O is that of ended threads only */
+    int64_t sampled_cpu_ns;
+    uint64_t sampled_rss_bytes;
+};
+
+struct task;
+
+/* A system call that is stopped at its entry. */
+struct call {
+    const struct call_spec *spec;
+    uint32_t abi;
+    uint64_t args[6];
+    uint64_t address; /* of the instruction after it */
+    int64_t entered_ns;
+};
+
+typedef void (*return_handler)(struct tracer *tracer, struct task *task, int64_t result);
+
+struct task {
+    pid_t tid;
+    struct tracee *tracee;
+    GList link; /* in tracee.tasks */
+    struct view *view;
+    bool exiting;
+    bool held;       /* the present stop is not to be ended yet */
+    bool own_filter; /* it has a seccomp filter of its own, which might forbid our calls */
+
+    struct call call;
+    return_handler on_return;          /* if set, the call stops again at its exit */
+    struct path_change *change;        /* file_calls.c */
+    struct mount_table *former_mounts; /* fs_context_calls.c */
+    struct exec_request *exec;         /* program.c */
+    struct arch_regs *diverted_regs;   /* inline.c */
+
+    /* syscall_restart.c: a call that was restarted after a signal */
+    bool restarting;
+    struct arch_call restarted;
+    int64_t deadline_ns;
+
+    /* nested_ptrace.c */
+    bool born_untraced, release_refused;
+    pid_t wanted_by, frozen_by;
+    int64_t wanted_ns;
+};
+
+struct task *task_find(const struct tracer *tracer, pid_t tid);
+
+/** Adds a thread group with no threads yet, in @space or, if that is NULL, a new one. */
+struct tracee *tracee_add(struct tracer *tracer, pid_t pid, struct space *space);
+
+/** Gives @tracee a new address space, as exec does. */
+void tracee_renew_space(struct tracer *tracer, struct tracee *tracee);
+
+/** Adds a thread, which takes over one use of @view. */
+struct task *task_add(struct tracer *tracer, pid_t tid, struct tracee *tracee, struct view *view);
+
+/** Frees @task, and its tracee if it was the last thread. */
+void task_remove(struct tracer *tracer, struct task *task);
+
+/** Ends the stop that @task is in, delivering @signal unless that is 0. */
+void task_resume(struct tracer *tracer, struct task *task, int signal);
+
+/** Says, once a program, that something of @task's could not be read; unless it is just dying. */
+void task_unreadable(struct tracer *tracer, struct task *task);
+
+/** Returns a view with one use: a copy of @other, or if that is NULL the tracer's own. */
+struct view *view_new(const struct view *other);
+struct view *view_share(struct view *view);
+void view_release(struct view *view);
+
+/** Returns where @task resolves paths from, valid until the next call. The directory may be NULL.
+ */
+struct path_origin task_origin(const struct tracer *tracer, const struct task *task);
+
+/** Returns the mounts that @task sees, or NULL if they cannot be read. */
+struct mount_table *task_mounts(const struct tracer *tracer, const struct task *task);

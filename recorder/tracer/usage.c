@@ -1,0 +1,137 @@
+#include "recorder/tracer/usage.h"
+
+#include "recorder/events/emitter.h"
+#include "recorder/sys/clock.h"
+#include "recorder/sys/procfs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The kernel's three CPU clocks of a process. clock_getcpuclockid() gives only the last. */
+enum cpu_clock {
+    CLOCK_TICKS_ALL,
+    CLOCK_TICKS_USER,
+    CLOCK_EXACT_ALL,
+};
+
+static int64_t read_cpu_ns(pid_t pid, enum cpu_clock clock)
+{
+    return clock_read_ns((clockid_t)(~(unsigned)pid << 3 | clock));
+}
+
+void usage_read_running(struct tracee *tracee)
+{
+    int64_t total = read_cpu_ns(tracee->pid, CLOCK_EXACT_ALL);
+    int64_t ticks = read_cpu_ns(tracee->pid, CLOCK_TICKS_ALL);
+    int64_t user_ticks = ticks > 0 ? read_cpu_ns(tracee->pid, CLOCK_TICKS_USER) : 0;
+    if (total < 0 || user_ticks < 0)
+        return;
+    /* As the kernel does: the total is exact, and the ticks say how to split it. */
+    double user_share = ticks > 0 ? MIN((double)user_ticks / (double)ticks, 1) : 1;
+    tracee->known.user_ns = (int64_t)((double)total * user_share);
+    tracee->known.sys_ns = total - tracee->known.user_ns;
+}
+
+void usage_read_peak(const struct task *task)
+{
+    struct usage *known = &task->tracee->known;
+    uint64_t bytes = proc_status_field(task->tid, "VmHWM:", 10) * 1024;
+    known->max_rss_bytes = MAX(known->max_rss_bytes, bytes);
+}
+
+static void add_io(struct usage *usage, const struct task *task)
+{
+    /* The process's own file is quicker to open, but adds in ended threads and children. */
+    char name[32] = "io", text[512];
+    if (task->tracee->has_children || task->tracee->has_threads)
+        snprintf(name, sizeof name, "task/%d/io", task->tid);
+    if (!proc_read(task->tid, name, text, sizeof text))
+        return;
+    usage->read_bytes += proc_field(text, "rchar:", 10);
+    usage->write_bytes += proc_field(text, "wchar:", 10);
+}
+
+void usage_read_exiting(const struct task *task)
+{
+    struct tracee *tracee = task->tracee;
+    add_io(&tracee->known, task);
+    if (tracee->exiting < tracee->tasks.length && task->tid != tracee->pid)
+        return;
+    /* The death of a lone thread gives its own figures, but for the peak of an earlier program. */
+    if (tracee->has_children || tracee->has_threads || tracee->execed)
+        usage_read_peak(task);
+    if (tracee->has_children || tracee->has_threads)
+        usage_read_running(tracee);
+}
+
+static int64_t timeval_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_S + time.tv_usec * 1000;
+}
+
+void usage_read_dead(const struct task *task, const struct rusage *usage)
+{
+    struct usage *known = &task->tracee->known;
+    if (task->tracee->has_children)
+        return;
+    /* These include the tearing down of its memory, which comes after the exit stop. */
+    known->user_ns = timeval_ns(usage->ru_utime);
+    known->sys_ns = timeval_ns(usage->ru_stime);
+    if (!known->max_rss_bytes)
+        known->max_rss_bytes = (uint64_t)usage->ru_maxrss * 1024;
+}
+
+static int64_t cpu_ns(const struct usage *usage)
+{
+    return usage->user_ns + usage->sys_ns;
+}
+
+struct usage usage_settle(struct tracer *tracer, struct tracee *tracee)
+{
+    struct usage total = tracee->known, *spent = &tracee->spent;
+    for (const GList *link = tracee->tasks.head; link; link = link->next) {
+        const struct task *task = link->data;
+        if (!task->exiting)
+            add_io(&total, task);
+    }
+    int64_t own_ns = MAX(cpu_ns(&total) - cpu_ns(spent), 0);
+    int64_t user_ns = CLAMP(total.user_ns - spent->user_ns, 0, own_ns);
+    struct usage own = {
+        .user_ns = user_ns,
+        .sys_ns = own_ns - user_ns,
+        .max_rss_bytes = total.max_rss_bytes,
+        .read_bytes = total.read_bytes - MIN(spent->read_bytes, total.read_bytes),
+        .write_bytes = total.write_bytes - MIN(spent->write_bytes, total.write_bytes),
+    };
+    *spent = total;
+    tracer->ended_cpu_ns += own_ns;
+    return own;
+}
+
+static uint64_t read_rss_bytes(pid_t tid)
+{
+    char text[256];
+    const char *second = proc_read(tid, "statm", text, sizeof text) ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+void usage_sample(struct tracer *tracer)
+{
+    struct load_sample load = {.cpu_ns = tracer->ended_cpu_ns};
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, tracer->tracees);
+    for (gpointer entry; g_hash_table_iter_next(&iter, &entry, NULL);) {
+        struct tracee *tracee = entry;
+        int64_t used_ns = read_cpu_ns(tracee->pid, CLOCK_EXACT_ALL);
+        if (used_ns > tracee->sampled_cpu_ns) { /* one that has not run has not grown */
+            const struct task *newest = tracee->tasks.tail->data;
+            tracee->sampled_cpu_ns = used_ns;
+            tracee->sampled_rss_bytes = read_rss_bytes(newest->tid);
+        }
+        load.cpu_ns += MAX(tracee->sampled_cpu_ns - cpu_ns(&tracee->spent), 0);
+        load.rss_bytes += tracee->sampled_rss_bytes / tracee->space->tracees;
+    }
+    tracer->sampled_cpu_ns = load.cpu_ns = MAX(load.cpu_ns, tracer->sampled_cpu_ns);
+    emit(tracer, &(struct event){EVENT_LOAD, tracer->now_ns, .load = load});
+}

@@ -1,0 +1,2 @@
+buildprof_library(render)
+target_link_libraries(render PUBLIC base)

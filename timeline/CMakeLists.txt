@@ -1,0 +1,2 @@
+buildprof_library(timeline)
+target_link_libraries(timeline PUBLIC analysis)

@@ -1,0 +1,112 @@
+/* Draws a heap trace, which has order but no time: its operations are evenly spaced. */
+#include "model/profile/heap_replay.h"
+#include "timeline/profiles/profile_tracks.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_POINTS = 100000, /* beyond this, a point is the highest of several operations */
+};
+
+static void draw_resize(const struct placement *heading, const struct profile_heap_op *op,
+                        int64_t ts_ns)
+{
+    struct timeline_arg args[] = {
+        {"size", ARG_UINT, .natural = op->size},
+        {"new_size", ARG_UINT, .natural = op->new_size},
+    };
+    struct timeline_slice slice = {0,
+                                   ts_ns,
+                                   "buildprof.heap",
+                                   op->op == HEAP_GROW ? "grow" : "shrink",
+                                   args,
+                                   G_N_ELEMENTS(args)};
+    shelf_put(heading->shelf, heading, &slice, ts_ns, NULL);
+}
+
+/* Applies the operations to @heap as it draws them. */
+static void draw_operations(const struct easel *easel, struct heap_load *heap)
+{
+    const GArray *ops = easel->profile->heap;
+    struct timeline_sink *sink = easel->canvas->sink;
+    uint64_t bytes_track = easel_add_track(easel, TRACK_COUNTER, "Live bytes (order, not time)");
+    uint64_t blocks_track = easel_add_track(easel, TRACK_COUNTER, "Live blocks (order, not time)");
+    struct shelf *shelf = easel_add_shelf(easel, "Operations (order, not time)");
+    g_autofree char *title = g_strdup_printf(
+        "%s: %u operations in order, not time. Sizes may be modulo 256, and resizes reported "
+        "twice: click for the notes",
+        profile_text(easel->profile, easel->profile->source), ops->len);
+    struct placement heading = easel_put_heading(easel, shelf, title);
+
+    bool count_resizes = heap_load_counts_resizes(easel->profile);
+    guint stride = ops->len / MAX_POINTS + 1, resizes = 0;
+    uint64_t bytes = 0, blocks = 0;
+    for (guint i = 0; i < ops->len; i++) {
+        const struct profile_heap_op *op = &g_array_index(ops, struct profile_heap_op, i);
+        int64_t ts_ns = easel_position(easel, i, ops->len);
+        heap_load_apply(heap, op, count_resizes);
+        if ((op->op == HEAP_GROW || op->op == HEAP_SHRINK) && ++resizes <= MAX_POINTS)
+            draw_resize(&heading, op, ts_ns);
+        bytes = MAX(bytes, heap->live_bytes);
+        blocks = MAX(blocks, heap->live_blocks);
+        if ((i + 1) % stride == 0 || i + 1 == ops->len) {
+            sink->counter(sink, bytes_track, ts_ns, (double)bytes);
+            sink->counter(sink, blocks_track, ts_ns, (double)blocks);
+            bytes = blocks = 0;
+        }
+    }
+    sink->counter(sink, bytes_track, easel->axis_ns, (double)heap->live_bytes);
+    sink->counter(sink, blocks_track, easel->axis_ns, (double)heap->live_blocks);
+    shelf_close(shelf);
+}
+
+/* One column of the table: the size, and below it its two figures. */
+static void draw_size(const struct placement *heading, const struct heap_size *row,
+                      int64_t start_ns, int64_t end_ns)
+{
+    struct timeline_arg args[] = {
+        {"size", ARG_UINT, .natural = row->size},
+        {"max_load", ARG_UINT, .natural = row->max_live},
+        {"total_allocations", ARG_UINT, .natural = row->allocations},
+        {"live_at_end", ARG_UINT, .natural = row->live},
+    };
+    char name[32];
+    g_snprintf(name, sizeof name, "%" PRIu32 " B", row->size);
+    struct timeline_slice slice = {0,    start_ns, "buildprof.heap_size",
+                                   name, args,     G_N_ELEMENTS(args)};
+    struct placement placement = shelf_put(heading->shelf, heading, &slice, end_ns, NULL);
+
+    slice = (struct timeline_slice){0, start_ns, "buildprof.profile", name};
+    g_snprintf(name, sizeof name, "%" PRIu32, row->max_live);
+    placement = shelf_put(heading->shelf, &placement, &slice, end_ns, NULL);
+    g_snprintf(name, sizeof name, "%" PRIu32, row->allocations);
+    shelf_put(heading->shelf, &placement, &slice, end_ns, NULL);
+}
+
+static void draw_table(const struct easel *easel, const struct heap_load *heap)
+{
+    g_autoptr(GArray) table = heap_load_table(heap);
+    double load = 0;
+    for (guint i = 0; i < table->len; i++) {
+        const struct heap_size *row = &g_array_index(table, struct heap_size, i);
+        load += (double)row->size * row->max_live;
+    }
+    guint shown = MIN(table->len, MAX_POINTS);
+    struct shelf *shelf = easel_add_shelf(easel, "Table by size (counts, not time)");
+    g_autofree char *title = g_strdup_printf(
+        "%u of %u sizes. Rows: size, most blocks live at once, allocations. Peak %" PRIu64
+        " B; maximum heap load (a pool for each size) %.0f B",
+        shown, table->len, heap->peak_bytes, load);
+    struct placement heading = easel_put_heading(easel, shelf, title);
+    for (guint i = 0; i < shown; i++)
+        draw_size(&heading, &g_array_index(table, struct heap_size, i),
+                  easel_position(easel, i, shown), easel_position(easel, i + 1, shown));
+    shelf_close(shelf);
+}
+
+void draw_heap(const struct easel *easel)
+{
+    g_autoptr(heap_load) blocks = heap_load_new();
+    draw_operations(easel, blocks);
+    draw_table(easel, blocks);
+}

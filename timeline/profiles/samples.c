@@ -1,0 +1,243 @@
+/*
+ * Draws sampled stacks as a flame chart for each thread, and as a flame graph. The viewer makes the
+ * flame graph itself from samples of real processes, but each of those is a group, and a second
+ * group would close the build's. Beside anything else it is therefore drawn as slices.
+ */
+#include "base/order.h"
+#include "model/profile/frame_names.h"
+#include "timeline/profiles/profile_tracks.h"
+
+enum {
+    MAX_DEPTH = 250,     /* Perfetto drops slices that are nested deeper than 255 */
+    MAX_CHARTED = 50000, /* samples; of more, the charts use every Nth */
+    USUAL_PERIOD_NS = 1000000,
+};
+
+struct sampling {
+    const struct easel *easel;
+    const struct profile *profile;
+    const struct frame_names *names;
+};
+
+/* One track of nested frames. A frame stays open for as long as the stacks share it. */
+struct flames {
+    struct sampling *sampling;
+    uint64_t track;
+    const char *category;
+    uint32_t depth;
+    const char *const *open; /* the stack that is shown */
+};
+
+/* Shows @stack from @ts_ns on. The empty stack ends all frames. */
+static void flames_show(struct flames *flames, uint32_t stack, int64_t ts_ns)
+{
+    struct sampling *sampling = flames->sampling;
+    struct timeline_sink *sink = sampling->easel->canvas->sink;
+    uint32_t depth, shared = 0;
+    const char *const *frames = frame_names_of(sampling->names, stack, &depth);
+    depth = MIN(depth, MAX_DEPTH);
+    while (shared < MIN(depth, flames->depth) && flames->open[shared] == frames[shared])
+        shared++;
+
+    struct timeline_slice slice = {flames->track, ts_ns, flames->category};
+    for (; flames->depth > shared; flames->depth--)
+        sink->end(sink, &slice);
+    for (; flames->depth < depth; flames->depth++) {
+        slice.name = frames[flames->depth];
+        sink->begin(sink, &slice);
+    }
+    flames->open = frames;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct profile_sample *a = left, *b = right;
+    return COMPARE(a->ts_ns, b->ts_ns);
+}
+
+static guint chart_stride(const struct profile *profile)
+{
+    return profile->samples->len / (MAX_CHARTED + 1) + 1;
+}
+
+static char *chart_name(const struct profile *profile, const char *thread)
+{
+    guint stride = chart_stride(profile);
+    return stride > 1 ? g_strdup_printf("%s (1 sample in %u)", thread, stride) : g_strdup(thread);
+}
+
+/* Returns, for each thread, an array of the samples to chart, in order of time. */
+static GPtrArray *pick_samples(const struct profile *profile)
+{
+    GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autofree guint *seen = g_new0(guint, profile->threads->len);
+    for (guint i = 0; i < profile->threads->len; i++)
+        g_ptr_array_add(threads, g_array_new(FALSE, FALSE, sizeof(struct profile_sample)));
+    guint stride = chart_stride(profile);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        struct profile_sample sample = g_array_index(profile->samples, struct profile_sample, i);
+        sample.ts_ns += profile->offset_ns;
+        if (sample.ts_ns >= 0 && seen[sample.thread]++ % stride == 0)
+            g_array_append_val(threads->pdata[sample.thread], sample);
+    }
+    for (guint i = 0; i < threads->len; i++)
+        g_array_sort(threads->pdata[i], compare_times);
+    return threads;
+}
+
+/* A sample lasts until the next, unless that is so late that the thread must have slept. */
+static void draw_chart(struct sampling *sampling, const GArray *samples, uint64_t track)
+{
+    struct flames flames = {sampling, track, "buildprof.frame"};
+    for (guint i = 0; i < samples->len; i++) {
+        const struct profile_sample *sample = &g_array_index(samples, struct profile_sample, i);
+        bool last = i + 1 == samples->len;
+        if (!last && sample[1].ts_ns == sample->ts_ns)
+            continue;
+        bool weighs_time = sampling->profile->weight_unit == WEIGHT_NS && sample->weight > 0;
+        int64_t period_ns = weighs_time ? MIN(sample->weight, INT32_MAX) : USUAL_PERIOD_NS;
+        period_ns *= chart_stride(sampling->profile);
+        flames_show(&flames, sample->stack, sample->ts_ns);
+        if (last || sample[1].ts_ns - sample->ts_ns > 2 * period_ns)
+            flames_show(&flames, 0, sample->ts_ns + period_ns);
+    }
+}
+
+struct counted_stack {
+    uint32_t stack;
+    guint samples;
+};
+
+static int compare_stacks(const void *left, const void *right, void *data)
+{
+    struct sampling *sampling = data;
+    const struct counted_stack *a = left, *b = right;
+    uint32_t a_depth, b_depth;
+    const char *const *a_frames = frame_names_of(sampling->names, a->stack, &a_depth);
+    const char *const *b_frames = frame_names_of(sampling->names, b->stack, &b_depth);
+    for (uint32_t i = 0; i < MIN(a_depth, b_depth); i++)
+        if (a_frames[i] != b_frames[i])
+            return strcmp(a_frames[i], b_frames[i]);
+    return COMPARE(b_depth, a_depth);
+}
+
+static void draw_graph(struct sampling *sampling)
+{
+    const struct easel *easel = sampling->easel;
+    const struct profile *profile = sampling->profile;
+    g_autoptr(GArray) stacks = g_array_new(FALSE, TRUE, sizeof(struct counted_stack));
+    g_array_set_size(stacks, profile->stacks->len);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        uint32_t stack = g_array_index(profile->samples, struct profile_sample, i).stack;
+        g_array_index(stacks, struct counted_stack, stack).stack = stack;
+        g_array_index(stacks, struct counted_stack, stack).samples++;
+    }
+    g_array_sort_with_data(stacks, compare_stacks, sampling);
+
+    struct shelf *shelf = easel_add_shelf(easel, "Flame graph (counts, not time)");
+    g_autofree char *title =
+        g_strdup_printf("%s: flame graph. Counts, not time: the whole width is %u samples",
+                        profile_text(profile, profile->source), profile->samples->len);
+    struct flames flames = {sampling, easel_put_heading(easel, shelf, title).track,
+                            "buildprof.flame_graph"};
+    guint before = 0, next = 0;
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct counted_stack *stack = &g_array_index(stacks, struct counted_stack, i);
+        /* In a large profile, stacks too narrow to see are covered by the one before. */
+        if (stack->samples && before + stack->samples > next) {
+            flames_show(&flames, stack->stack,
+                        easel_position(easel, before, profile->samples->len));
+            next = before + chart_stride(profile);
+        }
+        before += stack->samples;
+    }
+    flames_show(&flames, 0, easel->axis_ns);
+    shelf_close(shelf);
+}
+
+void draw_samples(const struct easel *easel)
+{
+    g_autoptr(frame_names) names = frame_names_new(easel->profile);
+    struct sampling sampling = {easel, easel->profile, names};
+    draw_graph(&sampling);
+    g_autoptr(GPtrArray) threads = pick_samples(easel->profile);
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *thread = easel_thread_name(easel, i);
+        g_autofree char *name = chart_name(easel->profile, thread);
+        draw_chart(&sampling, threads->pdata[i], easel_add_track(easel, TRACK_SLICES, name));
+    }
+}
+
+/* Perfetto's ids are positive and have 31 bits, and no two threads may share one. Returns @wanted
+ * if that allows it. */
+static int32_t take_id(GHashTable *taken, uint64_t wanted)
+{
+    int32_t id = wanted <= INT32_MAX ? (int32_t)wanted : 0;
+    for (guint spare = g_hash_table_size(taken);
+         id == 0 || !g_hash_table_add(taken, GINT_TO_POINTER(id)); spare++)
+        id = INT32_MAX - (int32_t)spare;
+    return id;
+}
+
+/* Returns the track of each thread. */
+static struct timeline_track *declare_threads(const struct easel *easel)
+{
+    const struct profile *profile = easel->profile;
+    struct timeline_track *tracks = g_new(struct timeline_track, profile->threads->len);
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < profile->threads->len; i++) {
+        const struct profile_thread *thread = profile_thread_at(profile, i);
+        struct timeline_track *process =
+            g_hash_table_lookup(processes, GUINT_TO_POINTER(thread->pid));
+        if (!process) {
+            process = g_new(struct timeline_track, 1);
+            *process = (struct timeline_track){
+                .kind = TRACK_PROCESS,
+                .name = profile_text(profile, thread->process_name),
+                .pid = take_id(taken, thread->pid),
+            };
+            process->id = canvas_add_track(easel->canvas, *process);
+            g_hash_table_insert(processes, GUINT_TO_POINTER(thread->pid), process);
+        }
+        g_autofree char *name = chart_name(profile, profile_text(profile, thread->name));
+        tracks[i] = (struct timeline_track){
+            .parent = process->id,
+            .kind = TRACK_THREAD,
+            .name = name,
+            .pid = process->pid,
+            .tid = take_id(taken, thread->tid),
+        };
+        tracks[i].id = canvas_add_track(easel->canvas, tracks[i]);
+        tracks[i].name = NULL;
+    }
+    return tracks;
+}
+
+static void draw_stacks(struct sampling *sampling, const struct timeline_track *threads)
+{
+    const struct profile *profile = sampling->profile;
+    struct timeline_sink *sink = sampling->easel->canvas->sink;
+    g_autofree uint32_t *memos = g_new0(uint32_t, profile->stacks->len);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        const struct profile_sample *sample =
+            &g_array_index(profile->samples, struct profile_sample, i);
+        if (sample->ts_ns + profile->offset_ns < 0)
+            continue;
+        uint32_t depth;
+        const char *const *frames = frame_names_of(sampling->names, sample->stack, &depth);
+        sink->stack(sink, sample->ts_ns + profile->offset_ns, threads[sample->thread].pid,
+                    threads[sample->thread].tid, frames, depth, &memos[sample->stack]);
+    }
+}
+
+void draw_samples_alone(const struct easel *easel)
+{
+    g_autoptr(frame_names) names = frame_names_new(easel->profile);
+    struct sampling sampling = {easel, easel->profile, names};
+    g_autofree struct timeline_track *tracks = declare_threads(easel);
+    draw_stacks(&sampling, tracks);
+    g_autoptr(GPtrArray) threads = pick_samples(easel->profile);
+    for (guint i = 0; i < threads->len; i++)
+        draw_chart(&sampling, threads->pdata[i], tracks[i].id);
+}

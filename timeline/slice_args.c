@@ -1,0 +1,265 @@
+#include "timeline/slice_args.h"
+
+#include "base/shell_quote.h"
+
+#include <string.h>
+
+/* The details panel renders all that it is given, and takes seconds for 10,000 rows. */
+#define MAX_PATHS 5000
+/* A job is drawn up to three times, and its processes have the whole list. */
+#define MAX_JOB_INPUTS 50
+#define MAX_COMMAND_BYTES 131072
+
+struct path_list {
+    GArray *ids;      /* uint32_t */
+    uint64_t omitted; /* beyond the limit */
+    uint32_t *stamps; /* by path id: the last slice that listed it */
+};
+
+struct slice_args {
+    const struct jobs *jobs;
+    GArray *args;     /* struct timeline_arg */
+    GPtrArray *texts; /* that args point to */
+    struct path_list reads, writes;
+    uint32_t stamp;
+    bool *is_system; /* by path id */
+};
+
+static bool is_system_path(const char *path)
+{
+    static const char *const prefixes[] = {"/usr/include/", "/usr/lib", "/usr/bin/", "/usr/share/",
+                                           "/lib/",         "/lib64/",  "/bin/",     "/etc/",
+                                           "/proc/",        "/sys/",    "/dev/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    return false;
+}
+
+struct slice_args *slice_args_new(const struct jobs *jobs)
+{
+    uint32_t path_count = string_table_end(jobs->recording->paths);
+    struct slice_args *args = g_new0(struct slice_args, 1);
+    args->jobs = jobs;
+    args->args = g_array_new(FALSE, FALSE, sizeof(struct timeline_arg));
+    args->texts = g_ptr_array_new_with_free_func(g_free);
+    struct path_list *lists[] = {&args->reads, &args->writes};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        lists[i]->ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        lists[i]->stamps = g_new0(uint32_t, path_count);
+    }
+    args->is_system = g_new0(bool, path_count);
+    for (uint32_t id = 1; id < path_count; id++)
+        args->is_system[id] = is_system_path(recording_path(jobs->recording, id));
+    return args;
+}
+
+void slice_args_free(struct slice_args *args)
+{
+    g_array_unref(args->args);
+    g_ptr_array_unref(args->texts);
+    g_array_unref(args->reads.ids);
+    g_array_unref(args->writes.ids);
+    g_free(args->reads.stamps);
+    g_free(args->writes.stamps);
+    g_free(args->is_system);
+    g_free(args);
+}
+
+static void add(struct slice_args *args, struct timeline_arg arg)
+{
+    g_array_append_val(args->args, arg);
+}
+
+static void add_text(struct slice_args *args, const char *name, const char *text)
+{
+    if (text && *text)
+        add(args, (struct timeline_arg){name, ARG_TEXT, .text = text});
+}
+
+static void take_text(struct slice_args *args, const char *name, char *text)
+{
+    g_ptr_array_add(args->texts, text);
+    add_text(args, name, text);
+}
+
+static void add_number(struct slice_args *args, const char *name, int64_t value)
+{
+    add(args, (struct timeline_arg){name, ARG_INT, .integer = value});
+}
+
+static void add_flag(struct slice_args *args, const char *name, bool value)
+{
+    add(args, (struct timeline_arg){name, ARG_BOOL, .integer = value});
+}
+
+static void start(struct slice_args *args)
+{
+    g_array_set_size(args->args, 0);
+    g_ptr_array_set_size(args->texts, 0);
+    g_array_set_size(args->reads.ids, 0);
+    g_array_set_size(args->writes.ids, 0);
+    args->reads.omitted = args->writes.omitted = 0;
+    args->stamp++;
+}
+
+static void list_path(const struct slice_args *args, struct path_list *list, uint32_t path,
+                      guint limit)
+{
+    if (!path || list->stamps[path] == args->stamp)
+        return;
+    list->stamps[path] = args->stamp;
+    if (list->ids->len < limit)
+        g_array_append_val(list->ids, path);
+    else
+        list->omitted++;
+}
+
+static void add_paths(struct slice_args *args, const char *name, const char *omitted_name,
+                      const struct path_list *list)
+{
+    if (list->omitted)
+        add_number(args, omitted_name, (int64_t)list->omitted);
+    if (list->ids->len)
+        add(args, (struct timeline_arg){
+                      name, ARG_PATHS,
+                      .paths = {&g_array_index(list->ids, uint32_t, 0), list->ids->len}});
+}
+
+static void finish(const struct slice_args *args, struct timeline_slice *slice)
+{
+    slice->args = (const struct timeline_arg *)(void *)args->args->data;
+    slice->arg_count = args->args->len;
+}
+
+static void add_recording(struct slice_args *args)
+{
+    const struct recording *recording = args->jobs->recording;
+    const struct build_start *build = &recording->start;
+    g_autoptr(GDateTime) began = g_date_time_new_from_unix_utc(build->start_unix_ns / 1000000000);
+    take_text(args, "build_command", command_line(build->argv, MAX_COMMAND_BYTES));
+    take_text(args, "build_started", began ? g_date_time_format_iso8601(began) : NULL);
+    add_flag(args, "build_complete", recording->complete);
+    add_number(args, "build_gaps", recording->gaps->len);
+    take_text(args, "build_labels", g_strjoinv("\n", build->labels));
+    add_text(args, "machine_name", build->hostname);
+    add_text(args, "machine_kernel", build->kernel);
+    add_text(args, "machine_arch", build->machine);
+    add_text(args, "machine_cpu", build->cpu_model);
+    add_number(args, "machine_cpus", build->cpu_count);
+    add(args, (struct timeline_arg){"machine_cpu_limit", ARG_DOUBLE,
+                                    .real = build->cpu_millicores / 1000.0});
+    add_number(args, "machine_memory_bytes", (int64_t)build->memory_bytes);
+    add_text(args, "recorder_version", build->version);
+    add_text(args, "recorder_backend", build->backend);
+    add_flag(args, "recorder_file_events", build->file_events);
+    add_number(args, "recorder_format", recording->format);
+}
+
+static void add_ending(struct slice_args *args, const struct process *process)
+{
+    static const char *const endings[] = {
+        [PROCESS_RUNNING] = "still running when the recording ended",
+        [PROCESS_KILLED] = "killed by a signal",
+        [PROCESS_REPLACED] = "replaced by exec",
+        [PROCESS_RELEASED] = "released to another tracer",
+    };
+    if (process_exit_code(process) >= 0)
+        add_number(args, "exit_code", process_exit_code(process));
+    add_text(args, "ended", endings[process->end]);
+    if (process->interrupted)
+        add_flag(args, "interrupted", true);
+}
+
+static void add_files(struct slice_args *args, const struct process *process)
+{
+    for (uint32_t i = 0; i < process->access_count; i++) {
+        const struct file_access *access = &process->accesses[i];
+        if (access->op == FILE_READ)
+            list_path(args, &args->reads, access->path, MAX_PATHS);
+        else if (access->op == FILE_WRITE)
+            list_path(args, &args->writes, access->path, MAX_PATHS);
+    }
+    add_paths(args, "writes", "writes_omitted", &args->writes);
+    add_paths(args, "reads", "reads_omitted", &args->reads);
+}
+
+void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
+{
+    const struct recording *recording = args->jobs->recording;
+    const struct process *process = &recording->processes[id];
+    start(args);
+    /* A fork repeats its parent's command, which a script may do a great many times. */
+    take_text(args, "cmd", command_line(process->argv, process->execed ? MAX_COMMAND_BYTES : 1024));
+    if (process->argv_expanded && process->execed)
+        take_text(args, "cmd_expanded", command_line(process->argv_expanded, MAX_COMMAND_BYTES));
+    add_text(args, "cwd", recording_path(recording, process->cwd));
+    add_text(args, "exe", recording_path(recording, process->exe));
+    add_text(args, "script", recording_path(recording, process->script));
+    add_number(args, "id", id);
+    if (args->jobs->job_of[id])
+        add_number(args, "job", args->jobs->job_of[id]);
+    add_number(args, "pid", process->pid);
+    add_number(args, "ppid", process->ppid);
+    add_ending(args, process);
+    add_number(args, "user_ns", process->usage.user_ns);
+    add_number(args, "sys_ns", process->usage.sys_ns);
+    add_number(args, "max_rss_bytes", (int64_t)process->usage.max_rss_bytes);
+    add_number(args, "read_bytes", (int64_t)process->usage.read_bytes);
+    add_number(args, "write_bytes", (int64_t)process->usage.write_bytes);
+    if (id == 1)
+        add_recording(args);
+    add_files(args, process);
+    finish(args, slice);
+}
+
+/* Lists what the job read, but for the system's files and those that it wrote itself. */
+static void add_inputs(struct slice_args *args, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process =
+            &args->jobs->recording->processes[g_array_index(job->processes, uint32_t, i)];
+        for (uint32_t k = 0; k < process->access_count; k++) {
+            const struct file_access *access = &process->accesses[k];
+            if (access->op == FILE_WRITE)
+                args->reads.stamps[access->path] = args->stamp;
+            else if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&
+                     !args->is_system[access->path])
+                list_path(args, &args->reads, access->path, MAX_JOB_INPUTS);
+        }
+    }
+    add_paths(args, "inputs", "inputs_omitted", &args->reads);
+}
+
+static void add_job(struct slice_args *args, const struct job *job)
+{
+    const struct recording *recording = args->jobs->recording;
+    if (job->main) {
+        /* The main program of a generator is only a part of its recipe. */
+        uint32_t shown = job->kind == JOB_OTHER ? job->root : job->main;
+        const struct process *process = &recording->processes[shown];
+        if (!process->execed)
+            process = &recording->processes[job->main];
+        take_text(args, "command", command_line(process->argv, process->execed ? 8192 : 1024));
+        add_text(args, "directory", recording_path(recording, process->cwd));
+        add_number(args, "cpu_ns", job->cpu_ns);
+        add_number(args, "peak_rss_bytes", (int64_t)job->max_rss_bytes);
+        int status = job_exit_code(args->jobs, job);
+        if (status >= 0)
+            add_number(args, "status", status);
+    }
+    add_number(args, "job", job->id);
+    add_text(args, "tool", job->tool);
+    add_text(args, "source", recording_path(recording, job->source));
+    for (guint i = 0; i < job->outputs->len; i++)
+        list_path(args, &args->writes, g_array_index(job->outputs, uint32_t, i), MAX_PATHS);
+    add_paths(args, "outputs", "outputs_omitted", &args->writes);
+    add_inputs(args, job);
+}
+
+void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
+{
+    start(args);
+    add_job(args, &args->jobs->jobs[id]);
+    finish(args, slice);
+}

@@ -1,0 +1,337 @@
+#include "tracefmt/journal/reader.h"
+
+#include "model/recording_builder.h"
+#include "tracefmt/arena.h"
+#include "tracefmt/container.h"
+#include "tracefmt/journal/profile_reader.h"
+
+#include <inttypes.h>
+#include <journal.pb-c.h>
+
+struct record_reader {
+    struct arena arena;
+    struct recording_builder *builder;
+    struct profile_reader profiles;
+    GPtrArray *losses; /* char *: a kind, then its detail, and so on */
+    uint64_t rejected, unknown_accesses;
+    char *first_fault;
+};
+
+struct record_reader *record_reader_new(void)
+{
+    struct record_reader *reader = g_new0(struct record_reader, 1);
+    reader->builder = recording_builder_new();
+    reader->losses = g_ptr_array_new_with_free_func(g_free);
+    return reader;
+}
+
+void record_reader_reject(struct record_reader *reader, const char *fault)
+{
+    if (!reader->rejected++)
+        reader->first_fault = g_strdup(fault);
+}
+
+static void add_event(struct record_reader *reader, const struct event *event)
+{
+    GError *error = NULL;
+    if (recording_builder_add(reader->builder, event, reader->rejected ? NULL : &error))
+        return;
+    record_reader_reject(reader, error ? error->message : NULL);
+    g_clear_error(&error);
+}
+
+static char *text_of(struct record_reader *reader, ProtobufCBinaryData bytes)
+{
+    char *text = arena_take(&reader->arena, bytes.len + 1);
+    if (bytes.len)
+        memcpy(text, bytes.data, bytes.len);
+    text[bytes.len] = '\0';
+    return text;
+}
+
+static char **vector_of(struct record_reader *reader, ProtobufCBinaryData bytes)
+{
+    char *first = text_of(reader, bytes), *end = first + bytes.len;
+    size_t count = 0;
+    for (const char *word = first; word < end; word += strlen(word) + 1)
+        count++;
+    char **vector = arena_take(&reader->arena, (count + 1) * sizeof *vector), **next = vector;
+    for (char *word = first; word < end; word += strlen(word) + 1)
+        *next++ = word;
+    *next = NULL;
+    return vector;
+}
+
+static void read_build_start(struct record_reader *reader, const void *message)
+{
+    const Journal__BuildStart *in = message;
+    struct build_start start = {
+        .argv = vector_of(reader, in->argv),
+        .cwd = text_of(reader, in->cwd),
+        .backend = text_of(reader, in->backend),
+        .labels = vector_of(reader, in->labels),
+        .version = text_of(reader, in->version),
+        .hostname = text_of(reader, in->hostname),
+        .kernel = text_of(reader, in->kernel),
+        .machine = text_of(reader, in->machine),
+        .cpu_model = text_of(reader, in->cpu_model),
+        .cpu_count = in->cpu_count,
+        .cpu_millicores = in->cpu_millicores,
+        .memory_bytes = in->memory_bytes,
+        .start_unix_ns = in->start_unix_ns,
+        .file_events = in->file_events,
+        .redacted = in->redacted,
+    };
+    add_event(reader, &(struct event){EVENT_BUILD_START, .start = start});
+}
+
+static void read_spawn(struct record_reader *reader, const void *message)
+{
+    const Journal__Spawn *in = message;
+    struct process_spawn spawn = {
+        .process = in->process,
+        .parent = in->parent,
+        .pid = in->pid,
+        .ppid = in->ppid,
+        .cwd = in->cwd,
+    };
+    add_event(reader, &(struct event){EVENT_SPAWN, in->ts_ns, .spawn = spawn});
+}
+
+static void read_exec(struct record_reader *reader, const void *message)
+{
+    const Journal__Exec *in = message;
+    struct process_exec exec = {
+        .process = in->process,
+        .argv = vector_of(reader, in->argv),
+        .argv_expanded = in->has_argv_expanded ? vector_of(reader, in->argv_expanded) : NULL,
+        .env = vector_of(reader, in->env),
+        .exe = in->exe,
+        .script = in->script,
+        .cwd = in->cwd,
+        .exe_id = in->has_exe_id ? text_of(reader, in->exe_id) : NULL,
+        .redacted = in->redacted,
+    };
+    add_event(reader, &(struct event){EVENT_EXEC, in->ts_ns, .exec = exec});
+}
+
+static void read_exit(struct record_reader *reader, const void *message)
+{
+    const Journal__Exit *in = message;
+    struct process_exit ending = {
+        .process = in->process,
+        /* Of a way to end that is newer than we are, we know only that the process was let go. */
+        .end = MIN(in->end, PROCESS_RELEASED),
+        .status = in->status,
+        .usage = {in->user_ns, in->sys_ns, in->max_rss_bytes, in->read_bytes, in->write_bytes},
+    };
+    add_event(reader, &(struct event){EVENT_EXIT, in->ts_ns, .exit = ending});
+}
+
+static void read_path(struct record_reader *reader, const void *message)
+{
+    const Journal__Path *in = message;
+    struct path_definition path = {in->id, text_of(reader, in->text), in->redacted};
+    add_event(reader, &(struct event){EVENT_PATH, .path = path});
+}
+
+static bool columns_agree(const Journal__Files *in)
+{
+    uint64_t accesses = 0, targets = 0;
+    for (size_t i = 0; i < in->n_run_length; i++)
+        accesses += in->run_length[i];
+    for (size_t i = 0; i < in->n_kind; i++)
+        targets += (in->kind[i] & KIND_HAS_TO) != 0;
+    return in->n_process_delta == in->n_run_length && in->n_kind == accesses &&
+           in->n_path_delta == accesses && in->n_ts_delta_us == accesses && in->n_to == targets;
+}
+
+static void read_files(struct record_reader *reader, const void *message)
+{
+    const Journal__Files *in = message;
+    if (!columns_agree(in)) {
+        record_reader_reject(reader, "the columns of file accesses differ in length");
+        return;
+    }
+    struct event event = {.kind = EVENT_FILE};
+    uint64_t ts_us = 0;
+    size_t i = 0, target = 0;
+    for (size_t run = 0; run < in->n_run_length; run++) {
+        event.file.process += (uint32_t)in->process_delta[run];
+        for (size_t end = i + in->run_length[run]; i < end; i++) {
+            ts_us += (uint64_t)in->ts_delta_us[i];
+            event.ts_ns = (int64_t)(ts_us * 1000);
+            event.file.path += (uint32_t)in->path_delta[i];
+            event.file.to = in->kind[i] & KIND_HAS_TO ? in->to[target++] : 0;
+            event.file.op = in->kind[i] & KIND_OP_MASK;
+            event.file.flags = (uint8_t)(in->kind[i] >> KIND_FLAGS_SHIFT);
+            if (event.file.op < FILE_OP_COUNT)
+                add_event(reader, &event);
+            else
+                reader->unknown_accesses++;
+        }
+    }
+}
+
+static void read_load(struct record_reader *reader, const void *message)
+{
+    const Journal__Load *in = message;
+    add_event(reader, &(struct event){EVENT_LOAD, in->ts_ns, .load = {in->cpu_ns, in->rss_bytes}});
+}
+
+static void read_gap(struct record_reader *reader, const void *message)
+{
+    const Journal__Gap *in = message;
+    struct gap_event gap = {text_of(reader, in->kind), text_of(reader, in->detail), in->process};
+    add_event(reader, &(struct event){EVENT_GAP, in->ts_ns, .gap = gap});
+}
+
+static void read_build_end(struct record_reader *reader, const void *message)
+{
+    const Journal__BuildEnd *in = message;
+    struct build_end end = {
+        .exit_code = in->exit_code,
+        .interrupt_signal = in->interrupt_signal,
+        .interrupt_ns = in->interrupt_ns,
+        .recorder_cpu_ns = in->recorder_cpu_ns,
+        .stopped_ns = in->stopped_ns,
+    };
+    add_event(reader, &(struct event){EVENT_BUILD_END, in->ts_ns, .end = end});
+}
+
+static void read_loss(struct record_reader *reader, const void *message)
+{
+    const Journal__Gap *in = message;
+    profile_reader_abandon(&reader->profiles); /* its rest is what was lost */
+    g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->kind)));
+    g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->detail)));
+}
+
+static void check_profile(struct record_reader *reader, const char *fault)
+{
+    if (fault)
+        record_reader_reject(reader, fault);
+}
+
+static void read_profile_start(struct record_reader *reader, const void *message)
+{
+    check_profile(reader, profile_reader_start(&reader->profiles, message));
+}
+
+static void read_profile_strings(struct record_reader *reader, const void *message)
+{
+    const Journal__ProfileStrings *in = message;
+    check_profile(reader, profile_reader_strings(&reader->profiles, vector_of(reader, in->texts)));
+}
+
+static void read_profile_rows(struct record_reader *reader, const void *message)
+{
+    check_profile(reader, profile_reader_rows(&reader->profiles, message));
+}
+
+static void read_profile_end(struct record_reader *reader, const void *message G_GNUC_UNUSED)
+{
+    check_profile(reader, profile_reader_end(&reader->profiles));
+}
+
+/* Another kind of record is a field of Chunk, a name in enum record_field and a row here. */
+static const struct record_type {
+    const ProtobufCMessageDescriptor *message;
+    void (*read)(struct record_reader *reader, const void *message);
+} record_types[] = {
+    [RECORD_BUILD_START] = {&journal__build_start__descriptor, read_build_start},
+    [RECORD_SPAWN] = {&journal__spawn__descriptor, read_spawn},
+    [RECORD_EXEC] = {&journal__exec__descriptor, read_exec},
+    [RECORD_EXIT] = {&journal__exit__descriptor, read_exit},
+    [RECORD_PATH] = {&journal__path__descriptor, read_path},
+    [RECORD_FILES] = {&journal__files__descriptor, read_files},
+    [RECORD_LOAD] = {&journal__load__descriptor, read_load},
+    [RECORD_GAP] = {&journal__gap__descriptor, read_gap},
+    [RECORD_BUILD_END] = {&journal__build_end__descriptor, read_build_end},
+    [RECORD_LOSS] = {&journal__gap__descriptor, read_loss},
+    [RECORD_PROFILE_START] = {&journal__profile_start__descriptor, read_profile_start},
+    [RECORD_PROFILE_STRINGS] = {&journal__profile_strings__descriptor, read_profile_strings},
+    [RECORD_PROFILE_ROWS] = {&journal__profile_rows__descriptor, read_profile_rows},
+    [RECORD_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
+};
+
+void record_reader_add(struct record_reader *reader, const struct wire_field *record)
+{
+    if (record->number >= G_N_ELEMENTS(record_types) || !record_types[record->number].read)
+        return;
+    const struct record_type *type = &record_types[record->number];
+    const void *message = NULL;
+    if (record->type == WIRE_BYTES)
+        message = arena_unpack(&reader->arena, type->message, record->value);
+    if (message) {
+        type->read(reader, message);
+    } else {
+        record_reader_reject(reader, "a record is malformed");
+        profile_reader_abandon(&reader->profiles);
+    }
+}
+
+static void add_file_gap(struct recording *recording, char *kind, char *detail)
+{
+    recording_add_gap(recording, recording->end_ns, &(struct gap_event){kind, detail});
+}
+
+static void add_profiles(struct record_reader *reader, struct recording *recording)
+{
+    if (reader->profiles.open)
+        record_reader_reject(reader, "a profile has no end");
+    profile_reader_abandon(&reader->profiles);
+    g_autoptr(GPtrArray) profiles = reader->profiles.finished;
+    for (guint i = 0; profiles && i < profiles->len; i++) {
+        struct profile *profile = profiles->pdata[i];
+        if (profile->process > recording->process_count) {
+            record_reader_reject(reader, "a profile's writer is not in the recording");
+            profile->process = 0;
+        }
+        recording_add_profile(recording, profile);
+    }
+    if (reader->profiles.unknown)
+        add_file_gap(recording, "newer-format",
+                     "imported profiles of formats that this buildprof does not know were left "
+                     "out; upgrade it to see them");
+}
+
+static void add_file_gaps(const struct record_reader *reader, struct recording *recording)
+{
+    if (reader->unknown_accesses) {
+        g_autofree char *detail =
+            g_strdup_printf("%" PRIu64 " file accesses are of kinds that this buildprof does not "
+                            "know; upgrade it to see them",
+                            reader->unknown_accesses);
+        add_file_gap(recording, "newer-format", detail);
+    }
+    if (reader->rejected) {
+        g_autofree char *detail =
+            g_strdup_printf("%" PRIu64 " of the events made no sense and were left out (the first: "
+                            "%s); record the build again",
+                            reader->rejected, reader->first_fault);
+        add_file_gap(recording, "damaged", detail);
+    }
+    for (unsigned i = 0; i < reader->losses->len; i += 2)
+        add_file_gap(recording, reader->losses->pdata[i], reader->losses->pdata[i + 1]);
+
+    bool lost = reader->rejected || reader->losses->len;
+    bool unfinished = recording->has_build && !recording->ended;
+    if (unfinished && !lost)
+        add_file_gap(recording, "cut",
+                     "the recording stops before the build ended, as when the recorder is killed "
+                     "or its disk is full; what came later is missing");
+    recording->complete = !lost && !unfinished;
+}
+
+struct recording *record_reader_finish(struct record_reader *reader)
+{
+    arena_clear(&reader->arena);
+    struct recording *recording = recording_builder_finish(reader->builder);
+    add_profiles(reader, recording);
+    add_file_gaps(reader, recording);
+    g_ptr_array_unref(reader->losses);
+    g_free(reader->first_fault);
+    g_free(reader);
+    return recording;
+}

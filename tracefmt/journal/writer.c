@@ -1,0 +1,259 @@
+/* The field numbers here are those of journal.proto. */
+#include "tracefmt/journal/writer.h"
+
+#include "base/error.h"
+#include "tracefmt/container.h"
+#include "tracefmt/journal/file_batch.h"
+#include "tracefmt/journal/filter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct journal_writer {
+    int fd;
+    int failure; /* the errno of the write that failed, or 0 */
+    struct chunk_writer chunks;
+    struct file_batch *files; /* goes last in its chunk, after the paths and processes it names */
+    struct journal_filter filter;
+    size_t filtered;  /* how much of chunks.records has been through it */
+    uint64_t version; /* of the text filter that all the file is known to agree with */
+};
+
+static void put_vector(struct wire *out, uint32_t field, char **words)
+{
+    if (!words)
+        return;
+    size_t mark = wire_begin(out, field);
+    for (; *words; words++)
+        wire_append(out, *words, strlen(*words) + 1);
+    wire_end(out, mark);
+}
+
+static void put_build_start(struct wire *out, const struct event *event)
+{
+    const struct build_start *start = &event->start;
+    put_vector(out, 1, start->argv);
+    wire_text(out, 2, start->cwd);
+    wire_text(out, 3, start->backend);
+    put_vector(out, 4, start->labels);
+    wire_text(out, 5, start->version);
+    wire_text(out, 6, start->hostname);
+    wire_text(out, 7, start->kernel);
+    wire_text(out, 8, start->machine);
+    wire_text(out, 9, start->cpu_model);
+    wire_nonzero(out, 10, start->cpu_count);
+    wire_nonzero(out, 11, start->cpu_millicores);
+    wire_nonzero(out, 12, start->memory_bytes);
+    wire_nonzero(out, 13, start->start_unix_ns);
+    wire_nonzero(out, 14, start->file_events);
+    wire_nonzero(out, 15, start->redacted);
+}
+
+static void put_spawn(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, 1, event->ts_ns);
+    wire_nonzero(out, 2, event->spawn.process);
+    wire_nonzero(out, 3, event->spawn.parent);
+    wire_nonzero(out, 4, event->spawn.pid);
+    wire_nonzero(out, 5, event->spawn.ppid);
+    wire_nonzero(out, 6, event->spawn.cwd);
+}
+
+static void put_exec(struct wire *out, const struct event *event)
+{
+    const struct process_exec *exec = &event->exec;
+    wire_nonzero(out, 1, event->ts_ns);
+    wire_nonzero(out, 2, exec->process);
+    put_vector(out, 3, exec->argv);
+    put_vector(out, 4, exec->argv_expanded);
+    put_vector(out, 5, exec->env);
+    wire_nonzero(out, 6, exec->exe);
+    wire_nonzero(out, 7, exec->script);
+    wire_nonzero(out, 8, exec->cwd);
+    wire_text(out, 9, exec->exe_id);
+    wire_nonzero(out, 10, exec->redacted);
+}
+
+static void put_exit(struct wire *out, const struct event *event)
+{
+    const struct usage *usage = &event->exit.usage;
+    wire_nonzero(out, 1, event->ts_ns);
+    wire_nonzero(out, 2, event->exit.process);
+    wire_nonzero(out, 3, event->exit.end);
+    wire_nonzero(out, 4, event->exit.status);
+    wire_nonzero(out, 5, usage->user_ns);
+    wire_nonzero(out, 6, usage->sys_ns);
+    wire_nonzero(out, 7, usage->max_rss_bytes);
+    wire_nonzero(out, 8, usage->read_bytes);
+    wire_nonzero(out, 9, usage->write_bytes);
+}
+
+static void put_path(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, 1, event->path.id);
+    wire_text(out, 2, event->path.text);
+    wire_nonzero(out, 3, event->path.redacted);
+}
+
+static void put_load(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, 1, event->ts_ns);
+    wire_nonzero(out, 2, event->load.cpu_ns);
+    wire_nonzero(out, 3, event->load.rss_bytes);
+}
+
+static void put_gap(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, 1, event->ts_ns);
+    wire_text(out, 2, event->gap.kind);
+    wire_text(out, 3, event->gap.detail);
+    wire_nonzero(out, 4, event->gap.process);
+}
+
+static void put_build_end(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, 1, event->ts_ns);
+    wire_nonzero(out, 2, event->end.exit_code);
+    wire_nonzero(out, 3, event->end.interrupt_signal);
+    wire_nonzero(out, 4, event->end.interrupt_ns);
+    wire_nonzero(out, 5, event->end.recorder_cpu_ns);
+    wire_nonzero(out, 6, event->end.stopped_ns);
+}
+
+static const struct {
+    enum record_field field;
+    void (*put)(struct wire *out, const struct event *event);
+} encodings[] = {
+    [EVENT_BUILD_START] = {RECORD_BUILD_START, put_build_start},
+    [EVENT_SPAWN] = {RECORD_SPAWN, put_spawn},
+    [EVENT_EXEC] = {RECORD_EXEC, put_exec},
+    [EVENT_EXIT] = {RECORD_EXIT, put_exit},
+    [EVENT_PATH] = {RECORD_PATH, put_path},
+    [EVENT_LOAD] = {RECORD_LOAD, put_load},
+    [EVENT_GAP] = {RECORD_GAP, put_gap},
+    [EVENT_BUILD_END] = {RECORD_BUILD_END, put_build_end},
+};
+
+static void write_packets(struct journal_writer *writer)
+{
+    struct wire *packets = &writer->chunks.packets;
+    for (size_t done = 0; done < packets->length && !writer->failure;) {
+        ssize_t written = write(writer->fd, packets->data + done, packets->length - done);
+        if (written > 0)
+            done += written;
+        else if (written == 0 || errno != EINTR)
+            writer->failure = written ? errno : ENOSPC;
+    }
+    packets->length = 0;
+}
+
+static void put_files(struct journal_writer *writer)
+{
+    if (!file_batch_is_empty(writer->files))
+        file_batch_write(writer->files, chunk_writer_records(&writer->chunks));
+}
+
+static void filter_records(struct journal_writer *writer)
+{
+    journal_filter_records(&writer->filter, &writer->chunks.records, writer->filtered);
+    writer->filtered = writer->chunks.records.length;
+}
+
+static void write_chunk(struct journal_writer *writer)
+{
+    put_files(writer);
+    filter_records(writer);
+    writer->filtered = 0;
+    chunk_writer_close(&writer->chunks);
+    write_packets(writer);
+}
+
+struct journal_writer *journal_writer_new(int fd, struct text_filter *filter)
+{
+    struct journal_writer *writer = g_new0(struct journal_writer, 1);
+    writer->fd = fd;
+    writer->filter.texts = filter;
+    writer->version = filter ? filter->version : 0;
+    writer->files = file_batch_new();
+    container_header(&writer->chunks.packets, true);
+    return writer;
+}
+
+void journal_writer_free(struct journal_writer *writer)
+{
+    if (!writer)
+        return;
+    chunk_writer_clear(&writer->chunks);
+    journal_filter_clear(&writer->filter);
+    file_batch_free(writer->files);
+    g_free(writer);
+}
+
+void journal_writer_add(struct journal_writer *writer, const struct event *event)
+{
+    if (writer->failure)
+        return;
+    if (event->kind == EVENT_FILE) {
+        if (file_batch_add(writer->files, event->ts_ns, &event->file))
+            write_chunk(writer);
+        return;
+    }
+    if (event->kind == EVENT_BUILD_END)
+        put_files(writer);
+
+    struct wire *out = chunk_writer_records(&writer->chunks);
+    size_t record = wire_begin(out, encodings[event->kind].field);
+    encodings[event->kind].put(out, event);
+    wire_end(out, record);
+    filter_records(writer); /* at once, while the files that it names are likely to be there */
+    if (chunk_writer_is_full(&writer->chunks))
+        write_chunk(writer);
+}
+
+bool journal_writer_flush(struct journal_writer *writer, GError **error)
+{
+    write_chunk(writer);
+    errno = writer->failure;
+    return !writer->failure || error_set_errno(error, "cannot write the recording");
+}
+
+/* Room comes first, so that a full disk leaves the file as it was. */
+static bool replace_file(struct journal_writer *writer, const struct wire *content)
+{
+    off_t size = (off_t)content->length;
+    if (posix_fallocate(writer->fd, 0, size) != 0)
+        return false;
+    for (off_t done = 0, written; done < size; done += written) {
+        written = pwrite(writer->fd, content->data + done, size - done, done);
+        if (written <= 0)
+            return false;
+    }
+    return ftruncate(writer->fd, size) == 0 && lseek(writer->fd, size, SEEK_SET) == size;
+}
+
+GBytes *journal_writer_revise(struct journal_writer *writer)
+{
+    write_chunk(writer);
+    const struct text_filter *texts = writer->filter.texts;
+    if (!texts || texts->version == writer->version)
+        return NULL;
+    g_auto(wire) stored = {0};
+    for (ssize_t got = 1; got > 0; stored.length += MAX(got, 0))
+        got = pread(writer->fd, wire_reserve(&stored, CHUNK_BYTES), CHUNK_BYTES,
+                    (off_t)stored.length);
+    struct wire_span file = {stored.data, stored.length};
+    g_auto(wire) revised = {0};
+    uint64_t version;
+    do {
+        version = texts->version;
+        revised.length = 0;
+        journal_filter_file(&writer->filter, file, &revised);
+    } while (version != texts->version);
+
+    bool changed = revised.length != file.length ||
+                   (file.length && memcmp(revised.data, file.data, file.length) != 0);
+    if (!changed || replace_file(writer, &revised))
+        writer->version = version;
+    return changed ? g_bytes_new(revised.data, revised.length) : NULL;
+}

@@ -1,0 +1,257 @@
+#include "tracefmt/trace_reader.h"
+
+#include "base/error.h"
+#include "tracefmt/arena.h"
+#include "tracefmt/container.h"
+#include "tracefmt/identify.h"
+#include "tracefmt/journal/reader.h"
+
+#include <inttypes.h>
+#include <journal.pb-c.h>
+
+/* A recording is deflated already, so packing gains little. More than this would multiply the
+ * memory that a small file can claim. */
+const struct inflation trace_inflation = {1 << 20, 4};
+
+enum fault {
+    FAULT_NONE,
+    FAULT_CUT,
+    FAULT_DAMAGED,
+    FAULT_CHECKSUM,
+    FAULT_TAIL,
+};
+
+struct reader {
+    struct byte_stream *file; /* stands at the packet being read */
+    uint32_t crc;             /* of what precedes that */
+    struct record_reader *records;
+    struct arena arena;
+    struct wire inflated;
+    uint32_t next_chunk;
+    bool saw_end; /* the record of the build's end */
+
+    /* What saving the recording again takes: the whole chunks as they lie in the file, with
+     * whatever a later version put in them, and one more with what was saved of a cut chunk and the
+     * note of the loss. */
+    struct wire journal;
+    struct chunk_writer epilogue;
+};
+
+static struct wire_span peek(struct reader *reader, size_t wanted)
+{
+    struct bytes next = stream_peek(reader->file, wanted);
+    return (struct wire_span){next.data, next.size};
+}
+
+/* Moves on to @rest, which is the end of what peek() gave. */
+static void skip_to(struct reader *reader, struct wire_span rest)
+{
+    const uint8_t *start = peek(reader, 0).data;
+    reader->crc = container_crc32(reader->crc, start, rest.data - start);
+    stream_skip(reader->file, rest.data - start);
+}
+
+static const Journal__ChunkStart *take_chunk_start(struct reader *reader, struct wire_span *records)
+{
+    struct wire_field field;
+    if (wire_next(records, &field) != WIRE_FIELD || field.number != RECORD_CHUNK_START)
+        return NULL;
+    return arena_unpack(&reader->arena, &journal__chunk_start__descriptor, field.value);
+}
+
+/* Leaves in @records what follows the last whole one. */
+static void read_records(struct reader *reader, struct wire_span *records)
+{
+    struct wire_field record;
+    while (wire_next(records, &record) == WIRE_FIELD) {
+        reader->saw_end |= record.number == RECORD_BUILD_END;
+        record_reader_add(reader->records, &record);
+    }
+}
+
+static enum fault read_chunk(struct reader *reader, struct wire_span stream,
+                             struct wire_span packet, bool cut)
+{
+    if (!(cut ? chunk_inflate_cut : chunk_inflate)(&reader->inflated, stream, packet.length))
+        return FAULT_DAMAGED;
+    struct wire_span records = {reader->inflated.data, reader->inflated.length};
+    const Journal__ChunkStart *start = take_chunk_start(reader, &records);
+    if (!start || start->number != reader->next_chunk++)
+        return cut ? FAULT_CUT : FAULT_DAMAGED;
+    reader->epilogue.section = start->section;
+
+    const uint8_t *first = records.data;
+    read_records(reader, &records);
+    if (cut) {
+        wire_append(chunk_writer_records(&reader->epilogue), first, records.data - first);
+        return FAULT_CUT;
+    }
+    if (records.length)
+        record_reader_reject(reader->records, "a chunk ends in a malformed record");
+    const uint8_t *tag = peek(reader, 0).data;
+    wire_append(&reader->journal, tag, packet.data + packet.length - tag);
+    reader->epilogue.number++;
+    return FAULT_NONE;
+}
+
+/* Only a packet that is @cut by the end of the file may end inside a field. */
+static enum fault read_packet(struct reader *reader, struct wire_span packet, bool cut)
+{
+    struct wire_span fields = packet;
+    for (;;) {
+        struct wire_field field;
+        enum wire_result result = wire_next(&fields, &field);
+        if (result == WIRE_BAD || (result == WIRE_CUT && !cut) || field.number == PACKET_END_CRC32)
+            return cut && result != WIRE_BAD ? FAULT_CUT : FAULT_DAMAGED;
+        if (field.number == PACKET_CHUNK && field.value.length)
+            return read_chunk(reader, field.value, packet, cut);
+        if (result != WIRE_FIELD)
+            return cut ? FAULT_CUT : FAULT_NONE;
+    }
+}
+
+/* Whether the END_MARKER_BYTES at @bytes are an end marker; if @whole, with the right checksum. */
+static bool is_end_marker(const struct reader *reader, const uint8_t *bytes, bool whole)
+{
+    g_auto(wire) expected = {0};
+    container_end_marker(&expected, reader->crc);
+    return memcmp(bytes, expected.data, END_MARKER_BYTES - (whole ? 0 : sizeof(uint32_t))) == 0;
+}
+
+/* Reads until the next packet is whole, or never can be. Sets @after to what follows it, or to all
+ * that is left if it is cut. */
+static enum wire_result peek_packet(struct reader *reader, struct wire_field *packet,
+                                    struct wire_span *after)
+{
+    for (size_t wanted = 1;; wanted = after->length + 1) {
+        *after = peek(reader, wanted);
+        enum wire_result result = wire_next(after, packet);
+        if (result != WIRE_END && (packet->number != FILE_PACKET || packet->type != WIRE_BYTES))
+            return WIRE_BAD;
+        if (result != WIRE_CUT || after->length < wanted)
+            return result;
+        if (after->length > PACKET_MAX_BYTES)
+            return WIRE_BAD;
+    }
+}
+
+static enum fault read_packets(struct reader *reader, bool streamed, progress_function *progress)
+{
+    for (;;) {
+        struct wire_span next = peek(reader, END_MARKER_BYTES + 1), after;
+        if (!streamed && next.length >= END_MARKER_BYTES &&
+            is_end_marker(reader, next.data, false)) {
+            if (!is_end_marker(reader, next.data, true))
+                return FAULT_CHECKSUM;
+            return next.length > END_MARKER_BYTES ? FAULT_TAIL : FAULT_NONE;
+        }
+
+        struct wire_field packet;
+        enum wire_result result = peek_packet(reader, &packet, &after);
+        if (result == WIRE_END)
+            return streamed && reader->next_chunk ? FAULT_NONE : FAULT_CUT;
+        /* A file that still has its end marker was not cut: the packet has a bad length. */
+        if (result == WIRE_BAD ||
+            (result == WIRE_CUT && !streamed && after.length >= END_MARKER_BYTES &&
+             is_end_marker(reader, after.data + after.length - END_MARKER_BYTES, false)))
+            return FAULT_DAMAGED;
+        enum fault fault = read_packet(reader, packet.value, result == WIRE_CUT);
+        if (fault)
+            return fault;
+        skip_to(reader, after);
+        if (progress)
+            progress(stream_offset(reader->file), stream_size(reader->file));
+    }
+}
+
+static char *describe_fault(struct reader *reader, enum fault fault)
+{
+    uint64_t offset = stream_offset(reader->file);
+    if (fault == FAULT_CUT)
+        return g_strdup_printf("is cut short at byte %" PRIu64, offset + peek(reader, 0).length);
+    if (fault == FAULT_DAMAGED)
+        return g_strdup_printf("is damaged at or after byte %" PRIu64, offset);
+    if (fault == FAULT_TAIL)
+        return g_strdup_printf("has other bytes after its end, from byte %" PRIu64 " on",
+                               offset + END_MARKER_BYTES);
+    return g_strdup("is damaged (its checksum is wrong)");
+}
+
+/* The loss is written as a record and read back, so that it stays in any file saved from this. */
+static void note_loss(struct reader *reader, enum fault fault, const char *description)
+{
+    const char *loss = "what came later is missing";
+    if (fault == FAULT_TAIL)
+        loss = "that part is left out, and what precedes it is whole";
+    else if (reader->saw_end)
+        loss = "the build's events are whole, but imported profiles may be missing and "
+               "'buildprof export --format perfetto' must draw the timeline again";
+    g_autofree char *detail = g_strdup_printf("the file %s; %s", description, loss);
+    g_auto(wire) gap = {0};
+    wire_text(&gap, 2, fault == FAULT_CUT ? "cut" : "damaged");
+    wire_text(&gap, 3, detail);
+    wire_bytes(chunk_writer_records(&reader->epilogue), RECORD_LOSS, gap.data, gap.length);
+    record_reader_add(reader->records,
+                      &(struct wire_field){RECORD_LOSS, WIRE_BYTES, {gap.data, gap.length}});
+}
+
+static GBytes *keep_journal(struct reader *reader)
+{
+    chunk_writer_close(&reader->epilogue);
+    wire_append(&reader->journal, reader->epilogue.packets.data, reader->epilogue.packets.length);
+    return g_bytes_new_take(reader->journal.data, reader->journal.length);
+}
+
+struct recording *trace_read_stream(struct byte_stream *file, progress_function *progress,
+                                    GError **error)
+{
+    struct reader reader = {.file = file};
+    struct trace_header header;
+    struct wire_span rest = peek(&reader, IDENTIFY_BYTES);
+    if (!trace_identify(&rest, &header, error)) {
+        stream_check(file, error);
+        return NULL;
+    }
+    skip_to(&reader, rest);
+    reader.records = record_reader_new();
+
+    enum fault fault = read_packets(&reader, header.streamed, progress);
+    if (fault == FAULT_CUT && !stream_is_drained(file))
+        fault = FAULT_DAMAGED;
+    g_autofree char *description = fault ? describe_fault(&reader, fault) : NULL;
+    if (fault)
+        note_loss(&reader, fault, description);
+
+    g_autoptr(recording) result = record_reader_finish(reader.records);
+    result->format = header.format;
+    result->journal = keep_journal(&reader);
+    result->journal_chunks = reader.epilogue.number;
+    result->journal_profiles = result->profiles->len;
+    chunk_writer_clear(&reader.epilogue);
+    wire_clear(&reader.inflated);
+    arena_clear(&reader.arena);
+
+    if (!stream_is_damaged(file) && !stream_check(file, error))
+        return NULL;
+    if (!result->complete && !result->has_build && !result->profiles->len) {
+        error_set(error,
+                  "the recording %s, and nothing before that can be read; copy or record it "
+                  "again",
+                  description ? description : "is damaged in its first event");
+        return NULL;
+    }
+    return g_steal_pointer(&result);
+}
+
+struct recording *trace_read(int fd, progress_function *progress, GError **error)
+{
+    g_autoptr(byte_stream) file = stream_new(fd, trace_inflation);
+    return trace_read_stream(file, progress, error);
+}
+
+struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError **error)
+{
+    struct bytes memory = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
+    g_autoptr(byte_stream) file = stream_from_memory(memory, trace_inflation);
+    return trace_read_stream(file, progress, error);
+}
