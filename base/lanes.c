@@ -11,7 +11,7 @@ struct lanes {
 struct lanes *lanes_new(void)
 {
     struct lanes *lanes = g_new(struct lanes, 1);
-    *lanes = (struct lanes){heap_new(), heap_new()};
+    *lanes = (struct lanes){priority_queue_new(), priority_queue_new()};
     return lanes;
 }
 
@@ -24,9 +24,10 @@ void lanes_free(struct lanes *lanes)
 
 uint32_t lanes_take(struct lanes *lanes, int64_t start_ns, int64_t end_ns)
 {
-    while (lanes->busy->len && heap_first_key(lanes->busy) <= start_ns)
-        heap_push(lanes->idle, 0, heap_pop(lanes->busy).item);
-    uint32_t lane = lanes->idle->len ? (uint32_t)heap_pop(lanes->idle).item : lanes->busy->len;
-    heap_push(lanes->busy, end_ns, lane);
+    while (lanes->busy->len && priority_queue_first_key(lanes->busy) <= start_ns)
+        priority_queue_push(lanes->idle, 0, priority_queue_pop(lanes->busy).item);
+    uint32_t lane =
+        lanes->idle->len ? (uint32_t)priority_queue_pop(lanes->idle).item : lanes->busy->len;
+    priority_queue_push(lanes->busy, end_ns, lane);
     return lane;
 }

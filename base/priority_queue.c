@@ -2,27 +2,27 @@
 
 #include <stdbool.h>
 
-static bool precedes(struct heap_entry a, struct heap_entry b)
+static bool precedes(struct priority_queue_entry a, struct priority_queue_entry b)
 {
     return a.key != b.key ? a.key < b.key : a.item < b.item;
 }
 
-void heap_push(GArray *heap, int64_t key, uint64_t item)
+void priority_queue_push(GArray *heap, int64_t key, uint64_t item)
 {
-    struct heap_entry entry = {key, item};
+    struct priority_queue_entry entry = {key, item};
     guint hole = heap->len;
     g_array_append_val(heap, entry);
-    struct heap_entry *entries = (struct heap_entry *)heap->data;
+    struct priority_queue_entry *entries = (struct priority_queue_entry *)heap->data;
     for (; hole && precedes(entry, entries[(hole - 1) / 2]); hole = (hole - 1) / 2)
         entries[hole] = entries[(hole - 1) / 2];
     entries[hole] = entry;
 }
 
-struct heap_entry heap_pop(GArray *heap)
+struct priority_queue_entry priority_queue_pop(GArray *heap)
 {
-    struct heap_entry *entries = (struct heap_entry *)heap->data;
+    struct priority_queue_entry *entries = (struct priority_queue_entry *)heap->data;
     guint count = heap->len - 1, hole = 0;
-    struct heap_entry first = entries[0], last = entries[count];
+    struct priority_queue_entry first = entries[0], last = entries[count];
     for (guint child = 1; child < count; hole = child, child = 2 * hole + 1) {
         child += child + 1 < count && precedes(entries[child + 1], entries[child]);
         if (!precedes(entries[child], last))

@@ -28,7 +28,7 @@ static void append_word(GString *line, const char *word, size_t length)
     g_string_append(line, quoted);
 }
 
-char *command_line(char *const *argv, size_t limit)
+char *shell_quote_command(char *const *argv, size_t limit)
 {
     GString *line = g_string_new(NULL);
     for (char *const *arg = argv; *arg && line->len <= limit; arg++) {

@@ -7,4 +7,4 @@
  * Returns @argv as a shell would need it typed, cut with a mark after about @limit bytes. The
  * caller frees it.
  */
-char *command_line(char *const *argv, size_t limit);
+char *shell_quote_command(char *const *argv, size_t limit);

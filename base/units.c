@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-struct short_text text_duration(int64_t ns)
+struct short_text units_duration(int64_t ns)
 {
     struct short_text out;
     const char *sign = ns < 0 ? "-" : "";
@@ -28,7 +28,7 @@ struct short_text text_duration(int64_t ns)
     return out;
 }
 
-struct short_text text_bytes(uint64_t bytes)
+struct short_text units_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
     double value = (double)bytes;

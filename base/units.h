@@ -1,15 +1,19 @@
-/* Puts times and sizes into words. */
+/* Units of time, and times and sizes in words. */
 #pragma once
 
 #include <stdint.h>
 
-/** A short string returned by value, so that it can be a printf argument: text_bytes(n).text. */
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+/** A short string returned by value, so that it can be a printf argument: units_bytes(n).text. */
 struct short_text {
     char text[32];
 };
 
 /** "850 us", "12 ms", "3.4 s", "2m 05s", "1h 12m". */
-struct short_text text_duration(int64_t ns);
+struct short_text units_duration(int64_t ns);
 
 /** "512 B", "3.4 MB"; units are powers of 1000. */
-struct short_text text_bytes(uint64_t bytes);
+struct short_text units_bytes(uint64_t bytes);

@@ -29,7 +29,7 @@ char *message_printable(const char *raw)
         message_redactor = redactor_new(environ, NULL, NULL);
     g_autofree char *redacted = redactor_copy(message_redactor, raw, TEXT_ARGUMENTS);
     g_mutex_unlock(&lock);
-    return text_printable(redacted);
+    return terminal_printable(redacted);
 }
 
 void message(const char *format, ...)

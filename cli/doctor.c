@@ -92,7 +92,8 @@ static void print_row(const char *label, const char *text)
         INDENT = 15,
         MIN_WIDTH = 20
     };
-    g_autofree char *lines = text_wrap(text, INDENT, MAX(text_columns(stdout), INDENT + MIN_WIDTH));
+    g_autofree char *lines =
+        terminal_wrap(text, INDENT, MAX(terminal_columns(stdout), INDENT + MIN_WIDTH));
     printf("  %-*s%s\n", INDENT - 2, label, lines);
 }
 

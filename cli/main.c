@@ -38,7 +38,7 @@ static int report_unknown(const char *word)
     suggestion_consider(&nearest, "help");
     suggestion_consider(&nearest, "--version");
 
-    g_autofree char *quoted = text_shell_word(word);
+    g_autofree char *quoted = terminal_shell_word(word);
     g_autofree char *program = g_find_program_in_path(word);
     bool is_data = !program && g_file_test(word, G_FILE_TEST_IS_REGULAR) &&
                    !g_file_test(word, G_FILE_TEST_IS_EXECUTABLE);

@@ -35,8 +35,8 @@ G_GNUC_PRINTF(2, 3) static void heading(struct explainer *why, const char *forma
     va_start(args, format);
     g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *safe = text_printable(raw);
-    bool bold = text_wants_colour(why->out);
+    g_autofree char *safe = terminal_printable(raw);
+    bool bold = terminal_wants_colour(why->out);
     fprintf(why->out, "%s%s%s%s\n", why->sections++ ? "\n" : "", bold ? BOLD : "", safe,
             bold ? STYLE_END : "");
 }
@@ -60,8 +60,8 @@ G_GNUC_PRINTF(2, 3) static void item(struct explainer *why, const char *format, 
     g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
     /* In a pipe an item stays one line, for grep. */
-    int columns = isatty(fileno(why->out)) ? text_columns(why->out) : G_MAXINT;
-    g_autofree char *safe = text_wrap(raw, LABEL_WIDTH + 3, columns);
+    int columns = isatty(fileno(why->out)) ? terminal_columns(why->out) : G_MAXINT;
+    g_autofree char *safe = terminal_wrap(raw, LABEL_WIDTH + 3, columns);
     fprintf(why->out, "  %-*s %s\n", LABEL_WIDTH, why->lines == 1 ? why->label : "", safe);
 }
 
@@ -90,7 +90,7 @@ static void list_jobs(struct explainer *why, const char *label, const GArray *id
 static void explain_readiness(struct explainer *why, const struct job *job)
 {
     const struct graph_node *node = &why->graph->nodes[job->id];
-    struct short_text ready = text_duration(node->ready_ns);
+    struct short_text ready = units_duration(node->ready_ns);
     if (!node->last_awaited) {
         item(why, "ready at %s: it waited for no other job", ready.text);
         return;
@@ -110,8 +110,8 @@ static void explain_readiness(struct explainer *why, const struct job *job)
 static void explain_start(struct explainer *why, const struct job *job)
 {
     const struct jobs *jobs = why->graph->jobs;
-    const struct plan *plan = why->graph->plan;
-    const struct step *step = &plan->steps[plan->step_of_job[job->id]];
+    const struct step_graph *step_graph = why->graph->step_graph;
+    const struct step *step = &step_graph->steps[step_graph->step_of_job[job->id]];
     int64_t ready_ns = why->graph->nodes[job->id].ready_ns, wait_ns = step->start_ns - ready_ns;
     uint32_t freed_by = 0;
     for (uint32_t id = 1; id < job->id; id++) {
@@ -126,10 +126,10 @@ static void explain_start(struct explainer *why, const struct job *job)
         item(why, "and started at once");
     } else if (freed_by && wait_ns > 2 * step->lead_ns) {
         g_autofree char *title = job_title(why, freed_by);
-        item(why, "then waited %s for a job slot, until %s ended", text_duration(wait_ns).text,
+        item(why, "then waited %s for a job slot, until %s ended", units_duration(wait_ns).text,
              title);
     } else {
-        item(why, "then %s took %s to start it", driver, text_duration(wait_ns).text);
+        item(why, "then %s took %s to start it", driver, units_duration(wait_ns).text);
     }
 }
 
@@ -143,18 +143,19 @@ static void explain_job(struct explainer *why, uint32_t id)
     heading(why, "Job %u: %s", id, job->name);
     if (job->root) {
         g_autofree char *command = g_strjoinv(" ", why->recording->processes[job->root].argv);
-        g_autofree char *cut = text_fit(command, MAX(text_columns(why->out) - LABEL_WIDTH - 3, 40));
+        g_autofree char *cut =
+            terminal_fit(command, MAX(terminal_columns(why->out) - LABEL_WIDTH - 3, 40));
         list(why, "command");
         item(why, "%s", why->all ? command : g_strchomp(cut));
     }
     list(why, "ran");
     /* A job from a Ninja log has no process, and so no CPU time of its own. */
-    g_autofree char *cpu = g_strdup_printf("; %s of CPU", text_duration(job->cpu_ns).text);
-    item(why, "for %s, from %s%s", text_duration(job_duration_ns(job)).text,
-         text_duration(job->start_ns).text, job->root ? cpu : "");
+    g_autofree char *cpu = g_strdup_printf("; %s of CPU", units_duration(job->cpu_ns).text);
+    item(why, "for %s, from %s%s", units_duration(job_duration_ns(job)).text,
+         units_duration(job->start_ns).text, job->root ? cpu : "");
     if (node->slack_ns)
         item(why, "off the critical path: it could take %s longer",
-             text_duration(node->slack_ns).text);
+             units_duration(node->slack_ns).text);
     else
         item(why, "on the critical path");
     explain_start(why, job);
@@ -184,7 +185,7 @@ static void explain_change(struct explainer *why, const struct file_change *chan
     g_autoptr(GString) line = g_string_new(verbs[change->op]);
     if (!version && change->op == FILE_RENAME)
         g_string_append(line, " away");
-    g_string_append_printf(line, " by %s at %s", actor, text_duration(change->ts_ns).text);
+    g_string_append_printf(line, " by %s at %s", actor, units_duration(change->ts_ns).text);
     if (version && version->target) {
         g_string_append_printf(line, ", to %s",
                                recording_short_path(why->recording, version->target));
@@ -212,7 +213,7 @@ static guint list_uses(struct explainer *why, const char *label, uint32_t path, 
         if (access->op != op || !g_hash_table_add(listed, GUINT_TO_POINTER(actor)))
             continue;
         g_autofree char *title = actor_title(why, job, process->id);
-        item(why, "%s at %s", title, text_duration(access->ts_ns).text);
+        item(why, "%s at %s", title, units_duration(access->ts_ns).text);
     }
     return why->lines;
 }

@@ -131,7 +131,7 @@ static void fold_accesses(struct process *process, const GArray *mutations, uint
     process->access_count = kept;
 }
 
-void accesses_settle(struct recording *recording)
+void access_folding_finish(struct recording *recording)
 {
     g_autoptr(GArray) mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
     for (uint32_t id = 1; id <= recording->process_count; id++)

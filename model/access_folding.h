@@ -5,4 +5,4 @@
 #include "model/recording.h"
 
 /** Sorts each process's accesses by time, clamps them into its life, and folds the repeats. */
-void accesses_settle(struct recording *recording);
+void access_folding_finish(struct recording *recording);

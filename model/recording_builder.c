@@ -358,6 +358,6 @@ struct recording *recording_builder_finish(struct recording_builder *builder)
         process->interrupted = was_interrupted(recording, process);
     }
     link_processes(recording);
-    accesses_settle(recording);
+    access_folding_finish(recording);
     return recording;
 }

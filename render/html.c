@@ -4,7 +4,7 @@
 
 void html_text(FILE *out, const char *raw)
 {
-    g_autofree char *printable = text_printable(raw);
+    g_autofree char *printable = terminal_printable(raw);
     g_autofree char *escaped = g_markup_escape_text(printable, -1);
     fputs(escaped, out);
 }

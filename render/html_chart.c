@@ -44,13 +44,13 @@ static int64_t naming_threshold(const struct html_bar *bars, size_t count)
 
 static void draw_bar(FILE *out, const struct html_bar *bar, int64_t end_ns)
 {
-    g_autofree char *name = text_fit(bar->name, MAX_NAME_CHARACTERS);
+    g_autofree char *name = terminal_fit(bar->name, MAX_NAME_CHARACTERS);
     g_strchomp(name);
     fprintf(out, "<i class=\"c%u\" style=\"left:%.3f%%;width:%.3f%%\" title=\"", bar->colour,
             percent(bar->start_ns, end_ns), percent(bar_ns(bar), end_ns));
     html_text(out, name);
-    fprintf(out, "&#10;%s, from %s\">", text_duration(bar_ns(bar)).text,
-            text_duration(bar->start_ns).text);
+    fprintf(out, "&#10;%s, from %s\">", units_duration(bar_ns(bar)).text,
+            units_duration(bar->start_ns).text);
     html_wrap(out, "", name, "</i>\n");
 }
 
@@ -128,7 +128,7 @@ void html_timeline(FILE *out, const struct html_bar *bars, size_t count, int64_t
     html_time_axis(out, end_ns);
     if (threshold_ns >= 0)
         fprintf(out, "<h3>Jobs of %s or less are merged, in grey.</h3>\n",
-                text_duration(threshold_ns).text);
+                units_duration(threshold_ns).text);
     if (lanes->len == MAX_LANES)
         fprintf(out, "<h3>The last lane holds all jobs beyond %d at once.</h3>\n", MAX_LANES - 1);
 }
@@ -191,7 +191,7 @@ void html_time_axis(FILE *out, int64_t end_ns)
     fputs("<div class=\"axis\">", out);
     for (int64_t tick = 0; tick <= end_ns / 100 * 95 / interval; tick++)
         fprintf(out, "<span style=\"left:%.3f%%\">%s</span>", percent(tick * interval, end_ns),
-                text_duration(tick * interval).text);
+                units_duration(tick * interval).text);
     fputs("</div>\n", out);
 }
 

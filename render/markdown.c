@@ -27,7 +27,7 @@ static bool is_markup(const char *text, const char *at)
 
 void markdown_text(FILE *out, const char *raw)
 {
-    g_autofree char *text = text_printable(raw);
+    g_autofree char *text = terminal_printable(raw);
     for (const char *at = text; *at; at++) {
         if (*at == '<')
             fputs("&lt;", out);

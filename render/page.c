@@ -6,7 +6,7 @@
 
 struct page page_on(FILE *out, int max_width)
 {
-    return (struct page){out, MIN(text_columns(out), max_width), text_wants_colour(out)};
+    return (struct page){out, MIN(terminal_columns(out), max_width), terminal_wants_colour(out)};
 }
 
 void page_put(const struct page *page, const char *style, const char *text)

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-char *text_printable(const char *raw)
+char *terminal_printable(const char *raw)
 {
     g_autofree char *valid = g_utf8_make_valid(raw, -1);
     GString *out = g_string_new(NULL);
@@ -23,11 +23,11 @@ char *text_printable(const char *raw)
     return g_string_free(out, FALSE);
 }
 
-char *text_shell_word(const char *raw)
+char *terminal_shell_word(const char *raw)
 {
     if (*raw && !raw[strspn(raw, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:,@")])
         return g_strdup(raw);
-    g_autofree char *printable = text_printable(raw);
+    g_autofree char *printable = terminal_printable(raw);
     if (strcmp(printable, raw) == 0)
         return g_shell_quote(raw);
     g_autofree char *escaped = g_strescape(raw, "\"");
@@ -41,19 +41,19 @@ static int cells(gunichar c)
     return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
 }
 
-int text_width(const char *raw)
+int terminal_width(const char *raw)
 {
-    g_autofree char *safe = text_printable(raw);
+    g_autofree char *safe = terminal_printable(raw);
     int width = 0;
     for (const char *at = safe; *at; at = g_utf8_next_char(at))
         width += cells(g_utf8_get_char(at));
     return width;
 }
 
-char *text_fit(const char *raw, int columns)
+char *terminal_fit(const char *raw, int columns)
 {
-    g_autofree char *safe = text_printable(raw);
-    bool cut = text_width(safe) > columns && columns > 0;
+    g_autofree char *safe = terminal_printable(raw);
+    bool cut = terminal_width(safe) > columns && columns > 0;
     GString *out = g_string_new(NULL);
     int used = cut;
     for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
@@ -70,14 +70,14 @@ char *text_fit(const char *raw, int columns)
     return g_string_free(out, FALSE);
 }
 
-char *text_wrap(const char *raw, int indent, int columns)
+char *terminal_wrap(const char *raw, int indent, int columns)
 {
-    g_autofree char *safe = text_printable(raw);
+    g_autofree char *safe = terminal_printable(raw);
     g_auto(GStrv) words = g_strsplit(safe, " ", -1);
     GString *out = g_string_new(NULL);
     int used = indent;
     for (char **word = words; *word; word++) {
-        int width = text_width(*word);
+        int width = terminal_width(*word);
         if (word > words && used + 1 + width > columns) {
             g_string_append_printf(out, "\n%*s", indent, "");
             used = indent;
@@ -106,17 +106,17 @@ static int choose_size(const char *variable, int of_terminal, int otherwise)
     return of_terminal ? of_terminal : otherwise;
 }
 
-int text_columns(FILE *stream)
+int terminal_columns(FILE *stream)
 {
     return choose_size("COLUMNS", window_of(stream).ws_col, 100);
 }
 
-int text_lines(FILE *stream)
+int terminal_lines(FILE *stream)
 {
     return choose_size("LINES", window_of(stream).ws_row, 40);
 }
 
-bool text_wants_colour(FILE *stream)
+bool terminal_wants_colour(FILE *stream)
 {
     const char *refused = getenv("NO_COLOR");
     const char *forced = getenv("CLICOLOR_FORCE");

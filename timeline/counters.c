@@ -12,16 +12,15 @@ struct step {
     int change;
 };
 
-static uint64_t add_counter(struct canvas *canvas, const char *name)
+static uint64_t add_counter(struct tracks *tracks, const char *name)
 {
-    return canvas_add_track(
-        canvas,
-        (struct timeline_track){.parent = canvas->root, .kind = TRACK_COUNTER, .name = name});
+    return tracks_add(tracks, (struct timeline_track){
+                                  .parent = tracks->root, .kind = TRACK_COUNTER, .name = name});
 }
 
-static void plot(struct canvas *canvas, uint64_t track, int64_t ts_ns, double value)
+static void plot(struct tracks *tracks, uint64_t track, int64_t ts_ns, double value)
 {
-    canvas->sink->counter(canvas->sink, track, ts_ns, round(value * 100) / 100);
+    tracks->sink->counter(tracks->sink, track, ts_ns, round(value * 100) / 100);
 }
 
 static int by_time(const void *a, const void *b)
@@ -30,7 +29,7 @@ static int by_time(const void *a, const void *b)
     return COMPARE(x->ts_ns, y->ts_ns);
 }
 
-static void draw_job_count(struct canvas *canvas, const struct jobs *jobs)
+static void draw_job_count(struct tracks *tracks, const struct jobs *jobs)
 {
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
     g_array_append_vals(steps, &(struct step){0, 0}, 1);
@@ -40,13 +39,13 @@ static void draw_job_count(struct canvas *canvas, const struct jobs *jobs)
     }
     g_array_sort(steps, by_time);
 
-    uint64_t track = add_counter(canvas, "Active jobs");
+    uint64_t track = add_counter(tracks, "Active jobs");
     int64_t active = 0;
     for (guint i = 0; i < steps->len; i++) {
         const struct step *step = &g_array_index(steps, struct step, i);
         active += step->change;
         if (i + 1 == steps->len || step[1].ts_ns != step->ts_ns)
-            plot(canvas, track, step->ts_ns, (double)active);
+            plot(tracks, track, step->ts_ns, (double)active);
     }
 }
 
@@ -56,9 +55,9 @@ static struct load_point last_load(const struct recording *recording)
     return (struct load_point){recording->end_ns, {.cpu_ns = recording_cpu_ns(recording)}};
 }
 
-static void draw_cpu(struct canvas *canvas, const struct recording *recording)
+static void draw_cpu(struct tracks *tracks, const struct recording *recording)
 {
-    uint64_t track = add_counter(canvas, "Active CPU (cores)");
+    uint64_t track = add_counter(tracks, "Active CPU (cores)");
     struct load_point from = {0}, last = last_load(recording);
     for (guint i = 0; i <= recording->load->len; i++) {
         bool is_last = i == recording->load->len;
@@ -69,28 +68,28 @@ static void draw_cpu(struct canvas *canvas, const struct recording *recording)
                     : MIN(interval_ns, last.ts_ns - to.ts_ns) < MIN_CPU_INTERVAL_NS)
             continue;
         double used_ns = (double)to.sample.cpu_ns - (double)from.sample.cpu_ns;
-        plot(canvas, track, from.ts_ns, MAX(used_ns, 0) / (double)interval_ns);
+        plot(tracks, track, from.ts_ns, MAX(used_ns, 0) / (double)interval_ns);
         from = to;
     }
-    plot(canvas, track, recording->end_ns, 0);
+    plot(tracks, track, recording->end_ns, 0);
 }
 
-static void draw_memory(struct canvas *canvas, const struct recording *recording)
+static void draw_memory(struct tracks *tracks, const struct recording *recording)
 {
-    uint64_t track = add_counter(canvas, "Active memory (MB)");
-    plot(canvas, track, 0, 0);
+    uint64_t track = add_counter(tracks, "Active memory (MB)");
+    plot(tracks, track, 0, 0);
     for (guint i = 0; i < recording->load->len; i++) {
         const struct load_point *point = &g_array_index(recording->load, struct load_point, i);
-        plot(canvas, track, point->ts_ns, (double)point->sample.rss_bytes / 1e6);
+        plot(tracks, track, point->ts_ns, (double)point->sample.rss_bytes / 1e6);
     }
-    plot(canvas, track, recording->end_ns, 0);
+    plot(tracks, track, recording->end_ns, 0);
 }
 
-void draw_counters(struct canvas *canvas, const struct jobs *jobs)
+void draw_counters(struct tracks *tracks, const struct jobs *jobs)
 {
-    draw_job_count(canvas, jobs);
+    draw_job_count(tracks, jobs);
     if (jobs->recording->process_count == 0)
         return;
-    draw_cpu(canvas, jobs->recording);
-    draw_memory(canvas, jobs->recording);
+    draw_cpu(tracks, jobs->recording);
+    draw_memory(tracks, jobs->recording);
 }

@@ -4,4 +4,4 @@
 #include "analysis/jobs/jobs.h"
 #include "timeline/tracks.h"
 
-void draw_counters(struct canvas *canvas, const struct jobs *jobs);
+void draw_counters(struct tracks *tracks, const struct jobs *jobs);

@@ -137,7 +137,7 @@ static void add_recording(struct slice_args *args)
     const struct recording *recording = args->jobs->recording;
     const struct build_start *build = &recording->start;
     g_autoptr(GDateTime) began = g_date_time_new_from_unix_utc(build->start_unix_ns / 1000000000);
-    take_text(args, "build_command", command_line(build->argv, MAX_COMMAND_BYTES));
+    take_text(args, "build_command", shell_quote_command(build->argv, MAX_COMMAND_BYTES));
     take_text(args, "build_started", began ? g_date_time_format_iso8601(began) : NULL);
     add_flag(args, "build_complete", recording->complete);
     add_number(args, "build_gaps", recording->gaps->len);
@@ -190,9 +190,11 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
     const struct process *process = &recording->processes[id];
     start(args);
     /* A fork repeats its parent's command, which a script may do a great many times. */
-    take_text(args, "cmd", command_line(process->argv, process->execed ? MAX_COMMAND_BYTES : 1024));
+    take_text(args, "cmd",
+              shell_quote_command(process->argv, process->execed ? MAX_COMMAND_BYTES : 1024));
     if (process->argv_expanded && process->execed)
-        take_text(args, "cmd_expanded", command_line(process->argv_expanded, MAX_COMMAND_BYTES));
+        take_text(args, "cmd_expanded",
+                  shell_quote_command(process->argv_expanded, MAX_COMMAND_BYTES));
     add_text(args, "cwd", recording_path(recording, process->cwd));
     add_text(args, "exe", recording_path(recording, process->exe));
     add_text(args, "script", recording_path(recording, process->script));
@@ -240,7 +242,8 @@ static void add_job(struct slice_args *args, const struct job *job)
         const struct process *process = &recording->processes[shown];
         if (!process->execed)
             process = &recording->processes[job->main];
-        take_text(args, "command", command_line(process->argv, process->execed ? 8192 : 1024));
+        take_text(args, "command",
+                  shell_quote_command(process->argv, process->execed ? 8192 : 1024));
         add_text(args, "directory", recording_path(recording, process->cwd));
         add_number(args, "cpu_ns", job->cpu_ns);
         add_number(args, "peak_rss_bytes", (int64_t)job->max_rss_bytes);

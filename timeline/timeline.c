@@ -24,7 +24,7 @@
 #define MIN_OWN_WORK_NS 20000000
 
 struct drawing {
-    struct canvas canvas;
+    struct tracks tracks;
     const struct recording *recording;
     const struct jobs *jobs;
     struct slice_args *args;
@@ -34,8 +34,8 @@ struct drawing {
     uint32_t *levels;    /* by process id: how many drivers deep it is, itself included */
     uint32_t top_levels; /* the drivers down to this level are drawn above the lanes */
     bool has_overview;
-    struct shelf *tools, *nested_tools, *wrappers, *overview;
-    struct shelf **lanes;
+    struct track_row *tools, *nested_tools, *wrappers, *overview;
+    struct track_row **lanes;
     struct placement *job_slices; /* by job id */
     /* By process id: the slice that its children go below, and the one that its successor does. */
     const struct placement **outer, **beside;
@@ -126,7 +126,7 @@ static bool needs_overview(const struct drawing *drawing)
 }
 
 /* Decides what goes above the lanes, so that the first screen shows every job. */
-static void plan_first_screen(struct drawing *drawing)
+static void step_graph_first_screen(struct drawing *drawing)
 {
     find_levels(drawing);
     drawing->top_levels = 1;
@@ -139,37 +139,37 @@ static void plan_first_screen(struct drawing *drawing)
 /* Viewers that can nest tracks show those below this one collapsed. */
 static uint64_t add_wrappers_group(struct drawing *drawing)
 {
-    struct timeline_track group = {.parent = drawing->canvas.root, .name = "Wrappers"};
+    struct timeline_track group = {.parent = drawing->tracks.root, .name = "Wrappers"};
     for (uint32_t id = 1; id <= drawing->recording->process_count; id++)
         if (is_folded(drawing, &drawing->recording->processes[id]))
-            return canvas_add_track(&drawing->canvas, group);
+            return tracks_add(&drawing->tracks, group);
     return group.parent;
 }
 
 static void open_shelves(struct drawing *drawing)
 {
-    struct canvas *canvas = &drawing->canvas;
+    struct tracks *tracks = &drawing->tracks;
     uint32_t count = drawing->jobs->lane_count;
-    drawing->tools = shelf_new(canvas, canvas->root, "Build tools");
-    drawing->nested_tools = shelf_new(canvas, canvas->root, "Nested build tools");
-    drawing->overview = shelf_new(canvas, canvas->root, "Jobs");
-    drawing->wrappers = shelf_new(canvas, add_wrappers_group(drawing), "Wrappers");
-    drawing->lanes = g_new(struct shelf *, count);
+    drawing->tools = track_row_new(tracks, tracks->root, "Build tools");
+    drawing->nested_tools = track_row_new(tracks, tracks->root, "Nested build tools");
+    drawing->overview = track_row_new(tracks, tracks->root, "Jobs");
+    drawing->wrappers = track_row_new(tracks, add_wrappers_group(drawing), "Wrappers");
+    drawing->lanes = g_new(struct track_row *, count);
     int digits = MAX(snprintf(NULL, 0, "%u", count), 2);
     for (uint32_t lane = 0; lane < count; lane++) {
         g_autofree char *name = g_strdup_printf("Lane %0*u", digits, lane + 1);
-        drawing->lanes[lane] = shelf_new(canvas, canvas->root, name);
+        drawing->lanes[lane] = track_row_new(tracks, tracks->root, name);
     }
 }
 
 static void close_shelves(struct drawing *drawing)
 {
-    shelf_close(drawing->tools);
-    shelf_close(drawing->nested_tools);
-    shelf_close(drawing->overview);
-    shelf_close(drawing->wrappers);
+    track_row_close(drawing->tools);
+    track_row_close(drawing->nested_tools);
+    track_row_close(drawing->overview);
+    track_row_close(drawing->wrappers);
     for (uint32_t lane = 0; lane < drawing->jobs->lane_count; lane++)
-        shelf_close(drawing->lanes[lane]);
+        track_row_close(drawing->lanes[lane]);
     g_free(drawing->lanes);
 }
 
@@ -193,10 +193,10 @@ static void draw_job(struct drawing *drawing, const struct job *job)
     struct timeline_slice beginning = slice, ending = {0};
     flows_of_job(drawing->flows, job->id, &beginning, &ending);
     drawing->job_slices[job->id] =
-        shelf_put(drawing->lanes[job->lane], NULL, &beginning, job->end_ns, &ending);
+        track_row_put(drawing->lanes[job->lane], NULL, &beginning, job->end_ns, &ending);
     if (drawing->has_overview) {
         slice.category = "buildprof.overview";
-        shelf_put(drawing->overview, NULL, &slice, job->end_ns, NULL);
+        track_row_put(drawing->overview, NULL, &slice, job->end_ns, NULL);
     }
 }
 
@@ -232,7 +232,7 @@ static char *driver_name(const struct drawing *drawing, const struct process *pr
 static char *process_name(const struct drawing *drawing, const struct process *process)
 {
     if (process->id == 1 && !drawing->jobs->job_of[1])
-        return command_line(process->argv, MAX_TITLE_BYTES);
+        return shell_quote_command(process->argv, MAX_TITLE_BYTES);
     if (drawing->jobs->is_driver[process->id])
         return driver_name(drawing, process);
     const struct program *program = &drawing->jobs->programs[process->id];
@@ -252,14 +252,15 @@ static void draw_process(struct drawing *drawing, const struct process *process)
         outer = &drawing->job_slices[job];
     drawing->beside[id] = outer;
 
-    struct placement *placements = drawing->canvas.processes;
-    struct shelf *shelf = job ? drawing->lanes[drawing->jobs->jobs[job].lane]
-                          : drawing->levels[id] <= drawing->top_levels ? drawing->tools
-                                                                       : drawing->nested_tools;
+    struct placement *placements = drawing->tracks.processes;
+    struct track_row *track_row = job ? drawing->lanes[drawing->jobs->jobs[job].lane]
+                                  : drawing->levels[id] <= drawing->top_levels
+                                      ? drawing->tools
+                                      : drawing->nested_tools;
     drawing->outer[id] = &placements[id];
     if (is_folded(drawing, process)) {
         drawing->outer[id] = outer;
-        shelf = drawing->wrappers;
+        track_row = drawing->wrappers;
         outer = &placements[process->parent];
     }
 
@@ -268,11 +269,11 @@ static void draw_process(struct drawing *drawing, const struct process *process)
     struct timeline_slice slice = {
         .ts_ns = process->start_ns, .category = "buildprof.process", .name = name};
     slice_args_of_process(drawing->args, id, &slice);
-    placements[id] = shelf_put(shelf, outer, &slice, process->end_ns, NULL);
+    placements[id] = track_row_put(track_row, outer, &slice, process->end_ns, NULL);
     profile_drawing_add_phases(drawing->profiles, id);
 }
 
-/* Goes through time once, since each shelf takes its slices in order of start. */
+/* Goes through time once, since each track row takes its slices in order of start. */
 static void draw_jobs_and_processes(struct drawing *drawing)
 {
     const struct jobs *jobs = drawing->jobs;
@@ -295,7 +296,8 @@ static void draw_critical_path(struct drawing *drawing, const struct graph *grap
         [WALL_IDLE] = "(waiting, idle)",
     };
     g_autoptr(wall_account) account = wall_account_build(graph);
-    struct shelf *shelf = shelf_new(&drawing->canvas, drawing->canvas.root, "Critical path");
+    struct track_row *track_row =
+        track_row_new(&drawing->tracks, drawing->tracks.root, "Critical path");
     for (guint i = 0; i < account->stretches->len; i++) {
         const struct wall_stretch *stretch =
             &g_array_index(account->stretches, struct wall_stretch, i);
@@ -305,32 +307,32 @@ static void draw_critical_path(struct drawing *drawing, const struct graph *grap
         if (stretch->use == WALL_WORKING)
             slice = job_slice(drawing, job, "buildprof.critical", &name);
         slice.ts_ns = stretch->start_ns;
-        shelf_put(shelf, NULL, &slice, stretch->end_ns, NULL);
+        track_row_put(track_row, NULL, &slice, stretch->end_ns, NULL);
     }
-    shelf_close(shelf);
+    track_row_close(track_row);
 }
 
-static void draw_gaps(struct canvas *canvas, const struct recording *recording)
+static void draw_gaps(struct tracks *tracks, const struct recording *recording)
 {
     int signal = recording->end.interrupt_signal;
     if (!recording->gaps->len && !signal)
         return;
     uint64_t track =
-        canvas_add_track(canvas, (struct timeline_track){.parent = canvas->root, .name = "Gaps"});
+        tracks_add(tracks, (struct timeline_track){.parent = tracks->root, .name = "Gaps"});
     for (guint i = 0; i < recording->gaps->len; i++) {
         const struct gap *gap = &g_array_index(recording->gaps, struct gap, i);
         struct timeline_arg args[] = {
             {"detail", ARG_TEXT, .text = gap->detail},
             {"process", ARG_INT, .integer = gap->process},
         };
-        canvas->sink->instant(canvas->sink,
+        tracks->sink->instant(tracks->sink,
                               &(struct timeline_slice){track, gap->ts_ns, "buildprof.gap",
                                                        gap->kind, args, gap->process ? 2 : 1});
     }
     if (signal) {
         struct timeline_arg arg = {"signal", ARG_INT, .integer = signal};
-        canvas->sink->instant(
-            canvas->sink, &(struct timeline_slice){track, recording->end.interrupt_ns,
+        tracks->sink->instant(
+            tracks->sink, &(struct timeline_slice){track, recording->end.interrupt_ns,
                                                    "buildprof.interrupt", "interrupt", &arg, 1});
     }
 }
@@ -339,16 +341,16 @@ static void draw_build(struct drawing *drawing)
 {
     const struct recording *recording = drawing->recording;
     g_autofree char *title = recording->has_build
-                                 ? command_line(recording->start.argv, MAX_TITLE_BYTES)
+                                 ? shell_quote_command(recording->start.argv, MAX_TITLE_BYTES)
                                  : g_strdup("ninja");
     int32_t pid = recording->process_count ? recording->processes[1].pid : 0;
-    drawing->canvas.root = canvas_add_track(
-        &drawing->canvas,
+    drawing->tracks.root = tracks_add(
+        &drawing->tracks,
         (struct timeline_track){.kind = TRACK_PROCESS, .name = title, .pid = MAX(pid, 1)});
-    plan_first_screen(drawing);
+    step_graph_first_screen(drawing);
     open_shelves(drawing);
-    draw_counters(&drawing->canvas, drawing->jobs);
-    draw_gaps(&drawing->canvas, recording);
+    draw_counters(&drawing->tracks, drawing->jobs);
+    draw_gaps(&drawing->tracks, recording);
 
     g_autoptr(graph) graph = graph_build(drawing->jobs);
     drawing->flows = flows_new(graph);
@@ -359,8 +361,8 @@ static void draw_build(struct drawing *drawing)
         draw_critical_path(drawing, graph);
 }
 
-void draw_recording(const struct recording *recording, const struct jobs *jobs,
-                    struct timeline_sink *sink)
+void timeline_draw(const struct recording *recording, const struct jobs *jobs,
+                   struct timeline_sink *sink)
 {
     uint32_t count = recording->process_count;
     g_autoptr(slice_args) args = slice_args_new(jobs);
@@ -371,7 +373,7 @@ void draw_recording(const struct recording *recording, const struct jobs *jobs,
     g_autofree uint32_t *levels = g_new0(uint32_t, count + 1);
     g_autoptr(GArray) order = processes_by_start(recording);
     struct drawing drawing = {
-        .canvas = {.sink = sink, .processes = processes},
+        .tracks = {.sink = sink, .processes = processes},
         .recording = recording,
         .jobs = jobs,
         .args = args,
@@ -381,7 +383,7 @@ void draw_recording(const struct recording *recording, const struct jobs *jobs,
         .outer = outer,
         .beside = beside,
     };
-    g_autoptr(profile_drawing) profiles = profile_drawing_new(&drawing.canvas, recording);
+    g_autoptr(profile_drawing) profiles = profile_drawing_new(&drawing.tracks, recording);
     drawing.profiles = profiles;
     bool has_build = recording->has_build || jobs->count > 0;
     if (has_build)

@@ -16,5 +16,5 @@
 #include "model/timeline_sink.h"
 
 /** Draws @recording, whose jobs are @jobs, into @sink. */
-void draw_recording(const struct recording *recording, const struct jobs *jobs,
-                    struct timeline_sink *sink);
+void timeline_draw(const struct recording *recording, const struct jobs *jobs,
+                   struct timeline_sink *sink);

@@ -20,8 +20,8 @@ struct tier {
     GArray *open; /* struct open_slice, the outermost first */
 };
 
-struct shelf {
-    struct canvas *canvas;
+struct track_row {
+    struct tracks *tracks;
     uint64_t parent;
     char *name;
     struct lanes *lanes; /* picks a tier */
@@ -29,29 +29,30 @@ struct shelf {
     uint64_t last_serial;
 };
 
-uint64_t canvas_add_track(struct canvas *canvas, struct timeline_track track)
+uint64_t tracks_add(struct tracks *tracks, struct timeline_track track)
 {
-    track.id = ++canvas->last_track;
-    canvas->sink->track(canvas->sink, &track);
+    track.id = ++tracks->last_track;
+    tracks->sink->track(tracks->sink, &track);
     return track.id;
 }
 
-struct shelf *shelf_new(struct canvas *canvas, uint64_t parent, const char *name)
+struct track_row *track_row_new(struct tracks *tracks, uint64_t parent, const char *name)
 {
-    struct shelf *shelf = g_new(struct shelf, 1);
-    *shelf = (struct shelf){canvas, parent, g_strdup(name), lanes_new(),
-                            g_array_new(FALSE, FALSE, sizeof(struct tier))};
-    return shelf;
+    struct track_row *track_row = g_new(struct track_row, 1);
+    *track_row = (struct track_row){tracks, parent, g_strdup(name), lanes_new(),
+                                    g_array_new(FALSE, FALSE, sizeof(struct tier))};
+    return track_row;
 }
 
-struct shelf *shelf_new_beside(const struct placement *host, bool inside)
+struct track_row *track_row_new_beside(const struct placement *host, bool inside)
 {
-    struct shelf *shelf = shelf_new(host->shelf->canvas, host->shelf->parent, host->shelf->name);
+    struct track_row *track_row =
+        track_row_new(host->track_row->tracks, host->track_row->parent, host->track_row->name);
     if (inside && host->depth < MAX_HOST_DEPTH) {
         struct tier tier = {host->track, g_array_new(FALSE, FALSE, sizeof(struct open_slice))};
-        g_array_append_val(shelf->tiers, tier);
+        g_array_append_val(track_row->tiers, tier);
     }
-    return shelf;
+    return track_row;
 }
 
 static struct open_slice *open_at(const struct tier *tier, guint depth)
@@ -60,9 +61,9 @@ static struct open_slice *open_at(const struct tier *tier, guint depth)
 }
 
 /* Ends the slices of @tier from @depth down. */
-static void end_from(struct shelf *shelf, struct tier *tier, guint depth)
+static void end_from(struct track_row *track_row, struct tier *tier, guint depth)
 {
-    struct timeline_sink *sink = shelf->canvas->sink;
+    struct timeline_sink *sink = track_row->tracks->sink;
     for (guint i = tier->open->len; i-- > depth;) {
         struct open_slice *open = open_at(tier, i);
         sink->end(sink, &(struct timeline_slice){.track = tier->track,
@@ -74,25 +75,25 @@ static void end_from(struct shelf *shelf, struct tier *tier, guint depth)
     g_array_set_size(tier->open, depth);
 }
 
-void shelf_close(struct shelf *shelf)
+void track_row_close(struct track_row *track_row)
 {
-    for (guint i = 0; i < shelf->tiers->len; i++) {
-        struct tier *tier = &g_array_index(shelf->tiers, struct tier, i);
-        end_from(shelf, tier, 0);
+    for (guint i = 0; i < track_row->tiers->len; i++) {
+        struct tier *tier = &g_array_index(track_row->tiers, struct tier, i);
+        end_from(track_row, tier, 0);
         g_array_unref(tier->open);
     }
-    g_array_unref(shelf->tiers);
-    lanes_free(shelf->lanes);
-    g_free(shelf->name);
-    g_free(shelf);
+    g_array_unref(track_row->tiers);
+    lanes_free(track_row->lanes);
+    g_free(track_row->name);
+    g_free(track_row);
 }
 
-static bool fits_below(const struct shelf *shelf, const struct placement *outer, int64_t start_ns,
-                       int64_t end_ns)
+static bool fits_below(const struct track_row *track_row, const struct placement *outer,
+                       int64_t start_ns, int64_t end_ns)
 {
-    if (!outer || outer->shelf != shelf || outer->depth + 1 >= MAX_DEPTH)
+    if (!outer || outer->track_row != track_row || outer->depth + 1 >= MAX_DEPTH)
         return false;
-    const struct tier *tier = &g_array_index(shelf->tiers, struct tier, outer->tier);
+    const struct tier *tier = &g_array_index(track_row->tiers, struct tier, outer->tier);
     if (outer->depth >= tier->open->len)
         return false;
     const struct open_slice *open = open_at(tier, outer->depth);
@@ -101,35 +102,35 @@ static bool fits_below(const struct shelf *shelf, const struct placement *outer,
            (!has_sibling || open_at(tier, outer->depth + 1)->end_ns <= start_ns);
 }
 
-static uint32_t take_tier(struct shelf *shelf, int64_t start_ns, int64_t end_ns)
+static uint32_t take_tier(struct track_row *track_row, int64_t start_ns, int64_t end_ns)
 {
-    uint32_t index = lanes_take(shelf->lanes, start_ns, end_ns);
-    if (index == shelf->tiers->len) {
-        struct timeline_track track = {.parent = shelf->parent, .name = shelf->name};
-        struct tier tier = {canvas_add_track(shelf->canvas, track),
+    uint32_t index = lanes_take(track_row->lanes, start_ns, end_ns);
+    if (index == track_row->tiers->len) {
+        struct timeline_track track = {.parent = track_row->parent, .name = track_row->name};
+        struct tier tier = {tracks_add(track_row->tracks, track),
                             g_array_new(FALSE, FALSE, sizeof(struct open_slice))};
-        g_array_append_val(shelf->tiers, tier);
+        g_array_append_val(track_row->tiers, tier);
     }
     return index;
 }
 
-struct placement shelf_put(struct shelf *shelf, const struct placement *outer,
-                           const struct timeline_slice *slice, int64_t end_ns,
-                           const struct timeline_slice *ending)
+struct placement track_row_put(struct track_row *track_row, const struct placement *outer,
+                               const struct timeline_slice *slice, int64_t end_ns,
+                               const struct timeline_slice *ending)
 {
-    struct placement place = {.shelf = shelf, .serial = ++shelf->last_serial};
-    if (fits_below(shelf, outer, slice->ts_ns, end_ns)) {
+    struct placement place = {.track_row = track_row, .serial = ++track_row->last_serial};
+    if (fits_below(track_row, outer, slice->ts_ns, end_ns)) {
         place.tier = outer->tier;
         place.depth = outer->depth + 1;
     } else {
-        place.tier = take_tier(shelf, slice->ts_ns, end_ns);
+        place.tier = take_tier(track_row, slice->ts_ns, end_ns);
     }
-    struct tier *tier = &g_array_index(shelf->tiers, struct tier, place.tier);
-    end_from(shelf, tier, place.depth);
+    struct tier *tier = &g_array_index(track_row->tiers, struct tier, place.tier);
+    end_from(track_row, tier, place.depth);
 
     struct timeline_slice placed = *slice;
     placed.track = place.track = tier->track;
-    shelf->canvas->sink->begin(shelf->canvas->sink, &placed);
+    track_row->tracks->sink->begin(track_row->tracks->sink, &placed);
     struct open_slice open = {end_ns, place.serial};
     if (ending) {
         open.flows_in = g_memdup2(ending->flows_in, ending->flows_in_count * sizeof(uint64_t));

@@ -24,7 +24,7 @@ enum fault {
 struct reader {
     struct byte_stream *file; /* stands at the packet being read */
     uint32_t crc;             /* of what precedes that */
-    struct record_reader *records;
+    struct journal_reader *records;
     struct arena arena;
     struct wire inflated;
     uint32_t next_chunk;
@@ -65,7 +65,7 @@ static void read_records(struct reader *reader, struct wire_span *records)
     struct wire_field record;
     while (wire_next(records, &record) == WIRE_FIELD) {
         reader->saw_end |= record.number == RECORD_BUILD_END;
-        record_reader_add(reader->records, &record);
+        journal_reader_add(reader->records, &record);
     }
 }
 
@@ -87,7 +87,7 @@ static enum fault read_chunk(struct reader *reader, struct wire_span stream,
         return FAULT_CUT;
     }
     if (records.length)
-        record_reader_reject(reader->records, "a chunk ends in a malformed record");
+        journal_reader_reject(reader->records, "a chunk ends in a malformed record");
     const uint8_t *tag = peek(reader, 0).data;
     wire_append(&reader->journal, tag, packet.data + packet.length - tag);
     reader->epilogue.number++;
@@ -191,8 +191,8 @@ static void note_loss(struct reader *reader, enum fault fault, const char *descr
     wire_text(&gap, 2, fault == FAULT_CUT ? "cut" : "damaged");
     wire_text(&gap, 3, detail);
     wire_bytes(chunk_writer_records(&reader->epilogue), RECORD_LOSS, gap.data, gap.length);
-    record_reader_add(reader->records,
-                      &(struct wire_field){RECORD_LOSS, WIRE_BYTES, {gap.data, gap.length}});
+    journal_reader_add(reader->records,
+                       &(struct wire_field){RECORD_LOSS, WIRE_BYTES, {gap.data, gap.length}});
 }
 
 static GBytes *keep_journal(struct reader *reader)
@@ -213,7 +213,7 @@ struct recording *trace_read_stream(struct byte_stream *file, progress_function 
         return NULL;
     }
     skip_to(&reader, rest);
-    reader.records = record_reader_new();
+    reader.records = journal_reader_new();
 
     enum fault fault = read_packets(&reader, header.streamed, progress);
     if (fault == FAULT_CUT && !stream_is_drained(file))
@@ -222,7 +222,7 @@ struct recording *trace_read_stream(struct byte_stream *file, progress_function 
     if (fault)
         note_loss(&reader, fault, description);
 
-    g_autoptr(recording) result = record_reader_finish(reader.records);
+    g_autoptr(recording) result = journal_reader_finish(reader.records);
     result->format = header.format;
     result->journal = keep_journal(&reader);
     result->journal_chunks = reader.epilogue.number;

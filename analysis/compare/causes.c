@@ -14,7 +14,7 @@ enum {
 };
 
 struct cause_finder {
-    const struct digest_set *set;
+    const struct snapshot_set *set;
     bool has_files;
     GStringChunk *texts;
     uint32_t *marks; /* by string id: the last stamp that it got */
@@ -29,17 +29,17 @@ struct difference {
 /* The state of one causes_find(). */
 struct search {
     struct cause_finder *finder;
-    const struct digest_job *base, *new;
+    const struct snapshot_job *base, *new;
     struct causes found;
 };
 
-struct cause_finder *cause_finder_new(const struct digest_set *set, bool has_files)
+struct cause_finder *cause_finder_new(const struct snapshot_set *set, bool has_files)
 {
     struct cause_finder *finder = g_new0(struct cause_finder, 1);
     finder->set = set;
     finder->has_files = has_files;
     finder->texts = g_string_chunk_new(4096);
-    finder->marks = g_new0(uint32_t, digest_set_text_end(set));
+    finder->marks = g_new0(uint32_t, snapshot_set_text_end(set));
     return finder;
 }
 
@@ -93,7 +93,7 @@ static void report(struct search *search, enum evidence evidence, enum cause_ver
 
 static const char *text_of(const struct search *search, uint32_t id)
 {
-    return digest_set_text(search->finder->set, id);
+    return snapshot_set_text(search->finder->set, id);
 }
 
 static void append_name(GString *out, const char *name)
@@ -130,7 +130,7 @@ static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *lis
         finder->marks[other->ids[i]] = finder->stamp;
     for (uint32_t i = 0; list != other && i < list->count; i++) {
         if (finder->marks[list->ids[i]] != finder->stamp)
-            g_ptr_array_add(texts, (char *)digest_set_text(finder->set, list->ids[i]));
+            g_ptr_array_add(texts, (char *)snapshot_set_text(finder->set, list->ids[i]));
     }
     return texts;
 }
@@ -138,7 +138,7 @@ static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *lis
 /* What is left of a file's name when it is in another folder or has a random part. */
 static char *likeness(const char *text)
 {
-    return text[0] == '-' ? g_strdup(text) : relocation_mask_random(path_base(text));
+    return text[0] == '-' ? g_strdup(text) : path_mapping_mask_random(path_base(text));
 }
 
 /* Returns @texts without those that are like one of @others; each of those excuses only one. */
@@ -173,7 +173,7 @@ static struct difference differ(struct cause_finder *finder, const struct id_lis
 
 static bool find_cache(struct search *search)
 {
-    const struct digest_job *base = search->base, *new = search->new;
+    const struct snapshot_job *base = search->base, *new = search->new;
     uint32_t cache = new->cache ? new->cache : base->cache;
     if (!cache || base->ran_compiler == new->ran_compiler)
         return false;
@@ -190,7 +190,7 @@ static const char *program_name(const struct search *search, uint32_t path)
 }
 
 static const struct program_use *find_program(const struct search *search,
-                                              const struct digest_job *job, uint32_t path)
+                                              const struct snapshot_job *job, uint32_t path)
 {
     for (uint32_t i = 0; i < job->program_count; i++) {
         if (strcmp(program_name(search, job->programs[i].path), program_name(search, path)) == 0)
@@ -201,7 +201,7 @@ static const struct program_use *find_program(const struct search *search,
 
 static bool find_other_tool(struct search *search)
 {
-    const struct digest_job *base = search->base, *new = search->new;
+    const struct snapshot_job *base = search->base, *new = search->new;
     const char *was = program_name(search, base->main_program);
     const char *is = program_name(search, new->main_program);
     bool both_still_run = find_program(search, new, base->main_program) ||
@@ -236,8 +236,8 @@ static void find_other_version(struct search *search)
     report(search, is_release ? EVIDENCE_POTENT : EVIDENCE_MILD, CAUSE_RUNS, object->str, "");
 }
 
-static GPtrArray *programs_only_in(const struct search *search, const struct digest_job *job,
-                                   const struct digest_job *other)
+static GPtrArray *programs_only_in(const struct search *search, const struct snapshot_job *job,
+                                   const struct snapshot_job *other)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t i = 0; i < other->program_count; i++)
@@ -271,7 +271,7 @@ static bool report_difference(struct search *search, const struct difference *di
 
 static void find_programs(struct search *search)
 {
-    const struct digest_job *base = search->base, *new = search->new;
+    const struct snapshot_job *base = search->base, *new = search->new;
     g_auto(difference)
         programs = {programs_only_in(search, new, base), programs_only_in(search, base, new)};
     if (report_difference(search, &programs, EVIDENCE_POTENT, CAUSE_RUNS, CAUSE_NO_LONGER_RUNS,
@@ -349,22 +349,22 @@ static void report_count(struct search *search, enum cause_verb verb, const char
 {
     g_autofree char *object = g_strdup_printf("%s %s", new > base ? "more" : "less", noun);
     g_autofree char *detail =
-        g_strdup_printf(" (%s, was %s)", text_bytes(new).text, text_bytes(base).text);
+        g_strdup_printf(" (%s, was %s)", units_bytes(new).text, units_bytes(base).text);
     report(search, EVIDENCE_COUNTS, verb, object, detail);
 }
 
 /* The slack allows for the checkout's path in debug information and dependency files. */
-static bool reads_moved(const struct digest_job *base, const struct digest_job *new)
+static bool reads_moved(const struct snapshot_job *base, const struct snapshot_job *new)
 {
     return moved(base->read_bytes, new->read_bytes, 0.03, 4096);
 }
 
-static bool writes_moved(const struct digest_job *base, const struct digest_job *new)
+static bool writes_moved(const struct snapshot_job *base, const struct snapshot_job *new)
 {
     return moved(base->write_bytes, new->write_bytes, 0.03, 8192);
 }
 
-static bool counts_moved(const struct digest_job *base, const struct digest_job *new)
+static bool counts_moved(const struct snapshot_job *base, const struct snapshot_job *new)
 {
     return reads_moved(base, new) || writes_moved(base, new) ||
            moved(base->max_rss_bytes, new->max_rss_bytes, 0.04, 1e6);
@@ -373,7 +373,7 @@ static bool counts_moved(const struct digest_job *base, const struct digest_job 
 /* Peak memory varies with the kernel and with threads, so as the only sign it has to move far. */
 static void find_counts(struct search *search)
 {
-    const struct digest_job *base = search->base, *new = search->new;
+    const struct snapshot_job *base = search->base, *new = search->new;
     if (reads_moved(base, new))
         report_count(search, CAUSE_READS, "data from the same files", base->read_bytes,
                      new->read_bytes);
@@ -383,8 +383,8 @@ static void find_counts(struct search *search)
         report_count(search, CAUSE_USES, "memory", base->max_rss_bytes, new->max_rss_bytes);
 }
 
-static bool same_programs(struct cause_finder *finder, const struct digest_job *base,
-                          const struct digest_job *new)
+static bool same_programs(struct cause_finder *finder, const struct snapshot_job *base,
+                          const struct snapshot_job *new)
 {
     finder->stamp++;
     for (uint32_t i = 0; i < base->program_count; i++)
@@ -398,7 +398,7 @@ static bool same_programs(struct cause_finder *finder, const struct digest_job *
 
 static void find_visible(struct search *search)
 {
-    const struct digest_job *base = search->base, *new = search->new;
+    const struct snapshot_job *base = search->base, *new = search->new;
     /* A cache or another tool changes the programs and the headers too, which is no news. */
     bool explained = find_cache(search) || find_other_tool(search);
     if (!explained)
@@ -422,8 +422,8 @@ static void find_visible(struct search *search)
         find_counts(search);
 }
 
-struct causes causes_find(struct cause_finder *finder, const struct digest_job *base,
-                          const struct digest_job *new)
+struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
+                          const struct snapshot_job *new)
 {
     struct search search = {finder, base, new};
     find_visible(&search);

@@ -43,12 +43,12 @@ struct causes {
 typedef struct cause_finder cause_finder;
 
 /** The finder owns the texts of its causes. Inputs are compared only if @has_files. */
-struct cause_finder *cause_finder_new(const struct digest_set *set, bool has_files);
+struct cause_finder *cause_finder_new(const struct snapshot_set *set, bool has_files);
 void cause_finder_free(struct cause_finder *finder);
 
 /** The caller frees the result's list. */
-struct causes causes_find(struct cause_finder *finder, const struct digest_job *base,
-                          const struct digest_job *new);
+struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
+                          const struct snapshot_job *new);
 
 /** Inserts a cause at @position, or last if that is past the end. */
 void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,

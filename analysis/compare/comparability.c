@@ -16,15 +16,15 @@
 static void check_outcomes(struct comparison *self, struct side side)
 {
     for (uint32_t i = 0; i < side.count; i++) {
-        const struct digest *digest = side.digests[i];
-        if (!digest->complete)
-            refuse(self, "%s was cut short; record the build again", digest->file);
-        else if (digest->exit_code != 0)
+        const struct snapshot *snapshot = side.snapshots[i];
+        if (!snapshot->complete)
+            refuse(self, "%s was cut short; record the build again", snapshot->file);
+        else if (snapshot->exit_code != 0)
             refuse(self, "the build in %s failed with status %d; fix it and record it again",
-                   digest->file, digest->exit_code);
-        else if (digest->gap_count > 0 && i + 1 == side.count)
+                   snapshot->file, snapshot->exit_code);
+        else if (snapshot->gap_count > 0 && i + 1 == side.count)
             warn(self, "%s may have missed some work; 'buildprof report' lists its gaps",
-                 digest->file);
+                 snapshot->file);
     }
 }
 
@@ -54,16 +54,16 @@ static bool any_marked(const bool *marks, const struct id_list *list)
 
 static struct census take_census(const struct comparison *self, bool of_new)
 {
-    g_autofree bool *is_found = g_new0(bool, digest_set_text_end(self->set));
-    g_autofree bool *is_needed_there = g_new0(bool, digest_set_text_end(self->set));
+    g_autofree bool *is_found = g_new0(bool, snapshot_set_text_end(self->set));
+    g_autofree bool *is_needed_there = g_new0(bool, snapshot_set_text_end(self->set));
     const struct job_change *end = self->jobs + self->job_count;
     struct census census = {0};
     uint32_t replacing = 0;
-    const struct digest *here = side_latest(of_new ? self->new : self->base);
-    const struct digest *there = side_latest(of_new ? self->base : self->new);
+    const struct snapshot *here = side_latest(of_new ? self->new : self->base);
+    const struct snapshot *there = side_latest(of_new ? self->base : self->new);
     mark(is_found, here->driver_inputs, true);
     for (const struct job_change *job = self->jobs; job < end; job++) {
-        const struct digest_job *own = of_new ? job->new : job->base;
+        const struct snapshot_job *own = of_new ? job->new : job->base;
         if (!own || job->is_drivers)
             continue;
         census.jobs++;
@@ -75,7 +75,7 @@ static struct census take_census(const struct comparison *self, bool of_new)
             mark(is_needed_there, (of_new ? job->base : job->new)->inputs, true);
     }
     for (const struct job_change *job = self->jobs; job < end; job++) {
-        const struct digest_job *own = of_new ? job->new : job->base;
+        const struct snapshot_job *own = of_new ? job->new : job->base;
         if (own)
             mark(is_found, own->outputs, false);
     }
@@ -85,7 +85,7 @@ static struct census take_census(const struct comparison *self, bool of_new)
     double all_ns = 0, reused_ns = 0;
     uint32_t signs = 0;
     for (const struct job_change *job = self->jobs; job < end; job++) {
-        const struct digest_job *other = of_new ? job->base : job->new;
+        const struct snapshot_job *other = of_new ? job->base : job->new;
         double work_ns = (of_new ? job->base_cost : job->new_cost).work_ns;
         all_ns += work_ns;
         if (!other || job_change_is_matched(job))
@@ -164,11 +164,11 @@ static void check_jobs(struct comparison *self)
 /* Medians are not moved by a few recordings among many. */
 static char *find_blind_spot(struct side side, enum aspect aspect)
 {
-    const struct digest *latest = NULL;
+    const struct snapshot *latest = NULL;
     uint32_t count = 0;
     for (uint32_t i = 0; i < side.count; i++) {
-        if (side.digests[i]->blind_spots[aspect]) {
-            latest = side.digests[i];
+        if (side.snapshots[i]->blind_spots[aspect]) {
+            latest = side.snapshots[i];
             count++;
         }
     }
@@ -178,8 +178,8 @@ static char *find_blind_spot(struct side side, enum aspect aspect)
                            latest->blind_spots[aspect]);
 }
 
-static void check_settings(struct comparison *self, const struct digest *base,
-                           const struct digest *new)
+static void check_settings(struct comparison *self, const struct snapshot *base,
+                           const struct snapshot *new)
 {
     if (base->has_cpu != new->has_cpu)
         warn(self, "only one side has CPU times, so jobs are compared by wall time alone");
@@ -223,7 +223,7 @@ void comparison_check(struct comparison *self)
     /* Of several recordings, one that differs is enough to warn of. */
     guint before = self->warnings->len;
     for (uint32_t i = self->base.count; i-- > 0 && self->warnings->len == before;)
-        check_settings(self, self->base.digests[i], side_latest(self->new));
+        check_settings(self, self->base.snapshots[i], side_latest(self->new));
 }
 
 const char *comparison_obstacle(const struct comparison *self, enum metric_kind kind)

@@ -1,40 +1,40 @@
 #include "analysis/compare/internal.h"
 #include "base/statistics.h"
 
-static double cpu_of(const struct digest *digest)
+static double cpu_of(const struct snapshot *snapshot)
 {
-    return (double)digest->cpu_ns;
+    return (double)snapshot->cpu_ns;
 }
 
-static double wall_of(const struct digest *digest)
+static double wall_of(const struct snapshot *snapshot)
 {
-    return (double)digest->wall_ns;
+    return (double)snapshot->wall_ns;
 }
 
-static double critical_path_of(const struct digest *digest)
+static double critical_path_of(const struct snapshot *snapshot)
 {
-    return (double)digest->critical_path_ns;
+    return (double)snapshot->critical_path_ns;
 }
 
-static double peak_memory_of(const struct digest *digest)
+static double peak_memory_of(const struct snapshot *snapshot)
 {
-    return (double)digest->peak_rss_bytes;
+    return (double)snapshot->peak_rss_bytes;
 }
 
-static double largest_process_of(const struct digest *digest)
+static double largest_process_of(const struct snapshot *snapshot)
 {
-    return (double)digest->largest_rss_bytes;
+    return (double)snapshot->largest_rss_bytes;
 }
 
 static const struct {
-    double (*value)(const struct digest *digest);
+    double (*value)(const struct snapshot *snapshot);
     double smallest; /* a smaller change is "same", however sure */
     double doubtful; /* a larger one that is not sure is "inconclusive" */
 } metric_rules[METRIC_COUNT] = {
     [METRIC_CPU] = {cpu_of, 0.02, 0.05},
     [METRIC_WALL] = {wall_of, 0.05, 0.15},
     [METRIC_CRITICAL_PATH] = {critical_path_of, 0.05, 0.15},
-    [METRIC_PARALLELISM] = {digest_parallelism, 0.05, 0.15},
+    [METRIC_PARALLELISM] = {snapshot_parallelism, 0.05, 0.15},
     [METRIC_PEAK_MEMORY] = {peak_memory_of, 0.05, 0.25},
     [METRIC_LARGEST_PROCESS] = {largest_process_of, 0.05, 0.15},
 };
@@ -44,7 +44,7 @@ static struct measured measure(struct side side, enum metric_kind kind)
     g_autoptr(GArray) values = observations_new();
     struct measured measured = {.min = INFINITY};
     for (uint32_t i = 0; i < side.count; i++) {
-        double value = metric_rules[kind].value(side.digests[i]);
+        double value = metric_rules[kind].value(side.snapshots[i]);
         observations_add(values, value, 1);
         measured.min = MIN(measured.min, value);
         measured.max = MAX(measured.max, value);
@@ -183,16 +183,16 @@ static void reach_verdict(struct comparison *self)
     }
 }
 
-struct comparison *comparison_new(const struct digest_set *set, struct side base, struct side new)
+struct comparison *comparison_new(const struct snapshot_set *set, struct side base, struct side new)
 {
     struct comparison *self = g_new0(struct comparison, 1);
     *self = (struct comparison){.set = set, .base = base, .new = new, .has_cpu = true};
     bool has_files = true;
     for (uint32_t i = 0; i < base.count + new.count; i++) {
-        const struct digest *digest =
-            i < base.count ? base.digests[i] : new.digests[i - base.count];
-        self->has_cpu &= digest->has_cpu;
-        has_files &= digest->has_files;
+        const struct snapshot *snapshot =
+            i < base.count ? base.snapshots[i] : new.snapshots[i - base.count];
+        self->has_cpu &= snapshot->has_cpu;
+        has_files &= snapshot->has_files;
     }
     self->warnings = g_ptr_array_new_with_free_func(g_free);
     self->groups = g_ptr_array_new_with_free_func(cause_group_free);

@@ -28,7 +28,7 @@ struct job_cost {
 
 struct job_change {
     const char *name, *tool;
-    const struct digest_job *base, *new; /* its latest usual runs; NULL on a side that lacks it */
+    const struct snapshot_job *base, *new; /* its latest usual runs; NULL on a side that lacks it */
     struct job_cost base_cost, new_cost;
     bool is_drivers; /* the stand-in for make, ninja and the like */
     enum change_status status;
@@ -80,12 +80,12 @@ struct machine_speed {
 };
 
 struct side {
-    const struct digest *const *digests; /* oldest first */
+    const struct snapshot *const *snapshots; /* oldest first */
     uint32_t count;
 };
 
 typedef struct comparison {
-    const struct digest_set *set;
+    const struct snapshot_set *set;
     struct side base, new; /* borrowed */
     bool has_cpu;
     bool comparable;     /* if not, the first warning says why and no metric is slower or faster */
@@ -103,8 +103,9 @@ typedef struct comparison {
     struct cause_finder *finder;
 } comparison;
 
-/** Each side has at least one digest of @set. All three must outlive the result. */
-struct comparison *comparison_new(const struct digest_set *set, struct side base, struct side new);
+/** Each side has at least one snapshot of @set. All three must outlive the result. */
+struct comparison *comparison_new(const struct snapshot_set *set, struct side base,
+                                  struct side new);
 void comparison_free(struct comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison, comparison_free)
 
@@ -123,7 +124,7 @@ enum gate_result comparison_gate(const struct comparison *comparison, enum metri
 /** Returns what keeps @kind from being judged in full, and what to do about it; or NULL. */
 const char *comparison_obstacle(const struct comparison *comparison, enum metric_kind kind);
 
-static inline const struct digest *side_latest(struct side side)
+static inline const struct snapshot *side_latest(struct side side)
 {
-    return side.digests[side.count - 1];
+    return side.snapshots[side.count - 1];
 }

@@ -107,7 +107,7 @@ static double overlap_error(struct side side)
         return 0;
     g_autoptr(GArray) overlaps = observations_new();
     for (uint32_t i = 0; i < side.count; i++)
-        observations_add(overlaps, log(digest_parallelism(side.digests[i]) + 1e-3), 1);
+        observations_add(overlaps, log(snapshot_parallelism(side.snapshots[i]) + 1e-3), 1);
     double centre = observations_median(overlaps);
     return 1.25 * observations_spread(overlaps, centre, INFINITY, 0) / sqrt(side.count);
 }

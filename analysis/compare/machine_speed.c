@@ -77,7 +77,7 @@ static void merge(struct machine_speed *speed, double value, double error)
 /* Helpers mostly start and stop, which other hardware or another back end changes on its own. */
 static double tool_bias(const struct comparison *self)
 {
-    const struct digest *base = side_latest(self->base), *new = side_latest(self->new);
+    const struct snapshot *base = side_latest(self->base), *new = side_latest(self->new);
     bool alike =
         g_str_equal(base->cpu_model, new->cpu_model) && g_str_equal(base->backend, new->backend);
     return alike ? TOOL_BIAS : 3 * TOOL_BIAS;

@@ -7,14 +7,14 @@ void matching_free(struct matching *self)
 }
 
 /* Gives jobs that have no row yet the free rows with their @key; equal ones pair off in order. */
-static uint32_t match_by(struct matching *self, GPtrArray *latest, const struct digest *digest,
+static uint32_t match_by(struct matching *self, GPtrArray *latest, const struct snapshot *snapshot,
                          uint32_t column, enum match_key key, bool *placed)
 {
     /* Free rows are chained by key. A link is a row number + 1. */
     g_autoptr(GHashTable) first = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autofree uint32_t *next = g_new(uint32_t, self->row_count);
     for (uint32_t row = self->row_count; row-- > 0;) {
-        struct digest_job *job = latest->pdata[row];
+        struct snapshot_job *job = latest->pdata[row];
         if (job->keys[key] && !matching_row(self, row)[column]) {
             next[row] = GPOINTER_TO_UINT(g_hash_table_lookup(first, &job->keys[key]));
             g_hash_table_insert(first, &job->keys[key], GUINT_TO_POINTER(row + 1));
@@ -22,8 +22,8 @@ static uint32_t match_by(struct matching *self, GPtrArray *latest, const struct 
     }
 
     uint32_t matched = 0;
-    for (uint32_t i = 0; i < digest->job_count; i++) {
-        struct digest_job *job = &digest->jobs[i];
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        struct snapshot_job *job = &snapshot->jobs[i];
         uint32_t link =
             placed[i] ? 0 : GPOINTER_TO_UINT(g_hash_table_lookup(first, &job->keys[key]));
         if (!link)
@@ -36,31 +36,31 @@ static uint32_t match_by(struct matching *self, GPtrArray *latest, const struct 
     return matched;
 }
 
-static void add_column(struct matching *self, GPtrArray *latest, const struct digest *digest,
+static void add_column(struct matching *self, GPtrArray *latest, const struct snapshot *snapshot,
                        uint32_t column)
 {
-    g_autofree bool *placed = g_new0(bool, digest->job_count);
-    uint32_t left = MIN(digest->job_count, self->row_count);
+    g_autofree bool *placed = g_new0(bool, snapshot->job_count);
+    uint32_t left = MIN(snapshot->job_count, self->row_count);
     for (enum match_key key = 0; key < MATCH_KEY_COUNT && left > 0; key++)
-        left -= match_by(self, latest, digest, column, key, placed);
+        left -= match_by(self, latest, snapshot, column, key, placed);
 
-    for (uint32_t i = 0; i < digest->job_count; i++) {
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
         if (placed[i])
             continue;
-        g_ptr_array_set_size(self->cells, self->cells->len + self->digest_count);
-        matching_row(self, self->row_count++)[column] = &digest->jobs[i];
-        g_ptr_array_add(latest, &digest->jobs[i]);
+        g_ptr_array_set_size(self->cells, self->cells->len + self->snapshot_count);
+        matching_row(self, self->row_count++)[column] = &snapshot->jobs[i];
+        g_ptr_array_add(latest, &snapshot->jobs[i]);
     }
 }
 
-struct matching *matching_build(const struct digest *const *digests, uint32_t count)
+struct matching *matching_build(const struct snapshot *const *snapshots, uint32_t count)
 {
     struct matching *self = g_new0(struct matching, 1);
-    self->digest_count = count;
+    self->snapshot_count = count;
     self->cells = g_ptr_array_new();
     /* A row is known by its latest run, so that it follows a job that changes step by step. */
     g_autoptr(GPtrArray) latest = g_ptr_array_new();
     for (uint32_t column = 0; column < count; column++)
-        add_column(self, latest, digests[column], column);
+        add_column(self, latest, snapshots[column], column);
     return self;
 }

@@ -11,28 +11,28 @@ struct columns {
     bool is_new;
 };
 
-static double work_of(const struct comparison *self, const struct digest_job *run)
+static double work_of(const struct comparison *self, const struct snapshot_job *run)
 {
     return (double)(self->has_cpu ? run->cpu_ns : run->end_ns - run->start_ns);
 }
 
-static double cpu_of(const struct digest_job *run)
+static double cpu_of(const struct snapshot_job *run)
 {
     return (double)run->cpu_ns;
 }
 
-static double wall_of(const struct digest_job *run)
+static double wall_of(const struct snapshot_job *run)
 {
     return (double)(run->end_ns - run->start_ns);
 }
 
-static double held_of(const struct digest_job *run)
+static double held_of(const struct snapshot_job *run)
 {
     return (double)run->held_ns;
 }
 
-static double median_of(const struct digest_job **runs, uint32_t count,
-                        double (*value)(const struct digest_job *), GArray *scratch)
+static double median_of(const struct snapshot_job **runs, uint32_t count,
+                        double (*value)(const struct snapshot_job *), GArray *scratch)
 {
     g_array_set_size(scratch, 0);
     for (uint32_t i = 0; i < count; i++) {
@@ -46,9 +46,9 @@ static double median_of(const struct digest_job **runs, uint32_t count,
  * Causes are sought in one run. In an outlier, such as a cache miss among hits, they would not
  * explain the median. Of two costs that are as common, the lower is the usual one.
  */
-static const struct digest_job *latest_usual(const struct comparison *self,
-                                             const struct digest_job **runs, uint32_t count,
-                                             GArray *scratch)
+static const struct snapshot_job *latest_usual(const struct comparison *self,
+                                               const struct snapshot_job **runs, uint32_t count,
+                                               GArray *scratch)
 {
     g_array_set_size(scratch, 0);
     for (uint32_t i = 0; i < count; i++) {
@@ -63,9 +63,9 @@ static const struct digest_job *latest_usual(const struct comparison *self,
 }
 
 /* Returns a run that stands for all, or NULL if most of the side's recordings lack the job. */
-static const struct digest_job *summarise(const struct comparison *self,
-                                          const struct digest_job **runs, uint32_t count,
-                                          struct job_cost *cost, GArray *scratch)
+static const struct snapshot_job *summarise(const struct comparison *self,
+                                            const struct snapshot_job **runs, uint32_t count,
+                                            struct job_cost *cost, GArray *scratch)
 {
     uint32_t present = 0;
     for (uint32_t i = 0; i < count; i++)
@@ -84,7 +84,7 @@ static double deviation(const struct comparison *self, const struct matching *ma
                         struct columns side, uint32_t row, uint32_t i)
 {
     const struct job_change *job = &self->jobs[row];
-    const struct digest_job *run = matching_row(matching, row)[side.first + i];
+    const struct snapshot_job *run = matching_row(matching, row)[side.first + i];
     if (!run || !job_change_is_matched(job))
         return NAN;
     return log_ratio(work_of(self, run), (side.is_new ? job->new_cost : job->base_cost).work_ns);
@@ -120,9 +120,9 @@ static void add_own_errors(struct comparison *self, const struct matching *match
 
 static void explain(struct comparison *self, struct job_change *job)
 {
-    const struct digest_job *run = job->new ? job->new : job->base;
-    job->name = digest_set_text(self->set, run->name);
-    job->tool = digest_set_text(self->set, run->tool);
+    const struct snapshot_job *run = job->new ? job->new : job->base;
+    job->name = snapshot_set_text(self->set, run->name);
+    job->tool = snapshot_set_text(self->set, run->tool);
     job->is_drivers = run->is_drivers;
     if (job_change_is_matched(job)) {
         job->causes = causes_find(self->finder, job->base, job->new);
@@ -136,16 +136,18 @@ void comparison_pair_jobs(struct comparison *self)
 {
     struct columns base = {0, self->base.count, false};
     struct columns new = {self->base.count, self->new.count, true};
-    g_autofree const struct digest **digests = g_new(const struct digest *, base.count + new.count);
+    g_autofree const struct snapshot **snapshots =
+        g_new(const struct snapshot *, base.count + new.count);
     for (uint32_t i = 0; i < base.count + new.count; i++)
-        digests[i] = i < base.count ? self->base.digests[i] : self->new.digests[i - base.count];
-    g_autoptr(matching) table = matching_build(digests, base.count + new.count);
+        snapshots[i] =
+            i < base.count ? self->base.snapshots[i] : self->new.snapshots[i - base.count];
+    g_autoptr(matching) table = matching_build(snapshots, base.count + new.count);
 
     g_autoptr(GArray) scratch = observations_new();
     self->jobs = g_new0(struct job_change, table->row_count);
     for (uint32_t row = 0; row < table->row_count; row++) {
         struct job_change *job = &self->jobs[row];
-        const struct digest_job **runs = matching_row(table, row);
+        const struct snapshot_job **runs = matching_row(table, row);
         job->base = summarise(self, runs + base.first, base.count, &job->base_cost, scratch);
         job->new = summarise(self, runs + new.first, new.count, &job->new_cost, scratch);
     }

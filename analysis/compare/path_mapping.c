@@ -16,7 +16,7 @@ struct move {
     unsigned votes;
 };
 
-struct relocation {
+struct path_mapping {
     char *root;            /* the reference's working directory; NULL until there is one */
     GHashTable *landmarks; /* the reference's, with owned strings */
     GPtrArray *moves;      /* struct move *, longest origin first */
@@ -30,14 +30,14 @@ static void move_free(void *data)
     g_free(move);
 }
 
-struct relocation *relocation_new(void)
+struct path_mapping *path_mapping_new(void)
 {
-    struct relocation *self = g_new0(struct relocation, 1);
+    struct path_mapping *self = g_new0(struct path_mapping, 1);
     self->moves = g_ptr_array_new_with_free_func(move_free);
     return self;
 }
 
-void relocation_free(struct relocation *self)
+void path_mapping_free(struct path_mapping *self)
 {
     g_free(self->root);
     g_clear_pointer(&self->landmarks, g_hash_table_unref);
@@ -103,7 +103,7 @@ static int by_length(const void *a, const void *b)
            (int)strlen((*(struct move *const *)a)->from);
 }
 
-static GPtrArray *propose_moves(const struct relocation *self, GHashTable *landmarks)
+static GPtrArray *propose_moves(const struct path_mapping *self, GHashTable *landmarks)
 {
     GPtrArray *moves = g_ptr_array_new_with_free_func(move_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -130,7 +130,8 @@ static GPtrArray *propose_moves(const struct relocation *self, GHashTable *landm
     return moves;
 }
 
-static bool holds_unmoved(const struct relocation *self, GHashTable *landmarks, const char *folder)
+static bool holds_unmoved(const struct path_mapping *self, GHashTable *landmarks,
+                          const char *folder)
 {
     GHashTableIter iter;
     char *name, *path;
@@ -144,7 +145,7 @@ static bool holds_unmoved(const struct relocation *self, GHashTable *landmarks, 
 }
 
 /* Tells a folder that moved from a file that went to a neighbouring folder. */
-static bool is_whole_folder(const struct relocation *self, GHashTable *landmarks,
+static bool is_whole_folder(const struct path_mapping *self, GHashTable *landmarks,
                             const struct move *move)
 {
     unsigned voters = 0;
@@ -158,7 +159,7 @@ static bool is_whole_folder(const struct relocation *self, GHashTable *landmarks
     return move->votes * 3 >= voters && !holds_unmoved(self, landmarks, move->from);
 }
 
-static bool is_moved(const struct relocation *self, const char *path)
+static bool is_moved(const struct path_mapping *self, const char *path)
 {
     for (guint i = 0; i < self->moves->len; i++) {
         if (is_under(path, ((struct move *)self->moves->pdata[i])->from))
@@ -167,14 +168,14 @@ static bool is_moved(const struct relocation *self, const char *path)
     return false;
 }
 
-static void add_move(struct relocation *self, const char *from, const char *to)
+static void add_move(struct path_mapping *self, const char *from, const char *to)
 {
     struct move *move = g_new0(struct move, 1);
     *move = (struct move){g_strdup(from), g_strdup(to)};
     g_ptr_array_add(self->moves, move);
 }
 
-void relocation_learn(struct relocation *self, const struct jobs *jobs)
+void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
 {
     const char *cwd = jobs->recording->start.cwd ? jobs->recording->start.cwd : "";
     g_autoptr(GHashTable) landmarks = find_landmarks(jobs);
@@ -209,7 +210,7 @@ static bool starts_with_folder(const char *text, const char *folder)
 }
 
 /* Rewrites the path that starts at @at in @text. */
-static void respell_path(const struct relocation *self, GString *text, size_t at)
+static void respell_path(const struct path_mapping *self, GString *text, size_t at)
 {
     static const char *const temporary_folders[] = {"/tmp/", "/var/tmp/", "/dev/shm/"};
 
@@ -257,7 +258,7 @@ static void mask_hashes(GString *text)
 }
 
 /* A path within an argument ends at a separator, unless that is part of a known folder's name. */
-static size_t path_length(const struct relocation *self, const char *text)
+static size_t path_length(const struct path_mapping *self, const char *text)
 {
     size_t known = starts_with_folder(text, self->root) ? strlen(self->root) : 0;
     for (guint i = 0; i < self->moves->len; i++) {
@@ -268,7 +269,7 @@ static size_t path_length(const struct relocation *self, const char *text)
     return known + strcspn(text + known, "=:,; ");
 }
 
-void relocation_apply(const struct relocation *self, const char *text, GString *out)
+void path_mapping_apply(const struct path_mapping *self, const char *text, GString *out)
 {
     g_string_truncate(out, 0);
     /* One path at a time, so that each edit moves only that path's bytes. */
@@ -290,7 +291,7 @@ static int character_class(char c)
     return g_ascii_isdigit(c) ? 0 : 1 + g_ascii_isupper(c);
 }
 
-char *relocation_mask_random(const char *text)
+char *path_mapping_mask_random(const char *text)
 {
     GString *out = g_string_new(NULL);
     while (*text) {

@@ -7,20 +7,20 @@
 
 #include "analysis/jobs/jobs.h"
 
-typedef struct relocation relocation;
+typedef struct path_mapping path_mapping;
 
-struct relocation *relocation_new(void);
-void relocation_free(struct relocation *relocation);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(relocation, relocation_free)
+struct path_mapping *path_mapping_new(void);
+void path_mapping_free(struct path_mapping *path_mapping);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(path_mapping, path_mapping_free)
 
 /** Prepares for the recording of @jobs, in place of the one before. Keeps no pointer into it. */
-void relocation_learn(struct relocation *relocation, const struct jobs *jobs);
+void path_mapping_learn(struct path_mapping *path_mapping, const struct jobs *jobs);
 
 /**
  * Sets @out to @text, a path or an argument that holds some, in the common spelling: relative to
  * the reference's working directory, with "*" for temporary names and long hashes.
  */
-void relocation_apply(const struct relocation *relocation, const char *text, GString *out);
+void path_mapping_apply(const struct path_mapping *path_mapping, const char *text, GString *out);
 
 /** Returns a copy of @text with "*" for each word that looks random, as "x7Qp2b" does. */
-char *relocation_mask_random(const char *text);
+char *path_mapping_mask_random(const char *text);

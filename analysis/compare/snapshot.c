@@ -10,11 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct digest_set {
+struct snapshot_set {
     struct string_table *strings;
     GHashTable *lists; /* struct id_list *, each once */
-    struct relocation *relocation;
-    GPtrArray *digests;
+    struct path_mapping *path_mapping;
+    GPtrArray *snapshots;
 };
 
 /* What is known of one of the recording's paths. */
@@ -33,9 +33,9 @@ struct word {
     char text[];
 };
 
-/* The state of one digest_set_add(). */
+/* The state of one snapshot_set_add(). */
 struct digester {
-    struct digest_set *set;
+    struct snapshot_set *set;
     const struct recording *recording;
     struct path_note *paths;
     GHashTable *words; /* text -> struct word */
@@ -62,47 +62,47 @@ static gboolean list_equal(const void *a, const void *b)
     return x->count == y->count && memcmp(x->ids, y->ids, x->count * sizeof *x->ids) == 0;
 }
 
-static void digest_free(void *data)
+static void snapshot_free(void *data)
 {
-    struct digest *digest = data;
-    for (uint32_t i = 0; i < digest->job_count; i++)
-        g_free(digest->jobs[i].programs);
-    g_free(digest->jobs);
-    g_free(digest->file);
-    g_free(digest->command);
-    g_free(digest->backend);
-    g_free(digest->cpu_model);
-    g_strfreev(digest->labels);
+    struct snapshot *snapshot = data;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        g_free(snapshot->jobs[i].programs);
+    g_free(snapshot->jobs);
+    g_free(snapshot->file);
+    g_free(snapshot->command);
+    g_free(snapshot->backend);
+    g_free(snapshot->cpu_model);
+    g_strfreev(snapshot->labels);
     for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
-        g_free(digest->blind_spots[aspect]);
-    g_free(digest);
+        g_free(snapshot->blind_spots[aspect]);
+    g_free(snapshot);
 }
 
-struct digest_set *digest_set_new(void)
+struct snapshot_set *snapshot_set_new(void)
 {
-    struct digest_set *set = g_new0(struct digest_set, 1);
+    struct snapshot_set *set = g_new0(struct snapshot_set, 1);
     set->strings = string_table_new();
     set->lists = g_hash_table_new_full(list_hash, list_equal, g_free, NULL);
-    set->relocation = relocation_new();
-    set->digests = g_ptr_array_new_with_free_func(digest_free);
+    set->path_mapping = path_mapping_new();
+    set->snapshots = g_ptr_array_new_with_free_func(snapshot_free);
     return set;
 }
 
-void digest_set_free(struct digest_set *set)
+void snapshot_set_free(struct snapshot_set *set)
 {
     string_table_free(set->strings);
     g_hash_table_unref(set->lists);
-    relocation_free(set->relocation);
-    g_ptr_array_unref(set->digests);
+    path_mapping_free(set->path_mapping);
+    g_ptr_array_unref(set->snapshots);
     g_free(set);
 }
 
-const char *digest_set_text(const struct digest_set *set, uint32_t id)
+const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id)
 {
     return id ? string_table_get(set->strings, id) : "";
 }
 
-uint32_t digest_set_text_end(const struct digest_set *set)
+uint32_t snapshot_set_text_end(const struct snapshot_set *set)
 {
     return string_table_end(set->strings);
 }
@@ -146,7 +146,7 @@ static const struct id_list *list_finish(struct digester *self)
 
 static uint32_t intern_respelled(struct digester *self, const char *text)
 {
-    relocation_apply(self->set->relocation, text, self->spelling);
+    path_mapping_apply(self->set->path_mapping, text, self->spelling);
     return string_table_intern(self->set->strings, self->spelling->str);
 }
 
@@ -238,7 +238,8 @@ static const struct process *member(const struct digester *self, const struct jo
     return &self->recording->processes[g_array_index(job->processes, uint32_t, i)];
 }
 
-static void digest_arguments(struct digester *self, const struct job *job, struct digest_job *out)
+static void snapshot_arguments(struct digester *self, const struct job *job,
+                               struct snapshot_job *out)
 {
     if (job->main)
         add_arguments(self, &self->recording->processes[job->main], false);
@@ -291,7 +292,7 @@ static void add_writes(struct digester *self, const struct process *process)
     }
 }
 
-static void digest_files(struct digester *self, const struct job *job, struct digest_job *out)
+static void snapshot_files(struct digester *self, const struct job *job, struct snapshot_job *out)
 {
     for (guint i = 0; i < job->processes->len; i++)
         note_writes(self, member(self, job, i), job->id);
@@ -344,7 +345,8 @@ static int heaviest_first(const void *a, const void *b)
     return COMPARE(y->cpu_ns, x->cpu_ns);
 }
 
-static void digest_programs(struct digester *self, const struct job *job, struct digest_job *out)
+static void snapshot_programs(struct digester *self, const struct job *job,
+                              struct snapshot_job *out)
 {
     GArray *uses = g_array_new(FALSE, FALSE, sizeof(struct program_use));
     g_hash_table_remove_all(self->program_index);
@@ -357,7 +359,7 @@ static void digest_programs(struct digester *self, const struct job *job, struct
         out->read_bytes += process->usage.read_bytes;
         out->write_bytes += process->usage.write_bytes;
 
-        const char *name = path_base(digest_set_text(self->set, use->path));
+        const char *name = path_base(snapshot_set_text(self->set, use->path));
         if (g_str_has_suffix(name, "cache"))
             out->cache = string_table_intern(self->set->strings, name);
         out->ran_compiler |= compiles(process, name);
@@ -374,16 +376,16 @@ static uint64_t outputs_hash(const struct digester *self, const struct id_list *
 {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < outputs->count; i++) {
-        if (!g_str_has_suffix(digest_set_text(self->set, outputs->ids[i]), ".d"))
+        if (!g_str_has_suffix(snapshot_set_text(self->set, outputs->ids[i]), ".d"))
             hash += hash_mix(1, outputs->ids[i]);
     }
     return hash;
 }
 
-static void digest_keys(struct digester *self, const struct job *job, struct digest_job *out)
+static void snapshot_keys(struct digester *self, const struct job *job, struct snapshot_job *out)
 {
     uint32_t name = intern_respelled(self, job->name);
-    g_autofree char *shape = relocation_mask_random(self->spelling->str);
+    g_autofree char *shape = path_mapping_mask_random(self->spelling->str);
     uint32_t source = note_path(self, job->source)->id;
     uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
     uint64_t outputs = outputs_hash(self, out->outputs);
@@ -405,9 +407,9 @@ static void digest_keys(struct digester *self, const struct job *job, struct dig
     keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? hash_mix(1, out->tool) : 0;
 }
 
-static void digest_job(struct digester *self, const struct job *job, struct digest_job *out)
+static void snapshot_job(struct digester *self, const struct job *job, struct snapshot_job *out)
 {
-    *out = (struct digest_job){
+    *out = (struct snapshot_job){
         .name = string_table_intern(self->set->strings, job->name),
         .tool = string_table_intern(self->set->strings, job->tool ? job->tool : ""),
         .is_compile = job->kind == JOB_COMPILE,
@@ -416,15 +418,16 @@ static void digest_job(struct digester *self, const struct job *job, struct dige
         .cpu_ns = job->cpu_ns,
         .max_rss_bytes = job->max_rss_bytes,
     };
-    digest_arguments(self, job, out);
-    digest_files(self, job, out);
-    digest_programs(self, job, out);
-    digest_keys(self, job, out);
+    snapshot_arguments(self, job, out);
+    snapshot_files(self, job, out);
+    snapshot_programs(self, job, out);
+    snapshot_keys(self, job, out);
 }
 
-static void digest_drivers(struct digester *self, const struct jobs *jobs, struct digest *digest)
+static void snapshot_drivers(struct digester *self, const struct jobs *jobs,
+                             struct snapshot *snapshot)
 {
-    struct digest_job *out = &digest->jobs[jobs->count];
+    struct snapshot_job *out = &snapshot->jobs[jobs->count];
     out->name = string_table_intern(self->set->strings, "the build tool itself");
     out->keys[MATCH_EVERYTHING] = 1;
     out->is_drivers = true;
@@ -434,18 +437,18 @@ static void digest_drivers(struct digester *self, const struct jobs *jobs, struc
         if (!jobs->job_of[id])
             add_reads(self, &self->recording->processes[id], UINT32_MAX);
     }
-    digest->driver_inputs = list_finish(self);
+    snapshot->driver_inputs = list_finish(self);
     for (uint32_t id = 1; id <= self->recording->process_count; id++) {
         if (!jobs->job_of[id])
             add_writes(self, &self->recording->processes[id]);
     }
-    digest->driver_outputs = list_finish(self);
-    digest->cpu_ns += recording_cpu_ns(self->recording);
+    snapshot->driver_outputs = list_finish(self);
+    snapshot->cpu_ns += recording_cpu_ns(self->recording);
 }
 
 struct edge {
     int64_t ts_ns;
-    struct digest_job *job;
+    struct snapshot_job *job;
     int step; /* +1 as the job starts, -1 as it ends */
 };
 
@@ -456,40 +459,40 @@ static int by_time(const void *a, const void *b)
 }
 
 /* Runs a clock that slows down while there are more jobs than CPUs, and times each job by it. */
-static void measure_held_time(struct digest *digest)
+static void measure_held_time(struct snapshot *snapshot)
 {
-    size_t count = 2 * (size_t)digest->job_count;
+    size_t count = 2 * (size_t)snapshot->job_count;
     g_autofree struct edge *edges = g_new(struct edge, count);
-    for (size_t i = 0; i < digest->job_count; i++) {
-        edges[2 * i] = (struct edge){digest->jobs[i].start_ns, &digest->jobs[i], 1};
-        edges[2 * i + 1] = (struct edge){digest->jobs[i].end_ns, &digest->jobs[i], -1};
+    for (size_t i = 0; i < snapshot->job_count; i++) {
+        edges[2 * i] = (struct edge){snapshot->jobs[i].start_ns, &snapshot->jobs[i], 1};
+        edges[2 * i + 1] = (struct edge){snapshot->jobs[i].end_ns, &snapshot->jobs[i], -1};
     }
     qsort(edges, count, sizeof *edges, by_time);
     double clock_ns = 0;
     int running = 0;
     for (size_t i = 0; i < count; i++) {
-        double pace = digest->cpus > 0 && running > digest->cpus ? digest->cpus / running : 1;
+        double pace = snapshot->cpus > 0 && running > snapshot->cpus ? snapshot->cpus / running : 1;
         clock_ns += i ? pace * (double)(edges[i].ts_ns - edges[i - 1].ts_ns) : 0;
         edges[i].job->held_ns -= edges[i].step * (int64_t)clock_ns;
         running += edges[i].step;
     }
 }
 
-static void measure_memory(struct digest *digest, const struct jobs *jobs)
+static void measure_memory(struct snapshot *snapshot, const struct jobs *jobs)
 {
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
-        digest->largest_rss_bytes =
-            MAX(digest->largest_rss_bytes, jobs->recording->processes[id].usage.max_rss_bytes);
+        snapshot->largest_rss_bytes =
+            MAX(snapshot->largest_rss_bytes, jobs->recording->processes[id].usage.max_rss_bytes);
     struct memory_peak peak = memory_peak_find(jobs);
     g_array_unref(peak.jobs);
-    digest->peak_rss_bytes = MAX(peak.bytes, digest->largest_rss_bytes);
+    snapshot->peak_rss_bytes = MAX(peak.bytes, snapshot->largest_rss_bytes);
 }
 
-static struct digest *describe_build(const struct recording *recording, const char *file)
+static struct snapshot *describe_build(const struct recording *recording, const char *file)
 {
     const struct build_start *start = &recording->start;
-    struct digest *digest = g_new(struct digest, 1);
-    *digest = (struct digest){
+    struct snapshot *snapshot = g_new(struct snapshot, 1);
+    *snapshot = (struct snapshot){
         .file = g_strdup(file),
         .command = g_strjoinv(" ", start->argv),
         .backend = g_strdup(start->backend),
@@ -505,11 +508,12 @@ static struct digest *describe_build(const struct recording *recording, const ch
         .wall_ns = recording->wall_ns,
     };
     for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
-        digest->blind_spots[aspect] = blind_spot(recording, aspect);
-    return digest;
+        snapshot->blind_spots[aspect] = blind_spot(recording, aspect);
+    return snapshot;
 }
 
-static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct digest *digest)
+static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
+                          struct snapshot *snapshot)
 {
     g_autofree struct path_note *paths =
         g_new0(struct path_note, string_table_end(jobs->recording->paths));
@@ -530,31 +534,31 @@ static void digest_jobs(struct digest_set *set, const struct jobs *jobs, struct 
         .program_index = program_index,
     };
     list_start(&digester);
-    digest->job_count = jobs->count + 1;
-    digest->jobs = g_new0(struct digest_job, digest->job_count);
+    snapshot->job_count = jobs->count + 1;
+    snapshot->jobs = g_new0(struct snapshot_job, snapshot->job_count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
-        digest_job(&digester, &jobs->jobs[id], &digest->jobs[id - 1]);
-        digest->jobs_ns += jobs->jobs[id].end_ns - jobs->jobs[id].start_ns;
-        if (!digest->has_cpu)
-            digest->wall_ns = MAX(digest->wall_ns, jobs->jobs[id].end_ns);
+        snapshot_job(&digester, &jobs->jobs[id], &snapshot->jobs[id - 1]);
+        snapshot->jobs_ns += jobs->jobs[id].end_ns - jobs->jobs[id].start_ns;
+        if (!snapshot->has_cpu)
+            snapshot->wall_ns = MAX(snapshot->wall_ns, jobs->jobs[id].end_ns);
     }
-    digest_drivers(&digester, jobs, digest);
+    snapshot_drivers(&digester, jobs, snapshot);
     g_free(digester.list);
 }
 
-const struct digest *digest_set_add(struct digest_set *set, const struct graph *order,
-                                    const char *file)
+const struct snapshot *snapshot_set_add(struct snapshot_set *set, const struct graph *order,
+                                        const char *file)
 {
     const struct jobs *found = order->jobs;
-    relocation_learn(set->relocation, found);
-    struct digest *digest = describe_build(found->recording, file);
-    digest_jobs(set, found, digest);
-    measure_held_time(digest);
-    measure_memory(digest, found);
+    path_mapping_learn(set->path_mapping, found);
+    struct snapshot *snapshot = describe_build(found->recording, file);
+    snapshot_jobs(set, found, snapshot);
+    measure_held_time(snapshot);
+    measure_memory(snapshot, found);
 
-    digest->critical_path_ns = order->critical_path_ns;
+    snapshot->critical_path_ns = order->critical_path_ns;
     for (guint i = 0; i < order->critical_path->len; i++)
-        digest->jobs[g_array_index(order->critical_path, uint32_t, i) - 1].is_critical = true;
-    g_ptr_array_add(set->digests, digest);
-    return digest;
+        snapshot->jobs[g_array_index(order->critical_path, uint32_t, i) - 1].is_critical = true;
+    g_ptr_array_add(set->snapshots, snapshot);
+    return snapshot;
 }

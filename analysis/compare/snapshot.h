@@ -1,5 +1,5 @@
 /*
- * What a comparison needs of a recording, small enough to keep hundreds. The digests of one set
+ * What a comparison needs of a recording, small enough to keep hundreds. The snapshots of one set
  * share their strings and lists, so equal ones have equal ids and addresses.
  */
 #pragma once
@@ -36,7 +36,7 @@ struct program_use {
     uint64_t io_bytes;
 };
 
-struct digest_job {
+struct snapshot_job {
     uint64_t keys[MATCH_KEY_COUNT]; /* hashes; 0 where a way does not apply */
     uint32_t name, tool;            /* string ids */
     uint32_t main_program;          /* the path of the program that stands for it */
@@ -54,7 +54,7 @@ struct digest_job {
     uint32_t program_count;
 };
 
-struct digest {
+struct snapshot {
     char *file;
     char *command, *backend, *cpu_model;
     char **labels;
@@ -70,37 +70,37 @@ struct digest {
     int64_t jobs_ns; /* the lengths of all jobs, summed */
     uint64_t peak_rss_bytes, largest_rss_bytes;
     /* In order of start. The last stands for all drivers together and has only a name and CPU. */
-    struct digest_job *jobs;
+    struct snapshot_job *jobs;
     uint32_t job_count; /* with that last one */
 };
 
-typedef struct digest_set digest_set;
+typedef struct snapshot_set snapshot_set;
 
-struct digest_set *digest_set_new(void);
-void digest_set_free(struct digest_set *set);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(digest_set, digest_set_free)
+struct snapshot_set *snapshot_set_new(void);
+void snapshot_set_free(struct snapshot_set *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(snapshot_set, snapshot_set_free)
 
 /**
- * Returns the digest of a recording's @graph, which the set owns; they may then be freed. Paths are
- * spelled as in the first recording that was added.
+ * Returns the snapshot of a recording's @graph, which the set owns; they may then be freed. Paths
+ * are spelled as in the first recording that was added.
  */
-const struct digest *digest_set_add(struct digest_set *set, const struct graph *graph,
-                                    const char *file);
+const struct snapshot *snapshot_set_add(struct snapshot_set *set, const struct graph *graph,
+                                        const char *file);
 
 /** Returns the text of string @id, or "" for 0. */
-const char *digest_set_text(const struct digest_set *set, uint32_t id);
+const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id);
 
 /** Returns the length of an array indexed by string id. */
-uint32_t digest_set_text_end(const struct digest_set *set);
+uint32_t snapshot_set_text_end(const struct snapshot_set *set);
 
 /** Whether the command ran to its end and succeeded. */
-static inline bool digest_succeeded(const struct digest *digest)
+static inline bool snapshot_succeeded(const struct snapshot *snapshot)
 {
-    return digest->complete && digest->exit_code == 0;
+    return snapshot->complete && snapshot->exit_code == 0;
 }
 
 /** Returns how many jobs ran at once, on average. */
-static inline double digest_parallelism(const struct digest *digest)
+static inline double snapshot_parallelism(const struct snapshot *snapshot)
 {
-    return (double)digest->jobs_ns / (double)MAX(digest->wall_ns, 1);
+    return (double)snapshot->jobs_ns / (double)MAX(snapshot->wall_ns, 1);
 }

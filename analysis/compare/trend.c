@@ -8,14 +8,14 @@ enum {
 
 #define SMALLEST_STEP 0.03
 
-static double cost_of(const struct trend *self, const struct digest *digest)
+static double cost_of(const struct trend *self, const struct snapshot *snapshot)
 {
-    return (double)(self->has_cpu ? digest->cpu_ns : digest->wall_ns);
+    return (double)(self->has_cpu ? snapshot->cpu_ns : snapshot->wall_ns);
 }
 
-static struct side one(const struct digest *const *digest)
+static struct side one(const struct snapshot *const *snapshot)
 {
-    return (struct side){digest, 1};
+    return (struct side){snapshot, 1};
 }
 
 const struct interval *trend_change(const struct comparison *step)
@@ -24,24 +24,24 @@ const struct interval *trend_change(const struct comparison *step)
 }
 
 /* Each recording is measured against one anchor, so that errors do not add up along the way. */
-static void place_point(struct trend *self, const struct digest_set *set, struct trend_point *point,
-                        const struct digest *anchor)
+static void place_point(struct trend *self, const struct snapshot_set *set,
+                        struct trend_point *point, const struct snapshot *anchor)
 {
-    g_autoptr(comparison) against = comparison_new(set, one(&anchor), one(&point->digest));
-    point->measured_ns = cost_of(self, point->digest);
+    g_autoptr(comparison) against = comparison_new(set, one(&anchor), one(&point->snapshot));
+    point->measured_ns = cost_of(self, point->snapshot);
     point->comparable = against->comparable;
     point->steady_ns = cost_of(self, anchor) * (1 + trend_change(against)->estimate);
 }
 
 /* The latest base recording that is like the new one; failing that, the latest. */
-static const struct digest *choose_anchor(const struct digest_set *set, struct side base,
-                                          struct side new)
+static const struct snapshot *choose_anchor(const struct snapshot_set *set, struct side base,
+                                            struct side new)
 {
     for (uint32_t i = base.count; i-- > 0;) {
         g_autoptr(comparison) against =
-            comparison_new(set, one(&base.digests[i]), one(&new.digests[new.count - 1]));
+            comparison_new(set, one(&base.snapshots[i]), one(&new.snapshots[new.count - 1]));
         if (against->comparable)
-            return base.digests[i];
+            return base.snapshots[i];
     }
     return side_latest(base);
 }
@@ -79,10 +79,10 @@ static bool is_in_project(const struct comparison *step)
 }
 
 /* A jump is a step if a comparison of the recordings around it bears it out. */
-static void find_steps(struct trend *self, const struct digest_set *set,
+static void find_steps(struct trend *self, const struct snapshot_set *set,
                        struct trend_point *const *points)
 {
-    const struct digest *const *digests = (const struct digest *const *)self->usable->pdata;
+    const struct snapshot *const *snapshots = (const struct snapshot *const *)self->usable->pdata;
     uint32_t count = self->usable->len, since = 0, before = 0;
     for (uint32_t at = 1; at < count; at++) {
         double jump = jump_at(points, at);
@@ -91,8 +91,9 @@ static void find_steps(struct trend *self, const struct digest_set *set,
         uint32_t first = at - MIN(at - since, WINDOW), end = at + 1;
         while (end < MIN(count, at + WINDOW) && fabs(jump_at(points, end)) < fabs(jump) / 2)
             end++;
-        g_autoptr(comparison) step = comparison_new(set, (struct side){digests + first, at - first},
-                                                    (struct side){digests + at, end - at});
+        g_autoptr(comparison) step =
+            comparison_new(set, (struct side){snapshots + first, at - first},
+                           (struct side){snapshots + at, end - at});
         const struct interval *change = trend_change(step);
         bool is_sure = jump > 0 ? change->low > 0 : change->high < 0;
         if (step->comparable && is_sure && fabs(change->estimate) >= SMALLEST_STEP) {
@@ -102,18 +103,18 @@ static void find_steps(struct trend *self, const struct digest_set *set,
             since = at;
         }
     }
-    self->baseline = (struct side){digests + since, count - since};
+    self->baseline = (struct side){snapshots + since, count - since};
     if (since == 0 || since < count - 1)
         return;
     /* One recording after a step may be an outlier. Against only one other, the faster is safe. */
     bool is_rise = jump_at(points, since) > 0;
     if (is_rise ? !is_in_project(points[since]->step) : since - before > 1) {
-        self->baseline = (struct side){digests + before, since - before};
-        self->doubted = digests[since];
+        self->baseline = (struct side){snapshots + before, since - before};
+        self->doubted = snapshots[since];
     }
 }
 
-struct trend *trend_new(const struct digest_set *set, struct side base, struct side new)
+struct trend *trend_new(const struct snapshot_set *set, struct side base, struct side new)
 {
     struct trend *self = g_new0(struct trend, 1);
     self->count = base.count + new.count;
@@ -124,17 +125,17 @@ struct trend *trend_new(const struct digest_set *set, struct side base, struct s
     for (uint32_t i = 0; i < self->count; i++) {
         struct trend_point *point = &self->points[i];
         point->is_new = i >= base.count;
-        point->digest = point->is_new ? new.digests[i - base.count] : base.digests[i];
-        self->has_cpu &= point->digest->has_cpu;
+        point->snapshot = point->is_new ? new.snapshots[i - base.count] : base.snapshots[i];
+        self->has_cpu &= point->snapshot->has_cpu;
     }
 
-    const struct digest *anchor = choose_anchor(set, base, new);
+    const struct snapshot *anchor = choose_anchor(set, base, new);
     g_autoptr(GPtrArray) usable_points = g_ptr_array_new();
     for (struct trend_point *point = self->points; point < self->points + self->count; point++) {
         place_point(self, set, point, anchor);
-        if (point->digest == anchor || (point->comparable && !point->is_new)) {
+        if (point->snapshot == anchor || (point->comparable && !point->is_new)) {
             g_ptr_array_add(usable_points, point);
-            g_ptr_array_add(self->usable, (void *)point->digest);
+            g_ptr_array_add(self->usable, (void *)point->snapshot);
         }
     }
     find_steps(self, set, (struct trend_point *const *)usable_points->pdata);
@@ -142,11 +143,11 @@ struct trend *trend_new(const struct digest_set *set, struct side base, struct s
     if (self->usable->len == 1 && base.count > 2) {
         g_ptr_array_set_size(self->usable, 0);
         for (uint32_t i = 0; i < base.count; i++) {
-            if (base.digests[i] != anchor)
-                g_ptr_array_add(self->usable, (void *)base.digests[i]);
+            if (base.snapshots[i] != anchor)
+                g_ptr_array_add(self->usable, (void *)base.snapshots[i]);
         }
         self->baseline =
-            (struct side){(const struct digest *const *)self->usable->pdata, self->usable->len};
+            (struct side){(const struct snapshot *const *)self->usable->pdata, self->usable->len};
         self->doubted = anchor;
     }
     return self;

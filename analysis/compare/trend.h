@@ -4,7 +4,7 @@
 #include "analysis/compare/comparison.h"
 
 struct trend_point {
-    const struct digest *digest;
+    const struct snapshot *snapshot;
     bool is_new;
     bool comparable;    /* with the others; if not, it has no steady value and is in no step */
     double measured_ns; /* CPU time, or wall time where there is no other */
@@ -19,13 +19,13 @@ typedef struct trend {
     bool has_cpu;
     struct side baseline; /* the comparable base recordings since the last lasting step */
     /* A recording that would have been the whole baseline but may be an outlier; or NULL. */
-    const struct digest *doubted;
-    GPtrArray *usable; /* const struct digest *: those that the baseline is taken from */
+    const struct snapshot *doubted;
+    GPtrArray *usable; /* const struct snapshot *: those that the baseline is taken from */
     GPtrArray *steps;  /* struct comparison * */
 } trend;
 
 /** @set and both sides must outlive the result. */
-struct trend *trend_new(const struct digest_set *set, struct side base, struct side new);
+struct trend *trend_new(const struct snapshot_set *set, struct side base, struct side new);
 void trend_free(struct trend *trend);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trend, trend_free)
 

@@ -27,7 +27,7 @@ struct logged_change {
 
 struct replay {
     const struct jobs *jobs;
-    struct file_names *names;
+    struct name_tree *names;
     struct file_version *next_version;
     bool knows_open_flags;
     struct file_change current; /* who is changing things, and when */
@@ -76,14 +76,14 @@ static void replay_write(struct replay *replay, const struct process *process,
     version->end_ns = is_redirection ? jobs->jobs[version->job].end_ns : process->end_ns;
     version->flags = access->flags;
     if (replay->knows_open_flags && !(access->flags & FILE_TRUNCATED))
-        version->base = file_names_get(replay->names, access->path);
-    file_names_write(replay->names, access->path, version);
+        version->base = name_tree_get(replay->names, access->path);
+    name_tree_write(replay->names, access->path, version);
 }
 
 static void replay_mutation(struct replay *replay, const struct mutation *mutation)
 {
     const struct file_access *access = mutation->access;
-    struct file_names *names = replay->names;
+    struct name_tree *names = replay->names;
     if (!has_history(replay->jobs->recording, access))
         return;
     replay->current = (struct file_change){
@@ -97,26 +97,25 @@ static void replay_mutation(struct replay *replay, const struct mutation *mutati
         replay_write(replay, mutation->process, access);
         break;
     case FILE_RENAME:
-        if (!file_names_move(names, access->path, access->to) &&
-            !(access->flags & FILE_DIRECTORY)) {
-            file_names_replace(names, access->path, NULL);
-            file_names_replace(names, access->to, new_version(replay, access->to));
+        if (!name_tree_move(names, access->path, access->to) && !(access->flags & FILE_DIRECTORY)) {
+            name_tree_replace(names, access->path, NULL);
+            name_tree_replace(names, access->to, new_version(replay, access->to));
         }
         break;
     case FILE_LINK:
-        if (file_names_get(names, access->path))
-            file_names_link(names, access->path, access->to);
+        if (name_tree_get(names, access->path))
+            name_tree_link(names, access->path, access->to);
         else
-            file_names_replace(names, access->to, new_version(replay, access->to));
+            name_tree_replace(names, access->to, new_version(replay, access->to));
         break;
     case FILE_SYMLINK: {
         struct file_version *link = new_version(replay, access->to);
         link->target = access->path;
-        file_names_replace(names, access->to, link);
+        name_tree_replace(names, access->to, link);
         break;
     }
     default:
-        file_names_replace(names, access->path, NULL);
+        name_tree_replace(names, access->path, NULL);
     }
 }
 
@@ -156,7 +155,7 @@ struct file_history *file_history_build(const struct jobs *jobs)
         .knows_open_flags = g_strcmp0(recording->start.backend, "fanotify") != 0,
         .log = log,
     };
-    g_autoptr(file_names) names = file_names_new(recording->paths, log_change, &replay);
+    g_autoptr(name_tree) names = name_tree_new(recording->paths, log_change, &replay);
     replay.names = names;
     for (guint i = 0; i < mutations->len; i++)
         replay_mutation(&replay, &g_array_index(mutations, struct mutation, i));

@@ -13,7 +13,7 @@ struct name {
     bool listed;                       /* is in its directory's list */
 };
 
-struct file_names {
+struct name_tree {
     const struct string_table *paths;
     /* Names that the recording never mentions, such as a file's after its directory was renamed.
      * Their ids continue after those of paths. */
@@ -21,15 +21,15 @@ struct file_names {
     uint32_t path_end;
     GArray *names; /* struct name, by id */
     size_t moved;
-    file_names_listener *listener;
+    name_tree_listener *listener;
     void *data;
 };
 
-struct file_names *file_names_new(const struct string_table *paths, file_names_listener *listener,
-                                  void *data)
+struct name_tree *name_tree_new(const struct string_table *paths, name_tree_listener *listener,
+                                void *data)
 {
-    struct file_names *names = g_new(struct file_names, 1);
-    *names = (struct file_names){
+    struct name_tree *names = g_new(struct name_tree, 1);
+    *names = (struct name_tree){
         .paths = paths,
         .unmentioned = string_table_new(),
         .path_end = string_table_end(paths),
@@ -41,7 +41,7 @@ struct file_names *file_names_new(const struct string_table *paths, file_names_l
     return names;
 }
 
-void file_names_free(struct file_names *names)
+void name_tree_free(struct name_tree *names)
 {
     string_table_free(names->unmentioned);
     g_array_unref(names->names);
@@ -49,19 +49,19 @@ void file_names_free(struct file_names *names)
 }
 
 /* The pointer lasts until the next id_of(). */
-static struct name *at(const struct file_names *names, uint32_t id)
+static struct name *at(const struct name_tree *names, uint32_t id)
 {
     return &g_array_index(names->names, struct name, id);
 }
 
-static const char *text_of(const struct file_names *names, uint32_t id)
+static const char *text_of(const struct name_tree *names, uint32_t id)
 {
     if (id < names->path_end)
         return string_table_get(names->paths, id);
     return string_table_get(names->unmentioned, id - names->path_end + 1);
 }
 
-static uint32_t id_of(struct file_names *names, const char *text)
+static uint32_t id_of(struct name_tree *names, const char *text)
 {
     uint32_t id = string_table_find(names->paths, text);
     if (id)
@@ -72,7 +72,7 @@ static uint32_t id_of(struct file_names *names, const char *text)
     return id;
 }
 
-static void list_in_directories(struct file_names *names, uint32_t id)
+static void list_in_directories(struct name_tree *names, uint32_t id)
 {
     if (at(names, id)->listed)
         return;
@@ -87,7 +87,7 @@ static void list_in_directories(struct file_names *names, uint32_t id)
     }
 }
 
-static void bind(struct file_names *names, uint32_t id, struct file_version *version)
+static void bind(struct name_tree *names, uint32_t id, struct file_version *version)
 {
     at(names, id)->version = version;
     if (version)
@@ -96,12 +96,12 @@ static void bind(struct file_names *names, uint32_t id, struct file_version *ver
         names->listener(names->data, id, version);
 }
 
-struct file_version *file_names_get(const struct file_names *names, uint32_t path)
+struct file_version *name_tree_get(const struct name_tree *names, uint32_t path)
 {
     return at(names, path)->version;
 }
 
-void file_names_write(struct file_names *names, uint32_t path, struct file_version *version)
+void name_tree_write(struct name_tree *names, uint32_t path, struct file_version *version)
 {
     bind(names, path, version);
     uint32_t link = at(names, path)->next_link;
@@ -111,7 +111,7 @@ void file_names_write(struct file_names *names, uint32_t path, struct file_versi
     }
 }
 
-void file_names_replace(struct file_names *names, uint32_t path, struct file_version *version)
+void name_tree_replace(struct name_tree *names, uint32_t path, struct file_version *version)
 {
     struct name *name = at(names, path);
     if (name->next_link) {
@@ -122,11 +122,11 @@ void file_names_replace(struct file_names *names, uint32_t path, struct file_ver
     bind(names, path, version);
 }
 
-void file_names_link(struct file_names *names, uint32_t path, uint32_t to)
+void name_tree_link(struct name_tree *names, uint32_t path, uint32_t to)
 {
     if (path == to)
         return;
-    file_names_replace(names, to, at(names, path)->version);
+    name_tree_replace(names, to, at(names, path)->version);
     uint32_t next = at(names, path)->next_link ? at(names, path)->next_link : path;
     at(names, to)->next_link = next;
     at(names, to)->previous_link = path;
@@ -134,14 +134,14 @@ void file_names_link(struct file_names *names, uint32_t path, uint32_t to)
     at(names, path)->next_link = to;
 }
 
-static void move_file(struct file_names *names, uint32_t path, uint32_t to)
+static void move_file(struct name_tree *names, uint32_t path, uint32_t to)
 {
-    file_names_link(names, path, to);
-    file_names_replace(names, path, NULL);
+    name_tree_link(names, path, to);
+    name_tree_replace(names, path, NULL);
 }
 
 /* Returns the ids (uint32_t) of the files below @directory. */
-static GArray *files_below(struct file_names *names, uint32_t directory)
+static GArray *files_below(struct name_tree *names, uint32_t directory)
 {
     GArray *files = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -156,7 +156,7 @@ static GArray *files_below(struct file_names *names, uint32_t directory)
     return files;
 }
 
-bool file_names_move(struct file_names *names, uint32_t path, uint32_t to)
+bool name_tree_move(struct name_tree *names, uint32_t path, uint32_t to)
 {
     if (path == to)
         return true;

@@ -5,18 +5,16 @@
 #include "analysis/simulate/simulate.h"
 #include "base/units.h"
 
-#define MILLISECONDS(count) ((count)*INT64_C(1000000))
-
 enum {
     FINDINGS_PER_KIND = 10,
     EXAMPLES_PER_FINDING = 3,
 };
 
-struct inquiry {
+struct finding_context {
     const struct recording *recording;
     const struct jobs *jobs;
     const struct graph *graph;
-    const struct activity *activity;
+    const struct concurrency *concurrency;
     const GArray *compilations; /* struct compilation */
     int64_t wall_ns;
     uint32_t cores; /* 0 if unknown */
@@ -28,8 +26,8 @@ struct inquiry {
 };
 
 /** Adds a finding of the current kind, with its message. It needs evidence and advice too. */
-struct finding *inquiry_report(struct inquiry *inquiry, int64_t cost_ns, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+struct finding *finding_report(struct finding_context *context, int64_t cost_ns, const char *format,
+                               ...) G_GNUC_PRINTF(3, 4);
 void finding_evidence(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_advise(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -37,20 +35,20 @@ void finding_advise(struct finding *finding, const char *format, ...) G_GNUC_PRI
 void finding_add_job(struct finding *finding, uint32_t job);
 
 /** Returns how much sooner the build would end in @scenario; 0 if no sooner. */
-int64_t inquiry_saving_ns(struct inquiry *inquiry, const struct scenario *scenario);
+int64_t context_saving_ns(struct finding_context *context, const struct scenario *scenario);
 
 /** Whether @ns is worth a user's attention: at least @percent of the build, and @least_ns. */
-static inline bool inquiry_matters(const struct inquiry *inquiry, int64_t ns, int percent,
+static inline bool context_matters(const struct finding_context *context, int64_t ns, int percent,
                                    int64_t least_ns)
 {
-    return ns >= least_ns && ns >= inquiry->wall_ns / 100 * percent;
+    return ns >= least_ns && ns >= context->wall_ns / 100 * percent;
 }
 
 /** Returns path @id as a finding shows it. */
-static inline const char *inquiry_path(const struct inquiry *inquiry, uint32_t id)
+static inline const char *context_path(const struct finding_context *context, uint32_t id)
 {
-    return recording_short_path(inquiry->recording, id);
+    return recording_short_path(context->recording, id);
 }
 
 /** Returns the command line of @process, cut to a readable length, for the caller to free. */
-char *inquiry_command(const struct process *process);
+char *context_command(const struct process *process);

@@ -5,21 +5,21 @@
 #include "analysis/tools/path_class.h"
 
 /* Returns the absolute path of the first source, for the caller to free. */
-static char *source_of(const struct inquiry *inquiry, const struct compilation *compilation)
+static char *source_of(const struct finding_context *context, const struct compilation *compilation)
 {
     guint i = 0;
     while (compilation->roles[i] != ARGUMENT_SOURCE)
         i++;
-    return compilation_path(inquiry->recording, compilation, compilation->argv[i]);
+    return compilation_path(context->recording, compilation, compilation->argv[i]);
 }
 
 /* Returns a hash of the source and the flags, or 0 for a compilation that is not to be compared. */
-static uint64_t request_key(const struct inquiry *inquiry, struct string_table *sources,
+static uint64_t request_key(const struct finding_context *context, struct string_table *sources,
                             const struct compilation *compilation)
 {
-    g_autofree char *source = source_of(inquiry, compilation);
+    g_autofree char *source = source_of(context, compilation);
     if (compilation->source_count != 1 ||
-        compilation_is_probe(inquiry->recording, compilation, source))
+        compilation_is_probe(context->recording, compilation, source))
         return 0;
     uint64_t key = hash_mix(compilation->process->exe, string_table_intern(sources, source));
     for (guint i = 1; compilation->argv[i]; i++) {
@@ -27,32 +27,33 @@ static uint64_t request_key(const struct inquiry *inquiry, struct string_table *
             key = hash_mix_word(key, compilation->argv[i]);
     }
     /* Where the files read are unknown, a relative -I could mean another folder. */
-    return hash_mix(key, inquiry->recording->start.file_events ? 0 : compilation->process->cwd);
+    return hash_mix(key, context->recording->start.file_events ? 0 : compilation->process->cwd);
 }
 
 /* Returns the groups of runs that were asked for the same, and read the same. */
-static GHashTable *group_alike(const struct inquiry *inquiry, GHashTable *by_process)
+static GHashTable *group_alike(const struct finding_context *context, GHashTable *by_process)
 {
     g_autoptr(string_table) sources = string_table_new();
     g_autoptr(GHashTable) requests = run_groups_new();
-    for (guint i = 0; i < inquiry->compilations->len; i++) {
+    for (guint i = 0; i < context->compilations->len; i++) {
         struct compilation *compilation =
-            &g_array_index(inquiry->compilations, struct compilation, i);
+            &g_array_index(context->compilations, struct compilation, i);
         uint32_t id = compilation->process->id;
-        uint64_t key = request_key(inquiry, sources, compilation);
+        uint64_t key = request_key(context, sources, compilation);
         g_hash_table_insert(by_process, GUINT_TO_POINTER(id), compilation);
         if (key)
-            run_groups_add(requests, key, &(struct run){id}, inquiry->activity);
+            run_groups_add(requests, key, &(struct run){id}, context->concurrency);
     }
     GHashTable *alike = run_groups_new();
-    g_autoptr(runs) runs = runs_new(inquiry->jobs, inquiry->graph->history);
+    g_autoptr(runs) runs = repeats_new(context->jobs, context->graph->history);
     g_autoptr(GPtrArray) repeated = run_groups_rank(requests, 2);
     for (guint i = 0; i < repeated->len; i++) {
         const struct run_group *request = repeated->pdata[i];
         for (guint k = 0; k < request->processes->len; k++) {
-            struct run run = runs_describe(runs, g_array_index(request->processes, uint32_t, k));
+            struct run run = repeats_describe(runs, g_array_index(request->processes, uint32_t, k));
             if (!run.failed)
-                run_groups_add(alike, hash_mix(request->key, run.inputs), &run, inquiry->activity);
+                run_groups_add(alike, hash_mix(request->key, run.inputs), &run,
+                               context->concurrency);
         }
     }
     return alike;
@@ -65,11 +66,11 @@ static const struct compilation *member(GHashTable *by_process, const struct run
                                GUINT_TO_POINTER(g_array_index(group->processes, uint32_t, i)));
 }
 
-static void add_example(const struct inquiry *inquiry, struct finding *finding,
+static void add_example(const struct finding_context *context, struct finding *finding,
                         GHashTable *by_process, const struct run_group *group)
 {
-    const struct recording *recording = inquiry->recording;
-    g_autofree char *source = source_of(inquiry, member(by_process, group, 0));
+    const struct recording *recording = context->recording;
+    g_autofree char *source = source_of(context, member(by_process, group, 0));
     g_autoptr(GString) outputs = g_string_new(NULL);
     for (guint i = 0; i < MIN(group->processes->len, EXAMPLES_PER_FINDING); i++) {
         const struct compilation *compilation = member(by_process, group, i);
@@ -80,13 +81,13 @@ static void add_example(const struct inquiry *inquiry, struct finding *finding,
     }
     finding_evidence(finding, "%s: %u times, %s extra, into %s",
                      recording_shorten(recording, source), group->processes->len,
-                     text_duration(group->total_ns).text, outputs->str);
+                     units_duration(group->total_ns).text, outputs->str);
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
     g_autoptr(GHashTable) by_process = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) alike = group_alike(inquiry, by_process);
+    g_autoptr(GHashTable) alike = group_alike(context, by_process);
     g_autoptr(GPtrArray) groups = run_groups_rank(alike, 2);
     if (!groups->len)
         return;
@@ -94,21 +95,21 @@ static void find(struct inquiry *inquiry)
     for (guint i = 0; i < groups->len; i++)
         wasted_ns += ((const struct run_group *)groups->pdata[i])->wasted_ns;
 
-    g_autofree char *source = source_of(inquiry, member(by_process, groups->pdata[0], 0));
+    g_autofree char *source = source_of(context, member(by_process, groups->pdata[0], 0));
     struct finding *finding =
         groups->len == 1
-            ? inquiry_report(inquiry, wasted_ns,
+            ? finding_report(context, wasted_ns,
                              "%s was compiled twice or more with the same flags", path_base(source))
-            : inquiry_report(inquiry, wasted_ns,
+            : finding_report(context, wasted_ns,
                              "%s and %u more were compiled twice or more with the same flags",
                              path_base(source), groups->len - 1);
     for (guint i = 0; i < groups->len; i++) {
         const struct run_group *group = groups->pdata[i];
         if (i < EXAMPLES_PER_FINDING)
-            add_example(inquiry, finding, by_process, group);
+            add_example(context, finding, by_process, group);
         for (guint k = 0; k < group->processes->len; k++)
             finding_add_job(finding,
-                            inquiry->jobs->job_of[g_array_index(group->processes, uint32_t, k)]);
+                            context->jobs->job_of[g_array_index(group->processes, uint32_t, k)]);
     }
     finding_advise(finding, "Compile once and share the object, through a static library or a "
                             "CMake OBJECT library.");

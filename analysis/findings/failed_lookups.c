@@ -29,13 +29,13 @@ static bool *find_includes(const struct recording *recording)
 }
 
 /* Counts the look-ups of @job, and adds its misses to @by_path unless that is NULL. */
-static struct lookups count_lookups(const struct inquiry *inquiry, const struct job *job,
+static struct lookups count_lookups(const struct finding_context *context, const struct job *job,
                                     const bool *is_include, uint64_t *by_path)
 {
     struct lookups sum = {0};
     for (guint i = 0; i < job->processes->len; i++) {
         const struct process *process =
-            &inquiry->recording->processes[g_array_index(job->processes, uint32_t, i)];
+            &context->recording->processes[g_array_index(job->processes, uint32_t, i)];
         for (uint32_t k = 0; k < process->access_count; k++) {
             const struct file_access *access = &process->accesses[k];
             if (!is_include[access->path] || access->flags & FILE_EXECUTED)
@@ -50,18 +50,18 @@ static struct lookups count_lookups(const struct inquiry *inquiry, const struct 
     return sum;
 }
 
-static void add_folders(const struct inquiry *inquiry, struct finding *finding,
+static void add_folders(const struct finding_context *context, struct finding *finding,
                         const bool *is_include)
 {
-    uint32_t end = string_table_end(inquiry->recording->paths);
+    uint32_t end = string_table_end(context->recording->paths);
     g_autofree uint64_t *by_path = g_new0(uint64_t, end);
     for (guint i = 0; i < finding->jobs->len; i++)
-        count_lookups(inquiry, &inquiry->jobs->jobs[g_array_index(finding->jobs, uint32_t, i)],
+        count_lookups(context, &context->jobs->jobs[g_array_index(finding->jobs, uint32_t, i)],
                       is_include, by_path);
     g_autoptr(tally) folders = tally_new();
     for (uint32_t id = 1; id < end; id++) {
         g_autofree char *folder =
-            by_path[id] ? g_path_get_dirname(inquiry_path(inquiry, id)) : NULL;
+            by_path[id] ? g_path_get_dirname(context_path(context, id)) : NULL;
         if (folder)
             tally_add(folders, folder, by_path[id], 1);
     }
@@ -71,41 +71,41 @@ static void add_folders(const struct inquiry *inquiry, struct finding *finding,
                          tally_row(folders, i)->amount, tally_row(folders, i)->name);
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    g_autofree bool *is_include = find_includes(inquiry->recording);
+    g_autofree bool *is_include = find_includes(context->recording);
     g_autoptr(GArray) searchers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct lookups total = {0};
     double cost_ns = 0;
-    for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
-        const struct job *job = &inquiry->jobs->jobs[id];
+    for (uint32_t id = 1; id <= context->jobs->count; id++) {
+        const struct job *job = &context->jobs->jobs[id];
         if (job->kind != JOB_COMPILE || job->end_ns == job->start_ns)
             continue;
-        struct lookups own = count_lookups(inquiry, job, is_include, NULL);
+        struct lookups own = count_lookups(context, job, is_include, NULL);
         if (own.misses <= LEAST_MISSES_PER_READ * own.reads)
             continue;
         double share = (double)own.misses * LOOKUP_NS / (double)job_duration_ns(job);
-        cost_ns += MIN(share, 1) *
-                   (double)activity_weighted_ns(inquiry->activity, job->start_ns, job->end_ns);
+        cost_ns += MIN(share, 1) * (double)concurrency_weighted_ns(context->concurrency,
+                                                                   job->start_ns, job->end_ns);
         total.misses += own.misses;
         total.reads += own.reads;
         g_array_append_val(searchers, id);
     }
     /* Against CPU time, which does not swell when the machine is busy. */
     double cpu_ns = 0;
-    for (uint32_t id = 1; id <= inquiry->jobs->count; id++)
-        cpu_ns += (double)inquiry->jobs->jobs[id].cpu_ns;
+    for (uint32_t id = 1; id <= context->jobs->count; id++)
+        cpu_ns += (double)context->jobs->jobs[id].cpu_ns;
     if (total.misses < LEAST_MISSES || (double)total.misses * LOOKUP_NS < 0.01 * cpu_ns)
         return;
 
     struct finding *finding =
-        inquiry_report(inquiry, (int64_t)cost_ns,
+        finding_report(context, (int64_t)cost_ns,
                        "%" G_GUINT64_FORMAT " include look-ups failed, %.0f for each header found",
                        total.misses, (double)total.misses / (double)MAX(total.reads, 1));
     g_array_append_vals(finding->jobs, searchers->data, searchers->len);
     finding_evidence(finding, "priced at %s each; a network or container file system is slower",
-                     text_duration(LOOKUP_NS).text);
-    add_folders(inquiry, finding, is_include);
+                     units_duration(LOOKUP_NS).text);
+    add_folders(context, finding, is_include);
     finding_advise(finding, "Drop the -I directories that a target does not use, and put the "
                             "busiest first.");
 }

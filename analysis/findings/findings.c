@@ -27,18 +27,19 @@ char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *
     return jobs->count ? NULL : g_strdup("the build ran no jobs; record a clean build");
 }
 
-struct finding *inquiry_report(struct inquiry *inquiry, int64_t cost_ns, const char *format, ...)
+struct finding *finding_report(struct finding_context *context, int64_t cost_ns, const char *format,
+                               ...)
 {
     struct finding *finding = g_new0(struct finding, 1);
     va_list args;
     va_start(args, format);
     finding->message = g_strdup_vprintf(format, args);
     va_end(args);
-    finding->kind = inquiry->kind;
-    finding->cost_ns = MIN(cost_ns, inquiry->wall_ns);
+    finding->kind = context->kind;
+    finding->cost_ns = MIN(cost_ns, context->wall_ns);
     finding->evidence = g_ptr_array_new_with_free_func(g_free);
     finding->jobs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_ptr_array_add(inquiry->findings, finding);
+    g_ptr_array_add(context->findings, finding);
     return finding;
 }
 
@@ -86,17 +87,17 @@ static void finding_free(gpointer data)
     g_free(finding);
 }
 
-int64_t inquiry_saving_ns(struct inquiry *inquiry, const struct scenario *scenario)
+int64_t context_saving_ns(struct finding_context *context, const struct scenario *scenario)
 {
-    if (!inquiry->replay_ns)
-        inquiry->replay_ns = simulate_wall_ns(inquiry->graph, &(struct scenario){0});
-    int64_t saving_ns = inquiry->replay_ns - simulate_wall_ns(inquiry->graph, scenario);
+    if (!context->replay_ns)
+        context->replay_ns = simulate_wall_ns(context->graph, &(struct scenario){0});
+    int64_t saving_ns = context->replay_ns - simulate_wall_ns(context->graph, scenario);
     return MAX(saving_ns, 0);
 }
 
-char *inquiry_command(const struct process *process)
+char *context_command(const struct process *process)
 {
-    return command_line(process->argv, 100);
+    return shell_quote_command(process->argv, 100);
 }
 
 static int costliest_first(gconstpointer a, gconstpointer b)
@@ -105,25 +106,25 @@ static int costliest_first(gconstpointer a, gconstpointer b)
     return COMPARE(right->cost_ns, left->cost_ns);
 }
 
-GPtrArray *findings_find(const struct graph *graph, const struct activity *activity,
+GPtrArray *findings_find(const struct graph *graph, const struct concurrency *concurrency,
                          int64_t wall_ns)
 {
     g_autoptr(GArray) compilations = compilations_find(graph->jobs);
-    struct inquiry inquiry = {
+    struct finding_context context = {
         .recording = graph->jobs->recording,
         .jobs = graph->jobs,
         .graph = graph,
-        .activity = activity,
+        .concurrency = concurrency,
         .compilations = compilations,
         .wall_ns = wall_ns,
         .cores = recording_cores(graph->jobs->recording),
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
     for (size_t i = 0; finding_kinds[i] && graph->jobs->count; i++) {
-        inquiry.kind = finding_kinds[i];
-        inquiry.kind->find(&inquiry);
+        context.kind = finding_kinds[i];
+        context.kind->find(&context);
     }
-    g_ptr_array_foreach(inquiry.findings, (GFunc)drop_repeated_jobs, NULL);
-    g_ptr_array_sort(inquiry.findings, costliest_first);
-    return inquiry.findings;
+    g_ptr_array_foreach(context.findings, (GFunc)drop_repeated_jobs, NULL);
+    g_ptr_array_sort(context.findings, costliest_first);
+    return context.findings;
 }

@@ -4,11 +4,11 @@
 #include "analysis/compare/blind_spots.h"
 #include "analysis/metrics/concurrency.h"
 
-struct inquiry;
+struct finding_context;
 
 struct finding_kind {
     const char *name; /* as users give it to --fail-on */
-    void (*find)(struct inquiry *inquiry);
+    void (*find)(struct finding_context *context);
     bool is_hazard;    /* about a wrong result rather than about time */
     enum aspect needs; /* what a recording must show for no finding to mean that there is none */
 };
@@ -30,5 +30,5 @@ struct finding {
 };
 
 /** Returns the struct finding * of a build that took @wall_ns, costliest first. */
-GPtrArray *findings_find(const struct graph *graph, const struct activity *activity,
+GPtrArray *findings_find(const struct graph *graph, const struct concurrency *concurrency,
                          int64_t wall_ns);

@@ -8,10 +8,10 @@ struct make {
     int64_t busy_until_ns;
 };
 
-static bool is_make(const struct inquiry *inquiry, uint32_t id)
+static bool is_make(const struct finding_context *context, uint32_t id)
 {
-    const struct program *program = &inquiry->jobs->programs[id];
-    return inquiry->jobs->is_driver[id] && inquiry->recording->processes[id].execed &&
+    const struct program *program = &context->jobs->programs[id];
+    return context->jobs->is_driver[id] && context->recording->processes[id].execed &&
            program->role == ROLE_SCHEDULER && strstr(program->name, "make");
 }
 
@@ -24,19 +24,19 @@ static bool inherits_parallelism(const struct process *process)
 }
 
 /* Returns an array by process id. */
-static struct make *survey_makes(const struct inquiry *inquiry)
+static struct make *survey_makes(const struct finding_context *context)
 {
-    const struct recording *recording = inquiry->recording;
+    const struct recording *recording = context->recording;
     struct make *makes = g_new0(struct make, recording->process_count + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         uint32_t parent = recording->processes[id].parent;
-        bool below_make = parent && is_make(inquiry, parent);
+        bool below_make = parent && is_make(context, parent);
         makes[id].above = below_make ? parent : makes[parent].above;
         if (below_make && recording->processes[id].execed)
             makes[parent].is_parallel |= inherits_parallelism(&recording->processes[id]);
     }
-    for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
-        const struct job *job = &inquiry->jobs->jobs[id];
+    for (uint32_t id = 1; id <= context->jobs->count; id++) {
+        const struct job *job = &context->jobs->jobs[id];
         struct make *make = &makes[makes[job->root].above];
         make->overlapped |= job->start_ns < make->busy_until_ns;
         make->busy_until_ns = MAX(make->busy_until_ns, job->end_ns);
@@ -45,12 +45,12 @@ static struct make *survey_makes(const struct inquiry *inquiry)
 }
 
 /* Returns, by process id, the make at or above it that lost the jobserver, or 0. */
-static uint32_t *find_losers(const struct inquiry *inquiry, const struct make *makes)
+static uint32_t *find_losers(const struct finding_context *context, const struct make *makes)
 {
-    uint32_t *loser = g_new0(uint32_t, inquiry->recording->process_count + 1);
-    for (uint32_t id = 1; id <= inquiry->recording->process_count; id++) {
+    uint32_t *loser = g_new0(uint32_t, context->recording->process_count + 1);
+    for (uint32_t id = 1; id <= context->recording->process_count; id++) {
         const struct make *make = &makes[id];
-        if (!is_make(inquiry, id))
+        if (!is_make(context, id))
             loser[id] = loser[make->above];
         else if (!make->is_parallel && !make->overlapped)
             loser[id] = makes[make->above].is_parallel ? id : loser[make->above];
@@ -58,21 +58,21 @@ static uint32_t *find_losers(const struct inquiry *inquiry, const struct make *m
     return loser;
 }
 
-static const char *cause(const struct inquiry *inquiry, const struct process *make)
+static const char *cause(const struct finding_context *context, const struct process *make)
 {
-    char **args = inquiry->jobs->programs[make->id].args;
+    char **args = context->jobs->programs[make->id].args;
     if (g_strv_contains((const char *const *)args, "-j1"))
         return "it was given -j1";
     return inherits_parallelism(make) ? "the jobserver in its MAKEFLAGS was not open to it"
                                       : "its MAKEFLAGS named no jobserver";
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    const struct jobs *jobs = inquiry->jobs;
-    g_autofree struct make *makes = survey_makes(inquiry);
-    g_autofree uint32_t *loser = find_losers(inquiry, makes);
-    g_autofree uint32_t *job_counts = g_new0(uint32_t, inquiry->recording->process_count + 1);
+    const struct jobs *jobs = context->jobs;
+    g_autofree struct make *makes = survey_makes(context);
+    g_autofree uint32_t *loser = find_losers(context, makes);
+    g_autofree uint32_t *job_counts = g_new0(uint32_t, context->recording->process_count + 1);
     g_autoptr(GArray) losers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= jobs->count; id++) {
         uint32_t make = loser[jobs->jobs[id].root];
@@ -81,19 +81,19 @@ static void find(struct inquiry *inquiry)
     }
     if (!losers->len)
         return;
-    int64_t saving_ns = inquiry_saving_ns(inquiry, &(struct scenario){.share_slots = true});
-    if (!inquiry_matters(inquiry, saving_ns, 5, MILLISECONDS(50)))
+    int64_t saving_ns = context_saving_ns(context, &(struct scenario){.share_slots = true});
+    if (!context_matters(context, saving_ns, 5, 50 * NS_PER_MS))
         return;
 
-    struct finding *finding = inquiry_report(
-        inquiry, saving_ns, "%u sub-make%s lost the jobserver and ran one job at a time",
+    struct finding *finding = finding_report(
+        context, saving_ns, "%u sub-make%s lost the jobserver and ran one job at a time",
         losers->len, losers->len == 1 ? "" : "s");
     for (guint i = 0; i < MIN(losers->len, EXAMPLES_PER_FINDING); i++) {
         const struct process *make =
-            &inquiry->recording->processes[g_array_index(losers, uint32_t, i)];
-        g_autofree char *command = inquiry_command(make);
+            &context->recording->processes[g_array_index(losers, uint32_t, i)];
+        g_autofree char *command = context_command(make);
         finding_evidence(finding, "%s ran %u jobs in %s: %s", command, job_counts[make->id],
-                         text_duration(make->end_ns - make->start_ns).text, cause(inquiry, make));
+                         units_duration(make->end_ns - make->start_ns).text, cause(context, make));
     }
     for (uint32_t id = 1; id <= jobs->count; id++) {
         if (job_counts[loser[jobs->jobs[id].root]] >= 2)

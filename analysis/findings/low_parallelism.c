@@ -2,36 +2,36 @@
 #include "analysis/findings/context.h"
 
 /* An echo or mkdir is mostly a line of some recipe, whose order a serial build does not reveal. */
-static int64_t real_work_ns(const struct inquiry *inquiry, const struct job *job)
+static int64_t real_work_ns(const struct finding_context *context, const struct job *job)
 {
-    const struct process *lead = &inquiry->recording->processes[job->main];
-    bool is_chore = inquiry->jobs->programs[job->main].role == ROLE_UTILITY;
+    const struct process *lead = &context->recording->processes[job->main];
+    bool is_chore = context->jobs->programs[job->main].role == ROLE_UTILITY;
     return job_duration_ns(job) - (is_chore ? lead->end_ns - lead->start_ns : 0);
 }
 
 /* Returns the most that more slots could save: all the real work that is off the critical path. */
-static int64_t movable_ns(const struct inquiry *inquiry)
+static int64_t movable_ns(const struct finding_context *context)
 {
-    const struct job *jobs = inquiry->jobs->jobs;
-    const GArray *path = inquiry->graph->critical_path;
+    const struct job *jobs = context->jobs->jobs;
+    const GArray *path = context->graph->critical_path;
     int64_t total_ns = 0;
-    for (uint32_t id = 1; id <= inquiry->jobs->count; id++)
-        total_ns += real_work_ns(inquiry, &jobs[id]);
+    for (uint32_t id = 1; id <= context->jobs->count; id++)
+        total_ns += real_work_ns(context, &jobs[id]);
     for (guint i = 0; i < path->len; i++)
-        total_ns -= real_work_ns(inquiry, &jobs[g_array_index(path, uint32_t, i)]);
+        total_ns -= real_work_ns(context, &jobs[g_array_index(path, uint32_t, i)]);
     return total_ns;
 }
 
 /* Shows a job that both waited long and ran long. */
-static void add_waiting_job(const struct inquiry *inquiry, struct finding *finding)
+static void add_waiting_job(const struct finding_context *context, struct finding *finding)
 {
     const struct job *longest = NULL;
     int64_t longest_ns = 0;
     double best = 0;
-    for (uint32_t id = 1; id <= inquiry->jobs->count; id++) {
-        const struct job *job = &inquiry->jobs->jobs[id];
-        int64_t wait_ns = activity_wait_ns(inquiry->graph, job);
-        double score = (double)wait_ns * (double)real_work_ns(inquiry, job);
+    for (uint32_t id = 1; id <= context->jobs->count; id++) {
+        const struct job *job = &context->jobs->jobs[id];
+        int64_t wait_ns = concurrency_wait_ns(context->graph, job);
+        double score = (double)wait_ns * (double)real_work_ns(context, job);
         if (score > best) {
             best = score;
             longest = job;
@@ -42,27 +42,27 @@ static void add_waiting_job(const struct inquiry *inquiry, struct finding *findi
         return;
     finding_add_job(finding, longest->id);
     finding_evidence(finding, "%s had all it needed for %s before it started", longest->name,
-                     text_duration(longest_ns).text);
+                     units_duration(longest_ns).text);
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    uint32_t slots = simulate_recorded_slots(inquiry->graph), cores = inquiry->cores;
+    uint32_t slots = simulate_recorded_slots(context->graph), cores = context->cores;
     if (slots >= cores)
         return;
-    int64_t saving_ns = inquiry_saving_ns(inquiry, &(struct scenario){.slots = cores});
-    if (!inquiry_matters(inquiry, MIN(saving_ns, movable_ns(inquiry)), 10, MILLISECONDS(50)))
+    int64_t saving_ns = context_saving_ns(context, &(struct scenario){.slots = cores});
+    if (!context_matters(context, MIN(saving_ns, movable_ns(context)), 10, 50 * NS_PER_MS))
         return;
     struct finding *finding =
-        slots == 1 ? inquiry_report(inquiry, saving_ns,
+        slots == 1 ? finding_report(context, saving_ns,
                                     "The build ran one job at a time on %u cores", cores)
-                   : inquiry_report(inquiry, saving_ns, "The build ran with -j%u on %u cores",
+                   : finding_report(context, saving_ns, "The build ran with -j%u on %u cores",
                                     slots, cores);
     finding_evidence(finding, "a replay with -j%u takes %s instead of %s", cores,
-                     text_duration(inquiry->wall_ns - finding->cost_ns).text,
-                     text_duration(inquiry->wall_ns).text);
-    add_waiting_job(inquiry, finding);
-    if (!inquiry->recording->start.file_events)
+                     units_duration(context->wall_ns - finding->cost_ns).text,
+                     units_duration(context->wall_ns).text);
+    add_waiting_job(context, finding);
+    if (!context->recording->start.file_events)
         finding_evidence(finding,
                          "that is at best: with no file events, no job is known to need another");
     finding_advise(finding, "Run the build with -j%u.", cores);

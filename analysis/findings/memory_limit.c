@@ -12,22 +12,23 @@ struct crowd {
     uint64_t bytes;
 };
 
-static const struct job *job_at(const struct inquiry *inquiry, const GArray *ids, guint index)
+static const struct job *job_at(const struct finding_context *context, const GArray *ids,
+                                guint index)
 {
-    return &inquiry->jobs->jobs[g_array_index(ids, uint32_t, index)];
+    return &context->jobs->jobs[g_array_index(ids, uint32_t, index)];
 }
 
 /* Fills @crowd with up to @limit jobs that were ready or running at @ts_ns; true if they overflow.
  */
-static bool gather(const struct inquiry *inquiry, const GArray *largest, int64_t ts_ns, guint limit,
-                   struct crowd *crowd)
+static bool gather(const struct finding_context *context, const GArray *largest, int64_t ts_ns,
+                   guint limit, struct crowd *crowd)
 {
-    uint64_t room = inquiry->recording->start.memory_bytes / 10 * 9;
+    uint64_t room = context->recording->start.memory_bytes / 10 * 9;
     crowd->bytes = 0;
     g_array_set_size(crowd->jobs, 0);
     for (guint i = 0; i < largest->len && crowd->jobs->len < limit && crowd->bytes <= room; i++) {
-        const struct job *job = job_at(inquiry, largest, i);
-        if (inquiry->graph->nodes[job->id].ready_ns <= ts_ns && ts_ns < job->end_ns) {
+        const struct job *job = job_at(context, largest, i);
+        if (context->graph->nodes[job->id].ready_ns <= ts_ns && ts_ns < job->end_ns) {
             g_array_append_val(crowd->jobs, job->id);
             crowd->bytes += job->max_rss_bytes;
         }
@@ -35,21 +36,21 @@ static bool gather(const struct inquiry *inquiry, const GArray *largest, int64_t
     return crowd->bytes > room;
 }
 
-static void report(struct inquiry *inquiry, const struct crowd *crowd, uint32_t wanted)
+static void report(struct finding_context *context, const struct crowd *crowd, uint32_t wanted)
 {
     uint32_t safe = MAX(crowd->jobs->len - 1, 1);
-    int64_t cost_ns = simulate_wall_ns(inquiry->graph, &(struct scenario){.slots = safe}) -
-                      simulate_wall_ns(inquiry->graph, &(struct scenario){.slots = wanted});
+    int64_t cost_ns = simulate_wall_ns(context->graph, &(struct scenario){.slots = safe}) -
+                      simulate_wall_ns(context->graph, &(struct scenario){.slots = wanted});
     struct finding *finding =
-        inquiry_report(inquiry, MAX(cost_ns, 0), "Memory limits the safe -j to %u", safe);
+        finding_report(context, MAX(cost_ns, 0), "Memory limits the safe -j to %u", safe);
     g_array_append_vals(finding->jobs, crowd->jobs->data, crowd->jobs->len);
     finding_evidence(finding,
                      "%u of the largest jobs can run together and need %s, of the %s there is",
-                     crowd->jobs->len, text_bytes(crowd->bytes).text,
-                     text_bytes(inquiry->recording->start.memory_bytes).text);
+                     crowd->jobs->len, units_bytes(crowd->bytes).text,
+                     units_bytes(context->recording->start.memory_bytes).text);
     for (guint i = 0; i < MIN(crowd->jobs->len, EXAMPLES_PER_FINDING); i++) {
-        const struct job *job = job_at(inquiry, crowd->jobs, i);
-        finding_evidence(finding, "%s needs %s", job->name, text_bytes(job->max_rss_bytes).text);
+        const struct job *job = job_at(context, crowd->jobs, i);
+        finding_evidence(finding, "%s needs %s", job->name, units_bytes(job->max_rss_bytes).text);
     }
     finding_advise(finding,
                    "Stay at -j%u, put the largest jobs in a pool of their own, or shrink "
@@ -57,31 +58,31 @@ static void report(struct inquiry *inquiry, const struct crowd *crowd, uint32_t 
                    safe);
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    if (!inquiry->recording->start.memory_bytes)
+    if (!context->recording->start.memory_bytes)
         return;
     g_autoptr(GArray) largest = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t id = 1; id <= inquiry->jobs->count; id++)
+    for (uint32_t id = 1; id <= context->jobs->count; id++)
         g_array_append_val(largest, id);
-    memory_sort_jobs(inquiry->jobs, largest);
+    memory_sort_jobs(context->jobs, largest);
     g_array_set_size(largest, MIN(largest->len, MAX_CANDIDATES));
 
     /* The worst crowd is at a moment when one of its jobs became ready. */
-    uint32_t wanted = MAX(inquiry->cores, inquiry->jobs->lane_count);
+    uint32_t wanted = MAX(context->cores, context->jobs->lane_count);
     g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct crowd crowd = {members};
     guint limit = wanted;
     int64_t worst_ns = -1;
     for (guint i = 0; i < largest->len; i++) {
-        int64_t ts_ns = inquiry->graph->nodes[job_at(inquiry, largest, i)->id].ready_ns;
-        if (gather(inquiry, largest, ts_ns, limit, &crowd)) {
+        int64_t ts_ns = context->graph->nodes[job_at(context, largest, i)->id].ready_ns;
+        if (gather(context, largest, ts_ns, limit, &crowd)) {
             worst_ns = ts_ns;
             limit = members->len - 1;
         }
     }
-    if (worst_ns >= 0 && gather(inquiry, largest, worst_ns, wanted, &crowd))
-        report(inquiry, &crowd, wanted);
+    if (worst_ns >= 0 && gather(context, largest, worst_ns, wanted, &crowd))
+        report(context, &crowd, wanted);
 }
 
 const struct finding_kind memory_limit_finding = {"memory-limit", find, .needs = ASPECT_MEMORY};

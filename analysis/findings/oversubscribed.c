@@ -1,25 +1,26 @@
 /* Far more busy jobs than cores. Jobs that sleep or wait for the network may be any number. */
 #include "analysis/findings/context.h"
 
-static bool ran_in_crowd(const struct inquiry *inquiry, const struct job *job, uint32_t crowd)
+static bool ran_in_crowd(const struct finding_context *context, const struct job *job,
+                         uint32_t crowd)
 {
     int64_t middle_ns = job->start_ns + job_duration_ns(job) / 2;
-    return activity_running_at(inquiry->activity, middle_ns) >= crowd;
+    return concurrency_running_at(context->concurrency, middle_ns) >= crowd;
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    const struct jobs *jobs = inquiry->jobs;
-    uint32_t cores = inquiry->cores;
+    const struct jobs *jobs = context->jobs;
+    uint32_t cores = context->cores;
     uint32_t crowd = MAX(2 * cores, cores + 2) + 1; /* Ninja's own default is cores + 2 */
-    int64_t crowded_ns = activity_time_with(inquiry->activity, crowd);
-    if (!cores || !inquiry_matters(inquiry, crowded_ns, 25, MILLISECONDS(100)))
+    int64_t crowded_ns = concurrency_time_with(context->concurrency, crowd);
+    if (!cores || !context_matters(context, crowded_ns, 25, 100 * NS_PER_MS))
         return;
 
     double cpu_ns = 0, toolchain_cpu_ns = 0, length_ns = 0;
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
-        if (ran_in_crowd(inquiry, job, crowd)) {
+        if (ran_in_crowd(context, job, crowd)) {
             cpu_ns += (double)job->cpu_ns;
             toolchain_cpu_ns += job->kind == JOB_OTHER ? 0 : (double)job->cpu_ns;
             length_ns += (double)job_duration_ns(job);
@@ -30,16 +31,16 @@ static void find(struct inquiry *inquiry)
     if (cpu_ns < capacity_ns / 2 && toolchain_cpu_ns < capacity_ns / 5)
         return;
 
-    struct finding *finding = inquiry_report(
-        inquiry, inquiry_saving_ns(inquiry, &(struct scenario){.slots = cores}),
+    struct finding *finding = finding_report(
+        context, context_saving_ns(context, &(struct scenario){.slots = cores}),
         "The build ran more jobs than cores: up to %u on %u", jobs->lane_count, cores);
     finding_evidence(finding, "%u or more jobs ran at once for %s", crowd,
-                     text_duration(crowded_ns).text);
+                     units_duration(crowded_ns).text);
     finding_evidence(finding,
                      "they took %.1f times as long as their CPU time, holding their memory",
                      length_ns / cpu_ns);
     for (uint32_t id = 1; id <= jobs->count; id++) {
-        if (ran_in_crowd(inquiry, &jobs->jobs[id], crowd))
+        if (ran_in_crowd(context, &jobs->jobs[id], crowd))
             finding_add_job(finding, id);
     }
     finding_advise(finding, "Use -j%u: the cores stay busy, with less memory.", cores + 1);

@@ -10,7 +10,7 @@ enum {
 };
 
 struct search {
-    struct inquiry *inquiry;
+    struct finding_context *context;
     const struct file_history *history;
     bool *is_watched; /* by path: the build changed it, and no race on it was found yet */
     guint order_searches;
@@ -20,7 +20,7 @@ struct search {
 
 static const struct job *job_by_id(const struct search *search, uint32_t id)
 {
-    return &search->inquiry->jobs->jobs[id];
+    return &search->context->jobs->jobs[id];
 }
 
 /* Whether there is room for another finding; the last one counts those for which there is none. */
@@ -46,7 +46,7 @@ static bool is_chained(struct search *search, const struct job *first, const str
     visit(queue, seen, then->id);
     for (guint next = 0; next < queue->len; next++) {
         uint32_t id = g_array_index(queue, uint32_t, next);
-        const struct graph_node *node = &search->inquiry->graph->nodes[id];
+        const struct graph_node *node = &search->context->graph->nodes[id];
         if (id == first->id)
             return true;
         if (node->ready_ns < first->end_ns)
@@ -79,18 +79,18 @@ static bool may_be_next_line(const struct search *search, const struct job *read
 static bool is_unordered(struct search *search, const struct job *reader, const struct job *writer,
                          const struct file_access *access)
 {
-    const struct inquiry *inquiry = search->inquiry;
+    const struct finding_context *context = search->context;
     bool went_on_without = access->op == FILE_MISS && reader->outputs->len;
     if (!went_on_without && may_be_next_line(search, reader, writer))
         return false;
     /* If it left a slot unused, something that no file shows held it back. */
     int64_t middle_ns = reader->start_ns + (reader->end_ns - reader->start_ns) / 2;
-    if (inquiry->graph->nodes[writer->id].ready_ns < reader->end_ns)
-        return activity_running_at(inquiry->activity, middle_ns) >=
-               simulate_recorded_slots(inquiry->graph);
+    if (context->graph->nodes[writer->id].ready_ns < reader->end_ns)
+        return concurrency_running_at(context->concurrency, middle_ns) >=
+               simulate_recorded_slots(context->graph);
     /* Between drivers, not every order is listed. */
     return reader->driver == writer->driver &&
-           inquiry->jobs->programs[reader->driver].role == ROLE_SCHEDULER &&
+           context->jobs->programs[reader->driver].role == ROLE_SCHEDULER &&
            !is_chained(search, reader, writer);
 }
 
@@ -100,19 +100,19 @@ static void report_read(struct search *search, const struct job *reader,
     if (!admit(search, access->path))
         return;
     const struct job *writer = job_by_id(search, change->job);
-    const char *path = inquiry_path(search->inquiry, access->path);
+    const char *path = context_path(search->context, access->path);
     const char *verb = access->op == FILE_MISS ? "looked for" : "read";
     bool during = change->ts_ns <= access->ts_ns;
     struct finding *finding = search->last =
-        inquiry_report(search->inquiry, 0, "Race: %s (job %u) %s %s %s %s (job %u) %s it",
+        finding_report(search->context, 0, "Race: %s (job %u) %s %s %s %s (job %u) %s it",
                        reader->name, reader->id, verb, path, during ? "while" : "before",
                        writer->name, writer->id, during ? "was writing" : "wrote");
     finding_add_job(finding, reader->id);
     finding_add_job(finding, writer->id);
     finding_evidence(finding, "job %u %s it at %s; job %u %s it at %s and ended at %s", reader->id,
-                     verb, text_duration(access->ts_ns).text, writer->id,
-                     during ? "opened" : "wrote", text_duration(change->ts_ns).text,
-                     text_duration(writer->end_ns).text);
+                     verb, units_duration(access->ts_ns).text, writer->id,
+                     during ? "opened" : "wrote", units_duration(change->ts_ns).text,
+                     units_duration(writer->end_ns).text);
     finding_advise(finding, "Declare %s as a prerequisite of %s.", path, reader->name);
 }
 
@@ -152,7 +152,7 @@ static void check_read(struct search *search, const struct job *reader,
     }
     const struct file_change *next =
         next_production(changes, count, last ? last - changes + 1 : 0, reader);
-    if (!next || slots_is_shell_function_job(search->inquiry->jobs, reader))
+    if (!next || job_slots_is_shell_function_job(search->context->jobs, reader))
         return;
     /* A file that this build had already made may be reworked later by design, as ranlib does. */
     const struct job *writer = job_by_id(search, next->job);
@@ -170,7 +170,7 @@ static void check_reads(struct search *search, const struct process *process)
             (access->op != FILE_READ && access->op != FILE_MISS) ||
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_DENIED))
             continue;
-        uint32_t reader = file_access_job(search->inquiry->jobs, process, access);
+        uint32_t reader = file_access_job(search->context->jobs, process, access);
         if (reader)
             check_read(search, job_by_id(search, reader), access);
     }
@@ -199,25 +199,25 @@ static void check_writes(struct search *search, uint32_t path)
         return;
     const struct job *first = job_by_id(search, changes[i - 1].job);
     const struct job *second = job_by_id(search, changes[i].job);
-    struct finding *finding = search->last = inquiry_report(
-        search->inquiry, 0, "Race: %s (job %u) and %s (job %u) both wrote %s at once", first->name,
-        first->id, second->name, second->id, inquiry_path(search->inquiry, path));
+    struct finding *finding = search->last = finding_report(
+        search->context, 0, "Race: %s (job %u) and %s (job %u) both wrote %s at once", first->name,
+        first->id, second->name, second->id, context_path(search->context, path));
     finding_add_job(finding, first->id);
     finding_add_job(finding, second->id);
     finding_evidence(finding, "job %u opened it at %s and ran until %s; job %u opened it at %s",
-                     first->id, text_duration(changes[i - 1].ts_ns).text,
-                     text_duration(first->end_ns).text, second->id,
-                     text_duration(changes[i].ts_ns).text);
+                     first->id, units_duration(changes[i - 1].ts_ns).text,
+                     units_duration(first->end_ns).text, second->id,
+                     units_duration(changes[i].ts_ns).text);
     finding_advise(finding, "Give each job a file of its own. If one recipe makes several targets, "
                             "group them (a b &: in GNU make).");
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    const struct recording *recording = inquiry->recording;
+    const struct recording *recording = context->recording;
     uint32_t path_end = string_table_end(recording->paths);
     g_autofree bool *is_watched = g_new0(bool, path_end);
-    struct search search = {inquiry, inquiry->graph->history, is_watched};
+    struct search search = {context, context->graph->history, is_watched};
     for (uint32_t path = 1; path < path_end; path++) {
         is_watched[path] = file_history_at(search.history, path, INT64_MAX) &&
                            !file_history_is_bookkeeping(search.history, path);

@@ -8,8 +8,8 @@ enum {
 };
 
 struct search {
-    struct inquiry *inquiry;
-    struct runs *runs;
+    struct finding_context *context;
+    struct repeats *runs;
     bool *is_reported; /* by process id: it is part of a run that a finding has counted */
 };
 
@@ -47,9 +47,9 @@ static uint64_t command_key(const struct jobs *jobs, const struct process *proce
     return key;
 }
 
-static bool matters(const struct inquiry *inquiry, const struct run_group *group)
+static bool matters(const struct finding_context *context, const struct run_group *group)
 {
-    return inquiry_matters(inquiry, group->wasted_ns, 3, MILLISECONDS(20));
+    return context_matters(context, group->wasted_ns, 3, 20 * NS_PER_MS);
 }
 
 static void mark_members(const struct run *run, bool *marks)
@@ -60,25 +60,25 @@ static void mark_members(const struct run *run, bool *marks)
 
 static void report(struct search *search, const struct run_group *group)
 {
-    struct inquiry *inquiry = search->inquiry;
-    const struct process *processes = inquiry->recording->processes;
+    struct finding_context *context = search->context;
+    const struct process *processes = context->recording->processes;
     const uint32_t *ids = &g_array_index(group->processes, uint32_t, 0);
     guint count = group->processes->len;
-    g_autofree char *command = inquiry_command(&processes[ids[0]]);
-    struct finding *finding = inquiry_report(inquiry, group->wasted_ns,
+    g_autofree char *command = context_command(&processes[ids[0]]);
+    struct finding *finding = finding_report(context, group->wasted_ns,
                                              "The same command ran %u times: %s", count, command);
     finding_evidence(finding, "the repeats took %s, %s each, and read the same unchanged files",
-                     text_duration(group->total_ns).text,
-                     text_duration(group->total_ns / (count - 1)).text);
+                     units_duration(group->total_ns).text,
+                     units_duration(group->total_ns / (count - 1)).text);
     if (processes[ids[0]].parent) {
-        g_autofree char *parent = inquiry_command(&processes[processes[ids[0]].parent]);
+        g_autofree char *parent = context_command(&processes[processes[ids[0]].parent]);
         finding_evidence(finding, "first started at %s by: %s",
-                         text_duration(processes[ids[0]].start_ns).text, parent);
+                         units_duration(processes[ids[0]].start_ns).text, parent);
     }
     for (guint i = 0; i < count; i++) {
-        struct run run = runs_describe(search->runs, ids[i]);
+        struct run run = repeats_describe(search->runs, ids[i]);
         mark_members(&run, search->is_reported);
-        finding_add_job(finding, inquiry->jobs->job_of[ids[i]]);
+        finding_add_job(finding, context->jobs->job_of[ids[i]]);
     }
     finding_advise(finding, "Run it once and keep the result; in a Makefile, assign $(shell ...) "
                             "with := rather than =.");
@@ -87,28 +87,28 @@ static void report(struct search *search, const struct run_group *group)
 /* Divides the runs of one command line by what they worked on. */
 static void examine(struct search *search, const struct run_group *same_line)
 {
-    const struct recording *recording = search->inquiry->recording;
+    const struct recording *recording = search->context->recording;
     g_autoptr(GHashTable) groups = run_groups_new();
     g_autofree bool *is_counted = g_memdup2(search->is_reported, recording->process_count + 1);
     for (guint i = 0; i < same_line->processes->len; i++) {
         uint32_t id = g_array_index(same_line->processes, uint32_t, i);
         if (is_counted[id])
             continue;
-        struct run run = runs_describe(search->runs, id);
+        struct run run = repeats_describe(search->runs, id);
         mark_members(&run, is_counted);
         /* The amount read tells apart most runs that were fed through a descriptor. */
         uint64_t key =
             hash_mix(hash_mix(run.inputs, run.outputs), recording->processes[id].usage.read_bytes);
-        run_groups_add(groups, key, &run, search->inquiry->activity);
+        run_groups_add(groups, key, &run, search->context->concurrency);
     }
     g_autoptr(GPtrArray) ranked = run_groups_rank(groups, LEAST_RUNS);
-    if (ranked->len && matters(search->inquiry, ranked->pdata[0]))
+    if (ranked->len && matters(search->context, ranked->pdata[0]))
         report(search, ranked->pdata[0]);
 }
 
-static void find(struct inquiry *inquiry)
+static void find(struct finding_context *context)
 {
-    const struct recording *recording = inquiry->recording;
+    const struct recording *recording = context->recording;
     if (!recording->start.file_events)
         return;
     g_autoptr(GHashTable) lines = run_groups_new();
@@ -119,17 +119,17 @@ static void find(struct inquiry *inquiry)
     }
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
-        if (is_comparable(inquiry->jobs, process))
-            run_groups_add(lines, command_key(inquiry->jobs, process),
-                           &(struct run){id, process->start_ns, end_ns[id]}, inquiry->activity);
+        if (is_comparable(context->jobs, process))
+            run_groups_add(lines, command_key(context->jobs, process),
+                           &(struct run){id, process->start_ns, end_ns[id]}, context->concurrency);
     }
 
     /* A command takes longer than those it starts, so it comes first and they are left out. */
     g_autoptr(GPtrArray) ranked = run_groups_rank(lines, LEAST_RUNS);
-    g_autoptr(runs) runs = runs_new(inquiry->jobs, inquiry->graph->history);
+    g_autoptr(runs) runs = repeats_new(context->jobs, context->graph->history);
     g_autofree bool *is_reported = g_new0(bool, recording->process_count + 1);
-    struct search search = {inquiry, runs, is_reported};
-    for (guint i = 0; i < MIN(ranked->len, MAX_CANDIDATES) && matters(inquiry, ranked->pdata[i]);
+    struct search search = {context, runs, is_reported};
+    for (guint i = 0; i < MIN(ranked->len, MAX_CANDIDATES) && matters(context, ranked->pdata[i]);
          i++)
         examine(&search, ranked->pdata[i]);
 }

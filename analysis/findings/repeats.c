@@ -2,17 +2,17 @@
 
 #include "base/order.h"
 
-struct runs {
+struct repeats {
     const struct recording *recording;
     const struct file_history *history;
     GArray *members;
     uint32_t *member_of; /* by process id: the first process of the last run that it was part of */
 };
 
-struct runs *runs_new(const struct jobs *jobs, const struct file_history *history)
+struct repeats *repeats_new(const struct jobs *jobs, const struct file_history *history)
 {
-    struct runs *runs = g_new(struct runs, 1);
-    *runs = (struct runs){
+    struct repeats *runs = g_new(struct repeats, 1);
+    *runs = (struct repeats){
         .recording = jobs->recording,
         .history = history,
         .members = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
@@ -21,14 +21,14 @@ struct runs *runs_new(const struct jobs *jobs, const struct file_history *histor
     return runs;
 }
 
-void runs_free(struct runs *runs)
+void repeats_free(struct repeats *runs)
 {
     g_array_unref(runs->members);
     g_free(runs->member_of);
     g_free(runs);
 }
 
-static void gather_members(struct runs *runs, uint32_t root)
+static void gather_members(struct repeats *runs, uint32_t root)
 {
     const struct process *processes = runs->recording->processes;
     g_array_set_size(runs->members, 0);
@@ -42,14 +42,15 @@ static void gather_members(struct runs *runs, uint32_t root)
     }
 }
 
-static bool lasted(const struct runs *runs, uint32_t path)
+static bool lasted(const struct repeats *runs, uint32_t path)
 {
     const struct file_change *last = file_history_at(runs->history, path, INT64_MAX);
     return last && last->version;
 }
 
 /* The hashes are sums, so that the order in which processes happened to run does not count. */
-static void add_access(const struct runs *runs, struct run *run, const struct file_access *access)
+static void add_access(const struct repeats *runs, struct run *run,
+                       const struct file_access *access)
 {
     if (access->op == FILE_READ) {
         const struct file_change *change =
@@ -67,7 +68,7 @@ static void add_access(const struct runs *runs, struct run *run, const struct fi
     }
 }
 
-struct run runs_describe(struct runs *runs, uint32_t process)
+struct run repeats_describe(struct repeats *runs, uint32_t process)
 {
     const struct process *processes = runs->recording->processes, *last = &processes[process];
     while (last->successor)
@@ -101,12 +102,12 @@ GHashTable *run_groups_new(void)
 }
 
 void run_groups_add(GHashTable *groups, uint64_t key, const struct run *run,
-                    const struct activity *activity)
+                    const struct concurrency *concurrency)
 {
     struct run_group *group = g_hash_table_lookup(groups, &key);
     if (group) {
         group->total_ns += run->end_ns - run->start_ns;
-        group->wasted_ns += activity_weighted_ns(activity, run->start_ns, run->end_ns);
+        group->wasted_ns += concurrency_weighted_ns(concurrency, run->start_ns, run->end_ns);
     } else {
         group = g_new(struct run_group, 1);
         *group = (struct run_group){key, g_array_new(FALSE, FALSE, sizeof(uint32_t))};

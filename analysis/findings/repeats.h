@@ -5,11 +5,11 @@
 #include "analysis/metrics/concurrency.h"
 #include "base/hash.h"
 
-typedef struct runs runs;
+typedef struct repeats runs;
 
-struct runs *runs_new(const struct jobs *jobs, const struct file_history *history);
-void runs_free(struct runs *runs);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(runs, runs_free)
+struct repeats *repeats_new(const struct jobs *jobs, const struct file_history *history);
+void repeats_free(struct repeats *runs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(runs, repeats_free)
 
 struct run {
     uint32_t process;
@@ -20,7 +20,7 @@ struct run {
     const GArray *members; /* uint32_t ids of its processes; valid until the next call */
 };
 
-struct run runs_describe(struct runs *runs, uint32_t process);
+struct run repeats_describe(struct repeats *runs, uint32_t process);
 
 /** Mixes in an argument of the recording, which keeps each text at one address. */
 static inline uint64_t hash_mix_word(uint64_t hash, const char *word)
@@ -39,7 +39,7 @@ struct run_group {
 /** Returns an empty table of struct run_group *, to be freed with g_hash_table_unref(). */
 GHashTable *run_groups_new(void);
 void run_groups_add(GHashTable *groups, uint64_t key, const struct run *run,
-                    const struct activity *activity);
+                    const struct concurrency *concurrency);
 
 /** Returns the groups of at least @least processes, most wasteful first; they stay the table's. */
 GPtrArray *run_groups_rank(GHashTable *groups, guint least);

@@ -29,7 +29,7 @@ struct member_event {
     bool is_end;
 };
 
-typedef struct outline {
+typedef struct driver_tree {
     const struct jobs *jobs;
     struct member *members; /* [0] is the root, the whole recording; parents precede children */
     uint32_t count;
@@ -37,14 +37,15 @@ typedef struct outline {
     GArray *events;                /* struct member_event, in order of time, without the root */
     uint32_t slots;                /* of the schedulers that did most of the work */
     unsigned traits;               /* theirs too */
-} outline;
+} driver_tree;
 
-struct outline *outline_build(const struct jobs *jobs);
-void outline_free(struct outline *outline);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(outline, outline_free)
+struct driver_tree *driver_tree_build(const struct jobs *jobs);
+void driver_tree_free(struct driver_tree *driver_tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(driver_tree, driver_tree_free)
 
-static inline int64_t outline_event_ns(const struct outline *outline, struct member_event event)
+static inline int64_t driver_tree_event_ns(const struct driver_tree *driver_tree,
+                                           struct member_event event)
 {
-    const struct member *member = &outline->members[event.member];
+    const struct member *member = &driver_tree->members[event.member];
     return event.is_end ? member->end_ns : member->start_ns;
 }

@@ -28,10 +28,11 @@ struct graph_node {
 typedef struct graph {
     const struct jobs *jobs;      /* borrowed */
     struct file_history *history; /* the versions that the needs come from */
-    struct plan *plan;            /* the same graph with the drivers' own steps: see step_graph.h */
-    struct graph_node *nodes;     /* indexed by job id; the edges form no cycle */
-    GArray *critical_path;        /* uint32_t job ids, first to last */
-    int64_t critical_path_ns;     /* the build's length with unlimited cores, drivers' time apart */
+    struct step_graph
+        *step_graph;          /* the same graph with the drivers' own steps: see step_graph.h */
+    struct graph_node *nodes; /* indexed by job id; the edges form no cycle */
+    GArray *critical_path;    /* uint32_t job ids, first to last */
+    int64_t critical_path_ns; /* the build's length with unlimited cores, drivers' time apart */
 } graph;
 
 /** Returns the graph of @jobs, which must outlive it. */

@@ -1,4 +1,4 @@
-/* Walks the outline depth first, making the steps and the order within each driver. */
+/* Walks the driver tree depth first, making the steps and the order within each driver. */
 #include "analysis/graph/step_builder.h"
 #include "base/order.h"
 
@@ -17,12 +17,12 @@ struct visit {
     int64_t recipes_from_ns; /* when it had read its makefiles, if it ran commands for that */
 };
 
-static uint32_t add_step(struct plan_draft *draft, enum step_kind kind, uint32_t member,
+static uint32_t add_step(struct step_builder *builder, enum step_kind kind, uint32_t member,
                          int64_t start_ns, int64_t end_ns)
 {
     struct step step = {kind, member, start_ns, MAX(start_ns, end_ns), 0, kind != STEP_JOIN};
-    g_array_append_val(draft->steps, step);
-    return draft->steps->len - 1;
+    g_array_append_val(builder->steps, step);
+    return builder->steps->len - 1;
 }
 
 static int by_end(const void *a, const void *b, void *data)
@@ -32,29 +32,29 @@ static int by_end(const void *a, const void *b, void *data)
     return COMPARE(x, y);
 }
 
-static int64_t find_first_recipe(const struct outline *outline, const struct member *make)
+static int64_t find_first_recipe(const struct driver_tree *driver_tree, const struct member *make)
 {
-    const struct member *members = outline->members;
+    const struct member *members = driver_tree->members;
     if (!(make->traits & SCHEDULER_IN_PASSES))
         return -1;
     for (uint32_t child = make->first_child; child; child = members[child].next_sibling)
-        if (!slots_is_shell_function(outline->jobs, members[child].process))
+        if (!job_slots_is_shell_function(driver_tree->jobs, members[child].process))
             return child == make->first_child ? -1 : members[child].start_ns;
     return -1;
 }
 
-static struct visit begin_driver(struct plan_draft *draft, uint32_t id)
+static struct visit begin_driver(struct step_builder *builder, uint32_t id)
 {
-    struct member *members = draft->outline->members, *driver = &members[id];
+    struct member *members = builder->driver_tree->members, *driver = &members[id];
     int64_t up_ns = driver->first_child ? members[driver->first_child].start_ns : driver->end_ns;
-    draft->first[id] =
-        add_step(draft, STEP_BEGIN, id, driver->start_ns, MIN(up_ns, driver->end_ns));
+    builder->first[id] =
+        add_step(builder, STEP_BEGIN, id, driver->start_ns, MIN(up_ns, driver->end_ns));
     struct visit visit = {
         .member = id,
         .child = driver->first_child,
-        .gate = draft->first[id],
+        .gate = builder->first[id],
         .by_end = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .recipes_from_ns = find_first_recipe(draft->outline, driver),
+        .recipes_from_ns = find_first_recipe(builder->driver_tree, driver),
     };
     for (uint32_t child = driver->first_child; child; child = members[child].next_sibling)
         g_array_append_val(visit.by_end, child);
@@ -63,52 +63,53 @@ static struct visit begin_driver(struct plan_draft *draft, uint32_t id)
 }
 
 /* Makes the gate wait for every visited child that had ended by @ts_ns. */
-static void close_gate(struct plan_draft *draft, struct visit *visit, int64_t ts_ns)
+static void close_gate(struct step_builder *builder, struct visit *visit, int64_t ts_ns)
 {
-    const struct member *members = draft->outline->members;
+    const struct member *members = builder->driver_tree->members;
     const uint32_t *children = (const uint32_t *)visit->by_end->data;
     guint from = visit->passed;
     bool implies_old_gate = false;
     for (; visit->passed < visit->by_end->len; visit->passed++) {
         uint32_t child = children[visit->passed];
-        if (members[child].end_ns > ts_ns || !draft->last[child])
+        if (members[child].end_ns > ts_ns || !builder->last[child])
             break;
-        implies_old_gate |= draft->first[child] > visit->gate;
+        implies_old_gate |= builder->first[child] > visit->gate;
     }
     if (visit->passed == from)
         return;
     uint32_t latest = children[visit->passed - 1];
     if (visit->passed == from + 1 && implies_old_gate) {
-        visit->gate = draft->last[latest];
+        visit->gate = builder->last[latest];
         return;
     }
-    int64_t join_ns = MAX(members[latest].end_ns, draft_step(draft, visit->gate)->end_ns);
-    uint32_t join = add_step(draft, STEP_JOIN, visit->member, join_ns, join_ns);
+    int64_t join_ns = MAX(members[latest].end_ns, step_builder_step(builder, visit->gate)->end_ns);
+    uint32_t join = add_step(builder, STEP_JOIN, visit->member, join_ns, join_ns);
     if (!implies_old_gate)
-        draft_add_edge(draft, (struct plan_edge){visit->gate, join});
+        step_builder_add_edge(builder, (struct step_edge){visit->gate, join});
     for (guint i = from; i < visit->passed; i++)
-        draft_add_edge(draft, (struct plan_edge){draft->last[children[i]], join});
+        step_builder_add_edge(builder, (struct step_edge){builder->last[children[i]], join});
     visit->gate = join;
 }
 
 /* Whether @child started only once all that had ended before it was done. */
-static bool is_next_step(const struct outline *outline, const struct visit *visit, uint32_t child)
+static bool is_next_step(const struct driver_tree *driver_tree, const struct visit *visit,
+                         uint32_t child)
 {
-    const struct member *driver = &outline->members[visit->member];
-    const struct process *processes = outline->jobs->recording->processes;
+    const struct member *driver = &driver_tree->members[visit->member];
+    const struct process *processes = driver_tree->jobs->recording->processes;
     if (driver->kind == MEMBER_SEQUENCE ||
-        outline->members[child].start_ns <= visit->recipes_from_ns)
+        driver_tree->members[child].start_ns <= visit->recipes_from_ns)
         return true;
     return driver->process && processes[driver->process].successor &&
-           processes[driver->process].successor == outline->members[child].process;
+           processes[driver->process].successor == driver_tree->members[child].process;
 }
 
 /* CMake and Kbuild run a sub-make for each target, and the files tell which need which. */
-static bool are_separate_targets(const struct outline *outline, const struct member *earlier,
-                                 const struct member *later)
+static bool are_separate_targets(const struct driver_tree *driver_tree,
+                                 const struct member *earlier, const struct member *later)
 {
-    const char *before = program_option(&outline->jobs->programs[earlier->process], "-f");
-    const char *now = program_option(&outline->jobs->programs[later->process], "-f");
+    const char *before = program_option(&driver_tree->jobs->programs[earlier->process], "-f");
+    const char *now = program_option(&driver_tree->jobs->programs[later->process], "-f");
     if (!before || !now)
         return false;
     return g_str_has_suffix(now, "/Makefile.build") ||
@@ -119,70 +120,71 @@ static bool are_separate_targets(const struct outline *outline, const struct mem
  * A make with a slot to spare that ran a sub-make on its own was keeping an order. With one slot
  * nothing tells order from waiting, so go by custom: sub-makes follow each other.
  */
-static bool follows_sub_build(const struct outline *outline, const struct visit *visit,
+static bool follows_sub_build(const struct driver_tree *driver_tree, const struct visit *visit,
                               const struct member *child)
 {
-    const struct member *driver = &outline->members[visit->member];
-    const struct member *previous = &outline->members[visit->previous];
+    const struct member *driver = &driver_tree->members[visit->member];
+    const struct member *previous = &driver_tree->members[visit->previous];
     if (!visit->previous || !visit->previous_alone || !previous->is_sub_build ||
         !(driver->traits & SCHEDULER_IN_PASSES))
         return false;
     if (driver->slots > 1 && !driver->is_scheduled)
         return true;
-    return child->is_sub_build && !are_separate_targets(outline, previous, child);
+    return child->is_sub_build && !are_separate_targets(driver_tree, previous, child);
 }
 
 /* Adds the edges into @child, whose first step exists. */
-static void attach(struct plan_draft *draft, struct visit *visit, uint32_t id)
+static void attach(struct step_builder *builder, struct visit *visit, uint32_t id)
 {
-    const struct outline *outline = draft->outline;
-    const struct member *child = &outline->members[id];
+    const struct driver_tree *driver_tree = builder->driver_tree;
+    const struct member *child = &driver_tree->members[id];
     bool overlaps = visit->previous && child->start_ns < visit->busy_until_ns;
-    draft_add_edge(draft, (struct plan_edge){visit->gate, draft->first[id]});
-    if (!overlaps && follows_sub_build(outline, visit, child))
-        draft_add_order(draft, visit->previous, id);
-    if (overlaps && outline->members[visit->member].kind == MEMBER_SEQUENCE)
-        draft_step(draft, draft->first[id])->takes_slot = false;
+    step_builder_add_edge(builder, (struct step_edge){visit->gate, builder->first[id]});
+    if (!overlaps && follows_sub_build(driver_tree, visit, child))
+        step_builder_add_order(builder, visit->previous, id);
+    if (overlaps && driver_tree->members[visit->member].kind == MEMBER_SEQUENCE)
+        step_builder_step(builder, builder->first[id])->takes_slot = false;
     visit->previous = id;
     visit->previous_alone = !overlaps;
     visit->busy_until_ns = MAX(visit->busy_until_ns, child->end_ns);
 }
 
-static void end_driver(struct plan_draft *draft, struct visit *visit)
+static void end_driver(struct step_builder *builder, struct visit *visit)
 {
-    const struct member *driver = &draft->outline->members[visit->member];
-    close_gate(draft, visit, driver->end_ns);
-    int64_t start_ns = draft_step(draft, visit->gate)->end_ns;
-    draft->last[visit->member] = add_step(draft, STEP_END, visit->member, start_ns, driver->end_ns);
-    draft_add_edge(draft, (struct plan_edge){visit->gate, draft->last[visit->member]});
+    const struct member *driver = &builder->driver_tree->members[visit->member];
+    close_gate(builder, visit, driver->end_ns);
+    int64_t start_ns = step_builder_step(builder, visit->gate)->end_ns;
+    builder->last[visit->member] =
+        add_step(builder, STEP_END, visit->member, start_ns, driver->end_ns);
+    step_builder_add_edge(builder, (struct step_edge){visit->gate, builder->last[visit->member]});
     g_array_unref(visit->by_end);
 }
 
-void draft_add_steps(struct plan_draft *draft)
+void order_from_tree(struct step_builder *builder)
 {
-    const struct outline *outline = draft->outline;
+    const struct driver_tree *driver_tree = builder->driver_tree;
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct visit));
-    struct visit root = begin_driver(draft, 0);
+    struct visit root = begin_driver(builder, 0);
     g_array_append_val(stack, root);
     while (stack->len) {
         struct visit *visit = &g_array_index(stack, struct visit, stack->len - 1);
         uint32_t id = visit->child;
         if (!id) {
-            end_driver(draft, visit);
+            end_driver(builder, visit);
             g_array_set_size(stack, stack->len - 1);
             continue;
         }
-        const struct member *child = &outline->members[id];
+        const struct member *child = &driver_tree->members[id];
         visit->child = child->next_sibling;
-        if (is_next_step(outline, visit, id))
-            close_gate(draft, visit, child->start_ns);
+        if (is_next_step(driver_tree, visit, id))
+            close_gate(builder, visit, child->start_ns);
         if (child->job) {
-            draft->first[id] = draft->last[id] =
-                add_step(draft, STEP_JOB, id, child->start_ns, child->end_ns);
-            attach(draft, visit, id);
+            builder->first[id] = builder->last[id] =
+                add_step(builder, STEP_JOB, id, child->start_ns, child->end_ns);
+            attach(builder, visit, id);
         } else {
-            struct visit inner = begin_driver(draft, id);
-            attach(draft, visit, id);
+            struct visit inner = begin_driver(builder, id);
+            attach(builder, visit, id);
             g_array_append_val(stack, inner);
         }
     }

@@ -4,19 +4,19 @@
 #include "analysis/jobs/redirection.h"
 #include "analysis/simulate/simulate.h"
 
-static bool is_scheduled(const struct outline *outline, uint32_t job)
+static bool is_scheduled(const struct driver_tree *driver_tree, uint32_t job)
 {
-    return outline->members[outline->of_job[job]].is_scheduled;
+    return driver_tree->members[driver_tree->of_job[job]].is_scheduled;
 }
 
 /* Returns, by job, whether a rebuild would consider it: configure is not run again by make. */
-static bool *jobs_under_rules(const struct outline *outline)
+static bool *jobs_under_rules(const struct driver_tree *driver_tree)
 {
-    bool *is_ruled = g_new0(bool, outline->jobs->count + 1), any = false;
-    for (uint32_t id = 1; id <= outline->jobs->count; id++)
-        any |= is_scheduled(outline, id);
-    for (uint32_t id = 1; id <= outline->jobs->count; id++)
-        is_ruled[id] = !any || is_scheduled(outline, id);
+    bool *is_ruled = g_new0(bool, driver_tree->jobs->count + 1), any = false;
+    for (uint32_t id = 1; id <= driver_tree->jobs->count; id++)
+        any |= is_scheduled(driver_tree, id);
+    for (uint32_t id = 1; id <= driver_tree->jobs->count; id++)
+        is_ruled[id] = !any || is_scheduled(driver_tree, id);
     return is_ruled;
 }
 
@@ -43,7 +43,7 @@ static void add_readers(const struct graph *graph, uint32_t path, GArray *found,
 
 bool *simulate_rebuilt(const struct graph *graph, const uint32_t *paths, size_t count)
 {
-    g_autofree bool *is_waiting = jobs_under_rules(graph->plan->outline);
+    g_autofree bool *is_waiting = jobs_under_rules(graph->step_graph->driver_tree);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t i = 0; i < count; i++)
         add_readers(graph, paths[i], found, is_waiting);

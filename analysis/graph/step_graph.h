@@ -20,13 +20,13 @@ enum step_kind {
 
 struct step {
     enum step_kind kind;
-    uint32_t member;          /* in the outline */
+    uint32_t member;          /* in the driver tree */
     int64_t start_ns, end_ns; /* as recorded */
     int64_t lead_ns;          /* what the parent took to start it, once it could */
     bool takes_slot;          /* false for a join, and for what a script ran beside another step */
 };
 
-struct plan_edge {
+struct step_edge {
     uint32_t from, to;  /* steps; from is the lower */
     int64_t overlap_ns; /* how long before the end of the one the other may start */
     bool is_file;       /* a need; otherwise order */
@@ -34,39 +34,41 @@ struct plan_edge {
 
 /* The edges at each step: those of step s are edges[start[s]] up to edges[start[s + 1]]. */
 struct edge_index {
-    struct plan_edge *edges;
+    struct step_edge *edges;
     uint32_t *start;
 };
 
-typedef struct plan {
-    struct outline *outline;
+typedef struct step_graph {
+    struct driver_tree *driver_tree;
     struct step *steps; /* in order of recorded start; the last is the end of the build */
     uint32_t step_count;
     uint32_t *step_of_job;
     struct edge_index in, out;
-} plan;
+} step_graph;
 
-/** Returns the plan for the needs in @graph and for @flows (struct driver_flow). */
-struct plan *plan_build(const struct graph *graph, const GArray *flows);
-void plan_free(struct plan *plan);
+/** Returns the step graph for the needs in @graph and for @flows (struct driver_flow). */
+struct step_graph *step_graph_build(const struct graph *graph, const GArray *flows);
+void step_graph_free(struct step_graph *step_graph);
 
 /** Loops @edge over the edges that @index has at @step. */
 #define FOR_EDGES(edge, index, step)                                         \
-    for (const struct plan_edge *edge = (index).edges + (index).start[step]; \
+    for (const struct step_edge *edge = (index).edges + (index).start[step]; \
          edge < (index).edges + (index).start[(step) + 1]; edge++)
 
 /** Returns the job that @step is, or 0. */
-static inline uint32_t plan_job(const struct plan *plan, uint32_t step)
+static inline uint32_t step_graph_job(const struct step_graph *step_graph, uint32_t step)
 {
-    return plan->steps[step].kind == STEP_JOB ? plan->outline->members[plan->steps[step].member].job
-                                              : 0;
+    return step_graph->steps[step].kind == STEP_JOB
+               ? step_graph->driver_tree->members[step_graph->steps[step].member].job
+               : 0;
 }
 
 /** Returns the edge into @step that was the last to be met in the recording, or NULL. */
-const struct plan_edge *plan_last_edge(const struct plan *plan, uint32_t step);
+const struct step_edge *step_graph_last_edge(const struct step_graph *step_graph, uint32_t step);
 
 /** Returns when @edge was met in the recording. */
-static inline int64_t plan_release_ns(const struct plan *plan, const struct plan_edge *edge)
+static inline int64_t step_graph_release_ns(const struct step_graph *step_graph,
+                                            const struct step_edge *edge)
 {
-    return plan->steps[edge->from].end_ns - edge->overlap_ns;
+    return step_graph->steps[edge->from].end_ns - edge->overlap_ns;
 }

@@ -49,7 +49,7 @@ static void add_job(struct jobs *jobs, const struct profile *log, const struct p
         add_output(job, jobs->recording, strsep(&rest, "\t"));
 }
 
-void logged_jobs_add(struct jobs *jobs, const struct profile *log)
+void jobs_from_log(struct jobs *jobs, const struct profile *log)
 {
     g_autoptr(GArray) spans = g_array_copy(log->spans);
     g_array_sort(spans, profile_span_compare);

@@ -7,4 +7,4 @@
  * Fills the empty @jobs from recording_job_log(). The log knows no CPU time, so a job is taken to
  * have used one CPU throughout. Outputs are spelled as in the log, relative to the build's folder.
  */
-void logged_jobs_add(struct jobs *jobs, const struct profile *log);
+void jobs_from_log(struct jobs *jobs, const struct profile *log);

@@ -86,7 +86,7 @@ static void read_make(const struct jobs *jobs, uint32_t process, struct slot_lim
     const char *handed_on = NULL;
     for (uint32_t child = recording->processes[process].first_child; child;
          child = recording->processes[child].next_sibling) {
-        if (recording->processes[child].execed && !slots_is_shell_function(jobs, child) &&
+        if (recording->processes[child].execed && !job_slots_is_shell_function(jobs, child) &&
             variable(recording, child, "MAKEFLAGS"))
             handed_on = variable(recording, child, "MAKEFLAGS");
     }
@@ -129,7 +129,7 @@ struct slot_limit slot_limit_of(const struct jobs *jobs, uint32_t process)
 }
 
 /* Make raises MAKELEVEL for a recipe, but (before version 4.4) not for $(shell ...). */
-bool slots_is_shell_function(const struct jobs *jobs, uint32_t process)
+bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process)
 {
     const struct recording *recording = jobs->recording;
     uint32_t make = recording->processes[process].parent;
@@ -137,9 +137,10 @@ bool slots_is_shell_function(const struct jobs *jobs, uint32_t process)
                      variable(recording, make, "MAKELEVEL")) == 0;
 }
 
-bool slots_is_shell_function_job(const struct jobs *jobs, const struct job *job)
+bool job_slots_is_shell_function_job(const struct jobs *jobs, const struct job *job)
 {
     uint32_t parent = job->root ? jobs->recording->processes[job->root].parent : 0;
     const struct scheduler *known = parent ? find_scheduler(&jobs->programs[parent]) : NULL;
-    return known && known->by_default == DEFAULT_MAKE && slots_is_shell_function(jobs, job->root);
+    return known && known->by_default == DEFAULT_MAKE &&
+           job_slots_is_shell_function(jobs, job->root);
 }

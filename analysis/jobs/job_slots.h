@@ -23,7 +23,7 @@ struct slot_limit {
 struct slot_limit slot_limit_of(const struct jobs *jobs, uint32_t process);
 
 /** Whether make ran its child @process for $(shell ...) rather than for a recipe, if that shows. */
-bool slots_is_shell_function(const struct jobs *jobs, uint32_t process);
+bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process);
 
 /** The same for any job. Such a job runs while the makefile is read, and cannot be reordered. */
-bool slots_is_shell_function_job(const struct jobs *jobs, const struct job *job);
+bool job_slots_is_shell_function_job(const struct jobs *jobs, const struct job *job);

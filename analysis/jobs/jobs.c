@@ -105,9 +105,9 @@ struct jobs *jobs_find(struct recording *recording)
     gather_processes(jobs);
     find_ends(jobs);
     outputs_find(jobs);
-    naming_describe_jobs(jobs);
+    job_names_describe(jobs);
     if (recording_job_log(recording))
-        logged_jobs_add(jobs, recording_job_log(recording));
+        jobs_from_log(jobs, recording_job_log(recording));
     assign_lanes(jobs);
     return jobs;
 }

@@ -13,7 +13,7 @@ static int earliest_first(gconstpointer a, gconstpointer b)
     return COMPARE(left->ts_ns, right->ts_ns);
 }
 
-int64_t activity_wait_ns(const struct graph *graph, const struct job *job)
+int64_t concurrency_wait_ns(const struct graph *graph, const struct job *job)
 {
     bool is_known = graph->jobs->recording->start.file_events;
     return is_known ? MAX(job->start_ns - graph->nodes[job->id].ready_ns, 0) : 0;
@@ -26,7 +26,7 @@ static GArray *list_changes(const struct graph *graph)
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         const struct change own[] = {
-            {job->start_ns - activity_wait_ns(graph, job), .waiting = 1},
+            {job->start_ns - concurrency_wait_ns(graph, job), .waiting = 1},
             {job->start_ns, .running = 1, .waiting = -1},
             {job->end_ns, .running = -1},
         };
@@ -37,7 +37,7 @@ static GArray *list_changes(const struct graph *graph)
 }
 
 /* Returns @step carried forward to the later time @ts_ns. */
-static struct activity_step advance(struct activity_step step, int64_t ts_ns)
+static struct concurrency_step advance(struct concurrency_step step, int64_t ts_ns)
 {
     if (step.running)
         step.weighted_ns += (double)(ts_ns - step.ts_ns) / step.running;
@@ -47,78 +47,79 @@ static struct activity_step advance(struct activity_step step, int64_t ts_ns)
     return step;
 }
 
-struct activity *activity_measure(const struct graph *graph)
+struct concurrency *concurrency_measure(const struct graph *graph)
 {
-    struct activity *activity = g_new0(struct activity, 1);
-    activity->steps = g_array_new(FALSE, FALSE, sizeof(struct activity_step));
+    struct concurrency *concurrency = g_new0(struct concurrency, 1);
+    concurrency->steps = g_array_new(FALSE, FALSE, sizeof(struct concurrency_step));
     g_autoptr(GArray) changes = list_changes(graph);
-    struct activity_step step = {0};
+    struct concurrency_step step = {0};
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        activity->work_ns += (double)(change->ts_ns - step.ts_ns) * step.running;
+        concurrency->work_ns += (double)(change->ts_ns - step.ts_ns) * step.running;
         step = advance(step, change->ts_ns);
         step.running += change->running;
         step.waiting += change->waiting;
         if (i + 1 == changes->len || change[1].ts_ns != change->ts_ns)
-            g_array_append_val(activity->steps, step);
+            g_array_append_val(concurrency->steps, step);
     }
-    return activity;
+    return concurrency;
 }
 
-void activity_free(struct activity *activity)
+void concurrency_free(struct concurrency *concurrency)
 {
-    g_array_unref(activity->steps);
-    g_free(activity);
+    g_array_unref(concurrency->steps);
+    g_free(concurrency);
 }
 
-static const struct activity_step *step_at(const struct activity *activity, guint index)
+static const struct concurrency_step *step_at(const struct concurrency *concurrency, guint index)
 {
-    return &g_array_index(activity->steps, struct activity_step, index);
+    return &g_array_index(concurrency->steps, struct concurrency_step, index);
 }
 
-static struct activity_step state_at(const struct activity *activity, int64_t ts_ns)
+static struct concurrency_step state_at(const struct concurrency *concurrency, int64_t ts_ns)
 {
-    guint low = 0, high = activity->steps->len;
+    guint low = 0, high = concurrency->steps->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (step_at(activity, middle)->ts_ns <= ts_ns)
+        if (step_at(concurrency, middle)->ts_ns <= ts_ns)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? advance(*step_at(activity, low - 1), ts_ns) : (struct activity_step){0};
+    return low ? advance(*step_at(concurrency, low - 1), ts_ns) : (struct concurrency_step){0};
 }
 
-int64_t activity_weighted_ns(const struct activity *activity, int64_t start_ns, int64_t end_ns)
+int64_t concurrency_weighted_ns(const struct concurrency *concurrency, int64_t start_ns,
+                                int64_t end_ns)
 {
-    return (int64_t)(state_at(activity, end_ns).weighted_ns -
-                     state_at(activity, start_ns).weighted_ns);
+    return (int64_t)(state_at(concurrency, end_ns).weighted_ns -
+                     state_at(concurrency, start_ns).weighted_ns);
 }
 
-int64_t activity_blocking_ns(const struct activity *activity, const struct job *job)
+int64_t concurrency_blocking_ns(const struct concurrency *concurrency, const struct job *job)
 {
-    return state_at(activity, job->end_ns).blocking_ns -
-           state_at(activity, job->start_ns).blocking_ns;
+    return state_at(concurrency, job->end_ns).blocking_ns -
+           state_at(concurrency, job->start_ns).blocking_ns;
 }
 
-uint32_t activity_running_at(const struct activity *activity, int64_t ts_ns)
+uint32_t concurrency_running_at(const struct concurrency *concurrency, int64_t ts_ns)
 {
-    return state_at(activity, ts_ns).running;
+    return state_at(concurrency, ts_ns).running;
 }
 
-int64_t activity_time_with(const struct activity *activity, uint32_t running)
+int64_t concurrency_time_with(const struct concurrency *concurrency, uint32_t running)
 {
     int64_t total_ns = 0;
-    for (guint i = 0; i + 1 < activity->steps->len; i++) {
-        const struct activity_step *step = step_at(activity, i);
+    for (guint i = 0; i + 1 < concurrency->steps->len; i++) {
+        const struct concurrency_step *step = step_at(concurrency, i);
         if (step->running >= running)
             total_ns += step[1].ts_ns - step->ts_ns;
     }
     return total_ns;
 }
 
-void activity_spread(double *means, size_t count, int64_t end_ns, int64_t from_ns, int64_t to_ns,
-                     double level)
+void concurrency_spread(double *means, size_t count, int64_t end_ns, int64_t from_ns, int64_t to_ns,
+                        double level)
 {
     double parts_per_ns = (double)count / (double)MAX(end_ns, 1);
     double from = (double)CLAMP(from_ns, 0, end_ns) * parts_per_ns;
@@ -127,11 +128,12 @@ void activity_spread(double *means, size_t count, int64_t end_ns, int64_t from_n
         means[part] += level * (MIN(to, part + 1.0) - MAX(from, (double)part));
 }
 
-void activity_resample(const struct activity *activity, int64_t end_ns, double *means, size_t count)
+void concurrency_resample(const struct concurrency *concurrency, int64_t end_ns, double *means,
+                          size_t count)
 {
     memset(means, 0, count * sizeof *means);
-    for (guint i = 0; i + 1 < activity->steps->len; i++) {
-        const struct activity_step *step = step_at(activity, i);
-        activity_spread(means, count, end_ns, step->ts_ns, step[1].ts_ns, step->running);
+    for (guint i = 0; i + 1 < concurrency->steps->len; i++) {
+        const struct concurrency_step *step = step_at(concurrency, i);
+        concurrency_spread(means, count, end_ns, step->ts_ns, step[1].ts_ns, step->running);
     }
 }

@@ -4,7 +4,7 @@
 #include "analysis/graph/graph.h"
 
 /* Holds from its time until that of the next step. */
-struct activity_step {
+struct concurrency_step {
     int64_t ts_ns;
     uint32_t running;
     uint32_t waiting;    /* ready, but not started */
@@ -12,36 +12,37 @@ struct activity_step {
     int64_t blocking_ns; /* the time, up to ts_ns, in which one job ran and none was waiting */
 };
 
-typedef struct activity {
-    GArray *steps;  /* struct activity_step, in order of time; in the last nothing runs */
+typedef struct concurrency {
+    GArray *steps;  /* struct concurrency_step, in order of time; in the last nothing runs */
     double work_ns; /* the lengths of all jobs, summed */
-} activity;
+} concurrency;
 
 /** Returns how long @job was ready before it started; 0 if its needs were not recorded. */
-int64_t activity_wait_ns(const struct graph *graph, const struct job *job);
+int64_t concurrency_wait_ns(const struct graph *graph, const struct job *job);
 
-struct activity *activity_measure(const struct graph *graph);
-void activity_free(struct activity *activity);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(activity, activity_free)
+struct concurrency *concurrency_measure(const struct graph *graph);
+void concurrency_free(struct concurrency *concurrency);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(concurrency, concurrency_free)
 
 /**
  * Returns the share of the wall time that falls to one job running from @start_ns to @end_ns: a
  * second shared by four jobs counts a quarter. The shares of all jobs add up to the busy time.
  */
-int64_t activity_weighted_ns(const struct activity *activity, int64_t start_ns, int64_t end_ns);
+int64_t concurrency_weighted_ns(const struct concurrency *concurrency, int64_t start_ns,
+                                int64_t end_ns);
 
 /** Returns how long @job ran alone with no other job ready to run. */
-int64_t activity_blocking_ns(const struct activity *activity, const struct job *job);
+int64_t concurrency_blocking_ns(const struct concurrency *concurrency, const struct job *job);
 
-uint32_t activity_running_at(const struct activity *activity, int64_t ts_ns);
+uint32_t concurrency_running_at(const struct concurrency *concurrency, int64_t ts_ns);
 
 /** Returns how long at least @running jobs ran at once. */
-int64_t activity_time_with(const struct activity *activity, uint32_t running);
+int64_t concurrency_time_with(const struct concurrency *concurrency, uint32_t running);
 
 /** Fills @means with the mean number of running jobs in @count equal parts of 0 to @end_ns. */
-void activity_resample(const struct activity *activity, int64_t end_ns, double *means,
-                       size_t count);
+void concurrency_resample(const struct concurrency *concurrency, int64_t end_ns, double *means,
+                          size_t count);
 
 /** Adds to each of @count equal parts of 0 to @end_ns its mean of a level held for a time. */
-void activity_spread(double *means, size_t count, int64_t end_ns, int64_t from_ns, int64_t to_ns,
-                     double level);
+void concurrency_spread(double *means, size_t count, int64_t end_ns, int64_t from_ns, int64_t to_ns,
+                        double level);

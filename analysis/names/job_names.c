@@ -368,7 +368,7 @@ static GRegex *compile(const char *pattern)
     return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 }
 
-void naming_describe_jobs(struct jobs *jobs)
+void job_names_describe(struct jobs *jobs)
 {
     g_autoptr(GRegex) unsteady = compile(unsteady_pattern);
     g_autoptr(GRegex) redirection = compile(redirection_pattern);

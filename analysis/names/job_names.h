@@ -4,4 +4,4 @@
 #include "analysis/jobs/jobs.h"
 
 /** Sets the name, tool, kind, main process and source of each job that has processes. */
-void naming_describe_jobs(struct jobs *jobs);
+void job_names_describe(struct jobs *jobs);

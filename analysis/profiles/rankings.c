@@ -93,7 +93,7 @@ static void add_functions(struct tally *tally, const struct profile *profile)
             &g_array_index(profile->functions, struct profile_function, i);
         if (profile_function_in_context(profile, function))
             continue;
-        g_autofree char *name = symbol_demangle(profile_text(profile, function->name));
+        g_autofree char *name = demangle(profile_text(profile, function->name));
         tally_add(tally, name, profile_function_heat(profile, function), 1);
     }
 }
@@ -120,17 +120,17 @@ static void add_samples(struct tally *tally, const struct profile *profile)
 
 static void add_heap_peak(struct tally *tally, const struct profile *profile)
 {
-    g_autoptr(heap_load) heap = heap_load_new();
-    bool count_resizes = heap_load_counts_resizes(profile);
+    g_autoptr(heap_replay) heap = heap_replay_new();
+    bool count_resizes = heap_replay_counts_resizes(profile);
     for (guint i = 0; i < profile->heap->len; i++)
-        heap_load_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i),
-                        count_resizes);
+        heap_replay_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i),
+                          count_resizes);
     tally_add(tally, profile_text(profile, profile->source), heap->peak_bytes, profile->heap->len);
 }
 
 static void add_allocations(struct tally *tally, const struct profile *profile)
 {
-    bool count_resizes = heap_load_counts_resizes(profile);
+    bool count_resizes = heap_replay_counts_resizes(profile);
     for (guint i = 0; i < profile->heap->len; i++) {
         const struct profile_heap_op *op = &g_array_index(profile->heap, struct profile_heap_op, i);
         uint32_t size = op->op == HEAP_ALLOC ? op->size : op->new_size;

@@ -14,7 +14,7 @@
 /* An item on a clock is an index times ALARM_KINDS, plus one of these. */
 enum alarm {
     ALARM_FINISH,  /* of a step */
-    ALARM_RELEASE, /* of an edge in plan.out that is met before its step ends */
+    ALARM_RELEASE, /* of an edge in step_graph.out that is met before its step ends */
     ALARM_LAUNCH,  /* of a step, after its lead */
     ALARM_KINDS
 };
@@ -26,7 +26,7 @@ struct driver_state {
 };
 
 struct replay {
-    const struct plan *plan;
+    const struct step_graph *step_graph;
     const struct scenario *scenario;
     const struct cost *costs;
     uint32_t *unmet;              /* by step: edges */
@@ -46,18 +46,18 @@ static bool opens_member(const struct step *step)
 
 static uint32_t parent_of(const struct replay *replay, const struct step *step)
 {
-    return replay->plan->outline->members[step->member].parent;
+    return replay->step_graph->driver_tree->members[step->member].parent;
 }
 
 static void set_alarm(GArray *clock, int64_t ts_ns, enum alarm alarm, uint64_t index)
 {
-    heap_push(clock, ts_ns, index * ALARM_KINDS + alarm);
+    priority_queue_push(clock, ts_ns, index * ALARM_KINDS + alarm);
 }
 
 /* Make goes on down its list of targets, and comes back for those that have become ready. */
 static int64_t key_of(const struct replay *replay, uint32_t step)
 {
-    int64_t count = replay->plan->step_count;
+    int64_t count = replay->step_graph->step_count;
     if (replay->costs[step].urgent)
         return step - count;
     if (!replay->in_passes)
@@ -69,20 +69,21 @@ static int64_t key_of(const struct replay *replay, uint32_t step)
 /* A sub-make with a -j of its own, or without the jobserver, keeps its limit. */
 static bool is_held_back(struct replay *replay, uint32_t id)
 {
-    const struct step *step = &replay->plan->steps[id];
-    const struct member *driver = &replay->plan->outline->members[parent_of(replay, step)];
+    const struct step *step = &replay->step_graph->steps[id];
+    const struct member *driver =
+        &replay->step_graph->driver_tree->members[parent_of(replay, step)];
     struct driver_state *state = &replay->drivers[parent_of(replay, step)];
     if (!opens_member(step) || driver->kind != MEMBER_SCHEDULER || replay->scenario->share_slots ||
         driver->slots >= driver->most_slots || state->running < driver->slots)
         return false;
-    state->held = state->held ? state->held : heap_new();
-    heap_push(state->held, id, id);
+    state->held = state->held ? state->held : priority_queue_new();
+    priority_queue_push(state->held, id, id);
     return true;
 }
 
 static void dispatch(struct replay *replay, uint32_t id)
 {
-    const struct step *step = &replay->plan->steps[id];
+    const struct step *step = &replay->step_graph->steps[id];
     int64_t launch_ns = replay->wall_ns;
     if (opens_member(step)) {
         struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
@@ -94,8 +95,8 @@ static void dispatch(struct replay *replay, uint32_t id)
 
 static void make_ready(struct replay *replay, uint32_t step)
 {
-    if (replay->plan->steps[step].takes_slot)
-        heap_push(replay->ready, key_of(replay, step), step);
+    if (replay->step_graph->steps[step].takes_slot)
+        priority_queue_push(replay->ready, key_of(replay, step), step);
     else
         dispatch(replay, step);
 }
@@ -103,16 +104,17 @@ static void make_ready(struct replay *replay, uint32_t step)
 /* Make picks its next target before it waits for a slot. With none left, it begins a new pass. */
 static void look_ahead(struct replay *replay)
 {
-    int64_t count = replay->plan->step_count;
+    int64_t count = replay->step_graph->step_count;
     int64_t next_pass = replay->position - replay->position % count + count;
-    replay->position = MAX(replay->position, MIN(heap_first_key(replay->ready), next_pass));
+    replay->position =
+        MAX(replay->position, MIN(priority_queue_first_key(replay->ready), next_pass));
 }
 
 static void fill_slots(struct replay *replay)
 {
     bool started = false;
     while (replay->free_slots && replay->ready->len) {
-        struct heap_entry next = heap_pop(replay->ready);
+        struct priority_queue_entry next = priority_queue_pop(replay->ready);
         if (is_held_back(replay, next.item))
             continue;
         replay->free_slots--;
@@ -124,7 +126,7 @@ static void fill_slots(struct replay *replay)
         look_ahead(replay);
 }
 
-static void release(struct replay *replay, const struct plan_edge *edge)
+static void release(struct replay *replay, const struct step_edge *edge)
 {
     if (!--replay->unmet[edge->to])
         make_ready(replay, edge->to);
@@ -132,29 +134,29 @@ static void release(struct replay *replay, const struct plan_edge *edge)
 
 static void launch(struct replay *replay, uint32_t id)
 {
-    const struct plan *plan = replay->plan;
+    const struct step_graph *step_graph = replay->step_graph;
     const struct cost *cost = &replay->costs[id];
     bool computes = cost->cores >= COMPUTING;
     GArray *clock = computes ? replay->work_alarms : replay->wall_alarms;
     int64_t end_ns = (computes ? replay->work_ns : replay->wall_ns) + cost->work_ns;
     replay->wanted_cores += cost->cores;
     set_alarm(clock, end_ns, ALARM_FINISH, id);
-    FOR_EDGES (edge, plan->out, id) {
+    FOR_EDGES (edge, step_graph->out, id) {
         if (!edge->overlap_ns)
             continue;
-        double part =
-            (double)edge->overlap_ns / (plan->steps[id].end_ns - plan->steps[id].start_ns);
+        double part = (double)edge->overlap_ns /
+                      (step_graph->steps[id].end_ns - step_graph->steps[id].start_ns);
         set_alarm(clock, end_ns - (int64_t)(part * cost->work_ns), ALARM_RELEASE,
-                  edge - plan->out.edges);
+                  edge - step_graph->out.edges);
     }
 }
 
 static void finish(struct replay *replay, uint32_t id)
 {
-    const struct step *step = &replay->plan->steps[id];
+    const struct step *step = &replay->step_graph->steps[id];
     replay->wanted_cores -= replay->costs[id].cores;
     replay->free_slots += step->takes_slot;
-    FOR_EDGES (edge, replay->plan->out, id)
+    FOR_EDGES (edge, replay->step_graph->out, id)
         if (!edge->overlap_ns)
             release(replay, edge);
     if (!step->member || (step->kind != STEP_JOB && step->kind != STEP_END))
@@ -162,18 +164,20 @@ static void finish(struct replay *replay, uint32_t id)
     struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
     driver->running--;
     if (driver->held && driver->held->len)
-        make_ready(replay, heap_pop(driver->held).item);
+        make_ready(replay, priority_queue_pop(driver->held).item);
 }
 
 /* Moves both clocks on to the next alarm, and returns that. */
 static uint64_t advance(struct replay *replay)
 {
     double pace = replay->wanted_cores > replay->cores ? replay->cores / replay->wanted_cores : 1;
-    double until_wall = (double)(heap_first_key(replay->wall_alarms) - replay->wall_ns);
-    double until_work = (double)(heap_first_key(replay->work_alarms) - replay->work_ns) / pace;
+    double until_wall = (double)(priority_queue_first_key(replay->wall_alarms) - replay->wall_ns);
+    double until_work =
+        (double)(priority_queue_first_key(replay->work_alarms) - replay->work_ns) / pace;
     bool by_work =
         !replay->wall_alarms->len || (replay->work_alarms->len && until_work < until_wall);
-    struct heap_entry alarm = heap_pop(by_work ? replay->work_alarms : replay->wall_alarms);
+    struct priority_queue_entry alarm =
+        priority_queue_pop(by_work ? replay->work_alarms : replay->wall_alarms);
     double elapsed_ns = MAX(by_work ? until_work : until_wall, 0);
     /* Whatever times a recording claims, the clocks stay clear of overflow. */
     replay->wall_ns = (int64_t)MIN(replay->wall_ns + elapsed_ns + 0.5, 0x1p61);
@@ -183,9 +187,9 @@ static uint64_t advance(struct replay *replay)
 
 static void run(struct replay *replay)
 {
-    const struct plan *plan = replay->plan;
-    for (uint32_t step = 0; step < plan->step_count; step++)
-        if (!(replay->unmet[step] = plan->in.start[step + 1] - plan->in.start[step]))
+    const struct step_graph *step_graph = replay->step_graph;
+    for (uint32_t step = 0; step < step_graph->step_count; step++)
+        if (!(replay->unmet[step] = step_graph->in.start[step + 1] - step_graph->in.start[step]))
             make_ready(replay, step);
     for (fill_slots(replay); replay->wall_alarms->len || replay->work_alarms->len;
          fill_slots(replay)) {
@@ -195,19 +199,21 @@ static void run(struct replay *replay)
         else if (alarm % ALARM_KINDS == ALARM_FINISH)
             finish(replay, index);
         else
-            release(replay, &plan->out.edges[index]);
+            release(replay, &step_graph->out.edges[index]);
     }
 }
 
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario)
 {
-    const struct plan *plan = graph->plan;
-    g_autofree struct cost *costs = workload_of(graph, scenario);
-    g_autofree uint32_t *unmet = g_new(uint32_t, plan->step_count);
-    g_autofree struct driver_state *drivers = g_new0(struct driver_state, plan->outline->count);
-    g_autoptr(GArray) ready = heap_new(), wall_alarms = heap_new(), work_alarms = heap_new();
+    const struct step_graph *step_graph = graph->step_graph;
+    g_autofree struct cost *costs = step_costs_of(graph, scenario);
+    g_autofree uint32_t *unmet = g_new(uint32_t, step_graph->step_count);
+    g_autofree struct driver_state *drivers =
+        g_new0(struct driver_state, step_graph->driver_tree->count);
+    g_autoptr(GArray) ready = priority_queue_new(), wall_alarms = priority_queue_new(),
+                      work_alarms = priority_queue_new();
     struct replay replay = {
-        .plan = plan,
+        .step_graph = step_graph,
         .scenario = scenario,
         .costs = costs,
         .unmet = unmet,
@@ -216,11 +222,11 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
         .wall_alarms = wall_alarms,
         .work_alarms = work_alarms,
         .free_slots = scenario->slots ? scenario->slots : simulate_recorded_slots(graph),
-        .cores = scenario->cores ? scenario->cores : workload_recorded_cores(graph),
-        .in_passes = plan->outline->traits & SCHEDULER_IN_PASSES,
+        .cores = scenario->cores ? scenario->cores : step_costs_recorded_cores(graph),
+        .in_passes = step_graph->driver_tree->traits & SCHEDULER_IN_PASSES,
     };
     run(&replay);
-    for (uint32_t id = 0; id < plan->outline->count; id++)
+    for (uint32_t id = 0; id < step_graph->driver_tree->count; id++)
         g_clear_pointer(&drivers[id].held, g_array_unref);
     return replay.wall_ns;
 }
@@ -228,5 +234,5 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
 uint32_t simulate_recorded_slots(const struct graph *graph)
 {
     G_STATIC_ASSERT(SLOTS_UNLIMITED == SLOTS_UNLIMITED);
-    return graph->plan->outline->slots;
+    return graph->step_graph->driver_tree->slots;
 }

@@ -5,7 +5,7 @@
 /* The jobs of a machine that is this busy were queueing for it. */
 #define SATURATED 0.8
 
-double workload_recorded_cores(const struct graph *graph)
+double step_costs_recorded_cores(const struct graph *graph)
 {
     uint32_t millicores = graph->jobs->recording->start.cpu_millicores;
     return millicores ? millicores / 1000.0 : INFINITY;
@@ -25,15 +25,15 @@ static double cores_used(const struct job *job)
  */
 static double *find_queueing_ns(const struct graph *graph)
 {
-    const struct outline *outline = graph->plan->outline;
+    const struct driver_tree *driver_tree = graph->step_graph->driver_tree;
     double *queued_ns = g_new0(double, graph->jobs->count + 1);
-    double cores = workload_recorded_cores(graph), used = 0, used_squared = 0, running = 0;
+    double cores = step_costs_recorded_cores(graph), used = 0, used_squared = 0, running = 0;
     double excess_ns = 0; /* the integral of the stretch, less one */
     int64_t now_ns = 0;
-    for (guint i = 0; i < outline->events->len; i++) {
-        struct member_event event = g_array_index(outline->events, struct member_event, i);
-        uint32_t job = outline->members[event.member].job;
-        int64_t then_ns = outline_event_ns(outline, event);
+    for (guint i = 0; i < driver_tree->events->len; i++) {
+        struct member_event event = g_array_index(driver_tree->events, struct member_event, i);
+        uint32_t job = driver_tree->members[event.member].job;
+        int64_t then_ns = driver_tree_event_ns(driver_tree, event);
         if (running > cores && used >= SATURATED * cores)
             excess_ns += (CLAMP(used / used_squared, 1, running / cores) - 1) * (then_ns - now_ns);
         now_ns = then_ns;
@@ -74,26 +74,27 @@ static struct cost cost_of_job(const struct job *job, const struct step *step, d
 }
 
 /* Returns which members run when only some jobs do. A sub-make still has to look. */
-static bool *members_that_run(const struct outline *outline, const bool *only)
+static bool *members_that_run(const struct driver_tree *driver_tree, const bool *only)
 {
-    bool *runs = g_new0(bool, outline->count);
-    for (uint32_t id = outline->count; id-- > 0;) {
-        const struct member *member = &outline->members[id];
+    bool *runs = g_new0(bool, driver_tree->count);
+    for (uint32_t id = driver_tree->count; id-- > 0;) {
+        const struct member *member = &driver_tree->members[id];
         runs[id] |= !only || (member->job && only[member->job]);
         runs[member->parent] |= runs[id];
     }
-    for (uint32_t id = 1; id < outline->count; id++) {
-        const struct member *member = &outline->members[id];
+    for (uint32_t id = 1; id < driver_tree->count; id++) {
+        const struct member *member = &driver_tree->members[id];
         runs[id] |= member->is_sub_build && runs[member->parent];
     }
     return runs;
 }
 
-static void mark_urgent(const struct plan *plan, const bool *urgent, struct cost *costs)
+static void mark_urgent(const struct step_graph *step_graph, const bool *urgent, struct cost *costs)
 {
-    for (uint32_t step = plan->step_count; step-- > 0;) {
-        costs[step].urgent = plan_job(plan, step) && urgent[plan_job(plan, step)];
-        FOR_EDGES (edge, plan->out, step)
+    for (uint32_t step = step_graph->step_count; step-- > 0;) {
+        costs[step].urgent =
+            step_graph_job(step_graph, step) && urgent[step_graph_job(step_graph, step)];
+        FOR_EDGES (edge, step_graph->out, step)
             costs[step].urgent |= costs[edge->to].urgent;
     }
 }
@@ -103,31 +104,32 @@ static void mark_urgent(const struct plan *plan, const bool *urgent, struct cost
  * started as soon as it could may stand anywhere after what it waited for; on generated graphs, a
  * quarter of the way predicts Ninja best. Make's passes leave little room for such a guess.
  */
-static void rank_steps(const struct plan *plan, struct cost *costs)
+static void rank_steps(const struct step_graph *step_graph, struct cost *costs)
 {
-    for (uint32_t id = 0; id < plan->step_count; id++) {
-        const struct step *step = &plan->steps[id];
-        const struct plan_edge *last = plan_last_edge(plan, id);
+    for (uint32_t id = 0; id < step_graph->step_count; id++) {
+        const struct step *step = &step_graph->steps[id];
+        const struct step_edge *last = step_graph_last_edge(step_graph, id);
         costs[id].rank = id;
-        if ((plan->outline->traits & SCHEDULER_IN_PASSES) || !last || !plan_job(plan, last->from) ||
-            plan_release_ns(plan, last) < step->start_ns - step->lead_ns - PROMPT_NS)
+        if ((step_graph->driver_tree->traits & SCHEDULER_IN_PASSES) || !last ||
+            !step_graph_job(step_graph, last->from) ||
+            step_graph_release_ns(step_graph, last) < step->start_ns - step->lead_ns - PROMPT_NS)
             continue;
         int64_t earliest = 0;
-        FOR_EDGES (edge, plan->in, id)
+        FOR_EDGES (edge, step_graph->in, id)
             earliest = MAX(earliest, costs[edge->from].rank);
         costs[id].rank = earliest + (id - earliest + 3) / 4;
     }
 }
 
-struct cost *workload_of(const struct graph *graph, const struct scenario *scenario)
+struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario)
 {
-    const struct plan *plan = graph->plan;
+    const struct step_graph *step_graph = graph->step_graph;
     g_autofree double *queued_ns = find_queueing_ns(graph);
-    g_autofree bool *runs = members_that_run(plan->outline, scenario->only);
-    struct cost *costs = g_new0(struct cost, plan->step_count);
-    for (uint32_t id = 0; id < plan->step_count; id++) {
-        const struct step *step = &plan->steps[id];
-        uint32_t job = plan_job(plan, id);
+    g_autofree bool *runs = members_that_run(step_graph->driver_tree, scenario->only);
+    struct cost *costs = g_new0(struct cost, step_graph->step_count);
+    for (uint32_t id = 0; id < step_graph->step_count; id++) {
+        const struct step *step = &step_graph->steps[id];
+        uint32_t job = step_graph_job(step_graph, id);
         if (!runs[step->member])
             continue;
         if (job)
@@ -137,8 +139,8 @@ struct cost *workload_of(const struct graph *graph, const struct scenario *scena
         else
             costs[id] = (struct cost){step->lead_ns, step->end_ns - step->start_ns};
     }
-    rank_steps(plan, costs);
+    rank_steps(step_graph, costs);
     if (scenario->urgent)
-        mark_urgent(plan, scenario->urgent, costs);
+        mark_urgent(step_graph, scenario->urgent, costs);
     return costs;
 }

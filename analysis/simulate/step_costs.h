@@ -1,4 +1,5 @@
-/* What each step of a plan costs in a scenario, before any of them compete. For simulate.c. */
+/* What each step of a step graph costs in a scenario, before any of them compete. For simulate.c.
+ */
 #pragma once
 
 #include "analysis/graph/step_graph.h"
@@ -12,7 +13,7 @@ struct cost {
 };
 
 /** Returns the costs by step, for g_free(). */
-struct cost *workload_of(const struct graph *graph, const struct scenario *scenario);
+struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario);
 
 /** Returns the CPUs of the recording, or infinity if it does not say. */
-double workload_recorded_cores(const struct graph *graph);
+double step_costs_recorded_cores(const struct graph *graph);

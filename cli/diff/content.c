@@ -48,7 +48,7 @@ struct short_text diff_percent(double share)
 
 static struct short_text duration(double ns)
 {
-    return text_duration((int64_t)CLAMP(ns, -9e18, 9e18));
+    return units_duration((int64_t)CLAMP(ns, -9e18, 9e18));
 }
 
 static struct short_text signed_duration(double ns)
@@ -61,7 +61,7 @@ static struct short_text signed_duration(double ns)
 struct short_text diff_metric_value(enum metric_kind kind, double value)
 {
     if (is_memory(kind))
-        return text_bytes((uint64_t)MIN(value, 1e19));
+        return units_bytes((uint64_t)MIN(value, 1e19));
     if (kind != METRIC_PARALLELISM)
         return duration(value);
     struct short_text out;
@@ -72,7 +72,7 @@ struct short_text diff_metric_value(enum metric_kind kind, double value)
 /* Returns @name in a bounded length, and without backquotes. */
 static char *shorten(const char *name)
 {
-    return g_strdelimit(g_strchomp(text_fit(name, NAME_COLUMNS)), "`", '\'');
+    return g_strdelimit(g_strchomp(terminal_fit(name, NAME_COLUMNS)), "`", '\'');
 }
 
 static void append_name(GString *out, const char *name)
@@ -132,7 +132,7 @@ char *diff_side_name(struct side side)
 {
     if (side.count > 1)
         return g_strdup_printf("%u recordings", side.count);
-    return shorten(side.digests[0]->file);
+    return shorten(side.snapshots[0]->file);
 }
 
 char *diff_advice(const struct diff *diff)
@@ -164,11 +164,11 @@ char *diff_advice(const struct diff *diff)
     return g_string_free(out, FALSE);
 }
 
-static uint32_t critical_job_count(const struct digest *digest)
+static uint32_t critical_job_count(const struct snapshot *snapshot)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < digest->job_count; i++)
-        count += digest->jobs[i].is_critical;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        count += snapshot->jobs[i].is_critical;
     return count;
 }
 
@@ -181,7 +181,8 @@ char *diff_schedule_text(const struct comparison *comparison)
     g_string_printf(out, "Parallelism %s from %.1f to %.1f jobs at once",
                     metric->status == CHANGE_SLOWER ? "fell" : "rose", metric->base.median,
                     metric->new.median);
-    const struct digest *base = side_latest(comparison->base), *new = side_latest(comparison->new);
+    const struct snapshot *base = side_latest(comparison->base),
+                          *new = side_latest(comparison->new);
     if (strcmp(base->command, new->command) != 0) {
         append_name(g_string_append(out, "; the command is now "), new->command);
         append_name(g_string_append(out, " instead of "), base->command);
@@ -292,8 +293,8 @@ char *diff_group_examples(const struct cause_group *group)
 
 char *diff_point_name(const struct trend_point *point)
 {
-    const char *commit = g_environ_getenv(point->digest->labels, "commit");
-    return commit ? g_strdup_printf("%.12s", commit) : g_path_get_basename(point->digest->file);
+    const char *commit = g_environ_getenv(point->snapshot->labels, "commit");
+    return commit ? g_strdup_printf("%.12s", commit) : g_path_get_basename(point->snapshot->file);
 }
 
 char *diff_step_text(const struct trend_point *point)

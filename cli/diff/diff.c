@@ -147,9 +147,9 @@ static int conclude(const struct request *request, struct diff *diff)
                                     : STATUS_OK;
 }
 
-static struct side side_of(const GPtrArray *digests)
+static struct side side_of(const GPtrArray *snapshots)
 {
-    return (struct side){(const struct digest *const *)digests->pdata, digests->len};
+    return (struct side){(const struct snapshot *const *)snapshots->pdata, snapshots->len};
 }
 
 static bool names_directory(char **paths)
@@ -162,7 +162,7 @@ static bool names_directory(char **paths)
 static int compare(const struct request *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(digest_set) set = digest_set_new();
+    g_autoptr(snapshot_set) set = snapshot_set_new();
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_auto(diff_inputs) inputs = {set, request->output, warnings};
     diff_inputs_start(&inputs, request->base[0]);

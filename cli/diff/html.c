@@ -129,24 +129,24 @@ static void write_groups(FILE *out, const struct comparison *comparison)
 static void write_timeline(FILE *out, const struct comparison *comparison, bool is_new,
                            int64_t end_ns)
 {
-    const struct digest *digest = side_latest(is_new ? comparison->new : comparison->base);
+    const struct snapshot *snapshot = side_latest(is_new ? comparison->new : comparison->base);
     g_autoptr(GHashTable) statuses = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < comparison->job_count; i++) {
         const struct job_change *job = &comparison->jobs[i];
         g_hash_table_insert(statuses, (void *)(is_new ? job->new : job->base),
                             GINT_TO_POINTER(job->status));
     }
-    g_autofree struct html_bar *bars = g_new(struct html_bar, digest->job_count);
+    g_autofree struct html_bar *bars = g_new(struct html_bar, snapshot->job_count);
     size_t count = 0;
-    for (const struct digest_job *job = digest->jobs; !job->is_drivers; job++) {
+    for (const struct snapshot_job *job = snapshot->jobs; !job->is_drivers; job++) {
         enum change_status status = GPOINTER_TO_INT(g_hash_table_lookup(statuses, job));
         bars[count++] =
-            (struct html_bar){digest_set_text(comparison->set, job->name), job->start_ns,
+            (struct html_bar){snapshot_set_text(comparison->set, job->name), job->start_ns,
                               job->end_ns, looks[status].colour, job->is_critical};
     }
     fprintf(out, "<p class=\"side\">%s <span class=\"muted\">%s · ", is_new ? "New" : "Base",
-            text_duration(digest->wall_ns).text);
-    html_wrap(out, "", digest->file, "</span></p>\n");
+            units_duration(snapshot->wall_ns).text);
+    html_wrap(out, "", snapshot->file, "</span></p>\n");
     html_timeline(out, bars, count, end_ns, "Critical path");
 }
 

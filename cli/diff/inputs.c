@@ -12,9 +12,9 @@ enum {
     WORTH_A_THREAD_BYTES = 1 << 16
 };
 
-static bool has_jobs(const struct recording *recording, const struct digest *digest)
+static bool has_jobs(const struct recording *recording, const struct snapshot *snapshot)
 {
-    return recording->has_build || digest->job_count > 1;
+    return recording->has_build || snapshot->job_count > 1;
 }
 
 /* The part of loading that does not depend on other recordings. */
@@ -83,18 +83,18 @@ static struct prepared *take_prepared(struct diff_inputs *inputs, const char *pa
     return fresh;
 }
 
-static const struct digest *load(struct diff_inputs *inputs, const char *path, GError **error)
+static const struct snapshot *load(struct diff_inputs *inputs, const char *path, GError **error)
 {
     g_autoptr(prepared) loaded = take_prepared(inputs, path);
     if (!loaded->recording) {
         g_propagate_error(error, g_steal_pointer(&loaded->error));
         return NULL;
     }
-    const struct digest *digest = digest_set_add(inputs->set, loaded->graph, path);
-    bool is_build = has_jobs(loaded->recording, digest);
+    const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->graph, path);
+    bool is_build = has_jobs(loaded->recording, snapshot);
     background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));
     if (is_build)
-        return digest;
+        return snapshot;
     error_set(error,
               "%s holds profiles but no build; compare recordings of builds, or imports of "
               "a .ninja_log",
@@ -127,42 +127,42 @@ static bool list_files(const char *directory, bool descend, GPtrArray *files, GE
 }
 
 /* A copy of a recording has its times to the nanosecond. */
-static bool is_among(const struct digest *digest, const GPtrArray *others)
+static bool is_among(const struct snapshot *snapshot, const GPtrArray *others)
 {
     for (guint i = 0; others && i < others->len; i++) {
-        const struct digest *other = others->pdata[i];
-        if (other->start_unix_ns == digest->start_unix_ns && other->wall_ns == digest->wall_ns &&
-            other->cpu_ns == digest->cpu_ns)
+        const struct snapshot *other = others->pdata[i];
+        if (other->start_unix_ns == snapshot->start_unix_ns &&
+            other->wall_ns == snapshot->wall_ns && other->cpu_ns == snapshot->cpu_ns)
             return true;
     }
     return false;
 }
 
 static bool load_directory(struct diff_inputs *inputs, const char *directory,
-                           const GPtrArray *others, GPtrArray *digests, GError **error)
+                           const GPtrArray *others, GPtrArray *snapshots, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     if (!list_files(directory, true, files, error))
         return false;
     g_ptr_array_sort(files, by_path);
-    guint before = digests->len;
-    const struct digest *shared = NULL;
+    guint before = snapshots->len;
+    const struct snapshot *shared = NULL;
     for (guint i = 0; i < files->len; i++) {
         g_autoptr(GError) failure = NULL;
-        const struct digest *digest = load(inputs, files->pdata[i], &failure);
-        bool is_recording = digest || g_str_has_suffix(files->pdata[i], ".buildprof");
+        const struct snapshot *snapshot = load(inputs, files->pdata[i], &failure);
+        bool is_recording = snapshot || g_str_has_suffix(files->pdata[i], ".buildprof");
         if (is_recording && !output_spares(inputs->output, files->pdata[i], error))
             return false;
-        if (digest && is_among(digest, others))
-            shared = digest;
-        else if (digest)
-            g_ptr_array_add(digests, (void *)digest);
+        if (snapshot && is_among(snapshot, others))
+            shared = snapshot;
+        else if (snapshot)
+            g_ptr_array_add(snapshots, (void *)snapshot);
         else if (failure && is_recording)
             g_ptr_array_add(inputs->warnings, g_strconcat("left out ", failure->message, NULL));
     }
-    if (digests->len == before && shared)
-        g_ptr_array_add(digests, (void *)shared);
-    return digests->len > before ||
+    if (snapshots->len == before && shared)
+        g_ptr_array_add(snapshots, (void *)shared);
+    return snapshots->len > before ||
            error_set(error,
                      "%s has no recordings; put some there with 'buildprof -o FILE -- COMMAND'",
                      directory);
@@ -170,47 +170,47 @@ static bool load_directory(struct diff_inputs *inputs, const char *directory,
 
 static int oldest_first(const void *a, const void *b)
 {
-    const struct digest *x = *(void *const *)a, *y = *(void *const *)b;
+    const struct snapshot *x = *(void *const *)a, *y = *(void *const *)b;
     return COMPARE(x->start_unix_ns, y->start_unix_ns);
 }
 
 GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
                             GError **error)
 {
-    g_autoptr(GPtrArray) digests = g_ptr_array_new();
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
     for (char **path = paths; *path; path++) {
         if (g_file_test(*path, G_FILE_TEST_IS_DIR)) {
-            if (!load_directory(inputs, *path, others, digests, error))
+            if (!load_directory(inputs, *path, others, snapshots, error))
                 return NULL;
             continue;
         }
-        const struct digest *digest =
+        const struct snapshot *snapshot =
             output_spares(inputs->output, *path, error) ? load(inputs, *path, error) : NULL;
-        if (!digest)
+        if (!snapshot)
             return NULL;
         /* A recording that is named twice is not twice the evidence. */
-        if (!is_among(digest, digests))
-            g_ptr_array_add(digests, (void *)digest);
+        if (!is_among(snapshot, snapshots))
+            g_ptr_array_add(snapshots, (void *)snapshot);
     }
-    g_ptr_array_sort(digests, oldest_first);
-    return g_steal_pointer(&digests);
+    g_ptr_array_sort(snapshots, oldest_first);
+    return g_steal_pointer(&snapshots);
 }
 
-GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *digests)
+GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *snapshots)
 {
     GPtrArray *successful = g_ptr_array_new();
-    const struct digest *failed = NULL;
-    for (guint i = 0; i < digests->len; i++) {
-        if (digest_succeeded(digests->pdata[i]))
-            g_ptr_array_add(successful, digests->pdata[i]);
+    const struct snapshot *failed = NULL;
+    for (guint i = 0; i < snapshots->len; i++) {
+        if (snapshot_succeeded(snapshots->pdata[i]))
+            g_ptr_array_add(successful, snapshots->pdata[i]);
         else
-            failed = digests->pdata[i];
+            failed = snapshots->pdata[i];
     }
     if (successful->len == 0)
         g_ptr_array_add(successful, (void *)failed);
     else if (failed)
         g_ptr_array_add(inputs->warnings,
                         g_strdup_printf("left out %u failed or cut build(s), such as %s",
-                                        digests->len - successful->len, failed->file));
+                                        snapshots->len - successful->len, failed->file));
     return successful;
 }

@@ -5,7 +5,7 @@
 #include "base/background.h"
 
 typedef struct diff_inputs {
-    struct digest_set *set;
+    struct snapshot_set *set;
     const char *output;  /* the file that the result goes to, which no input may be; or NULL */
     GPtrArray *warnings; /* char *: gains a line for each file that is left out */
     struct prepared *ahead;
@@ -18,11 +18,11 @@ void diff_inputs_clear(struct diff_inputs *inputs);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(diff_inputs, diff_inputs_clear)
 
 /**
- * Returns the digests of @paths, oldest first, and at least one. A directory stands for the
+ * Returns the snapshots of @paths, oldest first, and at least one. A directory stands for the
  * recordings in it and in its own directories, apart from any that are in @others (or NULL).
  */
 GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
                             GError **error);
 
-/** Returns @digests without the failed and cut builds, unless there are no others. */
-GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *digests);
+/** Returns @snapshots without the failed and cut builds, unless there are no others. */
+GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *snapshots);

@@ -28,7 +28,7 @@ static void put_side(struct json_writer *json, const char *key, struct side side
 {
     json_begin_array(json, key);
     for (uint32_t i = 0; i < side.count; i++)
-        json_put_string(json, NULL, side.digests[i]->file);
+        json_put_string(json, NULL, side.snapshots[i]->file);
     json_end_array(json);
 }
 
@@ -148,8 +148,8 @@ static void put_job(struct json_writer *json, const struct job_change *job)
 static void put_point(struct json_writer *json, const struct trend_point *point)
 {
     json_begin_object(json, NULL);
-    json_put_string(json, "file", point->digest->file);
-    json_put_int(json, "start_unix_ns", point->digest->start_unix_ns);
+    json_put_string(json, "file", point->snapshot->file);
+    json_put_int(json, "start_unix_ns", point->snapshot->start_unix_ns);
     json_put_bool(json, "new", point->is_new);
     put_whole(json, "measured_ns", point->measured_ns);
     if (point->comparable)

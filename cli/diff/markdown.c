@@ -20,7 +20,7 @@ static void write_sentence(FILE *out, const char *before, const char *text, cons
     fputs(before, out);
     g_auto(GStrv) parts = g_strsplit(text, "`", -1);
     for (size_t i = 0; parts[i]; i++) {
-        g_autofree char *safe = text_printable(parts[i]);
+        g_autofree char *safe = terminal_printable(parts[i]);
         bool is_name = i % 2 && parts[i + 1] && *safe;
         if (is_name && !strpbrk(safe, "<>&|@[")) {
             fprintf(out, "`%s`", safe);
@@ -122,10 +122,10 @@ void diff_write_markdown(const struct diff *diff, FILE *out)
     for (guint brevity = 1;; brevity *= 2) {
         char *text = NULL;
         size_t size = 0;
-        FILE *draft = open_memstream(&text, &size);
-        g_assert(draft);
-        write_comment(diff, draft, brevity);
-        fclose(draft);
+        FILE *builder = open_memstream(&text, &size);
+        g_assert(builder);
+        write_comment(diff, builder, brevity);
+        fclose(builder);
         if (size <= MAX_BYTES)
             fputs(text, out);
         free(text);

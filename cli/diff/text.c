@@ -23,14 +23,14 @@ static const char *style_of(enum change_status status)
 
 static void put(const struct page *page, const char *style, const char *text)
 {
-    g_autofree char *safe = text_printable(text);
+    g_autofree char *safe = terminal_printable(text);
     page_put(page, style, safe);
 }
 
 /* Ends the line with @text, which starts at column @indent and is wrapped to there. */
 static void put_paragraph(const struct page *page, const char *style, int indent, const char *text)
 {
-    g_autofree char *lines = text_wrap(text, indent, page->width);
+    g_autofree char *lines = terminal_wrap(text, indent, page->width);
     page_put(page, style, lines);
     fputc('\n', page->out);
 }
@@ -54,9 +54,9 @@ static void put_metrics(const struct page *page, const struct comparison *compar
     guint last = metrics->column_count - 1;
     g_autofree int *widths = g_new0(int, metrics->column_count);
     for (guint column = 0; column <= last; column++) {
-        widths[column] = text_width(metrics->columns[column].title);
+        widths[column] = terminal_width(metrics->columns[column].title);
         for (guint row = 0; row < table_row_count(metrics); row++)
-            widths[column] = MAX(widths[column], text_width(table_cell(metrics, row, column)));
+            widths[column] = MAX(widths[column], terminal_width(table_cell(metrics, row, column)));
     }
     narrow_metrics(widths, metrics->column_count, page->width);
     enum metric_kind kind = 0;
@@ -69,7 +69,7 @@ static void put_metrics(const struct page *page, const struct comparison *compar
                 continue;
             const char *cell =
                 line ? table_cell(metrics, line - 1, column) : metrics->columns[column].title;
-            int padding = MAX(0, widths[column] - text_width(cell));
+            int padding = MAX(0, widths[column] - terminal_width(cell));
             bool numeric = metrics->columns[column].numeric;
             fprintf(page->out, "  %*s", numeric ? padding : 0, "");
             put(page, line == 0 || column == last ? style : PLAIN, cell);
@@ -95,7 +95,7 @@ static void put_groups(const struct page *page, const struct comparison *compari
         g_autofree char *cost = diff_group_cost(comparison, group);
         g_autofree char *text = diff_group_text(group);
         g_autofree char *examples = diff_group_examples(group);
-        fprintf(page->out, "%*s", MAX(0, COST_COLUMNS - text_width(cost)), "");
+        fprintf(page->out, "%*s", MAX(0, COST_COLUMNS - terminal_width(cost)), "");
         put(page, cost[0] == '+' ? RED : GREEN, cost);
         fputs("  ", page->out);
         put_paragraph(page, PLAIN, COST_COLUMNS + 2, text);

@@ -13,7 +13,7 @@
 
 static void put_command(const struct csv *csv, char **argv)
 {
-    g_autofree char *line = command_line(argv, G_MAXINT32);
+    g_autofree char *line = shell_quote_command(argv, G_MAXINT32);
     csv_text(csv, line);
 }
 
@@ -207,7 +207,7 @@ static void write_functions(const struct csv *csv, const struct profile *profile
     for (guint i = 0; i < profile->functions->len; i++) {
         const struct profile_function *function =
             &g_array_index(profile->functions, struct profile_function, i);
-        g_autofree char *demangled = symbol_demangle(profile_text(profile, function->name));
+        g_autofree char *demangled = demangle(profile_text(profile, function->name));
         begin_profile_row(csv, profile);
         csv_text(csv, profile_text(profile, function->name));
         csv_text(csv, demangled);

@@ -16,7 +16,6 @@ enum {
     /* A line repeats all its callers, so a deep tree is cut off: its weight stays at this depth. */
     MAX_TREE_DEPTH = 128,
     MAX_DETAIL_BYTES = 200,
-    NS_PER_US = 1000,
 };
 
 struct line {
@@ -86,7 +85,7 @@ static void fold_functions(struct folding *folding, const struct profile *profil
     for (guint i = 0; i < profile->functions->len; i++) {
         const struct profile_function *function =
             &g_array_index(profile->functions, struct profile_function, i);
-        g_autofree char *name = symbol_demangle(profile_text(profile, function->name));
+        g_autofree char *name = demangle(profile_text(profile, function->name));
         uint32_t set = profile_function_in_context(profile, function)
                            ? descend(folding, 0, "(context-sensitive)")
                            : 0;
@@ -259,7 +258,7 @@ bool export_folded_kind(FILE *out, struct recording *recording, const char *name
     g_array_sort(lines, compare_lines);
     for (guint i = 0; i < lines->len; i++) {
         const struct line *line = line_at(&folding, i);
-        g_autofree char *text = line->weight >= kind->unit ? text_printable(line->stack) : NULL;
+        g_autofree char *text = line->weight >= kind->unit ? terminal_printable(line->stack) : NULL;
         if (text)
             fprintf(out, "%s %" PRIu64 "\n", text, line->weight / kind->unit);
     }

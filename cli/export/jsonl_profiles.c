@@ -74,7 +74,7 @@ static void put_sites(struct json_writer *json, const struct profile *profile,
 static void put_function(struct json_writer *json, const struct profile *profile,
                          const struct profile_function *function)
 {
-    g_autofree char *demangled = symbol_demangle(profile_text(profile, function->name));
+    g_autofree char *demangled = demangle(profile_text(profile, function->name));
     char hash[sizeof "0x0123456789abcdef"];
     snprintf(hash, sizeof hash, "0x%016" PRIx64, function->hash);
 

@@ -54,7 +54,7 @@ static char *temporary_folder(void)
     return g_canonicalize_filename(g_get_tmp_dir(), NULL);
 }
 
-struct partial *partial_create(GError **error)
+struct partial *partial_file_create(GError **error)
 {
     g_autofree char *cache = cache_folder();
     g_autofree char *temporary = temporary_folder();
@@ -71,12 +71,12 @@ struct partial *partial_create(GError **error)
     return partial;
 }
 
-void partial_remove(struct partial *partial)
+void partial_file_remove(struct partial *partial)
 {
     unlink(partial->path);
 }
 
-void partial_free(struct partial *partial)
+void partial_file_free(struct partial *partial)
 {
     if (!partial)
         return;
@@ -127,7 +127,7 @@ static void report_folder(const char *folder, bool only_new)
         message("%u more like it in %s", count - 1, folder);
 }
 
-void partial_report_leftovers(bool only_new)
+void partial_file_report_leftovers(bool only_new)
 {
     g_autofree char *cache = cache_folder();
     g_autofree char *temporary = temporary_folder();

@@ -13,15 +13,15 @@ typedef struct partial {
     char *path;
 } partial;
 
-struct partial *partial_create(GError **error);
+struct partial *partial_file_create(GError **error);
 
 /** Deletes the file, once its content is safe elsewhere or of no use. */
-void partial_remove(struct partial *partial);
+void partial_file_remove(struct partial *partial);
 
 /** Closes the file, which stays unless it was removed. */
-void partial_free(struct partial *partial);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(partial, partial_free)
+void partial_file_free(struct partial *partial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(partial, partial_file_free)
 
 /** Says on standard error which partial files earlier runs left behind, if any did. With @only_new,
  * each only once. */
-void partial_report_leftovers(bool only_new);
+void partial_file_report_leftovers(bool only_new);

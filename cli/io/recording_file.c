@@ -17,7 +17,7 @@
 /* There is one terminal, and one line on it for progress; other threads hide theirs. */
 static _Thread_local struct {
     bool hidden, shown;
-    const char *activity;
+    const char *concurrency;
     int64_t due_us;
 } progress;
 
@@ -34,16 +34,16 @@ static void show_progress(uint64_t done, uint64_t total)
     progress.due_us = now_us + PROGRESS_INTERVAL_US;
     progress.shown = true;
     if (total)
-        fprintf(stderr, "\rbuildprof: %s: %.0f%%\033[K", progress.activity,
+        fprintf(stderr, "\rbuildprof: %s: %.0f%%\033[K", progress.concurrency,
                 100.0 * (double)done / (double)total);
     else
-        fprintf(stderr, "\rbuildprof: %s: %s\033[K", progress.activity, text_bytes(done).text);
+        fprintf(stderr, "\rbuildprof: %s: %s\033[K", progress.concurrency, units_bytes(done).text);
 }
 
 /* Returns NULL unless we are in the foreground of a terminal that can redraw a line. */
-static progress_function *begin_progress(const char *activity)
+static progress_function *begin_progress(const char *concurrency)
 {
-    progress.activity = activity;
+    progress.concurrency = concurrency;
     progress.due_us = g_get_monotonic_time() + PROGRESS_DELAY_US;
     bool wanted =
         !progress.hidden && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
@@ -110,7 +110,7 @@ void write_recording(FILE *stream, struct recording *recording, const struct job
     progress_function *report = begin_progress("writing the trace");
     struct jobs *found = jobs ? NULL : jobs_find(recording);
     struct trace_writer *writer = trace_writer_new(stream, recording, report);
-    draw_recording(recording, jobs ? jobs : found, trace_writer_timeline(writer));
+    timeline_draw(recording, jobs ? jobs : found, trace_writer_timeline(writer));
     trace_writer_finish(writer);
     if (found)
         jobs_free(found);
@@ -134,11 +134,11 @@ static char *rescue(const struct partial *original, struct recording *recording,
 {
     if (access(original->path, F_OK) == 0)
         return g_strdup(original->path);
-    g_autoptr(partial) spare = partial_create(NULL);
+    g_autoptr(partial) spare = partial_file_create(NULL);
     if (spare && save_recording(recording, jobs, spare->path, NULL))
         return g_strdup(spare->path);
     if (spare)
-        partial_remove(spare);
+        partial_file_remove(spare);
     return NULL;
 }
 
@@ -159,7 +159,7 @@ bool save_partial(struct partial *partial, struct recording *recording, const st
 {
     g_autoptr(GError) cause = NULL;
     if (output_make_folder(path, &cause) && save_recording(recording, jobs, path, &cause)) {
-        partial_remove(partial);
+        partial_file_remove(partial);
         return true;
     }
     keep_partial(partial, recording, jobs, &cause);

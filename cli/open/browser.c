@@ -54,7 +54,7 @@ static bool spawn_detached(char **argv, GSpawnFlags flags, GError **error)
     return g_spawn_async(NULL, argv, NULL, flags, leave_terminal, NULL, NULL, error);
 }
 
-bool viewer_start_browser(const char *url, GError **error)
+bool browser_start(const char *url, GError **error)
 {
     g_auto(GStrv) browser = find_browser();
     if (!browser)
@@ -81,12 +81,12 @@ static bool open_in_background(char *path, int wait_seconds)
     return self && spawn_detached((char *[]){self, "open", wait, path, NULL}, 0, NULL);
 }
 
-void viewer_offer(const char *trace_path, int wait_seconds, bool no_open)
+void browser_offer(const char *trace_path, int wait_seconds, bool no_open)
 {
     if (!g_file_test(trace_path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autofree char *path = g_strconcat(trace_path[0] == '-' ? "./" : "", trace_path, NULL);
-    g_autofree char *word = text_shell_word(path);
+    g_autofree char *word = terminal_shell_word(path);
     bool wanted = !no_open && isatty(STDERR_FILENO) && !is_set("CI") && viewer_has_browser();
     if (wanted && open_in_background(path, wait_seconds))
         message("opening the timeline in your browser; to see it again: buildprof open %s", word);

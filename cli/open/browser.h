@@ -10,7 +10,7 @@
  * background, where it gives up after @wait_seconds (0: never). Never waits, and the background
  * processes hold none of the caller's descriptors.
  */
-void viewer_offer(const char *trace_path, int wait_seconds, bool no_open);
+void browser_offer(const char *trace_path, int wait_seconds, bool no_open);
 
 /** Starts $BROWSER, or the desktop's browser, on @url, and does not wait for it. */
-bool viewer_start_browser(const char *url, GError **error);
+bool browser_start(const char *url, GError **error);

@@ -30,7 +30,7 @@ static GBytes *draw_trace(struct recording *loaded)
     return g_bytes_new_with_free_func(bytes, size, free, bytes);
 }
 
-static struct handover *prepare(const struct request *request, GError **error)
+static struct server *prepare(const struct request *request, GError **error)
 {
     g_autofree char *name = NULL;
     if (!output_spares(NULL, request->source, error))
@@ -42,7 +42,7 @@ static struct handover *prepare(const struct request *request, GError **error)
     }
     warn_if_incomplete(loaded, name);
     g_autoptr(GBytes) trace = draw_trace(loaded);
-    return handover_new(trace, name, request->ui_url, request->port, error);
+    return server_new(trace, name, request->ui_url, request->port, error);
 }
 
 static void print_port_forward(int port)
@@ -62,21 +62,20 @@ static void print_port_forward(int port)
 static int show(const struct request *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(handover) server = prepare(request, &error);
+    g_autoptr(server) server = prepare(request, &error);
     if (!server)
         return command_failed(error);
 
-    print_port_forward(handover_port(server));
-    bool started = !request->no_open && viewer_start_browser(handover_url(server), &error);
+    print_port_forward(server_port(server));
+    bool started = !request->no_open && browser_start(server_url(server), &error);
     if (error)
         message("%s", error->message);
     g_clear_error(&error);
     message(started ? "opening %s in your browser, at:" : "to see %s, point a browser at:",
             request->source);
-    puts(handover_url(server));
+    puts(server_url(server));
     fflush(stdout);
-    return handover_serve(server, request->wait_seconds, &error) ? STATUS_OK
-                                                                 : command_failed(error);
+    return server_serve(server, request->wait_seconds, &error) ? STATUS_OK : command_failed(error);
 }
 
 static bool parse_number(const char *text, int largest, int *number)

@@ -17,7 +17,7 @@ enum {
     LONGEST_HEADERS = 64 * 1024,
 };
 
-struct handover {
+struct server {
     struct event_base *events;
     struct evhttp *http;
     GBytes *trace, *page;
@@ -73,13 +73,13 @@ static GBytes *make_page(const char *name, const char *ui_url)
 }
 
 /* Another Host is a name that was rebound to this address; another Origin is a foreign page. */
-static bool is_our_own(const struct handover *handover, struct evhttp_request *request)
+static bool is_our_own(const struct server *server, struct evhttp_request *request)
 {
     struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
     const char *host = evhttp_find_header(headers, "Host");
     const char *origin = evhttp_find_header(headers, "Origin");
-    g_autofree char *by_number = g_strdup_printf("127.0.0.1:%d", handover->port);
-    g_autofree char *by_name = g_strdup_printf("localhost:%d", handover->port);
+    g_autofree char *by_number = g_strdup_printf("127.0.0.1:%d", server->port);
+    g_autofree char *by_name = g_strdup_printf("localhost:%d", server->port);
     if (g_strcmp0(host, by_number) != 0 && g_strcmp0(host, by_name) != 0)
         return false;
     g_autofree char *own_origin = g_strconcat("http://", host, NULL);
@@ -106,28 +106,28 @@ static void send_bytes(struct evhttp_request *request, const char *type, GBytes 
 
 static void on_trace_sent(G_GNUC_UNUSED struct evhttp_request *request, void *data)
 {
-    struct handover *handover = data;
-    handover->sent = true;
-    event_base_loopexit(handover->events, NULL);
+    struct server *server = data;
+    server->sent = true;
+    event_base_loopexit(server->events, NULL);
 }
 
 static void on_request(struct evhttp_request *request, void *data)
 {
-    struct handover *handover = data;
+    struct server *server = data;
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    if (!is_our_own(handover, request)) {
+    if (!is_our_own(server, request)) {
         evhttp_send_error(request, HTTP_DENIED, "Forbidden");
-    } else if (g_strcmp0(path, handover->page_path) == 0) {
-        send_bytes(request, "text/html; charset=utf-8", handover->page);
-    } else if (g_strcmp0(path, handover->trace_path) == 0) {
-        evhttp_request_set_on_complete_cb(request, on_trace_sent, handover);
-        send_bytes(request, "application/octet-stream", handover->trace);
+    } else if (g_strcmp0(path, server->page_path) == 0) {
+        send_bytes(request, "text/html; charset=utf-8", server->page);
+    } else if (g_strcmp0(path, server->trace_path) == 0) {
+        evhttp_request_set_on_complete_cb(request, on_trace_sent, server);
+        send_bytes(request, "application/octet-stream", server->trace);
     } else {
         evhttp_send_error(request, HTTP_NOTFOUND, NULL);
     }
 }
 
-static bool listen_on(struct handover *handover, int port, GError **error)
+static bool listen_on(struct server *server, int port, GError **error)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET,
@@ -136,22 +136,22 @@ static bool listen_on(struct handover *handover, int port, GError **error)
     };
     socklen_t size = sizeof address;
     struct evconnlistener *listener =
-        evconnlistener_new_bind(handover->events, NULL, NULL,
+        evconnlistener_new_bind(server->events, NULL, NULL,
                                 LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
                                 -1, (struct sockaddr *)&address, (int)size);
     if (!listener)
         return error_set(error, "cannot listen on 127.0.0.1:%d: %s; choose another --port", port,
                          g_strerror(errno));
-    evhttp_bind_listener(handover->http, listener);
+    evhttp_bind_listener(server->http, listener);
     getsockname(evconnlistener_get_fd(listener), (struct sockaddr *)&address, &size);
-    handover->port = ntohs(address.sin_port);
+    server->port = ntohs(address.sin_port);
     return true;
 }
 
-struct handover *handover_new(GBytes *trace, const char *name, const char *ui_url, int port,
-                              GError **error)
+struct server *server_new(GBytes *trace, const char *name, const char *ui_url, int port,
+                          GError **error)
 {
-    g_autoptr(handover) result = g_new0(struct handover, 1);
+    g_autoptr(server) result = g_new0(struct server, 1);
     result->trace = g_bytes_ref(trace);
     result->page = make_page(name, ui_url);
     result->events = event_base_new();
@@ -173,37 +173,37 @@ struct handover *handover_new(GBytes *trace, const char *name, const char *ui_ur
     return g_steal_pointer(&result);
 }
 
-void handover_free(struct handover *handover)
+void server_free(struct server *server)
 {
-    if (handover->http)
-        evhttp_free(handover->http);
-    if (handover->events)
-        event_base_free(handover->events);
-    g_bytes_unref(handover->trace);
-    g_bytes_unref(handover->page);
-    g_free(handover->page_path);
-    g_free(handover->trace_path);
-    g_free(handover->url);
-    g_free(handover);
+    if (server->http)
+        evhttp_free(server->http);
+    if (server->events)
+        event_base_free(server->events);
+    g_bytes_unref(server->trace);
+    g_bytes_unref(server->page);
+    g_free(server->page_path);
+    g_free(server->trace_path);
+    g_free(server->url);
+    g_free(server);
 }
 
-int handover_port(const struct handover *handover)
+int server_port(const struct server *server)
 {
-    return handover->port;
+    return server->port;
 }
 
-const char *handover_url(const struct handover *handover)
+const char *server_url(const struct server *server)
 {
-    return handover->url;
+    return server->url;
 }
 
-bool handover_serve(struct handover *handover, int wait_seconds, GError **error)
+bool server_serve(struct server *server, int wait_seconds, GError **error)
 {
     signal(SIGPIPE, SIG_IGN); /* a tab that is closed half-way must not end the server */
     if (wait_seconds > 0)
-        event_base_loopexit(handover->events, &(struct timeval){.tv_sec = wait_seconds});
-    event_base_dispatch(handover->events);
-    return handover->sent ||
+        event_base_loopexit(server->events, &(struct timeval){.tv_sec = wait_seconds});
+    event_base_dispatch(server->events);
+    return server->sent ||
            error_set(error, "no browser took the trace within %d s; try again, or with --wait 0",
                      wait_seconds);
 }

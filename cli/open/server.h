@@ -10,18 +10,18 @@
 #include <glib.h>
 #include <stdbool.h>
 
-typedef struct handover handover;
+typedef struct server server;
 
 /** Listens on @port, or on any free one if that is 0. @name is the file name that the UI shows. */
-struct handover *handover_new(GBytes *trace, const char *name, const char *ui_url, int port,
-                              GError **error);
-void handover_free(struct handover *handover);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(handover, handover_free)
+struct server *server_new(GBytes *trace, const char *name, const char *ui_url, int port,
+                          GError **error);
+void server_free(struct server *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(server, server_free)
 
-int handover_port(const struct handover *handover);
+int server_port(const struct server *server);
 
-/** Returns the address for the browser, which stays @handover's. */
-const char *handover_url(const struct handover *handover);
+/** Returns the address for the browser, which stays @server's. */
+const char *server_url(const struct server *server);
 
 /** Serves until the whole trace has been sent, or fails after @wait_seconds (0: never). */
-bool handover_serve(struct handover *handover, int wait_seconds, GError **error);
+bool server_serve(struct server *server, int wait_seconds, GError **error);

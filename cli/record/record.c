@@ -1,5 +1,6 @@
 #include "cli/record/record.h"
 
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/import/merge.h"
 #include "cli/io/output.h"
@@ -139,9 +140,9 @@ static int explain(const struct recorder_result *result, const struct record_job
 static struct partial *create_spool(void)
 {
     g_autoptr(GError) error = NULL;
-    struct partial *spool = partial_create(&error);
+    struct partial *spool = partial_file_create(&error);
     if (spool)
-        partial_remove(spool);
+        partial_file_remove(spool);
     else
         message("compiler traces will not be collected: %s", error->message);
     return spool;
@@ -161,8 +162,8 @@ static void prepare(void *data)
     GError **error = preparation->error;
     if (!output_check(job->output, error) || !record_spares_inputs(job, job->output, error))
         return;
-    partial_report_leftovers(s->quiet);
-    job->partial = partial_create(error);
+    partial_file_report_leftovers(s->quiet);
+    job->partial = partial_file_create(error);
     if (!job->partial && !s->strict) {
         message("the build will run unrecorded: %s", (*error)->message);
         g_clear_error(error);
@@ -208,13 +209,13 @@ static int record(const struct settings *s, struct recorder_options *options)
     struct recorder_result result;
     if (!recorder_run(options, record_write, &job, &result, &error)) {
         if (journal)
-            partial_remove(journal);
+            partial_file_remove(journal);
         return cannot_record(error);
     }
 
     int outcome = explain(&result, &job, s->argv[0]);
     if (outcome & WRITER_SAVED && !s->quiet)
-        viewer_offer(output, s->wait_s, s->no_open || s->run_as);
+        browser_offer(output, s->wait_s, s->no_open || s->run_as);
     recorder_die_as_command(&result);
     if (s->strict && result.exit_code == 0 && !(outcome & WRITER_SAVED && outcome & WRITER_EXACT)) {
         message("the build succeeded, but --strict was given and the recording is not whole");
@@ -248,7 +249,7 @@ static int run(const struct command *self, char **argv)
                           .backend = g_strcmp0(s.backend, "auto") == 0 ? NULL : s.backend,
                           .file_events = !s.no_file_events,
                           .strict = s.strict,
-                          .linger_ns = (int64_t)(MIN(s.linger_s, MAX_LINGER_S) * 1e9),
+                          .linger_ns = (int64_t)(MIN(s.linger_s, MAX_LINGER_S) * NS_PER_S),
                           .run_as = user,
                           .redactor = hider,
                           .labels = s.labels,

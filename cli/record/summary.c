@@ -31,15 +31,15 @@ static void paragraph(const struct page *page, const char *style, const char *le
     va_start(args, format);
     g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *text = text_printable(raw);
+    g_autofree char *text = terminal_printable(raw);
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
 
     page_put(page, style, lead);
-    int column = text_width(lead);
+    int column = terminal_width(lead);
     for (char **word = words; *word; word++) {
         g_autoptr(GString) untied = g_string_new(*word);
         g_string_replace(untied, TIE, " ", 0);
-        int width = text_width(untied->str);
+        int width = terminal_width(untied->str);
         if (column + 1 + width > page->width)
             column = fprintf(page->out, "\n ") - 1;
         fprintf(page->out, " %s", untied->str);
@@ -73,8 +73,8 @@ static void print_totals(const struct page *page, const struct jobs *jobs)
             : g_strdup("finished in");
     bool succeeded = recording->complete && !recording->end.exit_code;
     paragraph(page, succeeded ? BOLD : RED, "buildprof:", "%s %s" TIE "wall time, %s" TIE "CPU",
-              outcome, tied(text_duration(recording->wall_ns)).text,
-              tied(text_duration(cpu_ns)).text);
+              outcome, tied(units_duration(recording->wall_ns)).text,
+              tied(units_duration(cpu_ns)).text);
     if (!recording->process_count)
         return;
     paragraph(page, PLAIN, " ",
@@ -115,16 +115,16 @@ static void print_slowest(const struct page *page, const struct jobs *jobs)
     int room = MAX(page->width - TIME_WIDTH - 4, 1), name_width = 1;
     for (guint i = 0; i < order->len; i++) {
         const struct job *job = order->pdata[i];
-        name_width = MIN(MAX(name_width, text_width(job->name)), room);
+        name_width = MIN(MAX(name_width, terminal_width(job->name)), room);
     }
     int bar_width = MIN(room - name_width - 2, MAX_BAR_WIDTH);
     if (order->len)
         page_put(page, BOLD, "Slowest jobs\n");
     for (guint i = 0; i < order->len; i++) {
         const struct job *job = order->pdata[i];
-        g_autofree char *name = text_fit(job->name, name_width);
+        g_autofree char *name = terminal_fit(job->name, name_width);
         bool has_bar = bar_width >= MIN_BAR_WIDTH && jobs->count > 1;
-        fprintf(page->out, "  %*s  %s%s", TIME_WIDTH, text_duration(job_duration_ns(job)).text,
+        fprintf(page->out, "  %*s  %s%s", TIME_WIDTH, units_duration(job_duration_ns(job)).text,
                 has_bar ? name : g_strchomp(name), has_bar ? "  " : "");
         if (has_bar)
             print_bar(page, job, jobs->recording->end_ns, bar_width);
@@ -189,7 +189,7 @@ static void print_gaps(const struct page *page, const struct recording *recordin
         tally_add(details->pdata[index], gap->detail, 1, 1);
     }
     for (guint i = 0; i < details->len; i++) {
-        g_autofree char *kind = text_printable(string_table_get(kinds, i + 1));
+        g_autofree char *kind = terminal_printable(string_table_get(kinds, i + 1));
         g_autofree char *lead = g_strdup_printf("Gap (%s):", kind);
         print_list(page, YELLOW, lead, details->pdata[i], MAX_GAP_DETAILS);
     }
@@ -203,12 +203,12 @@ static void print_file(const struct page *page, const struct recording *recordin
         page_put(page, BOLD, "Trace:");
         fprintf(page->out, " %s", printable);
         if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
-            fprintf(page->out, " (%s)", text_bytes(file.st_size).text);
+            fprintf(page->out, " (%s)", units_bytes(file.st_size).text);
         fputc('\n', page->out);
     }
     if (recording->complete && recording->process_count)
         paragraph(page, PLAIN, " ", "the recorder (%s) used %s" TIE "CPU", recording->start.backend,
-                  tied(text_duration(recording->end.recorder_cpu_ns)).text);
+                  tied(units_duration(recording->end.recorder_cpu_ns)).text);
 }
 
 void summary_print(FILE *out, const struct jobs *jobs, const char *output_path)

@@ -159,7 +159,7 @@ static void finish(void *data)
     g_autoptr(recording) recorded = load(writing, &error);
     if (!recorded) {
         message("no trace was written: %s", error->message);
-        partial_remove(job->partial);
+        partial_file_remove(job->partial);
         return;
     }
     g_autoptr(jobs) found = jobs_find(recorded);
@@ -186,7 +186,7 @@ int record_write(struct recorder_stream *stream, void *data)
     bool ran =
         recorder_stream_read(stream, &(struct recorder_sink){add_event, checkpoint, &writing});
     if (job->partial && !ran)
-        partial_remove(job->partial);
+        partial_file_remove(job->partial);
     g_autoptr(GError) error = NULL;
     if (job->partial && ran && !account_act_as(job->owner, finish, &writing, &error))
         message("%s; the recording is in %s", error->message, job->partial->path);

@@ -14,7 +14,7 @@ static const char *plural(uint64_t count)
 char *report_title(const struct report *report)
 {
     const struct recording *recording = report->recording;
-    return recording->has_build ? command_line(recording->start.argv, 200)
+    return recording->has_build ? shell_quote_command(recording->start.argv, 200)
                                 : g_strdup(path_base(report->file));
 }
 
@@ -108,8 +108,9 @@ GPtrArray *report_warnings(const struct report *report)
             warnings,
             g_strdup("The recording is incomplete: it was cut short, and all figures stop there."));
     if (recording->end.interrupt_signal)
-        g_ptr_array_add(warnings, g_strdup_printf("The build was interrupted at %s.",
-                                                  text_duration(recording->end.interrupt_ns).text));
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("The build was interrupted at %s.",
+                                        units_duration(recording->end.interrupt_ns).text));
     else if (recording->end.exit_code)
         g_ptr_array_add(warnings, g_strdup_printf("The build failed with status %d.",
                                                   recording->end.exit_code));
@@ -147,20 +148,20 @@ GArray *report_figures(const struct report *report)
         return figures;
     double wall_ns = (double)MAX(report->account->wall_ns, 1);
     struct short_text mean;
-    g_snprintf(mean.text, sizeof mean.text, "%.1f×", report->activity->work_ns / wall_ns);
-    add_figure(figures, "Wall time", text_duration(report->account->wall_ns), "%u job%s",
+    g_snprintf(mean.text, sizeof mean.text, "%.1f×", report->concurrency->work_ns / wall_ns);
+    add_figure(figures, "Wall time", units_duration(report->account->wall_ns), "%u job%s",
                jobs->count, plural(jobs->count));
     if (report->recording->process_count) {
-        add_figure(figures, "CPU time", text_duration(report->cpu_ns), "%.1f cores busy",
+        add_figure(figures, "CPU time", units_duration(report->cpu_ns), "%.1f cores busy",
                    (double)report->cpu_ns / wall_ns);
-        add_figure(figures, "Critical path", text_duration(report->graph->critical_path_ns),
+        add_figure(figures, "Critical path", units_duration(report->graph->critical_path_ns),
                    "%.0f%% of the wall time",
                    100 * (double)report->graph->critical_path_ns / wall_ns);
     }
     add_figure(figures, "Parallelism", mean, "at most %u at once", jobs->lane_count);
     if (report->memory.bytes)
-        add_figure(figures, "Memory peak", text_bytes(report->memory.bytes), "at %s",
-                   text_duration(report->memory.ts_ns).text);
+        add_figure(figures, "Memory peak", units_bytes(report->memory.bytes), "at %s",
+                   units_duration(report->memory.ts_ns).text);
     return figures;
 }
 
@@ -168,7 +169,7 @@ struct short_text report_saving(const struct finding *finding)
 {
     if (finding->kind->is_hazard)
         return (struct short_text){"hazard"};
-    return finding->cost_ns > 0 ? text_duration(finding->cost_ns) : (struct short_text){"note"};
+    return finding->cost_ns > 0 ? units_duration(finding->cost_ns) : (struct short_text){"note"};
 }
 
 char *report_account(const struct report *report)
@@ -177,7 +178,7 @@ char *report_account(const struct report *report)
     for (int use = 0; use < WALL_USE_COUNT; use++) {
         int64_t ns = report->account->total_ns[use];
         if (ns > 0 && ns >= report->account->wall_ns / 1000)
-            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", text_duration(ns).text,
+            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", units_duration(ns).text,
                                    wall_use_name(use));
     }
     return g_string_free(line, FALSE);
@@ -193,7 +194,7 @@ GPtrArray *report_plot(const struct report *report, guint width, guint height)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     g_autofree double *means = g_new(double, width);
-    activity_resample(report->activity, report->account->wall_ns, means, width);
+    concurrency_resample(report->concurrency, report->account->wall_ns, means, width);
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     for (long row = (long)height - 1; row >= 0; row--) {
         GString *line = g_string_new(NULL);

@@ -44,7 +44,7 @@ static void write_findings(const struct report *report, FILE *out)
 static void plot_jobs(const struct report *report, FILE *out)
 {
     double values[PLOT_STEPS];
-    activity_resample(report->activity, report->account->wall_ns, values, PLOT_STEPS);
+    concurrency_resample(report->concurrency, report->account->wall_ns, values, PLOT_STEPS);
     uint32_t cores = recording_cores(report->recording), top = report_plot_top(report);
     g_autofree char *top_label = g_strdup_printf("%u", top);
     g_autofree char *limit_label = g_strdup_printf("%u core%s", cores, cores == 1 ? "" : "s");
@@ -65,17 +65,17 @@ static void plot_load(const struct report *report, FILE *out)
             continue;
         double busy = (double)(point->sample.cpu_ns - before.sample.cpu_ns) /
                       (double)(point->ts_ns - before.ts_ns);
-        activity_spread(cpu, PLOT_STEPS, report->account->wall_ns, before.ts_ns, point->ts_ns,
-                        busy);
-        activity_spread(memory, PLOT_STEPS, report->account->wall_ns, before.ts_ns, point->ts_ns,
-                        (double)point->sample.rss_bytes);
+        concurrency_spread(cpu, PLOT_STEPS, report->account->wall_ns, before.ts_ns, point->ts_ns,
+                           busy);
+        concurrency_spread(memory, PLOT_STEPS, report->account->wall_ns, before.ts_ns, point->ts_ns,
+                           (double)point->sample.rss_bytes);
         before = *point;
     }
     uint32_t cores = MAX(recording_cores(report->recording), 1);
     g_autofree char *cpu_label = g_strdup_printf("%u", cores);
     html_plot(out, &(struct html_plot){"Cores busy", cpu, PLOT_STEPS, cores, cpu_label,
                                        .colour = HTML_GREEN});
-    struct short_text memory_label = text_bytes(report->memory.bytes);
+    struct short_text memory_label = units_bytes(report->memory.bytes);
     html_plot(out, &(struct html_plot){"Memory", memory, PLOT_STEPS, (double)report->memory.bytes,
                                        memory_label.text, .colour = 2});
 }

@@ -21,7 +21,7 @@ static void weigh_jobs(struct report *report)
     for (uint32_t id = 1; id <= report->jobs->count; id++) {
         const struct job *job = &report->jobs->jobs[id];
         report->weighted_ns[id] =
-            activity_weighted_ns(report->activity, job->start_ns, job->end_ns);
+            concurrency_weighted_ns(report->concurrency, job->start_ns, job->end_ns);
         g_array_append_val(report->costliest, id);
     }
     g_array_sort_with_data(report->costliest, weightiest_first, report->weighted_ns);
@@ -41,7 +41,7 @@ struct report *report_new(const char *file, struct recording *recording, guint t
     report->graph = graph_build(report->jobs);
     struct background pricing = {0};
     background_start(&pricing, price_headers, report);
-    report->activity = activity_measure(report->graph);
+    report->concurrency = concurrency_measure(report->graph);
     report->account = wall_account_build(report->graph);
     report->cpu_ns = recording_cpu_ns(recording);
     weigh_jobs(report);
@@ -49,7 +49,7 @@ struct report *report_new(const char *file, struct recording *recording, guint t
     report->rankings = rankings_new();
     rankings_add_jobs(report->rankings, report->jobs);
     rankings_add_profiles(report->rankings, recording);
-    report->findings = findings_find(report->graph, report->activity, report->account->wall_ns);
+    report->findings = findings_find(report->graph, report->concurrency, report->account->wall_ns);
     report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
     background_wait(&pricing);
     return report;
@@ -67,7 +67,7 @@ void report_free(struct report *report)
     g_array_unref(report->costliest);
     g_free(report->weighted_ns);
     wall_account_free(report->account);
-    activity_free(report->activity);
+    concurrency_free(report->concurrency);
     graph_free(report->graph);
     jobs_free(report->jobs);
     g_free(report);

@@ -29,7 +29,7 @@ typedef struct report {
 
     struct jobs *jobs;
     struct graph *graph;
-    struct activity *activity;
+    struct concurrency *concurrency;
     struct wall_account *account;
     int64_t cpu_ns;       /* of all processes, drivers too */
     int64_t *weighted_ns; /* by job id: its share of the wall time */

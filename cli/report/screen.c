@@ -58,8 +58,8 @@ static void blank_line(struct screen *screen)
 /* Adds @text to the line, cut at the edge of the screen. */
 static void put(struct screen *screen, const char *style, const char *text)
 {
-    int cells = MIN(text_width(text), screen->width - screen->used);
-    g_autofree char *fitted = text_fit(text, cells);
+    int cells = MIN(terminal_width(text), screen->width - screen->used);
+    g_autofree char *fitted = terminal_fit(text, cells);
     bool styled = screen->colour && *style;
     g_string_append_printf(screen->line, "%s%s%s", styled ? style : "", fitted,
                            styled ? STYLE_END : "");
@@ -74,7 +74,7 @@ static void pad_to(struct screen *screen, int column)
 
 static void put_right(struct screen *screen, const char *style, const char *text, int edge)
 {
-    pad_to(screen, edge - text_width(text));
+    pad_to(screen, edge - terminal_width(text));
     put(screen, style, text);
 }
 
@@ -84,7 +84,7 @@ static void put_whole(struct screen *screen, const char *style, const char *text
     int indent = screen->used;
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     for (char **word = words; *word; word++) {
-        if (word > words && screen->used + 1 + text_width(*word) > screen->width) {
+        if (word > words && screen->used + 1 + terminal_width(*word) > screen->width) {
             new_line(screen);
             pad_to(screen, indent);
         } else if (word > words) {
@@ -103,11 +103,11 @@ static void put_wrapped(struct screen *screen, const char *style, const char *te
 static void put_name(struct screen *screen, const char *style, const char *name, int cells)
 {
     const char *tail = name;
-    while (!strchr(name, ' ') && text_width(tail) + (tail > name) > cells && *tail &&
+    while (!strchr(name, ' ') && terminal_width(tail) + (tail > name) > cells && *tail &&
            strchr(tail + 1, '/'))
         tail = strchr(tail + 1, '/');
     g_autofree char *marked = g_strconcat(tail > name ? "…" : "", tail, NULL);
-    g_autofree char *fitted = text_fit(marked, MAX(cells, 0));
+    g_autofree char *fitted = terminal_fit(marked, MAX(cells, 0));
     put(screen, style, g_strchomp(fitted));
 }
 
@@ -132,8 +132,8 @@ static void draw_heading(struct screen *screen)
         const struct figure *figure = &g_array_index(figures, struct figure, i);
         g_autofree char *detail =
             g_strdup_printf(screen->detail.roomy || i == 0 ? " (%s)" : "%.0s", figure->detail);
-        int cells =
-            text_width(figure->label) + 1 + text_width(figure->value.text) + text_width(detail);
+        int cells = terminal_width(figure->label) + 1 + terminal_width(figure->value.text) +
+                    terminal_width(detail);
         if (i == 0 || screen->used + GUTTER + cells > screen->width)
             new_line(screen);
         else
@@ -150,7 +150,7 @@ static void draw_plot(struct screen *screen)
     const struct report *report = screen->report;
     g_autofree char *peak = g_strdup_printf("%u job%s ", report_plot_top(report),
                                             report_plot_top(report) == 1 ? "" : "s");
-    int margin = text_width(peak);
+    int margin = terminal_width(peak);
     g_autoptr(GPtrArray) rows =
         report_plot(report, MAX(screen->width - margin - 1, 1), screen->detail.plot_height);
     blank_line(screen);
@@ -162,7 +162,7 @@ static void draw_plot(struct screen *screen)
     }
     new_line(screen);
     put_right(screen, DIM, "0", margin + 1);
-    put_right(screen, DIM, text_duration(report->account->wall_ns).text, screen->width);
+    put_right(screen, DIM, units_duration(report->account->wall_ns).text, screen->width);
     if (!report->recording->process_count)
         return;
     g_autofree char *account = report_account(report);
@@ -219,9 +219,9 @@ static void draw_findings(struct screen *screen)
 
 static int column_width(const struct table *table, guint column)
 {
-    int width = text_width(table->columns[column].title);
+    int width = terminal_width(table->columns[column].title);
     for (guint row = 0; row < table_row_count(table); row++)
-        width = MAX(width, text_width(table_cell(table, row, column)));
+        width = MAX(width, terminal_width(table_cell(table, row, column)));
     return width + 2;
 }
 
@@ -237,7 +237,7 @@ static struct panel measure_panel(const struct section *section, int width)
 {
     const struct table *table = section->table;
     struct panel panel = {section, width, 1};
-    int wanted = MAX(text_width(section->title),
+    int wanted = MAX(terminal_width(section->title),
                      MIN(column_width(table, 0), MAX(LEAST_NAME_WIDTH, width / 2)));
     for (guint column = 1; column < MIN(table->column_count, G_N_ELEMENTS(panel.widths));
          column++) {
@@ -320,10 +320,10 @@ static void draw(struct screen *screen, struct detail detail)
 void report_write_text(const struct report *report, FILE *out)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(line_free);
-    struct screen screen = {report, .width = MIN(text_columns(out), MAX_WIDTH),
-                            text_wants_colour(out), lines};
+    struct screen screen = {report, .width = MIN(terminal_columns(out), MAX_WIDTH),
+                            terminal_wants_colour(out), lines};
     guint height =
-        report->top_given ? ALL : MAX(text_lines(out) - 1, 1); /* and one for the prompt */
+        report->top_given ? ALL : MAX(terminal_lines(out) - 1, 1); /* and one for the prompt */
     draw(&screen, (struct detail){report->top, ALL, ALL, 5, true});
     for (size_t i = 0; lines->len > height && i < G_N_ELEMENTS(details); i++)
         draw(&screen, details[i]);

@@ -30,14 +30,15 @@ static void add_row(struct section *section, const char *name, double size)
     enum {
         MAX_CELLS = 300
     }; /* a template's name can run to pages */
-    g_autofree char *cut = strlen(name) > MAX_CELLS ? g_strchomp(text_fit(name, MAX_CELLS)) : NULL;
+    g_autofree char *cut =
+        strlen(name) > MAX_CELLS ? g_strchomp(terminal_fit(name, MAX_CELLS)) : NULL;
     table_add(section->table, "%s", cut ? cut : name);
     g_array_append_val(section->shares, size);
 }
 
 static void add_duration(struct section *section, int64_t ns)
 {
-    table_add(section->table, "%s", text_duration(ns).text);
+    table_add(section->table, "%s", units_duration(ns).text);
 }
 
 static const struct job *job_at(const struct report *report, const GArray *ids, guint index)
@@ -113,12 +114,12 @@ static void add_memory(GPtrArray *sections, const struct report *report, guint r
     static const struct table_column columns[] = {{"Job"}, {"Own peak", true}, {0}};
     const struct memory_peak *peak = &report->memory;
     struct section *section =
-        add_section(sections, g_strdup_printf("Memory peak, %s", text_bytes(peak->bytes).text),
+        add_section(sections, g_strdup_printf("Memory peak, %s", units_bytes(peak->bytes).text),
                     "The jobs that were running when the build used most.", columns);
     for (guint i = 0; i < MIN(peak->jobs->len, rows); i++) {
         const struct job *job = job_at(report, peak->jobs, i);
         add_row(section, job->name, (double)job->max_rss_bytes);
-        table_add(section->table, "%s", text_bytes(job->max_rss_bytes).text);
+        table_add(section->table, "%s", units_bytes(job->max_rss_bytes).text);
     }
 }
 
@@ -155,7 +156,7 @@ static void add_ranking(GPtrArray *sections, const struct report *report,
         if (kind->unit == UNIT_NS)
             add_duration(section, (int64_t)MIN(row->amount, INT64_MAX));
         else if (kind->unit == UNIT_BYTES)
-            table_add(section->table, "%s", text_bytes(row->amount).text);
+            table_add(section->table, "%s", units_bytes(row->amount).text);
         else
             table_add(section->table, "%" G_GUINT64_FORMAT, row->amount);
         table_add(section->table, "%" G_GUINT64_FORMAT, row->count);

@@ -13,7 +13,7 @@ enum {
 
 static int64_t recorded_wall_ns(const struct graph *graph)
 {
-    return graph->plan->outline->members[0].end_ns;
+    return graph->step_graph->driver_tree->members[0].end_ns;
 }
 
 static void assume(GPtrArray *assumptions, bool applies, const char *text)
@@ -27,7 +27,7 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
     const struct recording *recording = what_if->graph->jobs->recording;
     GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
     double cores = what_if->scenario.cores;
-    cores = cores ? cores : workload_recorded_cores(what_if->graph);
+    cores = cores ? cores : step_costs_recorded_cores(what_if->graph);
     assume(all, true, "Jobs and drivers take as long as they did; memory and disk never limit.");
     assume(all, what_if->scenario.unrecorded,
            "The time that the recorder held processes stopped is taken out.");
@@ -87,12 +87,12 @@ static void write_job_list(FILE *out, const struct what_if *what_if, const char 
     for (guint i = 0; i < found->len; i++)
         total_ns += job_duration_ns(found->pdata[i]);
     fprintf(out, "\n%s: %u of %u jobs, which took %s in all\n", title, found->len,
-            what_if->graph->jobs->count, text_duration(total_ns).text);
+            what_if->graph->jobs->count, units_duration(total_ns).text);
     g_ptr_array_sort(found, job_compare_longest);
     for (guint i = 0; i < MIN(found->len, MAX_JOBS_LISTED); i++) {
         const struct job *job = found->pdata[i];
-        g_autofree char *name = text_printable(job->name);
-        fprintf(out, "  %9s  %s\n", text_duration(job_duration_ns(job)).text, name);
+        g_autofree char *name = terminal_printable(job->name);
+        fprintf(out, "  %9s  %s\n", units_duration(job_duration_ns(job)).text, name);
     }
     if (found->len > MAX_JOBS_LISTED)
         fprintf(out, "  and %u more (--format json lists them)\n", found->len - MAX_JOBS_LISTED);
@@ -107,16 +107,16 @@ static void write_predictions(FILE *out, const struct what_if *what_if)
     for (guint i = 0; i < what_if->predictions->len; i++) {
         struct prediction row = g_array_index(what_if->predictions, struct prediction, i);
         fprintf(out, "  %9s  %9s  %10.0f%%", text_slots(row.slots).text,
-                text_duration(row.wall_ns).text, 100.0 * row.wall_ns / recorded_ns);
+                units_duration(row.wall_ns).text, 100.0 * row.wall_ns / recorded_ns);
         if (has_speedup)
-            fprintf(out, "  %13s", text_duration(row.unchanged_ns - row.wall_ns).text);
+            fprintf(out, "  %13s", units_duration(row.unchanged_ns - row.wall_ns).text);
         fputc('\n', out);
     }
 }
 
 static void print_wrapped(FILE *out, const char *lead, const char *text)
 {
-    g_autofree char *lines = text_wrap(text, text_width(lead), text_columns(out));
+    g_autofree char *lines = terminal_wrap(text, terminal_width(lead), terminal_columns(out));
     fprintf(out, "%s%s\n", lead, lines);
 }
 
@@ -124,10 +124,10 @@ void what_if_write_text(FILE *out, const struct what_if *what_if)
 {
     const struct graph *graph = what_if->graph;
     g_autofree char *summary = g_strdup_printf("%s, %s at a time (replayed: %s); critical path %s",
-                                               text_duration(recorded_wall_ns(graph)).text,
+                                               units_duration(recorded_wall_ns(graph)).text,
                                                text_slots(simulate_recorded_slots(graph)).text,
-                                               text_duration(what_if->replayed_ns).text,
-                                               text_duration(graph->critical_path_ns).text);
+                                               units_duration(what_if->replayed_ns).text,
+                                               units_duration(graph->critical_path_ns).text);
     print_wrapped(out, "Recorded: ", summary);
     if (what_if->scenario.speedup)
         write_job_list(out, what_if, "Sped up", is_sped_up);

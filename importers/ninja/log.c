@@ -4,6 +4,7 @@
  *     start_ms <tab> end_ms <tab> mtime <tab> path <tab> hash of the command
  */
 #include "base/error.h"
+#include "base/units.h"
 #include "importers/importer.h"
 #include "importers/ninja/runs.h"
 
@@ -11,7 +12,6 @@
 
 #define HEADER "# ninja log v"
 #define BILLION INT64_C(1000000000)
-#define NS_PER_MS 1000000
 
 enum {
     OLDEST_VERSION = 5,

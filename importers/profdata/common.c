@@ -16,9 +16,9 @@ uint64_t profdata_name_hash(const char *name)
 {
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(md5, (const guchar *)name, -1);
-    uint64_t digest[MD5_SIZE / sizeof(uint64_t)];
-    g_checksum_get_digest(md5, (guint8 *)digest, &(gsize){sizeof digest});
-    return GUINT64_FROM_LE(digest[0]);
+    uint64_t snapshot[MD5_SIZE / sizeof(uint64_t)];
+    g_checksum_get_digest(md5, (guint8 *)snapshot, &(gsize){sizeof snapshot});
+    return GUINT64_FROM_LE(snapshot[0]);
 }
 
 GArray *name_map_new(void)

@@ -1,12 +1,11 @@
 /* Turns the ticks of a Sparkles capture into times, and pairs its starts and ends. */
 #include "base/error.h"
 #include "base/order.h"
+#include "base/units.h"
 #include "importers/sparkles/capture.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-#define NS_PER_SECOND 1e9L
 
 struct pairing {
     struct profile *profile;
@@ -25,7 +24,7 @@ static int compare_points(const void *left, const void *right)
 
 static long double ns_after(const struct sparkles_point *point, uint64_t tick)
 {
-    return point->ns + ((long double)tick - point->tick) * NS_PER_SECOND / point->ticks_per_second;
+    return point->ns + ((long double)tick - point->tick) * NS_PER_S / point->ticks_per_second;
 }
 
 /* Makes a clock of @rates: sorted points that have both a time and a rate. */
@@ -46,8 +45,8 @@ static void clock_from_times(GArray *times)
     for (guint i = 1; i < times->len; i++) {
         if (points[i].tick == points[last].tick || points[i].ns <= points[last].ns)
             continue;
-        points[last].ticks_per_second =
-            (points[i].tick - points[last].tick) * NS_PER_SECOND / (points[i].ns - points[last].ns);
+        points[last].ticks_per_second = (points[i].tick - points[last].tick) *
+                                        (long double)NS_PER_S / (points[i].ns - points[last].ns);
         points[++last] = points[i];
     }
     g_array_set_size(times, last); /* the one before the last point extends past it */
@@ -72,8 +71,8 @@ static const GArray *make_clocks(struct sparkles_capture *capture)
 {
     if (capture->protocol_0 && capture->rates->len == 0) {
         profile_note(capture->profile, "the file gives no clock frequency, so times assume 1 GHz");
-        g_array_append_vals(capture->rates,
-                            &(struct sparkles_point){.ticks_per_second = NS_PER_SECOND}, 1);
+        g_array_append_vals(capture->rates, &(struct sparkles_point){.ticks_per_second = NS_PER_S},
+                            1);
     }
     clock_from_rates(capture->rates);
     clock_from_times(capture->sync_points);

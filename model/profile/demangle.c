@@ -59,7 +59,7 @@ static bool binds_countless_lifetimes(const char *mangled)
     return !run_demangler(rust_demangle_callback, misspelt, ignored);
 }
 
-char *symbol_demangle(const char *name)
+char *demangle(const char *name)
 {
     /* Rust is first, since its legacy symbols are also valid C++. */
     static demangler *const demanglers[] = {rust_demangle_callback, cplus_demangle_v3_callback};
@@ -114,7 +114,7 @@ static size_t unescape_next(GString *text, const char *rest)
     return plain;
 }
 
-char *symbol_tidy(const char *name)
+char *demangle_and_tidy(const char *name)
 {
     const char *end = find_rust_hash(name);
     if (!end)

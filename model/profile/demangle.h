@@ -6,11 +6,11 @@
  * local function ("a.cc;" or "a.cc:") is kept. A name that is not mangled, is malformed or would
  * grow beyond reason is returned as it is.
  */
-char *symbol_demangle(const char *name);
+char *demangle(const char *name);
 
 /**
  * Returns @name, which Instruments has half demangled, without the hash and escapes of a legacy
  * Rust symbol, for the caller to free. Any other name is returned as it is. The result is that of
  * inferno, so that folded stacks compare with those of other tools.
  */
-char *symbol_tidy(const char *name);
+char *demangle_and_tidy(const char *name);

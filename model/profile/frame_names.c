@@ -17,7 +17,7 @@ struct frame_names *frame_names_new(const struct profile *profile)
     for (guint i = 0; i < profile->frames->len; i++) {
         uint32_t string = g_array_index(profile->frames, uint32_t, i);
         if (!tidied[string]) {
-            g_autofree char *name = symbol_tidy(profile_text(profile, string));
+            g_autofree char *name = demangle_and_tidy(profile_text(profile, string));
             tidied[string] = g_string_chunk_insert_const(names->storage, name);
         }
         names->frames[i] = tidied[string];

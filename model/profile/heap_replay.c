@@ -6,14 +6,14 @@ enum {
     ECHO_WINDOW = 64, /* operations that interrupts may put between a resize and its alloc */
 };
 
-struct heap_load *heap_load_new(void)
+struct heap_replay *heap_replay_new(void)
 {
-    struct heap_load *heap = g_new0(struct heap_load, 1);
+    struct heap_replay *heap = g_new0(struct heap_replay, 1);
     heap->sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return heap;
 }
 
-void heap_load_free(struct heap_load *heap)
+void heap_replay_free(struct heap_replay *heap)
 {
     if (!heap)
         return;
@@ -21,7 +21,7 @@ void heap_load_free(struct heap_load *heap)
     g_free(heap);
 }
 
-bool heap_load_counts_resizes(const struct profile *profile)
+bool heap_replay_counts_resizes(const struct profile *profile)
 {
     const struct profile_heap_op *ops = (const struct profile_heap_op *)profile->heap->data;
     guint resizes = 0, echoed = 0;
@@ -40,7 +40,7 @@ bool heap_load_counts_resizes(const struct profile *profile)
     return echoed * 2 < resizes;
 }
 
-static void allocate(struct heap_load *heap, uint32_t size)
+static void allocate(struct heap_replay *heap, uint32_t size)
 {
     struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
     if (!row) {
@@ -56,7 +56,7 @@ static void allocate(struct heap_load *heap, uint32_t size)
     heap->peak_bytes = MAX(heap->peak_bytes, heap->live_bytes);
 }
 
-static void release(struct heap_load *heap, uint32_t size)
+static void release(struct heap_replay *heap, uint32_t size)
 {
     struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
     if (!row || row->live == 0) {
@@ -68,7 +68,8 @@ static void release(struct heap_load *heap, uint32_t size)
     heap->live_bytes -= size;
 }
 
-void heap_load_apply(struct heap_load *heap, const struct profile_heap_op *op, bool count_resizes)
+void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op,
+                       bool count_resizes)
 {
     if (op->op == HEAP_ALLOC) {
         allocate(heap, op->size);
@@ -86,7 +87,7 @@ static int compare_sizes(const void *left, const void *right)
     return COMPARE(a->size, b->size);
 }
 
-GArray *heap_load_table(const struct heap_load *heap)
+GArray *heap_replay_table(const struct heap_replay *heap)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(struct heap_size));
     GHashTableIter rows;

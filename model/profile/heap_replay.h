@@ -11,24 +11,25 @@ struct heap_size {
     uint32_t allocations;
 };
 
-typedef struct heap_load {
+typedef struct heap_replay {
     uint64_t live_bytes, live_blocks; /* after the operations applied so far */
     uint64_t peak_bytes;
     uint64_t unmatched; /* frees of a size with no live block, which change nothing */
     GHashTable *sizes;  /* private */
-} heap_load;
+} heap_replay;
 
-struct heap_load *heap_load_new(void);
-void heap_load_free(struct heap_load *heap);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_load, heap_load_free)
+struct heap_replay *heap_replay_new(void);
+void heap_replay_free(struct heap_replay *heap);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_replay, heap_replay_free)
 
 /**
  * Whether the grows and shrinks of @profile are to be counted. Drone follows each with the alloc
  * and dealloc that carry it out, and then they are not.
  */
-bool heap_load_counts_resizes(const struct profile *profile);
+bool heap_replay_counts_resizes(const struct profile *profile);
 
-void heap_load_apply(struct heap_load *heap, const struct profile_heap_op *op, bool count_resizes);
+void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op,
+                       bool count_resizes);
 
 /** Returns the rows (struct heap_size) in ascending size, for the caller to free. */
-GArray *heap_load_table(const struct heap_load *heap);
+GArray *heap_replay_table(const struct heap_replay *heap);

@@ -1,11 +1,10 @@
 /* The recorder's clock. */
 #pragma once
 
+#include "base/units.h"
+
 #include <stdint.h>
 #include <time.h>
-
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_S INT64_C(1000000000)
 
 /** Returns the time of @clock in nanoseconds, or -1 if it cannot be read. */
 static inline int64_t clock_read_ns(clockid_t clock)

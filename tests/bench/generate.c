@@ -197,7 +197,7 @@ static void work(struct lane *lane, double mean_us)
     lane->now_ns += (int64_t)(us * 1000 * lane->pace);
 }
 
-static void plan(struct lane *lane, struct event event)
+static void step_graph(struct lane *lane, struct event event)
 {
     event.ts_ns = lane->now_ns;
     g_array_append_val(lane->events, event);
@@ -207,7 +207,8 @@ static void use(struct lane *lane, uint32_t process, enum file_op op, uint32_t p
 {
     work(lane, op == FILE_MISS ? 20 : 300);
     unsigned flags = op == FILE_WRITE ? FILE_TRUNCATED : 0;
-    plan(lane, (struct event){EVENT_FILE, .file = {process, path_key, .op = op, .flags = flags}});
+    step_graph(lane,
+               (struct event){EVENT_FILE, .file = {process, path_key, .op = op, .flags = flags}});
 }
 
 /* Takes @argv. Returns the number of the process. */
@@ -216,12 +217,14 @@ static uint32_t start(struct lane *lane, uint32_t parent, enum fixed_path exe, c
     static char *env[] = {"MAKELEVEL=1", NULL};
     uint32_t process = ++lane->process_count, program = key(PATH_FIXED, exe);
     work(lane, 200);
-    plan(lane, (struct event){EVENT_SPAWN, .spawn = {process, parent}});
+    step_graph(lane, (struct event){EVENT_SPAWN, .spawn = {process, parent}});
     work(lane, 300);
-    plan(lane, (struct event){EVENT_EXEC,
-                              .exec = {process, argv, .env = env, .exe = program,
-                                       .exe_id = "5a1c0e3f9b7d2468ace013579bdf02468ace1357"}});
-    plan(lane, (struct event){EVENT_FILE, .file = {process, program, .flags = FILE_EXECUTED}});
+    step_graph(
+        lane,
+        (struct event){EVENT_EXEC, .exec = {process, argv, .env = env, .exe = program,
+                                            .exe_id = "5a1c0e3f9b7d2468ace013579bdf02468ace1357"}});
+    step_graph(lane,
+               (struct event){EVENT_FILE, .file = {process, program, .flags = FILE_EXECUTED}});
     use(lane, process, FILE_READ, key(PATH_FIXED, LOADER_CACHE));
     use(lane, process, FILE_READ, key(PATH_FIXED, LIBC));
     return process;
@@ -234,7 +237,7 @@ static void finish(struct lane *lane, uint32_t process, double mean_us)
     int64_t cpu_ns = lane->now_ns - before_ns;
     struct usage usage = {cpu_ns - cpu_ns / 10, cpu_ns / 10, 2000000 + cpu_ns / 16384 * 4096,
                           cpu_ns / 1000, cpu_ns / 9000};
-    plan(lane, (struct event){EVENT_EXIT, .exit = {process, PROCESS_EXITED, 0, usage}});
+    step_graph(lane, (struct event){EVENT_EXIT, .exit = {process, PROCESS_EXITED, 0, usage}});
 }
 
 static char **words(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -277,7 +280,7 @@ static void read_headers(struct lane *lane, uint32_t process, int64_t count)
     }
 }
 
-static void plan_unit(struct lane *lane, uint32_t unit)
+static void step_graph_unit(struct lane *lane, uint32_t unit)
 {
     g_autofree char *flags = compiler_flags(unit / UNITS_PER_ARCHIVE);
     g_autofree char *source = path_text(key(PATH_SOURCE, unit));
@@ -305,8 +308,8 @@ static void plan_unit(struct lane *lane, uint32_t unit)
 }
 
 /* Plans the job that makes @product from the inputs of @kind from @first up to @end. */
-static void plan_combining(struct lane *lane, uint32_t product, enum path_kind kind, uint32_t first,
-                           uint32_t end)
+static void step_graph_combining(struct lane *lane, uint32_t product, enum path_kind kind,
+                                 uint32_t first, uint32_t end)
 {
     bool links = kind == PATH_ARCHIVE;
     g_autofree char *name = path_text(product);
@@ -342,7 +345,7 @@ static void feed(struct stage *stage, uint32_t job, int64_t ready_ns)
 }
 
 /* Returns false if no job is left. */
-static bool plan_job(struct lane *lane)
+static bool step_graph_job(struct lane *lane)
 {
     struct stage *archives = &build.archives, *links = &build.links;
     g_array_set_size(lane->events, 0);
@@ -351,16 +354,17 @@ static bool plan_job(struct lane *lane)
     uint32_t link = links->started, archive = archives->started, unit = build.units_started;
     if (take_turn(lane, links, archive, archives->count, ARCHIVES_PER_LINK)) {
         g_rand_set_seed(build.shape, key(PATH_PROGRAM, link));
-        plan_combining(lane, key(PATH_PROGRAM, link), PATH_ARCHIVE, link * ARCHIVES_PER_LINK,
-                       MIN((link + 1) * ARCHIVES_PER_LINK, archives->count));
+        step_graph_combining(lane, key(PATH_PROGRAM, link), PATH_ARCHIVE, link * ARCHIVES_PER_LINK,
+                             MIN((link + 1) * ARCHIVES_PER_LINK, archives->count));
     } else if (take_turn(lane, archives, unit, build.units, UNITS_PER_ARCHIVE)) {
         g_rand_set_seed(build.shape, key(PATH_ARCHIVE, archive));
-        plan_combining(lane, key(PATH_ARCHIVE, archive), PATH_OBJECT, archive * UNITS_PER_ARCHIVE,
-                       MIN((archive + 1) * UNITS_PER_ARCHIVE, build.units));
+        step_graph_combining(lane, key(PATH_ARCHIVE, archive), PATH_OBJECT,
+                             archive * UNITS_PER_ARCHIVE,
+                             MIN((archive + 1) * UNITS_PER_ARCHIVE, build.units));
         feed(links, archive / ARCHIVES_PER_LINK, lane->now_ns);
     } else if (unit < build.units) {
         g_rand_set_seed(build.shape, key(PATH_OBJECT, unit));
-        plan_unit(lane, build.units_started++);
+        step_graph_unit(lane, build.units_started++);
         feed(archives, unit / UNITS_PER_ARCHIVE, lane->now_ns);
     }
     return lane->events->len > 0;
@@ -397,12 +401,12 @@ static int64_t run_jobs(int64_t now_ns)
     for (size_t i = 0; i < count; i++) {
         heap[i] = (struct lane){g_array_new(FALSE, FALSE, sizeof(struct event)), .now_ns = now_ns,
                                 .ids = {MAKE}};
-        plan_job(&heap[i]);
+        step_graph_job(&heap[i]);
     }
     qsort(heap, count, sizeof *heap, compare_lanes);
     while (count) {
         emit_next(heap);
-        if (heap->next == heap->events->len && !plan_job(heap)) {
+        if (heap->next == heap->events->len && !step_graph_job(heap)) {
             now_ns = MAX(now_ns, heap->now_ns);
             g_array_unref(heap->events);
             *heap = heap[--count];

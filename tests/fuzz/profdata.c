@@ -12,8 +12,8 @@ static void use(const struct profile *part)
     g_assert(profile_validate(total, NULL));
 
     for (uint32_t string = 1; string < string_table_end(part->strings); string++) {
-        g_free(symbol_demangle(profile_text(part, string)));
-        g_free(symbol_tidy(profile_text(part, string)));
+        g_free(demangle(profile_text(part, string)));
+        g_free(demangle_and_tidy(profile_text(part, string)));
     }
 }
 

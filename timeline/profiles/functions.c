@@ -51,8 +51,7 @@ static char *value_name(const struct profile *profile, const struct profile_valu
 {
     if (kind == SITE_MEMOP_SIZE)
         return g_strdup_printf("%" PRIu64, value->value);
-    return value->name ? symbol_demangle(profile_text(profile, value->name))
-                       : g_strdup("(unknown)");
+    return value->name ? demangle(profile_text(profile, value->name)) : g_strdup("(unknown)");
 }
 
 /* "add: 666, mul: 334", or NULL if there are no values. */
@@ -103,8 +102,8 @@ static void draw_targets(const struct profile *profile, const struct ranked *cal
             .arg_count = 1,
         };
         before += (double)target->count;
-        shelf_put(outer->shelf, outer, &slice,
-                  MIN(start_ns + (int64_t)(before * ns_per_call), end_ns), NULL);
+        track_row_put(outer->track_row, outer, &slice,
+                      MIN(start_ns + (int64_t)(before * ns_per_call), end_ns), NULL);
     }
 }
 
@@ -118,7 +117,7 @@ static void draw_function(const struct profile *profile, const struct ranked *ra
     };
     const struct profile_function *function = ranked->function;
     const char *symbol = profile_text(profile, function->name);
-    g_autofree char *name = symbol_demangle(symbol);
+    g_autofree char *name = demangle(symbol);
     g_autofree char *counts = list_counts(profile, function);
     struct timeline_arg args[4 + SITE_KIND_COUNT] = {
         {"count", ARG_UINT, .natural = ranked->heat},
@@ -137,13 +136,13 @@ static void draw_function(const struct profile *profile, const struct ranked *ra
             args[count++] = (struct timeline_arg){site_names[kind], ARG_TEXT, .text = list};
     }
     struct timeline_slice slice = {0, start_ns, "buildprof.function", name, args, count};
-    struct placement placement = shelf_put(heading->shelf, heading, &slice, end_ns, NULL);
+    struct placement placement = track_row_put(heading->track_row, heading, &slice, end_ns, NULL);
     draw_targets(profile, ranked, &placement, start_ns, end_ns);
 }
 
-static void draw_set(const struct easel *easel, bool in_context)
+static void draw_set(const struct profile_tracks *profile_tracks, bool in_context)
 {
-    const struct profile *profile = easel->profile;
+    const struct profile *profile = profile_tracks->profile;
     g_autoptr(GArray) ranking = g_array_new(FALSE, FALSE, sizeof(struct ranked));
     double total = 0, before = 0;
     for (guint i = 0; i < profile->functions->len; i++) {
@@ -159,31 +158,33 @@ static void draw_set(const struct easel *easel, bool in_context)
         return;
     g_array_sort(ranking, compare_heat);
 
-    struct shelf *shelf =
-        easel_add_shelf(easel, in_context ? "Functions in context (counts, not time)"
-                                          : "Functions (counts, not time)");
+    struct track_row *track_row = profile_tracks_add_row(
+        profile_tracks,
+        in_context ? "Functions in context (counts, not time)" : "Functions (counts, not time)");
     g_autofree char *title = g_strdup_printf(
         "%s: %u functions by their largest counter. Counts, not time: the whole width is %.0f",
         profile_text(profile, profile->source), ranking->len, total);
-    struct placement heading = easel_put_heading(easel, shelf, title);
-    for (guint i = 0; i < MIN(ranking->len, easel->detail); i++) {
+    struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
+    for (guint i = 0; i < MIN(ranking->len, profile_tracks->detail); i++) {
         const struct ranked *ranked = &g_array_index(ranking, struct ranked, i);
-        int64_t start_ns = easel_position(easel, before, total);
+        int64_t start_ns = profile_tracks_position(profile_tracks, before, total);
         before += (double)ranked->heat;
-        draw_function(profile, ranked, &heading, start_ns, easel_position(easel, before, total));
+        draw_function(profile, ranked, &heading, start_ns,
+                      profile_tracks_position(profile_tracks, before, total));
     }
-    if (ranking->len > easel->detail) {
+    if (ranking->len > profile_tracks->detail) {
         g_autofree char *name =
-            g_strdup_printf("(%u colder functions)", ranking->len - easel->detail);
-        struct timeline_slice rest = {0, easel_position(easel, before, total), "buildprof.profile",
-                                      name};
-        shelf_put(shelf, &heading, &rest, easel_position(easel, total, total), NULL);
+            g_strdup_printf("(%u colder functions)", ranking->len - profile_tracks->detail);
+        struct timeline_slice rest = {0, profile_tracks_position(profile_tracks, before, total),
+                                      "buildprof.profile", name};
+        track_row_put(track_row, &heading, &rest,
+                      profile_tracks_position(profile_tracks, total, total), NULL);
     }
-    shelf_close(shelf);
+    track_row_close(track_row);
 }
 
-void draw_functions(const struct easel *easel)
+void draw_functions(const struct profile_tracks *profile_tracks)
 {
-    draw_set(easel, false);
-    draw_set(easel, true);
+    draw_set(profile_tracks, false);
+    draw_set(profile_tracks, true);
 }

@@ -21,30 +21,33 @@ static void draw_resize(const struct placement *heading, const struct profile_he
                                    op->op == HEAP_GROW ? "grow" : "shrink",
                                    args,
                                    G_N_ELEMENTS(args)};
-    shelf_put(heading->shelf, heading, &slice, ts_ns, NULL);
+    track_row_put(heading->track_row, heading, &slice, ts_ns, NULL);
 }
 
 /* Applies the operations to @heap as it draws them. */
-static void draw_operations(const struct easel *easel, struct heap_load *heap)
+static void draw_operations(const struct profile_tracks *profile_tracks, struct heap_replay *heap)
 {
-    const GArray *ops = easel->profile->heap;
-    struct timeline_sink *sink = easel->canvas->sink;
-    uint64_t bytes_track = easel_add_track(easel, TRACK_COUNTER, "Live bytes (order, not time)");
-    uint64_t blocks_track = easel_add_track(easel, TRACK_COUNTER, "Live blocks (order, not time)");
-    struct shelf *shelf = easel_add_shelf(easel, "Operations (order, not time)");
+    const GArray *ops = profile_tracks->profile->heap;
+    struct timeline_sink *sink = profile_tracks->tracks->sink;
+    uint64_t bytes_track =
+        profile_tracks_add(profile_tracks, TRACK_COUNTER, "Live bytes (order, not time)");
+    uint64_t blocks_track =
+        profile_tracks_add(profile_tracks, TRACK_COUNTER, "Live blocks (order, not time)");
+    struct track_row *track_row =
+        profile_tracks_add_row(profile_tracks, "Operations (order, not time)");
     g_autofree char *title = g_strdup_printf(
         "%s: %u operations in order, not time. Sizes may be modulo 256, and resizes reported "
         "twice: click for the notes",
-        profile_text(easel->profile, easel->profile->source), ops->len);
-    struct placement heading = easel_put_heading(easel, shelf, title);
+        profile_text(profile_tracks->profile, profile_tracks->profile->source), ops->len);
+    struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
 
-    bool count_resizes = heap_load_counts_resizes(easel->profile);
+    bool count_resizes = heap_replay_counts_resizes(profile_tracks->profile);
     guint stride = ops->len / MAX_POINTS + 1, resizes = 0;
     uint64_t bytes = 0, blocks = 0;
     for (guint i = 0; i < ops->len; i++) {
         const struct profile_heap_op *op = &g_array_index(ops, struct profile_heap_op, i);
-        int64_t ts_ns = easel_position(easel, i, ops->len);
-        heap_load_apply(heap, op, count_resizes);
+        int64_t ts_ns = profile_tracks_position(profile_tracks, i, ops->len);
+        heap_replay_apply(heap, op, count_resizes);
         if ((op->op == HEAP_GROW || op->op == HEAP_SHRINK) && ++resizes <= MAX_POINTS)
             draw_resize(&heading, op, ts_ns);
         bytes = MAX(bytes, heap->live_bytes);
@@ -55,9 +58,9 @@ static void draw_operations(const struct easel *easel, struct heap_load *heap)
             bytes = blocks = 0;
         }
     }
-    sink->counter(sink, bytes_track, easel->axis_ns, (double)heap->live_bytes);
-    sink->counter(sink, blocks_track, easel->axis_ns, (double)heap->live_blocks);
-    shelf_close(shelf);
+    sink->counter(sink, bytes_track, profile_tracks->axis_ns, (double)heap->live_bytes);
+    sink->counter(sink, blocks_track, profile_tracks->axis_ns, (double)heap->live_blocks);
+    track_row_close(track_row);
 }
 
 /* One column of the table: the size, and below it its two figures. */
@@ -74,39 +77,41 @@ static void draw_size(const struct placement *heading, const struct heap_size *r
     g_snprintf(name, sizeof name, "%" PRIu32 " B", row->size);
     struct timeline_slice slice = {0,    start_ns, "buildprof.heap_size",
                                    name, args,     G_N_ELEMENTS(args)};
-    struct placement placement = shelf_put(heading->shelf, heading, &slice, end_ns, NULL);
+    struct placement placement = track_row_put(heading->track_row, heading, &slice, end_ns, NULL);
 
     slice = (struct timeline_slice){0, start_ns, "buildprof.profile", name};
     g_snprintf(name, sizeof name, "%" PRIu32, row->max_live);
-    placement = shelf_put(heading->shelf, &placement, &slice, end_ns, NULL);
+    placement = track_row_put(heading->track_row, &placement, &slice, end_ns, NULL);
     g_snprintf(name, sizeof name, "%" PRIu32, row->allocations);
-    shelf_put(heading->shelf, &placement, &slice, end_ns, NULL);
+    track_row_put(heading->track_row, &placement, &slice, end_ns, NULL);
 }
 
-static void draw_table(const struct easel *easel, const struct heap_load *heap)
+static void draw_table(const struct profile_tracks *profile_tracks, const struct heap_replay *heap)
 {
-    g_autoptr(GArray) table = heap_load_table(heap);
+    g_autoptr(GArray) table = heap_replay_table(heap);
     double load = 0;
     for (guint i = 0; i < table->len; i++) {
         const struct heap_size *row = &g_array_index(table, struct heap_size, i);
         load += (double)row->size * row->max_live;
     }
     guint shown = MIN(table->len, MAX_POINTS);
-    struct shelf *shelf = easel_add_shelf(easel, "Table by size (counts, not time)");
+    struct track_row *track_row =
+        profile_tracks_add_row(profile_tracks, "Table by size (counts, not time)");
     g_autofree char *title = g_strdup_printf(
         "%u of %u sizes. Rows: size, most blocks live at once, allocations. Peak %" PRIu64
         " B; maximum heap load (a pool for each size) %.0f B",
         shown, table->len, heap->peak_bytes, load);
-    struct placement heading = easel_put_heading(easel, shelf, title);
+    struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
     for (guint i = 0; i < shown; i++)
         draw_size(&heading, &g_array_index(table, struct heap_size, i),
-                  easel_position(easel, i, shown), easel_position(easel, i + 1, shown));
-    shelf_close(shelf);
+                  profile_tracks_position(profile_tracks, i, shown),
+                  profile_tracks_position(profile_tracks, i + 1, shown));
+    track_row_close(track_row);
 }
 
-void draw_heap(const struct easel *easel)
+void draw_heap(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(heap_load) blocks = heap_load_new();
-    draw_operations(easel, blocks);
-    draw_table(easel, blocks);
+    g_autoptr(heap_replay) blocks = heap_replay_new();
+    draw_operations(profile_tracks, blocks);
+    draw_table(profile_tracks, blocks);
 }

@@ -5,8 +5,8 @@
 #include "model/recording.h"
 #include "timeline/tracks.h"
 
-struct easel {
-    struct canvas *canvas;
+struct profile_tracks {
+    struct tracks *tracks;
     const struct profile *profile;
     uint64_t group; /* the track that its own go below */
     const char
@@ -17,32 +17,36 @@ struct easel {
 };
 
 /** Declares a track of the profile, and returns its id. */
-uint64_t easel_add_track(const struct easel *easel, enum track_kind kind, const char *name);
+uint64_t profile_tracks_add(const struct profile_tracks *profile_tracks, enum track_kind kind,
+                            const char *name);
 
-/** Returns a shelf of the profile, for the caller to close. */
-struct shelf *easel_add_shelf(const struct easel *easel, const char *name);
+/** Returns a track row of the profile, for the caller to close. */
+struct track_row *profile_tracks_add_row(const struct profile_tracks *profile_tracks,
+                                         const char *name);
 
 /** Returns the place on the axis that has @part of @whole before it. */
-int64_t easel_position(const struct easel *easel, double part, double whole);
+int64_t profile_tracks_position(const struct profile_tracks *profile_tracks, double part,
+                                double whole);
 
 /** Draws a slice across the whole axis that says what is below it, with the profile's notes. */
-struct placement easel_put_heading(const struct easel *easel, struct shelf *shelf,
-                                   const char *name);
+struct placement profile_tracks_put_heading(const struct profile_tracks *profile_tracks,
+                                            struct track_row *track_row, const char *name);
 
 /** Returns the name of the profile's thread at @index, for the caller to free. */
-char *easel_thread_name(const struct easel *easel, uint32_t index);
+char *profile_tracks_thread_name(const struct profile_tracks *profile_tracks, uint32_t index);
 
 /* One for each table that a profile may have filled. Each is in the file of its name. */
-void draw_functions(const struct easel *easel);
-void draw_heap(const struct easel *easel);
-void draw_samples(const struct easel *easel);
-void draw_spans(const struct easel *easel);
+void draw_functions(const struct profile_tracks *profile_tracks);
+void draw_heap(const struct profile_tracks *profile_tracks);
+void draw_samples(const struct profile_tracks *profile_tracks);
+void draw_spans(const struct profile_tracks *profile_tracks);
 
 /** As draw_samples(), for a profile that has the trace to itself. It needs no group. */
-void draw_samples_alone(const struct easel *easel);
+void draw_samples_alone(const struct profile_tracks *profile_tracks);
 
 /**
  * Draws the spans in the row of the slice at @host. If @inside, that slice was drawn last, covers
  * the spans and has nothing else below it, and so they go on its very track.
  */
-void draw_spans_below(const struct easel *easel, const struct placement *host, bool inside);
+void draw_spans_below(const struct profile_tracks *profile_tracks, const struct placement *host,
+                      bool inside);

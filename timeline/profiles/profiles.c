@@ -12,14 +12,14 @@ enum {
     MAX_DETAIL = 1000,
 };
 
-static void (*const painters[PROFILE_FORMAT_COUNT])(const struct easel *easel) = {
+static void (*const painters[PROFILE_FORMAT_COUNT])(const struct profile_tracks *profile_tracks) = {
     [PROFILE_PROFDATA] = draw_functions, [PROFILE_XCTRACE] = draw_samples,
     [PROFILE_TIME_TRACE] = draw_spans,   [PROFILE_NINJA_LOG] = draw_spans,
     [PROFILE_SPARKLES] = draw_spans,     [PROFILE_DRONE_HEAP] = draw_heap,
 };
 
 struct profile_drawing {
-    struct canvas *canvas;
+    struct tracks *tracks;
     const struct recording *recording;
     GHashTable *phases; /* process id -> GPtrArray of its time traces */
     GPtrArray *rest;
@@ -36,12 +36,12 @@ static bool is_phases(const struct recording *recording, const struct profile *p
            last_ns + profile->offset_ns <= process->end_ns;
 }
 
-struct profile_drawing *profile_drawing_new(struct canvas *canvas,
+struct profile_drawing *profile_drawing_new(struct tracks *tracks,
                                             const struct recording *recording)
 {
     struct profile_drawing *drawing = g_new(struct profile_drawing, 1);
     *drawing = (struct profile_drawing){
-        .canvas = canvas,
+        .tracks = tracks,
         .recording = recording,
         .phases = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
         .rest = g_ptr_array_new(),
@@ -80,15 +80,17 @@ void profile_drawing_add_phases(struct profile_drawing *drawing, uint32_t proces
     const GPtrArray *traces = g_hash_table_lookup(drawing->phases, GUINT_TO_POINTER(process));
     bool childless = !drawing->recording->processes[process].first_child;
     for (guint i = 0; traces && i < traces->len; i++) {
-        struct easel easel = {.canvas = drawing->canvas, .profile = traces->pdata[i]};
-        draw_spans_below(&easel, &drawing->canvas->processes[process], i == 0 && childless);
+        struct profile_tracks profile_tracks = {.tracks = drawing->tracks,
+                                                .profile = traces->pdata[i]};
+        draw_spans_below(&profile_tracks, &drawing->tracks->processes[process],
+                         i == 0 && childless);
     }
 }
 
 /* Returns how far the axis goes for what has a time: the build if there is one. */
 static int64_t find_axis(const struct profile_drawing *drawing)
 {
-    if (drawing->canvas->root)
+    if (drawing->tracks->root)
         return drawing->recording->wall_ns;
     int64_t axis_ns = 0, first_ns, last_ns;
     for (guint i = 0; i < drawing->rest->len; i++) {
@@ -108,8 +110,8 @@ static uint64_t add_root(const struct profile_drawing *drawing)
             ? g_strdup_printf("%u imported profiles", drawing->rest->len)
             : g_strconcat(path_base(profile_text(first, first->source)),
                           profile_extent(first, &first_ns, &last_ns) ? "" : " (not time)", NULL);
-    return canvas_add_track(drawing->canvas,
-                            (struct timeline_track){.kind = TRACK_PROCESS, .name = name, .pid = 1});
+    return tracks_add(drawing->tracks,
+                      (struct timeline_track){.kind = TRACK_PROCESS, .name = name, .pid = 1});
 }
 
 static char *track_prefix(const struct profile_drawing *drawing, guint index)
@@ -125,24 +127,26 @@ void profile_drawing_add_rest(struct profile_drawing *drawing)
     const GPtrArray *profiles = drawing->rest;
     if (profiles->len == 0)
         return;
-    bool alone = !drawing->canvas->root && profiles->len == 1;
-    struct easel easel = {
-        .canvas = drawing->canvas,
+    bool alone = !drawing->tracks->root && profiles->len == 1;
+    struct profile_tracks profile_tracks = {
+        .tracks = drawing->tracks,
         .profile = profiles->pdata[0],
         .axis_ns = find_axis(drawing),
         .detail = CLAMP(TOTAL_DETAIL / profiles->len, MIN_DETAIL, MAX_DETAIL),
     };
-    if (alone && easel.profile->samples->len) {
-        draw_samples_alone(&easel);
+    if (alone && profile_tracks.profile->samples->len) {
+        draw_samples_alone(&profile_tracks);
         return;
     }
-    easel.group = drawing->canvas->root ? drawing->canvas->root : add_root(drawing);
+    profile_tracks.group = drawing->tracks->root ? drawing->tracks->root : add_root(drawing);
     for (guint i = 0; i < profiles->len; i++) {
         g_autofree char *prefix = alone ? g_strdup("") : track_prefix(drawing, i);
-        easel.profile = profiles->pdata[i];
-        easel.prefix = prefix;
-        easel.writer =
-            easel.profile->process ? &drawing->recording->processes[easel.profile->process] : NULL;
-        painters[easel.profile->format](&easel);
+        profile_tracks.profile = profiles->pdata[i];
+        profile_tracks.prefix = prefix;
+        profile_tracks.writer =
+            profile_tracks.profile->process
+                ? &drawing->recording->processes[profile_tracks.profile->process]
+                : NULL;
+        painters[profile_tracks.profile->format](&profile_tracks);
     }
 }

@@ -4,17 +4,18 @@
  * group would close the build's. Beside anything else it is therefore drawn as slices.
  */
 #include "base/order.h"
+#include "base/units.h"
 #include "model/profile/frame_names.h"
 #include "timeline/profiles/profile_tracks.h"
 
 enum {
     MAX_DEPTH = 250,     /* Perfetto drops slices that are nested deeper than 255 */
     MAX_CHARTED = 50000, /* samples; of more, the charts use every Nth */
-    USUAL_PERIOD_NS = 1000000,
+    USUAL_PERIOD_NS = NS_PER_MS,
 };
 
 struct sampling {
-    const struct easel *easel;
+    const struct profile_tracks *profile_tracks;
     const struct profile *profile;
     const struct frame_names *names;
 };
@@ -32,7 +33,7 @@ struct flames {
 static void flames_show(struct flames *flames, uint32_t stack, int64_t ts_ns)
 {
     struct sampling *sampling = flames->sampling;
-    struct timeline_sink *sink = sampling->easel->canvas->sink;
+    struct timeline_sink *sink = sampling->profile_tracks->tracks->sink;
     uint32_t depth, shared = 0;
     const char *const *frames = frame_names_of(sampling->names, stack, &depth);
     depth = MIN(depth, MAX_DEPTH);
@@ -123,7 +124,7 @@ static int compare_stacks(const void *left, const void *right, void *data)
 
 static void draw_graph(struct sampling *sampling)
 {
-    const struct easel *easel = sampling->easel;
+    const struct profile_tracks *profile_tracks = sampling->profile_tracks;
     const struct profile *profile = sampling->profile;
     g_autoptr(GArray) stacks = g_array_new(FALSE, TRUE, sizeof(struct counted_stack));
     g_array_set_size(stacks, profile->stacks->len);
@@ -134,11 +135,13 @@ static void draw_graph(struct sampling *sampling)
     }
     g_array_sort_with_data(stacks, compare_stacks, sampling);
 
-    struct shelf *shelf = easel_add_shelf(easel, "Flame graph (counts, not time)");
+    struct track_row *track_row =
+        profile_tracks_add_row(profile_tracks, "Flame graph (counts, not time)");
     g_autofree char *title =
         g_strdup_printf("%s: flame graph. Counts, not time: the whole width is %u samples",
                         profile_text(profile, profile->source), profile->samples->len);
-    struct flames flames = {sampling, easel_put_heading(easel, shelf, title).track,
+    struct flames flames = {sampling,
+                            profile_tracks_put_heading(profile_tracks, track_row, title).track,
                             "buildprof.flame_graph"};
     guint before = 0, next = 0;
     for (guint i = 0; i < stacks->len; i++) {
@@ -146,25 +149,26 @@ static void draw_graph(struct sampling *sampling)
         /* In a large profile, stacks too narrow to see are covered by the one before. */
         if (stack->samples && before + stack->samples > next) {
             flames_show(&flames, stack->stack,
-                        easel_position(easel, before, profile->samples->len));
+                        profile_tracks_position(profile_tracks, before, profile->samples->len));
             next = before + chart_stride(profile);
         }
         before += stack->samples;
     }
-    flames_show(&flames, 0, easel->axis_ns);
-    shelf_close(shelf);
+    flames_show(&flames, 0, profile_tracks->axis_ns);
+    track_row_close(track_row);
 }
 
-void draw_samples(const struct easel *easel)
+void draw_samples(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(frame_names) names = frame_names_new(easel->profile);
-    struct sampling sampling = {easel, easel->profile, names};
+    g_autoptr(frame_names) names = frame_names_new(profile_tracks->profile);
+    struct sampling sampling = {profile_tracks, profile_tracks->profile, names};
     draw_graph(&sampling);
-    g_autoptr(GPtrArray) threads = pick_samples(easel->profile);
+    g_autoptr(GPtrArray) threads = pick_samples(profile_tracks->profile);
     for (guint i = 0; i < threads->len; i++) {
-        g_autofree char *thread = easel_thread_name(easel, i);
-        g_autofree char *name = chart_name(easel->profile, thread);
-        draw_chart(&sampling, threads->pdata[i], easel_add_track(easel, TRACK_SLICES, name));
+        g_autofree char *thread = profile_tracks_thread_name(profile_tracks, i);
+        g_autofree char *name = chart_name(profile_tracks->profile, thread);
+        draw_chart(&sampling, threads->pdata[i],
+                   profile_tracks_add(profile_tracks, TRACK_SLICES, name));
     }
 }
 
@@ -180,9 +184,9 @@ static int32_t take_id(GHashTable *taken, uint64_t wanted)
 }
 
 /* Returns the track of each thread. */
-static struct timeline_track *declare_threads(const struct easel *easel)
+static struct timeline_track *declare_threads(const struct profile_tracks *profile_tracks)
 {
-    const struct profile *profile = easel->profile;
+    const struct profile *profile = profile_tracks->profile;
     struct timeline_track *tracks = g_new(struct timeline_track, profile->threads->len);
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -197,7 +201,7 @@ static struct timeline_track *declare_threads(const struct easel *easel)
                 .name = profile_text(profile, thread->process_name),
                 .pid = take_id(taken, thread->pid),
             };
-            process->id = canvas_add_track(easel->canvas, *process);
+            process->id = tracks_add(profile_tracks->tracks, *process);
             g_hash_table_insert(processes, GUINT_TO_POINTER(thread->pid), process);
         }
         g_autofree char *name = chart_name(profile, profile_text(profile, thread->name));
@@ -208,7 +212,7 @@ static struct timeline_track *declare_threads(const struct easel *easel)
             .pid = process->pid,
             .tid = take_id(taken, thread->tid),
         };
-        tracks[i].id = canvas_add_track(easel->canvas, tracks[i]);
+        tracks[i].id = tracks_add(profile_tracks->tracks, tracks[i]);
         tracks[i].name = NULL;
     }
     return tracks;
@@ -217,7 +221,7 @@ static struct timeline_track *declare_threads(const struct easel *easel)
 static void draw_stacks(struct sampling *sampling, const struct timeline_track *threads)
 {
     const struct profile *profile = sampling->profile;
-    struct timeline_sink *sink = sampling->easel->canvas->sink;
+    struct timeline_sink *sink = sampling->profile_tracks->tracks->sink;
     g_autofree uint32_t *memos = g_new0(uint32_t, profile->stacks->len);
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
@@ -231,13 +235,13 @@ static void draw_stacks(struct sampling *sampling, const struct timeline_track *
     }
 }
 
-void draw_samples_alone(const struct easel *easel)
+void draw_samples_alone(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(frame_names) names = frame_names_new(easel->profile);
-    struct sampling sampling = {easel, easel->profile, names};
-    g_autofree struct timeline_track *tracks = declare_threads(easel);
+    g_autoptr(frame_names) names = frame_names_new(profile_tracks->profile);
+    struct sampling sampling = {profile_tracks, profile_tracks->profile, names};
+    g_autofree struct timeline_track *tracks = declare_threads(profile_tracks);
     draw_stacks(&sampling, tracks);
-    g_autoptr(GPtrArray) threads = pick_samples(easel->profile);
+    g_autoptr(GPtrArray) threads = pick_samples(profile_tracks->profile);
     for (guint i = 0; i < threads->len; i++)
         draw_chart(&sampling, threads->pdata[i], tracks[i].id);
 }

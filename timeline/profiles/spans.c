@@ -24,7 +24,7 @@ static int compare_rows(const void *a, const void *b)
 }
 
 static struct placement put_span(const struct profile *profile, const struct profile_span *span,
-                                 struct shelf *shelf, const struct placement *outer)
+                                 struct track_row *track_row, const struct placement *outer)
 {
     struct timeline_arg args[4];
     size_t count = 0;
@@ -51,12 +51,12 @@ static struct placement put_span(const struct profile *profile, const struct pro
         .args = args,
         .arg_count = count,
     };
-    return shelf_put(shelf, outer, &slice, span->end_ns + profile->offset_ns, NULL);
+    return track_row_put(track_row, outer, &slice, span->end_ns + profile->offset_ns, NULL);
 }
 
 /* Draws the row that starts at @first of the sorted @spans, and returns where the next one does. */
 static guint draw_row(const struct profile *profile, const GArray *spans, guint first,
-                      struct shelf *shelf)
+                      struct track_row *track_row)
 {
     const struct profile_span *all = (const struct profile_span *)spans->data;
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(struct outer));
@@ -72,11 +72,11 @@ static guint draw_row(const struct profile *profile, const GArray *spans, guint 
             depth--;
         const struct placement *outer =
             depth ? &g_array_index(open, struct outer, depth - 1).placement : NULL;
-        struct outer drawn = {span->end_ns, put_span(profile, span, shelf, outer)};
+        struct outer drawn = {span->end_ns, put_span(profile, span, track_row, outer)};
         g_array_set_size(open, depth++);
         g_array_append_val(open, drawn);
     }
-    shelf_close(shelf);
+    track_row_close(track_row);
     return i;
 }
 
@@ -87,27 +87,31 @@ static GArray *sort_into_rows(const struct profile *profile)
     return spans;
 }
 
-void draw_spans(const struct easel *easel)
+void draw_spans(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(GArray) spans = sort_into_rows(easel->profile);
+    g_autoptr(GArray) spans = sort_into_rows(profile_tracks->profile);
     for (guint i = 0; i < spans->len;) {
         const struct profile_span *span = &g_array_index(spans, struct profile_span, i);
-        g_autofree char *thread = easel_thread_name(easel, span->thread);
+        g_autofree char *thread = profile_tracks_thread_name(profile_tracks, span->thread);
         g_autofree char *name =
             g_strconcat(thread, span->kind == SPAN_INCLUDE ? ": includes" : "", NULL);
-        i = draw_row(easel->profile, spans, i, easel_add_shelf(easel, name));
+        i = draw_row(profile_tracks->profile, spans, i,
+                     profile_tracks_add_row(profile_tracks, name));
     }
 }
 
-void draw_spans_below(const struct easel *easel, const struct placement *host, bool inside)
+void draw_spans_below(const struct profile_tracks *profile_tracks, const struct placement *host,
+                      bool inside)
 {
-    g_autoptr(GArray) spans = sort_into_rows(easel->profile);
+    g_autoptr(GArray) spans = sort_into_rows(profile_tracks->profile);
     /* The main thread is that of the first span, which covers the whole run. */
     uint32_t main_thread =
-        spans->len ? g_array_index(easel->profile->spans, struct profile_span, 0).thread : 0;
+        spans->len ? g_array_index(profile_tracks->profile->spans, struct profile_span, 0).thread
+                   : 0;
     for (guint i = 0; i < spans->len;) {
         const struct profile_span *span = &g_array_index(spans, struct profile_span, i);
         bool is_main = span->thread == main_thread && span->kind != SPAN_INCLUDE;
-        i = draw_row(easel->profile, spans, i, shelf_new_beside(host, inside && is_main));
+        i = draw_row(profile_tracks->profile, spans, i,
+                     track_row_new_beside(host, inside && is_main));
     }
 }

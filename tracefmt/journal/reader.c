@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <journal.pb-c.h>
 
-struct record_reader {
+struct journal_reader {
     struct arena arena;
     struct recording_builder *builder;
     struct profile_reader profiles;
@@ -17,30 +17,30 @@ struct record_reader {
     char *first_fault;
 };
 
-struct record_reader *record_reader_new(void)
+struct journal_reader *journal_reader_new(void)
 {
-    struct record_reader *reader = g_new0(struct record_reader, 1);
+    struct journal_reader *reader = g_new0(struct journal_reader, 1);
     reader->builder = recording_builder_new();
     reader->losses = g_ptr_array_new_with_free_func(g_free);
     return reader;
 }
 
-void record_reader_reject(struct record_reader *reader, const char *fault)
+void journal_reader_reject(struct journal_reader *reader, const char *fault)
 {
     if (!reader->rejected++)
         reader->first_fault = g_strdup(fault);
 }
 
-static void add_event(struct record_reader *reader, const struct event *event)
+static void add_event(struct journal_reader *reader, const struct event *event)
 {
     GError *error = NULL;
     if (recording_builder_add(reader->builder, event, reader->rejected ? NULL : &error))
         return;
-    record_reader_reject(reader, error ? error->message : NULL);
+    journal_reader_reject(reader, error ? error->message : NULL);
     g_clear_error(&error);
 }
 
-static char *text_of(struct record_reader *reader, ProtobufCBinaryData bytes)
+static char *text_of(struct journal_reader *reader, ProtobufCBinaryData bytes)
 {
     char *text = arena_take(&reader->arena, bytes.len + 1);
     if (bytes.len)
@@ -49,7 +49,7 @@ static char *text_of(struct record_reader *reader, ProtobufCBinaryData bytes)
     return text;
 }
 
-static char **vector_of(struct record_reader *reader, ProtobufCBinaryData bytes)
+static char **vector_of(struct journal_reader *reader, ProtobufCBinaryData bytes)
 {
     char *first = text_of(reader, bytes), *end = first + bytes.len;
     size_t count = 0;
@@ -62,7 +62,7 @@ static char **vector_of(struct record_reader *reader, ProtobufCBinaryData bytes)
     return vector;
 }
 
-static void read_build_start(struct record_reader *reader, const void *message)
+static void read_build_start(struct journal_reader *reader, const void *message)
 {
     const Journal__BuildStart *in = message;
     struct build_start start = {
@@ -85,7 +85,7 @@ static void read_build_start(struct record_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_BUILD_START, .start = start});
 }
 
-static void read_spawn(struct record_reader *reader, const void *message)
+static void read_spawn(struct journal_reader *reader, const void *message)
 {
     const Journal__Spawn *in = message;
     struct process_spawn spawn = {
@@ -98,7 +98,7 @@ static void read_spawn(struct record_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_SPAWN, in->ts_ns, .spawn = spawn});
 }
 
-static void read_exec(struct record_reader *reader, const void *message)
+static void read_exec(struct journal_reader *reader, const void *message)
 {
     const Journal__Exec *in = message;
     struct process_exec exec = {
@@ -115,7 +115,7 @@ static void read_exec(struct record_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_EXEC, in->ts_ns, .exec = exec});
 }
 
-static void read_exit(struct record_reader *reader, const void *message)
+static void read_exit(struct journal_reader *reader, const void *message)
 {
     const Journal__Exit *in = message;
     struct process_exit ending = {
@@ -128,7 +128,7 @@ static void read_exit(struct record_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_EXIT, in->ts_ns, .exit = ending});
 }
 
-static void read_path(struct record_reader *reader, const void *message)
+static void read_path(struct journal_reader *reader, const void *message)
 {
     const Journal__Path *in = message;
     struct path_definition path = {in->id, text_of(reader, in->text), in->redacted};
@@ -146,11 +146,11 @@ static bool columns_agree(const Journal__Files *in)
            in->n_path_delta == accesses && in->n_ts_delta_us == accesses && in->n_to == targets;
 }
 
-static void read_files(struct record_reader *reader, const void *message)
+static void read_files(struct journal_reader *reader, const void *message)
 {
     const Journal__Files *in = message;
     if (!columns_agree(in)) {
-        record_reader_reject(reader, "the columns of file accesses differ in length");
+        journal_reader_reject(reader, "the columns of file accesses differ in length");
         return;
     }
     struct event event = {.kind = EVENT_FILE};
@@ -173,20 +173,20 @@ static void read_files(struct record_reader *reader, const void *message)
     }
 }
 
-static void read_load(struct record_reader *reader, const void *message)
+static void read_load(struct journal_reader *reader, const void *message)
 {
     const Journal__Load *in = message;
     add_event(reader, &(struct event){EVENT_LOAD, in->ts_ns, .load = {in->cpu_ns, in->rss_bytes}});
 }
 
-static void read_gap(struct record_reader *reader, const void *message)
+static void read_gap(struct journal_reader *reader, const void *message)
 {
     const Journal__Gap *in = message;
     struct gap_event gap = {text_of(reader, in->kind), text_of(reader, in->detail), in->process};
     add_event(reader, &(struct event){EVENT_GAP, in->ts_ns, .gap = gap});
 }
 
-static void read_build_end(struct record_reader *reader, const void *message)
+static void read_build_end(struct journal_reader *reader, const void *message)
 {
     const Journal__BuildEnd *in = message;
     struct build_end end = {
@@ -199,7 +199,7 @@ static void read_build_end(struct record_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_BUILD_END, in->ts_ns, .end = end});
 }
 
-static void read_loss(struct record_reader *reader, const void *message)
+static void read_loss(struct journal_reader *reader, const void *message)
 {
     const Journal__Gap *in = message;
     profile_reader_abandon(&reader->profiles); /* its rest is what was lost */
@@ -207,29 +207,29 @@ static void read_loss(struct record_reader *reader, const void *message)
     g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->detail)));
 }
 
-static void check_profile(struct record_reader *reader, const char *fault)
+static void check_profile(struct journal_reader *reader, const char *fault)
 {
     if (fault)
-        record_reader_reject(reader, fault);
+        journal_reader_reject(reader, fault);
 }
 
-static void read_profile_start(struct record_reader *reader, const void *message)
+static void read_profile_start(struct journal_reader *reader, const void *message)
 {
     check_profile(reader, profile_reader_start(&reader->profiles, message));
 }
 
-static void read_profile_strings(struct record_reader *reader, const void *message)
+static void read_profile_strings(struct journal_reader *reader, const void *message)
 {
     const Journal__ProfileStrings *in = message;
     check_profile(reader, profile_reader_strings(&reader->profiles, vector_of(reader, in->texts)));
 }
 
-static void read_profile_rows(struct record_reader *reader, const void *message)
+static void read_profile_rows(struct journal_reader *reader, const void *message)
 {
     check_profile(reader, profile_reader_rows(&reader->profiles, message));
 }
 
-static void read_profile_end(struct record_reader *reader, const void *message G_GNUC_UNUSED)
+static void read_profile_end(struct journal_reader *reader, const void *message G_GNUC_UNUSED)
 {
     check_profile(reader, profile_reader_end(&reader->profiles));
 }
@@ -237,7 +237,7 @@ static void read_profile_end(struct record_reader *reader, const void *message G
 /* Another kind of record is a field of Chunk, a name in enum record_field and a row here. */
 static const struct record_type {
     const ProtobufCMessageDescriptor *message;
-    void (*read)(struct record_reader *reader, const void *message);
+    void (*read)(struct journal_reader *reader, const void *message);
 } record_types[] = {
     [RECORD_BUILD_START] = {&journal__build_start__descriptor, read_build_start},
     [RECORD_SPAWN] = {&journal__spawn__descriptor, read_spawn},
@@ -255,7 +255,7 @@ static const struct record_type {
     [RECORD_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
 };
 
-void record_reader_add(struct record_reader *reader, const struct wire_field *record)
+void journal_reader_add(struct journal_reader *reader, const struct wire_field *record)
 {
     if (record->number >= G_N_ELEMENTS(record_types) || !record_types[record->number].read)
         return;
@@ -266,7 +266,7 @@ void record_reader_add(struct record_reader *reader, const struct wire_field *re
     if (message) {
         type->read(reader, message);
     } else {
-        record_reader_reject(reader, "a record is malformed");
+        journal_reader_reject(reader, "a record is malformed");
         profile_reader_abandon(&reader->profiles);
     }
 }
@@ -276,16 +276,16 @@ static void add_file_gap(struct recording *recording, char *kind, char *detail)
     recording_add_gap(recording, recording->end_ns, &(struct gap_event){kind, detail});
 }
 
-static void add_profiles(struct record_reader *reader, struct recording *recording)
+static void add_profiles(struct journal_reader *reader, struct recording *recording)
 {
     if (reader->profiles.open)
-        record_reader_reject(reader, "a profile has no end");
+        journal_reader_reject(reader, "a profile has no end");
     profile_reader_abandon(&reader->profiles);
     g_autoptr(GPtrArray) profiles = reader->profiles.finished;
     for (guint i = 0; profiles && i < profiles->len; i++) {
         struct profile *profile = profiles->pdata[i];
         if (profile->process > recording->process_count) {
-            record_reader_reject(reader, "a profile's writer is not in the recording");
+            journal_reader_reject(reader, "a profile's writer is not in the recording");
             profile->process = 0;
         }
         recording_add_profile(recording, profile);
@@ -296,7 +296,7 @@ static void add_profiles(struct record_reader *reader, struct recording *recordi
                      "out; upgrade it to see them");
 }
 
-static void add_file_gaps(const struct record_reader *reader, struct recording *recording)
+static void add_file_gaps(const struct journal_reader *reader, struct recording *recording)
 {
     if (reader->unknown_accesses) {
         g_autofree char *detail =
@@ -324,7 +324,7 @@ static void add_file_gaps(const struct record_reader *reader, struct recording *
     recording->complete = !lost && !unfinished;
 }
 
-struct recording *record_reader_finish(struct record_reader *reader)
+struct recording *journal_reader_finish(struct journal_reader *reader)
 {
     arena_clear(&reader->arena);
     struct recording *recording = recording_builder_finish(reader->builder);

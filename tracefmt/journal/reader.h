@@ -4,15 +4,15 @@
 #include "model/recording.h"
 #include "tracefmt/wire.h"
 
-struct record_reader;
+struct journal_reader;
 
-struct record_reader *record_reader_new(void);
+struct journal_reader *journal_reader_new(void);
 
 /** Takes in one field of a Chunk. One of an unknown kind is ignored; a bad one becomes a gap. */
-void record_reader_add(struct record_reader *reader, const struct wire_field *record);
+void journal_reader_add(struct journal_reader *reader, const struct wire_field *record);
 
 /** Notes a record that could not even be told from its neighbours. */
-void record_reader_reject(struct record_reader *reader, const char *fault);
+void journal_reader_reject(struct journal_reader *reader, const char *fault);
 
 /** Frees @reader and returns the recording. */
-struct recording *record_reader_finish(struct record_reader *reader);
+struct recording *journal_reader_finish(struct journal_reader *reader);

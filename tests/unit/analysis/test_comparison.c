@@ -29,13 +29,13 @@ struct scene {
     int64_t sleep_ns;
 };
 
-static struct digest_set *set;
+static struct snapshot_set *set;
 static GRand *dice;
 static GPtrArray *comparisons;
 
 static void set_up(void)
 {
-    set = digest_set_new();
+    set = snapshot_set_new();
     dice = g_rand_new_with_seed(7);
     comparisons = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free);
 }
@@ -44,7 +44,7 @@ static void tear_down(void)
 {
     g_ptr_array_unref(comparisons);
     g_rand_free(dice);
-    digest_set_free(set);
+    snapshot_set_free(set);
 }
 
 TestSuite(comparison, .init = set_up, .fini = tear_down);
@@ -96,7 +96,7 @@ static int64_t compile(struct synthetic *build, uint32_t make, const struct scen
     return ts;
 }
 
-static const struct digest *record(struct scene scene)
+static const struct snapshot *record(struct scene scene)
 {
     scene.root = scene.root ? scene.root : SYNTHETIC_CWD;
     g_autoptr(synthetic) build = synthetic_new("make");
@@ -132,18 +132,19 @@ static const struct digest *record(struct scene scene)
     g_autoptr(recording) recorded = synthetic_finish(build);
     g_autoptr(jobs) found = jobs_find(recorded);
     g_autoptr(graph) order = graph_build(found);
-    return digest_set_add(set, order, "a.buildprof");
+    return snapshot_set_add(set, order, "a.buildprof");
 }
 
 static const struct comparison *compare_runs(struct scene base, struct scene new, uint32_t runs)
 {
-    static const struct digest *digests[2][8]; /* a comparison's sides last until the next one */
+    static const struct snapshot
+        *snapshots[2][8]; /* a comparison's sides last until the next one */
     for (uint32_t i = 0; i < runs; i++) {
-        digests[0][i] = record(base);
-        digests[1][i] = record(new);
+        snapshots[0][i] = record(base);
+        snapshots[1][i] = record(new);
     }
     struct comparison *result =
-        comparison_new(set, (struct side){digests[0], runs}, (struct side){digests[1], runs});
+        comparison_new(set, (struct side){snapshots[0], runs}, (struct side){snapshots[1], runs});
     g_ptr_array_add(comparisons, result);
     return result;
 }
@@ -357,16 +358,16 @@ Test(comparison, new_sources_do_not_make_the_base_incremental)
 
 Test(comparison, a_trend_steps_where_the_build_changed_and_not_where_the_machine_did)
 {
-    const struct digest *digests[11];
+    const struct snapshot *snapshots[11];
     for (int i = 0; i < 11; i++)
-        digests[i] = record(SCENE(.noise = 0.03, .machine = i % 4 == 1 ? 1.5 : 1,
-                                  .generator = i >= 6, .first_unit = i == 8 ? UNITS : 1));
+        snapshots[i] = record(SCENE(.noise = 0.03, .machine = i % 4 == 1 ? 1.5 : 1,
+                                    .generator = i >= 6, .first_unit = i == 8 ? UNITS : 1));
     g_autoptr(trend) history =
-        trend_new(set, (struct side){digests, 10}, (struct side){digests + 10, 1});
+        trend_new(set, (struct side){snapshots, 10}, (struct side){snapshots + 10, 1});
     for (uint32_t i = 0; i < history->count; i++) {
         cr_expect_eq(history->points[i].step != NULL, i == 6, "at %u", i);
         cr_expect_eq(history->points[i].comparable, i != 8, "at %u", i);
     }
     cr_expect_eq(history->baseline.count, 3);
-    cr_expect_eq(history->baseline.digests[0], digests[6]);
+    cr_expect_eq(history->baseline.snapshots[0], snapshots[6]);
 }

@@ -202,8 +202,8 @@ Test(order, between_large_groups_takes_few_edges)
             job(make, "a", from + i, from + i + 1);
     }
     g_autoptr(built_graph) built = finish(2 * GROUP);
-    const struct plan *plan = built->graph->plan;
-    cr_expect_lt(plan->in.start[plan->step_count], 5 * GROUP);
+    const struct step_graph *step_graph = built->graph->step_graph;
+    cr_expect_lt(step_graph->in.start[step_graph->step_count], 5 * GROUP);
     cr_expect_lt(built->graph->nodes[2 * GROUP].after->len, 200);
     cr_expect_eq(built->graph->critical_path_ns, MS(2));
     expect_replay(built, (struct scenario){.slots = 8}, 2 * GROUP / 8.0);

@@ -9,10 +9,10 @@
  * indented by one space a level. The command "(fork)" runs no program, and one that starts with "="
  * replaces its parent.
  */
-static struct recording *from_outline(const char *outline)
+static struct recording *from_outline(const char *driver_tree)
 {
     g_autoptr(synthetic) build = synthetic_new("build");
-    g_auto(GStrv) lines = g_strsplit(outline, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(driver_tree, "\n", -1);
     uint32_t above[16] = {0};
     for (char **line = lines; *line; line++) {
         size_t depth = strspn(*line, " ");
@@ -30,9 +30,9 @@ static struct recording *from_outline(const char *outline)
 }
 
 /* @expected is "drivers: jobs", each a list with "; " between the names. */
-static void expect_division(const char *outline, const char *expected)
+static void expect_division(const char *driver_tree, const char *expected)
 {
-    g_autoptr(recording) recording = from_outline(outline);
+    g_autoptr(recording) recording = from_outline(driver_tree);
     g_autoptr(jobs) jobs = jobs_find(recording);
     g_autoptr(GString) found = g_string_new(NULL);
     for (uint32_t id = 1; id <= recording->process_count; id++)
@@ -43,7 +43,7 @@ static void expect_division(const char *outline, const char *expected)
         cr_expect(!jobs->jobs[id].driver || jobs->is_driver[jobs->jobs[id].driver]);
     }
     cr_expect_str_eq(found->str, expected, "found \"%s\", not \"%s\", in\n%s", found->str, expected,
-                     outline);
+                     driver_tree);
 }
 
 Test(drivers, a_lone_compiler_is_one_job)
@@ -212,9 +212,9 @@ Test(names, come_from_the_command_line)
         {"grep pattern", "grep"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *outline = g_strconcat("0 9 make\n 1 8 ", cases[i][0], NULL);
+        g_autofree char *driver_tree = g_strconcat("0 9 make\n 1 8 ", cases[i][0], NULL);
         g_autofree char *expected = g_strconcat("make: ", cases[i][1], NULL);
-        expect_division(outline, expected);
+        expect_division(driver_tree, expected);
     }
     expect_division("0 9 make\n 1 8 sh -c 'gen >v.h.tmp && mv v.h.tmp v.h'\n  2 3 gen\n"
                     "  4 5 mv v.h.tmp v.h",

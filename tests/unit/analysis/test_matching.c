@@ -5,7 +5,8 @@
 #include <criterion/criterion.h>
 
 /* Each line of @jobs is "COMMAND>OUTPUT". */
-static const struct digest *digest_of(struct digest_set *set, const char *cwd, const char *jobs)
+static const struct snapshot *snapshot_of(struct snapshot_set *set, const char *cwd,
+                                          const char *jobs)
 {
     g_autoptr(synthetic) build = synthetic_new("make");
     synthetic_start(build)->cwd = (char *)cwd;
@@ -29,22 +30,22 @@ static const struct digest *digest_of(struct digest_set *set, const char *cwd, c
     g_autoptr(recording) recorded = synthetic_finish(build);
     g_autoptr(jobs) found = jobs_find(recorded);
     g_autoptr(graph) order = graph_build(found);
-    return digest_set_add(set, order, "a.buildprof");
+    return snapshot_set_add(set, order, "a.buildprof");
 }
 
 /* Returns, for each base job, the number of its partner, then "=" if their arguments are alike. */
 static char *pair_off(const char *base_cwd, const char *base, const char *new_cwd, const char *new)
 {
-    g_autoptr(digest_set) set = digest_set_new();
-    const struct digest *digests[2];
-    digests[1] = digest_of(set, new_cwd, new);
-    digests[0] = digest_of(set, base_cwd, base);
-    g_autoptr(matching) table = matching_build(digests, 2);
+    g_autoptr(snapshot_set) set = snapshot_set_new();
+    const struct snapshot *snapshots[2];
+    snapshots[1] = snapshot_of(set, new_cwd, new);
+    snapshots[0] = snapshot_of(set, base_cwd, base);
+    g_autoptr(matching) table = matching_build(snapshots, 2);
     GString *out = g_string_new(NULL);
-    for (uint32_t row = 0; row + 1 < digests[0]->job_count; row++) {
-        const struct digest_job **runs = matching_row(table, row);
+    for (uint32_t row = 0; row + 1 < snapshots[0]->job_count; row++) {
+        const struct snapshot_job **runs = matching_row(table, row);
         if (runs[1])
-            g_string_append_printf(out, "%td%s", runs[1] - digests[1]->jobs + 1,
+            g_string_append_printf(out, "%td%s", runs[1] - snapshots[1]->jobs + 1,
                                    runs[0]->arguments == runs[1]->arguments ? "=" : "");
         else
             g_string_append_c(out, '-');

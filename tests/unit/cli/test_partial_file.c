@@ -38,7 +38,7 @@ static struct partial *recorded(void)
     g_autoptr(synthetic) build = synthetic_new("true");
     synthetic_exit(build, synthetic_run(build, 0, 0, "true"), MS(1), 0);
     g_autoptr(GBytes) journal = synthetic_journal(build);
-    struct partial *file = partial_create(NULL);
+    struct partial *file = partial_file_create(NULL);
     cr_assert_gt(write(file->fd, g_bytes_get_data(journal, NULL), g_bytes_get_size(journal)), 0);
     return file;
 }
@@ -53,7 +53,7 @@ static char *leftovers_report(void)
 {
     int saved = dup(STDERR_FILENO), log = open("log", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     dup2(log, STDERR_FILENO);
-    partial_report_leftovers(false);
+    partial_file_report_leftovers(false);
     fflush(stderr);
     dup2(saved, STDERR_FILENO);
     close(saved);
@@ -87,7 +87,7 @@ Test(partial, is_pointed_out_only_once_it_is_left_behind)
     g_autofree char *path = g_strdup(file->path);
     g_autofree char *while_live = leftovers_report();
     cr_assert_str_empty(while_live);
-    partial_free(file);
+    partial_file_free(file);
     g_autofree char *afterwards = leftovers_report();
     cr_assert(strstr(afterwards, path) && holds_recording(path));
 }

@@ -145,7 +145,7 @@ static struct viewer *view(struct synthetic *build)
                               g_array_new(FALSE, FALSE, sizeof(struct drawn_track)),
                               g_array_new(FALSE, FALSE, sizeof(struct drawn_slice)),
                               g_hash_table_new(NULL, NULL)};
-    draw_recording(recording, jobs, &viewer->sink);
+    timeline_draw(recording, jobs, &viewer->sink);
     check_invariants(viewer, recording);
     return viewer;
 }
