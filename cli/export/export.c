@@ -5,13 +5,8 @@
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"
 
-#include <unistd.h>
-
-static bool export_perfetto(FILE *out, struct recording *recording, GError **error)
+static bool export_perfetto(FILE *out, struct recording *recording, GError **error G_GNUC_UNUSED)
 {
-    if (isatty(fileno(out)))
-        return error_set(error,
-                         "a trace is not text, so it does not go to a terminal; add -o FILE");
     write_recording(out, recording, NULL);
     return true;
 }
@@ -57,7 +52,7 @@ static bool export_file(const char *input, const struct export_format *format, c
     }
     if (!format->is_recording && !output_spares(path, input, error))
         return false;
-    if (!output_check(path, error))
+    if (!(format->is_recording ? output_check_binary : output_check)(path, error))
         return false;
     g_autoptr(recording) loaded = load_recording(input, error);
     g_autoptr(output) out =

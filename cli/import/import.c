@@ -73,10 +73,7 @@ static bool check_request(const struct request *request, GError **error)
     }
     if (readers_of_stdin > 1)
         return error_set(error, "standard input can be read only once; name the other files");
-    if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
-        return error_set(error,
-                         "a trace is not text, so it does not go to a terminal; name a file");
-    return output_check(request->output, error);
+    return output_check_binary(request->output, error);
 }
 
 /* As in llvm-profdata merge, one killed program does not spoil a sum, unless there is no other. */

@@ -178,6 +178,30 @@ bool output_check(const char *path, GError **error)
            (trial->method != METHOD_REPLACE || open_descriptor(trial) || fail(trial, error));
 }
 
+static bool is_terminal(const struct output *output)
+{
+    if (output->method == METHOD_DESCRIPTOR)
+        return isatty(output->given_fd);
+    struct stat status;
+    if (stat(output->target, &status) != 0 || !S_ISCHR(status.st_mode))
+        return false;
+    int fd = open(output->target, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool answer = isatty(fd);
+    close(fd);
+    return answer;
+}
+
+bool output_check_binary(const char *path, GError **error)
+{
+    g_autoptr(output) place = locate(path, NULL);
+    if (place && is_terminal(place))
+        return error_set(error,
+                         "a trace is not text, so it does not go to a terminal; add -o FILE");
+    return output_check(path, error);
+}
+
 bool output_is_descriptor(const char *path)
 {
     g_autoptr(output) place = locate(path, NULL);

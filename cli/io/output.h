@@ -14,6 +14,9 @@ typedef struct output output;
 /** Fails if @path could not be written now. Leaves nothing behind, and does not open a FIFO. */
 bool output_check(const char *path, GError **error);
 
+/** As output_check(), and fails for a terminal, under whatever name. */
+bool output_check_binary(const char *path, GError **error);
+
 /** Whether @path names a descriptor that we were given, such as standard output. */
 bool output_is_descriptor(const char *path);
 

@@ -160,7 +160,7 @@ static void prepare(void *data)
     const struct settings *s = preparation->settings;
     struct record_job *job = preparation->job;
     GError **error = preparation->error;
-    if (!output_check(job->output, error) || !record_spares_inputs(job, job->output, error))
+    if (!output_check_binary(job->output, error) || !record_spares_inputs(job, job->output, error))
         return;
     partial_file_report_leftovers(s->quiet);
     job->partial = partial_file_create(error);

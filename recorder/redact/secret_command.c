@@ -103,7 +103,7 @@ static void scan_keyword(struct command_state *state, struct range word)
 /* Returns whether @word ends a phrase. */
 static bool scan_operand(struct command_state *state, struct range word)
 {
-    const struct secret_program *program = secret_program_find(word);
+    const struct secret_program *program = secret_program_find(state->subject, word);
     state->program = program ? program : state->program;
     const struct secret_phrase *phrase = secret_phrase_find(state->subject, word);
     if (phrase) {
@@ -120,8 +120,13 @@ static void expect_setting(const struct scan *scan, struct command_state *state,
     struct range name = name_before(scan, word.end);
     enum secrecy secrecy = secret_name_rate(name.start, length_of(name));
     state->next_secrecy = secrecy == SECRECY_POSSIBLE ? SECRECY_LIKELY : secrecy;
-    if (starts_with(name, "github-oauth.")) /* Composer's */
+    if (starts_with(name, "github-oauth.") || equals(name, "npmAuthIdent")) /* Composer, Yarn */
         state->next_secrecy = SECRECY_CERTAIN;
+    if (!state->next_secrecy &&
+        (ends_with(name, ".com") || ends_with(name, ".org") || ends_with(name, ".io"))) {
+        state->next_secrecy = SECRECY_CERTAIN; /* HOST USER:PASSWORD, for Bundler */
+        state->next_divider = ':';
+    }
     if (starts_with(name, "http-basic.")) { /* USER PASSWORD, for Composer and Poetry */
         state->operands = OPERANDS_SECRET;
         state->harmless = 1;
@@ -176,6 +181,11 @@ static void scan_word(const struct scan *scan, struct command_state *state, stru
         return;
     }
     if (is_announced(&before, word)) {
+        /* pulumi config set --secret NAME VALUE */
+        if (state->operands == OPERANDS_SETTINGS && equals(before.previous, "--secret")) {
+            state->next_secrecy = SECRECY_CERTAIN;
+            return;
+        }
         report_option_value(scan, word, before.next_secrecy, before.next_divider);
         if (state->operands == OPERANDS_SECRET)
             state->operands = OPERANDS_PLAIN;
@@ -188,6 +198,8 @@ static void scan_word(const struct scan *scan, struct command_state *state, stru
         return; /* nothing follows for it to announce; every path ends here */
     } else if (equals_any(before.previous, WORDS("--name", "--key"))) {
         state->has_secret_name = secret_name_rate(word.start, length_of(word)) == SECRECY_CERTAIN;
+    } else if (equals_any(before.previous, WORDS("--arg", "--argjson"))) { /* jq's NAME VALUE */
+        state->next_secrecy = secret_name_rate(word.start, length_of(word));
     } else if (length_of(word) && !takes_name(before.previous)) {
         scan_keyword(state, word);
         ends_phrase = scan_operand(state, word);

@@ -15,6 +15,7 @@ static const struct secret_program programs[] = {
     {"smbclient rpcclient smbget", "U", EITHER, "--user", '%'},
     {"skopeo buildah podman", "", 0, "--creds --src-creds --dest-creds", ':'},
     {"login", "p", EITHER, "-P --apikey"}, /* docker login, helm registry login, az login */
+    {"etcdctl", "", 0, "--user", ':'},
     {"sshpass", "p", EITHER | SECRET_WRAPS},
     {"plink pscp psftp", "", 0, "-pw"},
     {"ncftp ncftpget ncftpput oras jfrog", "p", SECRET_SEPARATE},
@@ -35,10 +36,13 @@ static const struct secret_program programs[] = {
     /* Publishing */
     {"nuget choco", "kp", SECRET_SEPARATE, "-sk"},
     {"twine altool", "p", EITHER},
-    {"codecov codecov.sh codecovcli", "t", SECRET_SEPARATE},
+    {"codecov codecov.sh codecovcli anaconda vercel flyctl doctl influx", "t", SECRET_SEPARATE},
+    {"netlify", "a", SECRET_SEPARATE},
+    {"cypress", "k", SECRET_SEPARATE},
+    {"gitlab-runner", "rt", SECRET_SEPARATE},
     {"vsce ovsx", "p", SECRET_SEPARATE, "--pat"},
     {"npm pnpm yarn gem", "", 0, "--otp"},
-    {"secret", "b", SECRET_SEPARATE, "--body --value --from-literal"}, /* gh, az, kubectl */
+    {"secret", "b", EITHER, "--body --value --from-literal"}, /* gh, az, kubectl */
     {"secretsmanager put-parameter", "", 0, "--secret-string --secret-binary --value"},
     /* Archives */
     {"7z 7za 7zr 7zz", "p", SECRET_JOINED},
@@ -57,6 +61,23 @@ static const struct secret_program programs[] = {
     {"security", "pPwk", SECRET_SEPARATE},
 };
 
+/* The same letters mean something else to their other subcommands. */
+static const struct {
+    const char *subject, *verb;
+    struct secret_program options;
+} subcommands[] = {
+    {"poetry", "publish", {.letters = "p", .traits = EITHER}},
+    {"uv", "publish", {.letters = "pt", .traits = EITHER}},
+    {"hatch", "publish", {.letters = "a", .traits = EITHER}},
+    {"pdm", "publish", {.letters = "P", .traits = EITHER}},
+    {"maturin", "publish", {.letters = "p", .traits = EITHER}},
+    {"maturin", "upload", {.letters = "p", .traits = EITHER}},
+    {"dev-certs", "https", {.letters = "p", .traits = SECRET_SEPARATE}},
+    {"conan", "user", {.letters = "p", .traits = EITHER}},
+    {"auth", "login", {.letters = "pt", .traits = EITHER}},            /* glab, crane */
+    {"server", "create", {.letters = "p", .traits = SECRET_SEPARATE}}, /* az */
+};
+
 static const struct secret_phrase phrases[] = {
     {"config", "set", OPERANDS_SETTINGS},    /* npm, yarn, pip, gcloud */
     {"configure", "set", OPERANDS_SETTINGS}, /* aws */
@@ -70,6 +91,9 @@ static const struct secret_phrase phrases[] = {
     {"user-secrets", "set", OPERANDS_SETTINGS},
     {NULL, "setenv", OPERANDS_SETTINGS},
     {NULL, "nmcli", OPERANDS_SETTINGS},
+    {"rclone", "config", OPERANDS_SETTINGS},
+    {NULL, "convertto-securestring", OPERANDS_SECRET},
+    {"cf", "auth", OPERANDS_SECRET, 1},
     {"cargo", "login", OPERANDS_SECRET},
     {"vault", "login", OPERANDS_SECRET},
     {"wandb", "login", OPERANDS_SECRET},
@@ -88,6 +112,7 @@ static const struct secret_phrase phrases[] = {
     {NULL, "htpasswd", OPERANDS_SECRET, 2},
     {"kv", "put", OPERANDS_PAIRS}, /* Vault */
     {"kv", "patch", OPERANDS_PAIRS},
+    {"vault", "write", OPERANDS_PAIRS},
     {"secrets", "set", OPERANDS_PAIRS},
     {NULL, "sqlplus", OPERANDS_LOGIN},
     {NULL, "sqlldr", OPERANDS_LOGIN},
@@ -114,9 +139,14 @@ static struct range program_name(struct range word)
     return name;
 }
 
-const struct secret_program *secret_program_find(struct range word)
+const struct secret_program *secret_program_find(struct range subject, struct range word)
 {
     static GOnce indexed = G_ONCE_INIT;
+    for (size_t i = 0; length_of(subject) && i < G_N_ELEMENTS(subcommands); i++) {
+        if (*word.start == *subcommands[i].verb && equals(word, subcommands[i].verb) &&
+            equals(program_name(subject), subcommands[i].subject))
+            return &subcommands[i].options;
+    }
     struct range name = program_name(word);
     char text[LONGEST_NAME + 1] = "";
     if (length_of(name) > LONGEST_NAME)

@@ -33,8 +33,8 @@ struct secret_phrase {
     unsigned harmless; /* so many operands come before the secret one */
 };
 
-/** Returns the program that @word names, or NULL. */
-const struct secret_program *secret_program_find(struct range word);
+/** Returns the program that @word names after the operand @subject, which may be empty; or NULL. */
+const struct secret_program *secret_program_find(struct range subject, struct range word);
 
 /** Whether @option is among the options of @program. */
 bool secret_program_has_option(const struct secret_program *program, struct range option);

@@ -1,13 +1,14 @@
 /*
- * Four passes over each argument, all linear: for shapes, for punctuation, for words that announce
- * the next, and for what a script feeds to a command. Shell syntax is only approximated, erring
- * towards hiding too much.
+ * Five passes over each argument, all linear: for shapes, for punctuation, for substitutions, for
+ * words that announce the next, and for what a script feeds to a command. Shell syntax is only
+ * approximated, erring towards hiding too much.
  */
 #include "recorder/redact/secret_scan.h"
 
 #include "recorder/redact/secret_command.h"
 #include "recorder/redact/secret_input.h"
 #include "recorder/redact/secret_shape.h"
+#include "recorder/redact/secret_substitution.h"
 #include "recorder/redact/secret_syntax.h"
 
 void secret_scan(const char *const *argv, struct secret_finds *finds)
@@ -29,6 +30,7 @@ void secret_scan(const char *const *argv, struct secret_finds *finds)
             secret_report(&scan, found);
         if (strpbrk(scan.text, "=:<"))
             secret_syntax_scan(&scan);
+        secret_substitution_scan(&scan);
         secret_command_scan(&scan, &state);
         if (strpbrk(scan.text, BLANKS)) {
             secret_command_scan_script(&scan);

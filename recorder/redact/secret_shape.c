@@ -63,6 +63,8 @@ static const struct shape {
     {"GOCSPX-", 24, "_-"},   /* Google */
     {"whsec_", 24, ""},      /* Stripe */
     {"discord.com/api/webhooks/", 40, "/_-", .prefix_stays = true},
+    {"api.telegram.org/bot", 40, ":_-", .prefix_stays = true},
+    {"add-mask::", 1, "_-.~+/=!@#%^*:", .prefix_stays = true}, /* GitHub Actions */
     {"AGE-SECRET-KEY-1", 50, ""},
     {"eyJ", 30, "_-."}, /* JSON Web Tokens */
     {"Bearer ", 16, "_-.~+/=", .prefix_stays = true},

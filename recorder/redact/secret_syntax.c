@@ -7,6 +7,7 @@ enum {
     LONGEST_BARE_PASSWORD = 256,
     LONGEST_USER_NAME = 19, /* beyond this, a URL's user is taken for a token */
     LONGEST_ELEMENT = 4096,
+    LONGEST_PACKAGE = 256,
     MOST_MARKS = 24,
 };
 
@@ -59,6 +60,8 @@ static enum secrecy rate_in_place(const struct scan *scan, struct range name, co
     if (is_one_of(before, "?&") &&
         equals_any(name, WORDS("sig", "signature", "X-Amz-Signature", "X-Goog-Signature")))
         return SECRECY_CERTAIN;
+    if (is_one_of(before, "?&") && equals(name, "code")) /* of OAuth, or of an Azure function */
+        return SECRECY_LIKELY;
     if (equals(name, "pin-value")) /* of a PKCS #11 URI */
         return SECRECY_CERTAIN;
     /* A password in a connection string, and a folder in a shell. */
@@ -99,6 +102,15 @@ static struct range read_connection_value(const struct scan *scan, const char *s
     return (struct range){start, end};
 }
 
+/* In Go's -X example.com/app/config.Token=VALUE, what is before the slash is no folder. */
+static bool is_go_variable(const struct scan *scan, struct range name)
+{
+    const char *start = name.start;
+    while (name.start - start < LONGEST_PACKAGE && byte_before(scan, start) == '/')
+        start = name_before(scan, start - 1).start;
+    return is_option_named(option_before(scan, start), "-X");
+}
+
 /* Each scan_ function gets a separator, and returns the last byte that it has dealt with. */
 
 /* NAME=VALUE, --name=VALUE, -DNAME:STRING=VALUE, ?name=VALUE, NAME := VALUE, "name" => VALUE */
@@ -107,7 +119,8 @@ static const char *scan_assignment(const struct scan *scan, const char *sign)
     const char *start = sign + 1, *name_end = sign - is_one_of(byte_before(scan, sign), ":?+");
     bool is_spaced = is_one_of(byte_before(scan, name_end), " \t" QUOTES);
     struct range name = name_nearby(scan, name_end, " \t\\" QUOTES "]");
-    if (byte_before(scan, name.start) == ':' && equals(name, "STRING"))
+    if (byte_before(scan, name.start) == ':' &&
+        equals_any(name, WORDS("STRING", "INTERNAL", "UNINITIALIZED")))
         name = name_before(scan, name.start - 1);
     char before = byte_before(scan, name.start);
     if (is_spaced || *start == '>') {
@@ -115,7 +128,8 @@ static const char *scan_assignment(const struct scan *scan, const char *sign)
         start += strspn(start, " \t");
     }
     /* Not a folder, a test in a shell, nor a type such as Map<Key = String>. */
-    if (is_one_of(before, "/<") || (is_spaced && before == '$') || *start == '=')
+    if ((before == '/' && !is_go_variable(scan, name)) || before == '<' ||
+        (is_spaced && before == '$') || *start == '=')
         return sign;
     enum secrecy secrecy = rate_in_place(scan, name, start);
     if (secrecy < (is_spaced ? SECRECY_LIKELY : SECRECY_POSSIBLE) || secret_is_reference(start))
@@ -126,6 +140,8 @@ static const char *scan_assignment(const struct scan *scan, const char *sign)
         value.end = start + strcspn(start, WORD_ENDS QUOTES "#");
     else if (!length_of(value))
         value = read_value(scan, start, is_one_of(*name.end, QUOTES "\\") ? ' ' : before);
+    if (equals(name, "Authorization") && starts_with((struct range){start, scan->end}, "Bearer "))
+        value.end = secret_read_word(start + strlen("Bearer "), '\0').end;
     if (!defines_code(scan, name, value))
         secret_report_value(scan, unquote(value), secrecy);
     return value.end - 1;
@@ -297,7 +313,7 @@ static const char *scan_colon_option(const struct scan *scan, const char *colon)
     return value.end - 1;
 }
 
-/* "name": "VALUE" */
+/* "name": "VALUE", {name:'VALUE'} */
 static const char *scan_json_member(const struct scan *scan, const char *colon)
 {
     const char *start = colon + 1 + strspn(colon + 1, BLANKS "\\");
@@ -343,7 +359,8 @@ static const char *scan_header(const struct scan *scan, const char *colon)
     char before = byte_before(scan, name.start);
     bool is_joined = strncmp(name.start, "-H", 2) == 0;
     name.start += is_joined ? 2 : 0;
-    bool is_authorization = equals(name, "Authorization") || equals(name, "Proxy-Authorization");
+    bool is_authorization =
+        equals_any(name, WORDS("Authorization", "Proxy-Authorization", "X-JFrog-Art-Api"));
     /* Not image:tag, a::b, nor the prose of "unexpected token: x". */
     bool looks_like_header = (colon[1] == ' ' && starts_entry(scan, name.start)) || is_joined ||
                              takes_header(option_before(scan, name.start));
@@ -392,7 +409,9 @@ void secret_syntax_scan(const struct scan *scan)
             continue;
         else if (at[1] == '/' && at[2] == '/')
             at = scan_url(scan, at);
-        else if (is_one_of(byte_before(scan, at - (byte_before(scan, at) == ' ')), QUOTES))
+        else if (is_one_of(byte_before(scan, at - (byte_before(scan, at) == ' ')), QUOTES) ||
+                 (is_one_of(at[1], QUOTES) &&
+                  is_one_of(byte_before(scan, name_before(scan, at).start), "{,")))
             at = scan_json_member(scan, at);
         else
             at = scan_colon(scan, at, last_at_sign && at < last_at_sign);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #define NAME_ENDS WORD_ENDS QUOTES "=:,"
+#define RUN "(?>[A-Z]?[a-z]{1,20}|[A-Z]{2,20}|\\d{1,4})" /* of letters or digits in a word */
 
 enum {
     SHORTEST_PIECE = sizeof(uint64_t),
@@ -37,10 +38,10 @@ struct secret_values *secret_values_new(uint64_t *version)
 {
     struct secret_values *values = g_new0(struct secret_values, 1);
     values->pieces = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    /* postgres, Postgres16, my_app_test, server.pem; but nothing that looks random, which an
+    /* postgres, Postgres16, k8s-e2e-test, app/server.pem; but nothing that looks random, which an
      * earlier build may have put in a name. */
-    values->word = g_regex_new("^(?>(?:[A-Z]?[a-z]{1,20}|[A-Z]{2,20}|\\d{1,4})[-_.]?){1,4}\\z",
-                               G_REGEX_RAW, 0, NULL);
+    values->word =
+        g_regex_new("^" RUN "{1,4}(?:[-_./]" RUN "{1,3}){0,3}[-_./]?\\z", G_REGEX_RAW, 0, NULL);
     values->version = version;
     return values;
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import zlib
 
 from harness import BUILDPROF, SAMPLES, main, needs, needs_shared
@@ -128,6 +129,13 @@ class Damage(Recording):
         hidden = "env true --password=[redacted] db://me:[redacted]@host"
         self.assertEqual(self.rows("process")[0]["argv"][2], f"{script}; {hidden}")
 
+    def test_so_does_a_name_of_several_parts(self):
+        for name in ("x86_64-linux-gnu", "k8s-e2e-test", "app/database"):
+            self.env["DB_SECRET"] = name
+            self.write(f"src/{name}/a", "")
+            self.shell(f"cat src/{name}/a")
+            self.assertIn(f"read src/{name}/a", self.accesses())
+
     def test_the_same_in_an_imported_log(self):
         self.env["POSTGRES_PASSWORD"] = "postgres"
         self.write("out/postgres.o", "")
@@ -193,6 +201,23 @@ class Controls(Recording):
             printed = (self.dir / "out").read_bytes().decode(errors="surrogateescape")
             self.assertIn("[2J", printed.replace("\\[", "["), result.args)
             self.assertNotRegex(printed, CONTROLS, result.args)
+
+    def test_no_trace_goes_to_a_terminal(self):
+        self.record("true")
+        self.write("log", ninja_log("a.o"))
+        screen, terminal = os.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        name = os.ttyname(terminal)
+        for output in ("/dev/stdout", name):
+            for words, status in (
+                (["export", "t.buildprof", "--format", "perfetto", "-o", output], 2),
+                (["import", "-o", output, "log"], 2),
+                (["--no-open", "-o", output, "--", "true"], 125),
+            ):
+                line = ["sh", "-c", 'exec "$@" >"$0"', name, BUILDPROF, *words]
+                self.assertIn("terminal", self.command(*line, status=status).stderr)
+        self.assertEqual(select.select([screen], [], [], 0)[0], [])
 
 
 if __name__ == "__main__":

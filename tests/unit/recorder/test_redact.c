@@ -225,6 +225,41 @@ Test(redact, short_options_of_well_known_programs)
            "make¦-k¦all¦-p¦x", "tar¦-k¦a¦-P¦b");
 }
 
+Test(redact, variables_of_build_tools)
+{
+    EXPECT("go¦build¦-ldflags¦-s -X example.com/a/config.Secret=«abc» -w",
+           "go¦build¦-ldflags=-X 'example.com/a.Token=«abc»'",
+           "link¦-X¦example.com/a.apiKey=«abc»¦-o¦x", "ls¦data/a.token=first",
+           "cmake¦-DDB_PASSWORD:INTERNAL=«abc»", "cmake¦-DDB_PASSWORD:UNINITIALIZED=«abc»",
+           "bazel¦--remote_header=Authorization=«Bearer abc»",
+           "jq¦--arg¦token¦«abc»¦--arg¦user¦me¦.", "node¦-e¦f({user:'me',password:'«abc»'})",
+           "sh¦-c¦echo '::add-mask::«abc»'", "sh¦-c¦echo ::add-mask::$X",
+           "curl¦-H¦X-JFrog-Art-Api: «abc»", "curl¦https://host/api?code=«0123456789»",
+           "curl¦https://host/?code=404");
+}
+
+Test(redact, substitutions)
+{
+    EXPECT("sed¦-i¦s/__API_KEY__/«0123456789»/g¦f", "sed¦s/PASSWORD=.*/PASSWORD=«abc»/¦f",
+           "sh¦-c¦sed -e 's/a/b/;s|password: .*|password: «a/b»|' f",
+           "sed¦s/\\(db_password \\).*/\\1«0123456789»/", "perl¦-pe¦s#{{TOKEN}}#«0123456789»#",
+           "sed¦s/yytoken/parser_yytoken/g", "sed¦s/@VERSION@/0123456789/", "sed¦s/@TOKEN@/int/",
+           "sh¦-c¦sed \"s/__TOKEN__/$DEPLOY_TOKEN/\" f", "cc¦s/Token/something/a.c",
+           "sed¦s/TOKEN/");
+}
+
+Test(redact, publishing_and_deploying)
+{
+    EXPECT("poetry¦publish¦-u¦me¦-p¦«abc»", "uv¦publish¦-t¦«abc»", "uv¦run¦-p¦3.12",
+           "cargo¦publish¦-p¦crate", "hatch¦publish¦-a¦«abc»", "conan¦user¦-p¦«abc»¦me",
+           "glab¦auth¦login¦-t¦«abc»", "vercel¦deploy¦-t¦«abc»", "gh¦secret¦set¦NAME¦-b«abc»",
+           "cf¦auth¦me¦«abc»", "dotnet¦dev-certs¦https¦-p¦«abc»",
+           "vault¦write¦secret/a¦value=«abc»",
+           "bundle¦config¦set¦--global¦gems.example.com¦me:«abc»",
+           "yarn¦config¦set¦npmAuthIdent¦«me:abc»", "pulumi¦config¦set¦--secret¦db¦«abc»",
+           "etcdctl¦--user¦me:«abc»", "pwsh¦-c¦ConvertTo-SecureString '«abc»' -AsPlainText");
+}
+
 Test(redact, macros_that_hold_code)
 {
     g_autoptr(redactor) known = redactor_new(NULL, NULL, NULL);
