@@ -38,6 +38,18 @@ conda_tool() {
   PATH+=:$prefix/bin
 }
 
+# run_pytest ARGUMENT...: the first python3 on PATH may not be the one that has Debian's packages.
+run_pytest() {
+  local python
+  for python in /usr/bin/python3 python3; do
+    if "$python" -c 'import pytest, pytest_timeout, xdist' 2>/dev/null; then
+      PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest "$@"
+      return
+    fi
+  done
+  die "no python3 has pytest, pytest-timeout and pytest-xdist"
+}
+
 # configure FOLDER [CMAKE_OPTION...]: a folder that is already configured keeps its generator.
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B "$@" --log-level=WARNING

@@ -3,7 +3,8 @@
 import os
 import shlex
 
-from harness import SOURCE, Case, main
+import pytest
+from support.harness import SOURCE
 
 SNAPSHOTS = SOURCE / "tests" / "snapshots"
 ENDINGS = {"text": "txt", "markdown": "md", "html": "html", "json": "json"}
@@ -60,27 +61,19 @@ COMMANDS = {
 }
 
 
-class Snapshots(Case):
-    maxDiff = None
-
-    def test_every_output_is_as_stored(self):
-        env = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "COLUMNS": "100"}
-        for name, command in COMMANDS.items():
-            with self.subTest(command):
-                result = self.buildprof(
-                    *shlex.split(command), cwd=SNAPSHOTS / "recordings", env=env, status=None
-                )
-                text = result.stdout
-                if result.returncode or result.stderr:
-                    text += f"--- status {result.returncode}\n{result.stderr}"
-                path = SNAPSHOTS / "expected" / name
-                if os.environ.get("BUILDPROF_UPDATE_SNAPSHOTS"):
-                    path.write_text(text)
-                self.assertEqual(text, path.read_text())
-
-    def test_no_snapshot_is_left_over(self):
-        self.assertEqual(set(os.listdir(SNAPSHOTS / "expected")), set(COMMANDS))
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_output_is_as_stored(work, name):
+    env = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "COLUMNS": "100"}
+    argv = shlex.split(COMMANDS[name])
+    result = work.buildprof(*argv, cwd=SNAPSHOTS / "recordings", env=env, status=None)
+    text = result.stdout
+    if result.returncode or result.stderr:
+        text += f"--- status {result.returncode}\n{result.stderr}"
+    path = SNAPSHOTS / "expected" / name
+    if os.environ.get("BUILDPROF_UPDATE_SNAPSHOTS"):
+        path.write_text(text)
+    assert text == path.read_text()
 
 
-if __name__ == "__main__":
-    main()
+def test_no_snapshot_is_left_over():
+    assert set(os.listdir(SNAPSHOTS / "expected")) == set(COMMANDS)
