@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include "base/error.h"
+#include "recorder/backends/backends.h"
 #include "recorder/events/writer_process.h"
 #include "recorder/signal_relay.h"
 #include "recorder/tracer/tracer.h"
@@ -20,7 +21,7 @@ enum {
 
 struct run {
     struct session *session;
-    pid_t tracer, consumer;
+    pid_t tracer, writer;
     int notices, events, signals;
 };
 
@@ -32,7 +33,7 @@ void recorder_prepare(void)
 {
     session_reserve_descriptors();
     for (size_t i = 0; i < G_N_ELEMENTS(write_signals); i++) {
-        sigset_t set = relay_signal_set(write_signals[i]), before;
+        sigset_t set = signal_relay_signals(write_signals[i]), before;
         sigprocmask(SIG_BLOCK, &set, &before);
         blocked_by_us[i] |= !sigismember(&before, write_signals[i]);
     }
@@ -69,7 +70,8 @@ static bool start_tracer(struct run *run, GError **error)
     if (run->tracer < 0)
         return error_set_errno(error, "cannot start the tracer");
     if (run->tracer == 0)
-        tracer_main(run->session, notices[1], events[1]);
+        tracer_main(run->session, backends_to_try(run->session->options->backend), notices[1],
+                    events[1]);
     close(notices[1]);
     close(events[1]);
 
@@ -81,17 +83,17 @@ static bool start_tracer(struct run *run, GError **error)
     return error_set(error, "%s", *cause ? cause : "the tracer died as it started");
 }
 
-static void start_consumer(struct run *run, recorder_consumer consumer, void *data)
+static void start_writer(struct run *run, recorder_writer writer, void *data)
 {
-    run->consumer = fork();
-    if (run->consumer == 0) {
+    run->writer = fork();
+    if (run->writer == 0) {
         /* Whoever kills the caller outright wants no output file to appear later. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != run->session->caller)
             _exit(EXIT_FAILURE);
         prctl(PR_SET_NAME, "bp-writer");
         struct recorder_stream stream = {run->session, queue_new(run->events)};
-        int status = consumer(&stream, data);
+        int status = writer(&stream, data);
         queue_free(stream.queue);
         exit(status);
     }
@@ -105,7 +107,7 @@ static void note_status(struct recorder_result *result, int status)
 }
 
 /* Returns whether the tracer stays behind. */
-static bool follow_command(const struct run *run, const struct relay *relay,
+static bool follow_command(const struct run *run, const struct signal_relay *relay,
                            struct recorder_result *result)
 {
     result->tracer_died = true;
@@ -120,7 +122,7 @@ static bool follow_command(const struct run *run, const struct relay *relay,
             if (read(run->signals, &info, sizeof info) != sizeof info)
                 continue;
             if (command_runs)
-                relay_signal(relay, &info);
+                signal_relay_pass_on(relay, &info);
             else if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM)
                 kill(run->tracer, TRACER_HURRY_SIGNAL);
             result->late_interrupt |= !command_runs && info.ssi_signo == SIGINT;
@@ -129,7 +131,7 @@ static bool follow_command(const struct run *run, const struct relay *relay,
         } else if (!read_notice(run, &notice)) {
             return false;
         } else if (notice.kind == NOTICE_STOPPED) {
-            relay_mirror_stop(relay, notice.value);
+            signal_relay_mirror_stop(relay, notice.value);
         } else if (notice.kind == NOTICE_EXITED) {
             result->tracer_died = false;
             note_status(result, notice.value);
@@ -150,7 +152,7 @@ static bool heeds_late_interrupt(const struct session *session)
            !session->interrupt_signal;
 }
 
-bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
+bool recorder_run(const struct recorder_options *options, recorder_writer writer, void *data,
                   struct recorder_result *result, GError **error)
 {
     struct run run = {.session = mmap(NULL, sizeof *run.session, PROT_READ | PROT_WRITE,
@@ -164,21 +166,21 @@ bool recorder_run(const struct recorder_options *options, recorder_consumer cons
         return false;
 
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* see parent.h */
-    session_close_inherited(options->consumer_paths);
-    struct relay relay;
-    relay_start(&relay, run.session, run.tracer);
+    session_close_inherited(options->writer_paths);
+    struct signal_relay relay;
+    signal_relay_start(&relay, run.session, run.tracer);
     /* The command waits for this, lest it catch a signal that the witness came too late to see. */
     send(run.notices, "", 1, MSG_NOSIGNAL);
-    start_consumer(&run, consumer, data);
+    start_writer(&run, writer, data);
     result->late_interrupt = false;
     bool tracer_stays = follow_command(&run, &relay, result);
-    relay_stop(&relay);
+    signal_relay_stop(&relay);
 
     result->heeds_late_interrupt = heeds_late_interrupt(run.session);
     result->exec_error = run.session->exec_error;
-    result->consumer_status = W_EXITCODE(EXIT_FAILURE, 0);
-    if (run.consumer > 0)
-        waitpid(run.consumer, &result->consumer_status, 0);
+    result->writer_status = W_EXITCODE(EXIT_FAILURE, 0);
+    if (run.writer > 0)
+        waitpid(run.writer, &result->writer_status, 0);
     if (!tracer_stays)
         waitpid(run.tracer, NULL, 0);
     close(run.notices);
@@ -199,6 +201,6 @@ void recorder_die_as_command(const struct recorder_result *result)
     prctl(PR_SET_DUMPABLE, 0); /* a core of ours would replace the command's */
     sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     kill(getpid(), signal);
-    sigset_t set = relay_signal_set(signal);
+    sigset_t set = signal_relay_signals(signal);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }

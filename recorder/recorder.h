@@ -6,7 +6,7 @@
  *    +- tracer       serves ptrace stops and fills a bounded queue; outlives the rest for leftovers
  *    |   +- parent   keeps the command's zombie, and so its CPU time, for the caller
  *    |       +- command
- *    +- consumer     redacts, and runs the caller's function that writes; its death loses events
+ *    +- writer       redacts, and runs the caller's function that writes; its death loses events
  *    +- witness      tells a signal sent to the whole process group from one sent to the caller
  */
 #pragma once
@@ -38,7 +38,7 @@ struct recorder_options {
     struct redactor *redactor;    /* or NULL */
     int trace_spool;              /* an empty file to collect compiler traces in, or 0 for none */
     char **labels;
-    char **consumer_paths; /* what the consumer will open, in case it is an inherited descriptor */
+    char **writer_paths; /* what the writer will open, in case it is an inherited descriptor */
     const char *version;
 };
 
@@ -61,24 +61,24 @@ const char *recorder_stream_warning(const struct recorder_stream *stream);
 bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_sink *sink);
 
 /** Runs in a child process, while the command does. Returns that child's exit status. */
-typedef int (*recorder_consumer)(struct recorder_stream *stream, void *data);
+typedef int (*recorder_writer)(struct recorder_stream *stream, void *data);
 
 struct recorder_result {
-    int exit_code;       /* the command's; 128+N for signal N; 126 or 127 if it could not be run */
-    int signal;          /* that killed it, or 0 */
-    int exec_error;      /* the errno that kept it from running, or 0 */
-    int consumer_status; /* as from waitpid */
-    bool tracer_died;    /* and took the command with it */
+    int exit_code;     /* the command's; 128+N for signal N; 126 or 127 if it could not be run */
+    int signal;        /* that killed it, or 0 */
+    int exec_error;    /* the errno that kept it from running, or 0 */
+    int writer_status; /* as from waitpid */
+    bool tracer_died;  /* and took the command with it */
     bool late_interrupt, heeds_late_interrupt; /* for recorder_die_as_command() */
 };
 
 /**
- * Runs the command, and returns when both it and @consumer have ended. Fails only before the
+ * Runs the command, and returns when both it and @writer have ended. Fails only before the
  * command has run. The command inherits this process's state, so change none before. All signals
  * are left blocked, so that a late one cannot replace the command's status, and inherited
  * descriptors other than standard error are left closed.
  */
-bool recorder_run(const struct recorder_options *options, recorder_consumer consumer, void *data,
+bool recorder_run(const struct recorder_options *options, recorder_writer writer, void *data,
                   struct recorder_result *result, GError **error);
 
 /**

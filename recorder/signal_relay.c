@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-sigset_t relay_signal_set(int signal)
+sigset_t signal_relay_signals(int signal)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -15,7 +15,7 @@ sigset_t relay_signal_set(int signal)
 
 static bool take_pending(int signal)
 {
-    sigset_t set = relay_signal_set(signal);
+    sigset_t set = signal_relay_signals(signal);
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == signal;
 }
 
@@ -33,9 +33,9 @@ static _Noreturn void be_witness(int socket)
     _exit(0);
 }
 
-void relay_start(struct relay *relay, struct session *session, pid_t tracer)
+void signal_relay_start(struct signal_relay *relay, struct session *session, pid_t tracer)
 {
-    *relay = (struct relay){session, tracer, .witness = -1, .witness_socket = -1};
+    *relay = (struct signal_relay){session, tracer, .witness = -1, .witness_socket = -1};
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
         return;
@@ -46,14 +46,14 @@ void relay_start(struct relay *relay, struct session *session, pid_t tracer)
     relay->witness_socket = sockets[0];
 }
 
-void relay_stop(struct relay *relay)
+void signal_relay_stop(struct signal_relay *relay)
 {
     if (relay->witness > 0 && kill(relay->witness, SIGKILL) == 0)
         waitpid(relay->witness, NULL, 0);
     close(relay->witness_socket);
 }
 
-static bool went_to_group(const struct relay *relay, unsigned char signal)
+static bool went_to_group(const struct signal_relay *relay, unsigned char signal)
 {
     /* The group may have been stopped and only the caller continued. Sending SIGCONT is the only
      * cure, but it would be taken for the group's. */
@@ -67,7 +67,7 @@ static bool went_to_group(const struct relay *relay, unsigned char signal)
            !(revived && signal == SIGCONT);
 }
 
-void relay_signal(const struct relay *relay, const struct signalfd_siginfo *info)
+void signal_relay_pass_on(const struct signal_relay *relay, const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
     session_note_signal(relay->session, signal);
@@ -83,7 +83,7 @@ void relay_signal(const struct relay *relay, const struct signalfd_siginfo *info
         killpg(command, signal); /* without us it would have led this very group */
 }
 
-void relay_mirror_stop(const struct relay *relay, int signal)
+void signal_relay_mirror_stop(const struct signal_relay *relay, int signal)
 {
     /* Raised first and checked after: if the command resumes in between, the tracer's SIGCONT
      * discards the pending signal. */
@@ -92,7 +92,7 @@ void relay_mirror_stop(const struct relay *relay, int signal)
         take_pending(signal);
         return;
     }
-    sigset_t set = relay_signal_set(signal);
+    sigset_t set = signal_relay_signals(signal);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
 }

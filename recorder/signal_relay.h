@@ -8,20 +8,20 @@
 
 #include <sys/signalfd.h>
 
-struct relay {
+struct signal_relay {
     struct session *session;
     pid_t tracer, witness;
     int witness_socket;
 };
 
 /** Returns the set that holds only @signal. */
-sigset_t relay_signal_set(int signal);
+sigset_t signal_relay_signals(int signal);
 
-void relay_start(struct relay *relay, struct session *session, pid_t tracer);
-void relay_stop(struct relay *relay);
+void signal_relay_start(struct signal_relay *relay, struct session *session, pid_t tracer);
+void signal_relay_stop(struct signal_relay *relay);
 
 /** Passes on a signal that the caller received, unless the command got it too. */
-void relay_signal(const struct relay *relay, const struct signalfd_siginfo *info);
+void signal_relay_pass_on(const struct signal_relay *relay, const struct signalfd_siginfo *info);
 
 /** Stops the caller by @signal as the command was, so that a shell sees its job stop. */
-void relay_mirror_stop(const struct relay *relay, int signal);
+void signal_relay_mirror_stop(const struct signal_relay *relay, int signal);

@@ -1,6 +1,7 @@
 #include "tracefmt/trace_reader.h"
 
 #include "base/error.h"
+#include "model/gap_kinds.h"
 #include "tracefmt/arena.h"
 #include "tracefmt/container.h"
 #include "tracefmt/identify.h"
@@ -188,7 +189,7 @@ static void note_loss(struct reader *reader, enum fault fault, const char *descr
                "'buildprof export --format perfetto' must draw the timeline again";
     g_autofree char *detail = g_strdup_printf("the file %s; %s", description, loss);
     g_auto(wire) gap = {0};
-    wire_text(&gap, 2, fault == FAULT_CUT ? "cut" : "damaged");
+    wire_text(&gap, 2, gap_rules[fault == FAULT_CUT ? GAP_CUT : GAP_DAMAGED].name);
     wire_text(&gap, 3, detail);
     wire_bytes(chunk_writer_records(&reader->epilogue), RECORD_LOSS, gap.data, gap.length);
     journal_reader_add(reader->records,

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/compare/blind_spots.h"
 #include "analysis/graph/graph.h"
+#include "model/blind_spots.h"
 
 struct id_list {
     uint64_t hash; /* of the ids, in their order */

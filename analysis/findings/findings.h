@@ -1,8 +1,8 @@
 /* What would make a build faster or safer, with the evidence. */
 #pragma once
 
-#include "analysis/compare/blind_spots.h"
 #include "analysis/metrics/concurrency.h"
+#include "model/blind_spots.h"
 
 struct finding_context;
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/io/output.h"
+#include "model/gap_kinds.h"
 #include "render/terminal.h"
 #include "timeline/timeline.h"
 #include "tracefmt/trace_reader.h"
@@ -170,7 +171,8 @@ bool save_spares(const char *path, const struct recording *recording, const char
                  GError **error)
 {
     const GArray *gaps = recording->gaps;
-    bool is_damaged = !recording->complete &&
-                      strcmp(g_array_index(gaps, struct gap, gaps->len - 1).kind, "cut") != 0;
+    bool is_damaged =
+        !recording->complete &&
+        gap_kind_named(g_array_index(gaps, struct gap, gaps->len - 1).kind) != GAP_CUT;
     return (!is_damaged && !output_is_descriptor(path)) || output_spares(path, input, error);
 }

@@ -126,7 +126,7 @@ static int explain(const struct recorder_result *result, const struct record_job
     if (result->tracer_died)
         message("the tracer process was killed, and the build with it");
 
-    int status = result->consumer_status;
+    int status = result->writer_status;
     if (WIFEXITED(status) && WEXITSTATUS(status) >> 2 == WRITER_FINISHED >> 2)
         return WEXITSTATUS(status);
     message("the process that writes the trace died (%s); the build was not affected",
@@ -205,7 +205,7 @@ static int record(const struct settings *s, struct recorder_options *options)
     g_autoptr(partial) spool = job.spool;
     options->trace_spool = spool ? spool->fd : 0;
     g_auto(GStrv) writer_paths = list_writer_paths(&job);
-    options->consumer_paths = writer_paths;
+    options->writer_paths = writer_paths;
     struct recorder_result result;
     if (!recorder_run(options, record_write, &job, &result, &error)) {
         if (journal)

@@ -23,7 +23,7 @@ enum writer_outcome {
     WRITER_EXACT = 1 << 1, /* the recording has no gap */
 };
 
-/** A recorder_consumer for a struct record_job: streams the journal, then finishes the trace. */
+/** A recorder_writer for a struct record_job: streams the journal, then finishes the trace. */
 int record_write(struct recorder_stream *stream, void *job);
 
 /**

@@ -65,10 +65,10 @@ static bool takes(const char *name, const uint64_t args[6])
 static bool read_window(pid_t tid, uint64_t call, struct window *window)
 {
     window->reach = TWIN_REACH;
-    if (memory_read(tid, call - MAX_LEAD, window->bytes, sizeof window->bytes))
+    if (tracee_read(tid, call - MAX_LEAD, window->bytes, sizeof window->bytes))
         return true;
     window->reach = SYSCALL_SIZE;
-    return memory_read(tid, call - MAX_LEAD, window->bytes, MAX_LEAD + SYSCALL_SIZE);
+    return tracee_read(tid, call - MAX_LEAD, window->bytes, MAX_LEAD + SYSCALL_SIZE);
 }
 
 static enum fast_site examine(pid_t tid, uint64_t next, const struct fast_region *region)
@@ -82,7 +82,7 @@ static enum fast_site examine(pid_t tid, uint64_t next, const struct fast_region
         site_find_jump(code, call, region->address + TRAMPOLINES, region->address + FAST_CODE_SIZE))
         return FAST_SITE_DIVERTED;
     /* Code that the program can write is its own to move or to share, so it is left alone. */
-    bool known = site_find_lead(code) && !memory_write(tid, call, code, 1);
+    bool known = site_find_lead(code) && !tracee_write(tid, call, code, 1);
     return known ? FAST_SITE_KNOWN : FAST_SITE_UNKNOWN;
 }
 
@@ -99,7 +99,7 @@ static void plan_site(struct diversion *plan, const struct fast_region *region, 
 
 /* Writes @first, if not NULL, then the trampolines, and only then the jumps to them. */
 static bool write_diversion(pid_t tid, uint64_t call, struct fast_region *region,
-                            const struct memory_patch *first)
+                            const struct tracee_patch *first)
 {
     enum {
         TWIN_SIZE = 8
@@ -116,11 +116,11 @@ static bool write_diversion(pid_t tid, uint64_t call, struct fast_region *region
     if (!plan.count)
         return false;
 
-    struct memory_patch patches[2 + MAX_DIVERTED];
+    struct tracee_patch patches[2 + MAX_DIVERTED];
     size_t count = 0;
     if (first)
         patches[count++] = *first;
-    patches[count++] = (struct memory_patch){
+    patches[count++] = (struct tracee_patch){
         region->address + TRAMPOLINES + region->site_count * sizeof(struct trampoline),
         plan.trampolines, plan.count * sizeof(struct trampoline)};
     for (size_t i = 0; i < plan.count; i++) {
@@ -128,9 +128,9 @@ static bool write_diversion(pid_t tid, uint64_t call, struct fast_region *region
         struct fast_site_record *record = &region->sites[region->site_count++];
         record->address = trampoline->site;
         memcpy(record->code, trampoline->code, JUMP_SIZE);
-        patches[count++] = (struct memory_patch){trampoline->site, plan.jumps[i], JUMP_SIZE};
+        patches[count++] = (struct tracee_patch){trampoline->site, plan.jumps[i], JUMP_SIZE};
     }
-    return memory_force(tid, patches, count);
+    return tracee_force(tid, patches, count);
 }
 
 static bool divert(pid_t tid, uint64_t next, struct fast_region *region)
@@ -182,7 +182,7 @@ static bool install(pid_t tid, const struct arch_regs *saved, struct fast_region
     memcpy(code + OFFSET(stub_first_call), &first, sizeof first);
     regs.user.rip = region->address + OFFSET(stub_start);
     return write_diversion(tid, first.site, region,
-                           &(struct memory_patch){region->address, code, OFFSET(stub_end)}) &&
+                           &(struct tracee_patch){region->address, code, OFFSET(stub_end)}) &&
            arch_set_regs(tid, &regs);
 }
 
@@ -212,7 +212,7 @@ static bool leave_trampoline(pid_t tid, const struct fast_region *region,
 {
     struct trampoline trampoline;
     uint64_t within = (regs->rip - region->address - TRAMPOLINES) % sizeof trampoline;
-    if (!memory_read(tid, regs->rip - within, &trampoline, sizeof trampoline))
+    if (!tracee_read(tid, regs->rip - within, &trampoline, sizeof trampoline))
         return false;
     /* At its very start this is the jump, which leads back here once the signal is dealt with. */
     regs->rip = trampoline.site + MIN(within, trampoline.lead);
@@ -225,7 +225,7 @@ static bool leave_call(pid_t tid, const struct fast_region *region, struct user_
 {
     uint64_t at = regs->rip - region->address;
     struct stub_registers saved;
-    if (!memory_read(tid, region->address + FAST_CODE_SIZE + FAST_SAVED, &saved, sizeof saved))
+    if (!tracee_read(tid, region->address + FAST_CODE_SIZE + FAST_SAVED, &saved, sizeof saved))
         return false;
     /* An interrupted call keeps its result and number, so the kernel restarts it at the site. */
     uint64_t result = at < OFFSET(stub_logging) ? regs->rax : saved.result;
@@ -259,7 +259,7 @@ static bool step_out(pid_t tid, const struct fast_region *region, struct fast_un
             return false;
     } else if (at >= OFFSET(stub_start)) {
         struct stub_registers first;
-        if (!memory_read(tid, region->address + OFFSET(stub_first_call), &first, sizeof first))
+        if (!tracee_read(tid, region->address + OFFSET(stub_first_call), &first, sizeof first))
             return false;
         restore(&regs, &first);
         regs.orig_rax = UINT64_MAX;
@@ -270,7 +270,7 @@ static bool step_out(pid_t tid, const struct fast_region *region, struct fast_un
         regs.rip = regs.r11;
     }
     if (locked)
-        memory_write(tid, region->address + FAST_CODE_SIZE + FAST_LOCK, &(uint32_t){0}, 4);
+        tracee_write(tid, region->address + FAST_CODE_SIZE + FAST_LOCK, &(uint32_t){0}, 4);
     return ptrace(PTRACE_SETREGS, tid, 0, &regs) == 0;
 }
 
@@ -283,12 +283,12 @@ static bool abandon(pid_t tid, const struct fast_region *region)
     uint64_t slot = offset / sizeof(struct trampoline);
     if (offset % sizeof(struct trampoline) || slot >= region->site_count)
         return false;
-    struct memory_patch patches[FAST_MAX_SITES];
+    struct tracee_patch patches[FAST_MAX_SITES];
     for (unsigned i = 0; i < region->site_count; i++)
         patches[i] =
-            (struct memory_patch){region->sites[i].address, region->sites[i].code, JUMP_SIZE};
+            (struct tracee_patch){region->sites[i].address, region->sites[i].code, JUMP_SIZE};
     regs.user.rip = region->sites[slot].address;
-    return memory_force(tid, patches, region->site_count) && arch_set_regs(tid, &regs);
+    return tracee_force(tid, patches, region->site_count) && arch_set_regs(tid, &regs);
 }
 
 const struct fast_open *const arch_fast_open = &(const struct fast_open){

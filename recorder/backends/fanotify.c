@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "recorder/backends/fanotify_mounts.h"
 #include "recorder/backends/fanotify_opens.h"
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/privileges.h"
 #include "recorder/tracer/calls/syscalls.h"
@@ -75,22 +74,22 @@ static struct path_node *find_node(struct tracer *tracer, const struct task *tas
     const char *directory = fanotify_mounts_resolve(state->mounts, info, &moved);
     if (moved)
         emit_gap(
-            tracer, "path", task->tracee->id,
+            tracer->emitter, GAP_PATH, task->thread_group->id,
             "something outside the build renamed the directory that is now %s, so a file that %s "
             "used there may have had its old name; --backend ptrace is exact here",
-            directory, task->tracee->name);
+            directory, task->thread_group->name);
     if (!directory)
         return NULL;
     const char *name = fanotify_name(info);
     g_string_assign(state->path, directory);
     if (strcmp(name, ".") != 0)
         g_string_append(directory[1] ? g_string_append_c(state->path, '/') : state->path, name);
-    struct path_node *node = resolver_node(tracer->resolver, state->path->str);
-    resolver_examine(tracer->resolver, &(struct path_origin){task->tid, task->tid, "/"}, node,
-                     RESOLVE_EXISTS);
+    struct path_node *node = path_resolver_node(tracer->resolver, state->path->str);
+    path_resolver_examine(tracer->resolver, &(struct path_origin){task->tid, task->tid, "/"}, node,
+                          RESOLVE_EXISTS);
     /* The name may have been given to something else since. */
     if ((node->type == PATH_DIRECTORY) != ((mask & FAN_ONDIR) != 0))
-        resolver_assume(node, mask & FAN_ONDIR ? PATH_DIRECTORY : PATH_FILE);
+        path_resolver_assume(node, mask & FAN_ONDIR ? PATH_DIRECTORY : PATH_FILE);
     return node;
 }
 
@@ -106,17 +105,18 @@ static void on_event(struct tracer *tracer, const struct task *task, uint64_t ma
     if (mask & FAN_ONDIR) /* its removal was a stop */
         mask &= ~(uint64_t)FAN_DELETE;
     struct path_node *node = entry ? find_node(tracer, task, mask, entry) : NULL;
-    const struct tracee *tracee = task->tracee;
+    const struct thread_group *thread_group = task->thread_group;
     if (!node && mask & (FAN_OPEN | FAN_DELETE))
-        emit_gap(tracer, "path", tracee->id,
+        emit_gap(tracer->emitter, GAP_PATH, thread_group->id,
                  "%s used a file whose directory fanotify could not name; the other back ends can",
-                 tracee->name);
+                 thread_group->name);
     if (mask & (FAN_OPEN | FAN_CLOSE) && (file || entry))
         fanotify_opens_add(
             tracer, state->opens,
-            &(struct fanotify_access){mask, tracee, node, file ? file : entry, ts_ns});
+            &(struct fanotify_access){mask, thread_group, node, file ? file : entry, ts_ns});
     if (node && mask & FAN_DELETE)
-        emit_file(tracer, ts_ns, (struct file_event){tracee->id, .op = FILE_UNLINK}, node, NULL);
+        emit_file(tracer->emitter, ts_ns, (struct file_event){thread_group->id, .op = FILE_UNLINK},
+                  node, NULL);
 }
 
 static void read_queue(int fd, GString *batch)
@@ -138,7 +138,7 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
         return;
     const GString *batch = state->batch;
     read_queue(tracer->backend_fd, state->batch);
-    resolver_refresh(tracer->resolver);
+    path_resolver_refresh(tracer->resolver);
     fanotify_mounts_refresh(state->mounts);
     /* The kernel searches the queue for each new event's twin, so a long one slows every open. */
     int64_t span_ms = (tracer->now_ns - state->drained_ns) / NS_PER_MS;
@@ -152,7 +152,7 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
         memcpy(&event, bytes, sizeof event);
         const struct task *task = event.pid == newborn ? NULL : task_find(tracer, event.pid);
         if (event.mask & FAN_Q_OVERFLOW)
-            emit_gap(tracer, "lost", 0,
+            emit_gap(tracer->emitter, GAP_LOST, 0,
                      "the kernel dropped file events; the other back ends lose none");
         else if (task)
             on_event(tracer, task, event.mask, bytes + sizeof event, bytes + event.event_len,
@@ -174,7 +174,7 @@ static void drain(struct tracer *tracer, struct task *task)
 
 static void cloned(struct tracer *tracer, struct task *parent, struct task *child)
 {
-    if (child->tracee != parent->tracee)
+    if (child->thread_group != parent->thread_group)
         drain_except(tracer, child->tid);
 }
 
@@ -185,9 +185,9 @@ static void directory_renamed(struct tracer *tracer)
 
 static void mounted(struct tracer *tracer, struct task *task)
 {
-    emit_gap(tracer, "filesystem", task->tracee->id,
+    emit_gap(tracer->emitter, GAP_FILESYSTEM, task->thread_group->id,
              "%s mounted a filesystem that fanotify does not watch; the other back ends see it",
-             task->tracee->name);
+             task->thread_group->name);
 }
 
 static void stop(struct tracer *tracer)

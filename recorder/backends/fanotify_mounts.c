@@ -1,7 +1,6 @@
 #include "recorder/backends/fanotify_mounts.h"
 
 #include "base/error.h"
-#include "recorder/events/emitter.h"
 #include "recorder/sys/machine.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
@@ -178,7 +177,7 @@ struct fanotify_mounts *fanotify_mounts_new(struct tracer *tracer, int fd, uint6
     for (const struct mntent *entry; table && (entry = getmntent(table));) {
         why = is_worth_watching(entry) ? watch(mounts, fd, mask, entry->mnt_dir) : NULL;
         if (why)
-            emit_gap(tracer, "filesystem", 0,
+            emit_gap(tracer->emitter, GAP_FILESYSTEM, 0,
                      "fanotify cannot watch %s (%s), so opens there are not seen; the other back "
                      "ends see them",
                      entry->mnt_dir, why);

@@ -56,9 +56,9 @@ static void emit_closed(struct tracer *tracer, uint32_t process, struct path_nod
 
 static void emit_pending(struct tracer *tracer, const struct pending *pending, uint64_t mask)
 {
-    struct path_node *node = resolver_node(tracer->resolver, pending->path);
+    struct path_node *node = path_resolver_node(tracer->resolver, pending->path);
     if (node->type != pending->type)
-        resolver_assume(node, pending->type);
+        path_resolver_assume(node, pending->type);
     emit_closed(tracer, pending->process, node, pending->ts_ns, mask);
 }
 
@@ -95,16 +95,16 @@ static gpointer newest_opener(GHashTable *by_pid)
 }
 
 static gpointer opening_ancestor(const struct tracer *tracer, GHashTable *by_pid,
-                                 const struct tracee *tracee)
+                                 const struct thread_group *thread_group)
 {
     enum {
         MAX_GENERATIONS = 16
     };
-    for (int i = 0; tracee && i < MAX_GENERATIONS; i++) {
-        if (g_hash_table_contains(by_pid, GINT_TO_POINTER(tracee->ppid)))
-            return GINT_TO_POINTER(tracee->ppid);
-        const struct task *parent = task_find(tracer, tracee->ppid);
-        tracee = parent ? parent->tracee : NULL;
+    for (int i = 0; thread_group && i < MAX_GENERATIONS; i++) {
+        if (g_hash_table_contains(by_pid, GINT_TO_POINTER(thread_group->ppid)))
+            return GINT_TO_POINTER(thread_group->ppid);
+        const struct task *parent = task_find(tracer, thread_group->ppid);
+        thread_group = parent ? parent->thread_group : NULL;
     }
     return NULL;
 }
@@ -121,9 +121,9 @@ static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *id
             opens->files, g_bytes_new(g_bytes_get_data(identity, NULL), g_bytes_get_size(identity)),
             by_pid);
     }
-    gpointer pid = GINT_TO_POINTER(access->tracee->pid);
+    gpointer pid = GINT_TO_POINTER(access->thread_group->pid);
     struct pending *earlier = g_hash_table_lookup(by_pid, pid);
-    if (earlier && earlier->process == access->tracee->id) {
+    if (earlier && earlier->process == access->thread_group->id) {
         earlier->count++;
         return;
     }
@@ -131,7 +131,7 @@ static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *id
         emit_unclosed(tracer, earlier);
     size_t size = strlen(access->node->text) + 1;
     struct pending *pending = g_malloc(sizeof *pending + size);
-    *pending = (struct pending){access->tracee->id, 1, access->node->type, access->ts_ns};
+    *pending = (struct pending){access->thread_group->id, 1, access->node->type, access->ts_ns};
     memcpy(pending->path, access->node->text, size);
     opens->count += g_hash_table_insert(by_pid, pid, pending);
 }
@@ -142,7 +142,7 @@ static void note_close(const struct fanotify_opens *opens, GBytes *identity,
     GHashTable *by_pid = opens->count ? g_hash_table_lookup(opens->files, identity) : NULL;
     if (!by_pid)
         return;
-    struct pending *own = g_hash_table_lookup(by_pid, GINT_TO_POINTER(access->tracee->pid));
+    struct pending *own = g_hash_table_lookup(by_pid, GINT_TO_POINTER(access->thread_group->pid));
     if (own)
         own->closes |= access->mask & FAN_CLOSE;
     if (!(access->mask & FAN_CLOSE_WRITE))
@@ -160,11 +160,11 @@ static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *
     GHashTable *by_pid = opens->count ? g_hash_table_lookup(opens->files, identity) : NULL;
     if (!by_pid)
         return false;
-    gpointer pid = GINT_TO_POINTER(access->tracee->pid);
+    gpointer pid = GINT_TO_POINTER(access->thread_group->pid);
     if (!g_hash_table_contains(by_pid, pid))
         pid = access->mask & FAN_CLOSE_WRITE ? newest_opener(by_pid) : NULL;
     if (!pid && !(access->mask & FAN_OPEN))
-        pid = opening_ancestor(tracer, by_pid, access->tracee);
+        pid = opening_ancestor(tracer, by_pid, access->thread_group);
     struct pending *pending = g_hash_table_lookup(by_pid, pid);
     if (!pending)
         return false;
@@ -181,9 +181,9 @@ static bool settle(struct tracer *tracer, struct fanotify_opens *opens, GBytes *
     return true;
 }
 
-static gpointer writer_key(GBytes *identity, const struct tracee *tracee)
+static gpointer writer_key(GBytes *identity, const struct thread_group *thread_group)
 {
-    return GSIZE_TO_POINTER(hash_mix(g_bytes_hash(identity), tracee->id));
+    return GSIZE_TO_POINTER(hash_mix(g_bytes_hash(identity), thread_group->id));
 }
 
 void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
@@ -207,14 +207,14 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
     if (!opened && (settled || !access->node))
         mask = 0;
     else if (!opened &&
-             !g_hash_table_contains(opens->written, writer_key(identity, access->tracee)))
+             !g_hash_table_contains(opens->written, writer_key(identity, access->thread_group)))
         mask &= FAN_CLOSE_WRITE;
     if (access->mask & FAN_CLOSE_WRITE) {
         if (g_hash_table_size(opens->written) >= MAX_PENDING)
             g_hash_table_remove_all(opens->written);
-        g_hash_table_add(opens->written, writer_key(identity, access->tracee));
+        g_hash_table_add(opens->written, writer_key(identity, access->thread_group));
     }
-    emit_closed(tracer, access->tracee->id, access->node, access->ts_ns, mask);
+    emit_closed(tracer, access->thread_group->id, access->node, access->ts_ns, mask);
 }
 
 void fanotify_opens_flush(struct tracer *tracer, struct fanotify_opens *opens)

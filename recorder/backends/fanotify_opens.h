@@ -12,7 +12,7 @@ struct fanotify_opens *fanotify_opens_new(void);
 
 struct fanotify_access {
     uint64_t mask; /* the kernel merges an open and its close into one event if both are waiting */
-    const struct tracee *tracee;
+    const struct thread_group *thread_group;
     struct path_node *node; /* NULL if it has no name now */
     const struct fanotify_event_info_fid *file;
     int64_t ts_ns;

@@ -10,7 +10,6 @@
 
 #include "base/error.h"
 #include "recorder/backends/inline_log.h"
-#include "recorder/events/emitter.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/served.h"
 #include "recorder/tracer/calls/syscalls.h"
@@ -70,7 +69,7 @@ static bool start(struct tracer *tracer, uint64_t *pass, GError **error)
 
 static struct fast_path *fast_of(const struct task *task)
 {
-    return task->tracee->space->fast;
+    return task->thread_group->address_space->fast;
 }
 
 static void drain(struct tracer *tracer, struct task *task)
@@ -82,7 +81,7 @@ static void drain(struct tracer *tracer, struct task *task)
 
 static void take_over(struct tracer *tracer, struct fast_path *fast, struct task *task)
 {
-    fast->owner = task->tracee;
+    fast->owner = task->thread_group;
     g_free(fast->cwd);
     fast->cwd = g_strdup(task_origin(tracer, task).directory);
     fast->enabled = fast->live = true;
@@ -112,16 +111,16 @@ static void pause_log(struct tracer *tracer, struct task *task)
 static void withdraw(struct tracer *tracer, struct task *task)
 {
     pause_log(tracer, task);
-    task->tracee->space->untouchable = true;
+    task->thread_group->address_space->untouchable = true;
 }
 
 static void for_each_log(struct tracer *tracer, void (*act)(struct tracer *, struct task *))
 {
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tracer->tracees);
+    g_hash_table_iter_init(&iter, tracer->thread_groups);
     for (gpointer entry; g_hash_table_iter_next(&iter, &entry, NULL);) {
-        const struct tracee *tracee = entry;
-        GList *link = tracee->tasks.head;
+        const struct thread_group *thread_group = entry;
+        GList *link = thread_group->tasks.head;
         while (link && ((struct task *)link->data)->exiting) /* it may have no memory any more */
             link = link->next;
         if (link)
@@ -150,11 +149,11 @@ static void give_up(struct tracer *tracer, struct task *task, const char *why)
 {
     struct fast_path *fast = fast_of(task);
     if (fast->live)
-        emit_gap(tracer, "lost", fast->owner->id,
+        emit_gap(tracer->emitter, GAP_LOST, fast->owner->id,
                  "the last opens of %s are missing, because %s; --backend ptrace keeps no log",
                  fast->owner->name, why);
     fast->enabled = fast->live = false;
-    task->tracee->space->untouchable = true;
+    task->thread_group->address_space->untouchable = true;
 }
 
 /* A fault that the program would not have had is dropped. Any other comes again at the site. */
@@ -173,7 +172,7 @@ static bool step_out(struct tracer *tracer, struct task *task, int signal)
         return true;
     if (unlogged.present)
         inline_log_recover(tracer, log_of(tracer), task, &unlogged);
-    if (!fault || task->tracee->space->untouchable)
+    if (!fault || task->thread_group->address_space->untouchable)
         return true;
     withdraw(tracer, task);
     return false;
@@ -182,27 +181,29 @@ static bool step_out(struct tracer *tracer, struct task *task, int signal)
 /* All threads must see the same directory, and no other process the same memory. */
 static bool may_log(struct tracer *tracer, struct task *task)
 {
-    const struct tracee *tracee = task->tracee;
-    return emit_is_on(tracer) && !tracer->renaming && !tracee->space->untouchable &&
-           tracee->space->tracees == 1 && task->view->users == tracee->tasks.length &&
-           !task->view->foreign && !task->view->moving && !task->own_filter &&
-           !served_has_begun() && task_paths_directory_is_reachable(tracer, task);
+    const struct thread_group *thread_group = task->thread_group;
+    return emitter_is_on(tracer->emitter) && !tracer->renaming &&
+           !thread_group->address_space->untouchable &&
+           thread_group->address_space->thread_groups == 1 &&
+           task->fs_context->users == thread_group->tasks.length && !task->fs_context->foreign &&
+           !task->fs_context->moving && !task->own_filter && !served_has_begun() &&
+           task_paths_directory_is_reachable(tracer, task);
 }
 
 static void mapped(struct tracer *tracer, struct task *task, int64_t address)
 {
     g_autofree struct arch_regs *saved = g_steal_pointer(&task->diverted_regs);
     const struct inline_state *state = tracer->backend_data;
-    struct space *space = task->tracee->space;
+    struct address_space *address_space = task->thread_group->address_space;
     struct fast_region region = {(uint64_t)address};
     if (address > 0 && !task->exiting && may_log(tracer, task) &&
         arch_fast_open->install(task->tid, saved, &region, state->pass)) {
-        space->fast = g_new0(struct fast_path, 1);
-        space->fast->region = region;
-        take_over(tracer, space->fast, task);
+        address_space->fast = g_new0(struct fast_path, 1);
+        address_space->fast->region = region;
+        take_over(tracer, address_space->fast, task);
         return;
     }
-    space->untouchable = true;
+    address_space->untouchable = true;
     arch_rewind_call(saved);
     arch_set_regs(task->tid, saved);
 }
@@ -216,11 +217,11 @@ static bool has_room(pid_t pid)
 static bool install(struct task *task)
 {
     struct arch_regs saved;
-    if (task->tracee->tasks.length > 1 ||
+    if (task->thread_group->tasks.length > 1 ||
         arch_fast_open->examine(task->tid, task->call.address, NULL) != FAST_SITE_KNOWN)
         return false;
-    task->tracee->space->untouchable = !has_room(task->tracee->pid);
-    if (task->tracee->space->untouchable ||
+    task->thread_group->address_space->untouchable = !has_room(task->thread_group->pid);
+    if (task->thread_group->address_space->untouchable ||
         !arch_fast_open->map(task->tid, task->call.address, &saved))
         return false;
     g_free(task->diverted_regs);
@@ -233,14 +234,15 @@ static bool install(struct task *task)
 static bool clear_the_way(struct tracer *tracer, struct fast_path *fast, struct task *task)
 {
     enum fast_site site = arch_fast_open->examine(task->tid, task->call.address, &fast->region);
-    bool divert = site == FAST_SITE_KNOWN && task->tracee->tasks.length == 1;
+    bool divert = site == FAST_SITE_KNOWN && task->thread_group->tasks.length == 1;
     if (site != FAST_SITE_DIVERTED && !divert)
         return false;
     struct fast_header header = {0};
     if (fast->live && !inline_log_fetch(tracer, log_of(tracer), fast, task, &header))
         return false;
     /* Starting up failed or was interrupted, or the lock's holder has yet to report itself. */
-    if (!fast->ready || task->tracee->space->untouchable || (fast->live && !fast->enabled))
+    if (!fast->ready || task->thread_group->address_space->untouchable ||
+        (fast->live && !fast->enabled))
         return false;
     if (divert && !arch_fast_open->divert(task->tid, task->call.address, &fast->region))
         return false;
@@ -277,13 +279,13 @@ static void resumed(struct tracer *tracer, struct task *task)
 static void cloned(struct tracer *tracer, struct task *parent, struct task *child)
 {
     struct fast_path *fast = fast_of(parent);
-    bool same_process = child->tracee == parent->tracee;
-    bool same_space = child->tracee->space == parent->tracee->space;
-    bool same_view = child->view == parent->view;
+    bool same_process = child->thread_group == parent->thread_group;
+    bool same_space = child->thread_group->address_space == parent->thread_group->address_space;
+    bool same_view = child->fs_context == parent->fs_context;
     /* A directory that is shared in any other way than among threads can change unannounced. */
     if (same_process != same_view) {
         withdraw(tracer, parent);
-        child->tracee->space->untouchable = true;
+        child->thread_group->address_space->untouchable = true;
     } else if (same_space && !same_process) {
         pause_log(tracer, parent);
     }
@@ -292,7 +294,7 @@ static void cloned(struct tracer *tracer, struct task *parent, struct task *chil
     if (!fast->ready)
         drain(tracer, parent);
     struct fast_path inherited = {fast->region, fast->ready};
-    child->tracee->space->fast = g_memdup2(&inherited, sizeof inherited);
+    child->thread_group->address_space->fast = g_memdup2(&inherited, sizeof inherited);
 }
 
 /* The last chance to read the log, before exec or exit. */
@@ -314,25 +316,25 @@ static void disown(struct tracer *tracer, struct task *task)
 {
     (void)tracer;
     struct fast_path *fast = fast_of(task);
-    if (fast && fast->owner == task->tracee)
+    if (fast && fast->owner == task->thread_group)
         fast->enabled = fast->live = false;
 }
 
 static void died(struct tracer *tracer, struct task *task)
 {
     const struct fast_path *fast = fast_of(task);
-    if (fast && fast->live && fast->owner == task->tracee && !task->exiting)
-        emit_gap(tracer, "lost", task->tracee->id,
-                 "%s was killed before its last opens could be read", task->tracee->name);
+    if (fast && fast->live && fast->owner == task->thread_group && !task->exiting)
+        emit_gap(tracer->emitter, GAP_LOST, task->thread_group->id,
+                 "%s was killed before its last opens could be read", task->thread_group->name);
     disown(tracer, task);
 }
 
-static void forget_space(struct tracer *tracer, struct space *space)
+static void forget_address_space(struct tracer *tracer, struct address_space *address_space)
 {
     (void)tracer;
-    if (space->fast)
-        g_free(space->fast->cwd);
-    g_free(space->fast);
+    if (address_space->fast)
+        g_free(address_space->fast->cwd);
+    g_free(address_space->fast);
 }
 
 const struct backend backend_inline = {
@@ -348,7 +350,7 @@ const struct backend backend_inline = {
     .execed = disown,
     .exiting = leaving,
     .died = died,
-    .forget_space = forget_space,
+    .forget_address_space = forget_address_space,
     .pause = pause_log,
     .pause_all = pause_all,
     .withdraw = withdraw,

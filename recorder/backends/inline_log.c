@@ -1,6 +1,5 @@
 #include "recorder/backends/inline_log.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
@@ -98,12 +97,12 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
                                  time_of(tracer, log, entry.returned_ticks)};
     const char *path = bytes + FAST_ENTRY_PATH;
     struct path_doubts doubts;
-    struct path_node *node = resolver_resolve(tracer->resolver, &batch->origin, path,
-                                              file_calls_resolve_flags(&open), &doubts);
+    struct path_node *node = path_resolver_resolve(tracer->resolver, &batch->origin, path,
+                                                   file_calls_resolve_flags(&open), &doubts);
     doubts.vanished |= batch->moved && path[0] != '/';
     const char *doubt = explain(tracer, log, &doubts, open.entered_ns);
     if (doubt)
-        emit_gap(tracer, "path", fast->owner->id,
+        emit_gap(tracer->emitter, GAP_PATH, fast->owner->id,
                  "%s opened %s %s, so it may have been another file than the one recorded; "
                  "--backend ptrace is exact here",
                  fast->owner->name, path, doubt);
@@ -114,8 +113,8 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
 static bool follow_directory(struct fast_path *fast, const struct task *task)
 {
     char cwd[PATH_MAX];
-    if (task->tracee != fast->owner || !proc_read_link(proc_path(task->tid, "cwd").text, cwd) ||
-        strcmp(cwd, fast->cwd) == 0)
+    if (task->thread_group != fast->owner ||
+        !proc_read_link(proc_path(task->tid, "cwd").text, cwd) || strcmp(cwd, fast->cwd) == 0)
         return false;
     g_free(fast->cwd);
     fast->cwd = g_strdup(cwd);
@@ -127,7 +126,7 @@ static bool emit_entries(struct tracer *tracer, struct inline_log *log, struct f
 {
     bool moved = follow_directory(fast, task);
     const struct batch batch = {task, {fast->owner->pid, task->tid, fast->cwd}, moved};
-    resolver_refresh(tracer->resolver);
+    path_resolver_refresh(tracer->resolver);
     calibrate(log);
     for (size_t at = 0; at < size;) {
         const char *path = log->entries + at + FAST_ENTRY_PATH;
@@ -143,14 +142,14 @@ static bool emit_entries(struct tracer *tracer, struct inline_log *log, struct f
 
 bool inline_log_set(const struct fast_path *fast, pid_t tid, unsigned field, uint32_t value)
 {
-    return memory_write(tid, fast->region.address + FAST_CODE_SIZE + field, &value, sizeof value);
+    return tracee_write(tid, fast->region.address + FAST_CODE_SIZE + field, &value, sizeof value);
 }
 
 static void distrust(struct tracer *tracer, struct fast_path *fast, struct task *task)
 {
-    emit_gap(tracer, "lost", fast->owner->id,
+    emit_gap(tracer->emitter, GAP_LOST, fast->owner->id,
              "%s overwrote the log of its opens; --backend ptrace keeps none", fast->owner->name);
-    task->tracee->space->untouchable = true;
+    task->thread_group->address_space->untouchable = true;
     fast->enabled = fast->live = false;
     inline_log_set(fast, task->tid, FAST_ENABLED, 0);
 }
@@ -159,7 +158,7 @@ bool inline_log_fetch(struct tracer *tracer, struct inline_log *log, struct fast
                       struct task *task, struct fast_header *header)
 {
     uint64_t data = fast->region.address + FAST_CODE_SIZE;
-    if (!memory_read(task->tid, data, header, sizeof *header))
+    if (!tracee_read(task->tid, data, header, sizeof *header))
         return false;
     fast->ready |= header->ready != 0;
     if (fast->enabled &&
@@ -167,7 +166,7 @@ bool inline_log_fetch(struct tracer *tracer, struct inline_log *log, struct fast
         distrust(tracer, fast, task);
     } else if (fast->enabled && header->head > fast->consumed) {
         size_t size = header->head - fast->consumed;
-        if (!memory_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
+        if (!tracee_read(task->tid, data + FAST_ENTRIES + fast->consumed, log->entries, size))
             return false;
         log->fetched = size;
         fast->consumed = header->head;
@@ -181,10 +180,10 @@ bool inline_log_fetch(struct tracer *tracer, struct inline_log *log, struct fast
 
 void inline_log_emit(struct tracer *tracer, struct inline_log *log, struct task *task)
 {
-    struct fast_path *fast = task->tracee->space->fast;
+    struct fast_path *fast = task->thread_group->address_space->fast;
     size_t size = log->fetched;
     log->fetched = 0;
-    if (size && emit_is_on(tracer) && !emit_entries(tracer, log, fast, task, size))
+    if (size && emitter_is_on(tracer->emitter) && !emit_entries(tracer, log, fast, task, size))
         distrust(tracer, fast, task);
 }
 
@@ -200,14 +199,14 @@ bool inline_log_drain(struct tracer *tracer, struct inline_log *log, struct fast
 static bool take_back_entry(const struct fast_path *fast, pid_t tid)
 {
     struct fast_header header;
-    return memory_read(tid, fast->region.address + FAST_CODE_SIZE, &header, sizeof header) &&
+    return tracee_read(tid, fast->region.address + FAST_CODE_SIZE, &header, sizeof header) &&
            header.head != fast->consumed && inline_log_set(fast, tid, FAST_HEAD, fast->consumed);
 }
 
 void inline_log_recover(struct tracer *tracer, struct inline_log *log, struct task *task,
                         const struct fast_unlogged *unlogged)
 {
-    struct fast_path *fast = task->tracee->space->fast;
+    struct fast_path *fast = task->thread_group->address_space->fast;
     if (unlogged->committed && (fast->enabled || !take_back_entry(fast, task->tid)))
         return;
     const struct fast_entry *entry = &unlogged->entry;

@@ -12,7 +12,7 @@ struct fast_path {
     bool live;    /* it is enabled, or an open that began while it was may not have finished */
     uint32_t consumed;
     /* Whose the entries are. The log is off while either could be in doubt. */
-    struct tracee *owner;
+    struct thread_group *owner;
     char *cwd;
 };
 

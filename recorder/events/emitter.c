@@ -10,13 +10,14 @@ enum {
 };
 
 struct emitter {
-    struct queue *queue;
+    struct queue *queue; /* NULL once the pipe is closed */
+    int64_t now_ns;
     size_t flush_at;
-    bool closed;
+    bool closed, ignores_files;
     uint32_t process_count, path_count;
     uint64_t dropped;
-    GHashTable *gaps;      /* set of "KIND DETAIL" */
-    GHashTable *gap_kinds; /* kind -> count */
+    GHashTable *gaps; /* set of "KIND DETAIL" */
+    unsigned gap_counts[GAP_UNKNOWN];
 };
 
 struct emitter *emitter_new(int fd)
@@ -25,18 +26,26 @@ struct emitter *emitter_new(int fd)
     emitter->queue = queue_new(fd);
     emitter->flush_at = FLUSH_BYTES;
     emitter->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    emitter->gap_kinds = g_hash_table_new(g_str_hash, g_str_equal);
     return emitter;
 }
 
-bool emit_is_on(const struct tracer *tracer)
+void emitter_set_time(struct emitter *emitter, int64_t now_ns)
 {
-    return tracer->emitter && !tracer->emitter->closed;
+    emitter->now_ns = now_ns;
 }
 
-static void send_event(struct tracer *tracer, const struct event *event)
+void emitter_ignore_files(struct emitter *emitter)
 {
-    struct emitter *emitter = tracer->emitter;
+    emitter->ignores_files = true;
+}
+
+bool emitter_is_on(const struct emitter *emitter)
+{
+    return !emitter->closed;
+}
+
+static void send_event(struct emitter *emitter, const struct event *event)
+{
     queue_send(emitter->queue, event);
     if (queue_backlog(emitter->queue) < emitter->flush_at)
         return;
@@ -45,121 +54,120 @@ static void send_event(struct tracer *tracer, const struct event *event)
     emitter->flush_at = queue_backlog(emitter->queue) + FLUSH_BYTES;
 }
 
-static void send_gap(struct tracer *tracer, const char *kind, uint32_t process, const char *detail)
+static void send_gap(struct emitter *emitter, enum gap_kind kind, uint32_t process,
+                     const char *detail)
 {
-    send_event(tracer, &(struct event){EVENT_GAP, tracer->now_ns,
-                                       .gap = {(char *)kind, (char *)detail, process}});
+    send_event(emitter,
+               &(struct event){EVENT_GAP, emitter->now_ns,
+                               .gap = {(char *)gap_rules[kind].name, (char *)detail, process}});
 }
 
-void emit(struct tracer *tracer, const struct event *event)
+void emit(struct emitter *emitter, const struct event *event)
 {
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(emitter))
         return;
-    if (queue_backlog(tracer->emitter->queue) < BACKLOG_BYTES) {
-        send_event(tracer, event);
+    if (queue_backlog(emitter->queue) < BACKLOG_BYTES) {
+        send_event(emitter, event);
         return;
     }
-    send_gap(tracer, "lost", 0, "recording stopped here because its writer was stalled");
-    tracer->emitter->closed = true;
+    send_gap(emitter, GAP_LOST, 0, "recording stopped here because its writer was stalled");
+    emitter->closed = true;
 }
 
-void emit_secret(struct tracer *tracer, const char *variable)
+void emit_secret(struct emitter *emitter, const char *variable)
 {
-    if (emit_is_on(tracer))
-        queue_send_secret(tracer->emitter->queue, variable);
+    if (emitter_is_on(emitter))
+        queue_send_secret(emitter->queue, variable);
 }
 
-uint32_t emit_spawn(struct tracer *tracer, int64_t ts_ns, struct process_spawn spawn)
+uint32_t emit_spawn(struct emitter *emitter, int64_t ts_ns, struct process_spawn spawn)
 {
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(emitter))
         return 0;
-    spawn.process = ++tracer->emitter->process_count;
-    emit(tracer, &(struct event){EVENT_SPAWN, ts_ns, .spawn = spawn});
+    spawn.process = ++emitter->process_count;
+    emit(emitter, &(struct event){EVENT_SPAWN, ts_ns, .spawn = spawn});
     return spawn.process;
 }
 
-uint32_t emit_path(struct tracer *tracer, struct path_node *node)
+uint32_t emit_path(struct emitter *emitter, struct path_node *node)
 {
-    if (node && !node->id && emit_is_on(tracer)) {
-        node->id = ++tracer->emitter->path_count;
-        emit(tracer, &(struct event){EVENT_PATH, tracer->now_ns, .path = {node->id, node->text}});
+    if (node && !node->id && emitter_is_on(emitter)) {
+        node->id = ++emitter->path_count;
+        emit(emitter, &(struct event){EVENT_PATH, emitter->now_ns, .path = {node->id, node->text}});
     }
     return node ? node->id : 0;
 }
 
-void emit_file(struct tracer *tracer, int64_t ts_ns, struct file_event file, struct path_node *path,
-               struct path_node *to)
+void emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
+               struct path_node *path, struct path_node *to)
 {
-    if (!emit_is_on(tracer) || !tracer->session->file_events)
+    if (!emitter_is_on(emitter) || emitter->ignores_files)
         return;
-    if (queue_backlog(tracer->emitter->queue) >= FILE_BACKLOG_BYTES) {
-        tracer->emitter->dropped++;
+    if (queue_backlog(emitter->queue) >= FILE_BACKLOG_BYTES) {
+        emitter->dropped++;
         return;
     }
     if (file.op != FILE_MISS && file.op != FILE_SYMLINK) {
         file.flags |= path->type == PATH_DIRECTORY ? FILE_DIRECTORY : 0;
         file.flags |= path->type == PATH_FIFO || path->type == PATH_DEVICE ? FILE_SPECIAL : 0;
     }
-    file.path = emit_path(tracer, path);
-    file.to = emit_path(tracer, to);
-    emit(tracer, &(struct event){EVENT_FILE, ts_ns, .file = file});
+    file.path = emit_path(emitter, path);
+    file.to = emit_path(emitter, to);
+    emit(emitter, &(struct event){EVENT_FILE, ts_ns, .file = file});
 }
 
-void emit_gap(struct tracer *tracer, const char *kind, uint32_t process, const char *format, ...)
+void emit_gap(struct emitter *emitter, enum gap_kind kind, uint32_t process, const char *format,
+              ...)
 {
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(emitter))
         return;
-    struct emitter *emitter = tracer->emitter;
-    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(emitter->gap_kinds, kind));
+    unsigned count = emitter->gap_counts[kind];
     if (count > MAX_GAPS_OF_A_KIND)
         return;
     va_list args;
     va_start(args, format);
     g_autofree char *detail = g_strdup_vprintf(format, args);
     va_end(args);
-    if (!g_hash_table_add(emitter->gaps, g_strdup_printf("%s %u %s", kind, process, detail)))
+    if (!g_hash_table_add(emitter->gaps, g_strdup_printf("%u %u %s", kind, process, detail)))
         return;
-    g_hash_table_insert(emitter->gap_kinds, (char *)kind, GUINT_TO_POINTER(count + 1));
+    emitter->gap_counts[kind]++;
     if (count == MAX_GAPS_OF_A_KIND)
-        send_gap(tracer, kind, 0, "there are more gaps of this kind, which are not listed");
+        send_gap(emitter, kind, 0, "there are more gaps of this kind, which are not listed");
     else
-        send_gap(tracer, kind, process, detail);
+        send_gap(emitter, kind, process, detail);
 }
 
-static void report_dropped(struct tracer *tracer)
+static void report_dropped(struct emitter *emitter)
 {
-    struct emitter *emitter = tracer->emitter;
     if (emitter->dropped)
-        emit_gap(tracer, "lost", 0,
+        emit_gap(emitter, GAP_LOST, 0,
                  "%" G_GUINT64_FORMAT " file events were dropped because the writer fell behind",
                  emitter->dropped);
     emitter->dropped = 0;
 }
 
-void emit_end(struct tracer *tracer)
+void emit_end(struct emitter *emitter, int64_t ts_ns, const struct build_end *end)
 {
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(emitter))
         return;
-    report_dropped(tracer);
-    send_event(tracer,
-               &(struct event){EVENT_BUILD_END, tracer->command_end_ns, .end = tracer->end});
-    tracer->emitter->closed = true;
-    emit_flush(tracer, false);
+    report_dropped(emitter);
+    send_event(emitter, &(struct event){EVENT_BUILD_END, ts_ns, .end = *end});
+    emitter->closed = true;
+    emitter_flush(emitter, false);
 }
 
-void emit_flush(struct tracer *tracer, bool wait)
+bool emitter_flush(struct emitter *emitter, bool wait)
 {
-    struct emitter *emitter = tracer->emitter;
-    if (!emitter)
-        return;
+    if (!emitter->queue)
+        return false;
     if (queue_backlog(emitter->queue) < FILE_BACKLOG_BYTES / 2)
-        report_dropped(tracer);
+        report_dropped(emitter);
     bool heard = queue_flush(emitter->queue, wait);
     emitter->flush_at = queue_backlog(emitter->queue) + FLUSH_BYTES;
     if (heard && !(emitter->closed && queue_backlog(emitter->queue) == 0))
-        return;
-    queue_free(emitter->queue);
-    g_hash_table_unref(emitter->gaps);
-    g_hash_table_unref(emitter->gap_kinds);
-    g_clear_pointer(&tracer->emitter, g_free);
+        return true;
+    emitter->closed = true;
+    g_clear_pointer(&emitter->queue, queue_free);
+    g_clear_pointer(&emitter->gaps, g_hash_table_unref);
+    return false;
 }

@@ -1,4 +1,4 @@
-/* The consumer's end of a recording. */
+/* The writer's end of a recording. */
 #pragma once
 
 #include "recorder/events/queue.h"

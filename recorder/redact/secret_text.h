@@ -2,11 +2,20 @@
 #pragma once
 
 #include "recorder/redact/secret_name.h"
-#include "recorder/redact/secret_scan.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <string.h>
+
+/* Bytes [start, end) of the text with the index @text. Never empty. */
+struct secret_span {
+    size_t text, start, end;
+};
+
+struct secret_finds {
+    GArray *spans;     /* struct secret_span: in no order, and they may overlap */
+    GHashTable *files; /* the set of values that are names of files, and so no secrets */
+};
 
 #define BLANKS " \t\r\n"
 #define QUOTES "\"'"

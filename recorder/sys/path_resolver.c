@@ -26,7 +26,7 @@ struct alias {
     char text[];
 };
 
-struct resolver {
+struct path_resolver {
     GHashTable *nodes, *aliases; /* by text */
     uint32_t round;              /* never 0 */
     uint32_t epoch;              /* counts the times that changes were accepted */
@@ -42,19 +42,19 @@ static void node_free(gpointer data)
     g_free(node);
 }
 
-struct resolver *resolver_new(void)
+struct path_resolver *path_resolver_new(void)
 {
-    struct resolver *resolver = g_new0(struct resolver, 1);
+    struct path_resolver *resolver = g_new0(struct path_resolver, 1);
     resolver->nodes = g_hash_table_new_full(hash_text, g_str_equal, NULL, node_free);
     resolver->aliases = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
-    resolver_accept_changes(resolver);
+    path_resolver_accept_changes(resolver);
     resolver->spelling = g_string_new(NULL);
     resolver->done = g_string_new(NULL);
     resolver->rest = g_string_new(NULL);
     return resolver;
 }
 
-void resolver_free(struct resolver *resolver)
+void path_resolver_free(struct path_resolver *resolver)
 {
     g_hash_table_unref(resolver->aliases);
     g_hash_table_unref(resolver->nodes);
@@ -64,7 +64,7 @@ void resolver_free(struct resolver *resolver)
     g_free(resolver);
 }
 
-struct path_node *resolver_node(struct resolver *resolver, const char *canonical)
+struct path_node *path_resolver_node(struct path_resolver *resolver, const char *canonical)
 {
     struct path_node *node = g_hash_table_lookup(resolver->nodes, canonical);
     if (node)
@@ -135,7 +135,7 @@ static void read_target(const struct path_origin *origin, struct path_node *node
         node->type = PATH_DEVICE;
 }
 
-char *resolver_route(const struct path_origin *origin, const char *canonical)
+char *path_resolver_route(const struct path_origin *origin, const char *canonical)
 {
     const char *inner = origin->root ? below_root(origin, canonical) : NULL;
     if (!served_allows_path(origin->tid, inner ? origin->root : NULL, canonical))
@@ -152,7 +152,7 @@ static int64_t latest_change_ns(const struct stat *info)
 }
 
 /* @former is the target that @node had when it was last looked at. */
-static void note_relinking(const struct resolver *resolver, struct path_node *node,
+static void note_relinking(const struct path_resolver *resolver, struct path_node *node,
                            const char *former, const struct stat *info)
 {
     if (g_strcmp0(former, node->target) == 0)
@@ -166,10 +166,10 @@ static void note_relinking(const struct resolver *resolver, struct path_node *no
         node->relinked_ns = 0;
 }
 
-static void look_at(struct resolver *resolver, const struct path_origin *origin,
+static void look_at(struct path_resolver *resolver, const struct path_origin *origin,
                     struct path_node *node)
 {
-    g_autofree char *route = resolver_route(origin, node->text);
+    g_autofree char *route = path_resolver_route(origin, node->text);
     g_autofree char *former = g_steal_pointer(&node->target);
     struct stat info = {0};
     node->type = route && lstat(route, &info) == 0 ? type_of(info.st_mode) : PATH_ABSENT;
@@ -188,17 +188,17 @@ static void look_at(struct resolver *resolver, const struct path_origin *origin,
     node->round = resolver->round;
 }
 
-static struct path_node *parent_of(struct resolver *resolver, struct path_node *node)
+static struct path_node *parent_of(struct path_resolver *resolver, struct path_node *node)
 {
     if (!node->parent && node->text[1]) {
         g_autofree char *folder = g_path_get_dirname(node->text);
-        node->parent = resolver_node(resolver, folder);
+        node->parent = path_resolver_node(resolver, folder);
     }
     return node->parent;
 }
 
-void resolver_examine(struct resolver *resolver, const struct path_origin *origin,
-                      struct path_node *node, unsigned flags)
+void path_resolver_examine(struct path_resolver *resolver, const struct path_origin *origin,
+                           struct path_node *node, unsigned flags)
 {
     bool refuted = node->type == PATH_ABSENT && flags & RESOLVE_EXISTS;
     if (node->round == resolver->round && !refuted)
@@ -235,7 +235,7 @@ static bool leads_to_other_mounts(const struct path_origin *origin, const struct
     if (!g_str_has_suffix(link->text, "/root") && !g_str_has_suffix(link->text, "/cwd"))
         return false;
     g_autofree char *folder = g_path_get_dirname(link->text);
-    g_autofree char *route = resolver_route(origin, folder);
+    g_autofree char *route = path_resolver_route(origin, folder);
     g_autofree char *namespace = route ? g_strconcat(route, "/ns/mnt", NULL) : NULL;
     struct stat info;
     return namespace && stat(namespace, &info) == 0 &&
@@ -243,7 +243,7 @@ static bool leads_to_other_mounts(const struct path_origin *origin, const struct
 }
 
 /* Moves components from `rest` to `done`, which is always canonical, and "" for the root. */
-static struct path_node *walk_path(struct resolver *resolver, const struct path_origin *origin,
+static struct path_node *walk_path(struct path_resolver *resolver, const struct path_origin *origin,
                                    const char *directory, const char *path, unsigned flags,
                                    struct path_doubts *doubts)
 {
@@ -268,8 +268,8 @@ static struct path_node *walk_path(struct resolver *resolver, const struct path_
         }
         g_string_append_c(done, '/');
         g_string_append_len(done, name, (gssize)length);
-        node = resolver_node(resolver, done->str);
-        resolver_examine(resolver, origin, node, flags);
+        node = path_resolver_node(resolver, done->str);
+        path_resolver_examine(resolver, origin, node, flags);
         doubts->relinked_ns = MAX(doubts->relinked_ns, node->relinked_ns);
 
         bool last = at == rest->len; /* a link is always followed by a slash after it */
@@ -290,13 +290,13 @@ static struct path_node *walk_path(struct resolver *resolver, const struct path_
         node = NULL;
     }
     if (!node) {
-        node = resolver_node(resolver, done->len ? done->str : "/");
-        resolver_examine(resolver, origin, node, flags);
+        node = path_resolver_node(resolver, done->len ? done->str : "/");
+        path_resolver_examine(resolver, origin, node, flags);
     }
     return node;
 }
 
-static const struct alias *find_directory(struct resolver *resolver,
+static const struct alias *find_directory(struct path_resolver *resolver,
                                           const struct path_origin *origin, const char *path,
                                           size_t length, unsigned flags)
 {
@@ -319,8 +319,9 @@ static const struct alias *find_directory(struct resolver *resolver,
     return alias;
 }
 
-struct path_node *resolver_resolve(struct resolver *resolver, const struct path_origin *origin,
-                                   const char *path, unsigned flags, struct path_doubts *doubts)
+struct path_node *path_resolver_resolve(struct path_resolver *resolver,
+                                        const struct path_origin *origin, const char *path,
+                                        unsigned flags, struct path_doubts *doubts)
 {
     const char *slash = strrchr(path, '/');
     *doubts = (struct path_doubts){0};
@@ -332,34 +333,34 @@ struct path_node *resolver_resolve(struct resolver *resolver, const struct path_
     return walk_path(resolver, origin, alias->node->text, slash + 1, flags, doubts);
 }
 
-void resolver_assume(struct path_node *node, enum path_type type)
+void path_resolver_assume(struct path_node *node, enum path_type type)
 {
     node->type = type;
     node->round = 0;
     node->parent_stamp = 0;
 }
 
-void resolver_refresh(struct resolver *resolver)
+void path_resolver_refresh(struct path_resolver *resolver)
 {
     resolver->round = resolver->round == UINT32_MAX ? 1 : resolver->round + 1;
     resolver->round_ns = clock_read_ns(CLOCK_REALTIME);
 }
 
-void resolver_accept_changes(struct resolver *resolver)
+void path_resolver_accept_changes(struct path_resolver *resolver)
 {
-    resolver_refresh(resolver);
+    path_resolver_refresh(resolver);
     resolver->epoch++;
     resolver->accepted_ns = resolver->round_ns;
 }
 
-bool resolver_is_full(const struct resolver *resolver)
+bool path_resolver_is_full(const struct path_resolver *resolver)
 {
     return resolver->bytes >= MAX_BYTES;
 }
 
-void resolver_trim(struct resolver *resolver)
+void path_resolver_trim(struct path_resolver *resolver)
 {
-    if (!resolver_is_full(resolver))
+    if (!path_resolver_is_full(resolver))
         return;
     g_hash_table_remove_all(resolver->aliases);
     g_hash_table_remove_all(resolver->nodes);

@@ -21,7 +21,7 @@ enum path_type {
     PATH_DEVICE, /* or a socket */
 };
 
-/* One per canonical path. Valid until resolver_trim(). */
+/* One per canonical path. Valid until path_resolver_trim(). */
 struct path_node {
     enum path_type type;
 
@@ -60,37 +60,38 @@ struct path_doubts {
     int64_t relinked_ns;  /* a link on the way came, went or changed no later than this Unix time */
 };
 
-struct resolver;
+struct path_resolver;
 
-struct resolver *resolver_new(void);
-void resolver_free(struct resolver *resolver);
+struct path_resolver *path_resolver_new(void);
+void path_resolver_free(struct path_resolver *resolver);
 
 /** Starts a round. */
-void resolver_refresh(struct resolver *resolver);
+void path_resolver_refresh(struct path_resolver *resolver);
 
 /** Says that the changes to links, directories' names and mounts so far are known, and no doubt. */
-void resolver_accept_changes(struct resolver *resolver);
+void path_resolver_accept_changes(struct path_resolver *resolver);
 
 /** Returns the node of @path. @flags are enum resolve_flag. */
-struct path_node *resolver_resolve(struct resolver *resolver, const struct path_origin *origin,
-                                   const char *path, unsigned flags, struct path_doubts *doubts);
+struct path_node *path_resolver_resolve(struct path_resolver *resolver,
+                                        const struct path_origin *origin, const char *path,
+                                        unsigned flags, struct path_doubts *doubts);
 
 /** Returns the node of a path that is already canonical. Its type may be out of date. */
-struct path_node *resolver_node(struct resolver *resolver, const char *canonical);
+struct path_node *path_resolver_node(struct path_resolver *resolver, const char *canonical);
 
 /** Brings the type of @node up to date. Of @flags, only RESOLVE_EXISTS counts. */
-void resolver_examine(struct resolver *resolver, const struct path_origin *origin,
-                      struct path_node *node, unsigned flags);
+void path_resolver_examine(struct path_resolver *resolver, const struct path_origin *origin,
+                           struct path_node *node, unsigned flags);
 
 /** Gives @node the type that the caller knows it to have had, until it is next examined. */
-void resolver_assume(struct path_node *node, enum path_type type);
+void path_resolver_assume(struct path_node *node, enum path_type type);
 
 /**
  * Returns a path by which the tracer reaches what @origin calls @canonical, for the caller to free;
  * or NULL if it must not look there (see served.h).
  */
-char *resolver_route(const struct path_origin *origin, const char *canonical);
+char *path_resolver_route(const struct path_origin *origin, const char *canonical);
 
-/** Whether the nodes take too much memory. resolver_trim() then frees them all. */
-bool resolver_is_full(const struct resolver *resolver);
-void resolver_trim(struct resolver *resolver);
+/** Whether the nodes take too much memory. path_resolver_trim() then frees them all. */
+bool path_resolver_is_full(const struct path_resolver *resolver);
+void path_resolver_trim(struct path_resolver *resolver);

@@ -1,7 +1,5 @@
 #include "recorder/sys/procfs.h"
 
-#include "recorder/sys/served.h"
-
 #include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
@@ -101,6 +99,13 @@ bool proc_is_unlimited(pid_t tid, int resource, const char *label)
     return value && g_str_has_prefix(value + strspn(value, " "), "unlimited");
 }
 
+static bool avoids_files;
+
+void proc_avoid_files(void)
+{
+    avoids_files = true;
+}
+
 bool proc_read_link(const char *link, char *buffer)
 {
     static const char deleted[] = " (deleted)";
@@ -109,7 +114,7 @@ bool proc_read_link(const char *link, char *buffer)
         return false;
     buffer[length] = '\0';
     struct stat info;
-    if (g_str_has_suffix(buffer, deleted) && (served_has_begun() || lstat(buffer, &info) < 0))
+    if (g_str_has_suffix(buffer, deleted) && (avoids_files || lstat(buffer, &info) < 0))
         buffer[length - (ssize_t)strlen(deleted)] = '\0';
     return true;
 }

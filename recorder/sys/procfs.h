@@ -39,6 +39,9 @@ uint64_t proc_status_field(pid_t tid, const char *label, unsigned base);
  */
 bool proc_read_link(const char *link, char *buffer);
 
+/** From now on, proc_read_link() takes a name that ends in " (deleted)" at its word. */
+void proc_avoid_files(void);
+
 /** Whether @signal is in one of the status file's sets, such as "SigIgn:". */
 bool proc_has_signal(pid_t tid, const char *label, int signal);
 

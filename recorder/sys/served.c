@@ -31,6 +31,7 @@ bool served_is_possible(const char *type, const char *source)
 void served_begin(void)
 {
     begun = true;
+    proc_avoid_files();
 }
 
 bool served_has_begun(void)

@@ -32,26 +32,26 @@ static bool transfer(pid_t tid, uint64_t address, void *data, size_t size, bool 
         return false;
     }
     struct iovec local = {data, size};
-    struct iovec remote = {(void *)(uintptr_t)address, size};
-    ssize_t done = writing ? process_vm_writev(tid, &local, 1, &remote, 1, 0)
-                           : process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    struct iovec saved_thread = {(void *)(uintptr_t)address, size};
+    ssize_t done = writing ? process_vm_writev(tid, &local, 1, &saved_thread, 1, 0)
+                           : process_vm_readv(tid, &local, 1, &saved_thread, 1, 0);
     /* Some container profiles allow ptrace but not these two calls. */
     if (done < 0 && errno != EFAULT && errno != ESRCH)
         return transfer_by_file(tid, address, data, size, writing);
     return done == (ssize_t)size;
 }
 
-bool memory_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
 {
     return transfer(tid, address, buffer, size, false);
 }
 
-bool memory_write(pid_t tid, uint64_t address, const void *data, size_t size)
+bool tracee_write(pid_t tid, uint64_t address, const void *data, size_t size)
 {
     return transfer(tid, address, (void *)data, size, true);
 }
 
-bool memory_force(pid_t tid, const struct memory_patch *patches, size_t count)
+bool tracee_force(pid_t tid, const struct tracee_patch *patches, size_t count)
 {
     int fd = open(proc_path(tid, "mem").text, O_WRONLY | O_CLOEXEC);
     if (fd < 0)
@@ -65,7 +65,7 @@ bool memory_force(pid_t tid, const struct memory_patch *patches, size_t count)
     return done == count;
 }
 
-bool memory_read_string(pid_t tid, uint64_t address, char *buffer, size_t size)
+bool tracee_read_string(pid_t tid, uint64_t address, char *buffer, size_t size)
 {
     enum {
         USUAL_LENGTH = 256
@@ -74,7 +74,7 @@ bool memory_read_string(pid_t tid, uint64_t address, char *buffer, size_t size)
         size_t step = MIN(BLOCK_SIZE - (address + done) % BLOCK_SIZE, size - done);
         if (done == 0)
             step = MIN(step, USUAL_LENGTH);
-        if (!memory_read(tid, address + done, buffer + done, step))
+        if (!tracee_read(tid, address + done, buffer + done, step))
             return false;
         if (memchr(buffer + done, '\0', step))
             return true;
@@ -97,7 +97,7 @@ static const char *block_at(struct block *block, uint64_t address, size_t *avail
     size_t offset = address % BLOCK_SIZE;
     if (!block->valid || block->address != address - offset) {
         block->address = address - offset;
-        block->valid = memory_read(block->tid, block->address, block->bytes, BLOCK_SIZE);
+        block->valid = tracee_read(block->tid, block->address, block->bytes, BLOCK_SIZE);
     }
     *available = BLOCK_SIZE - offset;
     return block->valid ? block->bytes + offset : NULL;
@@ -109,7 +109,7 @@ static bool read_word(struct block *block, uint64_t address, unsigned size, uint
     const char *bytes = block_at(block, address, &available);
     *word = 0;
     if (!bytes || available < size)
-        return memory_read(block->tid, address, word, size);
+        return tracee_read(block->tid, address, word, size);
     memcpy(word, bytes, size);
     return true;
 }
@@ -130,7 +130,7 @@ static bool read_text(struct block *block, uint64_t address, GString *text)
     return false;
 }
 
-char **memory_read_vector(pid_t tid, uint64_t address, unsigned word_size)
+char **tracee_read_vector(pid_t tid, uint64_t address, unsigned word_size)
 {
     struct block pointers = {.tid = tid}, texts = {.tid = tid};
     g_autoptr(GStrvBuilder) vector = g_strv_builder_new();

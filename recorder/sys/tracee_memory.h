@@ -6,12 +6,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-bool memory_read(pid_t tid, uint64_t address, void *buffer, size_t size);
+bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 
 /** Writes to memory that the thread could write itself. */
-bool memory_write(pid_t tid, uint64_t address, const void *data, size_t size);
+bool tracee_write(pid_t tid, uint64_t address, const void *data, size_t size);
 
-struct memory_patch {
+struct tracee_patch {
     uint64_t address;
     const void *data;
     size_t size;
@@ -21,10 +21,10 @@ struct memory_patch {
  * Writes @count patches in order, and stops at one that fails. It writes to read-only pages too,
  * giving the process a private copy and changing no protection.
  */
-bool memory_force(pid_t tid, const struct memory_patch *patches, size_t count);
+bool tracee_force(pid_t tid, const struct tracee_patch *patches, size_t count);
 
 /** Reads a string into @buffer. Fails if it does not end within @size bytes. */
-bool memory_read_string(pid_t tid, uint64_t address, char *buffer, size_t size);
+bool tracee_read_string(pid_t tid, uint64_t address, char *buffer, size_t size);
 
 /** Reads a NULL-ended array of strings, as execve takes it, for the caller to free; or NULL. */
-char **memory_read_vector(pid_t tid, uint64_t address, unsigned word_size);
+char **tracee_read_vector(pid_t tid, uint64_t address, unsigned word_size);

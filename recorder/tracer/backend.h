@@ -10,7 +10,7 @@ struct backend {
     const char *name;
     unsigned call_groups; /* enum call_group */
 
-    /** Runs before the command is forked. May set @pass, for calls_build_filter(). */
+    /** Runs before the command is forked. May set @pass, for syscalls_build_filter(). */
     bool (*start)(struct tracer *tracer, uint64_t *pass, GError **error);
     /** The recording is over, though leftover processes may run on. */
     void (*stop)(struct tracer *tracer);
@@ -25,12 +25,12 @@ struct backend {
     void (*cloned)(struct tracer *tracer, struct task *parent, struct task *child);
     /** The thread is about to call exec, which may yet fail. */
     void (*execing)(struct tracer *tracer, struct task *task);
-    /** It has succeeded; the tracee still has its old id and space. */
+    /** It has succeeded; the thread group still has its old id and address space. */
     void (*execed)(struct tracer *tracer, struct task *task);
     void (*exiting)(struct tracer *tracer, struct task *task);
     /** The last thread of a process is gone. */
     void (*died)(struct tracer *tracer, struct task *task);
-    void (*forget_space)(struct tracer *tracer, struct space *space);
+    void (*forget_address_space)(struct tracer *tracer, struct address_space *address_space);
 
     /** The thread is about to rename, link or remove something. */
     void (*changing)(struct tracer *tracer, struct task *task);
@@ -48,17 +48,6 @@ struct backend {
     bool (*step_out)(struct tracer *tracer, struct task *task, int signal);
 };
 
-extern const struct backend backend_ptrace, backend_inline, backend_fanotify;
-
-/** Follows processes and no files. */
-extern const struct backend backend_processes;
-
-/** Returns the back end called @name, or NULL. */
-const struct backend *backend_find(const char *name);
-
-/** Returns the back ends that "auto" tries, best first, ending with NULL. */
-const struct backend *const *backend_automatic(void);
-
 #define BACKEND_CALL(tracer, hook, ...) \
     ((tracer)->backend->hook ? (tracer)->backend->hook(__VA_ARGS__) : (void)0)
 
@@ -70,7 +59,8 @@ const struct backend *const *backend_automatic(void);
 #define backend_execed(t, task) BACKEND_CALL(t, execed, t, task)
 #define backend_exiting(t, task) BACKEND_CALL(t, exiting, t, task)
 #define backend_died(t, task) BACKEND_CALL(t, died, t, task)
-#define backend_forget_space(t, space) BACKEND_CALL(t, forget_space, t, space)
+#define backend_forget_address_space(t, address_space) \
+    BACKEND_CALL(t, forget_address_space, t, address_space)
 #define backend_changing(t, task) BACKEND_CALL(t, changing, t, task)
 #define backend_mounted(t, task) BACKEND_CALL(t, mounted, t, task)
 #define backend_pause(t, task) BACKEND_CALL(t, pause, t, task)

@@ -1,7 +1,6 @@
 #include "recorder/tracer/exec.h"
 
 #include "base/hash.h"
-#include "recorder/events/emitter.h"
 #include "recorder/redact/redact.h"
 #include "recorder/sys/executable.h"
 #include "recorder/sys/privileges.h"
@@ -32,7 +31,7 @@ static const char *const kept_variables[] = {
     "GOMAXPROCS=",       "TOOLEXEC_IMPORTPATH=",
 };
 
-struct programs {
+struct exec_cache {
     struct executables *executables;
     GHashTable *judged;           /* set of the variables that need not be looked at again */
     GString *block;               /* scratch space */
@@ -45,9 +44,9 @@ struct exec_request {
     bool resolved; /* path is the file's name, and not what was passed */
 };
 
-struct programs *programs_new(void)
+struct exec_cache *exec_cache_new(void)
 {
-    struct programs *programs = g_new(struct programs, 1);
+    struct exec_cache *programs = g_new(struct exec_cache, 1);
     programs->executables = executables_new();
     programs->judged = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     programs->block = g_string_new(NULL);
@@ -66,32 +65,32 @@ void exec_request_free(struct exec_request *request)
     g_free(request);
 }
 
-void program_exec_entry(struct tracer *tracer, struct task *task)
+void exec_on_entry(struct tracer *tracer, struct task *task)
 {
     g_clear_pointer(&task->exec, exec_request_free);
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(tracer->emitter))
         return;
     backend_execing(tracer, task);
     const struct call *call = &task->call;
     unsigned path_slot = call->spec->from.path;
     char path[PATH_MAX];
-    if (!memory_read_string(task->tid, call->args[path_slot - 1], path, sizeof path))
+    if (!tracee_read_string(task->tid, call->args[path_slot - 1], path, sizeof path))
         return;
     task->exec = g_new(struct exec_request, 1);
     task->exec->argv =
-        memory_read_vector(task->tid, call->args[path_slot], arch_word_size(call->abi));
+        tracee_read_vector(task->tid, call->args[path_slot], arch_word_size(call->abi));
     /* The descriptor may be closed by the exec, so what depends on it is resolved now. */
-    int dirfd = (int)calls_arg(call->args, call->spec->from.dirfd, (uint64_t)AT_FDCWD);
+    int dirfd = (int)syscalls_arg(call->args, call->spec->from.dirfd, (uint64_t)AT_FDCWD);
     const struct path_node *node =
         dirfd == AT_FDCWD ? NULL : task_paths_resolve(tracer, task, dirfd, path, RESOLVE_FOLLOW);
     task->exec->path = g_strdup(node ? node->text : path);
     task->exec->resolved = node != NULL;
-    if (task->tracee->execed)
+    if (task->thread_group->execed)
         usage_read_peak(task);
 }
 
 /* Reads a file of NUL-ended strings into the scratch block. */
-static bool read_block(struct programs *programs, pid_t tid, const char *name)
+static bool read_block(struct exec_cache *programs, pid_t tid, const char *name)
 {
     enum {
         STEP = 16384
@@ -109,7 +108,7 @@ static bool read_block(struct programs *programs, pid_t tid, const char *name)
     return true;
 }
 
-static char **read_command_line(struct programs *programs, pid_t tid)
+static char **read_command_line(struct exec_cache *programs, pid_t tid)
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     read_block(programs, tid, "cmdline");
@@ -131,7 +130,7 @@ static void sort_variable(struct tracer *tracer, const char *variable, GStrvBuil
         return;
     bool secret = redact_suspects(variable);
     if (secret)
-        emit_secret(tracer, variable);
+        emit_secret(tracer->emitter, variable);
     if (g_hash_table_size(judged) >= MAX_JUDGED)
         g_hash_table_remove_all(judged);
     if (secret || strlen(variable) <= MAX_JUDGED_LENGTH)
@@ -155,7 +154,7 @@ static bool runs_by_interpreter(pid_t tid, char **passed)
     struct __ptrace_syscall_info info;
     uint32_t argc;
     return ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) > 0 &&
-           memory_read(tid, info.stack_pointer, &argc, sizeof argc) &&
+           tracee_read(tid, info.stack_pointer, &argc, sizeof argc) &&
            argc > MAX(g_strv_length(passed), 1);
 }
 
@@ -164,22 +163,23 @@ static void emit_run(struct tracer *tracer, const struct task *task, struct path
     if (!node)
         return;
     if (node->type != PATH_FILE)
-        resolver_assume(node, PATH_FILE);
-    struct file_event file = {task->tracee->id, .op = FILE_READ, .flags = FILE_EXECUTED};
-    emit_file(tracer, tracer->now_ns, file, node, NULL);
+        path_resolver_assume(node, PATH_FILE);
+    struct file_event file = {task->thread_group->id, .op = FILE_READ, .flags = FILE_EXECUTED};
+    emit_file(tracer->emitter, tracer->now_ns, file, node, NULL);
 }
 
-static void name_tracee(struct tracee *tracee, const struct path_node *file, char **argv)
+static void name_tracee(struct thread_group *thread_group, const struct path_node *file,
+                        char **argv)
 {
-    g_free(tracee->name);
-    tracee->name = g_path_get_basename(file ? file->text : argv[0] ? argv[0] : "a program");
+    g_free(thread_group->name);
+    thread_group->name = g_path_get_basename(file ? file->text : argv[0] ? argv[0] : "a program");
 }
 
-void program_on_exec(struct tracer *tracer, struct task *task)
+void exec_on_success(struct tracer *tracer, struct task *task)
 {
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(tracer->emitter))
         return;
-    struct programs *programs = tracer->programs;
+    struct exec_cache *programs = tracer->programs;
     struct exec_request *request = task->exec;
     bool as_passed = request && request->argv;
     g_auto(GStrv) argv =
@@ -192,12 +192,12 @@ void program_on_exec(struct tracer *tracer, struct task *task)
     struct path_node *named = NULL;
     if (request && (scripted || !exe))
         named = request->resolved
-                    ? resolver_node(tracer->resolver, request->path)
+                    ? path_resolver_node(tracer->resolver, request->path)
                     : task_paths_resolve(tracer, task, AT_FDCWD, request->path, RESOLVE_FOLLOW);
     struct path_node *script = scripted ? named : NULL;
     if (!exe && !scripted)
         exe = named;
-    name_tracee(task->tracee, script ? script : exe, argv);
+    name_tracee(task->thread_group, script ? script : exe, argv);
 
     bool may_look = served_allows_link(task->tid, link.text);
     struct executable file = {0};
@@ -209,16 +209,16 @@ void program_on_exec(struct tracer *tracer, struct task *task)
         compiler_traces_request(tracer, task, readable && may_look ? exe->text : "", argv,
                                 expanded);
     struct process_exec exec = {
-        .process = task->tracee->id,
+        .process = task->thread_group->id,
         .argv = argv,
         .argv_expanded = expanded,
         .env = env,
-        .exe = emit_path(tracer, exe),
-        .script = emit_path(tracer, script),
-        .cwd = emit_path(tracer, task_paths_directory(tracer, task)),
+        .exe = emit_path(tracer->emitter, exe),
+        .script = emit_path(tracer->emitter, script),
+        .cwd = emit_path(tracer->emitter, task_paths_directory(tracer, task)),
         .exe_id = (char *)file.id,
     };
-    emit(tracer, &(struct event){EVENT_EXEC, tracer->now_ns, .exec = exec});
+    emit(tracer->emitter, &(struct event){EVENT_EXEC, tracer->now_ns, .exec = exec});
     emit_run(tracer, task, script);
     emit_run(tracer, task, exe);
 
@@ -227,9 +227,9 @@ void program_on_exec(struct tracer *tracer, struct task *task)
     /* In a user namespace of its own, it would have gained nothing anyway. */
     if (file.privileged && programs->setuid_is_ours_to_break &&
         proc_namespace(task->tid, "ns/user") == proc_namespace(getpid(), "ns/user"))
-        emit_gap(tracer, "setuid", task->tracee->id,
+        emit_gap(tracer->emitter, GAP_SETUID, task->thread_group->id,
                  "%s is setuid, setgid or has capabilities, which the kernel withholds under an "
                  "unprivileged recorder; run 'sudo buildprof --run-as $USER -- ...' instead",
-                 task->tracee->name);
+                 task->thread_group->name);
     g_clear_pointer(&task->exec, exec_request_free);
 }

@@ -3,11 +3,11 @@
 
 #include "recorder/tracer/task.h"
 
-struct programs *programs_new(void);
+struct exec_cache *exec_cache_new(void);
 
 /** Keeps the arguments as they are passed; the kernel rewrites those of a script. */
-void program_exec_entry(struct tracer *tracer, struct task *task);
+void exec_on_entry(struct tracer *tracer, struct task *task);
 void exec_request_free(struct exec_request *request);
 
 /** Emits the EXEC of @task, which is stopped before the new program's first instruction. */
-void program_on_exec(struct tracer *tracer, struct task *task);
+void exec_on_success(struct tracer *tracer, struct task *task);

@@ -1,6 +1,5 @@
 #include "recorder/tracer/launch.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/diagnose.h"
 #include "recorder/sys/mounts.h"
@@ -106,14 +105,21 @@ static _Noreturn void be_command(const struct tracer *tracer, int orders)
     _exit(session->exec_error == ENOENT ? 127 : 126);
 }
 
-static void fall_short(struct tracer *tracer, const char *kind, const char *what, const char *why)
+static void note_shortfall(struct tracer *tracer, const char *what, const char *why)
 {
     char *text = tracer->session->shortfall;
     size_t used = strlen(text);
     snprintf(text + used, sizeof tracer->session->shortfall - used, "%s%s: %s", used ? "; " : "",
              what, why);
-    emit_gap(tracer, kind, 0, "%s", what);
 }
+
+static void fall_short(struct tracer *tracer, enum gap_kind kind, const char *what, const char *why)
+{
+    note_shortfall(tracer, what, why);
+    emit_gap(tracer->emitter, kind, 0, "%s", what);
+}
+
+static const struct backend backend_processes = {"ptrace", CALLS_CONTROL}; /* sees no files */
 
 static bool choose_backend(struct tracer *tracer, uint64_t *pass)
 {
@@ -121,16 +127,14 @@ static bool choose_backend(struct tracer *tracer, uint64_t *pass)
     tracer->backend = &backend_processes;
     if (!options->file_events)
         return true;
-    const struct backend *named[] = {options->backend ? backend_find(options->backend) : NULL,
-                                     NULL};
-    for (const struct backend *const *each = *named ? named : backend_automatic(); *each; each++) {
+    for (const struct backend *const *each = tracer->backends_to_try; *each; each++) {
         g_autoptr(GError) error = NULL;
         tracer->backend = *each;
         if (!(*each)->start || (*each)->start(tracer, pass, &error))
             return true;
-        if (*named) {
+        if (!each[1]) {
             g_autofree char *what = g_strdup_printf("the %s back end cannot start", (*each)->name);
-            fall_short(tracer, "backend", what, error->message);
+            note_shortfall(tracer, what, error->message);
         }
     }
     return false;
@@ -164,7 +168,7 @@ static void assess_filter(struct tracer *tracer, int fired, const GError *build_
         return;
     g_autofree char *why = build_error ? g_strdup(build_error->message)
                                        : diagnose_seccomp(tracer->session->filter_error);
-    fall_short(tracer, "seccomp",
+    fall_short(tracer, GAP_SECCOMP,
                wants_files ? "file accesses are not recorded, because seccomp is unavailable"
                            : "scripts' arguments may be inexact, because seccomp is unavailable",
                why);
@@ -206,13 +210,13 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
         return -1;
     g_autoptr(GError) filter_error = NULL;
     unsigned groups = tracer->backend->call_groups | (tracer->compiler_traces ? CALLS_TRACES : 0);
-    if (!calls_build_filter(groups, pass, &tracer->filter, &filter_error))
+    if (!syscalls_build_filter(groups, pass, &tracer->filter, &filter_error))
         tracer->filter.len = 0;
 
     int orders[2];
     pid_t pid = pipe2(orders, O_CLOEXEC) == 0 ? parent_fork_command(tracer) : -1;
     if (pid < 0) {
-        fall_short(tracer, "backend", "cannot start the command", g_strerror(errno));
+        note_shortfall(tracer, "cannot start the command", g_strerror(errno));
         return -1;
     }
     if (pid == 0) {
@@ -227,21 +231,21 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     if (tracer->traced) {
         int fired = give_order(orders[1], ORDER_SET_UP) ? await_set_up(pid) : -1;
         if (fired < 0) {
-            fall_short(tracer, "backend", "cannot start the command",
-                       session->account_error ? g_strerror(session->account_error)
-                                              : "it was killed");
+            note_shortfall(tracer, "cannot start the command",
+                           session->account_error ? g_strerror(session->account_error)
+                                                  : "it was killed");
             return -1;
         }
         assess_filter(tracer, fired, filter_error);
     } else {
         g_autofree char *why = diagnose_ptrace(errno);
-        fall_short(tracer, "ptrace", "nothing is recorded, because ptrace is unavailable", why);
+        fall_short(tracer, GAP_PTRACE, "nothing is recorded, because ptrace is unavailable", why);
         give_up_files(tracer);
         parent_dismiss(tracer); /* only a parent hears of an untraced command's stops */
     }
     bool crippled = *session->shortfall;
     if (tracer->traced && !tracer->has_proc)
-        fall_short(tracer, "proc", "memory, I/O and some paths are not recorded",
+        fall_short(tracer, GAP_PROC, "memory, I/O and some paths are not recorded",
                    "mount /proc for this pid namespace");
 
     if ((crippled && options->backend) || (*session->shortfall && options->strict)) {
@@ -251,7 +255,9 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     session->command = pid;
     session->backend = tracer->traced ? tracer->backend->name : "none";
     session->file_events = tracer->backend != &backend_processes;
-    resolver_accept_changes(tracer->resolver);
+    if (!session->file_events)
+        emitter_ignore_files(tracer->emitter);
+    path_resolver_accept_changes(tracer->resolver);
     session->start_ns = clock_now_ns();
     session->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
     return orders[1];
@@ -272,7 +278,7 @@ void launch_run(struct tracer *tracer, int orders)
 void launch_keep_terminal(struct tracer *tracer, struct task *task)
 {
     const struct session *session = tracer->session;
-    if (tracer->caller_leads_terminal && task->tracee->pid == session->command &&
+    if (tracer->caller_leads_terminal && task->thread_group->pid == session->command &&
         !tracer->command_ended && (pid_t)task->call.args[0] == 0 &&
         getpgid(session->command) == session->caller)
         arch_skip_call(task->tid, 0);

@@ -1,6 +1,5 @@
 #include "recorder/tracer/lifecycle.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
@@ -33,25 +32,29 @@ struct early_event {
 
 static void emit_birth(struct tracer *tracer, struct task *task, uint32_t parent, int64_t ts_ns)
 {
-    struct tracee *tracee = task->tracee;
-    uint32_t cwd = emit_is_on(tracer) ? emit_path(tracer, task_paths_directory(tracer, task)) : 0;
-    tracee->id = emit_spawn(tracer, ts_ns,
-                            (struct process_spawn){0, parent, tracee->pid, tracee->ppid, cwd});
+    struct thread_group *thread_group = task->thread_group;
+    uint32_t cwd = emitter_is_on(tracer->emitter)
+                       ? emit_path(tracer->emitter, task_paths_directory(tracer, task))
+                       : 0;
+    thread_group->id =
+        emit_spawn(tracer->emitter, ts_ns,
+                   (struct process_spawn){0, parent, thread_group->pid, thread_group->ppid, cwd});
 }
 
-static void emit_end_of(struct tracer *tracer, struct tracee *tracee, enum process_end end,
-                        int status)
+static void emit_end_of(struct tracer *tracer, struct thread_group *thread_group,
+                        enum process_end end, int status)
 {
-    emit(tracer, &(struct event){EVENT_EXIT, tracer->now_ns,
-                                 .exit = {tracee->id, end, status, usage_settle(tracer, tracee)}});
+    emit(tracer->emitter, &(struct event){EVENT_EXIT, tracer->now_ns,
+                                          .exit = {thread_group->id, end, status,
+                                                   usage_settle(tracer, thread_group)}});
 }
 
 struct task *lifecycle_add_command(struct tracer *tracer, pid_t pid)
 {
-    struct tracee *tracee = tracee_add(tracer, pid, NULL);
-    tracee->ppid = tracer->parent;
-    tracee->name = g_path_get_basename(tracer->session->options->argv[0]);
-    struct task *task = task_add(tracer, pid, tracee, view_new(NULL));
+    struct thread_group *thread_group = thread_group_add(tracer, pid, NULL);
+    thread_group->ppid = tracer->parent;
+    thread_group->name = g_path_get_basename(tracer->session->options->argv[0]);
+    struct task *task = task_add(tracer, pid, thread_group, fs_context_new(NULL));
     emit_birth(tracer, task, 0, 0);
     return task;
 }
@@ -65,9 +68,9 @@ static void set_untraced_flag(struct task *task, bool set)
         arch_restore_argument(task->tid, 0, flags);
     else if (!call->spec->how)
         arch_set_argument(task->tid, 0, flags & ~(uint64_t)CLONE_UNTRACED);
-    else if (memory_read(task->tid, call->args[0], &flags, sizeof flags)) {
+    else if (tracee_read(task->tid, call->args[0], &flags, sizeof flags)) {
         flags = set ? flags | CLONE_UNTRACED : flags & ~(uint64_t)CLONE_UNTRACED;
-        memory_force(task->tid, &(struct memory_patch){call->args[0], &flags, sizeof flags}, 1);
+        tracee_force(task->tid, &(struct tracee_patch){call->args[0], &flags, sizeof flags}, 1);
     }
 }
 
@@ -81,7 +84,7 @@ void lifecycle_clone_entry(struct tracer *tracer, struct task *task)
 {
     (void)tracer;
     uint64_t flags = task->call.args[0];
-    if (task->call.spec->how && !memory_read(task->tid, flags, &flags, sizeof flags))
+    if (task->call.spec->how && !tracee_read(task->tid, flags, &flags, sizeof flags))
         return;
     if (flags & CLONE_UNTRACED) {
         set_untraced_flag(task, false);
@@ -94,7 +97,7 @@ void lifecycle_on_trap(struct task *task)
     /* The child has a copy of the changed register or, with memory of its own, of the structure. */
     if (task->born_untraced && task->call.spec &&
         task->call.spec->on_entry == lifecycle_clone_entry) {
-        if (!task->call.spec->how || task->tracee->space->tracees == 1)
+        if (!task->call.spec->how || task->thread_group->address_space->thread_groups == 1)
             set_untraced_flag(task, true);
         task->call.spec = NULL;
     }
@@ -113,11 +116,11 @@ static uint64_t read_clone_flags(const struct task *parent, pid_t child, int eve
     struct arch_call call;
     uint64_t flags;
     if (arch_current_call(parent->tid, &call)) {
-        if (calls_is(&call, "clone"))
+        if (syscalls_is(&call, "clone"))
             return call.args[0];
-        if (!calls_is(&call, "clone3"))
+        if (!syscalls_is(&call, "clone3"))
             return event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
-        if (memory_read(parent->tid, call.args[0], &flags, sizeof flags))
+        if (tracee_read(parent->tid, call.args[0], &flags, sizeof flags))
             return flags;
     }
     return guess_clone_flags(child, event);
@@ -126,24 +129,26 @@ static uint64_t read_clone_flags(const struct task *parent, pid_t child, int eve
 static struct task *add_child(struct tracer *tracer, struct task *parent, pid_t tid, uint64_t flags,
                               int64_t born_ns)
 {
-    struct tracee *elder = parent->tracee, *tracee = elder;
+    struct thread_group *elder = parent->thread_group, *thread_group = elder;
     if (!(flags & CLONE_THREAD)) {
-        tracee = tracee_add(tracer, tid, flags & CLONE_VM ? elder->space : NULL);
-        tracee->ppid = flags & CLONE_PARENT ? elder->ppid : elder->pid;
-        tracee->name = g_strdup(elder->name);
-        tracee->space->untouchable = elder->space->untouchable;
+        thread_group =
+            thread_group_add(tracer, tid, flags & CLONE_VM ? elder->address_space : NULL);
+        thread_group->ppid = flags & CLONE_PARENT ? elder->ppid : elder->pid;
+        thread_group->name = g_strdup(elder->name);
+        thread_group->address_space->untouchable = elder->address_space->untouchable;
         elder->has_children = true;
     }
-    struct view *view = flags & CLONE_FS ? view_share(parent->view) : view_new(parent->view);
+    struct fs_context *fs_context = flags & CLONE_FS ? fs_context_share(parent->fs_context)
+                                                     : fs_context_new(parent->fs_context);
     if (flags & (CLONE_NEWNS | CLONE_EMPTY_MNTNS)) {
         mounts_inherit(tid, task_mounts(tracer, parent));
-        view->foreign = true;
-        view->known = false;
+        fs_context->foreign = true;
+        fs_context->known = false;
     }
-    struct task *child = task_add(tracer, tid, tracee, view);
+    struct task *child = task_add(tracer, tid, thread_group, fs_context);
     child->own_filter = parent->own_filter;
-    elder->has_threads |= tracee == elder;
-    if (tracee != elder)
+    elder->has_threads |= thread_group == elder;
+    if (thread_group != elder)
         emit_birth(tracer, child, elder->id, born_ns);
     backend_cloned(tracer, parent, child);
     return child;
@@ -203,17 +208,17 @@ static void adopt(struct tracer *tracer, pid_t tid)
     if (parent) {
         task = add_child(tracer, parent, tid, guess_clone_flags(tid, 0), tracer->now_ns);
     } else {
-        task = task_add(tracer, tid, tracee_add(tracer, tid, NULL), view_new(NULL));
-        task->tracee->ppid = ppid;
-        task->tracee->name = g_strdup("an orphan");
+        task = task_add(tracer, tid, thread_group_add(tracer, tid, NULL), fs_context_new(NULL));
+        task->thread_group->ppid = ppid;
+        task->thread_group->name = g_strdup("an orphan");
         emit_birth(tracer, task, 1, tracer->now_ns);
-        emit_gap(tracer, "lost", task->tracee->id,
+        emit_gap(tracer->emitter, GAP_LOST, task->thread_group->id,
                  "the parent of process %d was killed as it forked, so which it was is unknown",
                  tid);
     }
     /* What it shares with others is unknown, so nothing about it may be assumed. */
-    task->own_filter = task->view->foreign = true;
-    task->view->known = false;
+    task->own_filter = task->fs_context->foreign = true;
+    task->fs_context->known = false;
     backend_withdraw(tracer, task);
 }
 
@@ -240,10 +245,10 @@ static struct task *succeed_leader(struct tracer *tracer, struct task *leader)
     if (ptrace(PTRACE_GETEVENTMSG, leader->tid, 0, &former) < 0)
         return leader;
     struct task *task = task_find(tracer, (pid_t)former);
-    if (!task || task == leader || task->tracee != leader->tracee)
+    if (!task || task == leader || task->thread_group != leader->thread_group)
         return leader;
     pid_t tid = leader->tid;
-    inner_tracer_forget(tracer, leader);
+    nested_ptrace_forget(tracer, leader);
     task_remove(tracer, leader);
     g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task->tid));
     task->tid = tid;
@@ -253,25 +258,25 @@ static struct task *succeed_leader(struct tracer *tracer, struct task *leader)
 
 void lifecycle_on_exec(struct tracer *tracer, struct task *task)
 {
-    if (task->tracee->tasks.length > 1)
+    if (task->thread_group->tasks.length > 1)
         task = succeed_leader(tracer, task);
-    struct tracee *tracee = task->tracee;
+    struct thread_group *thread_group = task->thread_group;
     task->on_return = NULL;
     task->restarting = task->born_untraced = false;
-    exec_signals_on_exec(tracee);
+    exec_signals_on_exec(thread_group);
     backend_execed(tracer, task);
-    tracee_renew_space(tracer, tracee);
-    if (tracee->execed) {
-        usage_read_running(tracee);
-        emit_end_of(tracer, tracee, PROCESS_REPLACED, 0);
-        emit_birth(tracer, task, tracee->id, tracer->now_ns);
+    thread_group_renew_address_space(tracer, thread_group);
+    if (thread_group->execed) {
+        usage_read_running(thread_group);
+        emit_end_of(tracer, thread_group, PROCESS_REPLACED, 0);
+        emit_birth(tracer, task, thread_group->id, tracer->now_ns);
     }
-    tracee->execed = true;
-    tracee->unreadable = tracee->uring_reported = false;
-    tracee->known.max_rss_bytes = 0;
+    thread_group->execed = true;
+    thread_group->unreadable = thread_group->uring_reported = false;
+    thread_group->known.max_rss_bytes = 0;
     if (tracer->compiler_traces)
         compiler_traces_on_exec(tracer, task);
-    program_on_exec(tracer, task);
+    exec_on_success(tracer, task);
 }
 
 /* A thread that is killed inside fork does not report its child, but its registers still name it.
@@ -283,9 +288,9 @@ static void claim_unreported_child(struct tracer *tracer, struct task *task)
     if (!arch_last_result(task->tid, &result) || result <= 0 || result > INT_MAX ||
         task_find(tracer, (pid_t)result) || !arch_current_call(task->tid, &call))
         return;
-    if (calls_is(&call, "clone") || calls_is(&call, "clone3") || calls_is(&call, "fork"))
+    if (syscalls_is(&call, "clone") || syscalls_is(&call, "clone3") || syscalls_is(&call, "fork"))
         claim_child(tracer, task, (pid_t)result, PTRACE_EVENT_FORK);
-    else if (calls_is(&call, "vfork"))
+    else if (syscalls_is(&call, "vfork"))
         claim_child(tracer, task, (pid_t)result, PTRACE_EVENT_VFORK);
 }
 
@@ -306,14 +311,14 @@ void lifecycle_on_exit(struct tracer *tracer, struct task *task)
     if (task->exiting)
         return;
     task->exiting = true;
-    task->tracee->exiting++;
+    task->thread_group->exiting++;
     tracer->exiting++;
     exec_signals_on_exit(task);
     finish_last_call(tracer, task);
     backend_exiting(tracer, task);
     if (tracer->compiler_traces)
         compiler_traces_on_exit(tracer, task);
-    if (emit_is_on(tracer))
+    if (emitter_is_on(tracer->emitter))
         usage_read_exiting(task);
 }
 
@@ -321,11 +326,11 @@ void lifecycle_on_exit(struct tracer *tracer, struct task *task)
  * id in exec, and was killed before it could say so. */
 static void forget_other_threads(struct tracer *tracer, const struct task *leader)
 {
-    for (GList *link = leader->tracee->tasks.head, *next; link; link = next) {
+    for (GList *link = leader->thread_group->tasks.head, *next; link; link = next) {
         next = link->next;
         if (link->data == leader)
             continue;
-        inner_tracer_forget(tracer, link->data);
+        nested_ptrace_forget(tracer, link->data);
         task_remove(tracer, link->data);
     }
 }
@@ -337,28 +342,28 @@ void lifecycle_on_death(struct tracer *tracer, const struct wait_event *event)
         lifecycle_on_early_stop(tracer, event);
         return;
     }
-    struct tracee *tracee = task->tracee;
-    inner_tracer_forget(tracer, task);
-    if (task->tid == tracee->pid)
+    struct thread_group *thread_group = task->thread_group;
+    nested_ptrace_forget(tracer, task);
+    if (task->tid == thread_group->pid)
         forget_other_threads(tracer, task);
-    if (tracee->tasks.length == 1) {
+    if (thread_group->tasks.length == 1) {
         backend_died(tracer, task);
-        if (event->has_usage && task->tid == tracee->pid)
+        if (event->has_usage && task->tid == thread_group->pid)
             usage_read_dead(task, &event->usage);
         if (WIFEXITED(event->status))
-            emit_end_of(tracer, tracee, PROCESS_EXITED, WEXITSTATUS(event->status));
+            emit_end_of(tracer, thread_group, PROCESS_EXITED, WEXITSTATUS(event->status));
         else
-            emit_end_of(tracer, tracee, PROCESS_KILLED, WTERMSIG(event->status));
+            emit_end_of(tracer, thread_group, PROCESS_KILLED, WTERMSIG(event->status));
     }
     task_remove(tracer, task);
 }
 
 void lifecycle_on_detach(struct tracer *tracer, struct task *task, enum process_end end, int status)
 {
-    if (task->tracee->tasks.length == 1) {
-        usage_read_running(task->tracee);
+    if (task->thread_group->tasks.length == 1) {
+        usage_read_running(task->thread_group);
         usage_read_peak(task);
-        emit_end_of(tracer, task->tracee, end, status);
+        emit_end_of(tracer, task->thread_group, end, status);
     }
     task_remove(tracer, task);
 }
@@ -366,11 +371,11 @@ void lifecycle_on_detach(struct tracer *tracer, struct task *task, enum process_
 void lifecycle_abandon_all(struct tracer *tracer)
 {
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tracer->tracees);
+    g_hash_table_iter_init(&iter, tracer->thread_groups);
     for (gpointer entry; g_hash_table_iter_next(&iter, &entry, NULL);) {
-        struct tracee *tracee = entry;
-        usage_read_running(tracee);
-        usage_read_peak(tracee->tasks.head->data);
-        emit_end_of(tracer, tracee, PROCESS_RUNNING, 0);
+        struct thread_group *thread_group = entry;
+        usage_read_running(thread_group);
+        usage_read_peak(thread_group->tasks.head->data);
+        emit_end_of(tracer, thread_group, PROCESS_RUNNING, 0);
     }
 }

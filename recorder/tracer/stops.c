@@ -26,7 +26,7 @@ static void on_filtered_call(struct tracer *tracer, struct task *task)
         return;
     struct call *call = &task->call;
     *call = (struct call){
-        .spec = calls_by_tag(info.seccomp.ret_data),
+        .spec = syscalls_by_tag(info.seccomp.ret_data),
         .abi = arch_abi(info.arch, info.seccomp.nr),
         .address = info.instruction_pointer,
         .entered_ns = tracer->now_ns,
@@ -46,12 +46,12 @@ static void on_call_boundary(struct tracer *tracer, struct task *task)
     if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof info, &info) <= 0)
         return;
     if (info.op == PTRACE_SYSCALL_INFO_ENTRY && task->restarting)
-        restart_on_entry(tracer, task, (long)info.entry.nr);
+        syscall_restart_on_entry(tracer, task, (long)info.entry.nr);
     if (info.op != PTRACE_SYSCALL_INFO_EXIT)
         return;
     int64_t result = info.exit.rval;
     if (task->restarting)
-        restart_on_exit(task, result);
+        syscall_restart_on_exit(task, result);
     return_handler handler = task->on_return;
     task->on_return = NULL;
     if (handler)
@@ -65,7 +65,8 @@ static bool cannot_die_traced(const struct task *task, int signal)
     siginfo_t info;
     return (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE) &&
            ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) == 0 && info.si_code > 0 &&
-           proc_inner_tid(task->tracee->pid) == 1 && !proc_has_signal(task->tid, "SigCgt:", signal);
+           proc_inner_tid(task->thread_group->pid) == 1 &&
+           !proc_has_signal(task->tid, "SigCgt:", signal);
 }
 
 /* Returns the signal to deliver. */
@@ -79,8 +80,8 @@ static int on_signal(struct tracer *tracer, struct task *task, int signal)
             lifecycle_on_detach(tracer, task, PROCESS_KILLED, signal);
         return 0;
     }
-    restart_if_interrupted(tracer, task);
-    if (is_command(tracer, task->tracee->pid))
+    syscall_restart_if_interrupted(tracer, task);
+    if (is_command(tracer, task->thread_group->pid))
         session_note_signal(tracer->session, signal);
     return signal;
 }
@@ -91,12 +92,12 @@ static bool on_trap(struct tracer *tracer, struct task *task, int signal)
 {
     bool job_stopped = signal != SIGTRAP;
     lifecycle_on_trap(task);
-    if (is_command(tracer, task->tracee->pid))
+    if (is_command(tracer, task->thread_group->pid))
         tracer_command_stopped(tracer, job_stopped ? signal : 0);
     if (task->wanted_by) {
         backend_step_out(tracer, task, 0);
-        restart_if_interrupted(tracer, task);
-        if (inner_tracer_take(tracer, task))
+        syscall_restart_if_interrupted(tracer, task);
+        if (nested_ptrace_take(tracer, task))
             return false;
     }
     if (job_stopped)

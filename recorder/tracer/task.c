@@ -1,6 +1,5 @@
 #include "recorder/tracer/task.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/machine.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
@@ -18,66 +17,68 @@ struct task *task_find(const struct tracer *tracer, pid_t tid)
     return g_hash_table_lookup(tracer->tasks, GINT_TO_POINTER(tid));
 }
 
-static void enter_space(struct tracee *tracee, struct space *space)
+static void enter_space(struct thread_group *thread_group, struct address_space *address_space)
 {
-    tracee->space = space ? space : g_new0(struct space, 1);
-    tracee->space->tracees++;
+    thread_group->address_space = address_space ? address_space : g_new0(struct address_space, 1);
+    thread_group->address_space->thread_groups++;
 }
 
-static void leave_space(struct tracer *tracer, struct tracee *tracee)
+static void leave_space(struct tracer *tracer, struct thread_group *thread_group)
 {
-    if (--tracee->space->tracees)
+    if (--thread_group->address_space->thread_groups)
         return;
-    backend_forget_space(tracer, tracee->space);
-    g_free(tracee->space);
+    backend_forget_address_space(tracer, thread_group->address_space);
+    g_free(thread_group->address_space);
 }
 
-struct tracee *tracee_add(struct tracer *tracer, pid_t pid, struct space *space)
+struct thread_group *thread_group_add(struct tracer *tracer, pid_t pid,
+                                      struct address_space *address_space)
 {
-    struct tracee *tracee = g_new0(struct tracee, 1);
-    tracee->pid = pid;
-    enter_space(tracee, space);
-    g_hash_table_add(tracer->tracees, tracee);
-    return tracee;
+    struct thread_group *thread_group = g_new0(struct thread_group, 1);
+    thread_group->pid = pid;
+    enter_space(thread_group, address_space);
+    g_hash_table_add(tracer->thread_groups, thread_group);
+    return thread_group;
 }
 
-void tracee_renew_space(struct tracer *tracer, struct tracee *tracee)
+void thread_group_renew_address_space(struct tracer *tracer, struct thread_group *thread_group)
 {
-    leave_space(tracer, tracee);
-    enter_space(tracee, NULL);
+    leave_space(tracer, thread_group);
+    enter_space(thread_group, NULL);
 }
 
-struct task *task_add(struct tracer *tracer, pid_t tid, struct tracee *tracee, struct view *view)
+struct task *task_add(struct tracer *tracer, pid_t tid, struct thread_group *thread_group,
+                      struct fs_context *fs_context)
 {
     struct task *task = g_new0(struct task, 1);
     task->tid = tid;
-    task->tracee = tracee;
-    task->view = view;
+    task->thread_group = thread_group;
+    task->fs_context = fs_context;
     task->link.data = task;
-    g_queue_push_tail_link(&tracee->tasks, &task->link);
+    g_queue_push_tail_link(&thread_group->tasks, &task->link);
     g_hash_table_insert(tracer->tasks, GINT_TO_POINTER(tid), task);
     return task;
 }
 
 void task_remove(struct tracer *tracer, struct task *task)
 {
-    struct tracee *tracee = task->tracee;
+    struct thread_group *thread_group = task->thread_group;
     g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task->tid));
-    g_queue_unlink(&tracee->tasks, &task->link);
-    tracee->exiting -= task->exiting;
+    g_queue_unlink(&thread_group->tasks, &task->link);
+    thread_group->exiting -= task->exiting;
     tracer->exiting -= task->exiting;
-    view_release(task->view);
+    fs_context_release(task->fs_context);
     exec_request_free(task->exec);
     g_free(file_calls_take_change(tracer, task));
     g_free(task->diverted_regs);
     g_free(task);
-    if (tracee->tasks.length)
+    if (thread_group->tasks.length)
         return;
-    leave_space(tracer, tracee);
-    g_hash_table_remove(tracer->tracees, tracee);
-    compiler_run_free(tracee->compiler);
-    g_free(tracee->name);
-    g_free(tracee);
+    leave_space(tracer, thread_group);
+    g_hash_table_remove(tracer->thread_groups, thread_group);
+    compiler_run_free(thread_group->compiler);
+    g_free(thread_group->name);
+    g_free(thread_group);
 }
 
 void task_resume(struct tracer *tracer, struct task *task, int signal)
@@ -95,38 +96,38 @@ void task_unreadable(struct tracer *tracer, struct task *task)
     siginfo_t stop;
     bool dying = ptrace(PTRACE_GETSIGINFO, task->tid, 0, &stop) < 0 ||
                  stop.si_code >> 8 == PTRACE_EVENT_EXIT;
-    if (dying || task->tracee->unreadable)
+    if (dying || task->thread_group->unreadable)
         return;
-    task->tracee->unreadable = true;
-    emit_gap(tracer, "unreadable", task->tracee->id,
+    task->thread_group->unreadable = true;
+    emit_gap(tracer->emitter, GAP_UNREADABLE, task->thread_group->id,
              "some paths or arguments of %s could not be read; it hides its memory, runs as "
              "another user, or works in a directory that has no usable name",
-             task->tracee->name);
+             task->thread_group->name);
 }
 
-struct view *view_new(const struct view *other)
+struct fs_context *fs_context_new(const struct fs_context *other)
 {
-    struct view *view = g_new0(struct view, 1);
-    view->users = 1;
-    view->cwd = other ? g_strdup(other->cwd) : machine_current_directory();
-    view->foreign = other && other->foreign;
-    view->known = other && other->known && !other->moving;
-    return view;
+    struct fs_context *fs_context = g_new0(struct fs_context, 1);
+    fs_context->users = 1;
+    fs_context->cwd = other ? g_strdup(other->cwd) : machine_current_directory();
+    fs_context->foreign = other && other->foreign;
+    fs_context->known = other && other->known && !other->moving;
+    return fs_context;
 }
 
-struct view *view_share(struct view *view)
+struct fs_context *fs_context_share(struct fs_context *fs_context)
 {
-    view->users++;
-    return view;
+    fs_context->users++;
+    return fs_context;
 }
 
-void view_release(struct view *view)
+void fs_context_release(struct fs_context *fs_context)
 {
-    if (--view->users)
+    if (--fs_context->users)
         return;
-    g_free(view->cwd);
-    g_free(view->root);
-    g_free(view);
+    g_free(fs_context->cwd);
+    g_free(fs_context->root);
+    g_free(fs_context);
 }
 
 static bool read_link_into(pid_t tid, const char *name, char **text)
@@ -144,16 +145,16 @@ static bool read_link_into(pid_t tid, const char *name, char **text)
 /* Anyone can rename a directory, so the links are read each time. */
 struct path_origin task_origin(const struct tracer *tracer, const struct task *task)
 {
-    struct view *view = task->view;
-    if (read_link_into(task->tid, "cwd", &view->cwd))
-        view->known = tracer->backend->call_groups & CALLS_OPENS && !view->moving;
-    else if (!view->known && tracer->has_proc)
-        g_clear_pointer(&view->cwd, g_free);
-    if (view->foreign)
-        read_link_into(task->tid, "root", &view->root);
-    const char *root = view->root ? view->root : "/";
-    return (struct path_origin){task->tracee->pid, task->tid, view->cwd,
-                                view->foreign ? root : NULL};
+    struct fs_context *fs_context = task->fs_context;
+    if (read_link_into(task->tid, "cwd", &fs_context->cwd))
+        fs_context->known = tracer->backend->call_groups & CALLS_OPENS && !fs_context->moving;
+    else if (!fs_context->known && tracer->has_proc)
+        g_clear_pointer(&fs_context->cwd, g_free);
+    if (fs_context->foreign)
+        read_link_into(task->tid, "root", &fs_context->root);
+    const char *root = fs_context->root ? fs_context->root : "/";
+    return (struct path_origin){task->thread_group->pid, task->tid, fs_context->cwd,
+                                fs_context->foreign ? root : NULL};
 }
 
 struct mount_table *task_mounts(const struct tracer *tracer, const struct task *task)

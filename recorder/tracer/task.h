@@ -6,7 +6,7 @@
 #include "recorder/tracer/tracer.h"
 
 /* A working directory and root, as shared by CLONE_FS. */
-struct view {
+struct fs_context {
     unsigned users;
     bool foreign;    /* the root or the mounts may differ from the tracer's */
     unsigned moving; /* changes of directory that are under way */
@@ -15,14 +15,14 @@ struct view {
 };
 
 /* An address space, as shared by CLONE_VM. */
-struct space {
-    unsigned tracees;
+struct address_space {
+    unsigned thread_groups;
     bool untouchable;       /* no back end may add code to it */
     struct fast_path *fast; /* the inline back end's, or NULL */
 };
 
 /* A thread group. Each program that it runs is a new process in the recording. */
-struct tracee {
+struct thread_group {
     pid_t pid, ppid;
     uint32_t id; /* of the present process */
     char *name;  /* of the present program, for messages */
@@ -32,7 +32,7 @@ struct tracee {
     bool uring_reported;
     GQueue tasks;
     unsigned exiting;
-    struct space *space;
+    struct address_space *address_space;
     struct compiler_run *compiler; /* collect.c */
 
     /* exec_signals.c */
@@ -60,9 +60,9 @@ typedef void (*return_handler)(struct tracer *tracer, struct task *task, int64_t
 
 struct task {
     pid_t tid;
-    struct tracee *tracee;
-    GList link; /* in tracee.tasks */
-    struct view *view;
+    struct thread_group *thread_group;
+    GList link; /* in thread_group.tasks */
+    struct fs_context *fs_context;
     bool exiting;
     bool held;       /* the present stop is not to be ended yet */
     bool own_filter; /* it has a seccomp filter of its own, which might forbid our calls */
@@ -71,7 +71,7 @@ struct task {
     return_handler on_return;          /* if set, the call stops again at its exit */
     struct path_change *change;        /* file_calls.c */
     struct mount_table *former_mounts; /* fs_context_calls.c */
-    struct exec_request *exec;         /* program.c */
+    struct exec_request *exec;         /* exec.c */
     struct arch_regs *diverted_regs;   /* inline.c */
 
     /* syscall_restart.c: a call that was restarted after a signal */
@@ -87,16 +87,18 @@ struct task {
 
 struct task *task_find(const struct tracer *tracer, pid_t tid);
 
-/** Adds a thread group with no threads yet, in @space or, if that is NULL, a new one. */
-struct tracee *tracee_add(struct tracer *tracer, pid_t pid, struct space *space);
+/** Adds a thread group with no threads yet, in @address_space or, if that is NULL, a new one. */
+struct thread_group *thread_group_add(struct tracer *tracer, pid_t pid,
+                                      struct address_space *address_space);
 
-/** Gives @tracee a new address space, as exec does. */
-void tracee_renew_space(struct tracer *tracer, struct tracee *tracee);
+/** Gives @thread_group a new address space, as exec does. */
+void thread_group_renew_address_space(struct tracer *tracer, struct thread_group *thread_group);
 
-/** Adds a thread, which takes over one use of @view. */
-struct task *task_add(struct tracer *tracer, pid_t tid, struct tracee *tracee, struct view *view);
+/** Adds a thread, which takes over one use of @fs_context. */
+struct task *task_add(struct tracer *tracer, pid_t tid, struct thread_group *thread_group,
+                      struct fs_context *fs_context);
 
-/** Frees @task, and its tracee if it was the last thread. */
+/** Frees @task, and its thread group if it was the last thread. */
 void task_remove(struct tracer *tracer, struct task *task);
 
 /** Ends the stop that @task is in, delivering @signal unless that is 0. */
@@ -105,10 +107,10 @@ void task_resume(struct tracer *tracer, struct task *task, int signal);
 /** Says, once a program, that something of @task's could not be read; unless it is just dying. */
 void task_unreadable(struct tracer *tracer, struct task *task);
 
-/** Returns a view with one use: a copy of @other, or if that is NULL the tracer's own. */
-struct view *view_new(const struct view *other);
-struct view *view_share(struct view *view);
-void view_release(struct view *view);
+/** Returns a context with one use: a copy of @other, or if that is NULL the tracer's own. */
+struct fs_context *fs_context_new(const struct fs_context *other);
+struct fs_context *fs_context_share(struct fs_context *fs_context);
+void fs_context_release(struct fs_context *fs_context);
 
 /** Returns where @task resolves paths from, valid until the next call. The directory may be NULL.
  */

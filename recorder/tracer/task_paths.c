@@ -1,6 +1,5 @@
 #include "recorder/tracer/task_paths.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
 
@@ -26,21 +25,21 @@ static void enter(struct place *place, struct tracer *tracer, struct task *task)
 }
 
 /* One spelling means different files under different mounts, so those are remembered apart. */
-static struct resolver *fresh_resolver(const struct place *place)
+static struct path_resolver *fresh_resolver(const struct place *place)
 {
-    struct resolver *resolver =
+    struct path_resolver *resolver =
         place->origin.root ? place->tracer->foreign_resolver : place->tracer->resolver;
-    resolver_refresh(resolver);
+    path_resolver_refresh(resolver);
     return resolver;
 }
 
 static void report_doubt(const struct place *place)
 {
-    const struct tracee *tracee = place->task->tracee;
-    emit_gap(place->tracer, "path", tracee->id,
+    const struct thread_group *thread_group = place->task->thread_group;
+    emit_gap(place->tracer->emitter, GAP_PATH, thread_group->id,
              "%s used files on a mount that cannot be reached from outside its sandbox, such as an "
              "overlay; other steps may know them by other names",
-             tracee->name);
+             thread_group->name);
 }
 
 static struct path_node *name_path(const struct place *place, const char *path, const char *link)
@@ -49,7 +48,7 @@ static struct path_node *name_path(const struct place *place, const char *path, 
     g_autofree char *name = place->mounts ? mounts_name(place->mounts, path, link, &exact) : NULL;
     if (!exact)
         report_doubt(place);
-    return resolver_node(place->tracer->resolver, name ? name : path);
+    return path_resolver_node(place->tracer->resolver, name ? name : path);
 }
 
 static struct path_node *name_node(const struct place *place, struct path_node *node,
@@ -59,7 +58,7 @@ static struct path_node *name_node(const struct place *place, struct path_node *
         return node;
     struct path_node *named = name_path(place, node->text, link);
     if (named != node)
-        resolver_assume(named, node->type);
+        path_resolver_assume(named, node->type);
     return named;
 }
 
@@ -93,7 +92,7 @@ static bool enter_at(struct place *place, struct tracer *tracer, struct task *ta
     g_autofree char *outer = name_if_unreachable(place, link.text);
     if (outer) {
         g_strlcpy(place->directory, outer, sizeof place->directory);
-        place->origin = (struct path_origin){task->tracee->pid, task->tid, place->directory};
+        place->origin = (struct path_origin){task->thread_group->pid, task->tid, place->directory};
         place->mounts = NULL;
     }
     return true;
@@ -103,7 +102,7 @@ static struct path_node *resolve(const struct place *place, const char *path, un
 {
     struct path_doubts doubts;
     struct path_node *node =
-        resolver_resolve(fresh_resolver(place), &place->origin, path, flags, &doubts);
+        path_resolver_resolve(fresh_resolver(place), &place->origin, path, flags, &doubts);
     if (doubts.by_other_mounts)
         report_doubt(place);
     return node;
@@ -136,9 +135,9 @@ struct path_node *task_paths_of_link(struct tracer *tracer, struct task *task, c
         return NULL;
     struct place place;
     enter(&place, tracer, task);
-    struct resolver *resolver = fresh_resolver(&place);
-    struct path_node *node = resolver_node(resolver, path);
-    resolver_examine(resolver, &place.origin, node, RESOLVE_EXISTS);
+    struct path_resolver *resolver = fresh_resolver(&place);
+    struct path_node *node = path_resolver_node(resolver, path);
+    path_resolver_examine(resolver, &place.origin, node, RESOLVE_EXISTS);
     /* It may have been reached through another process's root, or a mount with no place. */
     if (node->type == PATH_ABSENT && !place.mounts)
         place.mounts = mounts_of(task->tid, place.origin.root);
@@ -176,7 +175,7 @@ int task_paths_open(struct tracer *tracer, struct task *task, const char *path)
     const struct path_node *node = resolve(&place, path, RESOLVE_FOLLOW);
     if (node->type != PATH_FILE)
         return -1;
-    g_autofree char *route = resolver_route(&place.origin, node->text);
+    g_autofree char *route = path_resolver_route(&place.origin, node->text);
     int uid = setfsuid((uid_t)proc_status_field(task->tid, "Uid:", 10));
     int gid = setfsgid((gid_t)proc_status_field(task->tid, "Gid:", 10));
     int fd = route ? open(route, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW) : -1;

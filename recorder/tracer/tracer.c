@@ -1,6 +1,5 @@
 #include "recorder/tracer/tracer.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/tracer/backend.h"
 #include "recorder/tracer/calls/external_work.h"
@@ -86,6 +85,7 @@ static void listen_to_signals(void)
 static void read_clock(struct tracer *tracer)
 {
     tracer->now_ns = clock_now_ns() - tracer->session->start_ns;
+    emitter_set_time(tracer->emitter, tracer->now_ns);
 }
 
 static void finish_recording(struct tracer *tracer, bool leftovers)
@@ -95,16 +95,16 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
     usage_sample(tracer);
     uring_calls_check(tracer);
     lifecycle_abandon_all(tracer);
-    outside_report(tracer);
+    external_work_report(tracer);
     tracer->end.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     tracer->end.stopped_ns = tracer->stopped_ns;
-    emit_end(tracer);
+    emit_end(tracer->emitter, tracer->command_end_ns, &tracer->end);
     notify(tracer, NOTICE_FINISHED, leftovers);
 }
 
 struct schedule {
-    bool finished;
-    int64_t timer_ns; /* its present interval */
+    bool finished, flushed; /* the recording is over; and all of it is written */
+    int64_t timer_ns;       /* its present interval */
     int64_t drain_ns, tick_ns, sample_ns;
 };
 
@@ -122,11 +122,11 @@ static void tick(struct tracer *tracer, struct schedule *due)
 {
     due->tick_ns = tracer->now_ns + TICK_NS / 2;
     lifecycle_adopt_orphans(tracer);
-    inner_tracer_expire(tracer);
+    nested_ptrace_expire(tracer);
     uring_calls_check(tracer);
-    if (emit_is_on(tracer) && tracer->now_ns >= due->sample_ns)
+    if (emitter_is_on(tracer->emitter) && tracer->now_ns >= due->sample_ns)
         sample(tracer, due);
-    emit_flush(tracer, false);
+    due->flushed = !emitter_flush(tracer->emitter, false);
     if (tracer->command_ended && !due->finished &&
         (hurried ||
          tracer->now_ns - tracer->command_end_ns >= tracer->session->options->linger_ns)) {
@@ -138,9 +138,9 @@ static void tick(struct tracer *tracer, struct schedule *due)
 static void adjust_timer(const struct tracer *tracer, struct schedule *due)
 {
     /* With only a daemon left to serve, there is no need to wake so often. */
-    int64_t interval_ns = due->finished && !tracer->emitter ? NS_PER_S - NS_PER_MS
-                          : tracer->flooded                 ? FLOOD_TICK_NS
-                                                            : TICK_NS;
+    int64_t interval_ns = due->finished && due->flushed ? NS_PER_S - NS_PER_MS
+                          : tracer->flooded             ? FLOOD_TICK_NS
+                                                        : TICK_NS;
     if (interval_ns != due->timer_ns)
         set_timer(interval_ns);
     due->timer_ns = interval_ns;
@@ -149,10 +149,10 @@ static void adjust_timer(const struct tracer *tracer, struct schedule *due)
 /* The nodes know the types of files that logged opens may still be about. */
 static void trim(struct tracer *tracer)
 {
-    if (resolver_is_full(tracer->resolver))
+    if (path_resolver_is_full(tracer->resolver))
         backend_drain_all(tracer);
-    resolver_trim(tracer->resolver);
-    resolver_trim(tracer->foreign_resolver);
+    path_resolver_trim(tracer->resolver);
+    path_resolver_trim(tracer->foreign_resolver);
 }
 
 static void serve(struct tracer *tracer)
@@ -185,10 +185,11 @@ static void serve(struct tracer *tracer)
     }
     if (!due.finished)
         finish_recording(tracer, false);
-    emit_flush(tracer, true);
+    emitter_flush(tracer->emitter, true);
 }
 
-_Noreturn void tracer_main(struct session *session, int notices, int events)
+_Noreturn void tracer_main(struct session *session, const struct backend *const *backends_to_try,
+                           int notices, int events)
 {
     prctl(PR_SET_NAME, "bp-tracer");
     /* Yama lets only an ancestor read a process's memory, so orphans must stay ours. */
@@ -197,14 +198,15 @@ _Noreturn void tracer_main(struct session *session, int notices, int events)
     tracer = (struct tracer){
         .session = session,
         .notices = notices,
+        .backends_to_try = backends_to_try,
         .tasks = g_hash_table_new(NULL, NULL),
-        .tracees = g_hash_table_new(NULL, NULL),
+        .thread_groups = g_hash_table_new(NULL, NULL),
         .early = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .emitter = emitter_new(events),
-        .resolver = resolver_new(),
-        .foreign_resolver = resolver_new(),
-        .programs = programs_new(),
-        .outside = outside_new(),
+        .resolver = path_resolver_new(),
+        .foreign_resolver = path_resolver_new(),
+        .programs = exec_cache_new(),
+        .external_work = external_work_new(),
     };
     if (session->options->trace_spool)
         tracer.compiler_traces = compiler_traces_new(session->options->trace_spool);

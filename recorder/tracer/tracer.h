@@ -1,11 +1,12 @@
 /*
  * The tracer: a small process that forks the command and serves the ptrace stops of all its
- * descendants. It never waits for the consumer, and it stays until the last descendant is gone,
+ * descendants. It never waits for the writer, and it stays until the last descendant is gone,
  * because a filtered system call fails once there is no tracer. tracer.c has its loop, stops.c
  * sorts the stops, and syscalls.c has the table of the system calls that cause them.
  */
 #pragma once
 
+#include "recorder/events/emitter.h"
 #include "recorder/events/session.h"
 
 #include <linux/filter.h>
@@ -19,7 +20,8 @@ struct tracer {
     pid_t parent;   /* of the command, while it is there; see parent.h */
     int64_t now_ns; /* when the present stop was seen, from the start of the recording */
 
-    const struct backend *backend; /* never NULL */
+    const struct backend *const *backends_to_try; /* best first, ending with NULL */
+    const struct backend *backend;                /* never NULL */
     void *backend_data;
     int backend_fd; /* a descriptor that the back end needs kept, or -1 */
     bool flooded;   /* the back end asks to be drained far more often than usual */
@@ -28,20 +30,20 @@ struct tracer {
     struct sock_fprog filter; /* as installed in the command */
 
     struct waiter *waiter;
-    GHashTable *tasks;   /* tid -> struct task */
-    GHashTable *tracees; /* set of struct tracee */
-    GHashTable *early;   /* tid -> a stop that came before the parent's report of the fork */
-    unsigned exiting;    /* threads between their exit stop and their death */
-    unsigned renaming;   /* calls under way that change where paths lead */
-    unsigned wanted;     /* threads that another tracer waits for */
+    GHashTable *tasks;         /* tid -> struct task */
+    GHashTable *thread_groups; /* set of struct thread_group */
+    GHashTable *early;         /* tid -> a stop that came before the parent's report of the fork */
+    unsigned exiting;          /* threads between their exit stop and their death */
+    unsigned renaming;         /* calls under way that change where paths lead */
+    unsigned wanted;           /* threads that another tracer waits for */
 
-    struct emitter *emitter; /* NULL once the recording is over */
-    struct resolver *resolver;
-    struct resolver *foreign_resolver; /* for threads with another root or other mounts */
-    GHashTable *rings;                 /* uring_calls.c */
-    GPtrArray *polled_rings;           /* likewise */
-    struct programs *programs;
-    struct outside *outside;
+    struct emitter *emitter;
+    struct path_resolver *resolver;
+    struct path_resolver *foreign_resolver; /* for threads with another root or other mounts */
+    GHashTable *rings;                      /* uring_calls.c */
+    GPtrArray *polled_rings;                /* likewise */
+    struct exec_cache *programs;
+    struct external_work *external_work;
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */
     int64_t ended_cpu_ns;                    /* used by the programs that have ended */
     int64_t sampled_cpu_ns;
@@ -53,7 +55,8 @@ struct tracer {
 };
 
 /** Is the whole life of the tracer process. Takes its ends of the two channels. */
-_Noreturn void tracer_main(struct session *session, int notices, int events);
+_Noreturn void tracer_main(struct session *session, const struct backend *const *backends_to_try,
+                           int notices, int events);
 
 /** Tells the caller that the command was stopped by @signal, or with 0 that it runs again. */
 void tracer_command_stopped(struct tracer *tracer, int signal);

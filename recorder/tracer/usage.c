@@ -1,6 +1,5 @@
 #include "recorder/tracer/usage.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/procfs.h"
 
@@ -20,22 +19,22 @@ static int64_t read_cpu_ns(pid_t pid, enum cpu_clock clock)
     return clock_read_ns((clockid_t)(~(unsigned)pid << 3 | clock));
 }
 
-void usage_read_running(struct tracee *tracee)
+void usage_read_running(struct thread_group *thread_group)
 {
-    int64_t total = read_cpu_ns(tracee->pid, CLOCK_EXACT_ALL);
-    int64_t ticks = read_cpu_ns(tracee->pid, CLOCK_TICKS_ALL);
-    int64_t user_ticks = ticks > 0 ? read_cpu_ns(tracee->pid, CLOCK_TICKS_USER) : 0;
+    int64_t total = read_cpu_ns(thread_group->pid, CLOCK_EXACT_ALL);
+    int64_t ticks = read_cpu_ns(thread_group->pid, CLOCK_TICKS_ALL);
+    int64_t user_ticks = ticks > 0 ? read_cpu_ns(thread_group->pid, CLOCK_TICKS_USER) : 0;
     if (total < 0 || user_ticks < 0)
         return;
     /* As the kernel does: the total is exact, and the ticks say how to split it. */
     double user_share = ticks > 0 ? MIN((double)user_ticks / (double)ticks, 1) : 1;
-    tracee->known.user_ns = (int64_t)((double)total * user_share);
-    tracee->known.sys_ns = total - tracee->known.user_ns;
+    thread_group->known.user_ns = (int64_t)((double)total * user_share);
+    thread_group->known.sys_ns = total - thread_group->known.user_ns;
 }
 
 void usage_read_peak(const struct task *task)
 {
-    struct usage *known = &task->tracee->known;
+    struct usage *known = &task->thread_group->known;
     uint64_t bytes = proc_status_field(task->tid, "VmHWM:", 10) * 1024;
     known->max_rss_bytes = MAX(known->max_rss_bytes, bytes);
 }
@@ -44,7 +43,7 @@ static void add_io(struct usage *usage, const struct task *task)
 {
     /* The process's own file is quicker to open, but adds in ended threads and children. */
     char name[32] = "io", text[512];
-    if (task->tracee->has_children || task->tracee->has_threads)
+    if (task->thread_group->has_children || task->thread_group->has_threads)
         snprintf(name, sizeof name, "task/%d/io", task->tid);
     if (!proc_read(task->tid, name, text, sizeof text))
         return;
@@ -54,15 +53,15 @@ static void add_io(struct usage *usage, const struct task *task)
 
 void usage_read_exiting(const struct task *task)
 {
-    struct tracee *tracee = task->tracee;
-    add_io(&tracee->known, task);
-    if (tracee->exiting < tracee->tasks.length && task->tid != tracee->pid)
+    struct thread_group *thread_group = task->thread_group;
+    add_io(&thread_group->known, task);
+    if (thread_group->exiting < thread_group->tasks.length && task->tid != thread_group->pid)
         return;
     /* The death of a lone thread gives its own figures, but for the peak of an earlier program. */
-    if (tracee->has_children || tracee->has_threads || tracee->execed)
+    if (thread_group->has_children || thread_group->has_threads || thread_group->execed)
         usage_read_peak(task);
-    if (tracee->has_children || tracee->has_threads)
-        usage_read_running(tracee);
+    if (thread_group->has_children || thread_group->has_threads)
+        usage_read_running(thread_group);
 }
 
 static int64_t timeval_ns(struct timeval time)
@@ -72,8 +71,8 @@ static int64_t timeval_ns(struct timeval time)
 
 void usage_read_dead(const struct task *task, const struct rusage *usage)
 {
-    struct usage *known = &task->tracee->known;
-    if (task->tracee->has_children)
+    struct usage *known = &task->thread_group->known;
+    if (task->thread_group->has_children)
         return;
     /* These include the tearing down of its memory, which comes after the exit stop. */
     known->user_ns = timeval_ns(usage->ru_utime);
@@ -87,10 +86,10 @@ static int64_t cpu_ns(const struct usage *usage)
     return usage->user_ns + usage->sys_ns;
 }
 
-struct usage usage_settle(struct tracer *tracer, struct tracee *tracee)
+struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_group)
 {
-    struct usage total = tracee->known, *spent = &tracee->spent;
-    for (const GList *link = tracee->tasks.head; link; link = link->next) {
+    struct usage total = thread_group->known, *spent = &thread_group->spent;
+    for (const GList *link = thread_group->tasks.head; link; link = link->next) {
         const struct task *task = link->data;
         if (!task->exiting)
             add_io(&total, task);
@@ -120,18 +119,19 @@ void usage_sample(struct tracer *tracer)
 {
     struct load_sample load = {.cpu_ns = tracer->ended_cpu_ns};
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tracer->tracees);
+    g_hash_table_iter_init(&iter, tracer->thread_groups);
     for (gpointer entry; g_hash_table_iter_next(&iter, &entry, NULL);) {
-        struct tracee *tracee = entry;
-        int64_t used_ns = read_cpu_ns(tracee->pid, CLOCK_EXACT_ALL);
-        if (used_ns > tracee->sampled_cpu_ns) { /* one that has not run has not grown */
-            const struct task *newest = tracee->tasks.tail->data;
-            tracee->sampled_cpu_ns = used_ns;
-            tracee->sampled_rss_bytes = read_rss_bytes(newest->tid);
+        struct thread_group *thread_group = entry;
+        int64_t used_ns = read_cpu_ns(thread_group->pid, CLOCK_EXACT_ALL);
+        if (used_ns > thread_group->sampled_cpu_ns) { /* one that has not run has not grown */
+            const struct task *newest = thread_group->tasks.tail->data;
+            thread_group->sampled_cpu_ns = used_ns;
+            thread_group->sampled_rss_bytes = read_rss_bytes(newest->tid);
         }
-        load.cpu_ns += MAX(tracee->sampled_cpu_ns - cpu_ns(&tracee->spent), 0);
-        load.rss_bytes += tracee->sampled_rss_bytes / tracee->space->tracees;
+        load.cpu_ns += MAX(thread_group->sampled_cpu_ns - cpu_ns(&thread_group->spent), 0);
+        load.rss_bytes +=
+            thread_group->sampled_rss_bytes / thread_group->address_space->thread_groups;
     }
     tracer->sampled_cpu_ns = load.cpu_ns = MAX(load.cpu_ns, tracer->sampled_cpu_ns);
-    emit(tracer, &(struct event){EVENT_LOAD, tracer->now_ns, .load = load});
+    emit(tracer->emitter, &(struct event){EVENT_LOAD, tracer->now_ns, .load = load});
 }

@@ -17,11 +17,11 @@ void usage_read_exiting(const struct task *task);
 /** Adds what only the kernel's figures at death can tell. */
 void usage_read_dead(const struct task *task, const struct rusage *usage);
 
-/** Notes the CPU time of a tracee that lives on. */
-void usage_read_running(struct tracee *tracee);
+/** Notes the CPU time of a thread group that lives on. */
+void usage_read_running(struct thread_group *thread_group);
 
 /** Returns the use of the present program, and starts the next one from zero. */
-struct usage usage_settle(struct tracer *tracer, struct tracee *tracee);
+struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_group);
 
 /** Emits the load of the whole build. */
 void usage_sample(struct tracer *tracer);

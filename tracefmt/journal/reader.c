@@ -1,5 +1,6 @@
 #include "tracefmt/journal/reader.h"
 
+#include "model/gap_kinds.h"
 #include "model/recording_builder.h"
 #include "tracefmt/arena.h"
 #include "tracefmt/container.h"
@@ -271,9 +272,9 @@ void journal_reader_add(struct journal_reader *reader, const struct wire_field *
     }
 }
 
-static void add_file_gap(struct recording *recording, char *kind, char *detail)
+static void add_file_gap(struct recording *recording, const char *kind, char *detail)
 {
-    recording_add_gap(recording, recording->end_ns, &(struct gap_event){kind, detail});
+    recording_add_gap(recording, recording->end_ns, &(struct gap_event){(char *)kind, detail});
 }
 
 static void add_profiles(struct journal_reader *reader, struct recording *recording)
@@ -291,7 +292,7 @@ static void add_profiles(struct journal_reader *reader, struct recording *record
         recording_add_profile(recording, profile);
     }
     if (reader->profiles.unknown)
-        add_file_gap(recording, "newer-format",
+        add_file_gap(recording, gap_rules[GAP_NEWER_FORMAT].name,
                      "imported profiles of formats that this buildprof does not know were left "
                      "out; upgrade it to see them");
 }
@@ -303,14 +304,14 @@ static void add_file_gaps(const struct journal_reader *reader, struct recording 
             g_strdup_printf("%" PRIu64 " file accesses are of kinds that this buildprof does not "
                             "know; upgrade it to see them",
                             reader->unknown_accesses);
-        add_file_gap(recording, "newer-format", detail);
+        add_file_gap(recording, gap_rules[GAP_NEWER_FORMAT].name, detail);
     }
     if (reader->rejected) {
         g_autofree char *detail =
             g_strdup_printf("%" PRIu64 " of the events made no sense and were left out (the first: "
                             "%s); record the build again",
                             reader->rejected, reader->first_fault);
-        add_file_gap(recording, "damaged", detail);
+        add_file_gap(recording, gap_rules[GAP_DAMAGED].name, detail);
     }
     for (unsigned i = 0; i < reader->losses->len; i += 2)
         add_file_gap(recording, reader->losses->pdata[i], reader->losses->pdata[i + 1]);
@@ -318,7 +319,7 @@ static void add_file_gaps(const struct journal_reader *reader, struct recording 
     bool lost = reader->rejected || reader->losses->len;
     bool unfinished = recording->has_build && !recording->ended;
     if (unfinished && !lost)
-        add_file_gap(recording, "cut",
+        add_file_gap(recording, gap_rules[GAP_CUT].name,
                      "the recording stops before the build ended, as when the recorder is killed "
                      "or its disk is full; what came later is missing");
     recording->complete = !lost && !unfinished;

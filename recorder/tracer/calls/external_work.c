@@ -1,6 +1,5 @@
 #include "recorder/tracer/calls/external_work.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/served.h"
 #include "recorder/sys/tracee_memory.h"
@@ -30,7 +29,7 @@ static const char *const engines[] = {"docker", "podman", "containerd", "buildki
 /* Remote machines are a build's downloads, but for distcc, icecream and Docker. */
 static const unsigned remote_worker_ports[] = {3632, 10245, 2375, 2376};
 
-struct outside {
+struct external_work {
     GHashTable *names;     /* set of the Unix addresses that the build bound */
     GHashTable *listeners; /* set of the inodes of the sockets that it listens on */
     GHashTable *ports;     /* set of the local ports that have been judged */
@@ -50,9 +49,9 @@ union address {
     char terminated[sizeof(struct sockaddr_un) + 1];
 };
 
-struct outside *outside_new(void)
+struct external_work *external_work_new(void)
 {
-    struct outside *outside = g_new(struct outside, 1);
+    struct external_work *outside = g_new(struct external_work, 1);
     outside->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     outside->listeners = g_hash_table_new(NULL, NULL);
     outside->ports = g_hash_table_new(NULL, NULL);
@@ -66,7 +65,7 @@ static bool read_address(const struct task *task, union address *address)
 {
     memset(address, 0, sizeof *address);
     size_t size = MIN((uint32_t)task->call.args[2], sizeof address->local);
-    return memory_read(task->tid, task->call.args[1], address, size);
+    return tracee_read(task->tid, task->call.args[1], address, size);
 }
 
 static char *local_name(struct tracer *tracer, struct task *task, const union address *address)
@@ -100,23 +99,23 @@ static void bind_returned(struct tracer *tracer, struct task *task, int64_t resu
     if (result != 0 || !read_address(task, &address))
         return;
     g_autofree char *name = local_name(tracer, task, &address);
-    add_bounded(tracer->outside->names, identify(name));
+    add_bounded(tracer->external_work->names, identify(name));
 }
 
-void outside_bind(struct tracer *tracer, struct task *task)
+void external_work_bind(struct tracer *tracer, struct task *task)
 {
     union address address;
-    if (emit_is_on(tracer) && read_address(task, &address) && address.family == AF_UNIX)
+    if (emitter_is_on(tracer->emitter) && read_address(task, &address) && address.family == AF_UNIX)
         task->on_return = bind_returned;
 }
 
-void outside_listen(struct tracer *tracer, struct task *task)
+void external_work_listen(struct tracer *tracer, struct task *task)
 {
     static const char prefix[] = "socket:[";
     g_autofree char *name =
         g_file_read_link(proc_fd_path(task->tid, (int)task->call.args[0]).text, NULL);
     if (name && g_str_has_prefix(name, prefix))
-        add_bounded(tracer->outside->listeners,
+        add_bounded(tracer->external_work->listeners,
                     GSIZE_TO_POINTER(strtoul(name + strlen(prefix), NULL, 10)));
 }
 
@@ -136,14 +135,14 @@ static bool is_service(const char *name)
 
 static void report_server(struct tracer *tracer, const struct task *task, const char *address)
 {
-    bool engine = mentions(address, engines) || mentions(task->tracee->name, engines);
+    bool engine = mentions(address, engines) || mentions(task->thread_group->name, engines);
     emit_gap(
-        tracer, engine ? "container" : "daemon", task->tracee->id,
+        tracer->emitter, engine ? GAP_CONTAINER : GAP_DAEMON, task->thread_group->id,
         engine ? "%s talked to a container engine at %s; what runs in its containers is not "
                  "seen, unless buildprof is run inside them"
                : "%s talked to a server outside the build at %s; the build may look idle while "
                  "work done there is not seen. Stop the server first, so that the build starts it",
-        task->tracee->name, address);
+        task->thread_group->name, address);
 }
 
 /* Returns the inode of the socket that listens on @port according to @table, or 0. */
@@ -179,7 +178,7 @@ static bool is_loopback(const union address *address)
            (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-static bool is_outside_port(struct outside *outside, pid_t tid, const union address *address)
+static bool is_outside_port(struct external_work *outside, pid_t tid, const union address *address)
 {
     unsigned port = ntohs(address->v4.sin_port);
     if (!is_loopback(address)) {
@@ -206,29 +205,30 @@ static void connect_returned(struct tracer *tracer, struct task *task, int64_t r
         return;
     g_autofree char *name = local_name(tracer, task, &address);
     g_autofree char *key = identify(name);
-    if (!is_service(name) && !g_hash_table_contains(tracer->outside->names, key))
+    if (!is_service(name) && !g_hash_table_contains(tracer->external_work->names, key))
         report_server(tracer, task, name);
 }
 
-void outside_connect(struct tracer *tracer, struct task *task)
+void external_work_connect(struct tracer *tracer, struct task *task)
 {
     union address address;
-    if (!emit_is_on(tracer) || !read_address(task, &address))
+    if (!emitter_is_on(tracer->emitter) || !read_address(task, &address))
         return;
     if (address.family == AF_UNIX) {
         if (!is_service(address.terminated + offsetof(struct sockaddr_un, sun_path)))
             task->on_return = connect_returned;
     } else if ((address.family == AF_INET || address.family == AF_INET6) &&
-               is_outside_port(tracer->outside, task->tid, &address)) {
+               is_outside_port(tracer->external_work, task->tid, &address)) {
         /* Judged at the entry, since a server that answers one client may be gone by the exit. */
         g_autofree char *name = g_strdup_printf("port %u", ntohs(address.v4.sin_port));
         report_server(tracer, task, name);
     }
 }
 
-void outside_fifo_opened(struct tracer *tracer, uint32_t process, const char *path, int access)
+void external_work_fifo_opened(struct tracer *tracer, uint32_t process, const char *path,
+                               int access)
 {
-    GHashTable *fifos = tracer->outside->fifos;
+    GHashTable *fifos = tracer->external_work->fifos;
     struct fifo *fifo = g_hash_table_lookup(fifos, path);
     if (!fifo && g_hash_table_size(fifos) >= MAX_REMEMBERED)
         return;
@@ -252,14 +252,14 @@ static bool is_callers_output(const struct tracer *tracer, const char *path)
     return false;
 }
 
-void outside_report(struct tracer *tracer)
+void external_work_report(struct tracer *tracer)
 {
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tracer->outside->fifos);
+    g_hash_table_iter_init(&iter, tracer->external_work->fifos);
     for (gpointer path, entry; g_hash_table_iter_next(&iter, &path, &entry);) {
         const struct fifo *fifo = entry;
         if (!fifo->read && !is_callers_output(tracer, path))
-            emit_gap(tracer, "daemon", fifo->writer,
+            emit_gap(tracer->emitter, GAP_DAEMON, fifo->writer,
                      "a process outside the build read from the FIFO %s; the build may look idle "
                      "while work done there is not seen",
                      (const char *)path);

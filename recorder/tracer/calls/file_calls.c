@@ -1,6 +1,5 @@
 #include "recorder/tracer/calls/file_calls.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
@@ -19,14 +18,14 @@ static struct path_node *resolve_at(struct tracer *tracer, struct task *task, in
                                     uint64_t address, unsigned flags)
 {
     char path[PATH_MAX];
-    if (!memory_read_string(task->tid, address, path, sizeof path))
+    if (!tracee_read_string(task->tid, address, path, sizeof path))
         return NULL;
     return task_paths_resolve(tracer, task, dirfd, path, flags);
 }
 
 static int dirfd_of(const struct call *call, struct path_arguments arguments)
 {
-    return (int)calls_arg(call->args, arguments.dirfd, (uint64_t)AT_FDCWD);
+    return (int)syscalls_arg(call->args, arguments.dirfd, (uint64_t)AT_FDCWD);
 }
 
 bool file_calls_is_event(int64_t result)
@@ -62,19 +61,19 @@ void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct 
     if (open->result >= 0 && node->type != PATH_FILE &&
         (open->entered_ns < node->file_until_ns ||
          (cannot_be_directory && node->type == PATH_DIRECTORY)))
-        resolver_assume(node, PATH_FILE);
+        path_resolver_assume(node, PATH_FILE);
     if (open->result >= 0 && node->type == PATH_FIFO && !(open->flags & O_PATH))
-        outside_fifo_opened(tracer, process, node->text, flags & O_ACCMODE);
+        external_work_fifo_opened(tracer, process, node->text, flags & O_ACCMODE);
     /* The open happened somewhere between the two times. Taking the later for a read and the
      * earlier for the rest keeps a read after the write it saw, and a miss before it. */
-    emit_file(tracer, file.op == FILE_READ ? open->returned_ns : open->entered_ns, file, node,
-              NULL);
+    emit_file(tracer->emitter, file.op == FILE_READ ? open->returned_ns : open->entered_ns, file,
+              node, NULL);
 }
 
 void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,
                             const struct finished_open *open)
 {
-    if (!file_calls_is_event(open->result) || !emit_is_on(tracer))
+    if (!file_calls_is_event(open->result) || !emitter_is_on(tracer->emitter))
         return;
     struct path_node *node =
         open->result < 0
@@ -83,7 +82,7 @@ void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd,
     if (!node)
         node = resolve_at(tracer, task, dirfd, address, file_calls_resolve_flags(open));
     if (node)
-        file_calls_emit_open(tracer, task->tracee->id, open, node);
+        file_calls_emit_open(tracer, task->thread_group->id, open, node);
     else if (address || open->result >= 0)
         task_unreadable(tracer, task);
 }
@@ -91,10 +90,11 @@ void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd,
 static void open_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     const struct call *call = &task->call;
-    struct finished_open open = {calls_flags(call), result, call->entered_ns, tracer->now_ns};
+    struct finished_open open = {syscalls_flags(call), result, call->entered_ns, tracer->now_ns};
     if (call->spec->how && file_calls_is_event(result)) {
         struct open_how how;
-        if (!memory_read(task->tid, calls_arg(call->args, call->spec->how, 0), &how, sizeof how)) {
+        if (!tracee_read(task->tid, syscalls_arg(call->args, call->spec->how, 0), &how,
+                         sizeof how)) {
             task_unreadable(tracer, task);
             return;
         }
@@ -102,7 +102,7 @@ static void open_returned(struct tracer *tracer, struct task *task, int64_t resu
         open.in_root = how.resolve & RESOLVE_IN_ROOT;
     }
     file_calls_record_open(tracer, task, dirfd_of(call, call->spec->from),
-                           calls_arg(call->args, call->spec->from.path, 0), &open);
+                           syscalls_arg(call->args, call->spec->from.path, 0), &open);
 }
 
 void file_calls_open(struct tracer *tracer, struct task *task)
@@ -110,7 +110,7 @@ void file_calls_open(struct tracer *tracer, struct task *task)
     bool taken = tracer->compiler_traces && compiler_traces_wants_open(task)
                      ? compiler_traces_take_open(tracer, task)
                      : backend_take_open(tracer, task);
-    if (!taken && emit_is_on(tracer))
+    if (!taken && emitter_is_on(tracer->emitter))
         task->on_return = open_returned;
 }
 
@@ -125,12 +125,12 @@ static void open_tree_returned(struct tracer *tracer, struct task *task, int64_t
                                               file_calls_resolve_flags(&open))
                                  : NULL;
     if (node)
-        file_calls_emit_open(tracer, task->tracee->id, &open, node);
+        file_calls_emit_open(tracer, task->thread_group->id, &open, node);
 }
 
 void file_calls_open_tree(struct tracer *tracer, struct task *task)
 {
-    if (emit_is_on(tracer))
+    if (emitter_is_on(tracer->emitter))
         task->on_return = open_tree_returned;
 }
 
@@ -145,8 +145,8 @@ struct path_change {
 static struct path_node *node_as_it_was(struct tracer *tracer, const char *path,
                                         enum path_type type)
 {
-    struct path_node *node = resolver_node(tracer->resolver, path);
-    resolver_assume(node, type);
+    struct path_node *node = path_resolver_node(tracer->resolver, path);
+    path_resolver_assume(node, type);
     return node;
 }
 
@@ -155,15 +155,15 @@ static struct path_node *resolve_argument(struct tracer *tracer, struct task *ta
 {
     const struct call *call = &task->call;
     return resolve_at(tracer, task, dirfd_of(call, arguments),
-                      calls_arg(call->args, arguments.path, 0), flags);
+                      syscalls_arg(call->args, arguments.path, 0), flags);
 }
 
 static struct path_node *resolve_target(struct tracer *tracer, struct task *task)
 {
     const struct call *call = &task->call;
     char target[PATH_MAX], path[PATH_MAX];
-    if (!memory_read_string(task->tid, call->args[0], target, sizeof target) ||
-        !memory_read_string(task->tid, calls_arg(call->args, call->spec->to.path, 0), path,
+    if (!tracee_read_string(task->tid, call->args[0], target, sizeof target) ||
+        !tracee_read_string(task->tid, syscalls_arg(call->args, call->spec->to.path, 0), path,
                             sizeof path))
         return NULL;
     return task_paths_target(tracer, task, dirfd_of(call, call->spec->to), path, target);
@@ -175,9 +175,9 @@ static void keep_file_types(struct tracer *tracer, const struct task *task,
 {
     enum file_op op = task->call.spec->op;
     if ((op == FILE_RENAME || op == FILE_UNLINK) && change->from_type == PATH_FILE)
-        resolver_node(tracer->resolver, change->from)->file_until_ns = until_ns;
+        path_resolver_node(tracer->resolver, change->from)->file_until_ns = until_ns;
     if (op == FILE_RENAME && change->to_type == PATH_FILE)
-        resolver_node(tracer->resolver, change->to)->file_until_ns = until_ns;
+        path_resolver_node(tracer->resolver, change->to)->file_until_ns = until_ns;
 }
 
 struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task)
@@ -191,8 +191,8 @@ struct path_change *file_calls_take_change(struct tracer *tracer, struct task *t
 
 static void names_moved(struct tracer *tracer, struct task *task)
 {
-    resolver_accept_changes(tracer->resolver);
-    resolver_accept_changes(tracer->foreign_resolver);
+    path_resolver_accept_changes(tracer->resolver);
+    path_resolver_accept_changes(tracer->foreign_resolver);
     /* Setting a new link's owner or times must not make it seem to be someone else's. */
     if (task->call.spec->op == FILE_SYMLINK) {
         resolve_argument(tracer, task, task->call.spec->to, 0);
@@ -212,14 +212,14 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
         task_unreadable(tracer, task);
         return;
     }
-    struct file_event file = {.process = task->tracee->id, .op = (uint8_t)call->spec->op};
+    struct file_event file = {.process = task->thread_group->id, .op = (uint8_t)call->spec->op};
     struct path_node *from = node_as_it_was(tracer, change->from, change->from_type);
     struct path_node *to = change->to ? node_as_it_was(tracer, change->to, change->to_type) : NULL;
     if (file.op == FILE_WRITE && change->from_type == PATH_ABSENT) /* mknod gave it a type */
         resolve_argument(tracer, task, call->spec->from, 0);
-    emit_file(tracer, call->entered_ns, file, from, to);
-    if (to && file.op == FILE_RENAME && calls_flags(call) & RENAME_EXCHANGE)
-        emit_file(tracer, call->entered_ns, file, to, from);
+    emit_file(tracer->emitter, call->entered_ns, file, from, to);
+    if (to && file.op == FILE_RENAME && syscalls_flags(call) & RENAME_EXCHANGE)
+        emit_file(tracer->emitter, call->entered_ns, file, to, from);
     if (change->moves_names)
         names_moved(tracer, task);
 }
@@ -236,11 +236,11 @@ static bool is_unusual(enum path_type type)
 
 void file_calls_change(struct tracer *tracer, struct task *task)
 {
-    if (!emit_is_on(tracer))
+    if (!emitter_is_on(tracer->emitter))
         return;
     backend_changing(tracer, task);
     const struct call_spec *spec = task->call.spec;
-    bool follows = spec->op != FILE_RENAME && calls_flags(&task->call) & AT_SYMLINK_FOLLOW;
+    bool follows = spec->op != FILE_RENAME && syscalls_flags(&task->call) & AT_SYMLINK_FOLLOW;
     struct path_node *to = spec->to.path ? resolve_argument(tracer, task, spec->to, 0) : NULL;
     enum path_type to_type = to ? to->type : PATH_ABSENT;
     struct path_node *from =

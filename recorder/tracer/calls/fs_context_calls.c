@@ -1,6 +1,5 @@
 #include "recorder/tracer/calls/fs_context_calls.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
@@ -21,48 +20,48 @@ static char *work_out_directory(struct tracer *tracer, struct task *task)
     char path[PATH_MAX];
     const struct path_node *node = NULL;
     if (task->call.spec->from.path &&
-        memory_read_string(task->tid, task->call.args[0], path, sizeof path))
+        tracee_read_string(task->tid, task->call.args[0], path, sizeof path))
         node = task_paths_resolve(tracer, task, AT_FDCWD, path, RESOLVE_FOLLOW);
     return node ? g_strdup(node->text) : NULL;
 }
 
 static void chdir_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
-    struct view *view = task->view;
-    view->moving--;
+    struct fs_context *fs_context = task->fs_context;
+    fs_context->moving--;
     if (result == 0 && !tracer->has_proc) {
         char *cwd = work_out_directory(tracer, task);
-        g_free(view->cwd);
-        view->cwd = cwd;
+        g_free(fs_context->cwd);
+        fs_context->cwd = cwd;
     }
 }
 
-void view_calls_chdir(struct tracer *tracer, struct task *task)
+void fs_context_calls_chdir(struct tracer *tracer, struct task *task)
 {
     backend_pause(tracer, task);
-    task->view->moving++;
-    task->view->known = false;
+    task->fs_context->moving++;
+    task->fs_context->known = false;
     task->on_return = chdir_returned;
 }
 
-void view_calls_leave(struct tracer *tracer, struct task *task)
+void fs_context_calls_leave(struct tracer *tracer, struct task *task)
 {
     backend_withdraw(tracer, task);
     task_mounts(tracer, task); /* those outside its new root will no longer show */
-    task->view->foreign = true;
-    task->view->known = false;
+    task->fs_context->foreign = true;
+    task->fs_context->known = false;
 }
 
 static void setns_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     if (result < 0)
         return;
-    task->view->foreign = true;
-    task->view->known = false;
+    task->fs_context->foreign = true;
+    task->fs_context->known = false;
     backend_withdraw(tracer, task);
 }
 
-void view_calls_setns(struct tracer *tracer, struct task *task)
+void fs_context_calls_setns(struct tracer *tracer, struct task *task)
 {
     backend_withdraw(tracer, task);
     task->on_return = setns_returned;
@@ -72,18 +71,18 @@ static void unshare_returned(struct tracer *tracer, struct task *task, int64_t r
 {
     if (result < 0)
         return;
-    struct view *shared = task->view;
-    task->view = view_new(shared);
-    view_release(shared);
-    if (!(calls_flags(&task->call) & (CLONE_NEWNS | UNSHARE_EMPTY_MNTNS)))
+    struct fs_context *shared = task->fs_context;
+    task->fs_context = fs_context_new(shared);
+    fs_context_release(shared);
+    if (!(syscalls_flags(&task->call) & (CLONE_NEWNS | UNSHARE_EMPTY_MNTNS)))
         return;
     mounts_inherit(task->tid, task->former_mounts);
     setns_returned(tracer, task, result);
 }
 
-void view_calls_unshare(struct tracer *tracer, struct task *task)
+void fs_context_calls_unshare(struct tracer *tracer, struct task *task)
 {
-    if (!(calls_flags(&task->call) &
+    if (!(syscalls_flags(&task->call) &
           (CLONE_FS | CLONE_NEWNS | CLONE_NEWUSER | UNSHARE_EMPTY_MNTNS)))
         return;
     backend_withdraw(tracer, task);
@@ -91,7 +90,7 @@ void view_calls_unshare(struct tracer *tracer, struct task *task)
     task->on_return = unshare_returned;
 }
 
-void view_calls_restrict(struct tracer *tracer, struct task *task)
+void fs_context_calls_restrict(struct tracer *tracer, struct task *task)
 {
     backend_withdraw(tracer, task);
 }
@@ -99,16 +98,16 @@ void view_calls_restrict(struct tracer *tracer, struct task *task)
 static void listener_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     if (result >= 0)
-        emit_gap(tracer, "seccomp", task->tracee->id,
+        emit_gap(tracer->emitter, GAP_SECCOMP, task->thread_group->id,
                  "%s set up a seccomp listener; calls that go to it are not recorded",
-                 task->tracee->name);
+                 task->thread_group->name);
 }
 
-void view_calls_filter(struct tracer *tracer, struct task *task)
+void fs_context_calls_filter(struct tracer *tracer, struct task *task)
 {
     backend_withdraw(tracer, task);
-    for (GList *link = task->tracee->tasks.head; link; link = link->next)
+    for (GList *link = task->thread_group->tasks.head; link; link = link->next)
         ((struct task *)link->data)->own_filter = true;
-    if (calls_flags(&task->call) & SECCOMP_FILTER_FLAG_NEW_LISTENER)
+    if (syscalls_flags(&task->call) & SECCOMP_FILTER_FLAG_NEW_LISTENER)
         task->on_return = listener_returned;
 }

@@ -1,6 +1,5 @@
 #include "recorder/tracer/calls/mount_calls.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/served.h"
@@ -17,13 +16,14 @@ static void changed(struct tracer *tracer, struct task *task, int64_t result)
     tracer->renaming--;
     served_count_mounting(-1);
     mounts_changed();
-    resolver_accept_changes(task->view->foreign ? tracer->foreign_resolver : tracer->resolver);
+    path_resolver_accept_changes(task->fs_context->foreign ? tracer->foreign_resolver
+                                                           : tracer->resolver);
 }
 
 static void begin_change(struct tracer *tracer, struct task *task, return_handler on_return)
 {
     tracer->renaming++;
-    if (!task->view->foreign || served_has_begun()) {
+    if (!task->fs_context->foreign || served_has_begun()) {
         backend_drain_all(tracer);
         backend_pause_all(tracer);
     }
@@ -33,7 +33,7 @@ static void begin_change(struct tracer *tracer, struct task *task, return_handle
 
 static void read_word(const struct task *task, uint64_t address, char word[static PATH_MAX])
 {
-    if (!address || !memory_read_string(task->tid, address, word, PATH_MAX))
+    if (!address || !tracee_read_string(task->tid, address, word, PATH_MAX))
         word[0] = '\0';
 }
 
@@ -49,11 +49,11 @@ static void check_server(struct tracer *tracer, struct task *task, uint64_t type
     backend_drain_all(tracer);
     backend_pause_all(tracer);
     served_begin();
-    emit_gap(tracer, "filesystem", task->tracee->id,
+    emit_gap(tracer->emitter, GAP_FILESYSTEM, task->thread_group->id,
              "%s mounted a filesystem (%s) that the build may serve itself, so the recorder does "
              "not look at it: links there are not followed, and its files are not tied to those "
              "behind them",
-             task->tracee->name, *type ? type : "of unknown type");
+             task->thread_group->name, *type ? type : "of unknown type");
 }
 
 static void mounted(struct tracer *tracer, struct task *task, int64_t result)
@@ -96,14 +96,14 @@ static void pivoted(struct tracer *tracer, struct task *task, int64_t result)
 {
     changed(tracer, task, result);
     if (result == 0 && proc_namespace(task->tid, "ns/mnt") == proc_namespace(getpid(), "ns/mnt"))
-        emit_gap(tracer, "path", task->tracee->id,
+        emit_gap(tracer->emitter, GAP_PATH, task->thread_group->id,
                  "%s changed the recorder's own root, so later paths start at the new one",
-                 task->tracee->name);
+                 task->thread_group->name);
 }
 
 void mount_calls_pivot_root(struct tracer *tracer, struct task *task)
 {
-    view_calls_leave(tracer, task);
+    fs_context_calls_leave(tracer, task);
     begin_change(tracer, task, pivoted);
 }
 

@@ -64,12 +64,12 @@ static const struct call_spec calls[] = {
     {"unlinkat",   NAMING, PATH_AT(0),             .op = FILE_UNLINK, IF_SET(2, AT_REMOVEDIR)},
     {"rmdir",      NAMING, PATH(0),                .op = FILE_UNLINK},
 
-    {"chdir",      CALLS_OPENS,   view_calls_chdir, PATH(0)},
-    {"fchdir",     CALLS_OPENS,   view_calls_chdir},
-    {"chroot",     CALLS_CONTROL, view_calls_leave},
-    {"fchroot",    CALLS_CONTROL, view_calls_leave, .number = 472},
-    {"setns",      CALLS_CONTROL, view_calls_setns},
-    {"unshare",    CALLS_CONTROL, view_calls_unshare, .flags = ARG(0)},
+    {"chdir",      CALLS_OPENS,   fs_context_calls_chdir, PATH(0)},
+    {"fchdir",     CALLS_OPENS,   fs_context_calls_chdir},
+    {"chroot",     CALLS_CONTROL, fs_context_calls_leave},
+    {"fchroot",    CALLS_CONTROL, fs_context_calls_leave, .number = 472},
+    {"setns",      CALLS_CONTROL, fs_context_calls_setns},
+    {"unshare",    CALLS_CONTROL, fs_context_calls_unshare, .flags = ARG(0)},
 
     {"mount",      CALLS_CONTROL, mount_calls_mount},
     {"umount",     CALLS_CONTROL, mount_calls_unmount},
@@ -78,36 +78,36 @@ static const struct call_spec calls[] = {
     {"pivot_root", CALLS_CONTROL, mount_calls_pivot_root},
     {"fsopen",     CALLS_CONTROL, mount_calls_fsopen},
 
-    {"execve",     CALLS_CONTROL, program_exec_entry, PATH(0)},
-    {"execveat",   CALLS_CONTROL, program_exec_entry, PATH_AT(0)},
+    {"execve",     CALLS_CONTROL, exec_on_entry, PATH(0)},
+    {"execveat",   CALLS_CONTROL, exec_on_entry, PATH_AT(0)},
     {"clone",      CALLS_CONTROL, lifecycle_clone_entry, IF_SET(0, CLONE_UNTRACED)},
     {"clone3",     CALLS_CONTROL, lifecycle_clone_entry, .how = ARG(0)},
     {"setpgid",    CALLS_CONTROL, launch_keep_terminal, IF_EQUAL(1, 0)},
-    {"ptrace",     CALLS_CONTROL, inner_tracer_ptrace},
-    {"wait4",      CALLS_CONTROL, inner_tracer_wait, IF_EQUAL(2, __WALL)},
+    {"ptrace",     CALLS_CONTROL, nested_ptrace_call},
+    {"wait4",      CALLS_CONTROL, nested_ptrace_wait, IF_EQUAL(2, __WALL)},
 
     {"io_uring_setup",    CALLS_NAMES, uring_calls_setup},
     {"io_uring_enter",    CALLS_NAMES, uring_calls_enter},
     {"io_uring_register", CALLS_NAMES, uring_calls_register, .only_if = {ARG(1), INT32_MAX, RESIZE_RINGS}},
 
-    {"bind",       CALLS_CONTROL, outside_bind},
-    {"listen",     CALLS_CONTROL, outside_listen},
-    {"connect",    CALLS_CONTROL, outside_connect},
+    {"bind",       CALLS_CONTROL, external_work_bind},
+    {"listen",     CALLS_CONTROL, external_work_listen},
+    {"connect",    CALLS_CONTROL, external_work_connect},
 
-    {"seccomp",    CALLS_CONTROL, view_calls_filter, .flags = ARG(1), IF_EQUAL(0, SECCOMP_SET_MODE_FILTER)},
-    {"prctl",      CALLS_POLICY,  view_calls_filter,   IF_EQUAL(0, PR_SET_SECCOMP)},
-    {"prctl",      CALLS_POLICY,  view_calls_restrict, IF_EQUAL(0, PR_SET_DUMPABLE)},
-    {"prctl",      CALLS_POLICY,  view_calls_filter,   IF_EQUAL(0, PR_SET_TSC)},
-    {"prctl",      CALLS_POLICY,  view_calls_restrict, IF_EQUAL(0, PR_SET_SYSCALL_USER_DISPATCH)},
+    {"seccomp",    CALLS_CONTROL, fs_context_calls_filter, .flags = ARG(1), IF_EQUAL(0, SECCOMP_SET_MODE_FILTER)},
+    {"prctl",      CALLS_POLICY,  fs_context_calls_filter,   IF_EQUAL(0, PR_SET_SECCOMP)},
+    {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, PR_SET_DUMPABLE)},
+    {"prctl",      CALLS_POLICY,  fs_context_calls_filter,   IF_EQUAL(0, PR_SET_TSC)},
+    {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, PR_SET_SYSCALL_USER_DISPATCH)},
 };
 // clang-format on
 
-const struct call_spec *calls_by_tag(uint32_t tag)
+const struct call_spec *syscalls_by_tag(uint32_t tag)
 {
     return tag - FIRST_TAG < G_N_ELEMENTS(calls) ? &calls[tag - FIRST_TAG] : NULL;
 }
 
-bool calls_is(const struct arch_call *call, const char *name)
+bool syscalls_is(const struct arch_call *call, const char *name)
 {
     return seccomp_syscall_resolve_name_arch(call->abi, name) == call->number;
 }
@@ -186,7 +186,8 @@ static int export_filter(scmp_filter_ctx context, unsigned groups, struct sock_f
     return failure;
 }
 
-bool calls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter, GError **error)
+bool syscalls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter,
+                           GError **error)
 {
     scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
     int failure = context ? add_rules(context, groups, pass) : -EINVAL;

@@ -38,23 +38,24 @@ struct call_spec {
 };
 
 /** Returns the call that the filter stopped with @tag, or NULL if that is not one of our tags. */
-const struct call_spec *calls_by_tag(uint32_t tag);
+const struct call_spec *syscalls_by_tag(uint32_t tag);
 
 /**
  * Builds the filter for @groups, in every ABI; the caller frees filter->filter. Unless @pass is 0,
  * a native open whose sixth argument equals it does not stop.
  */
-bool calls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter, GError **error);
+bool syscalls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter,
+                           GError **error);
 
 /** Whether @call is the one named @name in its ABI. */
-bool calls_is(const struct arch_call *call, const char *name);
+bool syscalls_is(const struct arch_call *call, const char *name);
 
-static inline uint64_t calls_arg(const uint64_t args[6], uint8_t slot, uint64_t fallback)
+static inline uint64_t syscalls_arg(const uint64_t args[6], uint8_t slot, uint64_t fallback)
 {
     return slot ? args[slot - 1] : fallback;
 }
 
-static inline int calls_flags(const struct call *call)
+static inline int syscalls_flags(const struct call *call)
 {
-    return (int)calls_arg(call->args, call->spec->flags, 0) | call->spec->implied_flags;
+    return (int)syscalls_arg(call->args, call->spec->flags, 0) | call->spec->implied_flags;
 }

@@ -1,6 +1,5 @@
 #include "recorder/tracer/calls/uring_calls.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
 
@@ -59,14 +58,14 @@ static const char hidden[] = "uses an io_uring whose requests the recorder canno
 
 static void emit_missed(struct tracer *tracer, uint32_t process, const char *name, const char *what)
 {
-    emit_gap(tracer, "io_uring", process,
+    emit_gap(tracer->emitter, GAP_IO_URING, process,
              "%s %s; files that it opens, renames or removes that way are not seen", name, what);
 }
 
 static void report(struct tracer *tracer, struct task *task, const char *what)
 {
-    task->tracee->uring_reported = true;
-    emit_missed(tracer, task->tracee->id, task->tracee->name, what);
+    task->thread_group->uring_reported = true;
+    emit_missed(tracer, task->thread_group->id, task->thread_group->name, what);
 }
 
 static void report_hidden(struct tracer *tracer, struct task *task)
@@ -85,7 +84,7 @@ static int fetch_ring(const struct task *task, int fd, gpointer *inode)
 {
     if (!is_ring(proc_fd_path(task->tid, fd).text))
         return -1;
-    int process = (int)syscall(SYS_pidfd_open, task->tracee->pid, 0);
+    int process = (int)syscall(SYS_pidfd_open, task->thread_group->pid, 0);
     int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
     close(process);
     struct stat info = {0};
@@ -119,11 +118,12 @@ void uring_calls_check(struct tracer *tracer)
 {
     for (unsigned i = tracer->polled_rings ? tracer->polled_rings->len : 0; i-- > 0;) {
         const struct polled_ring *ring = tracer->polled_rings->pdata[i];
-        bool held = emit_is_on(tracer) && is_still_held(ring);
+        bool held = emitter_is_on(tracer->emitter) && is_still_held(ring);
         bool used = ring->queue[ring->size / sizeof *ring->queue - 1] != 0;
         const struct task *task = task_find(tracer, ring->pid);
-        struct tracee *owner = task && task->tracee->id == ring->process ? task->tracee : NULL;
-        if (used && emit_is_on(tracer) && !(owner && owner->uring_reported))
+        struct thread_group *owner =
+            task && task->thread_group->id == ring->process ? task->thread_group : NULL;
+        if (used && emitter_is_on(tracer->emitter) && !(owner && owner->uring_reported))
             emit_missed(tracer, ring->process, ring->name, hidden);
         if (used && owner)
             owner->uring_reported = true;
@@ -155,16 +155,16 @@ static void setup_returned(struct tracer *tracer, struct task *task, int64_t res
     struct parameters parameters;
     gpointer inode;
     int fd = fetch_ring(task, (int)result, &inode);
-    if (fd < 0 || !memory_read(task->tid, task->call.args[1], &parameters, sizeof parameters) ||
+    if (fd < 0 || !tracee_read(task->tid, task->call.args[1], &parameters, sizeof parameters) ||
         parameters.flags & ~(uint32_t)SETUP_UNDERSTOOD) {
         report_hidden(tracer, task);
     } else if (parameters.flags & SETUP_SQPOLL) {
-        struct polled_ring ring = {.process = task->tracee->id,
-                                   .pid = task->tracee->pid,
+        struct polled_ring ring = {.process = task->thread_group->id,
+                                   .pid = task->thread_group->pid,
                                    .fd = (int)result,
                                    .inode = GPOINTER_TO_SIZE(inode),
                                    .size = parameters.tail_offset + sizeof *ring.queue};
-        if (!watch_polled(tracer, ring, task->tracee->name, fd))
+        if (!watch_polled(tracer, ring, task->thread_group->name, fd))
             report_hidden(tracer, task);
     } else {
         if (!tracer->rings)
@@ -182,7 +182,7 @@ static void setup_returned(struct tracer *tracer, struct task *task, int64_t res
 
 void uring_calls_setup(struct tracer *tracer, struct task *task)
 {
-    if (emit_is_on(tracer))
+    if (emitter_is_on(tracer->emitter))
         task->on_return = setup_returned;
 }
 
@@ -197,7 +197,7 @@ void uring_calls_enter(struct tracer *tracer, struct task *task)
 {
     const uint64_t *args = task->call.args;
     bool submits = (uint32_t)args[1] || args[3] & ENTER_WAKE_POLLER;
-    if (!emit_is_on(tracer) || task->tracee->uring_reported || !submits)
+    if (!emitter_is_on(tracer->emitter) || task->thread_group->uring_reported || !submits)
         return;
     gpointer inode;
     int fd = args[3] & ENTER_REGISTERED_RING ? -1 : fetch_ring(task, (int)args[0], &inode);

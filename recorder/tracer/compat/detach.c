@@ -1,6 +1,5 @@
 #include "recorder/tracer/compat/detach.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/diagnose.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
@@ -35,7 +34,7 @@ struct scratch {
 };
 
 struct injection {
-    struct remote remote;
+    struct saved_thread saved_thread;
     uint64_t scratch;
     int pidfd;
     int mailbox;  /* our socket, where pidfd_getfd is forbidden, as in Docker; else -1 */
@@ -103,10 +102,10 @@ static int receive_by_mail(struct injection *injection, int fd)
                                      .msg_namelen = length,
                                      .msg_control = (void *)REMOTE(injection, control),
                                      .msg_controllen = sizeof local->control};
-    if (!memory_write(injection->remote.task->tid, injection->scratch, local,
+    if (!tracee_write(injection->saved_thread.task->tid, injection->scratch, local,
                       offsetof(struct scratch, filter)) ||
-        remote_call(&injection->remote, SYS_sendmsg, (uint64_t)injection->postbox,
-                    REMOTE(injection, message), MSG_DONTWAIT) < 0)
+        inject_syscall(&injection->saved_thread, SYS_sendmsg, (uint64_t)injection->postbox,
+                       REMOTE(injection, message), MSG_DONTWAIT) < 0)
         return -1;
     struct msghdr received = {.msg_control = local->control,
                               .msg_controllen = sizeof local->control};
@@ -139,7 +138,7 @@ static bool can_fetch(struct injection *injection)
 
 static bool write_filter(const struct injection *injection)
 {
-    const struct sock_fprog *ours = &injection->remote.tracer->filter;
+    const struct sock_fprog *ours = &injection->saved_thread.tracer->filter;
     g_autofree struct scratch *local = g_new0(struct scratch, 1);
     local->program = (struct sock_fprog){ours->len, (void *)REMOTE(injection, filter)};
     for (size_t i = 0; i < ours->len; i++) {
@@ -149,21 +148,22 @@ static bool write_filter(const struct injection *injection)
             step.k = SECCOMP_RET_USER_NOTIF;
         local->filter[i] = step;
     }
-    return memory_write(injection->remote.task->tid, injection->scratch, local, sizeof *local);
+    return tracee_write(injection->saved_thread.task->tid, injection->scratch, local,
+                        sizeof *local);
 }
 
 /* Returns the listener in the thread, or minus the errno. */
 static long load_filter(struct injection *injection)
 {
-    struct remote *remote = &injection->remote;
+    struct saved_thread *saved_thread = &injection->saved_thread;
     uint64_t flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW |
                      SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     long result = -EFAULT;
     for (int attempt = write_filter(injection) ? 3 : 0; attempt > 0; attempt--) {
-        result = remote_call(remote, SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
-                             REMOTE(injection, program));
+        result = inject_syscall(saved_thread, SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
+                                REMOTE(injection, program));
         if (result == -EACCES)
-            remote_call(remote, SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
+            inject_syscall(saved_thread, SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
         else if (result == -EINVAL) /* before Linux 5.19 */
             flags &= ~SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
         else
@@ -175,8 +175,9 @@ static long load_filter(struct injection *injection)
 /* Returns 0, or minus the errno. */
 static long add_listener(struct injection *injection)
 {
-    struct remote *remote = &injection->remote;
-    injection->postbox = remote_call(remote, SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
+    struct saved_thread *saved_thread = &injection->saved_thread;
+    injection->postbox =
+        inject_syscall(saved_thread, SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
     if (injection->postbox < 0)
         return injection->postbox;
     struct answerer *answerer = can_fetch(injection) ? start_answerer() : NULL;
@@ -186,63 +187,64 @@ static long add_listener(struct injection *injection)
         sem_post(&answerer->told);
     }
     if (theirs >= 0)
-        remote_call(remote, SYS_close, (uint64_t)theirs);
-    remote_call(remote, SYS_close, (uint64_t)injection->postbox);
+        inject_syscall(saved_thread, SYS_close, (uint64_t)theirs);
+    inject_syscall(saved_thread, SYS_close, (uint64_t)injection->postbox);
     return MIN(theirs, 0);
 }
 
 static long inject(struct injection *injection)
 {
-    struct remote *remote = &injection->remote;
-    long address = remote_call(remote, SYS_mmap, 0, sizeof(struct scratch), PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX);
+    struct saved_thread *saved_thread = &injection->saved_thread;
+    long address = inject_syscall(saved_thread, SYS_mmap, 0, sizeof(struct scratch),
+                                  PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX);
     if (address < 0)
         return address;
     injection->scratch = (uint64_t)address;
-    injection->pidfd = (int)syscall(SYS_pidfd_open, remote->task->tracee->pid, 0);
+    injection->pidfd = (int)syscall(SYS_pidfd_open, saved_thread->task->thread_group->pid, 0);
     injection->mailbox = -1;
     long result = add_listener(injection);
-    remote_call(remote, SYS_munmap, injection->scratch, sizeof(struct scratch));
+    inject_syscall(saved_thread, SYS_munmap, injection->scratch, sizeof(struct scratch));
     close(injection->pidfd);
     close(injection->mailbox);
     return result;
 }
 
-enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry,
-                                 const char *reason)
+enum detach_result detach_task(struct tracer *tracer, struct task *task, bool at_entry,
+                               const char *reason)
 {
     backend_withdraw(tracer, task);
     struct injection injection;
     long result = -ENOTSUP;
-    if (diagnose_kernel_at_least(5, 5) && remote_begin(&injection.remote, tracer, task, at_entry)) {
+    if (diagnose_kernel_at_least(5, 5) &&
+        inject_syscall_begin(&injection.saved_thread, tracer, task, at_entry)) {
         result = inject(&injection);
-        if (!remote_end(&injection.remote))
+        if (!inject_syscall_end(&injection.saved_thread))
             return RELEASE_DYING;
     }
-    const struct tracee *tracee = task->tracee;
+    const struct thread_group *thread_group = task->thread_group;
     if (result < 0) {
         emit_gap(
-            tracer, "debugger", tracee->id,
+            tracer->emitter, GAP_DEBUGGER, thread_group->id,
             "a process of %s %s, but could not be released (%s); run that step outside buildprof",
-            tracee->name, reason,
+            thread_group->name, reason,
             result == -EBUSY ? "it has a seccomp listener already" : g_strerror((int)-result));
         return RELEASE_REFUSED;
     }
-    emit_gap(tracer, "released", tracee->id,
+    emit_gap(tracer->emitter, GAP_RELEASED, thread_group->id,
              "a process of %s %s and was released; what it and its children did from then on is "
              "not recorded",
-             tracee->name, reason);
+             thread_group->name, reason);
     if (ptrace(PTRACE_DETACH, task->tid, 0, 0) < 0)
         return RELEASE_DYING;
     lifecycle_on_detach(tracer, task, PROCESS_RELEASED, 0);
     return RELEASE_DONE;
 }
 
-void release_caller(struct tracer *tracer, struct task *task, const char *reason)
+void detach_caller(struct tracer *tracer, struct task *task, const char *reason)
 {
     if (task->release_refused) /* this is the call, made afresh */
         return;
-    enum release_result result = release_task(tracer, task, true, reason);
+    enum detach_result result = detach_task(tracer, task, true, reason);
     if (result != RELEASE_DONE) {
         task->release_refused = true;
         task->held = result == RELEASE_DYING;

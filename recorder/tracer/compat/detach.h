@@ -7,7 +7,7 @@
 
 #include "recorder/tracer/task.h"
 
-enum release_result {
+enum detach_result {
     RELEASE_DONE,    /* the task is freed */
     RELEASE_REFUSED, /* it is still stopped and ours, and a gap says why */
     RELEASE_DYING,
@@ -17,8 +17,8 @@ enum release_result {
  * @at_entry is whether @task is at the entry of a call, which it then makes afresh if it goes on.
  * @reason completes "a process of make ...", for the gap.
  */
-enum release_result release_task(struct tracer *tracer, struct task *task, bool at_entry,
-                                 const char *reason);
+enum detach_result detach_task(struct tracer *tracer, struct task *task, bool at_entry,
+                               const char *reason);
 
 /** Releases a thread at the entry of its call, unless that has been refused before. */
-void release_caller(struct tracer *tracer, struct task *task, const char *reason);
+void detach_caller(struct tracer *tracer, struct task *task, const char *reason);

@@ -19,40 +19,41 @@ static bool is_leaving_exec(pid_t tid)
     struct arch_call call;
     long result;
     return arch_last_result(tid, &result) && result == 0 && arch_current_call(tid, &call) &&
-           (calls_is(&call, "execve") || calls_is(&call, "execveat"));
+           (syscalls_is(&call, "execve") || syscalls_is(&call, "execveat"));
 }
 
 bool exec_signals_admit(struct task *task, int signal)
 {
-    struct tracee *tracee = task->tracee;
-    if (tracee->stop_in_doubt && BIT(signal) & (STOPPING | BIT(SIGCONT))) {
-        tracee->stop_in_doubt = false;
+    struct thread_group *thread_group = task->thread_group;
+    if (thread_group->stop_in_doubt && BIT(signal) & (STOPPING | BIT(SIGCONT))) {
+        thread_group->stop_in_doubt = false;
         return signal == SIGCONT || !is_leaving_exec(task->tid);
     }
     /* The first process of a pid namespace survives what it does not catch. */
-    if (tracee->tasks.length > 1 && !(BIT(signal) & (STOPPING | HARMLESS | DUMPING)) &&
-        proc_signal_is_default(task->tid, signal) && proc_inner_tid(tracee->pid) != 1)
-        tracee->fatal_signal = signal;
+    if (thread_group->tasks.length > 1 && !(BIT(signal) & (STOPPING | HARMLESS | DUMPING)) &&
+        proc_signal_is_default(task->tid, signal) && proc_inner_tid(thread_group->pid) != 1)
+        thread_group->fatal_signal = signal;
     return true;
 }
 
 void exec_signals_on_exit(const struct task *task)
 {
-    struct tracee *tracee = task->tracee;
-    if (tracee->exiting < tracee->tasks.length)
-        tracee->stop_in_doubt |= (proc_status_field(task->tid, "ShdPnd:", 16) & STOPPING) != 0;
+    struct thread_group *thread_group = task->thread_group;
+    if (thread_group->exiting < thread_group->tasks.length)
+        thread_group->stop_in_doubt |=
+            (proc_status_field(task->tid, "ShdPnd:", 16) & STOPPING) != 0;
 }
 
-void exec_signals_on_exec(struct tracee *tracee)
+void exec_signals_on_exec(struct thread_group *thread_group)
 {
     uint64_t blocked;
-    if (!tracee->fatal_signal)
+    if (!thread_group->fatal_signal)
         return;
     /* The thread that is left may block what the other one took. */
-    if (ptrace(PTRACE_GETSIGMASK, tracee->pid, sizeof blocked, &blocked) == 0) {
-        blocked &= ~BIT(tracee->fatal_signal);
-        ptrace(PTRACE_SETSIGMASK, tracee->pid, sizeof blocked, &blocked);
+    if (ptrace(PTRACE_GETSIGMASK, thread_group->pid, sizeof blocked, &blocked) == 0) {
+        blocked &= ~BIT(thread_group->fatal_signal);
+        ptrace(PTRACE_SETSIGMASK, thread_group->pid, sizeof blocked, &blocked);
     }
-    kill(tracee->pid, tracee->fatal_signal);
-    tracee->fatal_signal = 0;
+    kill(thread_group->pid, thread_group->fatal_signal);
+    thread_group->fatal_signal = 0;
 }

@@ -17,4 +17,4 @@ bool exec_signals_admit(struct task *task, int signal);
 void exec_signals_on_exit(const struct task *task);
 
 /** At the exec stop. */
-void exec_signals_on_exec(struct tracee *tracee);
+void exec_signals_on_exec(struct thread_group *thread_group);

@@ -3,7 +3,7 @@
 
 #include "recorder/tracer/task.h"
 
-struct remote {
+struct saved_thread {
     struct tracer *tracer;
     struct task *task;
     struct arch_regs regs; /* to go back to */
@@ -14,12 +14,13 @@ struct remote {
 };
 
 /** @at_entry is whether @task is at the entry of a call, which it then makes afresh at the end. */
-bool remote_begin(struct remote *remote, struct tracer *tracer, struct task *task, bool at_entry);
+bool inject_syscall_begin(struct saved_thread *saved_thread, struct tracer *tracer,
+                          struct task *task, bool at_entry);
 
 /** Returns the call's result, or minus the errno. Missing arguments are 0. */
-#define remote_call(remote, number, ...) \
-    remote_run(remote, &(struct arch_call){0, number, {__VA_ARGS__}})
-long remote_run(struct remote *remote, const struct arch_call *call);
+#define inject_syscall(saved_thread, number, ...) \
+    inject_syscall_run(saved_thread, &(struct arch_call){0, number, {__VA_ARGS__}})
+long inject_syscall_run(struct saved_thread *saved_thread, const struct arch_call *call);
 
 /** Returns whether the thread is still in a stop. If not, the waiter has its next event. */
-bool remote_end(struct remote *remote);
+bool inject_syscall_end(struct saved_thread *saved_thread);

@@ -1,6 +1,5 @@
 #include "recorder/tracer/compat/nested_ptrace.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
@@ -47,13 +46,14 @@ static struct task *find_target(const struct tracer *tracer, const struct task *
 
 static bool is_own_helper(const struct task *caller, const struct task *target)
 {
-    return caller->born_untraced && caller->tracee->space == target->tracee->space &&
+    return caller->born_untraced &&
+           caller->thread_group->address_space == target->thread_group->address_space &&
            caller->call.args[0] == PTRACE_ATTACH;
 }
 
 static void attach(struct tracer *tracer, struct task *caller, struct task *target)
 {
-    if (target->tracee == caller->tracee || target->exiting || target->wanted_by ||
+    if (target->thread_group == caller->thread_group || target->exiting || target->wanted_by ||
         target->frozen_by || request(PTRACE_INTERRUPT, target->tid, 0, NULL) < 0)
         return;
     target->wanted_by = caller->tid;
@@ -78,7 +78,7 @@ static void give_up(struct tracer *tracer, struct task *target)
         task_resume(tracer, caller, 0);
 }
 
-bool inner_tracer_take(struct tracer *tracer, struct task *target)
+bool nested_ptrace_take(struct tracer *tracer, struct task *target)
 {
     struct task *caller = stop_wanting(tracer, target);
     if (!caller)
@@ -87,7 +87,7 @@ bool inner_tracer_take(struct tracer *tracer, struct task *target)
         target->frozen_by = caller->tid;
         arch_skip_call(caller->tid, 0);
     } else {
-        enum release_result result = release_task(tracer, target, false, WANTED);
+        enum detach_result result = detach_task(tracer, target, false, WANTED);
         /* Injected calls have moved it to another stop, where it cannot be left listening. */
         if (result == RELEASE_REFUSED) {
             request(PTRACE_INTERRUPT, target->tid, 0, NULL);
@@ -111,7 +111,7 @@ static long copy_registers(const struct task *caller, const struct task *target,
     struct iovec local = {buffer, MIN(*size, MAX_REGISTER_SET)};
     long result = request(PTRACE_GETREGSET, target->tid, set, &local);
     *size = local.iov_len;
-    return result < 0 || memory_write(caller->tid, address, buffer, *size) ? result : -EFAULT;
+    return result < 0 || tracee_write(caller->tid, address, buffer, *size) ? result : -EFAULT;
 }
 
 static long get_register_set(const struct task *caller, const struct task *target)
@@ -119,11 +119,11 @@ static long get_register_set(const struct task *caller, const struct task *targe
     const uint64_t *args = caller->call.args;
     unsigned word = arch_word_size(caller->call.abi);
     uint64_t address = 0, size = 0;
-    if (!memory_read(caller->tid, args[3], &address, word) ||
-        !memory_read(caller->tid, args[3] + word, &size, word))
+    if (!tracee_read(caller->tid, args[3], &address, word) ||
+        !tracee_read(caller->tid, args[3] + word, &size, word))
         return -EFAULT;
     long result = copy_registers(caller, target, args[2], address, &size);
-    return result < 0 || memory_write(caller->tid, args[3] + word, &size, word) ? result : -EFAULT;
+    return result < 0 || tracee_write(caller->tid, args[3] + word, &size, word) ? result : -EFAULT;
 }
 
 static long act_for_helper(struct tracer *tracer, const struct task *caller, struct task *target)
@@ -144,12 +144,12 @@ static long act_for_helper(struct tracer *tracer, const struct task *caller, str
     }
 }
 
-void inner_tracer_ptrace(struct tracer *tracer, struct task *task)
+void nested_ptrace_call(struct tracer *tracer, struct task *task)
 {
     uint64_t what = task->call.args[0];
     bool attaches = what == PTRACE_ATTACH || what == PTRACE_SEIZE;
     if (what == PTRACE_TRACEME) {
-        release_caller(tracer, task, WANTED);
+        detach_caller(tracer, task, WANTED);
         return;
     }
     struct task *target = attaches || task->born_untraced
@@ -161,7 +161,7 @@ void inner_tracer_ptrace(struct tracer *tracer, struct task *task)
         arch_skip_call(task->tid, act_for_helper(tracer, task, target));
 }
 
-void inner_tracer_wait(struct tracer *tracer, struct task *task)
+void nested_ptrace_wait(struct tracer *tracer, struct task *task)
 {
     const uint64_t *args = task->call.args;
     const struct task *target =
@@ -169,11 +169,11 @@ void inner_tracer_wait(struct tracer *tracer, struct task *task)
     if (!target || target->frozen_by != task->tid)
         return;
     int status = W_STOPCODE(SIGSTOP);
-    bool stored = !args[1] || memory_write(task->tid, args[1], &status, sizeof status);
+    bool stored = !args[1] || tracee_write(task->tid, args[1], &status, sizeof status);
     arch_skip_call(task->tid, stored ? (pid_t)args[0] : -EFAULT);
 }
 
-void inner_tracer_forget(struct tracer *tracer, struct task *task)
+void nested_ptrace_forget(struct tracer *tracer, struct task *task)
 {
     if (task->wanted_by)
         give_up(tracer, task);
@@ -187,7 +187,7 @@ void inner_tracer_forget(struct tracer *tracer, struct task *task)
     }
 }
 
-void inner_tracer_expire(struct tracer *tracer)
+void nested_ptrace_expire(struct tracer *tracer)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, tracer->tasks);
@@ -195,10 +195,10 @@ void inner_tracer_expire(struct tracer *tracer)
         struct task *task = entry;
         if (!task->wanted_by || tracer->now_ns - task->wanted_ns < PATIENCE_NS)
             continue;
-        emit_gap(tracer, "debugger", task->tracee->id,
+        emit_gap(tracer->emitter, GAP_DEBUGGER, task->thread_group->id,
                  "a debugger or tracer in the build could not have a thread of %s, which did not "
                  "come to a halt; run that step outside buildprof",
-                 task->tracee->name);
+                 task->thread_group->name);
         give_up(tracer, task);
     }
 }

@@ -9,14 +9,14 @@
 
 #include "recorder/tracer/task.h"
 
-void inner_tracer_ptrace(struct tracer *tracer, struct task *task);
-void inner_tracer_wait(struct tracer *tracer, struct task *task);
+void nested_ptrace_call(struct tracer *tracer, struct task *task);
+void nested_ptrace_wait(struct tracer *tracer, struct task *task);
 
 /** A wanted thread has come to a halt. Returns true if it is no longer the caller's to resume. */
-bool inner_tracer_take(struct tracer *tracer, struct task *target);
+bool nested_ptrace_take(struct tracer *tracer, struct task *target);
 
 /** Lets go of whatever waits on @task, which is dead. */
-void inner_tracer_forget(struct tracer *tracer, struct task *task);
+void nested_ptrace_forget(struct tracer *tracer, struct task *task);
 
 /** Lets the kernel refuse the requests whose thread has not come to a halt in time. */
-void inner_tracer_expire(struct tracer *tracer);
+void nested_ptrace_expire(struct tracer *tracer);

@@ -27,7 +27,7 @@ static const struct timed_call {
 static const struct timed_call *find_timed(const struct arch_call *call)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(timed_calls); i++) {
-        if (calls_is(call, timed_calls[i].name))
+        if (syscalls_is(call, timed_calls[i].name))
             return &timed_calls[i];
     }
     return NULL;
@@ -40,21 +40,21 @@ static int64_t read_timeout_ns(pid_t tid, const struct arch_call *call,
     if (!timed)
         return UNKNOWN_TIMEOUT_NS;
     if (timed->milliseconds)
-        return MAX((int)calls_arg(call->args, timed->milliseconds, 0) * NS_PER_MS, -1);
-    uint64_t address = calls_arg(call->args, timed->timespec | timed->timespec64, 0);
+        return MAX((int)syscalls_arg(call->args, timed->milliseconds, 0) * NS_PER_MS, -1);
+    uint64_t address = syscalls_arg(call->args, timed->timespec | timed->timespec64, 0);
     unsigned size = timed->timespec64 ? 8 : arch_word_size(call->abi);
     uint64_t seconds = 0, nanoseconds = 0;
-    if (!address || !memory_read(tid, address, &seconds, size) ||
-        !memory_read(tid, address + size, &nanoseconds, 4) || seconds > INT32_MAX)
+    if (!address || !tracee_read(tid, address, &seconds, size) ||
+        !tracee_read(tid, address + size, &nanoseconds, 4) || seconds > INT32_MAX)
         return -1;
     return (int64_t)seconds * NS_PER_S + (int64_t)nanoseconds;
 }
 
-void restart_if_interrupted(struct tracer *tracer, struct task *task)
+void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task)
 {
     struct arch_call call;
     /* An interrupted close has closed the descriptor all the same. */
-    if (!arch_interrupted_call(task->tid, &call) || calls_is(&call, "close"))
+    if (!arch_interrupted_call(task->tid, &call) || syscalls_is(&call, "close"))
         return;
     const struct timed_call *timed = find_timed(&call);
     if (!task->restarting) {
@@ -71,7 +71,7 @@ void restart_if_interrupted(struct tracer *tracer, struct task *task)
     }
 }
 
-void restart_on_entry(const struct tracer *tracer, struct task *task, long number)
+void syscall_restart_on_entry(const struct tracer *tracer, struct task *task, long number)
 {
     const struct timed_call *timed = find_timed(&task->restarted);
     struct arch_call call;
@@ -84,11 +84,11 @@ void restart_on_entry(const struct tracer *tracer, struct task *task, long numbe
     }
 }
 
-void restart_on_exit(struct task *task, int64_t result)
+void syscall_restart_on_exit(struct task *task, int64_t result)
 {
     const struct timed_call *timed = find_timed(&task->restarted);
     if (timed && timed->milliseconds)
         arch_restore_argument(task->tid, timed->milliseconds - 1U,
-                              calls_arg(task->restarted.args, timed->milliseconds, 0));
+                              syscalls_arg(task->restarted.args, timed->milliseconds, 0));
     task->restarting = (int)result == -EINTR;
 }

@@ -9,8 +9,8 @@
 #include "recorder/tracer/task.h"
 
 /** At a signal's stop or an interruption of ours. */
-void restart_if_interrupted(struct tracer *tracer, struct task *task);
+void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task);
 
 /** At the entry and the exit of a call, while task.restarting is set. */
-void restart_on_entry(const struct tracer *tracer, struct task *task, long number);
-void restart_on_exit(struct task *task, int64_t result);
+void syscall_restart_on_entry(const struct tracer *tracer, struct task *task, long number);
+void syscall_restart_on_exit(struct task *task, int64_t result);

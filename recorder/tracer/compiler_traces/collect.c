@@ -1,6 +1,5 @@
 #include "recorder/tracer/compiler_traces/collect.h"
 
-#include "recorder/events/emitter.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
@@ -52,10 +51,10 @@ void compiler_run_free(struct compiler_run *run)
     g_free(run);
 }
 
-static void expect_trace(struct tracee *tracee, const char *flag, const char *ending)
+static void expect_trace(struct thread_group *thread_group, const char *flag, const char *ending)
 {
-    tracee->compiler = g_new(struct compiler_run, 1);
-    *tracee->compiler = (struct compiler_run){flag, ending, .memory_file = -1};
+    thread_group->compiler = g_new(struct compiler_run, 1);
+    *thread_group->compiler = (struct compiler_run){flag, ending, .memory_file = -1};
 }
 
 static enum trace_tool identify(struct compiler_traces *traces, pid_t tid, const char *exe)
@@ -88,11 +87,11 @@ static void remove_word(char **words, const char *word)
 
 void compiler_traces_on_exec(struct tracer *tracer, struct task *task)
 {
-    g_clear_pointer(&task->tracee->compiler, compiler_run_free);
-    const struct task *parent = task_find(tracer, task->tracee->ppid);
-    const struct compiler_run *driver = parent ? parent->tracee->compiler : NULL;
+    g_clear_pointer(&task->thread_group->compiler, compiler_run_free);
+    const struct task *parent = task_find(tracer, task->thread_group->ppid);
+    const struct compiler_run *driver = parent ? parent->thread_group->compiler : NULL;
     if (driver && driver->flag)
-        expect_trace(task->tracee, driver->flag, driver->ending);
+        expect_trace(task->thread_group, driver->flag, driver->ending);
 }
 
 /* A compiler that cannot write its trace fails. */
@@ -105,30 +104,30 @@ static bool can_take_trace(const struct tracer *tracer, const struct task *task)
 void compiler_traces_request(struct tracer *tracer, struct task *task, const char *exe, char **argv,
                              char **expanded)
 {
-    const struct compiler_run *inherited = task->tracee->compiler;
+    const struct compiler_run *inherited = task->thread_group->compiler;
     if (inherited) {
         remove_word(argv, inherited->flag);
         remove_word(expanded, inherited->flag);
     }
     if (inherited || !trace_tool_is_likely(exe))
         return;
-    g_auto(GStrv) env = startup_environment(task->tid);
+    g_auto(GStrv) env = initial_stack_environment(task->tid);
     if (!env)
         return;
     struct trace_plan plan = trace_plan_make(identify(tracer->compiler_traces, task->tid, exe),
                                              argv, expanded ? expanded : argv, env);
     if (plan.is_own)
-        expect_trace(task->tracee, NULL, NULL);
+        expect_trace(task->thread_group, NULL, NULL);
     else if ((plan.ending || plan.variables) && can_take_trace(tracer, task) &&
-             startup_add(task->tid, plan.index, plan.words, plan.variables) && plan.ending)
-        expect_trace(task->tracee, plan.words[plan.words[1] ? 1 : 0], plan.ending);
+             initial_stack_add(task->tid, plan.index, plan.words, plan.variables) && plan.ending)
+        expect_trace(task->thread_group, plan.words[plan.words[1] ? 1 : 0], plan.ending);
 }
 
 bool compiler_traces_wants_open(const struct task *task)
 {
     const struct call *call = &task->call;
-    return call->spec->flags && calls_arg(call->args, call->spec->from.path, 0) &&
-           (calls_flags(call) & COMPILER_TRACE_FLAGS) == COMPILER_TRACE_FLAGS;
+    return call->spec->flags && syscalls_arg(call->args, call->spec->from.path, 0) &&
+           (syscalls_flags(call) & COMPILER_TRACE_FLAGS) == COMPILER_TRACE_FLAGS;
 }
 
 static void memory_file_made(struct tracer *tracer, struct task *task, int64_t result)
@@ -136,7 +135,7 @@ static void memory_file_made(struct tracer *tracer, struct task *task, int64_t r
     (void)tracer;
     arch_restore_argument(task->tid, 0, task->call.args[0]);
     arch_restore_argument(task->tid, 1, task->call.args[1]);
-    struct compiler_run *run = task->tracee->compiler;
+    struct compiler_run *run = task->thread_group->compiler;
     if (run && run->memory_file < 0 && result >= 0)
         run->memory_file = open(proc_fd_path(task->tid, (int)result).text, O_RDONLY | O_CLOEXEC);
 }
@@ -145,10 +144,10 @@ bool compiler_traces_take_open(struct tracer *tracer, struct task *task)
 {
     /* If the call came through the back end's code, that must not log it as well. */
     backend_step_out(tracer, task, 0);
-    struct compiler_run *run = task->tracee->compiler;
-    uint64_t address = calls_arg(task->call.args, task->call.spec->from.path, 0);
+    struct compiler_run *run = task->thread_group->compiler;
+    uint64_t address = syscalls_arg(task->call.args, task->call.spec->from.path, 0);
     char path[PATH_MAX];
-    if (run && memory_read_string(task->tid, address, path, sizeof path)) {
+    if (run && tracee_read_string(task->tid, address, path, sizeof path)) {
         if (!run->flag) {
             g_free(run->own_path);
             run->own_path = g_strdup(path);
@@ -172,7 +171,7 @@ static bool copy_all(int to, int from, uint64_t size)
     return true;
 }
 
-/* The header is written last, so that the consumer never reads half a trace. */
+/* The header is written last, so that the writer never reads half a trace. */
 static void spool_trace(struct compiler_traces *traces, uint32_t process, int fd, const char *path)
 {
     struct stat info;
@@ -205,18 +204,18 @@ static void spool_own_trace(struct tracer *tracer, struct task *task, const char
         return;
     const struct path_node *node = task_paths_resolve(tracer, task, AT_FDCWD, path, RESOLVE_FOLLOW);
     if (is_time_trace(fd))
-        spool_trace(tracer->compiler_traces, task->tracee->id, fd, node ? node->text : path);
+        spool_trace(tracer->compiler_traces, task->thread_group->id, fd, node ? node->text : path);
     close(fd);
 }
 
 void compiler_traces_on_exit(struct tracer *tracer, struct task *task)
 {
-    struct tracee *tracee = task->tracee;
-    const struct compiler_run *run = tracee->compiler;
-    if (!run || task->tid != tracee->pid || !emit_is_on(tracer))
+    struct thread_group *thread_group = task->thread_group;
+    const struct compiler_run *run = thread_group->compiler;
+    if (!run || task->tid != thread_group->pid || !emitter_is_on(tracer->emitter))
         return;
     if (run->own_path)
         spool_own_trace(tracer, task, run->own_path);
     else if (run->memory_file >= 0)
-        spool_trace(tracer->compiler_traces, tracee->id, run->memory_file, "");
+        spool_trace(tracer->compiler_traces, thread_group->id, run->memory_file, "");
 }

@@ -25,7 +25,7 @@ static bool read_startup(pid_t tid, struct startup *startup)
     if (!arch_get_regs(tid, &startup->regs) || startup->regs.abi != seccomp_arch_native())
         return false;
     startup->stack = *arch_stack_pointer(&startup->regs);
-    if (!memory_read(tid, startup->stack, head, sizeof head))
+    if (!tracee_read(tid, startup->stack, head, sizeof head))
         return false;
     startup->argc = head[0];
     startup->texts = head[1];
@@ -33,18 +33,18 @@ static bool read_startup(pid_t tid, struct startup *startup)
     return size <= MAX_TABLE_BYTES && startup->argc + 2 < size / WORD;
 }
 
-char **startup_environment(pid_t tid)
+char **initial_stack_environment(pid_t tid)
 {
     struct startup startup;
     return read_startup(tid, &startup)
-               ? memory_read_vector(tid, startup.stack + (startup.argc + 2) * WORD, WORD)
+               ? tracee_read_vector(tid, startup.stack + (startup.argc + 2) * WORD, WORD)
                : NULL;
 }
 
-/* Unlike memory_write(), this makes the stack grow, as it must below very many arguments. */
+/* Unlike tracee_write(), this makes the stack grow, as it must below very many arguments. */
 static bool write_stack(pid_t tid, uint64_t address, const void *data, size_t size)
 {
-    return memory_force(tid, &(struct memory_patch){address, data, size}, 1);
+    return tracee_force(tid, &(struct tracee_patch){address, data, size}, 1);
 }
 
 /* Stores @texts below *@top, which it lowers, and points to them from @table at @index. */
@@ -61,7 +61,8 @@ static bool push(pid_t tid, const char *const *texts, uint64_t *top, GArray *tab
 }
 
 /* The new table goes below the old one, which stays whole until the stack pointer is moved. */
-bool startup_add(pid_t tid, unsigned index, const char *const *words, const char *const *variables)
+bool initial_stack_add(pid_t tid, unsigned index, const char *const *words,
+                       const char *const *variables)
 {
     struct startup old;
     if (!read_startup(tid, &old) || index > old.argc)
@@ -69,7 +70,7 @@ bool startup_add(pid_t tid, unsigned index, const char *const *words, const char
     g_autoptr(GArray) table = g_array_new(FALSE, FALSE, WORD);
     g_array_set_size(table, (unsigned)((old.texts - old.stack) / WORD));
     uint64_t top = old.stack;
-    if (!memory_read(tid, old.stack, table->data, (size_t)table->len * WORD) ||
+    if (!tracee_read(tid, old.stack, table->data, (size_t)table->len * WORD) ||
         !push(tid, variables, &top, table, (unsigned)old.argc + 2) ||
         !push(tid, words, &top, table, 1 + index))
         return false;

@@ -9,10 +9,11 @@
 #include <sys/types.h>
 
 /** Returns the environment, for the caller to free; NULL if unreadable or not of the native ABI. */
-char **startup_environment(pid_t tid);
+char **initial_stack_environment(pid_t tid);
 
 /**
  * Puts @words before argument @index, and adds @variables, which may be NULL. Both end with NULL.
  * A failure changes nothing.
  */
-bool startup_add(pid_t tid, unsigned index, const char *const *words, const char *const *variables);
+bool initial_stack_add(pid_t tid, unsigned index, const char *const *words,
+                       const char *const *variables);

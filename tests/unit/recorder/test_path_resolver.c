@@ -43,23 +43,23 @@ Test(resolver, agrees_with_realpath_on_random_trees_of_links)
         g_autofree char *made = g_dir_make_tmp("resolver-XXXXXX", NULL);
         char top[PATH_MAX], expected[PATH_MAX];
         cr_assert(realpath(made, top) && chdir(top) == 0);
-        struct resolver *resolver = resolver_new();
+        struct path_resolver *resolver = path_resolver_new();
         struct path_origin origin = {getpid(), getpid(), top};
         for (int step = 0; step < 600; step++) {
             if (step % 20 == 0) {
                 grow(random, top);
-                resolver_refresh(resolver);
+                path_resolver_refresh(resolver);
             }
             g_autofree char *path = random_path(random);
-            const char *found =
-                resolver_resolve(resolver, &origin, path, RESOLVE_FOLLOW, &(struct path_doubts){0})
-                    ->text;
+            const char *found = path_resolver_resolve(resolver, &origin, path, RESOLVE_FOLLOW,
+                                                      &(struct path_doubts){0})
+                                    ->text;
             if (!realpath(path, expected))
                 continue;
             cr_assert_str_eq(found, expected, "seed %u: %s", seed, path);
             compared++;
         }
-        resolver_free(resolver);
+        path_resolver_free(resolver);
         nftw(top, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     }
     cr_assert_gt(compared, 1000);
