@@ -119,7 +119,7 @@ struct load_sample {
 
 /* Something that the recording knows it may have missed. */
 struct gap_event {
-    char *kind;       /* a short word, listed in docs/gaps.md */
+    char *kind;       /* a short word, listed in docs/reference/gaps.md */
     char *detail;     /* for people: what, and what to do */
     uint32_t process; /* 0 if it concerns the whole build */
 };

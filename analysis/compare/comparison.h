@@ -1,5 +1,5 @@
 /*
- * Compares the recordings of a base with new ones. docs/comparing.md explains the method.
+ * Compares the recordings of a base with new ones. docs/internals/comparing.md explains the method.
  *
  * A "change" is what is left once the speed of the machines is allowed for, in the base's terms.
  */

@@ -1,6 +1,6 @@
 /*
  * What each job had to wait for, recovered from the file flow and from the order its parent kept.
- * docs/graph.md gives the rules.
+ * docs/internals/graph.md gives the rules.
  */
 #pragma once
 

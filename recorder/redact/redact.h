@@ -1,5 +1,5 @@
 /*
- * Replaces secrets in texts. What counts as a secret is told in docs/privacy.md.
+ * Replaces secrets in texts. What counts as a secret is told in docs/reference/privacy.md.
  *
  * A secret that has been seen once, in the environment or in a text, is also replaced wherever else
  * it turns up, as secret_values.h says. Each that is found in a path or a name gets a placeholder

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the commands of docs/slow-build.md, and prints the page with their output.
+"""Runs the commands of docs/guide/slow-build.md, and prints the page with their output.
 
 Needs Debian's binutils-source, two cores or more, and a quiet machine.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from common import BUILD
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "slow-build.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "guide" / "slow-build.md"
 BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)$", re.MULTILINE)
 
