@@ -8,6 +8,10 @@ typedef struct string_table string_table;
 
 /** Returns an empty table, owned by the caller. Not thread-safe. */
 struct string_table *string_table_new(void);
+
+/** Returns a table that starts with the strings and ids of @base, which must not change or go. */
+struct string_table *string_table_new_over(const struct string_table *base);
+
 void string_table_free(struct string_table *table);
 
 /** Returns the id of @text, copying it on first sight. Ids count up from 1; 0 means "none". */

@@ -1,5 +1,5 @@
 /* Explains one file or job: where it came from, who used it, and why it started when it did. */
-#include "analysis/graph/step_graph.h"
+#include "analysis/build.h"
 #include "analysis/jobs/redirection.h"
 #include "base/error.h"
 #include "cli/command.h"
@@ -19,6 +19,7 @@ enum {
 };
 
 struct explainer {
+    const struct build *build;
     const struct graph *graph;
     const struct recording *recording;
     FILE *out;
@@ -100,7 +101,7 @@ static void explain_readiness(struct explainer *why, const struct job *job)
         const struct need *need = &g_array_index(node->needs, struct need, i);
         if (need->job == node->last_awaited) {
             item(why, "ready at %s: it waited for %s to make %s", ready.text, awaited,
-                 recording_short_path(why->recording, need->path));
+                 jobs_short_path(why->graph->jobs, need->path));
             return;
         }
     }
@@ -110,8 +111,8 @@ static void explain_readiness(struct explainer *why, const struct job *job)
 static void explain_start(struct explainer *why, const struct job *job)
 {
     const struct jobs *jobs = why->graph->jobs;
-    const struct step_graph *step_graph = why->graph->step_graph;
-    const struct step *step = &step_graph->steps[step_graph->step_of_job[job->id]];
+    const struct step_graph *steps = why->graph->steps;
+    const struct step *step = &steps->all[steps->of_job[job->id]];
     int64_t ready_ns = why->graph->nodes[job->id].ready_ns, wait_ns = step->start_ns - ready_ns;
     uint32_t freed_by = 0;
     for (uint32_t id = 1; id < job->id; id++) {
@@ -163,13 +164,12 @@ static void explain_job(struct explainer *why, uint32_t id)
     for (guint i = 0; i < node->needs->len; i++) {
         const struct need *need = &g_array_index(node->needs, struct need, i);
         g_autofree char *title = job_title(why, need->job);
-        item(why, "%s from %s", recording_short_path(why->recording, need->path), title);
+        item(why, "%s from %s", jobs_short_path(why->graph->jobs, need->path), title);
     }
     list_jobs(why, "after", node->after);
     list(why, "made");
     for (guint i = 0; i < job->outputs->len; i++)
-        item(why, "%s",
-             recording_short_path(why->recording, g_array_index(job->outputs, uint32_t, i)));
+        item(why, "%s", jobs_short_path(why->graph->jobs, job_output(job, i)));
     list_jobs(why, "needed by", node->needed_by);
     list(why, NULL);
 }
@@ -187,12 +187,11 @@ static void explain_change(struct explainer *why, const struct file_change *chan
         g_string_append(line, " away");
     g_string_append_printf(line, " by %s at %s", actor, units_duration(change->ts_ns).text);
     if (version && version->target) {
-        g_string_append_printf(line, ", to %s",
-                               recording_short_path(why->recording, version->target));
+        g_string_append_printf(line, ", to %s", jobs_short_path(why->graph->jobs, version->target));
     } else if (version && version->path != path) {
         g_autofree char *writer = actor_title(why, version->job, version->process);
         g_string_append_printf(line, "; %s wrote it as %s", writer,
-                               recording_short_path(why->recording, version->path));
+                               jobs_short_path(why->graph->jobs, version->path));
     }
     item(why, "%s", line->str);
 }
@@ -208,7 +207,7 @@ static guint list_uses(struct explainer *why, const char *label, uint32_t path, 
     for (const struct file_use *use = uses; use < uses + count; use++) {
         const struct process *process = &why->recording->processes[use->process];
         const struct file_access *access = &process->accesses[use->access];
-        uint32_t job = file_access_job(jobs, process, access);
+        uint32_t job = redirection_find_job(jobs, process, access);
         uint32_t actor = job ? jobs->jobs[job].root : process->id;
         if (access->op != op || !g_hash_table_add(listed, GUINT_TO_POINTER(actor)))
             continue;
@@ -222,7 +221,7 @@ static void explain_file(struct explainer *why, uint32_t path)
 {
     uint32_t count, maker = 0;
     const struct file_change *changes = file_history_changes(why->graph->history, path, &count);
-    heading(why, "File %s", recording_short_path(why->recording, path));
+    heading(why, "File %s", jobs_short_path(why->graph->jobs, path));
     list(why, "made");
     for (const struct file_change *change = changes; change < changes + count; change++) {
         bool is_redone = change + 1 < changes + count && change->job &&
@@ -234,7 +233,7 @@ static void explain_file(struct explainer *why, uint32_t path)
     }
     if (!count)
         item(why, "not by this build");
-    if (file_history_is_bookkeeping(why->graph->history, path))
+    if (why->graph->is_bookkeeping[path])
         item(why, "it is bookkeeping, such as a log or a cache, and makes no edge");
     bool is_symlink = count && changes[count - 1].version && changes[count - 1].version->target;
     if (!list_uses(why, "used by", path, FILE_READ))
@@ -287,7 +286,7 @@ static bool explain(struct explainer *why, const char *word, GError **error)
 {
     const struct jobs *jobs = why->graph->jobs;
     g_autoptr(GArray) named = jobs_named(jobs, word, false);
-    g_autoptr(GArray) paths = path_argument_find(why->recording, word);
+    g_autoptr(GArray) paths = path_argument_find(jobs, word);
     guint64 id;
     if (!named->len && jobs->count &&
         g_ascii_string_to_unsigned(word, 10, 1, jobs->count, &id, NULL))
@@ -298,7 +297,7 @@ static bool explain(struct explainer *why, const char *word, GError **error)
     }
     if (!named->len && !paths->len)
         return error_set(error, "the recording has no file or job '%s'%s", word,
-                         why->recording->start.file_events
+                         why->build->has_files
                              ? "; 'buildprof report --format json' lists the jobs and their outputs"
                              : ", and no file events at all; name a job, or record with them");
     prefer_existing(why->graph, paths);
@@ -324,10 +323,10 @@ static int run(const struct command *self, char **argv)
     g_autoptr(output) out = recording ? output_open(NULL, &error) : NULL;
     if (!out)
         return command_failed(error);
-    g_autoptr(jobs) jobs = jobs_find(recording);
-    g_autoptr(graph) graph = graph_build(jobs);
-    g_autofree bool *is_explained = g_new0(bool, jobs->count + 1);
-    struct explainer why = {graph, recording, output_stream(out), all, is_explained};
+    g_autoptr(build) build = build_new(recording);
+    g_autofree bool *is_explained = g_new0(bool, build_jobs(build)->count + 1);
+    struct explainer why = {build, build_graph(build), recording, output_stream(out),
+                            all,   is_explained};
     if (!explain(&why, words[1], &error) || !output_commit(out, &error))
         return command_failed(error);
     return STATUS_OK;

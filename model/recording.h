@@ -43,6 +43,12 @@ struct process {
     uint32_t access_count;
 };
 
+/** Whether @access only looked at its path: a read or a miss. */
+static inline bool file_access_is_use(const struct file_access *access)
+{
+    return access->op == FILE_READ || access->op == FILE_MISS;
+}
+
 struct load_point {
     int64_t ts_ns;
     struct load_sample sample;

@@ -30,7 +30,7 @@ enum arg_kind {
     ARG_UINT,
     ARG_DOUBLE,
     ARG_BOOL,
-    ARG_PATHS, /* an array of ids in the recording's path table */
+    ARG_PATHS, /* an array of ids in the table of paths that the sink was made with */
 };
 
 struct timeline_arg {

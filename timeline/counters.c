@@ -1,16 +1,9 @@
 #include "timeline/counters.h"
 
-#include "base/order.h"
-
 #include <math.h>
 
 /* CPU time is counted in ticks, so its rate over a shorter interval is mostly noise. */
 #define MIN_CPU_INTERVAL_NS 50000000
-
-struct step {
-    int64_t ts_ns;
-    int change;
-};
 
 static uint64_t add_counter(struct tracks *tracks, const char *name)
 {
@@ -23,30 +16,15 @@ static void plot(struct tracks *tracks, uint64_t track, int64_t ts_ns, double va
     tracks->sink->counter(tracks->sink, track, ts_ns, round(value * 100) / 100);
 }
 
-static int by_time(const void *a, const void *b)
+static void draw_job_count(struct tracks *tracks, const GArray *steps)
 {
-    const struct step *x = a, *y = b;
-    return COMPARE(x->ts_ns, y->ts_ns);
-}
-
-static void draw_job_count(struct tracks *tracks, const struct jobs *jobs)
-{
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-    g_array_append_vals(steps, &(struct step){0, 0}, 1);
-    for (uint32_t id = 1; id <= jobs->count; id++) {
-        struct step ends[] = {{jobs->jobs[id].start_ns, 1}, {jobs->jobs[id].end_ns, -1}};
-        g_array_append_vals(steps, ends, 2);
-    }
-    g_array_sort(steps, by_time);
-
     uint64_t track = add_counter(tracks, "Active jobs");
-    int64_t active = 0;
-    for (guint i = 0; i < steps->len; i++) {
-        const struct step *step = &g_array_index(steps, struct step, i);
-        active += step->change;
-        if (i + 1 == steps->len || step[1].ts_ns != step->ts_ns)
-            plot(tracks, track, step->ts_ns, (double)active);
-    }
+    const struct concurrency_step *all = (const struct concurrency_step *)steps->data;
+    if (!steps->len || all[0].ts_ns > 0)
+        plot(tracks, track, 0, 0);
+    for (guint i = 0; i < steps->len; i++)
+        if (i == 0 || all[i].running != all[i - 1].running)
+            plot(tracks, track, all[i].ts_ns, all[i].running);
 }
 
 /* A build that is over before the first sample still shows its average. */
@@ -85,11 +63,11 @@ static void draw_memory(struct tracks *tracks, const struct recording *recording
     plot(tracks, track, recording->end_ns, 0);
 }
 
-void draw_counters(struct tracks *tracks, const struct jobs *jobs)
+void counters_draw(struct tracks *tracks, struct build *build)
 {
-    draw_job_count(tracks, jobs);
-    if (jobs->recording->process_count == 0)
+    draw_job_count(tracks, build_concurrency(build)->steps);
+    if (!build->has_processes)
         return;
-    draw_cpu(tracks, jobs->recording);
-    draw_memory(tracks, jobs->recording);
+    draw_cpu(tracks, build->recording);
+    draw_memory(tracks, build->recording);
 }

@@ -38,7 +38,7 @@ static bool is_system_path(const char *path)
 
 struct slice_args *slice_args_new(const struct jobs *jobs)
 {
-    uint32_t path_count = string_table_end(jobs->recording->paths);
+    uint32_t path_count = string_table_end(jobs->paths);
     struct slice_args *args = g_new0(struct slice_args, 1);
     args->jobs = jobs;
     args->args = g_array_new(FALSE, FALSE, sizeof(struct timeline_arg));
@@ -50,7 +50,7 @@ struct slice_args *slice_args_new(const struct jobs *jobs)
     }
     args->is_system = g_new0(bool, path_count);
     for (uint32_t id = 1; id < path_count; id++)
-        args->is_system[id] = is_system_path(recording_path(jobs->recording, id));
+        args->is_system[id] = is_system_path(jobs_path(jobs, id));
     return args;
 }
 
@@ -253,7 +253,7 @@ static void add_job(struct slice_args *args, const struct job *job)
     }
     add_number(args, "job", job->id);
     add_text(args, "tool", job->tool);
-    add_text(args, "source", recording_path(recording, job->source));
+    add_text(args, "source", jobs_path(args->jobs, job->source));
     for (guint i = 0; i < job->outputs->len; i++)
         list_path(args, &args->writes, g_array_index(job->outputs, uint32_t, i), MAX_PATHS);
     add_paths(args, "outputs", "outputs_omitted", &args->writes);

@@ -25,6 +25,7 @@
 
 struct drawing {
     struct tracks tracks;
+    struct build *build;
     const struct recording *recording;
     const struct jobs *jobs;
     struct slice_args *args;
@@ -343,27 +344,28 @@ static void draw_build(struct drawing *drawing)
     g_autofree char *title = recording->has_build
                                  ? shell_quote_command(recording->start.argv, MAX_TITLE_BYTES)
                                  : g_strdup("ninja");
-    int32_t pid = recording->process_count ? recording->processes[1].pid : 0;
+    int32_t pid = drawing->build->has_processes ? recording->processes[1].pid : 0;
     drawing->tracks.root = tracks_add(
         &drawing->tracks,
         (struct timeline_track){.kind = TRACK_PROCESS, .name = title, .pid = MAX(pid, 1)});
     step_graph_first_screen(drawing);
     open_shelves(drawing);
-    draw_counters(&drawing->tracks, drawing->jobs);
+    counters_draw(&drawing->tracks, drawing->build);
     draw_gaps(&drawing->tracks, recording);
 
-    g_autoptr(graph) graph = graph_build(drawing->jobs);
+    const struct graph *graph = build_graph(drawing->build);
     drawing->flows = flows_new(graph);
     draw_jobs_and_processes(drawing);
     g_clear_pointer(&drawing->flows, flows_free);
     /* Without the flow of files, the path would be a guess. */
-    if (recording->start.file_events && drawing->jobs->count > 0)
+    if (drawing->build->has_files && drawing->jobs->count > 0)
         draw_critical_path(drawing, graph);
 }
 
-void timeline_draw(const struct recording *recording, const struct jobs *jobs,
-                   struct timeline_sink *sink)
+void timeline_draw(struct build *build, struct timeline_sink *sink)
 {
+    const struct recording *recording = build->recording;
+    const struct jobs *jobs = build_jobs(build);
     uint32_t count = recording->process_count;
     g_autoptr(slice_args) args = slice_args_new(jobs);
     g_autofree struct placement *processes = g_new0(struct placement, count + 1);
@@ -374,6 +376,7 @@ void timeline_draw(const struct recording *recording, const struct jobs *jobs,
     g_autoptr(GArray) order = processes_by_start(recording);
     struct drawing drawing = {
         .tracks = {.sink = sink, .processes = processes},
+        .build = build,
         .recording = recording,
         .jobs = jobs,
         .args = args,

@@ -12,9 +12,8 @@
  */
 #pragma once
 
-#include "analysis/jobs/jobs.h"
+#include "analysis/build.h"
 #include "model/timeline_sink.h"
 
-/** Draws @recording, whose jobs are @jobs, into @sink. */
-void timeline_draw(const struct recording *recording, const struct jobs *jobs,
-                   struct timeline_sink *sink);
+/** Draws @build into @sink. The ids of the paths in the drawing are those of jobs_path(). */
+void timeline_draw(struct build *build, struct timeline_sink *sink);

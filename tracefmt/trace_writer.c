@@ -37,7 +37,7 @@ static void write_new_profiles(struct trace_writer *writer, const struct recordi
 }
 
 struct trace_writer *trace_writer_new(FILE *stream, const struct recording *recording,
-                                      progress_function *progress)
+                                      const struct string_table *paths, progress_function *progress)
 {
     g_assert(recording->journal || !recording->has_build);
     struct trace_writer *writer = g_new0(struct trace_writer, 1);
@@ -51,7 +51,7 @@ struct trace_writer *trace_writer_new(FILE *stream, const struct recording *reco
         emit(writer, g_bytes_get_data(recording->journal, NULL),
              g_bytes_get_size(recording->journal));
     write_new_profiles(writer, recording);
-    writer->timeline = perfetto_writer_new(recording, emit, writer);
+    writer->timeline = perfetto_writer_new(recording, paths, emit, writer);
     return writer;
 }
 

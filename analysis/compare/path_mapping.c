@@ -61,10 +61,9 @@ static GHashTable *find_landmarks(const struct jobs *jobs)
     GHashTable *landmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
-        add_landmark(landmarks, recording_path(jobs->recording, job->source));
+        add_landmark(landmarks, jobs_path(jobs, job->source));
         if (job->outputs->len > 0)
-            add_landmark(landmarks,
-                         recording_path(jobs->recording, g_array_index(job->outputs, uint32_t, 0)));
+            add_landmark(landmarks, jobs_path(jobs, job_output(job, 0)));
     }
     return landmarks;
 }

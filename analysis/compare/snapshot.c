@@ -37,6 +37,7 @@ struct word {
 struct digester {
     struct snapshot_set *set;
     const struct recording *recording;
+    const struct jobs *jobs;
     struct path_note *paths;
     GHashTable *words; /* text -> struct word */
     GString *spelling, *pair;
@@ -172,7 +173,7 @@ static const struct path_note *note_path(struct digester *self, uint32_t path)
 {
     struct path_note *note = &self->paths[path];
     if (path && !note->id) {
-        const char *text = recording_path(self->recording, path);
+        const char *text = jobs_path(self->jobs, path);
         note->id = intern_respelled(self, text);
         note->is_ambient = path_is_pseudo_file(text) || is_ambient(self->spelling->str);
     }
@@ -233,11 +234,6 @@ static void add_arguments(struct digester *self, const struct process *process, 
     }
 }
 
-static const struct process *member(const struct digester *self, const struct job *job, guint i)
-{
-    return &self->recording->processes[g_array_index(job->processes, uint32_t, i)];
-}
-
 static void snapshot_arguments(struct digester *self, const struct job *job,
                                struct snapshot_job *out)
 {
@@ -245,8 +241,8 @@ static void snapshot_arguments(struct digester *self, const struct job *job,
         add_arguments(self, &self->recording->processes[job->main], false);
     out->arguments = list_finish(self);
     for (guint i = 0; i < job->processes->len; i++) {
-        if (member(self, job, i)->id != job->main)
-            add_arguments(self, member(self, job, i), true);
+        if (job_process(self->jobs, job, i)->id != job->main)
+            add_arguments(self, job_process(self->jobs, job, i), true);
     }
     out->inner_flags = list_finish(self);
 }
@@ -295,9 +291,9 @@ static void add_writes(struct digester *self, const struct process *process)
 static void snapshot_files(struct digester *self, const struct job *job, struct snapshot_job *out)
 {
     for (guint i = 0; i < job->processes->len; i++)
-        note_writes(self, member(self, job, i), job->id);
+        note_writes(self, job_process(self->jobs, job, i), job->id);
     for (guint i = 0; i < job->processes->len; i++)
-        add_reads(self, member(self, job, i), job->id);
+        add_reads(self, job_process(self->jobs, job, i), job->id);
     out->inputs = list_finish(self);
     for (guint i = 0; i < job->outputs->len; i++) {
         const struct path_note *note = note_path(self, g_array_index(job->outputs, uint32_t, i));
@@ -351,7 +347,7 @@ static void snapshot_programs(struct digester *self, const struct job *job,
     GArray *uses = g_array_new(FALSE, FALSE, sizeof(struct program_use));
     g_hash_table_remove_all(self->program_index);
     for (guint i = 0; i < job->processes->len; i++) {
-        const struct process *process = member(self, job, i);
+        const struct process *process = job_process(self->jobs, job, i);
         struct program_use *use = find_use(self, uses, process);
         use->runs += process->execed;
         use->cpu_ns += process_cpu_ns(process);
@@ -488,8 +484,9 @@ static void measure_memory(struct snapshot *snapshot, const struct jobs *jobs)
     snapshot->peak_rss_bytes = MAX(peak.bytes, snapshot->largest_rss_bytes);
 }
 
-static struct snapshot *describe_build(const struct recording *recording, const char *file)
+static struct snapshot *describe_build(const struct build *build, const char *file)
 {
+    const struct recording *recording = build->recording;
     const struct build_start *start = &recording->start;
     struct snapshot *snapshot = g_new(struct snapshot, 1);
     *snapshot = (struct snapshot){
@@ -502,10 +499,10 @@ static struct snapshot *describe_build(const struct recording *recording, const 
         .cpus = start->cpu_millicores ? start->cpu_millicores / 1000.0 : start->cpu_count,
         .exit_code = recording->end.exit_code,
         .complete = recording->complete || !recording->has_build,
-        .has_files = recording->has_build && start->file_events,
-        .has_cpu = recording->process_count > 0,
+        .has_files = build->has_files,
+        .has_cpu = build->has_processes,
         .gap_count = recording->gaps->len,
-        .wall_ns = recording->wall_ns,
+        .wall_ns = build->wall_ns,
     };
     for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
         snapshot->blind_spots[aspect] = blind_spot(recording, aspect);
@@ -515,8 +512,7 @@ static struct snapshot *describe_build(const struct recording *recording, const 
 static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
                           struct snapshot *snapshot)
 {
-    g_autofree struct path_note *paths =
-        g_new0(struct path_note, string_table_end(jobs->recording->paths));
+    g_autofree struct path_note *paths = g_new0(struct path_note, string_table_end(jobs->paths));
     g_autoptr(GHashTable) words = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) spelling = g_string_new(NULL);
@@ -525,6 +521,7 @@ static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
     struct digester digester = {
         .set = set,
         .recording = jobs->recording,
+        .jobs = jobs,
         .paths = paths,
         .words = words,
         .spelling = spelling,
@@ -539,26 +536,25 @@ static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
     for (uint32_t id = 1; id <= jobs->count; id++) {
         snapshot_job(&digester, &jobs->jobs[id], &snapshot->jobs[id - 1]);
         snapshot->jobs_ns += jobs->jobs[id].end_ns - jobs->jobs[id].start_ns;
-        if (!snapshot->has_cpu)
-            snapshot->wall_ns = MAX(snapshot->wall_ns, jobs->jobs[id].end_ns);
     }
     snapshot_drivers(&digester, jobs, snapshot);
     g_free(digester.list);
 }
 
-const struct snapshot *snapshot_set_add(struct snapshot_set *set, const struct graph *order,
+const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *build,
                                         const char *file)
 {
-    const struct jobs *found = order->jobs;
-    path_mapping_learn(set->path_mapping, found);
-    struct snapshot *snapshot = describe_build(found->recording, file);
-    snapshot_jobs(set, found, snapshot);
+    const struct graph *graph = build_graph(build);
+    const struct jobs *jobs = graph->jobs;
+    path_mapping_learn(set->path_mapping, jobs);
+    struct snapshot *snapshot = describe_build(build, file);
+    snapshot_jobs(set, jobs, snapshot);
     measure_held_time(snapshot);
-    measure_memory(snapshot, found);
+    measure_memory(snapshot, jobs);
 
-    snapshot->critical_path_ns = order->critical_path_ns;
-    for (guint i = 0; i < order->critical_path->len; i++)
-        snapshot->jobs[g_array_index(order->critical_path, uint32_t, i) - 1].is_critical = true;
+    snapshot->critical_path_ns = graph->critical_path_ns;
+    for (guint i = 0; i < graph->critical_path->len; i++)
+        snapshot->jobs[g_array_index(graph->critical_path, uint32_t, i) - 1].is_critical = true;
     g_ptr_array_add(set->snapshots, snapshot);
     return snapshot;
 }

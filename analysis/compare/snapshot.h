@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/graph/graph.h"
+#include "analysis/build.h"
 #include "model/blind_spots.h"
 
 struct id_list {
@@ -81,10 +81,10 @@ void snapshot_set_free(struct snapshot_set *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(snapshot_set, snapshot_set_free)
 
 /**
- * Returns the snapshot of a recording's @graph, which the set owns; they may then be freed. Paths
- * are spelled as in the first recording that was added.
+ * Returns the snapshot of @build, which may then be freed. The set owns the snapshot. Paths are
+ * spelled as in the first recording that was added.
  */
-const struct snapshot *snapshot_set_add(struct snapshot_set *set, const struct graph *graph,
+const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *build,
                                         const char *file);
 
 /** Returns the text of string @id, or "" for 0. */

@@ -47,8 +47,9 @@ static bool is_named_so(const char *path, const char *cwd)
 }
 
 /* A compiler cache may keep its files anywhere, but nothing else reads or names them. */
-bool bookkeeping_is_cache_entry(const struct jobs *jobs, uint32_t process, const char *path)
+bool bookkeeping_is_cache_entry(const struct jobs *jobs, uint32_t process, uint32_t id)
 {
+    const char *path = jobs_path(jobs, id);
     const struct recording *recording = jobs->recording;
     const char *exe = recording_path(recording, recording->processes[process].exe);
     if (!g_strv_contains(cache_programs, path_base(exe)))
@@ -110,9 +111,9 @@ static bool is_log(const char *path)
     return g_str_has_suffix(path, ".log") || strcmp(path_base(path), "log") == 0;
 }
 
-bool *bookkeeping_find(const struct jobs *jobs, const struct file_history *history,
-                       uint32_t path_end)
+bool *bookkeeping_find(const struct jobs *jobs, const struct file_history *history)
 {
+    uint32_t path_end = string_table_end(jobs->paths);
     const struct recording *recording = jobs->recording;
     bool *is_bookkeeping = g_new0(bool, path_end);
     g_autofree bool *is_suspect = g_new0(bool, path_end);
@@ -120,12 +121,12 @@ bool *bookkeeping_find(const struct jobs *jobs, const struct file_history *histo
     for (uint32_t id = 1; id < path_end; id++) {
         uint32_t count;
         const struct file_change *changes = file_history_changes(history, id, &count);
-        const char *path = recording_path(recording, id);
+        const char *path = jobs_path(jobs, id);
         if (!count || g_str_has_suffix(path, ".a")) /* an archive may grow a member at a time */
             continue;
         const char *cwd = recording_path(recording, recording->processes[changes->process].cwd);
         is_bookkeeping[id] = is_named_so(path, cwd) ||
-                             bookkeeping_is_cache_entry(jobs, changes->process, path) ||
+                             bookkeeping_is_cache_entry(jobs, changes->process, id) ||
                              count_in_place(changes, count) >= (is_log(path) ? 1 : MANY_UPDATERS);
         is_suspect[id] = !is_bookkeeping[id] && count >= MANY_UPDATERS;
         any_suspect |= is_suspect[id];

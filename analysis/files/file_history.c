@@ -2,12 +2,10 @@
  * version by a search among those of its path. */
 #include "analysis/files/file_history.h"
 
-#include "analysis/files/bookkeeping.h"
-#include "analysis/files/mutations.h"
 #include "analysis/files/name_tree.h"
+#include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
-
-#include <string.h>
+#include "base/order.h"
 
 struct file_history {
     const struct recording *recording;
@@ -17,7 +15,14 @@ struct file_history {
     uint32_t *change_start;
     struct file_use *uses; /* likewise, once asked for */
     uint32_t *use_start;
-    bool *is_bookkeeping;
+    GArray *destinations;
+};
+
+/* An access that changed a file or a name. */
+struct mutation {
+    int64_t ts_ns;
+    const struct process *process;
+    const struct file_access *access;
 };
 
 struct logged_change {
@@ -29,19 +34,42 @@ struct replay {
     const struct jobs *jobs;
     struct name_tree *names;
     struct file_version *next_version;
-    bool knows_open_flags;
+    bool has_open_flags;
     struct file_change current; /* who is changing things, and when */
     GArray *log;                /* struct logged_change */
+    GArray *destinations;       /* until the replay is over, each has an entry for its path */
 };
 
 static bool has_history(const struct recording *recording, const struct file_access *access)
 {
-    if ((access->flags & FILE_SPECIAL) ||
+    if (((access->flags & FILE_SPECIAL) && access->op != FILE_SYMLINK) ||
         (access->op == FILE_WRITE && (access->flags & FILE_DIRECTORY)))
         return false;
     if (access->op == FILE_WRITE || access->op == FILE_UNLINK)
         return access->path && !path_is_pseudo_file(recording_path(recording, access->path));
-    return access->path && access->to;
+    return access->path && access->to && (access->op != FILE_RENAME || access->path != access->to);
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct mutation *x = a, *y = b;
+    return COMPARE(x->ts_ns, y->ts_ns);
+}
+
+static GArray *list_mutations(const struct recording *recording)
+{
+    GArray *mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        const struct process *process = &recording->processes[id];
+        for (uint32_t i = 0; i < process->access_count; i++) {
+            const struct file_access *access = &process->accesses[i];
+            if (!file_access_is_use(access) && has_history(recording, access))
+                g_array_append_vals(mutations, (&(struct mutation){access->ts_ns, process, access}),
+                                    1);
+        }
+    }
+    g_array_sort(mutations, by_time); /* stable */
+    return mutations;
 }
 
 static void log_change(void *data, uint32_t path, struct file_version *version)
@@ -67,6 +95,15 @@ static struct file_version *new_version(struct replay *replay, uint32_t path)
     return replay->next_version++;
 }
 
+/* Notes that the current job had a hand in the file that is now at @path, if that is a file. */
+static void follow(struct replay *replay, uint32_t path)
+{
+    struct file_destination destination = {replay->current.job,
+                                           name_tree_entry(replay->names, path)};
+    if (destination.job && destination.path)
+        g_array_append_val(replay->destinations, destination);
+}
+
 static void replay_write(struct replay *replay, const struct process *process,
                          const struct file_access *access)
 {
@@ -75,48 +112,67 @@ static void replay_write(struct replay *replay, const struct process *process,
     bool is_redirection = version->job != jobs->job_of[process->id];
     version->end_ns = is_redirection ? jobs->jobs[version->job].end_ns : process->end_ns;
     version->flags = access->flags;
-    if (replay->knows_open_flags && !(access->flags & FILE_TRUNCATED))
+    if (replay->has_open_flags && !(access->flags & FILE_TRUNCATED))
         version->base = name_tree_get(replay->names, access->path);
     name_tree_write(replay->names, access->path, version);
 }
 
-static void replay_mutation(struct replay *replay, const struct mutation *mutation)
+/* Whether @rename moves a file from before the build, of which there is no version yet. */
+static bool renames_old_file(const struct replay *replay, const struct file_access *rename)
+{
+    return !(rename->flags & FILE_DIRECTORY) && !name_tree_knows(replay->names, rename->path);
+}
+
+/* @back is the other half of an exchange, or NULL. */
+static void replay_rename(struct replay *replay, const struct file_access *rename,
+                          const struct file_access *back)
+{
+    bool is_old = renames_old_file(replay, rename);
+    bool other_is_old = back && renames_old_file(replay, back);
+    if (is_old)
+        name_tree_delete(replay->names, rename->path);
+    name_tree_move(replay->names, rename->path, rename->to, back != NULL);
+    if (is_old)
+        name_tree_create(replay->names, rename->to, new_version(replay, rename->to));
+    if (other_is_old)
+        name_tree_create(replay->names, back->to, new_version(replay, back->to));
+    if (back)
+        follow(replay, back->to);
+}
+
+/* The recorder writes RENAME_EXCHANGE as two renames, there and back, with one time. */
+static bool is_exchange(const struct mutation *first, const struct mutation *second)
+{
+    const struct file_access *there = first->access, *back = second->access;
+    return there->op == FILE_RENAME && back->op == FILE_RENAME && there->ts_ns == back->ts_ns &&
+           first->process == second->process && there->path == back->to && there->to == back->path;
+}
+
+static void replay_mutation(struct replay *replay, const struct mutation *mutation,
+                            const struct file_access *back)
 {
     const struct file_access *access = mutation->access;
     struct name_tree *names = replay->names;
-    if (!has_history(replay->jobs->recording, access))
-        return;
     replay->current = (struct file_change){
         .ts_ns = access->ts_ns,
         .process = mutation->process->id,
-        .job = mutation->job,
+        .job = redirection_find_job(replay->jobs, mutation->process, access),
         .op = access->op,
     };
-    switch (access->op) {
-    case FILE_WRITE:
+    if (access->op == FILE_WRITE) {
         replay_write(replay, mutation->process, access);
-        break;
-    case FILE_RENAME:
-        if (!name_tree_move(names, access->path, access->to) && !(access->flags & FILE_DIRECTORY)) {
-            name_tree_replace(names, access->path, NULL);
-            name_tree_replace(names, access->to, new_version(replay, access->to));
-        }
-        break;
-    case FILE_LINK:
-        if (name_tree_get(names, access->path))
-            name_tree_link(names, access->path, access->to);
-        else
-            name_tree_replace(names, access->to, new_version(replay, access->to));
-        break;
-    case FILE_SYMLINK: {
+    } else if (access->op == FILE_UNLINK) {
+        name_tree_delete(names, access->path);
+    } else if (access->op == FILE_RENAME) {
+        replay_rename(replay, access, back);
+    } else if (access->op == FILE_LINK && name_tree_get(names, access->path)) {
+        name_tree_link(names, access->path, access->to);
+    } else {
         struct file_version *link = new_version(replay, access->to);
-        link->target = access->path;
-        name_tree_replace(names, access->to, link);
-        break;
+        link->target = access->op == FILE_SYMLINK ? access->path : 0;
+        name_tree_create(names, access->to, link);
     }
-    default:
-        name_tree_replace(names, access->path, NULL);
-    }
+    follow(replay, access->op == FILE_WRITE ? access->path : access->to);
 }
 
 /* Turns the count of each group, at [group + 2], into where it starts, at [group + 1]. Placing an
@@ -139,41 +195,48 @@ static void group_changes(struct file_history *history, const GArray *log)
         history->changes[start[logged[i].path + 1]++] = logged[i].change;
 }
 
-struct file_history *file_history_build(const struct jobs *jobs)
+struct file_history *file_history_build(struct jobs *jobs, bool has_open_flags)
 {
-    const struct recording *recording = jobs->recording;
-    g_autoptr(GArray) mutations = mutations_in_order(jobs);
+    g_autoptr(GArray) mutations = list_mutations(jobs->recording);
     struct file_history *history = g_new0(struct file_history, 1);
-    history->recording = recording;
-    history->path_end = string_table_end(recording->paths);
+    history->recording = jobs->recording;
     history->versions = g_new(struct file_version, mutations->len);
+    history->destinations = g_array_new(FALSE, FALSE, sizeof(struct file_destination));
 
     g_autoptr(GArray) log = g_array_new(FALSE, FALSE, sizeof(struct logged_change));
     struct replay replay = {
         .jobs = jobs,
         .next_version = history->versions,
-        .knows_open_flags = g_strcmp0(recording->start.backend, "fanotify") != 0,
+        .has_open_flags = has_open_flags,
         .log = log,
+        .destinations = history->destinations,
     };
-    g_autoptr(name_tree) names = name_tree_new(recording->paths, log_change, &replay);
+    g_autoptr(name_tree) names =
+        name_tree_new(jobs->recording->paths, jobs->paths, log_change, &replay);
     replay.names = names;
-    for (guint i = 0; i < mutations->len; i++)
-        replay_mutation(&replay, &g_array_index(mutations, struct mutation, i));
+    for (guint i = 0; i < mutations->len; i++) {
+        const struct mutation *mutation = &g_array_index(mutations, struct mutation, i);
+        bool exchanges = i + 1 < mutations->len && is_exchange(mutation, mutation + 1);
+        replay_mutation(&replay, mutation, exchanges ? mutation[1].access : NULL);
+        i += exchanges;
+    }
+    for (guint i = 0; i < history->destinations->len; i++) {
+        uint32_t *path = &g_array_index(history->destinations, struct file_destination, i).path;
+        *path = name_tree_locate(names, *path);
+    }
+    history->path_end = string_table_end(jobs->paths);
     group_changes(history, log);
-    history->is_bookkeeping = bookkeeping_find(jobs, history, history->path_end);
     return history;
 }
 
 void file_history_free(struct file_history *history)
 {
-    if (!history)
-        return;
     g_free(history->versions);
     g_free(history->changes);
     g_free(history->change_start);
     g_free(history->uses);
     g_free(history->use_start);
-    g_free(history->is_bookkeeping);
+    g_array_unref(history->destinations);
     g_free(history);
 }
 
@@ -198,6 +261,23 @@ const struct file_change *file_history_at(const struct file_history *history, ui
             high = middle;
     }
     return low ? &changes[low - 1] : NULL;
+}
+
+const struct file_version *file_history_final(const struct file_history *history, uint32_t path)
+{
+    const struct file_change *last = file_history_at(history, path, INT64_MAX);
+    return last ? last->version : NULL;
+}
+
+bool file_history_is_gone(const struct file_history *history, uint32_t path)
+{
+    const struct file_change *last = file_history_at(history, path, INT64_MAX);
+    return last && !last->version;
+}
+
+const GArray *file_history_destinations(const struct file_history *history)
+{
+    return history->destinations;
 }
 
 static void index_uses(struct file_history *history)
@@ -227,9 +307,4 @@ const struct file_use *file_history_uses(struct file_history *history, uint32_t 
     path = path < history->path_end ? path : 0;
     *count = history->use_start[path + 1] - history->use_start[path];
     return &history->uses[history->use_start[path]];
-}
-
-bool file_history_is_bookkeeping(const struct file_history *history, uint32_t path)
-{
-    return path < history->path_end && history->is_bookkeeping[path];
 }

@@ -1,6 +1,7 @@
 /*
- * Which version of a file each path named at each moment, through writes, renames (of directories
- * too), hard links and deletions, and who looked at it. Devices and /proc have no history.
+ * What each path named at each moment of the build, where each file ended up, and who looked at it.
+ * It follows writes, hard links, deletions, and renames and exchanges of files and directories.
+ * Devices and /proc have no history. Paths are ids for jobs_path().
  */
 #pragma once
 
@@ -26,18 +27,26 @@ struct file_change {
     uint8_t op; /* enum file_op: WRITE, RENAME (to or from this path), LINK, SYMLINK or UNLINK */
 };
 
+/* A job wrote, linked or renamed a file, and when the recording ended that file was at @path. */
+struct file_destination {
+    uint32_t job;
+    uint32_t path; /* 0 if it had been deleted */
+};
+
 /* A read of a path, or a failed look-up. */
 struct file_use {
     uint32_t process;
     uint32_t access; /* index in that process's accesses */
 };
 
-typedef struct file_history file_history;
+struct file_history;
 
-/** Returns the history of the recording of @jobs, which must outlive it. */
-struct file_history *file_history_build(const struct jobs *jobs);
+/**
+ * Returns the history of the recording of @jobs, which must outlive it. It adds to their paths the
+ * names that files got when a directory was renamed. @has_open_flags is as in build.h.
+ */
+struct file_history *file_history_build(struct jobs *jobs, bool has_open_flags);
 void file_history_free(struct file_history *history);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_history, file_history_free)
 
 /** Returns the changes of @path in order of time. A path that the build left alone has none. */
 const struct file_change *file_history_changes(const struct file_history *history, uint32_t path,
@@ -47,15 +56,18 @@ const struct file_change *file_history_changes(const struct file_history *histor
 const struct file_change *file_history_at(const struct file_history *history, uint32_t path,
                                           int64_t ts_ns);
 
+/** Returns the version that the build left at @path, or NULL if it left none of its own there. */
+const struct file_version *file_history_final(const struct file_history *history, uint32_t path);
+
+/** Whether the last thing that the build did to @path was to delete it or rename it away. */
+bool file_history_is_gone(const struct file_history *history, uint32_t path);
+
+/** Returns a struct file_destination for each such change that a job made, in order of time. */
+const GArray *file_history_destinations(const struct file_history *history);
+
 /**
  * Returns the reads and misses of @path, changed or not, in order of process id. The first call
  * indexes every access of the recording.
  */
 const struct file_use *file_history_uses(struct file_history *history, uint32_t path,
                                          uint32_t *count);
-
-/**
- * Whether @path is a log, lock, counter, depfile or cache entry that the build changed. Such a
- * file makes no edge, and sharing it is no race.
- */
-bool file_history_is_bookkeeping(const struct file_history *history, uint32_t path);

@@ -18,7 +18,7 @@ static void report(struct finding_context *context, const struct job *job, int64
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it ran from %s to %s; for %.0f%% of the build nothing else ran",
                      units_duration(job->start_ns).text, units_duration(job->end_ns).text,
-                     100.0 * (double)alone_ns / (double)context->wall_ns);
+                     100.0 * (double)alone_ns / (double)context->build->wall_ns);
 
     g_autofree double *speedup = g_new0(double, context->jobs->count + 1);
     speedup[job->id] = 2;
@@ -32,7 +32,7 @@ static void find(struct finding_context *context)
     const struct jobs *jobs = context->jobs;
     /* Without the needs, only other jobs' overlapping shows that this one was alone for a reason.
      */
-    if ((context->recording->start.file_events ? jobs->count : jobs->lane_count) < 2)
+    if ((context->build->has_files ? jobs->count : jobs->lane_count) < 2)
         return;
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];

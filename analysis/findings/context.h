@@ -11,13 +11,14 @@ enum {
 };
 
 struct finding_context {
+    const struct build *build;
+    /* The parts of the build, for short. */
     const struct recording *recording;
     const struct jobs *jobs;
     const struct graph *graph;
     const struct concurrency *concurrency;
     const GArray *compilations; /* struct compilation */
-    int64_t wall_ns;
-    uint32_t cores; /* 0 if unknown */
+    uint32_t cores;             /* 0 if unknown */
 
     /* Private to findings.c. */
     const struct finding_kind *kind;
@@ -41,13 +42,13 @@ int64_t context_saving_ns(struct finding_context *context, const struct scenario
 static inline bool context_matters(const struct finding_context *context, int64_t ns, int percent,
                                    int64_t least_ns)
 {
-    return ns >= least_ns && ns >= context->wall_ns / 100 * percent;
+    return ns >= least_ns && ns >= context->build->wall_ns / 100 * percent;
 }
 
 /** Returns path @id as a finding shows it. */
 static inline const char *context_path(const struct finding_context *context, uint32_t id)
 {
-    return recording_short_path(context->recording, id);
+    return jobs_short_path(context->jobs, id);
 }
 
 /** Returns the command line of @process, cut to a readable length, for the caller to free. */

@@ -27,7 +27,7 @@ static uint64_t request_key(const struct finding_context *context, struct string
             key = hash_mix_word(key, compilation->argv[i]);
     }
     /* Where the files read are unknown, a relative -I could mean another folder. */
-    return hash_mix(key, context->recording->start.file_events ? 0 : compilation->process->cwd);
+    return hash_mix(key, context->build->has_files ? 0 : compilation->process->cwd);
 }
 
 /* Returns the groups of runs that were asked for the same, and read the same. */

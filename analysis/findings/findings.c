@@ -14,9 +14,9 @@ const struct finding_kind *const finding_kinds[] = {
     NULL,
 };
 
-char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *jobs)
+char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build)
 {
-    const struct recording *recording = jobs->recording;
+    const struct recording *recording = build->recording;
     /* Every kind needs more than the wall times of an imported log. */
     g_autofree char *spot =
         blind_spot(recording, recording->has_build ? kind->needs : ASPECT_FILES);
@@ -24,7 +24,8 @@ char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *
         return g_strconcat("the recording does not show enough, as ", spot, NULL);
     if (recording->end.exit_code || recording->end.interrupt_signal)
         return g_strdup("the build did not run to its end; fix it and record it again");
-    return jobs->count ? NULL : g_strdup("the build ran no jobs; record a clean build");
+    return build_jobs(build)->count ? NULL
+                                    : g_strdup("the build ran no jobs; record a clean build");
 }
 
 struct finding *finding_report(struct finding_context *context, int64_t cost_ns, const char *format,
@@ -36,7 +37,7 @@ struct finding *finding_report(struct finding_context *context, int64_t cost_ns,
     finding->message = g_strdup_vprintf(format, args);
     va_end(args);
     finding->kind = context->kind;
-    finding->cost_ns = MIN(cost_ns, context->wall_ns);
+    finding->cost_ns = MIN(cost_ns, context->build->wall_ns);
     finding->evidence = g_ptr_array_new_with_free_func(g_free);
     finding->jobs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_ptr_array_add(context->findings, finding);
@@ -106,18 +107,18 @@ static int costliest_first(gconstpointer a, gconstpointer b)
     return COMPARE(right->cost_ns, left->cost_ns);
 }
 
-GPtrArray *findings_find(const struct graph *graph, const struct concurrency *concurrency,
-                         int64_t wall_ns)
+GPtrArray *findings_find(struct build *build)
 {
+    const struct graph *graph = build_graph(build);
     g_autoptr(GArray) compilations = compilations_find(graph->jobs);
     struct finding_context context = {
-        .recording = graph->jobs->recording,
+        .build = build,
+        .recording = build->recording,
         .jobs = graph->jobs,
         .graph = graph,
-        .concurrency = concurrency,
+        .concurrency = build_concurrency(build),
         .compilations = compilations,
-        .wall_ns = wall_ns,
-        .cores = recording_cores(graph->jobs->recording),
+        .cores = recording_cores(build->recording),
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
     for (size_t i = 0; finding_kinds[i] && graph->jobs->count; i++) {

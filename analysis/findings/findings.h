@@ -1,7 +1,7 @@
 /* What would make a build faster or safer, with the evidence. */
 #pragma once
 
-#include "analysis/metrics/concurrency.h"
+#include "analysis/build.h"
 #include "model/blind_spots.h"
 
 struct finding_context;
@@ -16,8 +16,8 @@ struct finding_kind {
 /** Every kind, then NULL. */
 extern const struct finding_kind *const finding_kinds[];
 
-/** Returns why @jobs may have a finding of @kind that does not show, and what to do; or NULL. */
-char *finding_kind_obstacle(const struct finding_kind *kind, const struct jobs *jobs);
+/** Returns why @build may have a finding of @kind that does not show, and what to do; or NULL. */
+char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build);
 
 /* Its texts quote names and commands, so they may hold any bytes. */
 struct finding {
@@ -29,6 +29,5 @@ struct finding {
     GArray *jobs;        /* uint32_t ids of the jobs concerned */
 };
 
-/** Returns the struct finding * of a build that took @wall_ns, costliest first. */
-GPtrArray *findings_find(const struct graph *graph, const struct concurrency *concurrency,
-                         int64_t wall_ns);
+/** Returns the struct finding * of @build, costliest first. */
+GPtrArray *findings_find(struct build *build);

@@ -59,10 +59,10 @@ static void find(struct finding_context *context)
                    : finding_report(context, saving_ns, "The build ran with -j%u on %u cores",
                                     slots, cores);
     finding_evidence(finding, "a replay with -j%u takes %s instead of %s", cores,
-                     units_duration(context->wall_ns - finding->cost_ns).text,
-                     units_duration(context->wall_ns).text);
+                     units_duration(context->build->wall_ns - finding->cost_ns).text,
+                     units_duration(context->build->wall_ns).text);
     add_waiting_job(context, finding);
-    if (!context->recording->start.file_events)
+    if (!context->build->has_files)
         finding_evidence(finding,
                          "that is at best: with no file events, no job is known to need another");
     finding_advise(finding, "Run the build with -j%u.", cores);

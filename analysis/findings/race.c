@@ -170,7 +170,7 @@ static void check_reads(struct search *search, const struct process *process)
             (access->op != FILE_READ && access->op != FILE_MISS) ||
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_DENIED))
             continue;
-        uint32_t reader = file_access_job(search->context->jobs, process, access);
+        uint32_t reader = redirection_find_job(search->context->jobs, process, access);
         if (reader)
             check_read(search, job_by_id(search, reader), access);
     }
@@ -215,12 +215,12 @@ static void check_writes(struct search *search, uint32_t path)
 static void find(struct finding_context *context)
 {
     const struct recording *recording = context->recording;
-    uint32_t path_end = string_table_end(recording->paths);
+    uint32_t path_end = string_table_end(context->jobs->paths);
     g_autofree bool *is_watched = g_new0(bool, path_end);
     struct search search = {context, context->graph->history, is_watched};
     for (uint32_t path = 1; path < path_end; path++) {
         is_watched[path] = file_history_at(search.history, path, INT64_MAX) &&
-                           !file_history_is_bookkeeping(search.history, path);
+                           !context->graph->is_bookkeeping[path];
         if (is_watched[path])
             check_writes(&search, path);
     }

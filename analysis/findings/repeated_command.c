@@ -109,7 +109,7 @@ static void examine(struct search *search, const struct run_group *same_line)
 static void find(struct finding_context *context)
 {
     const struct recording *recording = context->recording;
-    if (!recording->start.file_events)
+    if (!context->build->has_files)
         return;
     g_autoptr(GHashTable) lines = run_groups_new();
     g_autofree int64_t *end_ns = g_new(int64_t, recording->process_count + 1);

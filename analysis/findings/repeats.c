@@ -42,12 +42,6 @@ static void gather_members(struct repeats *runs, uint32_t root)
     }
 }
 
-static bool lasted(const struct repeats *runs, uint32_t path)
-{
-    const struct file_change *last = file_history_at(runs->history, path, INT64_MAX);
-    return last && last->version;
-}
-
 /* The hashes are sums, so that the order in which processes happened to run does not count. */
 static void add_access(const struct repeats *runs, struct run *run,
                        const struct file_access *access)
@@ -63,7 +57,7 @@ static void add_access(const struct repeats *runs, struct run *run,
             run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
     } else if (access->op != FILE_MISS) {
         uint32_t path = access->to ? access->to : access->path;
-        if (lasted(runs, path))
+        if (file_history_final(runs->history, path))
             run->outputs += hash_mix(0, path);
     }
 }

@@ -3,14 +3,14 @@
 
 #include "analysis/jobs/job_slots.h"
 
-enum member_kind {
-    MEMBER_JOB,
-    MEMBER_SEQUENCE,  /* a script or wrapper: what it starts after a child's end waited for it */
-    MEMBER_SCHEDULER, /* starts what is ready when it has a slot */
+enum node_kind {
+    NODE_JOB,
+    NODE_SEQUENCE,  /* a script or wrapper: what it starts after a child's end waited for it */
+    NODE_SCHEDULER, /* starts what is ready when it has a slot */
 };
 
-struct member {
-    enum member_kind kind;
+struct tree_node {
+    enum node_kind kind;
     uint32_t job,
         process; /* job is 0 for a driver; process is 0 for the root and an imported job */
     uint32_t parent, first_child, next_sibling; /* children are in order of start; 0 is none */
@@ -23,29 +23,27 @@ struct member {
     bool is_sub_build;        /* is a scheduler, or a shell that leads to one */
 };
 
-/* A member starts or ends. */
-struct member_event {
-    uint32_t member;
+/* A node starts or ends. */
+struct tree_event {
+    uint32_t node;
     bool is_end;
 };
 
-typedef struct driver_tree {
+struct driver_tree {
     const struct jobs *jobs;
-    struct member *members; /* [0] is the root, the whole recording; parents precede children */
+    struct tree_node *nodes; /* [0] is the root, the whole recording; parents precede children */
     uint32_t count;
-    uint32_t *of_job, *of_process; /* the member of each; 0 for a process that is in none */
-    GArray *events;                /* struct member_event, in order of time, without the root */
+    uint32_t *of_job, *of_process; /* the node of each; 0 for a process that is in none */
+    GArray *events;                /* struct tree_event, in order of time, without the root */
     uint32_t slots;                /* of the schedulers that did most of the work */
     unsigned traits;               /* theirs too */
-} driver_tree;
+};
 
 struct driver_tree *driver_tree_build(const struct jobs *jobs);
-void driver_tree_free(struct driver_tree *driver_tree);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(driver_tree, driver_tree_free)
+void driver_tree_free(struct driver_tree *tree);
 
-static inline int64_t driver_tree_event_ns(const struct driver_tree *driver_tree,
-                                           struct member_event event)
+static inline int64_t driver_tree_event_ns(const struct driver_tree *tree, struct tree_event event)
 {
-    const struct member *member = &driver_tree->members[event.member];
-    return event.is_end ? member->end_ns : member->start_ns;
+    const struct tree_node *node = &tree->nodes[event.node];
+    return event.is_end ? node->end_ns : node->start_ns;
 }

@@ -1,7 +1,8 @@
 #include "analysis/graph/graph.h"
 
+#include "analysis/files/bookkeeping.h"
 #include "analysis/graph/needs.h"
-#include "analysis/graph/step_graph.h"
+#include "analysis/graph/step_builder.h"
 #include "base/order.h"
 
 /* The lists of afters hold about this many ids in all, shared evenly among the jobs. */
@@ -15,33 +16,31 @@ struct ideal {
     bool by_order;  /* that job precedes it by order, not by a need */
 };
 
-static int64_t work_ns(const struct step_graph *step_graph, uint32_t step)
+static int64_t work_ns(const struct step_graph *steps, uint32_t step)
 {
-    return step_graph_job(step_graph, step)
-               ? step_graph->steps[step].end_ns - step_graph->steps[step].start_ns
-               : 0;
+    return step_graph_job(steps, step) ? steps->all[step].end_ns - steps->all[step].start_ns : 0;
 }
 
-static struct ideal *run_ideally(const struct step_graph *step_graph)
+static struct ideal *run_ideally(const struct step_graph *steps)
 {
-    struct ideal *ideals = g_new0(struct ideal, step_graph->step_count);
-    for (uint32_t step = 0; step < step_graph->step_count; step++) {
+    struct ideal *ideals = g_new0(struct ideal, steps->count);
+    for (uint32_t step = 0; step < steps->count; step++) {
         struct ideal *ideal = &ideals[step];
-        FOR_EDGES (edge, step_graph->in, step) {
+        FOR_EDGES (edge, steps->in, step) {
             int64_t release_ns = ideals[edge->from].end_ns - edge->overlap_ns;
-            uint32_t job = step_graph_job(step_graph, edge->from);
+            uint32_t job = step_graph_job(steps, edge->from);
             if (release_ns > ideal->start_ns)
                 *ideal = (struct ideal){release_ns, 0, job ? job : ideals[edge->from].prior,
                                         !edge->is_file};
         }
-        ideal->end_ns = ideal->start_ns + work_ns(step_graph, step);
+        ideal->end_ns = ideal->start_ns + work_ns(steps, step);
     }
     return ideals;
 }
 
 static void find_critical_path(struct graph *graph, const struct ideal *ideals)
 {
-    const uint32_t *step_of = graph->step_graph->step_of_job;
+    const uint32_t *step_of = graph->steps->of_job;
     uint32_t last = 0, length = 0;
     for (uint32_t id = 1; id <= graph->jobs->count; id++) {
         if (ideals[step_of[id]].end_ns >= graph->critical_path_ns) {
@@ -58,34 +57,33 @@ static void find_critical_path(struct graph *graph, const struct ideal *ideals)
 
 static void find_slack(struct graph *graph, const struct ideal *ideals)
 {
-    const struct step_graph *step_graph = graph->step_graph;
-    g_autofree int64_t *latest_end_ns = g_new(int64_t, step_graph->step_count);
-    for (uint32_t step = step_graph->step_count; step-- > 0;) {
+    const struct step_graph *steps = graph->steps;
+    g_autofree int64_t *latest_end_ns = g_new(int64_t, steps->count);
+    for (uint32_t step = steps->count; step-- > 0;) {
         int64_t end_ns = graph->critical_path_ns;
-        FOR_EDGES (edge, step_graph->out, step)
-            end_ns = MIN(end_ns, latest_end_ns[edge->to] - work_ns(step_graph, edge->to) +
-                                     edge->overlap_ns);
+        FOR_EDGES (edge, steps->out, step)
+            end_ns =
+                MIN(end_ns, latest_end_ns[edge->to] - work_ns(steps, edge->to) + edge->overlap_ns);
         latest_end_ns[step] = end_ns;
-        if (step_graph_job(step_graph, step))
-            graph->nodes[step_graph_job(step_graph, step)].slack_ns = end_ns - ideals[step].end_ns;
+        if (step_graph_job(steps, step))
+            graph->nodes[step_graph_job(steps, step)].slack_ns = end_ns - ideals[step].end_ns;
     }
 }
 
 static void find_ready_times(struct graph *graph)
 {
-    const struct step_graph *step_graph = graph->step_graph;
-    g_autofree uint32_t *awaited = g_new0(uint32_t, step_graph->step_count);
-    for (uint32_t step = 0; step < step_graph->step_count; step++) {
-        const struct step_edge *last = step_graph_last_edge(step_graph, step);
+    const struct step_graph *steps = graph->steps;
+    g_autofree uint32_t *awaited = g_new0(uint32_t, steps->count);
+    for (uint32_t step = 0; step < steps->count; step++) {
+        const struct step_edge *last = step_graph_last_edge(steps, step);
         if (!last)
             continue;
-        awaited[step] = step_graph_job(step_graph, last->from)
-                            ? step_graph_job(step_graph, last->from)
-                            : awaited[last->from];
-        if (!step_graph_job(step_graph, step))
+        awaited[step] = step_graph_job(steps, last->from) ? step_graph_job(steps, last->from)
+                                                          : awaited[last->from];
+        if (!step_graph_job(steps, step))
             continue;
-        struct graph_node *node = &graph->nodes[step_graph_job(step_graph, step)];
-        node->ready_ns = step_graph_release_ns(step_graph, last);
+        struct graph_node *node = &graph->nodes[step_graph_job(steps, step)];
+        node->ready_ns = step_graph_release_ns(steps, last);
         node->last_awaited = awaited[step];
     }
 }
@@ -121,15 +119,15 @@ static void list_after(struct afters *afters, GArray *list, uint32_t step, uint3
 
 static GArray *gather_afters(struct afters *afters, uint32_t step, const struct ideal *ideal)
 {
-    const struct step_graph *step_graph = afters->graph->step_graph;
+    const struct step_graph *steps = afters->graph->steps;
     GArray *list = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    FOR_EDGES (edge, step_graph->in, step) {
+    FOR_EDGES (edge, steps->in, step) {
         if (edge->is_file || afters->merged_for[edge->from] == step + 1)
             continue;
         afters->merged_for[edge->from] = step + 1;
         const GArray *inherited = g_ptr_array_index(afters->of_step, edge->from);
-        if (step_graph_job(step_graph, edge->from))
-            list_after(afters, list, step, step_graph_job(step_graph, edge->from));
+        if (step_graph_job(steps, edge->from))
+            list_after(afters, list, step, step_graph_job(steps, edge->from));
         else
             for (guint i = 0; i < inherited->len; i++)
                 list_after(afters, list, step, g_array_index(inherited, uint32_t, i));
@@ -148,35 +146,37 @@ static GArray *gather_afters(struct afters *afters, uint32_t step, const struct 
 
 static void find_afters(struct graph *graph, const struct ideal *ideals)
 {
-    const struct step_graph *step_graph = graph->step_graph;
+    const struct step_graph *steps = graph->steps;
     g_autoptr(GPtrArray) of_step = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autofree uint32_t *listed_for = g_new0(uint32_t, graph->jobs->count + 1);
-    g_autofree uint32_t *merged_for = g_new0(uint32_t, step_graph->step_count);
+    g_autofree uint32_t *merged_for = g_new0(uint32_t, steps->count);
     struct afters afters = {graph, of_step, listed_for, merged_for,
-                            MAX(AFTER_BUDGET / step_graph->step_count, MIN_AFTERS)};
-    for (uint32_t step = 0; step < step_graph->step_count; step++) {
+                            MAX(AFTER_BUDGET / steps->count, MIN_AFTERS)};
+    for (uint32_t step = 0; step < steps->count; step++) {
         GArray *list = gather_afters(&afters, step, &ideals[step]);
         g_ptr_array_add(of_step, list);
-        if (step_graph_job(step_graph, step))
-            graph->nodes[step_graph_job(step_graph, step)].after = g_array_ref(list);
+        if (step_graph_job(steps, step))
+            graph->nodes[step_graph_job(steps, step)].after = g_array_ref(list);
     }
 }
 
-struct graph *graph_build(const struct jobs *jobs)
+struct graph *graph_build(const struct jobs *jobs, struct file_history *history)
 {
     struct graph *graph = g_new0(struct graph, 1);
     graph->jobs = jobs;
-    graph->history = file_history_build(jobs);
+    graph->history = history;
+    graph->is_bookkeeping = bookkeeping_find(jobs, history);
     graph->critical_path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     graph->nodes = g_new0(struct graph_node, jobs->count + 1);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         graph->nodes[id].needs = g_array_new(FALSE, FALSE, sizeof(struct need));
         graph->nodes[id].needed_by = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
-    g_autoptr(GArray) flows = needs_find(graph);
-    graph->step_graph = step_graph_build(graph, flows);
+    g_autoptr(GArray) flows = needs_find(graph->nodes, jobs, history, graph->is_bookkeeping);
+    graph->tree = driver_tree_build(jobs);
+    graph->steps = step_builder_run(graph->tree, graph->nodes, flows);
 
-    g_autofree struct ideal *ideals = run_ideally(graph->step_graph);
+    g_autofree struct ideal *ideals = run_ideally(graph->steps);
     find_critical_path(graph, ideals);
     find_slack(graph, ideals);
     find_ready_times(graph);
@@ -186,8 +186,6 @@ struct graph *graph_build(const struct jobs *jobs)
 
 void graph_free(struct graph *graph)
 {
-    if (!graph)
-        return;
     for (uint32_t id = 1; id <= graph->jobs->count; id++) {
         g_array_unref(graph->nodes[id].needs);
         g_array_unref(graph->nodes[id].after);
@@ -195,7 +193,8 @@ void graph_free(struct graph *graph)
     }
     g_free(graph->nodes);
     g_array_unref(graph->critical_path);
-    step_graph_free(graph->step_graph);
-    file_history_free(graph->history);
+    step_graph_free(graph->steps);
+    driver_tree_free(graph->tree);
+    g_free(graph->is_bookkeeping);
     g_free(graph);
 }

@@ -17,7 +17,9 @@ struct link {
 };
 
 struct finder {
-    struct graph *graph;
+    struct graph_node *nodes;
+    const struct jobs *jobs;
+    const struct file_history *history;
     const struct recording *recording;
     bool *is_product;     /* by path: changed by the build, and not bookkeeping */
     uint32_t *first_link; /* by path: index in links, or 0 */
@@ -42,9 +44,9 @@ static bool is_handed_over_early(const char *path)
 static int64_t release_time(const struct finder *finder, const struct reading *reading,
                             const struct job *writer, int64_t written_ns)
 {
-    const struct job *reader = &finder->graph->jobs->jobs[reading->job];
+    const struct job *reader = &finder->jobs->jobs[reading->job];
     if (writer->end_ns <= reader->start_ns &&
-        !is_handed_over_early(recording_path(finder->recording, reading->access->path)))
+        !is_handed_over_early(jobs_path(finder->jobs, reading->access->path)))
         return writer->end_ns;
     return MIN(MIN(written_ns, writer->end_ns), reader->start_ns);
 }
@@ -59,7 +61,7 @@ static void add_flow(struct finder *finder, uint32_t from, uint32_t to)
 static void add_need(struct finder *finder, const struct reading *reading, uint32_t process,
                      uint32_t job, int64_t written_ns)
 {
-    const struct job *jobs = finder->graph->jobs->jobs;
+    const struct job *jobs = finder->jobs->jobs;
     if (!job || !reading->job) {
         add_flow(finder, job ? jobs[job].root : process,
                  reading->job ? jobs[reading->job].root : reading->process->id);
@@ -69,7 +71,7 @@ static void add_need(struct finder *finder, const struct reading *reading, uint3
         return;
     struct need need = {job, reading->access->path,
                         release_time(finder, reading, &jobs[job], written_ns)};
-    GArray *needs = finder->graph->nodes[reading->job].needs;
+    GArray *needs = finder->nodes[reading->job].needs;
     uint32_t index = finder->need_index[job];
     struct need *known = index < needs->len ? &g_array_index(needs, struct need, index) : NULL;
     if (!known || known->job != job) {
@@ -86,7 +88,7 @@ static bool is_own_scratch(const struct finder *finder, const struct reading *re
 {
     uint32_t count;
     const struct file_change *first =
-        file_history_changes(finder->graph->history, reading->access->path, &count);
+        file_history_changes(finder->history, reading->access->path, &count);
     for (int back = 1; reading->job && back <= MIN(MAX_CHAIN, seen - first); back++)
         if (seen[-back].job == reading->job && seen[-back].version)
             return seen->job != reading->job;
@@ -98,7 +100,7 @@ static void take_version(struct finder *finder, const struct reading *reading)
     const struct file_access *access = reading->access;
     /* What a change takes over is what was there just before it. */
     int64_t ts_ns = access->ts_ns - (access->op != FILE_READ);
-    const struct file_change *seen = file_history_at(finder->graph->history, access->path, ts_ns);
+    const struct file_change *seen = file_history_at(finder->history, access->path, ts_ns);
     if (!seen || !seen->version || is_own_scratch(finder, reading, seen))
         return;
     const struct file_version *version = seen->version;
@@ -124,8 +126,8 @@ static bool mentions(const struct process *process, const char *name)
 static bool went_through(const struct finder *finder, const struct reading *reading,
                          const struct link *link)
 {
-    const char *path = recording_path(finder->recording, link->path), *name = path_base(path);
-    const char *target = recording_path(finder->recording, reading->access->path);
+    const char *path = jobs_path(finder->jobs, link->path), *name = path_base(path);
+    const char *target = jobs_path(finder->jobs, reading->access->path);
     if (!*name || (reading->access->op != FILE_READ))
         return false;
     if (strcmp(name, path_base(target)) == 0) { /* the directory has to tell them apart */
@@ -134,7 +136,7 @@ static bool went_through(const struct finder *finder, const struct reading *read
     } else if (g_str_has_prefix(name, "lib") && strstr(name, ".so")) {
         return true;
     }
-    uint32_t root = finder->graph->jobs->jobs[reading->job].root;
+    uint32_t root = finder->jobs->jobs[reading->job].root;
     return mentions(reading->process, name) || mentions(&finder->recording->processes[root], name);
 }
 
@@ -144,7 +146,7 @@ static void take_links(struct finder *finder, const struct reading *reading)
     for (int i = 0; reading->job && index && i < MAX_CHAIN; i++) {
         const struct link *link = &g_array_index(finder->links, struct link, index);
         const struct file_change *made = link->made;
-        if (made->ts_ns <= finder->graph->jobs->jobs[reading->job].start_ns &&
+        if (made->ts_ns <= finder->jobs->jobs[reading->job].start_ns &&
             went_through(finder, reading, link))
             add_need(finder, reading, made->process, made->job, made->ts_ns);
         index = link->next;
@@ -166,7 +168,7 @@ static void scan_process(struct finder *finder, const struct process *process)
             !takes_content(access))
             continue;
         struct reading reading = {process, access,
-                                  file_access_job(finder->graph->jobs, process, access)};
+                                  redirection_find_job(finder->jobs, process, access)};
         if (finder->is_product[access->path])
             take_version(finder, &reading);
         take_links(finder, &reading);
@@ -175,18 +177,16 @@ static void scan_process(struct finder *finder, const struct process *process)
 
 static const struct file_change *last_link_at(const struct file_history *history, uint32_t path)
 {
-    uint32_t count;
-    const struct file_change *changes = file_history_changes(history, path, &count);
-    const struct file_change *last = count ? &changes[count - 1] : NULL;
+    const struct file_change *last = file_history_at(history, path, INT64_MAX);
     return last && last->version && last->version->target ? last : NULL;
 }
 
-static void survey_path(struct finder *finder, uint32_t path)
+static void survey_path(struct finder *finder, uint32_t path, bool is_bookkeeping)
 {
-    const struct file_history *history = finder->graph->history;
+    const struct file_history *history = finder->history;
     uint32_t count;
     file_history_changes(history, path, &count);
-    finder->is_product[path] = count && !file_history_is_bookkeeping(history, path);
+    finder->is_product[path] = count && !is_bookkeeping;
 
     const struct file_change *made = last_link_at(history, path), *hop = made;
     if (!made || !made->job)
@@ -203,7 +203,7 @@ static void survey_path(struct finder *finder, uint32_t path)
 static void take_renamed_files(struct finder *finder, uint32_t path)
 {
     uint32_t count;
-    const struct file_change *changes = file_history_changes(finder->graph->history, path, &count);
+    const struct file_change *changes = file_history_changes(finder->history, path, &count);
     for (uint32_t i = 1; i < count; i++) {
         const struct file_change *change = &changes[i];
         if (change->op != FILE_RENAME || change->version || !change->job)
@@ -234,15 +234,14 @@ static void sort_needs(GArray *needs)
     g_array_set_size(needs, kept);
 }
 
-static void reverse_needs(struct graph *graph)
+static void reverse_needs(struct graph_node *nodes, uint32_t count)
 {
-    for (uint32_t id = 1; id <= graph->jobs->count; id++)
-        g_array_set_size(graph->nodes[id].needed_by, 0);
-    for (uint32_t id = 1; id <= graph->jobs->count; id++) {
-        const GArray *needs = graph->nodes[id].needs;
+    for (uint32_t id = 1; id <= count; id++)
+        g_array_set_size(nodes[id].needed_by, 0);
+    for (uint32_t id = 1; id <= count; id++) {
+        const GArray *needs = nodes[id].needs;
         for (guint i = 0; i < needs->len; i++)
-            g_array_append_val(graph->nodes[g_array_index(needs, struct need, i).job].needed_by,
-                               id);
+            g_array_append_val(nodes[g_array_index(needs, struct need, i).job].needed_by, id);
     }
 }
 
@@ -258,44 +257,47 @@ static void drop_unmet_needs(GArray *needs, const bool *is_done)
 
 /* Jobs that overlap can read each other's files. This takes jobs off in dependency order; when it
  * is stuck, the job that started first loses its needs on those that are left. */
-static void break_cycles(struct graph *graph)
+static void break_cycles(struct graph_node *nodes, uint32_t count)
 {
-    uint32_t count = graph->jobs->count, queued = 0, first_left = 1;
+    uint32_t queued = 0, first_left = 1;
     g_autofree uint32_t *unmet = g_new0(uint32_t, count + 1), *queue = g_new(uint32_t, count);
     g_autofree bool *is_done = g_new0(bool, count + 1);
     for (uint32_t id = 1; id <= count; id++)
-        if (!(unmet[id] = graph->nodes[id].needs->len))
+        if (!(unmet[id] = nodes[id].needs->len))
             queue[queued++] = id;
     for (uint32_t taken = 0; taken < count; taken++) {
         if (taken == queued) {
             while (is_done[first_left])
                 first_left++;
-            drop_unmet_needs(graph->nodes[first_left].needs, is_done);
+            drop_unmet_needs(nodes[first_left].needs, is_done);
             unmet[first_left] = 0;
             queue[queued++] = first_left;
         }
         is_done[queue[taken]] = true;
-        const GArray *users = graph->nodes[queue[taken]].needed_by;
+        const GArray *users = nodes[queue[taken]].needed_by;
         for (guint i = 0; i < users->len; i++) {
             uint32_t user = g_array_index(users, uint32_t, i);
             if (unmet[user] && !--unmet[user])
                 queue[queued++] = user;
         }
     }
-    reverse_needs(graph);
+    reverse_needs(nodes, count);
 }
 
-GArray *needs_find(struct graph *graph)
+GArray *needs_find(struct graph_node *nodes, const struct jobs *jobs,
+                   const struct file_history *history, const bool *is_bookkeeping)
 {
-    const struct recording *recording = graph->jobs->recording;
-    uint32_t path_end = string_table_end(recording->paths);
+    const struct recording *recording = jobs->recording;
+    uint32_t path_end = string_table_end(jobs->paths);
     g_autofree bool *is_product = g_new0(bool, path_end);
     g_autofree uint32_t *first_link = g_new0(uint32_t, path_end);
-    g_autofree uint32_t *need_index = g_new0(uint32_t, graph->jobs->count + 1);
+    g_autofree uint32_t *need_index = g_new0(uint32_t, jobs->count + 1);
     g_autofree uint32_t *flowed_to = g_new0(uint32_t, recording->process_count + 1);
     g_autoptr(GArray) links = g_array_new(FALSE, TRUE, sizeof(struct link));
     struct finder finder = {
-        .graph = graph,
+        .nodes = nodes,
+        .jobs = jobs,
+        .history = history,
         .recording = recording,
         .is_product = is_product,
         .first_link = first_link,
@@ -305,15 +307,15 @@ GArray *needs_find(struct graph *graph)
         .flows = g_array_new(FALSE, FALSE, sizeof(struct driver_flow)),
     };
     for (uint32_t path = 1; path < path_end; path++)
-        survey_path(&finder, path);
+        survey_path(&finder, path, is_bookkeeping[path]);
     for (uint32_t id = 1; id <= recording->process_count; id++)
         scan_process(&finder, &recording->processes[id]);
     for (uint32_t path = 1; path < path_end; path++)
         if (is_product[path])
             take_renamed_files(&finder, path);
-    for (uint32_t id = 1; id <= graph->jobs->count; id++)
-        sort_needs(graph->nodes[id].needs);
-    reverse_needs(graph);
-    break_cycles(graph);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        sort_needs(nodes[id].needs);
+    reverse_needs(nodes, jobs->count);
+    break_cycles(nodes, jobs->count);
     return finder.flows;
 }

@@ -1,7 +1,8 @@
 /* The file edges of the graph: who read, ran or took over what another had written. */
 #pragma once
 
-#include "analysis/graph/graph.h"
+#include "analysis/files/file_history.h"
+#include "analysis/graph/graph_node.h"
 
 /* A file went from one process to another, and at least one of them is in no job. */
 struct driver_flow {
@@ -9,7 +10,8 @@ struct driver_flow {
 };
 
 /**
- * Fills in the needs and needed_by of @graph's nodes, from its history. Returns the flows
+ * Fills in the needs and needed_by of @nodes, which are indexed by job id. Returns the flows
  * (struct driver_flow) that are no edge between jobs, for the caller to free.
  */
-GArray *needs_find(struct graph *graph);
+GArray *needs_find(struct graph_node *nodes, const struct jobs *jobs,
+                   const struct file_history *history, const bool *is_bookkeeping);

@@ -19,118 +19,116 @@ struct idle_period {
     int64_t last_start_ns; /* of any child before that */
 };
 
-struct watch {
+struct driver_state {
     uint32_t running; /* children */
     int64_t patience_ns;
     int64_t last_start_ns, last_event_ns;
     int64_t wake_ns,
         earlier_wake_ns; /* the last two ends of idle periods that a quiet time led up to */
-    struct idle_period idle_period;
+    struct idle_period idle;
 };
 
 struct sweep {
     struct step_builder *builder;
-    struct watch *watches;  /* by member */
-    uint32_t busy;          /* slots in use: members that run and have no child running */
-    int64_t *busy_until_ns; /* by count: when that many slots were last in use */
+    struct driver_state *states; /* by node */
+    uint32_t busy;               /* slots in use: nodes that run and have no child running */
+    int64_t *busy_until_ns;      /* by count: when that many slots were last in use */
 };
 
-static void measure_patience(const struct driver_tree *driver_tree, struct watch *watches)
+static void measure_patience(const struct driver_tree *tree, struct driver_state *states)
 {
     int64_t previous_ns = 0;
-    for (guint i = 0; i < driver_tree->events->len; i++) {
-        struct member_event event = g_array_index(driver_tree->events, struct member_event, i);
-        uint32_t driver = driver_tree->members[event.member].parent;
-        int64_t now_ns = driver_tree_event_ns(driver_tree, event), reaction_ns = 0;
-        if (!event.is_end && event.member != driver_tree->members[driver].first_child)
+    for (guint i = 0; i < tree->events->len; i++) {
+        struct tree_event event = g_array_index(tree->events, struct tree_event, i);
+        uint32_t driver = tree->nodes[event.node].parent;
+        int64_t now_ns = driver_tree_event_ns(tree, event), reaction_ns = 0;
+        if (!event.is_end && event.node != tree->nodes[driver].first_child)
             reaction_ns = MIN(now_ns - previous_ns, MAX_REACTION_NS);
-        watches[driver].patience_ns =
-            MAX(watches[driver].patience_ns, MIN_PATIENCE_NS + PATIENCE_PER_REACTION * reaction_ns);
+        states[driver].patience_ns =
+            MAX(states[driver].patience_ns, MIN_PATIENCE_NS + PATIENCE_PER_REACTION * reaction_ns);
         previous_ns = now_ns;
     }
 }
 
 /* Returns when all of @driver's slots were last in use, or INT64_MAX if they are now. */
-static int64_t full_until(const struct sweep *sweep, const struct member *driver)
+static int64_t full_until(const struct sweep *sweep, const struct tree_node *driver)
 {
     if (sweep->busy >= driver->slots)
         return INT64_MAX;
-    return driver->slots <= sweep->builder->driver_tree->count ? sweep->busy_until_ns[driver->slots]
-                                                               : 0;
+    return driver->slots <= sweep->builder->tree->count ? sweep->busy_until_ns[driver->slots] : 0;
 }
 
-static bool was_passed_over(const struct member *driver, const struct idle_period *idle_period,
+static bool was_passed_over(const struct tree_node *driver, const struct idle_period *idle,
                             int64_t ready_ns)
 {
-    if (!idle_period->awaited || ready_ns > idle_period->since_ns)
+    if (!idle->awaited || ready_ns > idle->since_ns)
         return false;
     /* Make 4.3 ends a pass by waiting for a child, even if a target has become ready meanwhile. */
-    return !(driver->traits & SCHEDULER_IN_PASSES) || ready_ns <= idle_period->pass_start_ns ||
-           ready_ns > idle_period->last_start_ns;
+    return !(driver->traits & SCHEDULER_IN_PASSES) || ready_ns <= idle->pass_start_ns ||
+           ready_ns > idle->last_start_ns;
 }
 
 static void child_started(struct sweep *sweep, uint32_t id)
 {
     struct step_builder *builder = sweep->builder;
-    const struct member *child = &builder->driver_tree->members[id];
-    const struct member *driver = &builder->driver_tree->members[child->parent];
-    struct watch *watch = &sweep->watches[child->parent];
-    if (was_passed_over(driver, &watch->idle_period, builder->ready_ns[id]))
-        step_builder_add_order(builder, watch->idle_period.awaited, id);
+    const struct tree_node *child = &builder->tree->nodes[id];
+    const struct tree_node *driver = &builder->tree->nodes[child->parent];
+    struct driver_state *state = &sweep->states[child->parent];
+    if (was_passed_over(driver, &state->idle, builder->ready_ns[id]))
+        step_builder_add_order(builder, state->idle.awaited, id);
 
-    int64_t could_ns = MAX(watch->last_event_ns, builder->ready_ns[id]);
-    if (driver->kind == MEMBER_SCHEDULER && watch->running) {
+    int64_t could_ns = MAX(state->last_event_ns, builder->ready_ns[id]);
+    if (driver->kind == NODE_SCHEDULER && state->running) {
         /* It may have waited for the jobserver, or for something that does not show. */
         could_ns = MAX(could_ns, MIN(full_until(sweep, driver), child->start_ns));
-        could_ns = MAX(could_ns, child->start_ns - watch->patience_ns);
+        could_ns = MAX(could_ns, child->start_ns - state->patience_ns);
     }
     step_builder_step(builder, builder->first[id])->lead_ns = MAX(child->start_ns - could_ns, 0);
 
     if (id == driver->first_child)
-        watch->wake_ns = watch->earlier_wake_ns = child->start_ns;
-    watch->last_start_ns = watch->last_event_ns = child->start_ns;
-    sweep->busy += watch->running++ > 0;
+        state->wake_ns = state->earlier_wake_ns = child->start_ns;
+    state->last_start_ns = state->last_event_ns = child->start_ns;
+    sweep->busy += state->running++ > 0;
 }
 
-static bool shows_empty_slots(const struct driver_tree *driver_tree, const struct member *driver,
-                              const struct member *child)
+static bool shows_empty_slots(const struct driver_tree *tree, const struct tree_node *driver,
+                              const struct tree_node *child)
 {
-    if (driver->kind != MEMBER_SCHEDULER || (driver->traits & SCHEDULER_THROTTLED))
+    if (driver->kind != NODE_SCHEDULER || (driver->traits & SCHEDULER_THROTTLED))
         return false;
     return !(driver->traits & SCHEDULER_HIDES_WORK) || !child->job ||
-           driver_tree->jobs->jobs[child->job].kind == JOB_OTHER;
+           tree->jobs->jobs[child->job].kind == JOB_OTHER;
 }
 
 static void child_ended(struct sweep *sweep, uint32_t id)
 {
-    const struct driver_tree *driver_tree = sweep->builder->driver_tree;
-    const struct member *child = &driver_tree->members[id],
-                        *driver = &driver_tree->members[child->parent];
-    struct watch *watch = &sweep->watches[child->parent];
-    int64_t since_ns = child->end_ns - watch->patience_ns;
-    if (shows_empty_slots(driver_tree, driver, child) && watch->last_start_ns <= since_ns &&
+    const struct driver_tree *tree = sweep->builder->tree;
+    const struct tree_node *child = &tree->nodes[id], *driver = &tree->nodes[child->parent];
+    struct driver_state *state = &sweep->states[child->parent];
+    int64_t since_ns = child->end_ns - state->patience_ns;
+    if (shows_empty_slots(tree, driver, child) && state->last_start_ns <= since_ns &&
         full_until(sweep, driver) <= since_ns) {
-        if (watch->last_event_ns <= since_ns) {
-            watch->earlier_wake_ns = watch->wake_ns;
-            watch->wake_ns = child->end_ns;
+        if (state->last_event_ns <= since_ns) {
+            state->earlier_wake_ns = state->wake_ns;
+            state->wake_ns = child->end_ns;
         }
-        int64_t pass_ns = watch->wake_ns <= since_ns ? watch->wake_ns : watch->earlier_wake_ns;
-        watch->idle_period = (struct idle_period){id, since_ns, pass_ns, watch->last_start_ns};
+        int64_t pass_ns = state->wake_ns <= since_ns ? state->wake_ns : state->earlier_wake_ns;
+        state->idle = (struct idle_period){id, since_ns, pass_ns, state->last_start_ns};
     }
-    watch->last_event_ns = child->end_ns;
-    if (--watch->running > 0)
+    state->last_event_ns = child->end_ns;
+    if (--state->running > 0)
         sweep->busy_until_ns[sweep->busy--] = child->end_ns;
 }
 
 void order_from_idle_slots(struct step_builder *builder)
 {
-    const struct driver_tree *driver_tree = builder->driver_tree;
-    g_autofree struct watch *watches = g_new0(struct watch, driver_tree->count);
-    g_autofree int64_t *busy_until_ns = g_new0(int64_t, driver_tree->count + 1);
-    struct sweep sweep = {builder, watches, 1, busy_until_ns};
-    measure_patience(driver_tree, watches);
-    for (guint i = 0; i < driver_tree->events->len; i++) {
-        struct member_event event = g_array_index(driver_tree->events, struct member_event, i);
-        (event.is_end ? child_ended : child_started)(&sweep, event.member);
+    const struct driver_tree *tree = builder->tree;
+    g_autofree struct driver_state *states = g_new0(struct driver_state, tree->count);
+    g_autofree int64_t *busy_until_ns = g_new0(int64_t, tree->count + 1);
+    struct sweep sweep = {builder, states, 1, busy_until_ns};
+    measure_patience(tree, states);
+    for (guint i = 0; i < tree->events->len; i++) {
+        struct tree_event event = g_array_index(tree->events, struct tree_event, i);
+        (event.is_end ? child_ended : child_started)(&sweep, event.node);
     }
 }

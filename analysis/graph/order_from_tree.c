@@ -6,7 +6,7 @@
 
 /* A driver whose children are being visited. */
 struct visit {
-    uint32_t member;
+    uint32_t node;
     uint32_t child;          /* the next to visit */
     uint32_t previous;       /* the child before it, or 0 */
     uint32_t gate;           /* the step that its next child has to wait for */
@@ -17,61 +17,61 @@ struct visit {
     int64_t recipes_from_ns; /* when it had read its makefiles, if it ran commands for that */
 };
 
-static uint32_t add_step(struct step_builder *builder, enum step_kind kind, uint32_t member,
+static uint32_t add_step(struct step_builder *builder, enum step_kind kind, uint32_t node,
                          int64_t start_ns, int64_t end_ns)
 {
-    struct step step = {kind, member, start_ns, MAX(start_ns, end_ns), 0, kind != STEP_JOIN};
+    struct step step = {kind, node, start_ns, MAX(start_ns, end_ns), 0, kind != STEP_JOIN};
     g_array_append_val(builder->steps, step);
     return builder->steps->len - 1;
 }
 
 static int by_end(const void *a, const void *b, void *data)
 {
-    const struct member *members = data;
-    int64_t x = members[*(const uint32_t *)a].end_ns, y = members[*(const uint32_t *)b].end_ns;
+    const struct tree_node *nodes = data;
+    int64_t x = nodes[*(const uint32_t *)a].end_ns, y = nodes[*(const uint32_t *)b].end_ns;
     return COMPARE(x, y);
 }
 
-static int64_t find_first_recipe(const struct driver_tree *driver_tree, const struct member *make)
+static int64_t find_first_recipe(const struct driver_tree *tree, const struct tree_node *make)
 {
-    const struct member *members = driver_tree->members;
+    const struct tree_node *nodes = tree->nodes;
     if (!(make->traits & SCHEDULER_IN_PASSES))
         return -1;
-    for (uint32_t child = make->first_child; child; child = members[child].next_sibling)
-        if (!job_slots_is_shell_function(driver_tree->jobs, members[child].process))
-            return child == make->first_child ? -1 : members[child].start_ns;
+    for (uint32_t child = make->first_child; child; child = nodes[child].next_sibling)
+        if (!job_slots_is_shell_function(tree->jobs, nodes[child].process))
+            return child == make->first_child ? -1 : nodes[child].start_ns;
     return -1;
 }
 
 static struct visit begin_driver(struct step_builder *builder, uint32_t id)
 {
-    struct member *members = builder->driver_tree->members, *driver = &members[id];
-    int64_t up_ns = driver->first_child ? members[driver->first_child].start_ns : driver->end_ns;
+    struct tree_node *nodes = builder->tree->nodes, *driver = &nodes[id];
+    int64_t up_ns = driver->first_child ? nodes[driver->first_child].start_ns : driver->end_ns;
     builder->first[id] =
         add_step(builder, STEP_BEGIN, id, driver->start_ns, MIN(up_ns, driver->end_ns));
     struct visit visit = {
-        .member = id,
+        .node = id,
         .child = driver->first_child,
         .gate = builder->first[id],
         .by_end = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .recipes_from_ns = find_first_recipe(builder->driver_tree, driver),
+        .recipes_from_ns = find_first_recipe(builder->tree, driver),
     };
-    for (uint32_t child = driver->first_child; child; child = members[child].next_sibling)
+    for (uint32_t child = driver->first_child; child; child = nodes[child].next_sibling)
         g_array_append_val(visit.by_end, child);
-    g_array_sort_with_data(visit.by_end, by_end, members);
+    g_array_sort_with_data(visit.by_end, by_end, nodes);
     return visit;
 }
 
 /* Makes the gate wait for every visited child that had ended by @ts_ns. */
 static void close_gate(struct step_builder *builder, struct visit *visit, int64_t ts_ns)
 {
-    const struct member *members = builder->driver_tree->members;
+    const struct tree_node *nodes = builder->tree->nodes;
     const uint32_t *children = (const uint32_t *)visit->by_end->data;
     guint from = visit->passed;
     bool implies_old_gate = false;
     for (; visit->passed < visit->by_end->len; visit->passed++) {
         uint32_t child = children[visit->passed];
-        if (members[child].end_ns > ts_ns || !builder->last[child])
+        if (nodes[child].end_ns > ts_ns || !builder->last[child])
             break;
         implies_old_gate |= builder->first[child] > visit->gate;
     }
@@ -82,8 +82,8 @@ static void close_gate(struct step_builder *builder, struct visit *visit, int64_
         visit->gate = builder->last[latest];
         return;
     }
-    int64_t join_ns = MAX(members[latest].end_ns, step_builder_step(builder, visit->gate)->end_ns);
-    uint32_t join = add_step(builder, STEP_JOIN, visit->member, join_ns, join_ns);
+    int64_t join_ns = MAX(nodes[latest].end_ns, step_builder_step(builder, visit->gate)->end_ns);
+    uint32_t join = add_step(builder, STEP_JOIN, visit->node, join_ns, join_ns);
     if (!implies_old_gate)
         step_builder_add_edge(builder, (struct step_edge){visit->gate, join});
     for (guint i = from; i < visit->passed; i++)
@@ -92,24 +92,22 @@ static void close_gate(struct step_builder *builder, struct visit *visit, int64_
 }
 
 /* Whether @child started only once all that had ended before it was done. */
-static bool is_next_step(const struct driver_tree *driver_tree, const struct visit *visit,
-                         uint32_t child)
+static bool is_next_step(const struct driver_tree *tree, const struct visit *visit, uint32_t child)
 {
-    const struct member *driver = &driver_tree->members[visit->member];
-    const struct process *processes = driver_tree->jobs->recording->processes;
-    if (driver->kind == MEMBER_SEQUENCE ||
-        driver_tree->members[child].start_ns <= visit->recipes_from_ns)
+    const struct tree_node *driver = &tree->nodes[visit->node];
+    const struct process *processes = tree->jobs->recording->processes;
+    if (driver->kind == NODE_SEQUENCE || tree->nodes[child].start_ns <= visit->recipes_from_ns)
         return true;
     return driver->process && processes[driver->process].successor &&
-           processes[driver->process].successor == driver_tree->members[child].process;
+           processes[driver->process].successor == tree->nodes[child].process;
 }
 
 /* CMake and Kbuild run a sub-make for each target, and the files tell which need which. */
-static bool are_separate_targets(const struct driver_tree *driver_tree,
-                                 const struct member *earlier, const struct member *later)
+static bool are_separate_targets(const struct driver_tree *tree, const struct tree_node *earlier,
+                                 const struct tree_node *later)
 {
-    const char *before = program_option(&driver_tree->jobs->programs[earlier->process], "-f");
-    const char *now = program_option(&driver_tree->jobs->programs[later->process], "-f");
+    const char *before = program_option(&tree->jobs->programs[earlier->process], "-f");
+    const char *now = program_option(&tree->jobs->programs[later->process], "-f");
     if (!before || !now)
         return false;
     return g_str_has_suffix(now, "/Makefile.build") ||
@@ -120,29 +118,29 @@ static bool are_separate_targets(const struct driver_tree *driver_tree,
  * A make with a slot to spare that ran a sub-make on its own was keeping an order. With one slot
  * nothing tells order from waiting, so go by custom: sub-makes follow each other.
  */
-static bool follows_sub_build(const struct driver_tree *driver_tree, const struct visit *visit,
-                              const struct member *child)
+static bool follows_sub_build(const struct driver_tree *tree, const struct visit *visit,
+                              const struct tree_node *child)
 {
-    const struct member *driver = &driver_tree->members[visit->member];
-    const struct member *previous = &driver_tree->members[visit->previous];
+    const struct tree_node *driver = &tree->nodes[visit->node];
+    const struct tree_node *previous = &tree->nodes[visit->previous];
     if (!visit->previous || !visit->previous_alone || !previous->is_sub_build ||
         !(driver->traits & SCHEDULER_IN_PASSES))
         return false;
     if (driver->slots > 1 && !driver->is_scheduled)
         return true;
-    return child->is_sub_build && !are_separate_targets(driver_tree, previous, child);
+    return child->is_sub_build && !are_separate_targets(tree, previous, child);
 }
 
 /* Adds the edges into @child, whose first step exists. */
 static void attach(struct step_builder *builder, struct visit *visit, uint32_t id)
 {
-    const struct driver_tree *driver_tree = builder->driver_tree;
-    const struct member *child = &driver_tree->members[id];
+    const struct driver_tree *tree = builder->tree;
+    const struct tree_node *child = &tree->nodes[id];
     bool overlaps = visit->previous && child->start_ns < visit->busy_until_ns;
     step_builder_add_edge(builder, (struct step_edge){visit->gate, builder->first[id]});
-    if (!overlaps && follows_sub_build(driver_tree, visit, child))
+    if (!overlaps && follows_sub_build(tree, visit, child))
         step_builder_add_order(builder, visit->previous, id);
-    if (overlaps && driver_tree->members[visit->member].kind == MEMBER_SEQUENCE)
+    if (overlaps && tree->nodes[visit->node].kind == NODE_SEQUENCE)
         step_builder_step(builder, builder->first[id])->takes_slot = false;
     visit->previous = id;
     visit->previous_alone = !overlaps;
@@ -151,18 +149,17 @@ static void attach(struct step_builder *builder, struct visit *visit, uint32_t i
 
 static void end_driver(struct step_builder *builder, struct visit *visit)
 {
-    const struct member *driver = &builder->driver_tree->members[visit->member];
+    const struct tree_node *driver = &builder->tree->nodes[visit->node];
     close_gate(builder, visit, driver->end_ns);
     int64_t start_ns = step_builder_step(builder, visit->gate)->end_ns;
-    builder->last[visit->member] =
-        add_step(builder, STEP_END, visit->member, start_ns, driver->end_ns);
-    step_builder_add_edge(builder, (struct step_edge){visit->gate, builder->last[visit->member]});
+    builder->last[visit->node] = add_step(builder, STEP_END, visit->node, start_ns, driver->end_ns);
+    step_builder_add_edge(builder, (struct step_edge){visit->gate, builder->last[visit->node]});
     g_array_unref(visit->by_end);
 }
 
 void order_from_tree(struct step_builder *builder)
 {
-    const struct driver_tree *driver_tree = builder->driver_tree;
+    const struct driver_tree *tree = builder->tree;
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct visit));
     struct visit root = begin_driver(builder, 0);
     g_array_append_val(stack, root);
@@ -174,9 +171,9 @@ void order_from_tree(struct step_builder *builder)
             g_array_set_size(stack, stack->len - 1);
             continue;
         }
-        const struct member *child = &driver_tree->members[id];
+        const struct tree_node *child = &tree->nodes[id];
         visit->child = child->next_sibling;
-        if (is_next_step(driver_tree, visit, id))
+        if (is_next_step(tree, visit, id))
             close_gate(builder, visit, child->start_ns);
         if (child->job) {
             builder->first[id] = builder->last[id] =

@@ -1,22 +1,20 @@
-/* Which jobs a change to some files sets off. */
-#include "analysis/graph/driver_tree.h"
-#include "analysis/graph/step_graph.h"
-#include "analysis/jobs/redirection.h"
-#include "analysis/simulate/simulate.h"
+#include "analysis/graph/rebuild.h"
 
-static bool is_scheduled(const struct driver_tree *driver_tree, uint32_t job)
+#include "analysis/jobs/redirection.h"
+
+static bool is_scheduled(const struct driver_tree *tree, uint32_t job)
 {
-    return driver_tree->members[driver_tree->of_job[job]].is_scheduled;
+    return tree->nodes[tree->of_job[job]].is_scheduled;
 }
 
 /* Returns, by job, whether a rebuild would consider it: configure is not run again by make. */
-static bool *jobs_under_rules(const struct driver_tree *driver_tree)
+static bool *jobs_under_rules(const struct driver_tree *tree)
 {
-    bool *is_ruled = g_new0(bool, driver_tree->jobs->count + 1), any = false;
-    for (uint32_t id = 1; id <= driver_tree->jobs->count; id++)
-        any |= is_scheduled(driver_tree, id);
-    for (uint32_t id = 1; id <= driver_tree->jobs->count; id++)
-        is_ruled[id] = !any || is_scheduled(driver_tree, id);
+    bool *is_ruled = g_new0(bool, tree->jobs->count + 1), any = false;
+    for (uint32_t id = 1; id <= tree->jobs->count; id++)
+        any |= is_scheduled(tree, id);
+    for (uint32_t id = 1; id <= tree->jobs->count; id++)
+        is_ruled[id] = !any || is_scheduled(tree, id);
     return is_ruled;
 }
 
@@ -34,16 +32,16 @@ static void add_readers(const struct graph *graph, uint32_t path, GArray *found,
     for (const struct file_use *use = uses; use < uses + count; use++) {
         const struct process *process = &graph->jobs->recording->processes[use->process];
         const struct file_access *access = &process->accesses[use->access];
-        uint32_t job = file_access_job(graph->jobs, process, access);
+        uint32_t job = redirection_find_job(graph->jobs, process, access);
         const struct file_change *seen = file_history_at(graph->history, path, access->ts_ns);
         if (access->op == FILE_READ && !(seen && seen->job == job))
             add_job(found, is_waiting, job);
     }
 }
 
-bool *simulate_rebuilt(const struct graph *graph, const uint32_t *paths, size_t count)
+bool *rebuild_find_jobs(const struct graph *graph, const uint32_t *paths, size_t count)
 {
-    g_autofree bool *is_waiting = jobs_under_rules(graph->step_graph->driver_tree);
+    g_autofree bool *is_waiting = jobs_under_rules(graph->tree);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t i = 0; i < count; i++)
         add_readers(graph, paths[i], found, is_waiting);

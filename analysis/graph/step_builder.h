@@ -1,16 +1,19 @@
-/* A step graph in the making, shared by the files that add its edges. Steps are not yet in their
- * order.
- */
+/* Makes a step graph. The files that add its edges share the struct step_builder. */
 #pragma once
 
+#include "analysis/graph/graph_node.h"
 #include "analysis/graph/step_graph.h"
 
+/** Returns the steps of @tree, for the needs in @job_nodes and for @flows (struct driver_flow). */
+struct step_graph *step_builder_run(const struct driver_tree *tree,
+                                    const struct graph_node *job_nodes, const GArray *flows);
+
 struct step_builder {
-    const struct driver_tree *driver_tree;
+    const struct driver_tree *tree;
     GArray *steps;          /* struct step; of two with one start, the first must come first */
     GArray *edges;          /* struct step_edge */
-    uint32_t *first, *last; /* by member: its step, or its begin and end steps */
-    int64_t *ready_ns;      /* by member: when the edges into its first step, so far, were met */
+    uint32_t *first, *last; /* by node: its step, or its begin and end steps */
+    int64_t *ready_ns;      /* by node: when the edges into its first step, so far, were met */
 };
 
 static inline struct step *step_builder_step(const struct step_builder *builder, uint32_t step)
@@ -21,7 +24,7 @@ static inline struct step *step_builder_step(const struct step_builder *builder,
 /** Adds @edge, unless the recording shows that it did not hold. */
 void step_builder_add_edge(struct step_builder *builder, struct step_edge edge);
 
-/** Adds the order that member @later started after member @earlier ended. */
+/** Adds the order that node @later started after node @earlier ended. */
 void step_builder_add_order(struct step_builder *builder, uint32_t earlier, uint32_t later);
 
 /** Adds all steps, and the order that follows from the shape of the driver tree alone. */

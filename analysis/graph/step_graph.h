@@ -6,7 +6,6 @@
 #pragma once
 
 #include "analysis/graph/driver_tree.h"
-#include "analysis/graph/graph.h"
 
 /* A step that starts this soon after it could has not queued. */
 #define PROMPT_NS 5000000
@@ -20,7 +19,7 @@ enum step_kind {
 
 struct step {
     enum step_kind kind;
-    uint32_t member;          /* in the driver tree */
+    uint32_t node;            /* in the driver tree */
     int64_t start_ns, end_ns; /* as recorded */
     int64_t lead_ns;          /* what the parent took to start it, once it could */
     bool takes_slot;          /* false for a join, and for what a script ran beside another step */
@@ -38,17 +37,15 @@ struct edge_index {
     uint32_t *start;
 };
 
-typedef struct step_graph {
-    struct driver_tree *driver_tree;
-    struct step *steps; /* in order of recorded start; the last is the end of the build */
-    uint32_t step_count;
-    uint32_t *step_of_job;
+struct step_graph {
+    const struct driver_tree *tree; /* borrowed */
+    struct step *all; /* in order of recorded start; the last is the end of the build */
+    uint32_t count;
+    uint32_t *of_job;
     struct edge_index in, out;
-} step_graph;
+};
 
-/** Returns the step graph for the needs in @graph and for @flows (struct driver_flow). */
-struct step_graph *step_graph_build(const struct graph *graph, const GArray *flows);
-void step_graph_free(struct step_graph *step_graph);
+void step_graph_free(struct step_graph *steps);
 
 /** Loops @edge over the edges that @index has at @step. */
 #define FOR_EDGES(edge, index, step)                                         \
@@ -56,19 +53,17 @@ void step_graph_free(struct step_graph *step_graph);
          edge < (index).edges + (index).start[(step) + 1]; edge++)
 
 /** Returns the job that @step is, or 0. */
-static inline uint32_t step_graph_job(const struct step_graph *step_graph, uint32_t step)
+static inline uint32_t step_graph_job(const struct step_graph *steps, uint32_t step)
 {
-    return step_graph->steps[step].kind == STEP_JOB
-               ? step_graph->driver_tree->members[step_graph->steps[step].member].job
-               : 0;
+    return steps->all[step].kind == STEP_JOB ? steps->tree->nodes[steps->all[step].node].job : 0;
 }
 
 /** Returns the edge into @step that was the last to be met in the recording, or NULL. */
-const struct step_edge *step_graph_last_edge(const struct step_graph *step_graph, uint32_t step);
+const struct step_edge *step_graph_last_edge(const struct step_graph *steps, uint32_t step);
 
 /** Returns when @edge was met in the recording. */
-static inline int64_t step_graph_release_ns(const struct step_graph *step_graph,
+static inline int64_t step_graph_release_ns(const struct step_graph *steps,
                                             const struct step_edge *edge)
 {
-    return step_graph->steps[edge->from].end_ns - edge->overlap_ns;
+    return steps->all[edge->from].end_ns - edge->overlap_ns;
 }

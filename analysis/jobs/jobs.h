@@ -1,49 +1,66 @@
-/*
- * Divides a recording's processes into drivers, which schedule work, and the jobs they start.
- * A recipe's shell is one job unless it starts a driver. A recording with no processes but an
- * imported .ninja_log has that log's commands as its jobs.
- */
+/* The jobs of a build. A job is one piece of work that a driver, such as make, started. */
 #pragma once
 
 #include "analysis/tools/program.h"
-#include "model/recording.h"
 
 struct job {
-    uint32_t id; /* from 1, in order of start */
-    char *name;  /* for what it makes: "parser.c", "link app", a crate's name; not unique */
-    char *tool;  /* base name of the program that stands for it: "gcc", "rustc", "sed" */
-    enum job_kind kind;
-    uint32_t
-        root; /* its first process (a pipeline has siblings); 0 for a job from an imported log */
-    uint32_t main;   /* the process whose command line stands for it, below any wrappers; or 0 */
-    uint32_t driver; /* the driver process that started it; 0 if the command itself is the job */
-    uint32_t source; /* path id of the file it compiles, or 0 */
+    uint32_t id;     /* from 1, in order of start */
+    uint32_t root;   /* its first process (a pipeline has siblings); 0 if it is from a log */
+    uint32_t driver; /* the process that started it; 0 if the recorded command is itself the job */
     uint32_t lane;   /* from 0: the lowest that was free at its start */
-    int64_t start_ns, end_ns; /* of all its processes, but for any it left running for good */
+    int64_t start_ns, end_ns; /* of all its processes, except any that it left running for good */
     int64_t cpu_ns;           /* of all its processes */
     uint64_t max_rss_bytes;   /* of its largest process */
     GArray *processes;        /* uint32_t ids, ascending */
-    GArray *outputs; /* uint32_t path ids: final names, after renames; no temporary files */
+    GArray *outputs;          /* uint32_t ids for jobs_path(); files/outputs.h says which count */
+
+    /* From names/job_names.h. */
+    char *name; /* for what it makes: "parser.c", "link app", a crate's name; not unique */
+    char *tool; /* the name of its main program: "gcc", "rustc", "sed" */
+    enum job_kind kind;
+    uint32_t main;   /* the process that does its work, below any wrappers; 0 if it is from a log */
+    uint32_t source; /* the file that it compiles, for jobs_path(); or 0 */
 };
 
-typedef struct jobs {
+struct jobs {
     const struct recording *recording; /* borrowed */
-    struct job *jobs;                  /* indexed by id, from 1 to count; [0] is unused */
+    /* The recording's paths under the same ids, and then those that no process opened, such as
+     * the new name of a file whose directory was renamed. */
+    struct string_table *paths;
+    struct job *jobs; /* indexed by id, from 1 to count; [0] is unused */
     uint32_t count;
     uint32_t lane_count; /* the most jobs that ran at once */
-    /* By process id: its job, or 0 for a driver and for a wrapper that leads to one. */
-    uint32_t *job_of;
-    bool *is_driver;          /* by process id */
-    struct program *programs; /* by process id */
-} jobs;
+    bool are_from_log;   /* they are the commands of an imported .ninja_log */
 
-/**
- * Returns the jobs of @recording, which must outlive them. It may add to the recording's paths: a
- * source that was not seen opened, or a file whose directory was renamed.
- */
-struct jobs *jobs_find(struct recording *recording);
+    /* By process id. */
+    uint32_t *job_of; /* 0 for a driver, and for a wrapper that leads to one */
+    bool *is_driver;
+    struct program *programs;
+};
+
 void jobs_free(struct jobs *jobs);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(jobs, jobs_free)
+
+/** As recording_path(), but also for the ids that analysis adds: outputs, sources and history. */
+static inline const char *jobs_path(const struct jobs *jobs, uint32_t id)
+{
+    return id ? string_table_get(jobs->paths, id) : "";
+}
+
+static inline const char *jobs_short_path(const struct jobs *jobs, uint32_t id)
+{
+    return recording_shorten(jobs->recording, jobs_path(jobs, id));
+}
+
+static inline const struct process *job_process(const struct jobs *jobs, const struct job *job,
+                                                guint index)
+{
+    return &jobs->recording->processes[g_array_index(job->processes, uint32_t, index)];
+}
+
+static inline uint32_t job_output(const struct job *job, guint index)
+{
+    return g_array_index(job->outputs, uint32_t, index);
+}
 
 /** Returns the ids (uint32_t) of all processes in order of start, for the caller to free. */
 GArray *processes_by_start(const struct recording *recording);

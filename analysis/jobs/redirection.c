@@ -64,8 +64,8 @@ static bool is_output_of(const struct recording *recording, const struct job *jo
     return wrote;
 }
 
-uint32_t file_access_job(const struct jobs *jobs, const struct process *process,
-                         const struct file_access *access)
+uint32_t redirection_find_job(const struct jobs *jobs, const struct process *process,
+                              const struct file_access *access)
 {
     if (jobs->job_of[process->id])
         return jobs->job_of[process->id];

@@ -7,5 +7,5 @@
  * Returns the job on whose behalf @process made @access: its own, or for a shell outside any job
  * the one that it was about to start with the file as a redirection. Returns 0 if there is none.
  */
-uint32_t file_access_job(const struct jobs *jobs, const struct process *process,
-                         const struct file_access *access);
+uint32_t redirection_find_job(const struct jobs *jobs, const struct process *process,
+                              const struct file_access *access);

@@ -12,17 +12,16 @@ struct concurrency_step {
     int64_t blocking_ns; /* the time, up to ts_ns, in which one job ran and none was waiting */
 };
 
-typedef struct concurrency {
+struct concurrency {
     GArray *steps;  /* struct concurrency_step, in order of time; in the last nothing runs */
     double work_ns; /* the lengths of all jobs, summed */
-} concurrency;
+};
 
 /** Returns how long @job was ready before it started; 0 if its needs were not recorded. */
 int64_t concurrency_wait_ns(const struct graph *graph, const struct job *job);
 
 struct concurrency *concurrency_measure(const struct graph *graph);
 void concurrency_free(struct concurrency *concurrency);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(concurrency, concurrency_free)
 
 /**
  * Returns the share of the wall time that falls to one job running from @start_ns to @end_ns: a

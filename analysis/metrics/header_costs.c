@@ -68,11 +68,6 @@ static void note_access(struct path_use *uses, const struct file_access *access,
     }
 }
 
-static const struct process *job_process(const struct jobs *jobs, const struct job *job, guint i)
-{
-    return &jobs->recording->processes[g_array_index(job->processes, uint32_t, i)];
-}
-
 static int costliest_first(gconstpointer a, gconstpointer b)
 {
     const struct header_cost *left = a, *right = b;

@@ -22,15 +22,14 @@ void rankings_add(GArray *rankings, const struct ranking_kind *kind, struct tall
 }
 
 /* Returns the folder of what @job compiled, else of what it made, else the one it ran in. */
-static char *directory_of(const struct recording *recording, const struct job *job)
+static char *directory_of(const struct jobs *jobs, const struct job *job)
 {
     uint32_t file = job->source;
     if (!file && job->outputs->len)
         file = g_array_index(job->outputs, uint32_t, 0);
     if (file)
-        return g_path_get_dirname(recording_path(recording, file));
-    return g_strdup(job->main ? recording_path(recording, recording->processes[job->main].cwd)
-                              : ".");
+        return g_path_get_dirname(jobs_path(jobs, file));
+    return g_strdup(job->main ? jobs_path(jobs, jobs->recording->processes[job->main].cwd) : ".");
 }
 
 void rankings_add_jobs(GArray *rankings, const struct jobs *jobs)
@@ -55,7 +54,7 @@ void rankings_add_jobs(GArray *rankings, const struct jobs *jobs)
     struct tally *tools = tally_new(), *directories = tally_new();
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
-        g_autofree char *directory = directory_of(jobs->recording, job);
+        g_autofree char *directory = directory_of(jobs, job);
         int64_t length_ns = job_duration_ns(job);
         tally_add(tools, job->tool, length_ns, 1)->cpu_ns += job->cpu_ns;
         tally_add(directories, recording_shorten(jobs->recording, directory), length_ns, 1)

@@ -1,7 +1,5 @@
 #include "analysis/metrics/wall_account.h"
 
-#include "analysis/graph/step_graph.h"
-
 /* A pause this short is a driver's reaction time, whatever CPU time it shows. */
 #define REACTION_NS 20000000
 
@@ -12,7 +10,7 @@ struct pause {
 };
 
 struct ledger {
-    const struct step_graph *step_graph;
+    const struct step_graph *steps;
     GArray *pauses; /* struct pause, in order; the last is empty and at the end of the build */
     struct wall_account *account;
 };
@@ -20,13 +18,13 @@ struct ledger {
 /* A longer pause counts as the drivers' for as long as their CPU time lasts. */
 static GArray *find_pauses(const struct graph *graph, int64_t wall_ns)
 {
-    const struct step_graph *step_graph = graph->step_graph;
+    const struct step_graph *steps = graph->steps;
     GArray *pauses = g_array_new(FALSE, FALSE, sizeof(struct pause));
     int64_t cpu_left_ns = MAX(jobs_driver_cpu_ns(graph->jobs), 0);
     struct pause pause = {0};
-    for (uint32_t id = 0; id < step_graph->step_count; id++) {
-        const struct step *step = &step_graph->steps[id];
-        bool is_last = id == step_graph->step_count - 1;
+    for (uint32_t id = 0; id < steps->count; id++) {
+        const struct step *step = &steps->all[id];
+        bool is_last = id == steps->count - 1;
         if (step->kind != STEP_JOB && !is_last)
             continue;
         pause.end_ns = is_last ? wall_ns : step->start_ns;
@@ -73,12 +71,12 @@ static int64_t hidden_driver_ns(const struct ledger *ledger, uint32_t id, int64_
 {
     int64_t total_ns = 0;
     while (to_ns > from_ns) {
-        const struct step *step = &ledger->step_graph->steps[id];
+        const struct step *step = &ledger->steps->all[id];
         int64_t end_ns = MIN(step->kind == STEP_JOB ? step->start_ns : step->end_ns, to_ns);
         to_ns = CLAMP(step->start_ns - step->lead_ns, from_ns, to_ns);
         if (end_ns > to_ns)
             total_ns += busy_before(ledger, end_ns) - busy_before(ledger, to_ns);
-        const struct step_edge *edge = step_graph_last_edge(ledger->step_graph, id);
+        const struct step_edge *edge = step_graph_last_edge(ledger->steps, id);
         if (!edge)
             break;
         id = edge->from;
@@ -105,39 +103,36 @@ static void add_wait(struct ledger *ledger, uint32_t step, int64_t from_ns, int6
         ledger->account->total_ns[use] += part_ns[use];
         most = part_ns[use] > part_ns[most] ? use : most;
     }
-    add_stretch(ledger->account, (struct wall_stretch){from_ns, to_ns, most,
-                                                       step_graph_job(ledger->step_graph, step)});
+    add_stretch(ledger->account,
+                (struct wall_stretch){from_ns, to_ns, most, step_graph_job(ledger->steps, step)});
 }
 
 struct wall_account *wall_account_build(const struct graph *graph)
 {
-    const struct step_graph *step_graph = graph->step_graph;
+    const struct step_graph *steps = graph->steps;
     struct wall_account *account = g_new0(struct wall_account, 1);
-    account->wall_ns = step_graph->driver_tree->members[0].end_ns;
+    int64_t wall_ns = graph->jobs->recording->wall_ns;
     account->stretches = g_array_new(FALSE, FALSE, sizeof(struct wall_stretch));
-    g_autoptr(GArray) pauses = find_pauses(graph, account->wall_ns);
-    struct ledger ledger = {step_graph, pauses, account};
+    g_autoptr(GArray) pauses = find_pauses(graph, wall_ns);
+    struct ledger ledger = {steps, pauses, account};
 
     const uint32_t *path = (const uint32_t *)graph->critical_path->data;
     int64_t done_ns = 0;
     for (guint i = 0; i < graph->critical_path->len; i++) {
-        const struct step *step = &step_graph->steps[step_graph->step_of_job[path[i]]];
-        add_wait(&ledger, step_graph->step_of_job[path[i]], done_ns, step->start_ns);
+        const struct step *step = &steps->all[steps->of_job[path[i]]];
+        add_wait(&ledger, steps->of_job[path[i]], done_ns, step->start_ns);
         done_ns = step->end_ns;
         if (i + 1 < graph->critical_path->len) /* the next may start before this one ends */
-            done_ns =
-                MIN(done_ns, step_graph->steps[step_graph->step_of_job[path[i + 1]]].start_ns);
+            done_ns = MIN(done_ns, steps->all[steps->of_job[path[i + 1]]].start_ns);
         account->total_ns[WALL_WORKING] += done_ns - step->start_ns;
         add_stretch(account, (struct wall_stretch){step->start_ns, done_ns, WALL_WORKING, path[i]});
     }
-    add_wait(&ledger, step_graph->step_count - 1, done_ns, account->wall_ns);
+    add_wait(&ledger, steps->count - 1, done_ns, wall_ns);
     return account;
 }
 
 void wall_account_free(struct wall_account *account)
 {
-    if (!account)
-        return;
     g_array_unref(account->stretches);
     g_free(account);
 }

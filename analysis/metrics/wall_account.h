@@ -19,9 +19,8 @@ struct wall_stretch {
 };
 
 typedef struct wall_account {
-    int64_t wall_ns;                  /* the recording's, or the span of an imported log's jobs */
-    int64_t total_ns[WALL_USE_COUNT]; /* add up to wall_ns */
-    GArray *stretches; /* struct wall_stretch: in order, none empty, covering 0..wall_ns */
+    int64_t total_ns[WALL_USE_COUNT]; /* add up to the build's wall time */
+    GArray *stretches; /* struct wall_stretch: in order, none empty, covering all of it */
 } wall_account;
 
 struct wall_account *wall_account_build(const struct graph *graph);

@@ -192,7 +192,7 @@ static const char *actual_output(const struct namer *namer, const struct job *jo
     guint candidates = 0;
     for (guint i = 0; i < job->outputs->len; i++) {
         uint32_t id = g_array_index(job->outputs, uint32_t, i);
-        const char *path = recording_path(namer->jobs->recording, id);
+        const char *path = jobs_path(namer->jobs, id);
         if (declared && strcmp(path_base(path), path_base(declared)) == 0)
             return declared;
         if (candidates > MAX_OUTPUTS_TO_PICK_FROM || namer->writers[id] > MAX_WRITERS ||
@@ -214,7 +214,7 @@ static const char *telling_output(const struct namer *namer, const struct job *j
     bool is_shared = false;
     for (guint i = 0; i < job->outputs->len; i++) {
         uint32_t id = g_array_index(job->outputs, uint32_t, i);
-        const char *path = recording_path(namer->jobs->recording, id);
+        const char *path = jobs_path(namer->jobs, id);
         if (strcmp(path_base(path), path_base(made)) == 0)
             is_shared = namer->writers[id] > 1;
         else if (namer->writers[id] == 1 && (!own || strcmp(path, own) < 0) &&
@@ -340,7 +340,7 @@ static uint32_t find_source(const struct jobs *jobs, const struct job *job)
     const char *source = jobs->programs[job->main].source;
     const char *cwd = recording_path(recording, recording->processes[job->main].cwd);
     g_autofree char *spelled = g_canonicalize_filename(source, *cwd == '/' ? cwd : "/");
-    uint32_t id = string_table_find(recording->paths, spelled);
+    uint32_t id = string_table_find(jobs->paths, spelled);
     for (guint i = 0; !id && i < job->processes->len; i++) {
         const struct process *process =
             &recording->processes[g_array_index(job->processes, uint32_t, i)];
@@ -351,12 +351,31 @@ static uint32_t find_source(const struct jobs *jobs, const struct job *job)
                 id = access->path;
         }
     }
-    return id ? id : string_table_intern(recording->paths, spelled);
+    return id ? id : string_table_intern(jobs->paths, spelled);
+}
+
+/* A log tells only what a command made. */
+static void name_logged_job(const struct jobs *jobs, struct job *job)
+{
+    static const char *const objects[] = {"o", "obj", "gch", "pch", NULL};
+    static const char *const archives[] = {"a", NULL};
+    static const char *const binaries[] = {"so", "dylib", "dll", "exe", NULL};
+    static const char *const tools[] = {[JOB_OTHER] = "other",
+                                        [JOB_COMPILE] = "compile",
+                                        [JOB_LINK] = "link",
+                                        [JOB_ARCHIVE] = "archive"};
+    const char *output = jobs_path(jobs, job_output(job, 0));
+    job->kind = path_has_extension(output, objects)    ? JOB_COMPILE
+                : path_has_extension(output, archives) ? JOB_ARCHIVE
+                : path_has_extension(output, binaries) ? JOB_LINK
+                                                       : JOB_OTHER;
+    job->name = g_path_get_basename(output);
+    job->tool = g_strdup(tools[job->kind]);
 }
 
 static uint32_t *count_writers(const struct jobs *jobs)
 {
-    uint32_t *writers = g_new0(uint32_t, string_table_end(jobs->recording->paths));
+    uint32_t *writers = g_new0(uint32_t, string_table_end(jobs->paths));
     for (uint32_t id = 1; id <= jobs->count; id++)
         for (guint i = 0; i < jobs->jobs[id].outputs->len; i++)
             writers[g_array_index(jobs->jobs[id].outputs, uint32_t, i)]++;
@@ -368,7 +387,7 @@ static GRegex *compile(const char *pattern)
     return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 }
 
-void job_names_describe(struct jobs *jobs)
+void job_names_assign(struct jobs *jobs)
 {
     g_autoptr(GRegex) unsteady = compile(unsteady_pattern);
     g_autoptr(GRegex) redirection = compile(redirection_pattern);
@@ -378,8 +397,10 @@ void job_names_describe(struct jobs *jobs)
     struct namer namer = {jobs, unsteady, redirection, bookkeeping, writers};
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct job *job = &jobs->jobs[id];
-        if (!job->root)
+        if (jobs->are_from_log) {
+            name_logged_job(jobs, job);
             continue;
+        }
         job->main = find_main(&namer, job, is_helper);
         job->tool = steady_name(&namer, jobs->programs[job->main].name);
         job->kind = jobs->programs[job->main].kind;

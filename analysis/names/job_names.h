@@ -3,5 +3,5 @@
 
 #include "analysis/jobs/jobs.h"
 
-/** Sets the name, tool, kind, main process and source of each job that has processes. */
-void job_names_describe(struct jobs *jobs);
+/** Sets the name, tool, kind, main process and source of each job, whose outputs are known. */
+void job_names_assign(struct jobs *jobs);

@@ -1,6 +1,6 @@
 #include "analysis/profiles/attach.h"
 
-#include "analysis/files/file_history.h"
+#include "analysis/build.h"
 
 /* How far the wall clock may have strayed from the recording's, and so by how much a time trace may
  * stick out of its process and still be taken for that process's. */
@@ -8,8 +8,7 @@
 
 struct attacher {
     struct recording *recording;
-    struct jobs *jobs;
-    struct file_history *history;
+    struct build *build;
     GHashTable *last_of_pid; /* pid -> the highest id of a process with it */
     uint32_t *same_pid;      /* by process id: the next lower id with the same pid, or 0 */
 };
@@ -23,6 +22,7 @@ struct attacher *attacher_new(struct recording *recording)
 {
     struct attacher *attacher = g_new0(struct attacher, 1);
     attacher->recording = recording;
+    attacher->build = build_new(recording);
     return attacher;
 }
 
@@ -30,9 +30,8 @@ void attacher_free(struct attacher *attacher)
 {
     if (!attacher)
         return;
-    g_clear_pointer(&attacher->history, file_history_free);
     g_clear_pointer(&attacher->last_of_pid, g_hash_table_unref);
-    jobs_free(attacher->jobs);
+    build_free(attacher->build);
     g_free(attacher->same_pid);
     g_free(attacher);
 }
@@ -40,14 +39,8 @@ void attacher_free(struct attacher *attacher)
 /* Returns the version that @path held when the build ended, or NULL if the build wrote none. */
 static const struct file_version *find_version(struct attacher *attacher, const char *path)
 {
-    if (!attacher->history) {
-        attacher->jobs = jobs_find(attacher->recording);
-        attacher->history = file_history_build(attacher->jobs);
-    }
-    uint32_t id = string_table_find(attacher->recording->paths, path), count = 0;
-    const struct file_change *changes =
-        id ? file_history_changes(attacher->history, id, &count) : NULL;
-    return count ? changes[count - 1].version : NULL;
+    uint32_t id = string_table_find(build_jobs(attacher->build)->paths, path);
+    return file_history_final(build_history(attacher->build), id);
 }
 
 /* Gives the offset that the two wall clocks call for. False if either is unknown. */
@@ -136,7 +129,7 @@ void attacher_attach(struct attacher *attacher, struct profile *profile, uint32_
                      const char *path)
 {
     const struct recording *recording = attacher->recording;
-    if (!recording->process_count)
+    if (!attacher->build->has_processes)
         return;
     struct extent extent;
     bool timed = profile_extent(profile, &extent.first_ns, &extent.last_ns);

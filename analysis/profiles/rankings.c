@@ -206,7 +206,7 @@ void rankings_add_profiles(GArray *rankings, const struct recording *recording)
 {
     for (size_t row = 0; row < G_N_ELEMENTS(profile_rankings); row++) {
         enum profile_format format = profile_rankings[row].format;
-        if (format == PROFILE_NINJA_LOG && !recording->process_count)
+        if (format == PROFILE_NINJA_LOG && recording_job_log(recording))
             continue; /* its commands are the jobs */
         struct tally *tally = tally_new();
         for (guint i = 0; i < recording->profiles->len; i++) {

@@ -8,13 +8,15 @@
 #include "analysis/simulate/step_costs.h"
 #include "base/priority_queue.h"
 
+#include <math.h>
+
 /* A job that uses less of a core than this is mostly waiting, and others do not slow it. */
 #define COMPUTING 0.25
 
 /* An item on a clock is an index times ALARM_KINDS, plus one of these. */
 enum alarm {
     ALARM_FINISH,  /* of a step */
-    ALARM_RELEASE, /* of an edge in step_graph.out that is met before its step ends */
+    ALARM_RELEASE, /* of an edge in steps.out that is met before its step ends */
     ALARM_LAUNCH,  /* of a step, after its lead */
     ALARM_KINDS
 };
@@ -26,11 +28,11 @@ struct driver_state {
 };
 
 struct replay {
-    const struct step_graph *step_graph;
+    const struct step_graph *steps;
     const struct scenario *scenario;
     const struct cost *costs;
     uint32_t *unmet;              /* by step: edges */
-    struct driver_state *drivers; /* by member */
+    struct driver_state *drivers; /* by node */
     GArray *ready, *wall_alarms, *work_alarms;
     int64_t wall_ns, work_ns;
     uint32_t free_slots;
@@ -39,14 +41,14 @@ struct replay {
     int64_t position; /* how far make has come: passes times steps, plus a step */
 };
 
-static bool opens_member(const struct step *step)
+static bool starts_node(const struct step *step)
 {
-    return step->member && (step->kind == STEP_JOB || step->kind == STEP_BEGIN);
+    return step->node && (step->kind == STEP_JOB || step->kind == STEP_BEGIN);
 }
 
 static uint32_t parent_of(const struct replay *replay, const struct step *step)
 {
-    return replay->step_graph->driver_tree->members[step->member].parent;
+    return replay->steps->tree->nodes[step->node].parent;
 }
 
 static void set_alarm(GArray *clock, int64_t ts_ns, enum alarm alarm, uint64_t index)
@@ -57,7 +59,7 @@ static void set_alarm(GArray *clock, int64_t ts_ns, enum alarm alarm, uint64_t i
 /* Make goes on down its list of targets, and comes back for those that have become ready. */
 static int64_t key_of(const struct replay *replay, uint32_t step)
 {
-    int64_t count = replay->step_graph->step_count;
+    int64_t count = replay->steps->count;
     if (replay->costs[step].urgent)
         return step - count;
     if (!replay->in_passes)
@@ -69,11 +71,10 @@ static int64_t key_of(const struct replay *replay, uint32_t step)
 /* A sub-make with a -j of its own, or without the jobserver, keeps its limit. */
 static bool is_held_back(struct replay *replay, uint32_t id)
 {
-    const struct step *step = &replay->step_graph->steps[id];
-    const struct member *driver =
-        &replay->step_graph->driver_tree->members[parent_of(replay, step)];
+    const struct step *step = &replay->steps->all[id];
+    const struct tree_node *driver = &replay->steps->tree->nodes[parent_of(replay, step)];
     struct driver_state *state = &replay->drivers[parent_of(replay, step)];
-    if (!opens_member(step) || driver->kind != MEMBER_SCHEDULER || replay->scenario->share_slots ||
+    if (!starts_node(step) || driver->kind != NODE_SCHEDULER || replay->scenario->share_slots ||
         driver->slots >= driver->most_slots || state->running < driver->slots)
         return false;
     state->held = state->held ? state->held : priority_queue_new();
@@ -83,9 +84,9 @@ static bool is_held_back(struct replay *replay, uint32_t id)
 
 static void dispatch(struct replay *replay, uint32_t id)
 {
-    const struct step *step = &replay->step_graph->steps[id];
+    const struct step *step = &replay->steps->all[id];
     int64_t launch_ns = replay->wall_ns;
-    if (opens_member(step)) {
+    if (starts_node(step)) {
         struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
         driver->running++;
         launch_ns = driver->free_ns = MAX(driver->free_ns, launch_ns) + replay->costs[id].lead_ns;
@@ -95,7 +96,7 @@ static void dispatch(struct replay *replay, uint32_t id)
 
 static void make_ready(struct replay *replay, uint32_t step)
 {
-    if (replay->step_graph->steps[step].takes_slot)
+    if (replay->steps->all[step].takes_slot)
         priority_queue_push(replay->ready, key_of(replay, step), step);
     else
         dispatch(replay, step);
@@ -104,7 +105,7 @@ static void make_ready(struct replay *replay, uint32_t step)
 /* Make picks its next target before it waits for a slot. With none left, it begins a new pass. */
 static void look_ahead(struct replay *replay)
 {
-    int64_t count = replay->step_graph->step_count;
+    int64_t count = replay->steps->count;
     int64_t next_pass = replay->position - replay->position % count + count;
     replay->position =
         MAX(replay->position, MIN(priority_queue_first_key(replay->ready), next_pass));
@@ -134,32 +135,31 @@ static void release(struct replay *replay, const struct step_edge *edge)
 
 static void launch(struct replay *replay, uint32_t id)
 {
-    const struct step_graph *step_graph = replay->step_graph;
+    const struct step_graph *steps = replay->steps;
     const struct cost *cost = &replay->costs[id];
     bool computes = cost->cores >= COMPUTING;
     GArray *clock = computes ? replay->work_alarms : replay->wall_alarms;
     int64_t end_ns = (computes ? replay->work_ns : replay->wall_ns) + cost->work_ns;
     replay->wanted_cores += cost->cores;
     set_alarm(clock, end_ns, ALARM_FINISH, id);
-    FOR_EDGES (edge, step_graph->out, id) {
+    FOR_EDGES (edge, steps->out, id) {
         if (!edge->overlap_ns)
             continue;
-        double part = (double)edge->overlap_ns /
-                      (step_graph->steps[id].end_ns - step_graph->steps[id].start_ns);
+        double part = (double)edge->overlap_ns / (steps->all[id].end_ns - steps->all[id].start_ns);
         set_alarm(clock, end_ns - (int64_t)(part * cost->work_ns), ALARM_RELEASE,
-                  edge - step_graph->out.edges);
+                  edge - steps->out.edges);
     }
 }
 
 static void finish(struct replay *replay, uint32_t id)
 {
-    const struct step *step = &replay->step_graph->steps[id];
+    const struct step *step = &replay->steps->all[id];
     replay->wanted_cores -= replay->costs[id].cores;
     replay->free_slots += step->takes_slot;
-    FOR_EDGES (edge, replay->step_graph->out, id)
+    FOR_EDGES (edge, replay->steps->out, id)
         if (!edge->overlap_ns)
             release(replay, edge);
-    if (!step->member || (step->kind != STEP_JOB && step->kind != STEP_END))
+    if (!step->node || (step->kind != STEP_JOB && step->kind != STEP_END))
         return;
     struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
     driver->running--;
@@ -187,9 +187,9 @@ static uint64_t advance(struct replay *replay)
 
 static void run(struct replay *replay)
 {
-    const struct step_graph *step_graph = replay->step_graph;
-    for (uint32_t step = 0; step < step_graph->step_count; step++)
-        if (!(replay->unmet[step] = step_graph->in.start[step + 1] - step_graph->in.start[step]))
+    const struct step_graph *steps = replay->steps;
+    for (uint32_t step = 0; step < steps->count; step++)
+        if (!(replay->unmet[step] = steps->in.start[step + 1] - steps->in.start[step]))
             make_ready(replay, step);
     for (fill_slots(replay); replay->wall_alarms->len || replay->work_alarms->len;
          fill_slots(replay)) {
@@ -199,21 +199,20 @@ static void run(struct replay *replay)
         else if (alarm % ALARM_KINDS == ALARM_FINISH)
             finish(replay, index);
         else
-            release(replay, &step_graph->out.edges[index]);
+            release(replay, &steps->out.edges[index]);
     }
 }
 
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario)
 {
-    const struct step_graph *step_graph = graph->step_graph;
-    g_autofree struct cost *costs = step_costs_of(graph, scenario);
-    g_autofree uint32_t *unmet = g_new(uint32_t, step_graph->step_count);
-    g_autofree struct driver_state *drivers =
-        g_new0(struct driver_state, step_graph->driver_tree->count);
+    const struct step_graph *steps = graph->steps;
+    g_autofree struct cost *costs = step_costs_of(graph, scenario, simulate_recorded_cores(graph));
+    g_autofree uint32_t *unmet = g_new(uint32_t, steps->count);
+    g_autofree struct driver_state *drivers = g_new0(struct driver_state, steps->tree->count);
     g_autoptr(GArray) ready = priority_queue_new(), wall_alarms = priority_queue_new(),
                       work_alarms = priority_queue_new();
     struct replay replay = {
-        .step_graph = step_graph,
+        .steps = steps,
         .scenario = scenario,
         .costs = costs,
         .unmet = unmet,
@@ -222,17 +221,22 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
         .wall_alarms = wall_alarms,
         .work_alarms = work_alarms,
         .free_slots = scenario->slots ? scenario->slots : simulate_recorded_slots(graph),
-        .cores = scenario->cores ? scenario->cores : step_costs_recorded_cores(graph),
-        .in_passes = step_graph->driver_tree->traits & SCHEDULER_IN_PASSES,
+        .cores = scenario->cores ? scenario->cores : simulate_recorded_cores(graph),
+        .in_passes = steps->tree->traits & SCHEDULER_IN_PASSES,
     };
     run(&replay);
-    for (uint32_t id = 0; id < step_graph->driver_tree->count; id++)
+    for (uint32_t id = 0; id < steps->tree->count; id++)
         g_clear_pointer(&drivers[id].held, g_array_unref);
     return replay.wall_ns;
 }
 
 uint32_t simulate_recorded_slots(const struct graph *graph)
 {
-    G_STATIC_ASSERT(SLOTS_UNLIMITED == SLOTS_UNLIMITED);
-    return graph->step_graph->driver_tree->slots;
+    return graph->tree->slots;
+}
+
+double simulate_recorded_cores(const struct graph *graph)
+{
+    uint32_t millicores = graph->jobs->recording->start.cpu_millicores;
+    return millicores ? millicores / 1000.0 : INFINITY;
 }

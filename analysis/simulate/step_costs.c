@@ -1,15 +1,7 @@
 #include "analysis/simulate/step_costs.h"
 
-#include <math.h>
-
 /* The jobs of a machine that is this busy were queueing for it. */
 #define SATURATED 0.8
-
-double step_costs_recorded_cores(const struct graph *graph)
-{
-    uint32_t millicores = graph->jobs->recording->start.cpu_millicores;
-    return millicores ? millicores / 1000.0 : INFINITY;
-}
 
 static double cores_used(const struct job *job)
 {
@@ -23,17 +15,17 @@ static double cores_used(const struct job *job)
  * On a saturated machine, the share of a core that the hungry jobs got tells by how much each
  * second of CPU time was stretched.
  */
-static double *find_queueing_ns(const struct graph *graph)
+static double *find_queueing_ns(const struct graph *graph, double cores)
 {
-    const struct driver_tree *driver_tree = graph->step_graph->driver_tree;
+    const struct driver_tree *tree = graph->tree;
     double *queued_ns = g_new0(double, graph->jobs->count + 1);
-    double cores = step_costs_recorded_cores(graph), used = 0, used_squared = 0, running = 0;
+    double used = 0, used_squared = 0, running = 0;
     double excess_ns = 0; /* the integral of the stretch, less one */
     int64_t now_ns = 0;
-    for (guint i = 0; i < driver_tree->events->len; i++) {
-        struct member_event event = g_array_index(driver_tree->events, struct member_event, i);
-        uint32_t job = driver_tree->members[event.member].job;
-        int64_t then_ns = driver_tree_event_ns(driver_tree, event);
+    for (guint i = 0; i < tree->events->len; i++) {
+        struct tree_event event = g_array_index(tree->events, struct tree_event, i);
+        uint32_t job = tree->nodes[event.node].job;
+        int64_t then_ns = driver_tree_event_ns(tree, event);
         if (running > cores && used >= SATURATED * cores)
             excess_ns += (CLAMP(used / used_squared, 1, running / cores) - 1) * (then_ns - now_ns);
         now_ns = then_ns;
@@ -73,28 +65,27 @@ static struct cost cost_of_job(const struct job *job, const struct step *step, d
     };
 }
 
-/* Returns which members run when only some jobs do. A sub-make still has to look. */
-static bool *members_that_run(const struct driver_tree *driver_tree, const bool *only)
+/* Returns which nodes run when only some jobs do. A sub-make still has to look. */
+static bool *nodes_that_run(const struct driver_tree *tree, const bool *only)
 {
-    bool *runs = g_new0(bool, driver_tree->count);
-    for (uint32_t id = driver_tree->count; id-- > 0;) {
-        const struct member *member = &driver_tree->members[id];
-        runs[id] |= !only || (member->job && only[member->job]);
-        runs[member->parent] |= runs[id];
+    bool *runs = g_new0(bool, tree->count);
+    for (uint32_t id = tree->count; id-- > 0;) {
+        const struct tree_node *node = &tree->nodes[id];
+        runs[id] |= !only || (node->job && only[node->job]);
+        runs[node->parent] |= runs[id];
     }
-    for (uint32_t id = 1; id < driver_tree->count; id++) {
-        const struct member *member = &driver_tree->members[id];
-        runs[id] |= member->is_sub_build && runs[member->parent];
+    for (uint32_t id = 1; id < tree->count; id++) {
+        const struct tree_node *node = &tree->nodes[id];
+        runs[id] |= node->is_sub_build && runs[node->parent];
     }
     return runs;
 }
 
-static void mark_urgent(const struct step_graph *step_graph, const bool *urgent, struct cost *costs)
+static void mark_urgent(const struct step_graph *steps, const bool *urgent, struct cost *costs)
 {
-    for (uint32_t step = step_graph->step_count; step-- > 0;) {
-        costs[step].urgent =
-            step_graph_job(step_graph, step) && urgent[step_graph_job(step_graph, step)];
-        FOR_EDGES (edge, step_graph->out, step)
+    for (uint32_t step = steps->count; step-- > 0;) {
+        costs[step].urgent = step_graph_job(steps, step) && urgent[step_graph_job(steps, step)];
+        FOR_EDGES (edge, steps->out, step)
             costs[step].urgent |= costs[edge->to].urgent;
     }
 }
@@ -104,33 +95,34 @@ static void mark_urgent(const struct step_graph *step_graph, const bool *urgent,
  * started as soon as it could may stand anywhere after what it waited for; on generated graphs, a
  * quarter of the way predicts Ninja best. Make's passes leave little room for such a guess.
  */
-static void rank_steps(const struct step_graph *step_graph, struct cost *costs)
+static void rank_steps(const struct step_graph *steps, struct cost *costs)
 {
-    for (uint32_t id = 0; id < step_graph->step_count; id++) {
-        const struct step *step = &step_graph->steps[id];
-        const struct step_edge *last = step_graph_last_edge(step_graph, id);
+    for (uint32_t id = 0; id < steps->count; id++) {
+        const struct step *step = &steps->all[id];
+        const struct step_edge *last = step_graph_last_edge(steps, id);
         costs[id].rank = id;
-        if ((step_graph->driver_tree->traits & SCHEDULER_IN_PASSES) || !last ||
-            !step_graph_job(step_graph, last->from) ||
-            step_graph_release_ns(step_graph, last) < step->start_ns - step->lead_ns - PROMPT_NS)
+        if ((steps->tree->traits & SCHEDULER_IN_PASSES) || !last ||
+            !step_graph_job(steps, last->from) ||
+            step_graph_release_ns(steps, last) < step->start_ns - step->lead_ns - PROMPT_NS)
             continue;
         int64_t earliest = 0;
-        FOR_EDGES (edge, step_graph->in, id)
+        FOR_EDGES (edge, steps->in, id)
             earliest = MAX(earliest, costs[edge->from].rank);
         costs[id].rank = earliest + (id - earliest + 3) / 4;
     }
 }
 
-struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario)
+struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario,
+                           double recorded_cores)
 {
-    const struct step_graph *step_graph = graph->step_graph;
-    g_autofree double *queued_ns = find_queueing_ns(graph);
-    g_autofree bool *runs = members_that_run(step_graph->driver_tree, scenario->only);
-    struct cost *costs = g_new0(struct cost, step_graph->step_count);
-    for (uint32_t id = 0; id < step_graph->step_count; id++) {
-        const struct step *step = &step_graph->steps[id];
-        uint32_t job = step_graph_job(step_graph, id);
-        if (!runs[step->member])
+    const struct step_graph *steps = graph->steps;
+    g_autofree double *queued_ns = find_queueing_ns(graph, recorded_cores);
+    g_autofree bool *runs = nodes_that_run(steps->tree, scenario->only);
+    struct cost *costs = g_new0(struct cost, steps->count);
+    for (uint32_t id = 0; id < steps->count; id++) {
+        const struct step *step = &steps->all[id];
+        uint32_t job = step_graph_job(steps, id);
+        if (!runs[step->node])
             continue;
         if (job)
             costs[id] = cost_of_job(&graph->jobs->jobs[job], step, queued_ns[job],
@@ -139,8 +131,8 @@ struct cost *step_costs_of(const struct graph *graph, const struct scenario *sce
         else
             costs[id] = (struct cost){step->lead_ns, step->end_ns - step->start_ns};
     }
-    rank_steps(step_graph, costs);
+    rank_steps(steps, costs);
     if (scenario->urgent)
-        mark_urgent(step_graph, scenario->urgent, costs);
+        mark_urgent(steps, scenario->urgent, costs);
     return costs;
 }

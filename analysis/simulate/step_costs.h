@@ -1,9 +1,8 @@
-/* What each step of a step graph costs in a scenario, before any of them compete. For simulate.c.
- */
+/* What each step of a step graph costs in a scenario, before any of them compete. */
 #pragma once
 
-#include "analysis/graph/step_graph.h"
-#include "analysis/simulate/simulate.h"
+#include "analysis/graph/graph.h"
+#include "analysis/simulate/scenario.h"
 
 struct cost {
     int64_t lead_ns, work_ns;
@@ -13,7 +12,5 @@ struct cost {
 };
 
 /** Returns the costs by step, for g_free(). */
-struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario);
-
-/** Returns the CPUs of the recording, or infinity if it does not say. */
-double step_costs_recorded_cores(const struct graph *graph);
+struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario,
+                           double recorded_cores);

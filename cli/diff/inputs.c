@@ -22,16 +22,17 @@ struct prepared {
     char *path;
     struct background loading;
     struct recording *recording;
-    struct jobs *jobs;
-    struct graph *graph;
+    struct build *build;
     GError *error;
 };
 
 static void prepare(struct prepared *prepared)
 {
     prepared->recording = load_recording(prepared->path, &prepared->error);
-    prepared->jobs = prepared->recording ? jobs_find(prepared->recording) : NULL;
-    prepared->graph = prepared->jobs ? graph_build(prepared->jobs) : NULL;
+    if (!prepared->recording)
+        return;
+    prepared->build = build_new(prepared->recording);
+    build_graph(prepared->build);
 }
 
 static void prepare_quietly(void *prepared)
@@ -54,8 +55,7 @@ static void prepared_free(void *data)
 {
     struct prepared *prepared = data;
     background_wait(&prepared->loading);
-    g_clear_pointer(&prepared->graph, graph_free);
-    g_clear_pointer(&prepared->jobs, jobs_free);
+    g_clear_pointer(&prepared->build, build_free);
     g_clear_pointer(&prepared->recording, recording_free);
     g_clear_error(&prepared->error);
     g_free(prepared->path);
@@ -90,7 +90,7 @@ static const struct snapshot *load(struct diff_inputs *inputs, const char *path,
         g_propagate_error(error, g_steal_pointer(&loaded->error));
         return NULL;
     }
-    const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->graph, path);
+    const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->build, path);
     bool is_build = has_jobs(loaded->recording, snapshot);
     background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));
     if (is_build)

@@ -1,5 +1,5 @@
 /* Clang's JSON compilation database. */
-#include "analysis/files/file_history.h"
+#include "analysis/build.h"
 #include "analysis/jobs/compilation.h"
 #include "base/error.h"
 #include "cli/command.h"
@@ -20,14 +20,6 @@ static void entry_free(gpointer data)
     g_free(entry);
 }
 
-static bool was_deleted(const struct recording *recording, const struct file_history *history,
-                        const char *path)
-{
-    const struct file_change *last =
-        file_history_at(history, string_table_find(recording->paths, path), INT64_MAX);
-    return last && !last->version;
-}
-
 static struct entry *entry_new(const struct recording *recording,
                                const struct compilation *compilation, guint source)
 {
@@ -40,10 +32,10 @@ static struct entry *entry_new(const struct recording *recording,
 }
 
 /* Of several runs from one source to one output, the last counts. */
-static GPtrArray *list_entries(const struct jobs *jobs, const GArray *compilations)
+static GPtrArray *list_entries(struct build *build, const GArray *compilations)
 {
-    const struct recording *recording = jobs->recording;
-    g_autoptr(file_history) history = file_history_build(jobs);
+    const struct recording *recording = build->recording;
+    const struct string_table *paths = build_jobs(build)->paths;
     g_autoptr(string_table) seen = string_table_new();
     GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
     for (guint i = 0; i < compilations->len; i++) {
@@ -53,7 +45,7 @@ static GPtrArray *list_entries(const struct jobs *jobs, const GArray *compilatio
                 continue;
             struct entry *entry = entry_new(recording, compilation, source);
             if (compilation_is_probe(recording, compilation, entry->file) ||
-                was_deleted(recording, history, entry->file)) {
+                file_history_is_gone(build_history(build), string_table_find(paths, entry->file))) {
                 entry_free(entry);
                 continue;
             }
@@ -101,12 +93,12 @@ static bool is_nameable(const struct recording *recording, const struct entry *e
 
 bool export_compile_commands(FILE *out, struct recording *recording, GError **error)
 {
-    if (!recording->process_count)
+    g_autoptr(build) build = build_new(recording);
+    if (!build->has_processes)
         return error_set(error,
                          "the file has no processes; record a build with 'buildprof -- COMMAND'");
-    g_autoptr(jobs) jobs = jobs_find(recording);
-    g_autoptr(GArray) compilations = compilations_find(jobs);
-    g_autoptr(GPtrArray) entries = list_entries(jobs, compilations);
+    g_autoptr(GArray) compilations = compilations_find(build_jobs(build));
+    g_autoptr(GPtrArray) entries = list_entries(build, compilations);
     if (!entries->len)
         message(
             "the build compiled no C-family source; if it was up to date, record a clean build");

@@ -19,7 +19,7 @@ static void put_command(const struct csv *csv, char **argv)
 
 static void put_path(const struct csv *csv, const struct report *report, uint32_t path)
 {
-    csv_text(csv, path ? recording_path(report->recording, path) : NULL);
+    csv_text(csv, path ? jobs_path(report->jobs, path) : NULL);
 }
 
 static void write_builds(const struct csv *csv, const struct report *report)
@@ -34,7 +34,7 @@ static void write_builds(const struct csv *csv, const struct report *report)
     csv_int_or_null(csv, recording->ended, recording->end.exit_code);
     csv_int(csv, recording->complete);
     csv_uint(csv, recording_cores(recording));
-    csv_int(csv, report->account->wall_ns);
+    csv_int(csv, report->build->wall_ns);
     csv_int(csv, report->cpu_ns);
     csv_int(csv, report->graph->critical_path_ns);
     csv_uint(csv, report->memory.bytes);
@@ -333,7 +333,8 @@ bool export_csv_table(FILE *out, struct recording *recording, const char *name, 
         g_string_append_printf(known, "%s%s", known->len ? ", " : "", table->name);
         if (strcmp(table->name, name) != 0)
             continue;
-        g_autoptr(report) report = report_new("", recording, 1);
+        g_autoptr(build) build = build_new(recording);
+        g_autoptr(report) report = report_new("", build, 1);
         g_autofree char *id = recording_id(report);
         write_table(out, table, report, id);
         return true;
@@ -359,7 +360,8 @@ bool export_csv_folder(const char *folder, struct recording *recording, const ch
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return error_set_errno(error, "cannot make the folder %s", folder);
-    g_autoptr(report) report = report_new("", recording, 1);
+    g_autoptr(build) build = build_new(recording);
+    g_autoptr(report) report = report_new("", build, 1);
     g_autofree char *id = recording_id(report);
     /* None is put in place until all are written, so that a failure leaves no mix of two builds. */
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free);

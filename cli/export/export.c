@@ -7,7 +7,8 @@
 
 static bool export_perfetto(FILE *out, struct recording *recording, GError **error G_GNUC_UNUSED)
 {
-    write_recording(out, recording, NULL);
+    g_autoptr(build) analysed = build_new(recording);
+    write_recording(out, analysed);
     return true;
 }
 

@@ -2,7 +2,7 @@
  * Writes "root;child;leaf weight" lines, sorted, for flame-graph tools. A recording may hold stacks
  * of several kinds, whose weights cannot be added, so one export has one kind.
  */
-#include "analysis/jobs/jobs.h"
+#include "analysis/build.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/export/export.h"
@@ -165,7 +165,8 @@ static void fold_includes(struct folding *folding, const struct profile *profile
 /* The process tree, with each job's name above its first process. */
 static void fold_build(struct folding *folding, struct recording *recording)
 {
-    g_autoptr(jobs) found = jobs_find(recording);
+    g_autoptr(build) build = build_new(recording);
+    const struct jobs *found = build_jobs(build);
     g_autofree uint32_t *line_of = g_new0(uint32_t, recording->process_count + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];

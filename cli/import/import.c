@@ -144,7 +144,8 @@ static bool import_all(const struct request *request, GError **error)
     if (ok && sum)
         merger_add(merging, profdata_sum_finish(sum), 0, NULL);
     merge_redact(target, request->redactor);
-    if (!ok || !save_recording(target, NULL, request->output, error))
+    g_autoptr(build) build = build_new(target);
+    if (!ok || !save_recording(build, request->output, error))
         return false;
     merger_print_notes(merging);
     if (importing.empty_files)

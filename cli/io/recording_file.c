@@ -106,47 +106,42 @@ struct recording *load_partial(const struct partial *partial, GError **error)
     return load_descriptor(partial->fd, partial->path, error);
 }
 
-void write_recording(FILE *stream, struct recording *recording, const struct jobs *jobs)
+void write_recording(FILE *stream, struct build *build)
 {
     progress_function *report = begin_progress("writing the trace");
-    struct jobs *found = jobs ? NULL : jobs_find(recording);
-    struct trace_writer *writer = trace_writer_new(stream, recording, report);
-    timeline_draw(recording, jobs ? jobs : found, trace_writer_timeline(writer));
+    struct trace_writer *writer =
+        trace_writer_new(stream, build->recording, build_jobs(build)->paths, report);
+    timeline_draw(build, trace_writer_timeline(writer));
     trace_writer_finish(writer);
-    if (found)
-        jobs_free(found);
     end_progress();
 }
 
-bool save_recording(struct recording *recording, const struct jobs *jobs, const char *path,
-                    GError **error)
+bool save_recording(struct build *build, const char *path, GError **error)
 {
     g_autoptr(output) out = output_open(path, error);
     if (!out)
         return false;
-    write_recording(output_stream(out), recording, jobs);
+    write_recording(output_stream(out), build);
     return output_commit(out, error);
 }
 
 /* Returns the path of a file that holds the recording, or NULL. The build may have deleted the
  * partial file along with the cache directory. */
-static char *rescue(const struct partial *original, struct recording *recording,
-                    const struct jobs *jobs)
+static char *rescue(const struct partial *original, struct build *build)
 {
     if (access(original->path, F_OK) == 0)
         return g_strdup(original->path);
     g_autoptr(partial) spare = partial_file_create(NULL);
-    if (spare && save_recording(recording, jobs, spare->path, NULL))
+    if (spare && save_recording(build, spare->path, NULL))
         return g_strdup(spare->path);
     if (spare)
         partial_file_remove(spare);
     return NULL;
 }
 
-void keep_partial(const struct partial *partial, struct recording *recording,
-                  const struct jobs *jobs, GError **error)
+void keep_partial(const struct partial *partial, struct build *build, GError **error)
 {
-    g_autofree char *kept = rescue(partial, recording, jobs);
+    g_autofree char *kept = rescue(partial, build);
     if (!kept)
         return;
     g_autoptr(GError) cause = g_steal_pointer(error);
@@ -155,15 +150,14 @@ void keep_partial(const struct partial *partial, struct recording *recording,
               cause->message, quoted);
 }
 
-bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
-                  const char *path, GError **error)
+bool save_partial(struct partial *partial, struct build *build, const char *path, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (output_make_folder(path, &cause) && save_recording(recording, jobs, path, &cause)) {
+    if (output_make_folder(path, &cause) && save_recording(build, path, &cause)) {
         partial_file_remove(partial);
         return true;
     }
-    keep_partial(partial, recording, jobs, &cause);
+    keep_partial(partial, build, &cause);
     return error_set(error, "%s", cause->message);
 }
 

@@ -1,7 +1,7 @@
 /* Loads and saves recordings for the subcommands. */
 #pragma once
 
-#include "analysis/jobs/jobs.h"
+#include "analysis/build.h"
 #include "cli/io/partial_file.h"
 #include "model/recording.h"
 
@@ -14,15 +14,13 @@ struct recording *load_recording(const char *path, GError **error);
 void warn_if_incomplete(const struct recording *recording, const char *name);
 
 /**
- * Writes @recording to @path as output.h does: its journal, its profiles, and a timeline drawn
- * afresh. It must have come from a load function or recording_new(). @jobs are its jobs, or NULL to
- * have them found.
+ * Writes the recording of @build to @path as output.h does: its journal, its profiles, and a
+ * timeline drawn afresh. It must have come from a load function or recording_new().
  */
-bool save_recording(struct recording *recording, const struct jobs *jobs, const char *path,
-                    GError **error);
+bool save_recording(struct build *build, const char *path, GError **error);
 
 /** As save_recording(), to @stream, where write errors show. */
-void write_recording(FILE *stream, struct recording *recording, const struct jobs *jobs);
+void write_recording(FILE *stream, struct build *build);
 
 /** Reads what was streamed to @partial, even if the file has lost its name. Does not warn. */
 struct recording *load_partial(const struct partial *partial, GError **error);
@@ -31,12 +29,10 @@ struct recording *load_partial(const struct partial *partial, GError **error);
  * As save_recording(), for a recording from load_partial(). Makes the folder of @path again if it
  * is gone, so pass an absolute path. Removes @partial on success; else the error says where it is.
  */
-bool save_partial(struct partial *partial, struct recording *recording, const struct jobs *jobs,
-                  const char *path, GError **error);
+bool save_partial(struct partial *partial, struct build *build, const char *path, GError **error);
 
 /** For a recording that was not saved: sees that it is in some file, and adds which to *@error. */
-void keep_partial(const struct partial *partial, struct recording *recording,
-                  const struct jobs *jobs, GError **error);
+void keep_partial(const struct partial *partial, struct build *build, GError **error);
 
 /**
  * As output_spares(), but @recording may replace the file @input that it was loaded from, unless

@@ -23,7 +23,8 @@ static GBytes *draw_trace(struct recording *loaded)
     char *bytes;
     size_t size;
     FILE *stream = open_memstream(&bytes, &size);
-    write_recording(stream, loaded, NULL);
+    g_autoptr(build) analysed = build_new(loaded);
+    write_recording(stream, analysed);
     bool is_whole = !ferror(stream);
     if (fclose(stream) != 0 || !is_whole)
         g_error("out of memory");

@@ -56,8 +56,9 @@ static struct short_text tied(struct short_text value)
     return value;
 }
 
-static void print_totals(const struct page *page, const struct jobs *jobs)
+static void print_totals(const struct page *page, struct build *build)
 {
+    const struct jobs *jobs = build_jobs(build);
     const struct recording *recording = jobs->recording;
     int64_t cpu_ns = recording_cpu_ns(recording);
     double busy_ns = 0, wall_ns = (double)MAX(recording->wall_ns, 1);
@@ -75,7 +76,7 @@ static void print_totals(const struct page *page, const struct jobs *jobs)
     paragraph(page, succeeded ? BOLD : RED, "buildprof:", "%s %s" TIE "wall time, %s" TIE "CPU",
               outcome, tied(units_duration(recording->wall_ns)).text,
               tied(units_duration(cpu_ns)).text);
-    if (!recording->process_count)
+    if (!build->has_processes)
         return;
     paragraph(page, PLAIN, " ",
               "%u" TIE "job%s, %u" TIE "process%s; parallelism" TIE "%.1f (peak" TIE "%u), "
@@ -195,8 +196,9 @@ static void print_gaps(const struct page *page, const struct recording *recordin
     }
 }
 
-static void print_file(const struct page *page, const struct recording *recording, const char *path)
+static void print_file(const struct page *page, const struct build *build, const char *path)
 {
+    const struct recording *recording = build->recording;
     if (path) { /* on one line, whatever its length and its spaces */
         struct stat file;
         g_autofree char *printable = message_printable(path);
@@ -206,17 +208,18 @@ static void print_file(const struct page *page, const struct recording *recordin
             fprintf(page->out, " (%s)", units_bytes(file.st_size).text);
         fputc('\n', page->out);
     }
-    if (recording->complete && recording->process_count)
+    if (recording->complete && build->has_processes)
         paragraph(page, PLAIN, " ", "the recorder (%s) used %s" TIE "CPU", recording->start.backend,
                   tied(units_duration(recording->end.recorder_cpu_ns)).text);
 }
 
-void summary_print(FILE *out, const struct jobs *jobs, const char *output_path)
+void summary_print(FILE *out, struct build *build, const char *output_path)
 {
+    const struct jobs *jobs = build_jobs(build);
     struct page page = page_on(out, MAX_WIDTH);
-    print_totals(&page, jobs);
+    print_totals(&page, build);
     print_slowest(&page, jobs);
     print_unfinished(&page, jobs);
     print_gaps(&page, jobs->recording);
-    print_file(&page, jobs->recording, output_path);
+    print_file(&page, build, output_path);
 }

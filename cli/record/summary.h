@@ -1,7 +1,7 @@
 /* The few lines that close a recording. */
 #pragma once
 
-#include "analysis/jobs/jobs.h"
+#include "analysis/build.h"
 
 #include <stdio.h>
 
@@ -10,4 +10,4 @@
  * running, to fit the width of @out. @output_path is where the trace is, or NULL if it was not
  * saved.
  */
-void summary_print(FILE *out, const struct jobs *jobs, const char *output_path);
+void summary_print(FILE *out, struct build *build, const char *output_path);

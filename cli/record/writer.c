@@ -98,9 +98,9 @@ bool record_spares_inputs(const struct record_job *job, const char *path, GError
            output_spares(path, "-", error);
 }
 
-static bool save(const struct record_job *job, struct recording *recording, const struct jobs *jobs,
-                 GError **error)
+static bool save(const struct record_job *job, struct build *build, GError **error)
 {
+    const struct recording *recording = build->recording;
     /* A user may write in the working directory without the right to pass the folders above it. */
     struct stat status;
     bool is_barred = stat(job->output_absolute, &status) != 0 && errno == EACCES;
@@ -111,8 +111,8 @@ static bool save(const struct record_job *job, struct recording *recording, cons
         spares = output_spares(path, profile_text(profile, profile->source), error);
     }
     if (spares)
-        return save_partial(job->partial, recording, jobs, path, error);
-    keep_partial(job->partial, recording, jobs, error);
+        return save_partial(job->partial, build, path, error);
+    keep_partial(job->partial, build, error);
     return false;
 }
 
@@ -162,12 +162,12 @@ static void finish(void *data)
         partial_file_remove(job->partial);
         return;
     }
-    g_autoptr(jobs) found = jobs_find(recorded);
-    bool saved = save(job, recorded, found, &error);
+    g_autoptr(build) build = build_new(recorded);
+    bool saved = save(job, build, &error);
     if (job->quiet)
         print_gaps(recorded, writing->warned);
     else
-        summary_print(stderr, found, saved ? job->output : NULL);
+        summary_print(stderr, build, saved ? job->output : NULL);
     if (!saved)
         message("%s", error->message);
     writing->outcome = (saved ? WRITER_SAVED : 0) | (recorded->gaps->len ? 0 : WRITER_EXACT);

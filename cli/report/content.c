@@ -115,13 +115,13 @@ GPtrArray *report_warnings(const struct report *report)
         g_ptr_array_add(warnings, g_strdup_printf("The build failed with status %d.",
                                                   recording->end.exit_code));
     add_gaps(warnings, recording->gaps);
-    if (recording->process_count && !recording->start.file_events)
+    if (report->build->has_processes && !report->build->has_files)
         g_ptr_array_add(warnings, g_strdup("No file events were recorded, so the critical path and "
                                            "the findings lack the needs between jobs."));
-    if (recording->process_count && !report->jobs->count && !warnings->len)
+    if (report->build->has_processes && !report->jobs->count && !warnings->len)
         g_ptr_array_add(warnings, g_strdup("The build ran no jobs; if it was up to date, record a "
                                            "clean build."));
-    if (!recording->process_count && report->jobs->count)
+    if (!report->build->has_processes && report->jobs->count)
         g_ptr_array_add(warnings, g_strdup("A Ninja log has no dependencies, CPU time or memory; "
                                            "record the build to see them."));
     add_profile_notes(warnings, recording->profiles);
@@ -146,12 +146,12 @@ GArray *report_figures(const struct report *report)
     const struct jobs *jobs = report->jobs;
     if (!report->recording->has_build && !jobs->count)
         return figures;
-    double wall_ns = (double)MAX(report->account->wall_ns, 1);
+    double wall_ns = (double)MAX(report->build->wall_ns, 1);
     struct short_text mean;
     g_snprintf(mean.text, sizeof mean.text, "%.1f×", report->concurrency->work_ns / wall_ns);
-    add_figure(figures, "Wall time", units_duration(report->account->wall_ns), "%u job%s",
+    add_figure(figures, "Wall time", units_duration(report->build->wall_ns), "%u job%s",
                jobs->count, plural(jobs->count));
-    if (report->recording->process_count) {
+    if (report->build->has_processes) {
         add_figure(figures, "CPU time", units_duration(report->cpu_ns), "%.1f cores busy",
                    (double)report->cpu_ns / wall_ns);
         add_figure(figures, "Critical path", units_duration(report->graph->critical_path_ns),
@@ -177,7 +177,7 @@ char *report_account(const struct report *report)
     GString *line = g_string_new(NULL);
     for (int use = 0; use < WALL_USE_COUNT; use++) {
         int64_t ns = report->account->total_ns[use];
-        if (ns > 0 && ns >= report->account->wall_ns / 1000)
+        if (ns > 0 && ns >= report->build->wall_ns / 1000)
             g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", units_duration(ns).text,
                                    wall_use_name(use));
     }
@@ -194,7 +194,7 @@ GPtrArray *report_plot(const struct report *report, guint width, guint height)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     g_autofree double *means = g_new(double, width);
-    concurrency_resample(report->concurrency, report->account->wall_ns, means, width);
+    concurrency_resample(report->concurrency, report->build->wall_ns, means, width);
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     for (long row = (long)height - 1; row >= 0; row--) {
         GString *line = g_string_new(NULL);

@@ -44,7 +44,7 @@ static void write_findings(const struct report *report, FILE *out)
 static void plot_jobs(const struct report *report, FILE *out)
 {
     double values[PLOT_STEPS];
-    concurrency_resample(report->concurrency, report->account->wall_ns, values, PLOT_STEPS);
+    concurrency_resample(report->concurrency, report->build->wall_ns, values, PLOT_STEPS);
     uint32_t cores = recording_cores(report->recording), top = report_plot_top(report);
     g_autofree char *top_label = g_strdup_printf("%u", top);
     g_autofree char *limit_label = g_strdup_printf("%u core%s", cores, cores == 1 ? "" : "s");
@@ -65,9 +65,9 @@ static void plot_load(const struct report *report, FILE *out)
             continue;
         double busy = (double)(point->sample.cpu_ns - before.sample.cpu_ns) /
                       (double)(point->ts_ns - before.ts_ns);
-        concurrency_spread(cpu, PLOT_STEPS, report->account->wall_ns, before.ts_ns, point->ts_ns,
+        concurrency_spread(cpu, PLOT_STEPS, report->build->wall_ns, before.ts_ns, point->ts_ns,
                            busy);
-        concurrency_spread(memory, PLOT_STEPS, report->account->wall_ns, before.ts_ns, point->ts_ns,
+        concurrency_spread(memory, PLOT_STEPS, report->build->wall_ns, before.ts_ns, point->ts_ns,
                            (double)point->sample.rss_bytes);
         before = *point;
     }
@@ -111,8 +111,8 @@ static void write_timeline(const struct report *report, FILE *out)
     html_zoom_begin(out);
     plot_jobs(report, out);
     plot_load(report, out);
-    html_timeline(out, bars, jobs->count, report->account->wall_ns,
-                  report->recording->process_count ? path_title : NULL);
+    html_timeline(out, bars, jobs->count, report->build->wall_ns,
+                  report->build->has_processes ? path_title : NULL);
     html_zoom_end(out);
     html_legend(out, tools);
     html_section_end(out);

@@ -33,7 +33,7 @@ static void put_job(struct json_writer *json, const struct report *report, const
 
     g_autofree const char **outputs = g_new(const char *, job->outputs->len);
     for (guint i = 0; i < job->outputs->len; i++)
-        outputs[i] = recording_path(report->recording, g_array_index(job->outputs, uint32_t, i));
+        outputs[i] = jobs_path(report->jobs, g_array_index(job->outputs, uint32_t, i));
     json_put_strings(json, "outputs", outputs, job->outputs->len);
     json_begin_array(json, "needs");
     for (guint i = 0; i < node->needs->len; i++)
@@ -63,7 +63,7 @@ static void put_build(struct json_writer *json, const struct report *report)
     }
     json_end_array(json);
     json_put_uint(json, "cores", recording_cores(recording));
-    json_put_int(json, "wall_ns", report->account->wall_ns);
+    json_put_int(json, "wall_ns", report->build->wall_ns);
     json_put_int(json, "cpu_ns", report->cpu_ns);
     json_put_uint(json, "peak_jobs", report->jobs->lane_count);
 }
@@ -101,7 +101,7 @@ static void put_headers(struct json_writer *json, const struct report *report)
     for (guint i = 0; i < report->headers->len; i++) {
         const struct header_cost *header = &g_array_index(report->headers, struct header_cost, i);
         json_begin_object(json, NULL);
-        json_put_string(json, "path", recording_path(report->recording, header->path));
+        json_put_string(json, "path", jobs_path(report->jobs, header->path));
         json_put_uint(json, "readers", header->readers);
         json_put_uint(json, "rebuilt", header->rebuilt);
         json_put_int(json, "rebuild_ns", header->rebuild_ns);

@@ -30,9 +30,9 @@ static void write_plot(const struct report *report, FILE *out)
     fprintf(out, "Jobs running, from 0 to %u:\n\n```text\n", report_plot_top(report));
     for (guint i = 0; i < lines->len; i++)
         fprintf(out, "%s\n", g_strchomp(lines->pdata[i]));
-    fprintf(out, "0%*s\n```\n\n", PLOT_WIDTH - 1, units_duration(report->account->wall_ns).text);
+    fprintf(out, "0%*s\n```\n\n", PLOT_WIDTH - 1, units_duration(report->build->wall_ns).text);
     g_autofree char *account = report_account(report);
-    if (report->recording->process_count)
+    if (report->build->has_processes)
         markdown_wrap(out, "Along the critical path: ", account, ".\n\n");
 }
 

@@ -33,15 +33,16 @@ static void price_headers(void *data)
     report->headers = header_costs_find(report->graph, report->top);
 }
 
-struct report *report_new(const char *file, struct recording *recording, guint top)
+struct report *report_new(const char *file, struct build *build, guint top)
 {
+    const struct recording *recording = build->recording;
     struct report *report = g_new(struct report, 1);
-    *report = (struct report){file, recording, top ? top : REPORT_DEFAULT_TOP, top != 0};
-    report->jobs = jobs_find(recording);
-    report->graph = graph_build(report->jobs);
+    *report = (struct report){file, build, top ? top : REPORT_DEFAULT_TOP, top != 0, recording};
+    report->jobs = build_jobs(build);
+    report->graph = build_graph(build);
     struct background pricing = {0};
     background_start(&pricing, price_headers, report);
-    report->concurrency = concurrency_measure(report->graph);
+    report->concurrency = build_concurrency(build);
     report->account = wall_account_build(report->graph);
     report->cpu_ns = recording_cpu_ns(recording);
     weigh_jobs(report);
@@ -49,7 +50,7 @@ struct report *report_new(const char *file, struct recording *recording, guint t
     report->rankings = rankings_new();
     rankings_add_jobs(report->rankings, report->jobs);
     rankings_add_profiles(report->rankings, recording);
-    report->findings = findings_find(report->graph, report->concurrency, report->account->wall_ns);
+    report->findings = findings_find(build);
     report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
     background_wait(&pricing);
     return report;
@@ -67,9 +68,6 @@ void report_free(struct report *report)
     g_array_unref(report->costliest);
     g_free(report->weighted_ns);
     wall_account_free(report->account);
-    concurrency_free(report->concurrency);
-    graph_free(report->graph);
-    jobs_free(report->jobs);
     g_free(report);
 }
 
@@ -132,7 +130,7 @@ static void judge_gates(struct report *report, const char *const *names)
         struct finding_gate gate = {*kind};
         for (guint i = 0; i < report->findings->len; i++)
             gate.tripped |= ((const struct finding *)report->findings->pdata[i])->kind == *kind;
-        gate.obstacle = gate.tripped ? NULL : finding_kind_obstacle(*kind, report->jobs);
+        gate.obstacle = gate.tripped ? NULL : finding_kind_obstacle(*kind, report->build);
         g_array_append_val(report->gates, gate);
     }
 }
@@ -190,7 +188,8 @@ static int run(const struct command *self, char **argv)
     g_autoptr(output) output = recording ? output_open(output_path, &error) : NULL;
     if (!output)
         return command_failed(error);
-    g_autoptr(report) report = report_new(words[0], recording, (guint)top);
+    g_autoptr(build) build = build_new(recording);
+    g_autoptr(report) report = report_new(words[0], build, (guint)top);
     judge_gates(report, (const char *const *)gates);
     format->write(report, output_stream(output));
     if (!output_commit(output, &error))

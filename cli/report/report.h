@@ -23,13 +23,16 @@ struct finding_gate {
 
 typedef struct report {
     const char *file;
-    const struct recording *recording;
+    struct build *build;
     guint top; /* rows in each list */
     bool top_given;
 
-    struct jobs *jobs;
-    struct graph *graph;
-    struct concurrency *concurrency;
+    /* The parts of the build, for short. */
+    const struct recording *recording;
+    const struct jobs *jobs;
+    const struct graph *graph;
+    const struct concurrency *concurrency;
+
     struct wall_account *account;
     int64_t cpu_ns;       /* of all processes, drivers too */
     int64_t *weighted_ns; /* by job id: its share of the wall time */
@@ -41,8 +44,8 @@ typedef struct report {
     GArray *gates;       /* struct finding_gate */
 } report;
 
-/** Analyses @recording, which must outlive the result. A @top of 0 leaves the choice open. */
-struct report *report_new(const char *file, struct recording *recording, guint top);
+/** Analyses @build, which must outlive the result. A @top of 0 leaves the choice open. */
+struct report *report_new(const char *file, struct build *build, guint top);
 void report_free(struct report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(report, report_free)
 

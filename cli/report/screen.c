@@ -162,8 +162,8 @@ static void draw_plot(struct screen *screen)
     }
     new_line(screen);
     put_right(screen, DIM, "0", margin + 1);
-    put_right(screen, DIM, units_duration(report->account->wall_ns).text, screen->width);
-    if (!report->recording->process_count)
+    put_right(screen, DIM, units_duration(report->build->wall_ns).text, screen->width);
+    if (!report->build->has_processes)
         return;
     g_autofree char *account = report_account(report);
     new_line(screen);

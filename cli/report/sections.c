@@ -74,7 +74,7 @@ static void add_critical_path(GPtrArray *sections, const struct report *report, 
 {
     static const struct table_column columns[] = {{"Job"}, {"Time", true}, {"Start", true}, {0}};
     const GArray *path = report->graph->critical_path;
-    if (!report->recording->process_count)
+    if (!report->build->has_processes)
         return;
     if (path->len > rows) {
         add_long_critical_path(sections, report, rows);
@@ -93,7 +93,7 @@ static void add_critical_path(GPtrArray *sections, const struct report *report, 
 
 static void add_costliest(GPtrArray *sections, const struct report *report, guint rows)
 {
-    bool has_cpu = report->recording->process_count;
+    bool has_cpu = report->build->has_processes;
     const struct table_column columns[] = {
         {"Job"}, {"Weighted", true}, {"Time", true}, {has_cpu ? "CPU" : NULL, true}, {0}};
     struct section *section = add_section(
@@ -143,7 +143,7 @@ static void add_ranking(GPtrArray *sections, const struct report *report,
                         const struct ranking *ranking, guint rows)
 {
     const struct ranking_kind *kind = ranking->kind;
-    bool has_cpu = kind->has_cpu && report->recording->process_count;
+    bool has_cpu = kind->has_cpu && report->build->has_processes;
     const struct table_column columns[] = {{kind->name_title},
                                            {kind->amount_title, true},
                                            {kind->count_title, true},

@@ -1,7 +1,5 @@
 #include "cli/simulate/content.h"
 
-#include "analysis/graph/step_graph.h"
-#include "analysis/simulate/step_costs.h"
 #include "render/json.h"
 #include "render/terminal.h"
 
@@ -11,11 +9,6 @@ enum {
     MAX_JOBS_LISTED = 15
 };
 
-static int64_t recorded_wall_ns(const struct graph *graph)
-{
-    return graph->step_graph->driver_tree->members[0].end_ns;
-}
-
 static void assume(GPtrArray *assumptions, bool applies, const char *text)
 {
     if (applies)
@@ -24,10 +17,10 @@ static void assume(GPtrArray *assumptions, bool applies, const char *text)
 
 static GPtrArray *list_assumptions(const struct what_if *what_if)
 {
-    const struct recording *recording = what_if->graph->jobs->recording;
+    const struct recording *recording = what_if->build->recording;
     GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
     double cores = what_if->scenario.cores;
-    cores = cores ? cores : step_costs_recorded_cores(what_if->graph);
+    cores = cores ? cores : simulate_recorded_cores(what_if->graph);
     assume(all, true, "Jobs and drivers take as long as they did; memory and disk never limit.");
     assume(all, what_if->scenario.unrecorded,
            "The time that the recorder held processes stopped is taken out.");
@@ -36,7 +29,7 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
                                              cores, cores == 1 ? "" : "s"));
     assume(all, true,
            "Ready jobs get a slot in their recorded order; a script's steps stay serial.");
-    if (!recording->start.file_events)
+    if (!what_if->build->has_files)
         assume(all, true,
                "No files were recorded, so most dependencies are unknown: expect less gain.");
     else
@@ -100,7 +93,7 @@ static void write_job_list(FILE *out, const struct what_if *what_if, const char 
 
 static void write_predictions(FILE *out, const struct what_if *what_if)
 {
-    int64_t recorded_ns = MAX(recorded_wall_ns(what_if->graph), 1);
+    int64_t recorded_ns = MAX(what_if->build->wall_ns, 1);
     bool has_speedup = what_if->scenario.speedup;
     fprintf(out, "\n  %9s  %9s  %11s%s\n", "jobs", "predicted", "of recorded",
             has_speedup ? "  speedup saves" : "");
@@ -124,7 +117,7 @@ void what_if_write_text(FILE *out, const struct what_if *what_if)
 {
     const struct graph *graph = what_if->graph;
     g_autofree char *summary = g_strdup_printf("%s, %s at a time (replayed: %s); critical path %s",
-                                               units_duration(recorded_wall_ns(graph)).text,
+                                               units_duration(what_if->build->wall_ns).text,
                                                text_slots(simulate_recorded_slots(graph)).text,
                                                units_duration(what_if->replayed_ns).text,
                                                units_duration(graph->critical_path_ns).text);
@@ -161,7 +154,7 @@ void what_if_write_json(FILE *out, const struct what_if *what_if)
 {
     g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
     json_begin_object(json, NULL);
-    json_put_int(json, "recorded_wall_ns", recorded_wall_ns(what_if->graph));
+    json_put_int(json, "recorded_wall_ns", what_if->build->wall_ns);
     put_slots(json, "recorded_jobs", simulate_recorded_slots(what_if->graph));
     json_put_int(json, "replayed_wall_ns", what_if->replayed_ns);
     json_put_int(json, "critical_path_ns", what_if->graph->critical_path_ns);

@@ -1,6 +1,7 @@
 /* The question that `simulate` was asked, and its answer. */
 #pragma once
 
+#include "analysis/build.h"
 #include "analysis/simulate/simulate.h"
 
 #include <stdio.h>
@@ -12,6 +13,7 @@ struct prediction {
 };
 
 struct what_if {
+    const struct build *build;
     const struct graph *graph;
     struct scenario scenario;
     GArray *predictions; /* struct prediction */

@@ -1,3 +1,4 @@
+#include "analysis/graph/rebuild.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/io/output.h"
@@ -55,7 +56,7 @@ static bool job_matches(const struct jobs *jobs, const struct job *job, const GR
         return g_regex_match(regex, text == BY_NAME ? job->name : job->tool, 0, NULL);
     for (guint i = 0; text == BY_OUTPUT && i < job->outputs->len; i++) {
         uint32_t path = g_array_index(job->outputs, uint32_t, i);
-        if (g_regex_match(regex, recording_short_path(jobs->recording, path), 0, NULL))
+        if (g_regex_match(regex, jobs_short_path(jobs, path), 0, NULL))
             return true;
     }
     for (guint i = 0; text == BY_COMMAND && i < job->processes->len; i++) {
@@ -99,17 +100,16 @@ static bool apply_speedup(const struct jobs *jobs, const char *rule, double *spe
                                 pattern);
 }
 
-static bool *find_rebuilt(const struct graph *graph, char **words, GError **error)
+static bool *find_rebuilt(struct build *build, char **words, GError **error)
 {
-    const struct recording *recording = graph->jobs->recording;
-    if (!recording->start.file_events) {
+    if (!build->has_files) {
         error_set(error, "--touch needs file events, and this recording has none; record the "
                          "build again with them");
         return NULL;
     }
     g_autoptr(GArray) touched = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (; *words; words++) {
-        g_autoptr(GArray) paths = path_argument_find(recording, *words);
+        g_autoptr(GArray) paths = path_argument_find(build_jobs(build), *words);
         g_array_append_vals(touched, paths->data, paths->len);
         if (paths->len)
             continue;
@@ -120,7 +120,7 @@ static bool *find_rebuilt(const struct graph *graph, char **words, GError **erro
         }
         message("the build never opened '%s'", *words);
     }
-    return simulate_rebuilt(graph, (const uint32_t *)touched->data, touched->len);
+    return rebuild_find_jobs(build_graph(build), (const uint32_t *)touched->data, touched->len);
 }
 
 static void add_slots(GArray *predictions, uint32_t slots)
@@ -163,20 +163,21 @@ static bool answer(const char *path, const struct request *request, struct what_
         output_spares(NULL, path, error) ? load_recording(path, error) : NULL;
     if (!recording)
         return false;
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) build = build_new(recording);
+    const struct jobs *jobs = build_jobs(build);
     if (!jobs->count && !recording->has_build)
         return error_set(error, "%s has no jobs to replay; record a build or import a .ninja_log",
                          path);
-    g_autoptr(graph) graph = graph_build(jobs);
     g_autofree double *speedup = request->speedups ? g_new0(double, jobs->count + 1) : NULL;
     for (char **rule = request->speedups; rule && *rule; rule++)
         if (!apply_speedup(jobs, *rule, speedup, error))
             return false;
     g_autofree bool *rebuilt = NULL;
-    if (request->touched && !(rebuilt = find_rebuilt(graph, request->touched, error)))
+    if (request->touched && !(rebuilt = find_rebuilt(build, request->touched, error)))
         return false;
 
-    what_if.graph = graph;
+    what_if.build = build;
+    what_if.graph = build_graph(build);
     what_if.scenario.speedup = speedup;
     what_if.scenario.only = rebuilt;
     if (!what_if.predictions->len)

@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *saved;
     size_t saved_size;
     FILE *stream = open_memstream(&saved, &saved_size);
-    write_recording(stream, original, NULL);
+    g_autoptr(build) analysed = build_new(original);
+    write_recording(stream, analysed);
     fclose(stream);
     g_autoptr(GBytes) file = g_bytes_new_take(saved, saved_size);
     g_autoptr(recording) loaded = trace_parse(file, NULL, NULL);

@@ -3,7 +3,7 @@
  * Checksums would stop nearly every change inside a chunk, so an input that is not a recording is
  * taken as the records of one chunk, and the mutator turns recordings into such inputs.
  */
-#include "analysis/graph/graph.h"
+#include "analysis/build.h"
 #include "cli/export/export.h"
 #include "cli/io/recording_file.h"
 #include "tracefmt/container.h"
@@ -47,13 +47,13 @@ static void exercise(const void *data, size_t size)
     if (!read)
         return;
     check_promises(read);
-    g_autoptr(jobs) found = jobs_find(read);
-    graph_free(graph_build(found));
+    g_autoptr(build) build = build_new(read);
+    build_concurrency(build);
 
     g_autofree char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
-    write_recording(stream, read, found);
+    write_recording(stream, build);
     fflush(stream);
     g_autoptr(recording) again = parse(text, length);
     g_assert(!read->has_build || (again && again->process_count == read->process_count));

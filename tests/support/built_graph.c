@@ -4,16 +4,16 @@ struct built_graph *built_graph_new(struct synthetic *build)
 {
     struct built_graph *built = g_new(struct built_graph, 1);
     built->recording = synthetic_finish(build);
-    built->jobs = jobs_find(built->recording);
-    built->graph = graph_build(built->jobs);
+    built->build = build_new(built->recording);
+    built->jobs = build_jobs(built->build);
+    built->graph = build_graph(built->build);
     built->text = g_string_new(NULL);
     return built;
 }
 
 void built_graph_free(struct built_graph *built)
 {
-    graph_free(built->graph);
-    jobs_free(built->jobs);
+    build_free(built->build);
     recording_free(built->recording);
     g_string_free(built->text, TRUE);
     g_free(built);

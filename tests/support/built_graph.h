@@ -1,13 +1,14 @@
 /* The graph of a synthetic build, with its edges spelled out for comparison. */
 #pragma once
 
-#include "analysis/graph/graph.h"
+#include "analysis/build.h"
 #include "tests/support/synthetic.h"
 
 typedef struct built_graph {
     struct recording *recording;
-    struct jobs *jobs;
-    struct graph *graph;
+    struct build *build;
+    const struct jobs *jobs;
+    const struct graph *graph;
     GString *text; /* the last description */
 } built_graph;
 

@@ -20,7 +20,7 @@ struct batch {
 
 struct perfetto_writer {
     struct timeline_sink sink; /* first, so that its address is the writer's */
-    const struct recording *recording;
+    const struct string_table *paths;
     packet_function *emit;
     void *context;
 
@@ -29,7 +29,7 @@ struct perfetto_writer {
     struct wire interned; /* the entries that the packet being written is the first to use */
     struct wire scratch;
 
-    /* A text's id in its table is its iid, and a path's is its id in the recording. */
+    /* A text's id in its table is its iid, and a path's is its id in paths. */
     struct string_table *categories, *names, *arg_names, *functions, *stacks;
     bool *path_is_interned;
 };
@@ -170,7 +170,7 @@ static void put_paths(struct perfetto_writer *writer, const uint32_t *ids, size_
         if (!writer->path_is_interned[id]) {
             writer->path_is_interned[id] = true;
             define_text(writer, INTERNED_ANNOTATION_STRINGS, id,
-                        recording_path(writer->recording, id));
+                        string_table_get(writer->paths, id));
         }
         uint8_t *length = wire_store_varint(at, ANNOTATION_ARRAY << 3 | WIRE_BYTES);
         at = wire_store_varint(length + 1, ANNOTATION_STRING_IID << 3 | WIRE_VARINT);
@@ -358,13 +358,14 @@ static void write_system_info(struct perfetto_writer *writer, const struct build
     end_packet(writer, packet);
 }
 
-struct timeline_sink *perfetto_writer_new(const struct recording *recording, packet_function *emit,
+struct timeline_sink *perfetto_writer_new(const struct recording *recording,
+                                          const struct string_table *paths, packet_function *emit,
                                           void *context)
 {
     struct perfetto_writer *writer = g_new(struct perfetto_writer, 1);
     *writer = (struct perfetto_writer){
         .sink = {write_track, write_begin, write_end, write_instant, write_counter, write_stack},
-        .recording = recording,
+        .paths = paths,
         .emit = emit,
         .context = context,
         .categories = string_table_new(),
@@ -372,7 +373,7 @@ struct timeline_sink *perfetto_writer_new(const struct recording *recording, pac
         .arg_names = string_table_new(),
         .functions = string_table_new(),
         .stacks = string_table_new(),
-        .path_is_interned = g_new0(bool, string_table_end(recording->paths)),
+        .path_is_interned = g_new0(bool, string_table_end(paths)),
     };
     end_packet(writer, begin_packet(writer, SEQUENCE_STATE_CLEARED));
     if (recording->has_build)

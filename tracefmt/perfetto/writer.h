@@ -7,8 +7,9 @@
 /** Takes whole packets of the trace. */
 typedef void packet_function(void *context, const void *bytes, size_t length);
 
-/** Returns a sink for a drawing of @recording, which must outlive it. */
-struct timeline_sink *perfetto_writer_new(const struct recording *recording, packet_function *emit,
+/** Returns a sink for a drawing of @recording that names @paths. Both must outlive it. */
+struct timeline_sink *perfetto_writer_new(const struct recording *recording,
+                                          const struct string_table *paths, packet_function *emit,
                                           void *context);
 
 /** Emits what is pending, and frees @sink. */

@@ -130,9 +130,8 @@ static const struct snapshot *record(struct scene scene)
     synthetic_exit(build, ld, end_ns, 0);
     synthetic_exit(build, make, end_ns + 1, scene.exit_code);
     g_autoptr(recording) recorded = synthetic_finish(build);
-    g_autoptr(jobs) found = jobs_find(recorded);
-    g_autoptr(graph) order = graph_build(found);
-    return snapshot_set_add(set, order, "a.buildprof");
+    g_autoptr(build) analysed = build_new(recorded);
+    return snapshot_set_add(set, analysed, "a.buildprof");
 }
 
 static const struct comparison *compare_runs(struct scene base, struct scene new, uint32_t runs)

@@ -12,6 +12,7 @@ struct make {
     uint32_t id;
     int64_t end_ns;
     struct recording *recording;
+    struct build *analysed;
     struct report *report;
 };
 
@@ -39,12 +40,14 @@ static const struct report *make_finish(struct make *make)
 {
     synthetic_exit(make->build, make->id, make->end_ns, 0);
     make->recording = synthetic_finish(make->build);
-    return make->report = report_new("t", make->recording, 0);
+    make->analysed = build_new(make->recording);
+    return make->report = report_new("t", make->analysed, 0);
 }
 
 static void make_clear(struct make *make)
 {
     report_free(make->report);
+    build_free(make->analysed);
     recording_free(make->recording);
     synthetic_free(make->build);
 }

@@ -1,5 +1,5 @@
 /* Order, the critical path, the account of the wall time and the replay. */
-#include "analysis/graph/step_graph.h"
+#include "analysis/graph/rebuild.h"
 #include "analysis/metrics/wall_account.h"
 #include "analysis/simulate/simulate.h"
 #include "tests/support/built_graph.h"
@@ -7,32 +7,32 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-static struct synthetic *build;
+static struct synthetic *fake;
 static uint32_t top;
 
 static void start(const char *command)
 {
-    build = synthetic_new(command);
-    top = synthetic_run(build, 0, 0, command);
+    fake = synthetic_new(command);
+    top = synthetic_run(fake, 0, 0, command);
 }
 
 static uint32_t driver(uint32_t parent, const char *command, int64_t start_ms, int64_t end_ms)
 {
-    uint32_t process = synthetic_run(build, parent, MS(start_ms), command);
-    synthetic_exit(build, process, MS(end_ms), 0)->usage.user_ns = 0;
+    uint32_t process = synthetic_run(fake, parent, MS(start_ms), command);
+    synthetic_exit(fake, process, MS(end_ms), 0)->usage.user_ns = 0;
     return process;
 }
 
 static uint32_t job(uint32_t parent, const char *command, int64_t start_ms, int64_t end_ms)
 {
-    return synthetic_job(build, parent, command, start_ms, end_ms, "", "");
+    return synthetic_job(fake, parent, command, start_ms, end_ms, "", "");
 }
 
 static struct built_graph *finish(int64_t end_ms)
 {
-    synthetic_exit(build, top, MS(end_ms), 0);
-    struct built_graph *built = built_graph_new(build);
-    synthetic_free(build);
+    synthetic_exit(fake, top, MS(end_ms), 0);
+    struct built_graph *built = built_graph_new(fake);
+    synthetic_free(fake);
     return built;
 }
 
@@ -98,11 +98,11 @@ Test(order, shows_in_a_slot_left_empty)
 Test(order, ties_a_stamp_to_the_work_before_it)
 {
     start("make");
-    synthetic_job(build, top, "a", 0, 100, "", "x");
+    synthetic_job(fake, top, "a", 0, 100, "", "x");
     job(top, "work", 100, 200);
-    synthetic_job(build, top, "stamp", 200, 201, "x", "y");
+    synthetic_job(fake, top, "stamp", 200, 201, "x", "y");
     job(top, "phony", 201, 300);
-    synthetic_job(build, top, "b", 300, 400, "x", "z");
+    synthetic_job(fake, top, "b", 300, 400, "x", "z");
     expect_afters(400, "work<a stamp<work");
 }
 
@@ -110,9 +110,9 @@ Test(order, puts_a_package_after_its_build_script)
 {
     static char *one[] = {"CARGO_PKG_NAME=one", NULL}, *two[] = {"CARGO_PKG_NAME=two", NULL};
     start("cargo build -j1");
-    synthetic_program(build, job(top, "build-script-build", 0, 100))->env = one;
-    synthetic_program(build, job(top, "a", 100, 200))->env = two;
-    synthetic_program(build, job(top, "b", 200, 300))->env = one;
+    synthetic_program(fake, job(top, "build-script-build", 0, 100))->env = one;
+    synthetic_program(fake, job(top, "a", 100, 200))->env = two;
+    synthetic_program(fake, job(top, "b", 200, 300))->env = one;
     expect_afters(300, "b<build-script-build");
 }
 
@@ -136,10 +136,10 @@ Test(order, is_not_read_into_a_load_limit)
 Test(order, is_not_read_into_make_leaving_a_target_for_its_next_pass)
 {
     start("make -j4");
-    synthetic_job(build, top, "a", 0, 100, "", "x");
-    synthetic_job(build, top, "b", 0, 101, "", "y");
-    synthetic_job(build, top, "c", 102, 300, "x", "");
-    synthetic_job(build, top, "d", 300, 400, "y", "");
+    synthetic_job(fake, top, "a", 0, 100, "", "x");
+    synthetic_job(fake, top, "b", 0, 101, "", "y");
+    synthetic_job(fake, top, "c", 102, 300, "x", "");
+    synthetic_job(fake, top, "d", 300, 400, "y", "");
     expect_afters(400, "");
 }
 
@@ -160,21 +160,21 @@ Test(order, between_generated_makefiles_follows_the_files)
 {
     start("make");
     uint32_t first = driver(top, "make -f one/build.make", 0, 200);
-    synthetic_job(build, first, "a", 0, 100, "", "x");
+    synthetic_job(fake, first, "a", 0, 100, "", "x");
     job(first, "b", 100, 200);
     job(driver(top, "make -f two/build.make", 200, 300), "c", 200, 300);
     uint32_t third = driver(top, "make -f three/build.make", 300, 500);
     job(third, "d", 300, 400);
-    synthetic_job(build, third, "e", 400, 500, "x", "");
+    synthetic_job(fake, third, "e", 400, 500, "x", "");
     expect_afters(500, "d<a,b e<a,b");
 }
 
 Test(order, follows_a_makefile_that_a_job_wrote)
 {
     start("make");
-    synthetic_job(build, top, "a", 0, 100, "", "sub/Makefile");
+    synthetic_job(fake, top, "a", 0, 100, "", "sub/Makefile");
     uint32_t sub = driver(top, "make -C sub", 100, 200);
-    synthetic_read(build, sub, MS(101), "sub/Makefile");
+    synthetic_read(fake, sub, MS(101), "sub/Makefile");
     job(sub, "b", 110, 200);
     expect_afters(200, "b<a");
 }
@@ -185,8 +185,8 @@ Test(order, puts_shell_functions_before_the_recipes)
     start("make");
     job(top, "a", 0, 100);
     job(top, "b", 100, 200);
-    synthetic_program(build, job(top, "c", 200, 300))->env = recipe_environment;
-    synthetic_program(build, job(top, "d", 300, 400))->env = recipe_environment;
+    synthetic_program(fake, job(top, "c", 200, 300))->env = recipe_environment;
+    synthetic_program(fake, job(top, "d", 300, 400))->env = recipe_environment;
     expect_afters(400, "b<a c<b d<b");
 }
 
@@ -202,8 +202,8 @@ Test(order, between_large_groups_takes_few_edges)
             job(make, "a", from + i, from + i + 1);
     }
     g_autoptr(built_graph) built = finish(2 * GROUP);
-    const struct step_graph *step_graph = built->graph->step_graph;
-    cr_expect_lt(step_graph->in.start[step_graph->step_count], 5 * GROUP);
+    const struct step_graph *steps = built->graph->steps;
+    cr_expect_lt(steps->in.start[steps->count], 5 * GROUP);
     cr_expect_lt(built->graph->nodes[2 * GROUP].after->len, 200);
     cr_expect_eq(built->graph->critical_path_ns, MS(2));
     expect_replay(built, (struct scenario){.slots = 8}, 2 * GROUP / 8.0);
@@ -224,10 +224,10 @@ Test(order, survives_very_deep_trees)
 static struct built_graph *diamond(void)
 {
     start("make");
-    synthetic_job(build, top, "a", 10, 110, "source", "x");
-    synthetic_job(build, top, "b", 110, 160, "x header", "y");
-    synthetic_job(build, top, "c", 160, 360, "x", "z");
-    synthetic_job(build, top, "d", 360, 400, "y z", "out");
+    synthetic_job(fake, top, "a", 10, 110, "source", "x");
+    synthetic_job(fake, top, "b", 110, 160, "x header", "y");
+    synthetic_job(fake, top, "c", 160, 360, "x", "z");
+    synthetic_job(fake, top, "d", 360, 400, "y z", "out");
     return finish(500);
 }
 
@@ -248,9 +248,9 @@ Test(critical_path, counts_a_pipelined_producer_only_until_its_metadata)
     for (int64_t start_ms = 50; start_ms <= 200; start_ms += 150) {
         start(start_ms == 50 ? "cargo build -j2" : "cargo build -j1");
         uint32_t producer = job(top, "a", 0, 200);
-        synthetic_write(build, producer, MS(40), "tmp/lib.rmeta");
-        synthetic_rename(build, producer, MS(50), "tmp/lib.rmeta", "liba.rmeta");
-        synthetic_job(build, top, "b", start_ms, start_ms + 300, "liba.rmeta", "");
+        synthetic_write(fake, producer, MS(40), "tmp/lib.rmeta");
+        synthetic_rename(fake, producer, MS(50), "tmp/lib.rmeta", "liba.rmeta");
+        synthetic_job(fake, top, "b", start_ms, start_ms + 300, "liba.rmeta", "");
         g_autoptr(built_graph) built = finish(start_ms + 300);
         expect_text(built_graph_path(built), "a b");
         cr_expect_eq(built->graph->critical_path_ns, MS(350));
@@ -286,10 +286,10 @@ Test(replay, picks_jobs_as_the_scheduler_would)
     /* When a ends, make has already picked d, while Ninja turns back to b. */
     for (int is_make = 0; is_make <= 1; is_make++) {
         start(is_make ? "make" : "ninja -j1");
-        synthetic_job(build, top, "a", 0, 100, "", "x");
-        synthetic_job(build, top, "b", 100, 600, "x", "y");
-        synthetic_job(build, top, "c", 600, 900, "", "z");
-        synthetic_job(build, top, "d", 900, 1000, "", "w");
+        synthetic_job(fake, top, "a", 0, 100, "", "x");
+        synthetic_job(fake, top, "b", 100, 600, "x", "y");
+        synthetic_job(fake, top, "c", 600, 900, "", "z");
+        synthetic_job(fake, top, "d", 900, 1000, "", "w");
         g_autoptr(built_graph) built = finish(1000);
         expect_replay(built, (struct scenario){.slots = 2}, is_make ? 700 : 600);
     }
@@ -299,7 +299,7 @@ Test(replay, after_a_touch)
 {
     g_autoptr(built_graph) built = diamond();
     uint32_t header = string_table_find(built->recording->paths, SYNTHETIC_CWD "/header");
-    g_autofree bool *rebuilt = simulate_rebuilt(built->graph, &header, 1);
+    g_autofree bool *rebuilt = rebuild_find_jobs(built->graph, &header, 1);
     cr_expect_arr_eq(rebuilt, ((bool[5]){[2] = true, [4] = true}), sizeof(bool[5]));
     expect_replay(built, (struct scenario){.only = rebuilt}, 200);
 }
@@ -329,9 +329,9 @@ Test(replay, keeps_a_lost_jobserver_lost_unless_asked)
 Test(replay, takes_out_the_queueing_of_an_overloaded_machine)
 {
     start("make -j4");
-    synthetic_start(build)->cpu_millicores = 2000;
+    synthetic_start(fake)->cpu_millicores = 2000;
     for (int i = 0; i < 4; i++)
-        synthetic_exit(build, synthetic_run(build, top, 0, "a"), MS(200), 0)->usage =
+        synthetic_exit(fake, synthetic_run(fake, top, 0, "a"), MS(200), 0)->usage =
             (struct usage){.user_ns = MS(100)};
     g_autoptr(built_graph) built = finish(200);
     expect_replay(built, (struct scenario){0}, 200);
@@ -362,7 +362,7 @@ static void add_random_process(GRand *random, GArray *starts)
         bool has_two = op == FILE_RENAME || op == FILE_LINK || op == FILE_SYMLINK;
         const char *path = paths[g_rand_int_range(random, 0, 7)];
         const char *to = paths[g_rand_int_range(random, 0, 7)];
-        synthetic_file(build, process, MS(start_ms + (end_ms - start_ms) * i / 3), op,
+        synthetic_file(fake, process, MS(start_ms + (end_ms - start_ms) * i / 3), op,
                        g_rand_int_range(random, 0, 8), path, has_two ? to : NULL);
     }
 }

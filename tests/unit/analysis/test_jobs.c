@@ -1,4 +1,4 @@
-#include "analysis/jobs/jobs.h"
+#include "analysis/build.h"
 #include "tests/support/synthetic.h"
 
 #include <criterion/criterion.h>
@@ -9,10 +9,10 @@
  * indented by one space a level. The command "(fork)" runs no program, and one that starts with "="
  * replaces its parent.
  */
-static struct recording *from_outline(const char *driver_tree)
+static struct recording *from_outline(const char *outline)
 {
     g_autoptr(synthetic) build = synthetic_new("build");
-    g_auto(GStrv) lines = g_strsplit(driver_tree, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(outline, "\n", -1);
     uint32_t above[16] = {0};
     for (char **line = lines; *line; line++) {
         size_t depth = strspn(*line, " ");
@@ -30,10 +30,11 @@ static struct recording *from_outline(const char *driver_tree)
 }
 
 /* @expected is "drivers: jobs", each a list with "; " between the names. */
-static void expect_division(const char *driver_tree, const char *expected)
+static void expect_division(const char *outline, const char *expected)
 {
-    g_autoptr(recording) recording = from_outline(driver_tree);
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(recording) recording = from_outline(outline);
+    g_autoptr(build) analysed = build_new(recording);
+    const struct jobs *jobs = build_jobs(analysed);
     g_autoptr(GString) found = g_string_new(NULL);
     for (uint32_t id = 1; id <= recording->process_count; id++)
         if (jobs->is_driver[id])
@@ -43,7 +44,7 @@ static void expect_division(const char *driver_tree, const char *expected)
         cr_expect(!jobs->jobs[id].driver || jobs->is_driver[jobs->jobs[id].driver]);
     }
     cr_expect_str_eq(found->str, expected, "found \"%s\", not \"%s\", in\n%s", found->str, expected,
-                     driver_tree);
+                     outline);
 }
 
 Test(drivers, a_lone_compiler_is_one_job)
@@ -134,7 +135,8 @@ Test(jobs, an_unwaited_fork_belongs_to_its_job_and_a_server_does_not_prolong_it)
 {
     g_autoptr(recording) recording = from_outline(
         "0 50 make\n 1 9 mold a.o -o app\n  2 12 (fork)\n 10 20 client\n  11 0 server");
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
+    const struct jobs *jobs = build_jobs(analysed);
     cr_assert_eq(jobs->count, 2);
     cr_expect_eq(jobs->job_of[3], 1);
     cr_expect_eq(jobs->jobs[1].cpu_ns, process_cpu_ns(&recording->processes[2]) + MS(10));
@@ -151,7 +153,8 @@ Test(jobs, a_probe_that_fails_is_no_failure)
     synthetic_exit(build, synthetic_run(build, cmake, MS(4), "cc -c fine.c"), MS(7), 0);
     synthetic_exit(build, cmake, MS(8), 1);
     g_autoptr(recording) recording = synthetic_finish(build);
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
+    const struct jobs *jobs = build_jobs(analysed);
     for (uint32_t id = 1; id <= 3; id++)
         cr_expect_eq(job_failed(jobs, &jobs->jobs[id]), id == 2);
 }
@@ -160,7 +163,8 @@ Test(jobs, each_takes_the_lowest_free_lane)
 {
     g_autoptr(recording) recording =
         from_outline("0 50 make\n 1 20 a\n 2 10 b\n 3 5 c\n 10 30 d\n 20 30 e");
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
+    const struct jobs *jobs = build_jobs(analysed);
     const uint32_t lanes[] = {0, 1, 2, 1, 0};
     for (uint32_t i = 0; i < G_N_ELEMENTS(lanes); i++)
         cr_expect_eq(jobs->jobs[i + 1].lane, lanes[i]);
@@ -212,9 +216,9 @@ Test(names, come_from_the_command_line)
         {"grep pattern", "grep"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *driver_tree = g_strconcat("0 9 make\n 1 8 ", cases[i][0], NULL);
+        g_autofree char *outline = g_strconcat("0 9 make\n 1 8 ", cases[i][0], NULL);
         g_autofree char *expected = g_strconcat("make: ", cases[i][1], NULL);
-        expect_division(driver_tree, expected);
+        expect_division(outline, expected);
     }
     expect_division("0 9 make\n 1 8 sh -c 'gen >v.h.tmp && mv v.h.tmp v.h'\n  2 3 gen\n"
                     "  4 5 mv v.h.tmp v.h",
@@ -241,7 +245,8 @@ static void expect_name_with_outputs(const char *command, int count, const char 
     }
     synthetic_exit(build, id, MS(2), 0);
     g_autoptr(recording) recording = synthetic_finish(build);
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
+    const struct jobs *jobs = build_jobs(analysed);
     cr_expect_str_eq(jobs->jobs[1].name, expected, "%s is \"%s\"", command, jobs->jobs[1].name);
 }
 
@@ -264,9 +269,8 @@ static void expect_outputs(const struct jobs *jobs, uint32_t id, const char *exp
     g_autoptr(GString) found = g_string_new(NULL);
     const GArray *outputs = jobs->jobs[id].outputs;
     for (guint i = 0; i < outputs->len; i++)
-        g_string_append_printf(
-            found, "%s%s", i ? " " : "",
-            recording_path(jobs->recording, g_array_index(outputs, uint32_t, i)));
+        g_string_append_printf(found, "%s%s", i ? " " : "",
+                               jobs_path(jobs, g_array_index(outputs, uint32_t, i)));
     cr_expect_str_eq(found->str, expected, "job %u has \"%s\"", id, found->str);
 }
 
@@ -285,7 +289,7 @@ Test(outputs, are_final_paths)
     synthetic_exit(build, gen, MS(9), 0);
     uint32_t docs = synthetic_run(build, make, MS(10), "docs");
     synthetic_write(build, docs, MS(11), "new/a/index.html");
-    synthetic_rename(build, docs, MS(12), "new", "html");
+    synthetic_file(build, docs, MS(12), FILE_RENAME, FILE_DIRECTORY, "new", "html");
     synthetic_write(build, docs, MS(13), "staged");
     synthetic_exit(build, docs, MS(19), 0);
     uint32_t move = synthetic_run(build, make, MS(20), "mv staged final");
@@ -294,9 +298,10 @@ Test(outputs, are_final_paths)
     synthetic_exit(build, make, MS(30), 0);
 
     g_autoptr(recording) recording = synthetic_finish(build);
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
+    const struct jobs *jobs = build_jobs(analysed);
     cr_expect_str_eq(jobs->jobs[1].name, "table.h");
     expect_outputs(jobs, 1, "/build/table.h /build/gen.d");
-    expect_outputs(jobs, 2, "/build/html/a/index.html /build/html /build/final");
+    expect_outputs(jobs, 2, "/build/html/a/index.html /build/final");
     expect_outputs(jobs, 3, "/build/final");
 }

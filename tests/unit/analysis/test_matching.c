@@ -28,9 +28,8 @@ static const struct snapshot *snapshot_of(struct snapshot_set *set, const char *
     }
     synthetic_exit(build, make, ts, 0);
     g_autoptr(recording) recorded = synthetic_finish(build);
-    g_autoptr(jobs) found = jobs_find(recorded);
-    g_autoptr(graph) order = graph_build(found);
-    return snapshot_set_add(set, order, "a.buildprof");
+    g_autoptr(build) analysed = build_new(recorded);
+    return snapshot_set_add(set, analysed, "a.buildprof");
 }
 
 /* Returns, for each base job, the number of its partner, then "=" if their arguments are alike. */

@@ -2,32 +2,32 @@
 
 #include <criterion/criterion.h>
 
-static struct synthetic *build;
+static struct synthetic *fake;
 static uint32_t driver;
 
 static void start(const char *command)
 {
-    build = synthetic_new(command);
-    driver = synthetic_run(build, 0, 0, command);
+    fake = synthetic_new(command);
+    driver = synthetic_run(fake, 0, 0, command);
 }
 
 /* The job of turn n runs from 10n to 10n + 9 ms. */
 static uint32_t turn(int n, const char *command, const char *inputs, const char *outputs)
 {
-    return synthetic_job(build, driver, command, 10 * n, 10 * n + 9, inputs, outputs);
+    return synthetic_job(fake, driver, command, 10 * n, 10 * n + 9, inputs, outputs);
 }
 
 static void act(int n, const char *command, enum file_op op, unsigned flags, const char *path,
                 const char *to)
 {
-    synthetic_file(build, turn(n, command, "", ""), MS(10 * n + 5), op, flags, path, to);
+    synthetic_file(fake, turn(n, command, "", ""), MS(10 * n + 5), op, flags, path, to);
 }
 
 static struct built_graph *finish(void)
 {
-    synthetic_exit(build, driver, MS(200), 0)->usage.write_bytes = 1;
-    struct built_graph *built = built_graph_new(build);
-    synthetic_free(build);
+    synthetic_exit(fake, driver, MS(200), 0)->usage.write_bytes = 1;
+    struct built_graph *built = built_graph_new(fake);
+    synthetic_free(fake);
     return built;
 }
 
@@ -75,7 +75,7 @@ Test(needs, follow_directories_through_names_never_opened)
     start("make");
     turn(1, "a", "", "one/deep/x");
     turn(2, "other", "", "one-more/x");
-    synthetic_rename(build, driver, MS(35), "one", "two");
+    synthetic_rename(fake, driver, MS(35), "one", "two");
     act(4, "move", FILE_RENAME, FILE_DIRECTORY, "two/deep", "three");
     turn(5, "b", "three/x", "");
     turn(6, "c", "one/deep/x one-more/x", "");
@@ -140,7 +140,7 @@ Test(needs, survive_a_driver_that_changes_the_file_in_place)
 {
     start("go build");
     turn(1, "a", "", "x");
-    synthetic_file(build, driver, MS(25), FILE_WRITE, FILE_ALSO_READ, "x", NULL);
+    synthetic_file(fake, driver, MS(25), FILE_WRITE, FILE_ALSO_READ, "x", NULL);
     turn(3, "b", "x", "");
     expect_needs("b<a");
 }
@@ -148,13 +148,13 @@ Test(needs, survive_a_driver_that_changes_the_file_in_place)
 Test(needs, credit_a_redirection_to_the_job_but_not_an_echo)
 {
     start("sh build.sh");
-    synthetic_write(build, driver, US(9500), "by-echo");
-    synthetic_write(build, driver, US(9600), "redirected");
+    synthetic_write(fake, driver, US(9500), "by-echo");
+    synthetic_write(fake, driver, US(9600), "redirected");
     turn(1, "a", "", "");
-    synthetic_write(build, driver, US(19500), "by-echo-too");
+    synthetic_write(fake, driver, US(19500), "by-echo-too");
     turn(2, "b", "", "its-own");
     turn(3, "c", "by-echo by-echo-too", "");
-    synthetic_read(build, driver, US(39500), "redirected");
+    synthetic_read(fake, driver, US(39500), "redirected");
     turn(4, "d", "", "");
     expect_needs("d<a");
 }
@@ -181,7 +181,7 @@ Test(needs, ignore_bookkeeping_by_name)
 Test(needs, hold_in_a_build_that_is_itself_in_a_cache_folder)
 {
     start("make");
-    synthetic_chdir(build, driver, "/home/u/.cache/package");
+    synthetic_chdir(fake, driver, "/home/u/.cache/package");
     turn(1, "a", "", "x");
     turn(2, "b", "x", "");
     expect_needs("b<a");
@@ -203,7 +203,7 @@ Test(needs, ignore_what_many_append_to_lock_or_count_in)
         start("make");
         for (int n = 1; n <= 3; n++) {
             uint32_t job = turn(n, "a", flags[i] == FILE_TRUNCATED ? "shared" : "", "");
-            synthetic_file(build, job, MS(10 * n + 5), FILE_WRITE, flags[i], "shared", NULL);
+            synthetic_file(fake, job, MS(10 * n + 5), FILE_WRITE, flags[i], "shared", NULL);
         }
         turn(4, "b", "shared", "");
         expect_needs("");
@@ -223,9 +223,9 @@ Test(needs, ignore_a_scratch_name_that_jobs_share)
 {
     start("make -j2");
     for (int n = 0; n < 4; n++) {
-        uint32_t job = synthetic_job(build, driver, "a", 10 + 3 * n, 15 + 3 * n, "", "");
-        synthetic_write(build, job, MS(10 + 3 * n) + US(1), "/tmp/scratch");
-        synthetic_read(build, job, MS(14 + 3 * n), "/tmp/scratch");
+        uint32_t job = synthetic_job(fake, driver, "a", 10 + 3 * n, 15 + 3 * n, "", "");
+        synthetic_write(fake, job, MS(10 + 3 * n) + US(1), "/tmp/scratch");
+        synthetic_read(fake, job, MS(14 + 3 * n), "/tmp/scratch");
     }
     expect_needs("");
 }
@@ -234,10 +234,10 @@ Test(needs, may_be_on_a_later_job_but_form_no_cycle)
 {
     for (int mutual = 0; mutual <= 1; mutual++) {
         start("make -j2");
-        uint32_t a = synthetic_job(build, driver, "a", 10, 50, "", "");
-        synthetic_write(build, a, MS(11), "x");
-        synthetic_job(build, driver, "b", 20, 30, mutual ? "x" : "", "y");
-        synthetic_read(build, a, MS(40), "y");
+        uint32_t a = synthetic_job(fake, driver, "a", 10, 50, "", "");
+        synthetic_write(fake, a, MS(11), "x");
+        synthetic_job(fake, driver, "b", 20, 30, mutual ? "x" : "", "y");
+        synthetic_read(fake, a, MS(40), "y");
         expect_needs(mutual ? "b<a" : "a<b");
     }
 }
@@ -247,8 +247,8 @@ Test(history, tells_who_changed_and_used_a_path)
     start("make");
     act(1, "early", FILE_MISS, 0, "x", NULL);
     uint32_t writer = turn(2, "a", "", "");
-    synthetic_write(build, writer, MS(21), "x.tmp");
-    synthetic_rename(build, writer, MS(25), "x.tmp", "x");
+    synthetic_write(fake, writer, MS(21), "x.tmp");
+    synthetic_rename(fake, writer, MS(25), "x.tmp", "x");
     turn(3, "b", "x", "");
     g_autoptr(built_graph) built = finish();
     struct file_history *history = built->graph->history;

@@ -97,7 +97,8 @@ Test(partial, is_saved_though_the_folders_are_gone)
     g_autoptr(partial) file = recorded();
     cr_assert(unlink(file->path) == 0 && rmdir("cache/buildprof") == 0);
     g_autoptr(recording) read = load_partial(file, NULL);
-    cr_assert(save_partial(file, read, NULL, "deleted/by/the/build", NULL));
+    g_autoptr(build) build = build_new(read);
+    cr_assert(save_partial(file, build, "deleted/by/the/build", NULL));
     cr_assert(holds_recording("deleted/by/the/build"));
 }
 
@@ -105,10 +106,11 @@ Test(partial, is_kept_and_named_until_the_output_is_written)
 {
     g_autoptr(partial) file = recorded();
     g_autoptr(recording) read = load_partial(file, NULL);
+    g_autoptr(build) build = build_new(read);
     g_autoptr(GError) error = NULL;
-    cr_assert_not(save_partial(file, read, NULL, "/dev/full", &error));
+    cr_assert_not(save_partial(file, build, "/dev/full", &error));
     cr_assert(strstr(error->message, file->path) && holds_recording(file->path));
-    cr_assert(save_partial(file, read, NULL, "out", NULL));
+    cr_assert(save_partial(file, build, "out", NULL));
     cr_assert(holds_recording("out") && access(file->path, F_OK) != 0);
 }
 
@@ -117,8 +119,9 @@ Test(partial, is_made_again_if_it_is_gone_and_the_output_fails)
     g_autoptr(partial) file = recorded();
     cr_assert(unlink(file->path) == 0);
     g_autoptr(recording) read = load_partial(file, NULL);
+    g_autoptr(build) build = build_new(read);
     g_autoptr(GError) error = NULL;
-    cr_assert_not(save_partial(file, read, NULL, "/dev/full", &error));
+    cr_assert_not(save_partial(file, build, "/dev/full", &error));
     const char *start = strstr(error->message, scratch);
     cr_assert_not_null(start);
     g_autofree char *kept = g_strndup(start, strcspn(start, "'"));

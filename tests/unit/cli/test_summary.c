@@ -7,14 +7,14 @@
 static char *summarise(struct synthetic *build, int columns)
 {
     g_autoptr(recording) recording = synthetic_finish(build);
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
     g_autofree char *width = g_strdup_printf("%d", columns);
     g_setenv("COLUMNS", width, TRUE);
     g_setenv("NO_COLOR", "1", TRUE);
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    summary_print(out, jobs, "no  such.buildprof");
+    summary_print(out, analysed, "no  such.buildprof");
     fclose(out);
     return text;
 }

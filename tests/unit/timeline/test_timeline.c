@@ -139,13 +139,13 @@ static void check_invariants(const struct viewer *viewer, const struct recording
 static struct viewer *view(struct synthetic *build)
 {
     g_autoptr(recording) recording = synthetic_finish(build);
-    g_autoptr(jobs) jobs = jobs_find(recording);
+    g_autoptr(build) analysed = build_new(recording);
     struct viewer *viewer = g_new(struct viewer, 1);
     *viewer = (struct viewer){{on_track, on_begin, on_end, on_instant, on_counter},
                               g_array_new(FALSE, FALSE, sizeof(struct drawn_track)),
                               g_array_new(FALSE, FALSE, sizeof(struct drawn_slice)),
                               g_hash_table_new(NULL, NULL)};
-    timeline_draw(recording, jobs, &viewer->sink);
+    timeline_draw(analysed, &viewer->sink);
     check_invariants(viewer, recording);
     return viewer;
 }

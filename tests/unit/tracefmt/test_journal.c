@@ -119,7 +119,8 @@ static GBytes *finished_file(struct recording *recording)
     char *data;
     size_t length;
     FILE *stream = open_memstream(&data, &length);
-    write_recording(stream, recording, NULL);
+    g_autoptr(build) analysed = build_new(recording);
+    write_recording(stream, analysed);
     fclose(stream);
     return g_bytes_new_take(data, length);
 }

@@ -98,7 +98,8 @@ static void plant_and_search(bool known_in_time)
     g_autofree char *file = NULL;
     size_t size;
     FILE *stream = open_memstream(&file, &size);
-    write_recording(stream, loaded, NULL);
+    g_autoptr(build) analysed = build_new(loaded);
+    write_recording(stream, analysed);
     fclose(stream);
     g_autoptr(GHashTable) redacted = g_hash_table_new(NULL, NULL);
     search(&journal__file__descriptor, (struct wire_span){(uint8_t *)file, size}, redacted);

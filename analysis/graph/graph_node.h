@@ -1,0 +1,24 @@
+/* What the graph knows of one job. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* A job read, ran or renamed a file that another job had made. */
+struct need {
+    uint32_t job;  /* the job that wrote the file, or gave it its name */
+    uint32_t path; /* one file that makes the edge, by the name it was read under */
+    /* From when the reader could start: the writer's end, or earlier if the two may overlap. */
+    int64_t release_ns;
+};
+
+struct graph_node {
+    GArray *needs;     /* struct need: one for each job that it needs directly, by ascending id */
+    GArray *needed_by; /* uint32_t job ids, ascending: the reverse of needs */
+    /* uint32_t ids, ascending, of the jobs that its driver made it follow. To wait for a job slot
+     * is not to follow a job. Of very many, only those that decide the timing are listed. */
+    GArray *after;
+    int64_t ready_ns;      /* when all of those were done and its driver was up; <= its start */
+    uint32_t last_awaited; /* the job, direct or not, that was the last of those to end; or 0 */
+    int64_t slack_ns;      /* how much longer it could take before the critical path grew */
+};

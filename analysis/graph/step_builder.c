@@ -1,0 +1,187 @@
+#include "analysis/graph/step_builder.h"
+
+#include "analysis/graph/needs.h"
+#include "base/order.h"
+
+/* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
+#define MAX_NESTING 64
+
+/* How many times as long as its stamp the work takes, at least. */
+#define STAMP_RATIO 4
+
+void step_builder_add_edge(struct step_builder *builder, struct step_edge edge)
+{
+    const struct step *from = step_builder_step(builder, edge.from),
+                      *to = step_builder_step(builder, edge.to);
+    int64_t release_ns = from->end_ns - edge.overlap_ns;
+    bool is_forward =
+        from->start_ns < to->start_ns || (from->start_ns == to->start_ns && edge.from < edge.to);
+    if (!is_forward || release_ns > to->start_ns)
+        return;
+    g_array_append_val(builder->edges, edge);
+    if (to->kind == STEP_JOB || to->kind == STEP_BEGIN)
+        builder->ready_ns[to->node] = MAX(builder->ready_ns[to->node], release_ns);
+}
+
+void step_builder_add_order(struct step_builder *builder, uint32_t earlier, uint32_t later)
+{
+    step_builder_add_edge(builder,
+                          (struct step_edge){builder->last[earlier], builder->first[later]});
+}
+
+/*
+ * A scheduler cannot see into a sub-make. So if anything in one child took a file from anything in
+ * another, it kept the two children in order as wholes.
+ */
+static void order_ancestors(struct step_builder *builder, uint32_t writer, uint32_t reader)
+{
+    const struct tree_node *nodes = builder->tree->nodes;
+    if (nodes[writer].job && nodes[reader].job && nodes[writer].parent == nodes[reader].parent)
+        return;
+    for (int i = 0; i < MAX_NESTING && nodes[writer].parent != nodes[reader].parent; i++) {
+        if (nodes[writer].depth > nodes[reader].depth)
+            writer = nodes[writer].parent;
+        else
+            reader = nodes[reader].parent;
+    }
+    uint32_t parent = nodes[writer].parent;
+    if (writer && reader && writer != reader && parent == nodes[reader].parent &&
+        nodes[parent].kind == NODE_SCHEDULER)
+        step_builder_add_order(builder, writer, reader);
+}
+
+static void add_needs(struct step_builder *builder, const struct graph_node *job_nodes,
+                      const GArray *flows)
+{
+    const struct driver_tree *tree = builder->tree;
+    for (uint32_t id = 1; id <= tree->jobs->count; id++) {
+        const GArray *needs = job_nodes[id].needs;
+        for (guint i = 0; i < needs->len; i++) {
+            const struct need *need = &g_array_index(needs, struct need, i);
+            uint32_t writer = tree->of_job[need->job], reader = tree->of_job[id];
+            const struct tree_node *made = &tree->nodes[writer];
+            int64_t release_ns = CLAMP(need->release_ns, made->start_ns, made->end_ns);
+            step_builder_add_edge(builder,
+                                  (struct step_edge){builder->last[writer], builder->first[reader],
+                                                     made->end_ns - release_ns, true});
+            order_ancestors(builder, writer, reader);
+        }
+    }
+    for (guint i = 0; i < flows->len; i++) {
+        struct driver_flow flow = g_array_index(flows, struct driver_flow, i);
+        order_ancestors(builder, tree->of_process[flow.from], tree->of_process[flow.to]);
+    }
+}
+
+/* Whether @job makes a file in an instant, right after long work that left none: a stamp. */
+static bool is_stamp_for(const struct graph_node *job_nodes, const struct job *job,
+                         const struct job *work)
+{
+    return job->outputs->len && !work->outputs->len && !job_nodes[work->id].needed_by->len &&
+           job_duration_ns(job) < (work->end_ns - work->start_ns) / STAMP_RATIO;
+}
+
+/* With one slot, this is the only sign that two jobs are lines of one recipe. */
+static void add_recipe_order(struct step_builder *builder, const struct graph_node *job_nodes)
+{
+    const struct driver_tree *tree = builder->tree;
+    for (uint32_t id = 1; id < tree->count; id++) {
+        const struct tree_node *work = &tree->nodes[id];
+        const struct tree_node *make = &tree->nodes[work->parent];
+        uint32_t stamp = tree->nodes[work->next_sibling].job;
+        if (!work->job || !stamp || make->slots != 1 || !(make->traits & SCHEDULER_IN_PASSES) ||
+            !is_stamp_for(job_nodes, &tree->jobs->jobs[stamp], &tree->jobs->jobs[work->job]))
+            continue;
+        step_builder_add_order(builder, id, work->next_sibling);
+        const GArray *needs = job_nodes[stamp].needs;
+        for (guint i = 0; i < needs->len; i++)
+            step_builder_add_order(builder, tree->of_job[g_array_index(needs, struct need, i).job],
+                                   id);
+    }
+}
+
+/* Cargo compiles a package after running its build script, whose answer comes through a pipe. */
+static void add_build_script_order(struct step_builder *builder, const struct jobs *jobs)
+{
+    g_autoptr(GHashTable) scripts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        uint32_t root = jobs->jobs[id].root, node = builder->tree->of_job[id];
+        char **env = root ? jobs->recording->processes[root].env : NULL;
+        const char *package = g_environ_getenv(env, "CARGO_PKG_NAME");
+        if (!package)
+            continue;
+        void *script = g_hash_table_lookup(scripts, package);
+        if (jobs->programs[root].role == ROLE_BUILD_SCRIPT)
+            g_hash_table_insert(scripts, (char *)package, GUINT_TO_POINTER(node));
+        else if (script)
+            step_builder_add_order(builder, GPOINTER_TO_UINT(script), node);
+    }
+}
+
+static int by_start(const void *a, const void *b, void *builder)
+{
+    int64_t x = step_builder_step(builder, *(const uint32_t *)a)->start_ns;
+    int64_t y = step_builder_step(builder, *(const uint32_t *)b)->start_ns;
+    return COMPARE(x, y);
+}
+
+/* Puts the steps in order of start, which every edge follows, and renumbers the edges. */
+static void sort_steps(struct step_graph *steps, struct step_builder *builder)
+{
+    uint32_t count = steps->count = builder->steps->len;
+    g_autofree uint32_t *order = g_new(uint32_t, count), *place = g_new(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    /* The end of the build is the last step drafted, and nothing follows it. */
+    g_qsort_with_data(order, count - 1, sizeof *order, by_start, builder); /* stable */
+    steps->all = g_new(struct step, count);
+    for (uint32_t i = 0; i < count; i++) {
+        place[order[i]] = i;
+        steps->all[i] = *step_builder_step(builder, order[i]);
+        steps->of_job[step_graph_job(steps, i)] = i;
+    }
+    for (guint i = 0; i < builder->edges->len; i++) {
+        struct step_edge *edge = &g_array_index(builder->edges, struct step_edge, i);
+        edge->from = place[edge->from];
+        edge->to = place[edge->to];
+    }
+}
+
+static struct edge_index index_edges(const GArray *edges, uint32_t step_count, bool by_source)
+{
+    const struct step_edge *all = (const struct step_edge *)edges->data;
+    struct edge_index index = {g_new(struct step_edge, edges->len + 1),
+                               g_new0(uint32_t, step_count + 1)};
+    for (guint i = 0; i < edges->len; i++)
+        index.start[by_source ? all[i].from : all[i].to]++;
+    for (uint32_t step = 0; step < step_count; step++)
+        index.start[step + 1] += index.start[step];
+    for (guint i = edges->len; i-- > 0;)
+        index.edges[--index.start[by_source ? all[i].from : all[i].to]] = all[i];
+    return index;
+}
+
+struct step_graph *step_builder_run(const struct driver_tree *tree,
+                                    const struct graph_node *job_nodes, const GArray *flows)
+{
+    struct step_graph *steps = g_new0(struct step_graph, 1);
+    steps->tree = tree;
+    steps->of_job = g_new0(uint32_t, tree->jobs->count + 1);
+
+    g_autoptr(GArray) unsorted = g_array_new(FALSE, FALSE, sizeof(struct step));
+    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct step_edge));
+    g_autofree uint32_t *first = g_new0(uint32_t, tree->count);
+    g_autofree uint32_t *last = g_new0(uint32_t, tree->count);
+    g_autofree int64_t *ready_ns = g_new0(int64_t, tree->count);
+    struct step_builder builder = {tree, unsorted, edges, first, last, ready_ns};
+    order_from_tree(&builder);
+    add_needs(&builder, job_nodes, flows);
+    add_recipe_order(&builder, job_nodes);
+    add_build_script_order(&builder, tree->jobs);
+    order_from_idle_slots(&builder);
+
+    sort_steps(steps, &builder);
+    steps->in = index_edges(edges, steps->count, false);
+    steps->out = index_edges(edges, steps->count, true);
+    return steps;
+}
