@@ -1,18 +1,15 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
-get_filename_component(shared_default ${PROJECT_SOURCE_DIR}/../shared ABSOLUTE)
-set(BUILDPROF_SHARED ${shared_default} CACHE PATH "Folder with the public samples and Perfetto")
-
-set(test_environment
-    BUILDPROF_BUILD=${PROJECT_BINARY_DIR}
-    BUILDPROF_SOURCE=${PROJECT_SOURCE_DIR}
-    BUILDPROF_SHARED=${BUILDPROF_SHARED}
-    PYTHONDONTWRITEBYTECODE=1
-    G_SLICE=always-malloc
-    ASAN_OPTIONS=abort_on_error=1
-    UBSAN_OPTIONS=print_stacktrace=1)
+option(BUILDPROF_COVERAGE "Count the lines that run, for gcovr (needs GCC)" OFF)
+if(BUILDPROF_COVERAGE)
+  add_library(coverage STATIC coverage.c)
+  target_link_libraries(common INTERFACE coverage)
+  target_link_options(common INTERFACE --coverage LINKER:--wrap=_exit)
+  # GCC would save the counters before a built-in exec, where the recording would show it.
+  target_compile_options(common INTERFACE --coverage -fprofile-update=atomic
+                                          -fno-builtin-execv -fno-builtin-execve -fno-builtin-execvp)
+endif()
 
 # Makes a program of each C file below FOLDER that matches PATTERN, in the build's FOLDER.
 function(buildprof_programs folder pattern targets_variable)
@@ -42,15 +39,14 @@ endif()
 buildprof_programs(probes *.c probes Threads::Threads)
 buildprof_programs(bench *.c bench_tools test_support)
 buildprof_programs(unit test_*.c unit_tests test_support PkgConfig::CRITERION)
+
+# ctest has the unit tests. pytest runs the end-to-end tests, as scripts/test shows.
+set(test_environment
+    BUILDPROF_SOURCE=${PROJECT_SOURCE_DIR}
+    G_SLICE=always-malloc
+    ASAN_OPTIONS=abort_on_error=1
+    UBSAN_OPTIONS=print_stacktrace=1)
 foreach(test ${unit_tests})
   add_test(NAME ${test} COMMAND ${test} --jobs 1)
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
-endforeach()
-
-file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
-foreach(script ${e2e_tests})
-  get_filename_component(name ${script} NAME_WE)
-  add_test(NAME e2e_${name} COMMAND Python3::Interpreter ${script})
-  set_tests_properties(e2e_${name} PROPERTIES ENVIRONMENT "${test_environment}"
-                       SKIP_RETURN_CODE 77 TIMEOUT 1200)
 endforeach()

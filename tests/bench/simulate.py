@@ -13,7 +13,7 @@ from common import BUILDPROF, print_head, print_row, timed
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-import random_graph
+from support import random_graph
 
 GOOGLETEST = Path("/usr/src/googletest")
 BINUTILS = Path("/usr/src/binutils")

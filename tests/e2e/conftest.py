@@ -14,8 +14,6 @@ from support.recording import DEFAULT_BACKEND, Recorder
 
 NO_SHARED = f"{SHARED} is absent"
 
-collect_ignore_glob = [path.name for path in Path(__file__).parent.glob("test_*.py")]
-
 
 @pytest.fixture
 def work():

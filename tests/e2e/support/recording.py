@@ -25,13 +25,16 @@ x86_only = pytest.mark.skipif(not HAS_INLINE, reason="needs x86-64")
 
 
 def on_backends(*backends):
-    """Returns a mark that runs a test on the back ends (default: all), as each kind of user."""
-    cases = [
-        pytest.param(backend, user, marks=[pytest.mark.root] if user == "root" else [])
-        for backend in backends or FLAGS
-        if backend != "inline" or HAS_INLINE
-        for user in (["root"] if backend == "fanotify" else ["user", "root"])
-    ]
+    """Returns a mark that runs a test on the back ends (default: all), as each kind of user.
+
+    All cases but the first are marked slow.
+    """
+    cases = []
+    for backend in backends or FLAGS:
+        for user in ["root"] if backend == "fanotify" else ["user", "root"]:
+            if backend != "inline" or HAS_INLINE:
+                marks = [pytest.mark.root] * (user == "root") + [pytest.mark.slow] * bool(cases)
+                cases.append(pytest.param(backend, user, marks=marks))
     return pytest.mark.parametrize(("backend", "user"), cases)
 
 
@@ -140,3 +143,8 @@ class Recorder(Workspace):
 
     def assert_saw(self, access):
         assert (access in self.accesses()) == self.sees_files, self.accesses()
+
+    def assert_exact(self, *expected, gaps=()):
+        """Asserts that the recording has these accesses, and only these kinds of gap."""
+        assert self.gap_kinds() == set(gaps), self.build_row()["gaps"]
+        assert {a for a in expected if self.sees_misses or "miss" not in a} <= set(self.accesses())

@@ -1,0 +1,242 @@
+"""Each finding fires on a build that has its fault, and stays silent on the mended build.
+
+A finding that weighs times is given an imaginary build, and the others a real one. Those that depend
+on the machine's cores or memory are in tests/unit/analysis/test_findings.c.
+"""
+
+import pytest
+from support.harness import needs
+from support.synthetic import MS, Process, job, make, save
+
+
+def read_findings(work):
+    report = work.json("report", "t.buildprof")
+    names = {job["id"]: job["name"] for job in report["jobs"]}
+    costs = [finding["cost_ns"] for finding in report["findings"]]
+    assert costs == sorted(costs, reverse=True)
+    for finding in report["findings"]:
+        assert finding["evidence"] and finding["advice"], finding
+        finding["names"] = [names[job] for job in finding["jobs"]]
+    return report["findings"]
+
+
+def imagined(work, root, **facts):
+    save(work, "t.buildprof", root, **facts)
+    return read_findings(work)
+
+
+def recorded(work, *argv):
+    work.record(*argv)
+    return read_findings(work)
+
+
+def made(work, makefile, *flags):
+    """Records `make` on fresh targets, and returns the findings."""
+    work.write("Makefile", makefile)
+    return recorded(work, "make", "-sB", *flags)
+
+
+def fires(kind, findings):
+    matching = [finding for finding in findings if finding["kind"] == kind]
+    assert len(matching) == 1, findings
+    return matching[0]
+
+
+def silent(kind, findings):
+    assert [finding for finding in findings if finding["kind"] == kind] == []
+
+
+def jobs(targets, length, *inputs):
+    return [job(target, length, *inputs) for target in targets]
+
+
+def in_a_row(commands, length, **facts):
+    return [
+        Process(command, n * length, (n + 1) * length, **facts)
+        for n, command in enumerate(commands)
+    ]
+
+
+@pytest.mark.parametrize(("cores", "saved"), [(2, 400), (8, 600)])
+def test_low_parallelism(work, cores, saved):
+    finding = fires("low-parallelism", imagined(work, make(jobs("abcd", 200)), cores=cores))
+    assert finding["cost_ns"] == saved * MS
+    assert f"-j{cores}" in finding["advice"]
+    assert imagined(work, make(jobs("abcd", 200), slots=cores), cores=cores) == []
+
+
+def test_one_core_gains_nothing_from_more_jobs(work):
+    silent("low-parallelism", imagined(work, make(jobs("abcd", 200)), cores=1))
+
+
+def test_a_chain_gains_nothing_from_more_jobs(work):
+    silent("low-parallelism", imagined(work, make([job("a", 200), job("b", 200, "a")])))
+
+
+def test_the_chores_of_a_recipe_gain_nothing_from_more_jobs(work):
+    silent("low-parallelism", imagined(work, make([Process("mkdir -p out", 0, 5)] * 100)))
+    fires("low-parallelism", imagined(work, make([Process("tool -p out", 0, 5)] * 100)))
+
+
+@pytest.mark.parametrize(
+    ("call", "inherited", "cause"),
+    [
+        ("make -C sub", {"MAKEFLAGS": ""}, "named no jobserver"),
+        ("make -j1 -C sub", {}, "it was given -j1"),
+    ],
+)
+def test_lost_jobserver(work, call, inherited, cause):
+    submake = make(jobs("abcd", 200), command=call)
+    submake.env = inherited
+    recipe = Process(f"sh -c '{call}'", 0, submake.end, children=[submake])
+    finding = fires("lost-jobserver", imagined(work, make([recipe], slots=4)))
+    assert finding["names"] == list("abcd")
+    assert finding["cost_ns"] == 600 * MS
+    assert cause in finding["evidence"][0]
+
+
+@pytest.mark.parametrize("slots", [1, 4])
+def test_a_submake_with_the_slots_of_its_parent_lost_nothing(work, slots):
+    submake = make(jobs("abcd", 200), slots, command="make -C sub")
+    silent("lost-jobserver", imagined(work, make([submake], slots)))
+
+
+def test_bottleneck(work):
+    build = make([job("gen", 700), *jobs("abc", 100, "gen")], slots=4)
+    finding = fires("bottleneck", imagined(work, build))
+    assert (finding["names"], finding["cost_ns"]) == (["gen"], 700 * MS)
+    silent("bottleneck", imagined(work, make(jobs("abc", 700), slots=4)))
+
+
+def test_late_start(work):
+    short, long = jobs("abcdef", 200), job("long", 1200)
+    finding = fires("late-start", imagined(work, make([*short, long], slots=2)))
+    assert (finding["names"], finding["cost_ns"]) == (["long"], 600 * MS)
+    silent("late-start", imagined(work, make([long, *short], slots=2)))
+
+
+def test_serial_script(work):
+    commands = [f"probe {n}" for n in range(24)]
+    serial = Process("sh steps", 0, 1200, children=in_a_row(commands, 50))
+    finding = fires("serial-script", imagined(work, serial))
+    assert finding["message"] == "The script steps ran 24 steps one after another"
+    assert finding["cost_ns"] == 1200 * MS
+    silent("serial-script", imagined(work, serial, cores=1))
+    at_once = [Process(command, 0, 1200) for command in commands]
+    silent("serial-script", imagined(work, Process("sh steps", 0, 1200, children=at_once)))
+
+
+def test_repeated_command(work):
+    def build(runs):
+        flags = Process("./flags", 0, 30, reads=("flags.txt",))
+        return make([*[flags] * runs, *jobs("abcdef", 5)])
+
+    finding = fires("repeated-command", imagined(work, build(6)))
+    assert finding["message"] == "The same command ran 6 times: ./flags"
+    assert finding["cost_ns"] == 5 * 30 * MS
+    silent("repeated-command", imagined(work, build(1)))
+
+
+def test_a_command_on_changing_input_is_no_repeat(work):
+    def loop(step, commands, **facts):
+        recipe = f"sh -c 'for i in 1 2 3 4 5 6; do {step}; done'"
+        shell = Process(recipe, 0, 30 * len(commands), children=in_a_row(commands, 30, **facts))
+        return make([shell])
+
+    fires("repeated-command", imagined(work, loop("./check", ["./check"] * 6)))
+    silent("repeated-command", imagined(work, loop("echo $i | ./check", ["./check"] * 6)))
+
+    commands = [command for n in range(6) for command in (f"./edit {n} in", "./check in")]
+    build = loop("./edit $i in; ./check in", commands, reads=("in",))
+    fires("repeated-command", imagined(work, build))
+    for edit in build.children[0].children[::2]:
+        edit.writes = ("in",)
+    silent("repeated-command", imagined(work, build))
+
+
+@needs("make", "gcc")
+def test_duplicate_compile(work):
+    work.write("util.c", '#include "config.h"\nint util;\n')
+    work.write("config.h", "")
+    makefile = "all:\n\tgcc -MD -MF a.d -c util.c -o a.o\n\t{} -MD -MF b.d -c util.c -o b.o\n"
+    finding = fires("duplicate-compile", made(work, makefile.format("gcc")))
+    assert finding["names"] == ["util.c", "util.c"]
+    assert "a.o, b.o" in finding["evidence"][0]
+    for second in ("gcc -fPIC", "echo 'int more;' >config.h; gcc"):
+        silent("duplicate-compile", made(work, makefile.format(second)))
+
+
+@needs("gcc")
+def test_failed_lookups(work):
+    for i in range(60):
+        work.write(f"empty{i}/other.h", "")
+        work.write(f"include/h{i}.h", f"int v{i};\n")
+    work.write("a.c", "".join(f"#include <h{i}.h>\n" for i in range(60)))
+    empty = [f"-Iempty{i}" for i in range(60)]
+    finding = fires("failed-lookups", recorded(work, "gcc", *empty, "-Iinclude", "-c", "a.c"))
+    assert "failed in empty" in finding["evidence"][1]
+    silent("failed-lookups", recorded(work, "gcc", "-Iinclude", *empty, "-c", "a.c"))
+
+
+def meet(point):
+    """Returns shell for a recipe, which waits until two recipes have reached that point."""
+    return f"mkdir -p {point}/$@; until [ $$(ls {point} | wc -l) = 2 ]; do sleep 0.01; done"
+
+
+def assert_user_raced(finding, verb):
+    reader, writer = finding["jobs"]
+    assert finding["message"] == (
+        f"Race: user (job {reader}) {verb} gen.h before gen.h (job {writer}) wrote it"
+    )
+
+
+@needs("make")
+@pytest.mark.parametrize("verb", ["looked for", "read"])
+def test_race_with_a_file_not_yet_made(work, verb):
+    if verb == "read":
+        work.write("gen.h", "old\n")
+    makefile = (
+        f"all: user gen.h\nuser:\n\t{meet('began')}; cat gen.h >user; {meet('looked')}\n"
+        f"gen.h:\n\t{meet('began')}; {meet('looked')}; echo >$@\n"
+    )
+    assert_user_raced(fires("race", made(work, makefile, "-j2")), verb)
+
+
+@needs("make")
+def test_race_that_one_slot_hides(work):
+    makefile = "all: user gen.h\nuser: {}\n\tcat gen.h >user; true\ngen.h:\n\techo >$@\n"
+    assert_user_raced(fires("race", made(work, makefile.format(""), "-j1")), "looked for")
+    (work.dir / "gen.h").unlink()
+    silent("race", made(work, makefile.format("gen.h"), "-j2"))
+
+
+@needs("make")
+def test_race_with_a_file_half_written(work):
+    makefile = (
+        f"all: gen.h user\ngen.h:\n\t(echo; {meet('opened')}; {meet('read')}; echo) >$@\n"
+        f"user:\n\t{meet('opened')}; cat gen.h >$@; {meet('read')}\n"
+    )
+    assert "while" in fires("race", made(work, makefile, "-j2"))["message"]
+
+
+@needs("make")
+def test_race_of_two_writers(work):
+    makefile = "all: a b\na b:\n\techo {} shared.txt; {}; echo >/dev/null; touch $@\n"
+    finding = fires("race", made(work, makefile.format(">", meet("wrote")), "-j2"))
+    assert "both wrote shared.txt" in finding["message"]
+    silent("race", made(work, makefile.format(">", "true"), "-j1"))
+    silent("race", made(work, makefile.format(">>", meet("appended")), "-j2"))
+
+
+@needs("make")
+def test_steps_in_order_are_no_race(work):
+    work.write("config", "old")
+    makefile = "all:\n\tcat config absent >backup; true\n\techo >config\n\techo >absent\n"
+    silent("race", made(work, makefile, "-j2"))
+
+
+@needs("make")
+def test_what_make_reads_while_parsing_is_no_race(work):
+    makefile = "OLD := $(shell cat version; sleep 0.1)\nall: other version\n"
+    makefile += "other:\n\tsleep 0.2\nversion:\n\techo 1 >version\n"
+    silent("race", made(work, makefile))

@@ -1,0 +1,98 @@
+"""The division of real process trees into jobs, and the names of the jobs."""
+
+import re
+import sys
+
+import pytest
+from support import projects
+from support.harness import needs
+
+pytestmark = needs("make", "gcc")
+
+TWO_SOURCES = {"a.c": "int main(void) { return 0; }\n", "b.c": "int b;\n"}
+
+
+@pytest.fixture(autouse=True)
+def sources(work):
+    work.env["CCACHE_DISABLE"] = "1"
+    for name, text in TWO_SOURCES.items():
+        work.write(name, text)
+
+
+def names(work, *argv, **options):
+    work.record(*argv, **options)
+    report = work.json("report", "t.buildprof")
+    return sorted(job["name"] for job in report["jobs"])
+
+
+def test_a_lone_compiler_or_pipeline_is_one_job(work):
+    assert names(work, "env", "timeout", "60", "gcc", "-c", "a.c") == ["a.c"]
+    assert names(work, "sh", "-c", "cat a.c | sort | uniq >a.txt") == ["a.txt"]
+
+
+def test_an_unknown_tool_is_a_driver_even_below_make(work):
+    work.write(
+        "tool",
+        f"#!{sys.executable}\nimport subprocess\n"
+        "for job in [subprocess.Popen(['gcc', '-c', name]) for name in ('a.c', 'b.c')]:\n"
+        "    job.wait()\n"
+        "subprocess.run('gcc a.o b.o -o app', shell=True)\n",
+        0o755,
+    )
+    work.write("Makefile", "all:\n\tcd . && ./tool\n")
+    assert names(work, "./tool") == ["a.c", "b.c", "link app"]
+    assert names(work, "make") == ["a.c", "b.c", "link app"]
+
+
+def test_a_log_of_the_build_is_no_job(work):
+    assert names(work, "sh", "-c", "make a.o b.o 2>&1 | tee log") == ["a.c", "b.c"]
+
+
+@pytest.mark.timing
+def test_filters_in_the_background_are_no_pipeline(work):
+    work.write("build.sh", "for n in a b; do (sleep 0.2; cat $n.c >$n.txt) & done; wait\n")
+    assert names(work, "sh", "build.sh") == ["a.txt", "b.txt"]
+    work.write("build.sh", "echo . >p; (sleep 0.2; cat a.c) | grep -f p >a.txt\n")
+    assert names(work, "sh", "build.sh") == ["a.txt"]
+
+
+def test_a_file_that_others_write_too_does_not_name_a_job(work):
+    work.write("Makefile", "all: one two\none two:\n\techo $@ >status; touch $@\n")
+    assert names(work, "make") == ["one", "two"]
+
+
+@needs("cmake")
+def test_cmake_commands_are_named_by_their_verb(work):
+    work.write("Makefile", "all:\n\tcmake -E echo hi\n\tcmake -E touch stamp\n")
+    assert names(work, "make") == ["cmake -E echo", "stamp"]
+
+
+@needs("ccache")
+def test_a_compiler_cache_is_no_output(work):
+    del work.env["CCACHE_DISABLE"]
+    work.env["CCACHE_DIR"] = str(work.dir / "store")
+    for _ in ("miss", "hit"):
+        work.record("ccache", "gcc", "-MD", "-c", "a.c")
+        report = work.json("report", "t.buildprof")
+        assert sorted(report["jobs"][0]["outputs"]) == sorted(
+            [f"{work.dir}/a.o", f"{work.dir}/a.d"]
+        )
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-file-events"]])
+def test_names_do_not_depend_on_file_events(work, flags):
+    project = projects.CONFIGURE_MAKE
+    project.create(work.dir)
+    work.command("./configure", env={**work.env, "CC": "gcc"})
+    assert names(work, "make", "-B", flags=flags) == sorted(project.jobs)
+
+
+@pytest.mark.timing
+def test_the_summary_names_the_slowest_job_and_the_one_that_failed(work):
+    work.write("Makefile", "all: slow bad.o\nslow:\n\t@sleep 0.3; touch $@\n")
+    work.write("bad.c", "error\n")
+    summary = work.record("make", status=2).stderr
+    assert re.search(r"failed with status 2 after .* wall time, .* CPU\n", summary)
+    assert re.search(r"\d m?s  slow ", summary)
+    assert "Failed: bad.c\n" in summary
+    assert "t.buildprof" in summary

@@ -1,0 +1,88 @@
+"""`why`, as a user runs it on a real build."""
+
+import re
+
+import pytest
+from support.harness import BUILDPROF, needs
+
+pytestmark = needs("make")
+
+MAKEFILE = """\
+end.out: slow.out quick.out ; cat $^ > $@
+slow.out: first.out ; sleep 0.03; cat $< > $@
+quick.out: first.out inc/header.txt ; cat $^ > $@
+first.out: source.txt ; cat $< > first.tmp; mv first.tmp $@
+"""
+
+
+@pytest.fixture(autouse=True)
+def jobs(work):
+    """Records MAKEFILE, and returns its four jobs."""
+    work.write("Makefile", MAKEFILE)
+    work.write("source.txt", "source\n")
+    work.write("inc/header.txt", "header\n")
+    work.record("make")
+    return work.json("report", "t.buildprof")["jobs"]
+
+
+@needs("script")
+@pytest.mark.parametrize(
+    "words", ["why t.buildprof 3", "simulate t.buildprof", "diff t.buildprof t.buildprof"]
+)
+def test_lines_are_wrapped_to_a_narrow_terminal(work, words):
+    line = f"COLUMNS=56 NO_COLOR=1 {BUILDPROF} {words}"
+    text = work.command("script", "-qec", line, "/dev/null").stdout
+    assert max(map(len, text.splitlines())) <= 56, text
+
+
+def why(work, *words, **options):
+    return work.buildprof("why", work.dir / "t.buildprof", *words, **options)
+
+
+def test_a_file_has_its_maker_and_users(work):
+    text = why(work, "first.out").stdout
+    assert re.search(r"made +renamed by .*\(job 1\).* wrote it as first.tmp", text)
+    assert re.search(r"used by +.*\(job 2\).*\n +.*\(job 3\)", text)
+
+
+def test_a_source_is_found_by_any_spelling(work):
+    text = why(work, "inc/header.txt").stdout
+    assert re.search(r"not by this build\n +used by +.*\(job 3\)", text)
+    assert why(work, work.dir / "inc/header.txt").stdout == text
+    assert why(work, "header.txt").stdout == text
+    assert why(work, "../inc/header.txt", cwd=work.dir / "inc").stdout == text
+    assert why(work, "inc/header.txt", cwd="/").stdout == text
+
+
+def test_a_job_has_its_needs_and_the_reason_for_its_start(work, jobs):
+    text = why(work, "3").stdout
+    assert re.search(r"it waited for .*\(job 1\) to make first.out", text)
+    assert re.search(r"for a job slot, until .*\(job 2\) ended", text)
+    assert re.search(r"needs +first.out from .*\(job 1\)", text)
+    assert re.search(r"needed by +.*\(job 4\)", text)
+    assert text in why(work, jobs[2]["name"]).stdout
+    assert "on the critical path" in why(work, "1").stdout
+
+
+def test_an_unknown_word_is_an_error(work):
+    for word in ("absent", "", "99"):
+        assert f"no file or job '{word}'" in why(work, word, status=2).stderr
+
+
+def test_names_stay_text(work):
+    work.record("cp", "source.txt", b"odd\x1b[31m\xff")
+    text = why(work, b"odd\x1b[31m\xff").stdout
+    assert "File odd\\x1b[31m\ufffd" in text
+    assert "\x1b" not in text
+
+
+def test_simulate_agrees_with_make_on_what_a_change_rebuilds(work, jobs):
+    def rebuilt(path):
+        return work.json("simulate", "t.buildprof", "--touch", path)["rebuilt"]
+
+    _, _, quick, end = jobs
+    assert rebuilt("inc/header.txt") == [quick["name"], end["name"]]
+    planned = work.command("make", "-n", "-W", "inc/header.txt").stdout.splitlines()
+    assert [line.split()[-1] for line in planned] == ["quick.out", "end.out"]
+    work.write("unused.txt", "")
+    assert rebuilt("unused.txt") == []

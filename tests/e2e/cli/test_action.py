@@ -1,0 +1,245 @@
+"""Runs the steps of action.yml as a runner would, with the real gh against a mock of GitHub."""
+
+import io
+import json
+import re
+import shutil
+import zipfile
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import pytest
+from support import manual, mock_server
+from support.harness import BUILDPROF, PROBES, SOURCE, Workspace, needs
+
+pytestmark = needs("make", "gh")
+
+ACTION = (SOURCE / "action.yml").read_text()
+
+
+class GitHub:
+    """The part of the API that gh uses. `failures` has a status for each pattern of paths."""
+
+    def __init__(self):
+        self.runs, self.failures = [], {}
+
+    def add_run(self, recording, branch="main", event="push", conclusion="success", **artifact):
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as members:
+            members.write(recording, "build.buildprof")
+        number = len(self.runs)
+        url = f"http://api.github.localhost/zip/{number}"
+        artifact = {"name": "my trace", "expired": False, "archive_download_url": url, **artifact}
+        run = {"id": number, "workflow_id": 7, "head_branch": branch, "event": event}
+        self.runs.append(({**run, "conclusion": conclusion}, artifact, archive.getvalue()))
+
+    def answer(self, _method, url, _headers, _body):
+        path, query = url.path.removeprefix("/repos/owner/name"), parse_qs(url.query)
+        workflow = {"id": 7, "name": "Build", "path": ".github/workflows/build.yml"}
+        status, reply = 200, None
+        if failures := [code for where, code in self.failures.items() if re.search(where, path)]:
+            status, reply = failures[0], {"message": "Refused"}
+        elif match := re.fullmatch(r"/zip/(\d+)", path):
+            return 200, self.runs[int(match[1])][2]
+        elif match := re.fullmatch(r"/actions/runs/(\d+)/artifacts", path):
+            reply = {"artifacts": [self.runs[int(match[1])][1]]}
+        elif path in ("/actions/runs", "/actions/workflows/7/runs"):
+            runs = [run for run, *_ in self.runs if [run["head_branch"]] == query.get("branch")]
+            reply = {"total_count": len(runs), "workflow_runs": runs[::-1]}
+        elif path == "/actions/workflows":
+            reply = {"workflows": [workflow]}
+        elif path in ("/actions/workflows/build.yml", "/actions/workflows/7", "/branches/main"):
+            reply = workflow
+        else:
+            status, reply = 404, {"message": "Branch not found" if "branches" in path else "No"}
+        return status, json.dumps(reply).encode()
+
+
+class Runner(Workspace):
+    def __init__(self):
+        super().__init__()
+        self.write("Makefile", f"all: a b c d\na b c d:\n\t{PROBES / 'spend'} $@.out 30 $(FLAGS)\n")
+        self.github = GitHub()
+        proxy = mock_server.serve(self, self.github.answer)
+        self.env = {name: value for name, value in self.env.items() if "proxy" not in name.lower()}
+        self.env.update(
+            # gh speaks plain HTTP to this host, and every request goes to the mock as its proxy.
+            GH_HOST="github.localhost",
+            HTTP_PROXY=proxy,
+            HTTPS_PROXY=proxy,
+            GH_CONFIG_DIR=str(self.scratch / "gh"),
+            XDG_STATE_HOME=str(self.scratch / "state"),
+            GH_NO_UPDATE_NOTIFIER="1",
+            DO_NOT_TRACK="1",
+            BUILDPROF=str(BUILDPROF),
+            RUNNER_TEMP=str(self.scratch),
+            GITHUB_ACTION_PATH=str(SOURCE),
+            GITHUB_OUTPUT=str(self.scratch / "outputs"),
+            GITHUB_STEP_SUMMARY=str(self.scratch / "summary"),
+            GITHUB_REPOSITORY="owner/name",
+            GITHUB_SHA="abc123",
+            GITHUB_WORKFLOW_REF="owner/name/.github/workflows/build.yml@refs/heads/topic/x",
+        )
+
+    def outputs(self):
+        return dict(
+            line.split("=", 1) for line in (self.scratch / "outputs").read_text().splitlines()
+        )
+
+    def run_action(self, command, baseline="", fail_on=""):
+        """Runs each step's `run` with its `env`, both from action.yml. Returns their statuses."""
+        for name in ("outputs", "summary"):
+            (self.scratch / name).write_text("")
+        values = {"command": command, "baseline": baseline, "fail-on": fail_on}
+        values.update({"artifact-name": "my trace", "token": "secret"})
+        statuses = []
+        for step in ACTION.split("    - name: ")[1:]:
+            run = re.search(r"run: '(.*)'", step)
+            if not run or ("if:" in step and "recording" not in self.outputs()):
+                continue
+            known = {**values, **self.outputs()}
+            pairs = re.findall(r"(\w+): \$\{\{ [\w.]+\.([\w-]+) \}\}", step)
+            env = {**self.env, **{variable: known[name] for variable, name in pairs}}
+            statuses.append(self.command("bash", "-c", run[1], env=env, status=None).returncode)
+        self.summary = (self.scratch / "summary").read_text()
+        return statuses
+
+    def recording(self, command="make -s"):
+        self.run_action(command)
+        for made in self.dir.glob("*.out"):
+            made.unlink()
+        return self.outputs()["recording"]
+
+
+@pytest.fixture
+def runner():
+    with Runner() as workspace:
+        yield workspace
+
+
+def test_no_input_is_put_into_shell_text():
+    assert len(re.findall(r"run: '[^{\n]*'\n", ACTION)) == ACTION.count("run:")
+
+
+def test_a_failed_build_leaves_its_recording_and_a_summary(runner):
+    assert runner.run_action("make -s\nsh -c 'exit 7'\ntouch late") == [0, 7, 0]
+    assert not (runner.dir / "late").exists()
+    build = runner.rows("build", runner.outputs()["recording"])[0]
+    assert (build["exit_code"], build["labels"]) == (7, {"commit": "abc123"})
+    assert "a.out" in runner.summary
+    assert re.search(r"if: \$\{\{ always\(\).*\n.*upload-artifact", ACTION)
+
+
+def test_the_build_sees_no_input_and_no_token(runner):
+    runner.run_action("env >seen", fail_on="cpu=5")
+    assert not re.search("(?m)^INPUT_|=secret$", (runner.dir / "seen").read_text())
+
+
+@pytest.mark.timing
+def test_a_regression_against_a_file_fails_the_gate(runner):
+    runner.run_action("make -s")
+    baseline = "base $(touch owned).buildprof"
+    shutil.copy(runner.outputs()["recording"], runner.dir / baseline)
+    statuses = runner.run_action("SPEND_FACTOR=3 make -s FLAGS=-O3", baseline, "memory=900\ncpu=5")
+    assert statuses == [0, 0, 1]
+    assert runner.outputs()["verdict"] == "slower"
+    assert "4 jobs now have the flag `-O3`" in runner.summary
+    assert "<html" in (Path(runner.outputs()["folder"]) / "diff.html").read_text()
+    assert not (runner.dir / "owned").exists()
+
+
+@pytest.mark.timing
+def test_the_documented_workflow(runner):
+    workflow = manual.block_with("ci.md", "yaml", "uses:")
+    inputs = dict(re.findall(r"(?m)^ {10}([\w-]+): (.*)$", workflow))
+    assert set(inputs) == {"command", "baseline", "fail-on"}
+    gates = re.search(r"'pull_request' && '(.*?)'", inputs["fail-on"])[1]
+    assert runner.run_action(inputs["command"], inputs["baseline"]) == [0, 0, 0]
+    runner.github.add_run(runner.outputs()["recording"])
+    assert runner.run_action(inputs["command"], inputs["baseline"], gates) == [0, 0, 0]
+    runner.env.update(FLAGS="-O3", SPEND_FACTOR="3")
+    assert runner.run_action(inputs["command"], inputs["baseline"], gates) == [0, 0, 1]
+
+
+@pytest.mark.timing
+def test_only_the_pushes_of_the_branch_that_have_the_artifact_count(runner):
+    runner.github.add_run(runner.recording())
+    runner.github.add_run(runner.recording())
+    other = runner.recording()
+    runner.github.add_run(other, expired=True)
+    runner.github.add_run(other, name="another")
+    runner.github.add_run(other, branch="topic")
+    runner.github.add_run(other, conclusion="failure")
+    for _ in range(25):
+        runner.github.add_run(other, event="pull_request")
+    assert runner.run_action("make -s", "main", "cpu=5") == [0, 0, 0]
+    assert "Base: 2 recordings" in runner.summary
+
+
+@pytest.mark.timing
+def test_a_branch_goes_before_whatever_has_its_name(runner):
+    runner.github.add_run(runner.recording())
+    slow = "SPEND_FACTOR=3 make -s FLAGS=-O3"
+    stray = runner.recording(slow)
+    for make_main in ("cp /bin/true main", "mkdir main", f"mkdir main; cp {stray} main"):
+        statuses = runner.run_action(f"rm -rf main; {make_main}; {slow}", "main", "cpu=5")
+        assert statuses == [0, 0, 1], make_main
+
+
+@pytest.mark.timing
+def test_a_folder_of_recordings_needs_no_github(runner):
+    runner.write("history/monday.trace", Path(runner.recording()).read_bytes())
+    runner.github.failures = {"": 403}
+    for baseline in ("history", "./history"):
+        statuses = runner.run_action("SPEND_FACTOR=3 make -s FLAGS=-O3", baseline, "cpu=5")
+        assert statuses == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "failures"),
+    [
+        ("main", {}),
+        ("main", {"build.yml": 404}),
+        ("./absent", {}),
+        ("empty", {}),
+    ],
+)
+def test_a_missing_baseline_passes_with_a_note(runner, baseline, failures):
+    (runner.dir / "empty").mkdir()
+    runner.write("main", "a program", 0o755)
+    runner.github.failures = failures
+    assert runner.run_action("true", baseline, "cpu=5") == [0, 0, 0]
+    assert "No baseline was found" in runner.summary
+    assert "verdict" not in runner.outputs()
+
+
+@pytest.mark.slow
+def test_a_baseline_that_cannot_be_fetched_fails_a_gate(runner):
+    def check(baseline="main"):
+        assert runner.run_action("true", baseline, "cpu=5") == [0, 0, 3]
+        assert "could not be fetched" in runner.summary
+
+    runner.github.add_run(runner.recording())
+    check("mian")
+    for failures in ({"": 403}, {"": 404}, {"/runs$": 502}, {"artifacts": 500}, {"zip": 503}):
+        runner.github.failures = failures
+        check()
+    runner.write("bin/gh", "#!/no/such/program\n", 0o755)
+    runner.env["PATH"] = f"{runner.dir / 'bin'}:{runner.env['PATH']}"
+    check()
+    assert runner.run_action("true", "main") == [0, 0, 0]
+    assert "could not be fetched" in runner.summary
+
+
+def test_a_gate_that_cannot_be_judged_fails(runner):
+    assert runner.run_action("make -s", "", "cpu=5") == [0, 0, 3]
+    assert "nothing to compare with" in runner.summary
+    assert runner.run_action("make -sq || :", runner.recording(), "cpu=5") == [0, 0, 3]
+    assert "could not be judged" in runner.summary
+    assert runner.outputs()["verdict"] == "inconclusive"
+
+
+def test_bad_inputs_stop_before_the_build(runner):
+    assert runner.run_action("touch built", fail_on="cpu=five") == [0, 2]
+    assert runner.run_action("") == [0, 2]
+    assert not (runner.dir / "built").exists()

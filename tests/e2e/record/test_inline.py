@@ -1,0 +1,242 @@
+"""The inline back end gives exactly what the ptrace back end does, and does so without stopping."""
+
+import pytest
+from support.harness import SOURCE, needs
+from support.recording import on_backends, until, x86_only
+
+OPENS = 2000
+
+CANCELLED = """
+    #include <fcntl.h>
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <sys/stat.h>
+    #include <unistd.h>
+    struct Guard { ~Guard() { puts("unwound"); } };
+    static void *block(void *) { Guard guard; open("fifo", O_RDONLY); return 0; }
+    int main() {
+        mkfifo("fifo", 0600);
+        close(open("in", O_RDONLY));
+        pthread_t thread;
+        pthread_create(&thread, 0, block, 0);
+        usleep(100000);
+        pthread_cancel(thread);
+        return pthread_join(thread, 0);
+    }
+"""
+
+# Calls open from a site that is diverted, and checks every register that a system call keeps.
+REGISTERS = r"""
+    int main(void) {
+        for (int i = 0; i < 5000; i++) {
+            const char *path = i % 2 ? "in" : "absent", *si = path;
+            long ax, di = -100, dx = 0;
+            register long r8 __asm__("r8") = 8, r9 __asm__("r9") = 9, r10 __asm__("r10") = 10;
+            __asm__ volatile("mov $257, %%eax; syscall"
+                             : "=a"(ax), "+D"(di), "+S"(si), "+d"(dx), "+r"(r8), "+r"(r9), "+r"(r10)
+                             : : "rcx", "r11", "memory", "cc");
+            if (di != -100 || si != path || dx || r8 != 8 || r9 != 9 || r10 != 10) return 1;
+            if (i % 2 ? close(ax) : ax != -2) return 2;
+        }
+    }
+"""
+
+
+@pytest.fixture(autouse=True)
+def two_folders(recorder):
+    for folder in "ab":
+        recorder.mkdir(folder)
+        recorder.write(f"{folder}/x", "")
+
+
+def assert_counts(recorder, expected, process=None):
+    assert dict(recorder.accesses(process)) == expected
+    assert recorder.gap_kinds() == set()
+
+
+@on_backends("inline", "ptrace")
+def test_many_opens_fill_the_log_many_times(recorder):
+    recorder.probe("hazards", "count-stops", "12000")
+    assert_counts(recorder, {"read in": 12000})
+
+
+@on_backends("inline", "ptrace")
+def test_threads(recorder):
+    recorder.probe("hazards", "threads")
+    assert_counts(recorder, {"read a/x": 1, "read in": 4000, "miss absent": 4000})
+
+
+@on_backends("inline", "ptrace")
+def test_signal_handlers_that_open_files(recorder):
+    loops, handled = map(int, recorder.probe("hazards", "signal-storm", "3000").stdout.split())
+    assert_counts(recorder, {"read in": loops, "read a/x": handled})
+
+
+@on_backends("inline", "ptrace")
+def test_fork_and_vfork(recorder):
+    recorder.probe("hazards", "children")
+    for process, expected in enumerate(({"read in": 7}, {"read a/x": 5}, {"read b/x": 1}), 1):
+        assert_counts(recorder, expected, process)
+
+
+@on_backends("inline", "ptrace")
+def test_exec_and_kill_with_the_log_unread(recorder):
+    for how, status in (("exec", 0), ("kill", -9)):
+        recorder.probe("hazards", "abruptly", how, status=status)
+        assert_counts(recorder, {"read in": 7}, process=1)
+
+
+@on_backends("inline", "ptrace")
+def test_a_process_that_never_stops_again(recorder):
+    recorder.start(recorder.probes / "hazards", "abruptly", "sleep")
+    (partial,) = until(lambda: list(recorder.scratch.glob("cache/buildprof/*")), "the partial file")
+    export = ["export", partial, "--format", "jsonl"]
+    until(lambda: '"count":7' in recorder.buildprof(*export, status=None).stdout, "the opens")
+
+
+@on_backends("inline", "ptrace")
+def test_the_directory_changes(recorder):
+    recorder.probe("hazards", "moving")
+    assert_counts(
+        recorder, {"read in": 1, "read a/x": 2, "read b/x": 3, "rename b c": 1, "read c/x": 4}
+    )
+
+
+@on_backends("inline", "ptrace")
+def test_links_change(recorder):
+    recorder.probe("hazards", "relinking")
+    changes = {"symlink a link": 1, "symlink b new": 1, "rename new link": 1}
+    opens = {"miss link/x": 1, "read a/x": 2, "read b/x": 3, "miss b/absent": 1, "read in": 1}
+    assert_counts(recorder, changes | opens | {"read b": 1})
+
+
+@on_backends("inline", "ptrace")
+def test_a_link_that_another_process_keeps_replacing(recorder):
+    counts = list(map(int, recorder.probe("hazards", "flipping").stdout.split()))
+    assert [recorder.accesses()[f"read {folder}/x"] for folder in "ab"] == counts
+
+
+@on_backends("inline", "ptrace")
+def test_bad_and_long_paths(recorder):
+    recorder.probe("hazards", "bad-paths")
+    assert_counts(recorder, {"read in": 1, "read a/x": 2})
+
+
+@on_backends("inline", "ptrace")
+def test_paths_through_descriptors(recorder):
+    recorder.probe("hazards", "descriptors")
+    assert_counts(recorder, {"read a/x": 3, "read b/x": 3, "read in": 1})
+
+
+@on_backends("inline", "ptrace")
+def test_without_the_time_stamp_counter(recorder):
+    recorder.probe("hazards", "no-clock")
+    assert_counts(recorder, {"read in": 4})
+
+
+@on_backends("inline", "ptrace")
+@needs("c++")
+def test_cancellation_unwinds_through_an_open(recorder):
+    program = recorder.compile(CANCELLED, "-pthread", compiler="c++", name="p", suffix=".cc")
+    assert recorder.record(program).stdout == "unwound\n"
+
+
+@on_backends("inline", "ptrace")
+def test_times_order_reads_against_another_processs_writes(recorder):
+    script = """mkfifo go back
+        sh -c 'while read x; do : <f$x; echo; done <go >back' &
+        for i in $(seq 20); do : >f$i; echo $i; read x; done >go <back; wait"""
+    recorder.shell(script)
+    rows = [row for row in recorder.rows("file") if row["path"].startswith(f"{recorder.dir}/f")]
+    order = [row["op"] for row in sorted(rows, key=lambda row: row["ts_ns"])]
+    assert order == ["write", "read"] * 20
+
+
+def is_fast(recorder, *command):
+    stops = int(recorder.record(*command, str(OPENS)).stdout)
+    assert recorder.accesses()["read in"] == OPENS
+    return stops < OPENS / 20
+
+
+@on_backends("inline")
+def test_glibc(recorder):
+    for scene in ("count-stops", "count-stops-threaded", "blocked"):
+        assert is_fast(recorder, recorder.probes / "hazards", scene), scene
+
+
+@pytest.mark.slow
+@on_backends("inline")
+@needs("musl-gcc")
+def test_static_glibc_and_musl(recorder):
+    source = SOURCE / "tests/probes/hazards.c"
+    for compiler in (
+        ["cc", "-static"],
+        ["cc", "-static-pie"],
+        ["musl-gcc"],
+        ["musl-gcc", "-static"],
+    ):
+        recorder.command(*compiler, "-D_GNU_SOURCE", "-O2", "-pthread", source, "-o", "p")
+        for scene in ("count-stops", "count-stops-threaded", "blocked"):
+            (recorder.dir / "fifo").unlink(missing_ok=True)
+            assert is_fast(recorder, "./p", scene), (compiler, scene)
+        loops, handled = map(int, recorder.record("./p", "signal-storm", "500").stdout.split())
+        assert_counts(recorder, {"read p": 1, "read in": loops, "read a/x": handled})
+
+
+@on_backends("inline")
+def test_registers_are_kept(recorder):
+    recorder.record(recorder.compile(REGISTERS, "-O2", "-static", "-include", "unistd.h", name="p"))
+    assert_counts(recorder, {"read p": 1, "read in": 2500, "miss absent": 2500})
+
+
+@on_backends("inline")
+def test_limits_and_filters_leave_the_process_untouched(recorder):
+    look = [recorder.probes / "hazards", "scribble"]
+    assert recorder.record(*look).stdout == "found\n"
+    for around in (["prlimit", "--as=900000000"], [recorder.probes / "confine", "deny", "getppid"]):
+        assert recorder.record(*around, *look).stdout == "none\n"
+        assert_counts(recorder, {"read in": 3})
+
+
+@on_backends("inline")
+def test_a_log_that_was_overwritten_is_a_gap(recorder):
+    for rubbish in ("255", "1"):
+        recorder.probe("hazards", "scribble", rubbish)
+        assert recorder.gap_kinds() == {"lost"}
+        assert recorder.accesses()["read in"] == 3
+
+
+@on_backends("inline")
+def test_a_program_that_maps_over_the_stub_goes_on(recorder):
+    recorder.probe("hazards", "take-region")
+    assert (recorder.gap_kinds(), recorder.accesses()["read in"]) == ({"lost"}, 3)
+
+
+@on_backends("inline")
+@needs("valgrind")
+def test_valgrind_gets_the_low_addresses(recorder):
+    assert recorder.record("valgrind", "-q", "--tool=none", "cat", "in").stdout == "hi\n"
+
+
+@on_backends("inline")
+def test_it_is_the_default(recorder):
+    recorder.plain(recorder.binary, "--no-open", "-o", "t.buildprof", "--", "true")
+    assert recorder.build_row()["backend"] == "inline"
+
+
+@pytest.mark.root
+@x86_only
+def test_a_log_that_can_no_longer_be_read_is_a_gap(recorder):
+    container = ["setpriv", "--bounding-set=-sys_ptrace"]
+    recorder.plain(*container, *recorder.prefix(), recorder.probes / "hazards", "become-nobody")
+    assert recorder.gap_kinds() == {"lost"}
+
+
+@pytest.mark.root
+@x86_only
+def test_run_as_keeps_the_fast_path(recorder):
+    recorder.scratch.chmod(0o755)
+    recorder.dir.chmod(0o777)
+    recorder.command("cp", recorder.probes / "hazards", "p")
+    result = recorder.record("./p", "scribble", flags=["--run-as", "nobody"])
+    assert result.stdout == "found\n"
