@@ -32,9 +32,9 @@ static bool transfer(pid_t tid, uint64_t address, void *data, size_t size, bool 
         return false;
     }
     struct iovec local = {data, size};
-    struct iovec saved_thread = {(void *)(uintptr_t)address, size};
-    ssize_t done = writing ? process_vm_writev(tid, &local, 1, &saved_thread, 1, 0)
-                           : process_vm_readv(tid, &local, 1, &saved_thread, 1, 0);
+    struct iovec remote = {(void *)(uintptr_t)address, size};
+    ssize_t done = writing ? process_vm_writev(tid, &local, 1, &remote, 1, 0)
+                           : process_vm_readv(tid, &local, 1, &remote, 1, 0);
     /* Some container profiles allow ptrace but not these two calls. */
     if (done < 0 && errno != EFAULT && errno != ESRCH)
         return transfer_by_file(tid, address, data, size, writing);
