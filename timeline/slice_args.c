@@ -1,5 +1,6 @@
 #include "timeline/slice_args.h"
 
+#include "analysis/tools/path_class.h"
 #include "base/shell_quote.h"
 
 #include <string.h>
@@ -9,6 +10,12 @@
 /* A job is drawn up to three times, and its processes have the whole list. */
 #define MAX_JOB_INPUTS 50
 #define MAX_COMMAND_BYTES 131072
+
+enum owner {
+    OWNER_NOT_YET_KNOWN,
+    OWNER_PROJECT,
+    OWNER_SYSTEM,
+};
 
 struct path_list {
     GArray *ids;      /* uint32_t */
@@ -22,19 +29,8 @@ struct slice_args {
     GPtrArray *texts; /* that args point to */
     struct path_list reads, writes;
     uint32_t stamp;
-    bool *is_system; /* by path id */
+    uint8_t *owners; /* enum owner, by path id */
 };
-
-static bool is_system_path(const char *path)
-{
-    static const char *const prefixes[] = {"/usr/include/", "/usr/lib", "/usr/bin/", "/usr/share/",
-                                           "/lib/",         "/lib64/",  "/bin/",     "/etc/",
-                                           "/proc/",        "/sys/",    "/dev/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(path, prefixes[i]))
-            return true;
-    return false;
-}
 
 struct slice_args *slice_args_new(const struct jobs *jobs)
 {
@@ -48,9 +44,7 @@ struct slice_args *slice_args_new(const struct jobs *jobs)
         lists[i]->ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         lists[i]->stamps = g_new0(uint32_t, path_count);
     }
-    args->is_system = g_new0(bool, path_count);
-    for (uint32_t id = 1; id < path_count; id++)
-        args->is_system[id] = is_system_path(jobs_path(jobs, id));
+    args->owners = g_new0(uint8_t, path_count);
     return args;
 }
 
@@ -62,7 +56,7 @@ void slice_args_free(struct slice_args *args)
     g_array_unref(args->writes.ids);
     g_free(args->reads.stamps);
     g_free(args->writes.stamps);
-    g_free(args->is_system);
+    g_free(args->owners);
     g_free(args);
 }
 
@@ -215,18 +209,25 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
     finish(args, slice);
 }
 
+static bool is_system(struct slice_args *args, uint32_t path)
+{
+    if (args->owners[path] == OWNER_NOT_YET_KNOWN)
+        args->owners[path] =
+            path_is_system(jobs_path(args->jobs, path)) ? OWNER_SYSTEM : OWNER_PROJECT;
+    return args->owners[path] == OWNER_SYSTEM;
+}
+
 /* Lists what the job read, but for the system's files and those that it wrote itself. */
 static void add_inputs(struct slice_args *args, const struct job *job)
 {
     for (guint i = 0; i < job->processes->len; i++) {
-        const struct process *process =
-            &args->jobs->recording->processes[g_array_index(job->processes, uint32_t, i)];
+        const struct process *process = job_process(args->jobs, job, i);
         for (uint32_t k = 0; k < process->access_count; k++) {
             const struct file_access *access = &process->accesses[k];
             if (access->op == FILE_WRITE)
                 args->reads.stamps[access->path] = args->stamp;
             else if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&
-                     !args->is_system[access->path])
+                     !is_system(args, access->path))
                 list_path(args, &args->reads, access->path, MAX_JOB_INPUTS);
         }
     }
@@ -255,7 +256,7 @@ static void add_job(struct slice_args *args, const struct job *job)
     add_text(args, "tool", job->tool);
     add_text(args, "source", jobs_path(args->jobs, job->source));
     for (guint i = 0; i < job->outputs->len; i++)
-        list_path(args, &args->writes, g_array_index(job->outputs, uint32_t, i), MAX_PATHS);
+        list_path(args, &args->writes, job_output(job, i), MAX_PATHS);
     add_paths(args, "outputs", "outputs_omitted", &args->writes);
     add_inputs(args, job);
 }

@@ -240,7 +240,7 @@ static char *process_name(const struct drawing *drawing, const struct process *p
     if (!process->execed)
         return g_strdup_printf("%s (%s)", program->name, program->is_shell ? "subshell" : "fork");
     const char *cache = process->argv[0] ? path_base(process->argv[0]) : "";
-    return g_strdup(program->is_cached ? cache : program->name);
+    return g_strdup(program->is_launched ? cache : program->name);
 }
 
 static void draw_process(struct drawing *drawing, const struct process *process)

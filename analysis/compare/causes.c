@@ -1,6 +1,6 @@
 #include "analysis/compare/causes.h"
 
-#include "analysis/compare/path_mapping.h"
+#include "analysis/names/unstable_names.h"
 #include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
 #include "base/units.h"
@@ -138,7 +138,7 @@ static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *lis
 /* What is left of a file's name when it is in another folder or has a random part. */
 static char *likeness(const char *text)
 {
-    return text[0] == '-' ? g_strdup(text) : path_mapping_mask_random(path_base(text));
+    return text[0] == '-' ? g_strdup(text) : unstable_names_mask_random(path_base(text));
 }
 
 /* Returns @texts without those that are like one of @others; each of those excuses only one. */
@@ -290,7 +290,8 @@ static GPtrArray *words_of_class(const GPtrArray *words, enum word_class wanted)
     GPtrArray *chosen = g_ptr_array_new();
     for (guint i = 0; i < words->len; i++) {
         char *word = words->pdata[i];
-        enum word_class class = flag_effect(word) == FLAG_MILD ? WORD_MILD_FLAG : WORD_POTENT_FLAG;
+        enum word_class class =
+            compiler_args_effect(word) == FLAG_MILD ? WORD_MILD_FLAG : WORD_POTENT_FLAG;
         if ((word[0] == '-' ? class : WORD_OPERAND) == wanted)
             g_ptr_array_add(chosen, word);
     }

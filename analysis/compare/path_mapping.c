@@ -1,15 +1,12 @@
 #include "analysis/compare/path_mapping.h"
 
+#include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
 #include "base/order.h"
 
 #include <string.h>
 
-enum {
-    MAX_MOVES = 8,
-    HASH_DIGITS = 16,
-    RANDOM_LETTERS = 6,
-};
+#define MAX_MOVES 8
 
 struct move {
     char *from, *to;
@@ -240,22 +237,6 @@ static void respell_path(const struct path_mapping *self, GString *text, size_t 
     }
 }
 
-static void mask_hashes(GString *text)
-{
-    size_t kept = 0;
-    for (size_t at = 0; at < text->len;) {
-        size_t digits = strspn(text->str + at, "0123456789abcdef");
-        if (digits >= HASH_DIGITS) {
-            text->str[kept++] = '*';
-            at += digits;
-            continue;
-        }
-        for (size_t end = at + MAX(digits, 1); at < end;)
-            text->str[kept++] = text->str[at++];
-    }
-    g_string_truncate(text, kept);
-}
-
 /* A path within an argument ends at a separator, unless that is part of a known folder's name. */
 static size_t path_length(const struct path_mapping *self, const char *text)
 {
@@ -282,27 +263,5 @@ void path_mapping_apply(const struct path_mapping *self, const char *text, GStri
         if (is_absolute && at < out->len)
             respell_path(self, out, at);
     }
-    mask_hashes(out);
-}
-
-static int character_class(char c)
-{
-    return g_ascii_isdigit(c) ? 0 : 1 + g_ascii_isupper(c);
-}
-
-char *path_mapping_mask_random(const char *text)
-{
-    GString *out = g_string_new(NULL);
-    while (*text) {
-        size_t length = 0, switches = 0;
-        for (; g_ascii_isalnum(text[length]); length++)
-            switches +=
-                length && character_class(text[length]) != character_class(text[length - 1]);
-        if (length >= RANDOM_LETTERS && switches >= 2)
-            g_string_append_c(out, '*');
-        else
-            g_string_append_len(out, text, MAX(length, 1));
-        text += MAX(length, 1);
-    }
-    return g_string_free(out, FALSE);
+    unstable_names_mask_hashes(out);
 }

@@ -21,6 +21,3 @@ void path_mapping_learn(struct path_mapping *path_mapping, const struct jobs *jo
  * the reference's working directory, with "*" for temporary names and long hashes.
  */
 void path_mapping_apply(const struct path_mapping *path_mapping, const char *text, GString *out);
-
-/** Returns a copy of @text with "*" for each word that looks random, as "x7Qp2b" does. */
-char *path_mapping_mask_random(const char *text);

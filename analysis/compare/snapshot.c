@@ -2,6 +2,7 @@
 
 #include "analysis/compare/path_mapping.h"
 #include "analysis/metrics/memory_peak.h"
+#include "analysis/names/unstable_names.h"
 #include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
 #include "base/hash.h"
@@ -20,21 +21,21 @@ struct snapshot_set {
 /* What is known of one of the recording's paths. */
 struct path_note {
     uint32_t id;         /* of its common spelling; 0 until needed */
-    uint32_t written_by; /* the job being digested, if that wrote it */
+    uint32_t written_by; /* the job being summed up, if that wrote it */
     uint32_t deleted_by; /* the job that deleted it before the build had made it */
     bool is_made;        /* by the build */
-    bool is_ambient;
+    bool is_environment;
 };
 
 /* An argument as it was recorded, or a flag and its value. */
 struct word {
     uint32_t id; /* of its common spelling; 0 until needed */
-    bool takes_value, is_ignored, is_flag_or_number;
+    bool is_ignored, is_flag_or_number;
     char text[];
 };
 
 /* The state of one snapshot_set_add(). */
-struct digester {
+struct snapshot_builder {
     struct snapshot_set *set;
     const struct recording *recording;
     const struct jobs *jobs;
@@ -109,13 +110,13 @@ uint32_t snapshot_set_text_end(const struct snapshot_set *set)
 }
 
 /* A list has no repeats, so one that has room for every id cannot overflow. */
-static void list_make_room(struct digester *self, uint32_t id)
+static void list_make_room(struct snapshot_builder *self, uint32_t id)
 {
     g_array_set_size(self->listed, id + id / 2 + 1);
     self->list = g_realloc(self->list, list_size(self->listed->len));
 }
 
-static inline void list_add(struct digester *self, uint32_t id)
+static inline void list_add(struct snapshot_builder *self, uint32_t id)
 {
     if (id >= self->listed->len)
         list_make_room(self, id);
@@ -127,14 +128,14 @@ static inline void list_add(struct digester *self, uint32_t id)
     self->list->hash = hash_mix(self->list->hash, id);
 }
 
-static void list_start(struct digester *self)
+static void list_start(struct snapshot_builder *self)
 {
     *self->list = (struct id_list){.hash = 1};
     self->list_number++;
 }
 
 /* Returns the set's copy of what was gathered, and starts the next list. */
-static const struct id_list *list_finish(struct digester *self)
+static const struct id_list *list_finish(struct snapshot_builder *self)
 {
     struct id_list *list = g_hash_table_lookup(self->set->lists, self->list);
     if (!list) {
@@ -145,37 +146,19 @@ static const struct id_list *list_finish(struct digester *self)
     return list;
 }
 
-static uint32_t intern_respelled(struct digester *self, const char *text)
+static uint32_t intern_respelled(struct snapshot_builder *self, const char *text)
 {
     path_mapping_apply(self->set->path_mapping, text, self->spelling);
     return string_table_intern(self->set->strings, self->spelling->str);
 }
 
-/* Whether programs read @path as part of the machine that they run on, not as their input. */
-static bool is_ambient(const char *path)
-{
-    static const char *const folders[] = {"/etc/", "/run/"};
-    static const char *const parts[] = {
-        "/locale/", "/gconv/", "/zoneinfo/", "/__pycache__/", "/.cache/", "ccache/", ".so.",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        if (g_str_has_prefix(path, folders[i]))
-            return true;
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (strstr(path, parts[i]))
-            return true;
-    }
-    return false;
-}
-
-static const struct path_note *note_path(struct digester *self, uint32_t path)
+static const struct path_note *note_path(struct snapshot_builder *self, uint32_t path)
 {
     struct path_note *note = &self->paths[path];
     if (path && !note->id) {
         const char *text = jobs_path(self->jobs, path);
         note->id = intern_respelled(self, text);
-        note->is_ambient = path_is_pseudo_file(text) || is_ambient(self->spelling->str);
+        note->is_environment = path_is_environment(text, self->recording->start.cwd);
     }
     return note;
 }
@@ -187,7 +170,7 @@ static bool is_flag_or_number(const char *text)
 }
 
 /* The same few flags come in every job, so each is looked at only once. */
-static struct word *note_word(struct digester *self, const char *text)
+static struct word *note_word(struct snapshot_builder *self, const char *text)
 {
     struct word *word = g_hash_table_lookup(self->words, text);
     if (word)
@@ -195,23 +178,24 @@ static struct word *note_word(struct digester *self, const char *text)
     size_t size = strlen(text) + 1;
     word = g_malloc0(sizeof *word + size);
     memcpy(word->text, text, size);
-    word->takes_value = flag_takes_value(text);
-    word->is_ignored = !*text || flag_effect(text) == FLAG_IGNORED;
+    word->is_ignored = !*text || compiler_args_effect(text) == FLAG_IGNORED;
     word->is_flag_or_number = is_flag_or_number(text);
     g_hash_table_insert(self->words, word->text, word);
     return word;
 }
 
-static void add_words(struct digester *self, char **texts, bool flags_only)
+static void add_words(struct snapshot_builder *self, const struct tool *tool, char **texts,
+                      bool flags_only)
 {
     for (; *texts; texts++) {
         if (flags_only && **texts != '-' && !is_flag_or_number(*texts))
             continue;
-        struct word *word = note_word(self, *texts);
-        if (word->takes_value && texts[1]) {
-            g_string_append_c(g_string_assign(self->pair, word->text), ' ');
-            word = note_word(self, g_string_append(self->pair, *++texts)->str);
+        const char *text = *texts;
+        if (texts[1] && compiler_args_takes_value(tool, text)) {
+            g_string_append_c(g_string_assign(self->pair, text), ' ');
+            text = g_string_append(self->pair, *++texts)->str;
         }
+        struct word *word = note_word(self, text);
         if (word->is_ignored || (flags_only && !word->is_flag_or_number))
             continue;
         if (!word->id)
@@ -221,20 +205,21 @@ static void add_words(struct digester *self, char **texts, bool flags_only)
 }
 
 /* The text after "sh -c" or "python -c" is taken word by word, so that a change names the word. */
-static void add_arguments(struct digester *self, const struct process *process, bool flags_only)
+static void add_arguments(struct snapshot_builder *self, const struct process *process,
+                          bool flags_only)
 {
     char **argv = process_arguments(process);
     if (!process->execed || !argv[0])
         return;
     if (argv[1] && argv[2] && !argv[3] && strcmp(argv[1], "-c") == 0 && strchr(argv[2], ' ')) {
         g_auto(GStrv) words = g_strsplit_set(argv[2], " \t\n;", -1);
-        add_words(self, words, flags_only);
+        add_words(self, NULL, words, flags_only);
     } else {
-        add_words(self, argv + 1, flags_only);
+        add_words(self, self->jobs->programs[process->id].tool, argv + 1, flags_only);
     }
 }
 
-static void snapshot_arguments(struct digester *self, const struct job *job,
+static void snapshot_arguments(struct snapshot_builder *self, const struct job *job,
                                struct snapshot_job *out)
 {
     if (job->main)
@@ -247,7 +232,7 @@ static void snapshot_arguments(struct digester *self, const struct job *job,
     out->inner_flags = list_finish(self);
 }
 
-static void note_writes(struct digester *self, const struct process *process, uint32_t job)
+static void note_writes(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
     for (uint32_t i = 0; i < process->access_count; i++) {
         const struct file_access *access = &process->accesses[i];
@@ -261,7 +246,7 @@ static void note_writes(struct digester *self, const struct process *process, ui
     }
 }
 
-static void add_reads(struct digester *self, const struct process *process, uint32_t job)
+static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
     for (uint32_t i = 0; i < process->access_count; i++) {
         const struct file_access *access = &process->accesses[i];
@@ -271,24 +256,25 @@ static void add_reads(struct digester *self, const struct process *process, uint
         if (self->paths[access->path].written_by == job)
             continue;
         const struct path_note *note = note_path(self, access->path);
-        if (!note->is_ambient)
+        if (!note->is_environment)
             list_add(self, note->id);
     }
 }
 
-static void add_writes(struct digester *self, const struct process *process)
+static void add_writes(struct snapshot_builder *self, const struct process *process)
 {
     for (uint32_t i = 0; i < process->access_count; i++) {
         const struct file_access *access = &process->accesses[i];
         if (access->op != FILE_WRITE && !access->to)
             continue;
         const struct path_note *note = note_path(self, access->to ? access->to : access->path);
-        if (!note->is_ambient)
+        if (!note->is_environment)
             list_add(self, note->id);
     }
 }
 
-static void snapshot_files(struct digester *self, const struct job *job, struct snapshot_job *out)
+static void snapshot_files(struct snapshot_builder *self, const struct job *job,
+                           struct snapshot_job *out)
 {
     for (guint i = 0; i < job->processes->len; i++)
         note_writes(self, job_process(self->jobs, job, i), job->id);
@@ -296,10 +282,10 @@ static void snapshot_files(struct digester *self, const struct job *job, struct 
         add_reads(self, job_process(self->jobs, job, i), job->id);
     out->inputs = list_finish(self);
     for (guint i = 0; i < job->outputs->len; i++) {
-        const struct path_note *note = note_path(self, g_array_index(job->outputs, uint32_t, i));
-        if (!note->is_ambient)
+        const struct path_note *note = note_path(self, job_output(job, i));
+        if (!note->is_environment)
             list_add(self, note->id);
-        out->found_output |= !note->is_ambient && note->deleted_by == job->id;
+        out->found_output |= !note->is_environment && note->deleted_by == job->id;
     }
     out->outputs = list_finish(self);
 }
@@ -309,14 +295,7 @@ static uint32_t program_of(const struct process *process)
     return process->script ? process->script : process->exe;
 }
 
-static bool compiles(const struct process *process, const char *program)
-{
-    bool is_compiler = g_str_has_prefix(program, "cc1") || g_str_has_prefix(program, "clang") ||
-                       strcmp(program, "rustc") == 0;
-    return is_compiler && !g_strv_contains((const char *const *)process_arguments(process), "-E");
-}
-
-static struct program_use *find_use(struct digester *self, GArray *uses,
+static struct program_use *find_use(struct snapshot_builder *self, GArray *uses,
                                     const struct process *process)
 {
     const struct path_note *note = note_path(self, program_of(process));
@@ -341,7 +320,7 @@ static int heaviest_first(const void *a, const void *b)
     return COMPARE(y->cpu_ns, x->cpu_ns);
 }
 
-static void snapshot_programs(struct digester *self, const struct job *job,
+static void snapshot_programs(struct snapshot_builder *self, const struct job *job,
                               struct snapshot_job *out)
 {
     GArray *uses = g_array_new(FALSE, FALSE, sizeof(struct program_use));
@@ -355,10 +334,12 @@ static void snapshot_programs(struct digester *self, const struct job *job,
         out->read_bytes += process->usage.read_bytes;
         out->write_bytes += process->usage.write_bytes;
 
-        const char *name = path_base(snapshot_set_text(self->set, use->path));
-        if (g_str_has_suffix(name, "cache"))
-            out->cache = string_table_intern(self->set->strings, name);
-        out->ran_compiler |= compiles(process, name);
+        const struct program *program = &self->jobs->programs[process->id];
+        if (tool_has(program->exe, TOOL_CACHE))
+            out->cache = string_table_intern(self->set->strings,
+                                             path_base(snapshot_set_text(self->set, use->path)));
+        out->ran_compiler |= tool_has(program->exe, TOOL_COMPILES_ITSELF) &&
+                             !g_strv_contains((const char *const *)program->args, "-E");
         if (process->id == job->main)
             out->main_program = use->path;
     }
@@ -367,21 +348,22 @@ static void snapshot_programs(struct digester *self, const struct job *job,
     out->programs = (struct program_use *)g_array_free(uses, FALSE);
 }
 
-/* Dependency files come and go with -MD, and the order of outputs varies, so neither counts. */
-static uint64_t outputs_hash(const struct digester *self, const struct id_list *outputs)
+/* A depfile beside the output comes and goes with -MD, and order varies, so neither counts. */
+static uint64_t outputs_hash(const struct snapshot_builder *self, const struct id_list *outputs)
 {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < outputs->count; i++) {
-        if (!g_str_has_suffix(snapshot_set_text(self->set, outputs->ids[i]), ".d"))
+        if (outputs->count == 1 || !path_is_depfile(snapshot_set_text(self->set, outputs->ids[i])))
             hash += hash_mix(1, outputs->ids[i]);
     }
     return hash;
 }
 
-static void snapshot_keys(struct digester *self, const struct job *job, struct snapshot_job *out)
+static void snapshot_keys(struct snapshot_builder *self, const struct job *job,
+                          struct snapshot_job *out)
 {
     uint32_t name = intern_respelled(self, job->name);
-    g_autofree char *shape = path_mapping_mask_random(self->spelling->str);
+    g_autofree char *shape = unstable_names_mask_random(self->spelling->str);
     uint32_t source = note_path(self, job->source)->id;
     uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
     uint64_t outputs = outputs_hash(self, out->outputs);
@@ -403,7 +385,8 @@ static void snapshot_keys(struct digester *self, const struct job *job, struct s
     keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? hash_mix(1, out->tool) : 0;
 }
 
-static void snapshot_job(struct digester *self, const struct job *job, struct snapshot_job *out)
+static void snapshot_job(struct snapshot_builder *self, const struct job *job,
+                         struct snapshot_job *out)
 {
     *out = (struct snapshot_job){
         .name = string_table_intern(self->set->strings, job->name),
@@ -420,7 +403,7 @@ static void snapshot_job(struct digester *self, const struct job *job, struct sn
     snapshot_keys(self, job, out);
 }
 
-static void snapshot_drivers(struct digester *self, const struct jobs *jobs,
+static void snapshot_drivers(struct snapshot_builder *self, const struct jobs *jobs,
                              struct snapshot *snapshot)
 {
     struct snapshot_job *out = &snapshot->jobs[jobs->count];
@@ -518,7 +501,7 @@ static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
     g_autoptr(GString) spelling = g_string_new(NULL);
     g_autoptr(GString) pair = g_string_new(NULL);
     g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    struct digester digester = {
+    struct snapshot_builder builder = {
         .set = set,
         .recording = jobs->recording,
         .jobs = jobs,
@@ -530,15 +513,15 @@ static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
         .listed = listed,
         .program_index = program_index,
     };
-    list_start(&digester);
+    list_start(&builder);
     snapshot->job_count = jobs->count + 1;
     snapshot->jobs = g_new0(struct snapshot_job, snapshot->job_count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
-        snapshot_job(&digester, &jobs->jobs[id], &snapshot->jobs[id - 1]);
+        snapshot_job(&builder, &jobs->jobs[id], &snapshot->jobs[id - 1]);
         snapshot->jobs_ns += jobs->jobs[id].end_ns - jobs->jobs[id].start_ns;
     }
-    snapshot_drivers(&digester, jobs, snapshot);
-    g_free(digester.list);
+    snapshot_drivers(&builder, jobs, snapshot);
+    g_free(builder.list);
 }
 
 const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *build,

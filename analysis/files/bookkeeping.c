@@ -7,57 +7,23 @@
 /* A file that this many jobs update in turn is shared state, not a product handed on. */
 #define MANY_UPDATERS 3
 
-static const char *const bookkeeping_suffixes[] = {
-    ".d",          ".Po",         ".Plo",           ".Tpo",
-    ".ninja_log",  ".ninja_deps", ".package-cache", ".rustc_info.json",
-    ".cargo-lock", ".gcda",       ".lock",          ".lck",
+/* What a changed file may turn out to be, depending on who reads it. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_COUNTER, /* taken for a product, but changed so often that it may be shared state */
+    DOUBT_PRODUCT, /* named like bookkeeping, but gen.d may be a D source and yarn.lock a list */
 };
-
-static const char *const cache_directories[] = {
-    "/.cache/", "/.ccache/", "/go-build/", "/__pycache__/", "/ModuleCache/", "/.fingerprint/",
-};
-
-static const char *const cache_programs[] = {"ccache", "sccache", "buildcache", NULL};
-static const char *const cache_markers[] = {"CACHEDIR.TAG", ".cleaned", NULL};
-
-/* Returns what is left of @path after the directories it shares with @directory. */
-static const char *beyond(const char *path, const char *directory)
-{
-    size_t shared = 0;
-    for (size_t i = 0; path[i]; i++) {
-        if (path[i] == '/' && (directory[i] == '/' || !directory[i]))
-            shared = i;
-        if (path[i] != directory[i])
-            break;
-    }
-    return path + shared;
-}
-
-/* A build may itself take place below ~/.cache, so only what lies outside @cwd counts. */
-static bool is_named_so(const char *path, const char *cwd)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(bookkeeping_suffixes); i++)
-        if (g_str_has_suffix(path, bookkeeping_suffixes[i]))
-            return true;
-    const char *own_part = beyond(path, cwd);
-    for (size_t i = 0; i < G_N_ELEMENTS(cache_directories); i++)
-        if (strstr(own_part, cache_directories[i]))
-            return true;
-    return false;
-}
 
 /* A compiler cache may keep its files anywhere, but nothing else reads or names them. */
 bool bookkeeping_is_cache_entry(const struct jobs *jobs, uint32_t process, uint32_t id)
 {
-    const char *path = jobs_path(jobs, id);
-    const struct recording *recording = jobs->recording;
-    const char *exe = recording_path(recording, recording->processes[process].exe);
-    if (!g_strv_contains(cache_programs, path_base(exe)))
+    if (!tool_has(jobs->programs[process].exe, TOOL_CACHE))
         return false;
-    const char *output = jobs->programs[process].output, *name = path_base(path);
+    const char *path = jobs_path(jobs, id), *name = path_base(path);
+    const char *output = jobs->programs[process].output;
     if (output && g_str_has_suffix(path, path_base(output)))
         return false;
-    return !strchr(name, '.') || g_strv_contains(cache_markers, name);
+    return !strchr(name, '.') || g_strv_contains(WORDS("CACHEDIR.TAG", ".cleaned"), name);
 }
 
 struct updates {
@@ -69,27 +35,6 @@ static void count_update(struct updates *updates, uint32_t job)
 {
     updates->count += job && job != updates->last_job;
     updates->last_job = job ? job : updates->last_job;
-}
-
-/* Counts the jobs that read a file and were the next to change it, as with a counter. */
-static void count_rewrites(const struct jobs *jobs, const struct file_history *history,
-                           const bool *is_suspect, struct updates *updates)
-{
-    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
-        const struct process *process = &jobs->recording->processes[id];
-        for (uint32_t i = 0; jobs->job_of[id] && i < process->access_count; i++) {
-            const struct file_access *access = &process->accesses[i];
-            if (!is_suspect[access->path] || access->op != FILE_READ)
-                continue;
-            uint32_t count;
-            const struct file_change *all = file_history_changes(history, access->path, &count);
-            const struct file_change *read = file_history_at(history, access->path, access->ts_ns);
-            const struct file_change *next = read ? read + 1 : all;
-            if (next < all + count && next->version && next->job == jobs->job_of[id] &&
-                (!read || read->job != next->job))
-                count_update(&updates[access->path], next->job);
-        }
-    }
 }
 
 /* Returns how many jobs appended to the file or wrote it in place. */
@@ -106,36 +51,95 @@ static uint32_t count_in_place(const struct file_change *changes, uint32_t count
     return updates.count;
 }
 
-static bool is_log(const char *path)
+/* Whether @job, which read the file at @ts_ns, was the next to change it, as with a counter. */
+static bool rewrites(const struct file_history *history, uint32_t path, int64_t ts_ns, uint32_t job)
 {
-    return g_str_has_suffix(path, ".log") || strcmp(path_base(path), "log") == 0;
+    uint32_t count;
+    const struct file_change *all = file_history_changes(history, path, &count);
+    const struct file_change *read = file_history_at(history, path, ts_ns);
+    const struct file_change *next = read ? read + 1 : all;
+    return next < all + count && next->version && next->job == job && (!read || read->job != job);
+}
+
+/*
+ * Whether @reader takes as its input a file that is named like bookkeeping. No compiler reads
+ * another job's depfile, and other programs do only if a compiler wrote it or they are build tools.
+ */
+static bool is_input_of(const struct jobs *jobs, const bool *has_compiler,
+                        const struct file_change *seen, uint32_t reader)
+{
+    const struct program *program = &jobs->programs[reader];
+    if (!seen || !seen->version || seen->version->job == jobs->job_of[reader])
+        return false;
+    bool is_build_tool = program->tool && program->tool->role == ROLE_BUILD_TOOL;
+    return program_is_toolchain(program) || (!has_compiler[seen->version->job] && !is_build_tool);
+}
+
+static void settle_doubts(const struct jobs *jobs, const struct file_history *history,
+                          const uint8_t *doubts, bool *is_bookkeeping)
+{
+    g_autofree struct updates *updates = g_new0(struct updates, string_table_end(jobs->paths));
+    g_autofree bool *has_compiler = g_new0(bool, jobs->count + 1);
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
+        has_compiler[jobs->job_of[id]] |= program_is_toolchain(&jobs->programs[id]);
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
+        const struct process *process = &jobs->recording->processes[id];
+        const struct file_access *end =
+            process->accesses + (jobs->job_of[id] ? process->access_count : 0);
+        for (const struct file_access *access = process->accesses; access < end; access++) {
+            uint32_t path = access->path;
+            if (doubts[path] == DOUBT_NONE || access->op != FILE_READ)
+                continue;
+            if (doubts[path] == DOUBT_PRODUCT) {
+                const struct file_change *seen = file_history_at(history, path, access->ts_ns);
+                is_bookkeeping[path] &= !is_input_of(jobs, has_compiler, seen, id);
+            } else if (rewrites(history, path, access->ts_ns, jobs->job_of[id])) {
+                count_update(&updates[path], jobs->job_of[id]);
+                is_bookkeeping[path] = updates[path].count >= MANY_UPDATERS;
+            }
+        }
+    }
+}
+
+/* Returns whether the name and the @count @changes of a file make it bookkeeping so far. */
+static bool judge_file(const struct jobs *jobs, uint32_t id, const struct file_change *changes,
+                       uint32_t count, uint8_t *doubt)
+{
+    const char *path = jobs_path(jobs, id);
+    const char *cwd = jobs_path(jobs, jobs->recording->processes[changes->process].cwd);
+    if (g_str_has_suffix(path, ".a")) /* an archive may grow a member at a time */
+        return false;
+    if (path_is_tool_state(path, cwd) || bookkeeping_is_cache_entry(jobs, changes->process, id) ||
+        count_in_place(changes, count) >= (path_is_log(path) ? 1 : MANY_UPDATERS))
+        return true;
+    /* A real lock or coverage counter is changed again and again, or is opened as it is. */
+    bool is_made_once = count == 1 && changes->version;
+    if (path_is_lock(path))
+        *doubt =
+            is_made_once && (changes->version->flags & FILE_TRUNCATED) ? DOUBT_PRODUCT : DOUBT_NONE;
+    else if (g_str_has_suffix(path, ".gcda"))
+        *doubt = is_made_once ? DOUBT_PRODUCT : DOUBT_NONE;
+    else if (path_is_depfile(path))
+        *doubt = DOUBT_PRODUCT;
+    else {
+        *doubt = count >= MANY_UPDATERS ? DOUBT_COUNTER : DOUBT_NONE;
+        return false;
+    }
+    return true;
 }
 
 bool *bookkeeping_find(const struct jobs *jobs, const struct file_history *history)
 {
     uint32_t path_end = string_table_end(jobs->paths);
-    const struct recording *recording = jobs->recording;
-    bool *is_bookkeeping = g_new0(bool, path_end);
-    g_autofree bool *is_suspect = g_new0(bool, path_end);
-    bool any_suspect = false;
+    bool *is_bookkeeping = g_new0(bool, path_end), has_doubts = false;
+    g_autofree uint8_t *doubts = g_new0(uint8_t, path_end);
     for (uint32_t id = 1; id < path_end; id++) {
         uint32_t count;
         const struct file_change *changes = file_history_changes(history, id, &count);
-        const char *path = jobs_path(jobs, id);
-        if (!count || g_str_has_suffix(path, ".a")) /* an archive may grow a member at a time */
-            continue;
-        const char *cwd = recording_path(recording, recording->processes[changes->process].cwd);
-        is_bookkeeping[id] = is_named_so(path, cwd) ||
-                             bookkeeping_is_cache_entry(jobs, changes->process, id) ||
-                             count_in_place(changes, count) >= (is_log(path) ? 1 : MANY_UPDATERS);
-        is_suspect[id] = !is_bookkeeping[id] && count >= MANY_UPDATERS;
-        any_suspect |= is_suspect[id];
+        is_bookkeeping[id] = count && judge_file(jobs, id, changes, count, &doubts[id]);
+        has_doubts |= doubts[id] != DOUBT_NONE;
     }
-    if (any_suspect) {
-        g_autofree struct updates *updates = g_new0(struct updates, path_end);
-        count_rewrites(jobs, history, is_suspect, updates);
-        for (uint32_t id = 1; id < path_end; id++)
-            is_bookkeeping[id] |= updates[id].count >= MANY_UPDATERS;
-    }
+    if (has_doubts)
+        settle_doubts(jobs, history, doubts, is_bookkeeping);
     return is_bookkeeping;
 }

@@ -18,7 +18,7 @@ static GPtrArray *find_candidates(const struct finding_context *context)
         struct job *job = &jobs->jobs[id];
         int64_t length_ns = job_duration_ns(job);
         double usual_ns = (context->concurrency->work_ns - (double)length_ns) / (jobs->count - 1);
-        if ((double)length_ns > 1.5 * usual_ns && !job_slots_is_shell_function_job(jobs, job) &&
+        if ((double)length_ns > 1.5 * usual_ns && !job_slots_is_shell_function(jobs, job->root) &&
             context_matters(context, length_ns, 5, 100 * NS_PER_MS) &&
             context_matters(context, concurrency_wait_ns(context->graph, job), 5, 100 * NS_PER_MS))
             g_ptr_array_add(candidates, job);

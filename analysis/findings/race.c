@@ -152,7 +152,7 @@ static void check_read(struct search *search, const struct job *reader,
     }
     const struct file_change *next =
         next_production(changes, count, last ? last - changes + 1 : 0, reader);
-    if (!next || job_slots_is_shell_function_job(search->context->jobs, reader))
+    if (!next || job_slots_is_shell_function(search->context->jobs, reader->root))
         return;
     /* A file that this build had already made may be reworked later by design, as ranlib does. */
     const struct job *writer = job_by_id(search, next->job);

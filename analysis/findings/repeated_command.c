@@ -30,9 +30,8 @@ static bool may_read_its_input(const struct jobs *jobs, const struct process *pr
 
 static bool is_comparable(const struct jobs *jobs, const struct process *process)
 {
-    static const char *const meant_to_repeat[] = {"sleep", "rm", "mktemp", NULL};
     return process->execed && jobs->job_of[process->id] &&
-           !g_strv_contains(meant_to_repeat, jobs->programs[process->id].name) &&
+           !tool_has(jobs->programs[process->id].tool, TOOL_MEANT_TO_REPEAT) &&
            !may_read_its_input(jobs, process);
 }
 

@@ -46,7 +46,7 @@ static void report(struct finding_context *context, const struct script *scripts
         if (scripts[context->jobs->jobs[job].root].owner == id)
             finding_add_job(finding, job);
     }
-    finding_advise(finding, strcmp(name, "configure") == 0
+    finding_advise(finding, tool_is(context->jobs->programs[id].tool, "configure")
                                 ? "Keep its answers between builds (Autoconf: --cache-file), or "
                                   "keep the configured folder."
                                 : "Move the steps that do not need each other into make or Ninja.");

@@ -125,12 +125,14 @@ static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t 
         return;
     struct slot_limit limit = {.is_scheduler = tree->jobs->are_from_log};
     if (!is_root)
-        limit = slot_limit_of(tree->jobs, node->process);
+        limit = job_slots_limit(tree->jobs, node->process);
     if (!limit.is_scheduler && (peak < 2 || is_root || is_shell(tree, node)))
         return;
     node->kind = NODE_SCHEDULER;
-    node->traits = limit.traits;
-    bool inherits = !limit.slots && (limit.traits & SCHEDULER_IN_PASSES);
+    const struct tool *tool = tree->jobs->programs[node->process].tool;
+    node->traits = tool ? tool->traits : 0;
+    node->is_throttled = limit.is_throttled;
+    bool inherits = !limit.slots && (node->traits & TOOL_WORKS_IN_PASSES);
     node->slots = MAX(MAX(inherits ? parent->most_slots : limit.slots, peak), 1);
     node->most_slots = MAX(node->most_slots, node->slots);
     node->is_sub_build = limit.is_scheduler;

@@ -18,7 +18,8 @@ struct tree_node {
     int64_t start_ns, end_ns; /* a driver's end is that of the last program it replaced itself by */
     uint32_t slots;           /* that a scheduler had */
     uint32_t most_slots;      /* that it or any scheduler above it had */
-    unsigned traits;          /* enum scheduler_trait */
+    unsigned traits;          /* a scheduler's enum tool_trait */
+    bool is_throttled;        /* as in struct slot_limit */
     bool is_scheduled;        /* is below a scheduler */
     bool is_sub_build;        /* is a scheduler, or a shell that leads to one */
 };

@@ -172,7 +172,9 @@ struct graph *graph_build(const struct jobs *jobs, struct file_history *history)
         graph->nodes[id].needs = g_array_new(FALSE, FALSE, sizeof(struct need));
         graph->nodes[id].needed_by = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
-    g_autoptr(GArray) flows = needs_find(graph->nodes, jobs, history, graph->is_bookkeeping);
+    graph->need_order = g_new(uint32_t, jobs->count);
+    g_autoptr(GArray) flows =
+        needs_find(graph->nodes, graph->need_order, jobs, history, graph->is_bookkeeping);
     graph->tree = driver_tree_build(jobs);
     graph->steps = step_builder_run(graph->tree, graph->nodes, flows);
 
@@ -192,6 +194,7 @@ void graph_free(struct graph *graph)
         g_array_unref(graph->nodes[id].needed_by);
     }
     g_free(graph->nodes);
+    g_free(graph->need_order);
     g_array_unref(graph->critical_path);
     step_graph_free(graph->steps);
     driver_tree_free(graph->tree);

@@ -13,6 +13,7 @@ struct graph {
     struct file_history *history; /* borrowed */
     bool *is_bookkeeping;         /* by path id: see files/bookkeeping.h */
     struct graph_node *nodes;     /* indexed by job id; the edges form no cycle */
+    uint32_t *need_order;         /* all job ids, each after those of the jobs that it needs */
     struct driver_tree *tree;
     struct step_graph *steps; /* the same graph, with the drivers' own time as further steps */
     GArray *critical_path;    /* uint32_t job ids, first to last */

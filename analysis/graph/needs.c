@@ -257,10 +257,10 @@ static void drop_unmet_needs(GArray *needs, const bool *is_done)
 
 /* Jobs that overlap can read each other's files. This takes jobs off in dependency order; when it
  * is stuck, the job that started first loses its needs on those that are left. */
-static void break_cycles(struct graph_node *nodes, uint32_t count)
+static void break_cycles(struct graph_node *nodes, uint32_t count, uint32_t *queue)
 {
     uint32_t queued = 0, first_left = 1;
-    g_autofree uint32_t *unmet = g_new0(uint32_t, count + 1), *queue = g_new(uint32_t, count);
+    g_autofree uint32_t *unmet = g_new0(uint32_t, count + 1);
     g_autofree bool *is_done = g_new0(bool, count + 1);
     for (uint32_t id = 1; id <= count; id++)
         if (!(unmet[id] = nodes[id].needs->len))
@@ -284,7 +284,7 @@ static void break_cycles(struct graph_node *nodes, uint32_t count)
     reverse_needs(nodes, count);
 }
 
-GArray *needs_find(struct graph_node *nodes, const struct jobs *jobs,
+GArray *needs_find(struct graph_node *nodes, uint32_t *order, const struct jobs *jobs,
                    const struct file_history *history, const bool *is_bookkeeping)
 {
     const struct recording *recording = jobs->recording;
@@ -316,6 +316,6 @@ GArray *needs_find(struct graph_node *nodes, const struct jobs *jobs,
     for (uint32_t id = 1; id <= jobs->count; id++)
         sort_needs(nodes[id].needs);
     reverse_needs(nodes, jobs->count);
-    break_cycles(nodes, jobs->count);
+    break_cycles(nodes, jobs->count, order);
     return finder.flows;
 }

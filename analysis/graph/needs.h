@@ -10,8 +10,8 @@ struct driver_flow {
 };
 
 /**
- * Fills in the needs and needed_by of @nodes, which are indexed by job id. Returns the flows
- * (struct driver_flow) that are no edge between jobs, for the caller to free.
+ * Fills in the needs and needed_by of @nodes, which are indexed by job id, and lists in @order each
+ * job after all that it needs. Returns the struct driver_flow, for the caller to free.
  */
-GArray *needs_find(struct graph_node *nodes, const struct jobs *jobs,
+GArray *needs_find(struct graph_node *nodes, uint32_t *order, const struct jobs *jobs,
                    const struct file_history *history, const bool *is_bookkeeping);

@@ -64,7 +64,7 @@ static bool was_passed_over(const struct tree_node *driver, const struct idle_pe
     if (!idle->awaited || ready_ns > idle->since_ns)
         return false;
     /* Make 4.3 ends a pass by waiting for a child, even if a target has become ready meanwhile. */
-    return !(driver->traits & SCHEDULER_IN_PASSES) || ready_ns <= idle->pass_start_ns ||
+    return !(driver->traits & TOOL_WORKS_IN_PASSES) || ready_ns <= idle->pass_start_ns ||
            ready_ns > idle->last_start_ns;
 }
 
@@ -94,9 +94,9 @@ static void child_started(struct sweep *sweep, uint32_t id)
 static bool shows_empty_slots(const struct driver_tree *tree, const struct tree_node *driver,
                               const struct tree_node *child)
 {
-    if (driver->kind != NODE_SCHEDULER || (driver->traits & SCHEDULER_THROTTLED))
+    if (driver->kind != NODE_SCHEDULER || driver->is_throttled)
         return false;
-    return !(driver->traits & SCHEDULER_HIDES_WORK) || !child->job ||
+    return !(driver->traits & TOOL_HIDES_WORK) || !child->job ||
            tree->jobs->jobs[child->job].kind == JOB_OTHER;
 }
 

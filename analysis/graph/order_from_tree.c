@@ -35,7 +35,7 @@ static int by_end(const void *a, const void *b, void *data)
 static int64_t find_first_recipe(const struct driver_tree *tree, const struct tree_node *make)
 {
     const struct tree_node *nodes = tree->nodes;
-    if (!(make->traits & SCHEDULER_IN_PASSES))
+    if (!(make->traits & TOOL_WORKS_IN_PASSES))
         return -1;
     for (uint32_t child = make->first_child; child; child = nodes[child].next_sibling)
         if (!job_slots_is_shell_function(tree->jobs, nodes[child].process))
@@ -124,7 +124,7 @@ static bool follows_sub_build(const struct driver_tree *tree, const struct visit
     const struct tree_node *driver = &tree->nodes[visit->node];
     const struct tree_node *previous = &tree->nodes[visit->previous];
     if (!visit->previous || !visit->previous_alone || !previous->is_sub_build ||
-        !(driver->traits & SCHEDULER_IN_PASSES))
+        !(driver->traits & TOOL_WORKS_IN_PASSES))
         return false;
     if (driver->slots > 1 && !driver->is_scheduled)
         return true;

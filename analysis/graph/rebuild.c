@@ -1,57 +1,72 @@
 #include "analysis/graph/rebuild.h"
 
 #include "analysis/jobs/redirection.h"
+#include "analysis/tools/path_class.h"
 
-static bool is_scheduled(const struct driver_tree *tree, uint32_t job)
+bool *rebuild_find_candidates(const struct graph *graph)
 {
-    return tree->nodes[tree->of_job[job]].is_scheduled;
+    const struct jobs *jobs = graph->jobs;
+    const struct driver_tree *tree = graph->tree;
+    g_autofree bool *is_setup = g_new0(bool, tree->count); /* by node: part of a configure step */
+    bool has_scheduler = false;
+    for (uint32_t id = 1; id < tree->count; id++) {
+        const struct tree_node *node = &tree->nodes[id];
+        is_setup[id] =
+            is_setup[node->parent] ||
+            tool_has(jobs->programs[node->process].tool, TOOL_CONFIGURES) ||
+            path_is_trial(jobs_path(jobs, jobs->recording->processes[node->process].cwd));
+        has_scheduler |= node->job && node->is_scheduled && !is_setup[id];
+    }
+    bool *is_candidate = g_new0(bool, jobs->count + 1);
+    for (uint32_t job = 1; job <= jobs->count; job++) {
+        uint32_t id = tree->of_job[job];
+        is_candidate[job] = !is_setup[id] && (tree->nodes[id].is_scheduled || !has_scheduler);
+    }
+    return is_candidate;
 }
 
-/* Returns, by job, whether a rebuild would consider it: configure is not run again by make. */
-static bool *jobs_under_rules(const struct driver_tree *tree)
+uint64_t *rebuild_mark_readers(const struct graph *graph, const bool *is_candidate,
+                               const uint64_t *changes)
 {
-    bool *is_ruled = g_new0(bool, tree->jobs->count + 1), any = false;
-    for (uint32_t id = 1; id <= tree->jobs->count; id++)
-        any |= is_scheduled(tree, id);
-    for (uint32_t id = 1; id <= tree->jobs->count; id++)
-        is_ruled[id] = !any || is_scheduled(tree, id);
-    return is_ruled;
+    const struct jobs *jobs = graph->jobs;
+    uint64_t *marks = g_new0(uint64_t, jobs->count + 1);
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
+        const struct process *process = &jobs->recording->processes[id];
+        const struct file_access *end = process->accesses + process->access_count;
+        for (const struct file_access *access = process->accesses; access < end; access++) {
+            if (access->op != FILE_READ || !changes[access->path])
+                continue;
+            uint32_t job = redirection_find_job(jobs, process, access);
+            const struct file_change *seen =
+                file_history_at(graph->history, access->path, access->ts_ns);
+            if (is_candidate[job] && !(seen && seen->job == job))
+                marks[job] |= changes[access->path];
+        }
+    }
+    return marks;
 }
 
-static void add_job(GArray *found, bool *is_waiting, uint32_t job)
+void rebuild_spread_marks(const struct graph *graph, const bool *is_candidate, uint64_t *marks)
 {
-    if (is_waiting[job])
-        g_array_append_val(found, job);
-    is_waiting[job] = false;
-}
-
-static void add_readers(const struct graph *graph, uint32_t path, GArray *found, bool *is_waiting)
-{
-    uint32_t count;
-    const struct file_use *uses = file_history_uses(graph->history, path, &count);
-    for (const struct file_use *use = uses; use < uses + count; use++) {
-        const struct process *process = &graph->jobs->recording->processes[use->process];
-        const struct file_access *access = &process->accesses[use->access];
-        uint32_t job = redirection_find_job(graph->jobs, process, access);
-        const struct file_change *seen = file_history_at(graph->history, path, access->ts_ns);
-        if (access->op == FILE_READ && !(seen && seen->job == job))
-            add_job(found, is_waiting, job);
+    for (uint32_t i = 0; i < graph->jobs->count; i++) {
+        uint32_t job = graph->need_order[i];
+        const GArray *users = graph->nodes[job].needed_by;
+        for (guint k = 0; marks[job] && k < users->len; k++) {
+            uint32_t user = g_array_index(users, uint32_t, k);
+            marks[user] |= is_candidate[user] ? marks[job] : 0;
+        }
     }
 }
 
 bool *rebuild_find_jobs(const struct graph *graph, const uint32_t *paths, size_t count)
 {
-    g_autofree bool *is_waiting = jobs_under_rules(graph->tree);
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint64_t *changes = g_new0(uint64_t, string_table_end(graph->jobs->paths));
     for (size_t i = 0; i < count; i++)
-        add_readers(graph, paths[i], found, is_waiting);
-    bool *rebuilt = g_new0(bool, graph->jobs->count + 1);
-    for (guint i = 0; i < found->len; i++) {
-        uint32_t job = g_array_index(found, uint32_t, i);
-        const GArray *users = graph->nodes[job].needed_by;
-        rebuilt[job] = true;
-        for (guint k = 0; k < users->len; k++)
-            add_job(found, is_waiting, g_array_index(users, uint32_t, k));
-    }
-    return rebuilt;
+        changes[paths[i]] = 1;
+    bool *is_rebuilt = rebuild_find_candidates(graph);
+    g_autofree uint64_t *marks = rebuild_mark_readers(graph, is_rebuilt, changes);
+    rebuild_spread_marks(graph, is_rebuilt, marks);
+    for (uint32_t job = 1; job <= graph->jobs->count; job++)
+        is_rebuilt[job] = marks[job] != 0;
+    return is_rebuilt;
 }

@@ -89,7 +89,7 @@ static void add_recipe_order(struct step_builder *builder, const struct graph_no
         const struct tree_node *work = &tree->nodes[id];
         const struct tree_node *make = &tree->nodes[work->parent];
         uint32_t stamp = tree->nodes[work->next_sibling].job;
-        if (!work->job || !stamp || make->slots != 1 || !(make->traits & SCHEDULER_IN_PASSES) ||
+        if (!work->job || !stamp || make->slots != 1 || !(make->traits & TOOL_WORKS_IN_PASSES) ||
             !is_stamp_for(job_nodes, &tree->jobs->jobs[stamp], &tree->jobs->jobs[work->job]))
             continue;
         step_builder_add_order(builder, id, work->next_sibling);

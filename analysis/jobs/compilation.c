@@ -1,25 +1,7 @@
 #include "analysis/jobs/compilation.h"
 
+#include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
-
-/* Flags whose value is the next argument. */
-static const char *const valued_flags[] = {"-I",           "-D",
-                                           "-U",           "-L",
-                                           "-l",           "-B",
-                                           "-T",           "-u",
-                                           "-z",           "-x",
-                                           "-include",     "-include-pch",
-                                           "-imacros",     "-isystem",
-                                           "-iquote",      "-idirafter",
-                                           "-isysroot",    "-iprefix",
-                                           "-iwithprefix", "--sysroot",
-                                           "-target",      "-arch",
-                                           "-Xclang",      "-Xlinker",
-                                           "-Xassembler",  "-Xpreprocessor",
-                                           "-Xcompiler",   "-mllvm",
-                                           "--param",      "-aux-info",
-                                           "-dumpbase",    "-dumpbase-ext",
-                                           "-dumpdir",     NULL};
 
 static const char *const output_flags[] = {"-o", "-MF", "-MT", "-MQ", "-MJ", NULL};
 
@@ -40,14 +22,14 @@ static const char *output_flag_of(const char *argument)
 }
 
 /* Fills in all that follows from compilation->argv. Returns whether it compiles anything. */
-static bool assign_roles(struct compilation *compilation)
+static bool assign_roles(struct compilation *compilation, const struct tool *tool)
 {
     char **argv = compilation->argv;
     bool language_given = false;
     compilation->roles = g_new0(uint8_t, g_strv_length(argv));
     for (guint i = 1; argv[i]; i++) {
         const char *argument = argv[i];
-        if (argument[0] == '-' && argument[1] && strchr("IDWf", argument[1]) && argument[2])
+        if (argument[0] == '-' && argument[1] && strchr("IDW", argument[1]) && argument[2])
             continue; /* most of a long command line, and nothing that concerns us */
         const char *output_flag = output_flag_of(argument);
         if (output_flag) {
@@ -63,7 +45,7 @@ static bool assign_roles(struct compilation *compilation)
             compilation->roles[i] = ARGUMENT_SOURCE;
             compilation->source_count++;
         } else {
-            i += argv[i + 1] && g_strv_contains(valued_flags, argument);
+            i += argv[i + 1] && compiler_args_takes_value(tool, argument);
             if (g_str_has_prefix(argument, "-x"))
                 language_given = !g_str_has_suffix(argv[i], "none");
         }
@@ -91,7 +73,7 @@ GArray *compilations_find(const struct jobs *jobs)
             continue;
         in_compiler[id] = true;
         struct compilation compilation = {process, program->args - 1};
-        if (assign_roles(&compilation))
+        if (assign_roles(&compilation, program->tool))
             g_array_append_val(found, compilation);
         else
             compilation_clear(&compilation);
@@ -109,12 +91,6 @@ char *compilation_path(const struct recording *recording, const struct compilati
 bool compilation_is_probe(const struct recording *recording, const struct compilation *compilation,
                           const char *source)
 {
-    static const char *const scratch_folders[] = {
-        "/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerIdC", "/meson-private"};
-    const char *cwd = recording_path(recording, compilation->process->cwd);
-    for (size_t i = 0; i < G_N_ELEMENTS(scratch_folders); i++) {
-        if (strstr(cwd, scratch_folders[i]) || strstr(source, scratch_folders[i]))
-            return true;
-    }
-    return g_str_has_prefix(path_base(source), "conftest") || strstr(cwd, "/conftest.dir");
+    return path_is_trial(recording_path(recording, compilation->process->cwd)) ||
+           path_is_trial(source) || g_str_has_prefix(path_base(source), "conftest");
 }

@@ -2,43 +2,10 @@
 
 #include <string.h>
 
-enum default_slots {
-    DEFAULT_UNKNOWN,
-    DEFAULT_MAKE, /* one, unless MAKEFLAGS says more */
-    DEFAULT_CPUS,
-    DEFAULT_NINJA, /* a little over the CPUs */
-};
-
-static const struct scheduler {
-    const char *name;
-    char letter; /* of the option that sets the slots */
-    enum default_slots by_default;
-    unsigned traits;
-} schedulers[] = {
-    {"make", 'j', DEFAULT_MAKE, SCHEDULER_IN_PASSES},
-    {"gmake", 'j', DEFAULT_MAKE, SCHEDULER_IN_PASSES},
-    {"remake", 'j', DEFAULT_MAKE, SCHEDULER_IN_PASSES},
-    {"bmake", 'j', DEFAULT_UNKNOWN},
-    {"ninja", 'j', DEFAULT_NINJA},
-    {"ninja-build", 'j', DEFAULT_NINJA},
-    {"samu", 'j', DEFAULT_NINJA},
-    {"cargo", 'j', DEFAULT_CPUS, SCHEDULER_HIDES_WORK},
-    {"go", 'p', DEFAULT_CPUS, SCHEDULER_HIDES_WORK},
-    {"bazel", 'j', DEFAULT_UNKNOWN, SCHEDULER_HIDES_WORK},
-    {"dune", 'j', DEFAULT_UNKNOWN, SCHEDULER_HIDES_WORK},
-    {"scons", 'j', DEFAULT_UNKNOWN},
-    {"waf", 'j', DEFAULT_UNKNOWN},
-    {"b2", 'j', DEFAULT_UNKNOWN},
-    {"tup", 'j', DEFAULT_UNKNOWN},
-    {"ctest", 'j', DEFAULT_UNKNOWN},
-    {"xargs", 'P', DEFAULT_UNKNOWN},
-};
-
-/* Returns what follows option @letter or @name in @word, or NULL. Make lets "-sj4" stand for two.
- */
+/* Returns what follows option @letter or @name in @word, or NULL. "-sj4" is two options. */
 static const char *option_value(const char *word, char letter, const char *name)
 {
-    if (g_str_has_prefix(word, name) && strchr("=", word[strlen(name)]))
+    if (name && g_str_has_prefix(word, name) && strchr("=", word[strlen(name)]))
         return word + strlen(name);
     if (word[0] != '-')
         return NULL;
@@ -47,13 +14,13 @@ static const char *option_value(const char *word, char letter, const char *name)
 }
 
 /* Applies the options among @words to @limit; the last one counts. */
-static void read_options(char **words, char letter, struct slot_limit *limit)
+static void read_options(char **words, const struct tool *tool, struct slot_limit *limit)
 {
     for (; *words && strcmp(*words, "--") != 0; words++) {
-        if (letter == 'j' && (option_value(*words, 'l', "--load-average") ||
-                              option_value(*words, 'l', "--max-load")))
-            limit->traits |= SCHEDULER_THROTTLED;
-        const char *value = option_value(*words, letter, "--jobs");
+        if (tool->jobs.letter == 'j' && (option_value(*words, 'l', "--load-average") ||
+                                         option_value(*words, 'l', "--max-load")))
+            limit->is_throttled = true;
+        const char *value = option_value(*words, tool->jobs.letter, tool->jobs.name);
         if (!value)
             continue;
         value += *value == '=';
@@ -67,80 +34,76 @@ static void read_options(char **words, char letter, struct slot_limit *limit)
 static void read_makeflags(const char *flags, struct slot_limit *limit)
 {
     g_auto(GStrv) words = g_strsplit(flags, " ", -1);
-    limit->slots = 1;
-    read_options(words, 'j', limit);
+    limit->slots = 0;
+    read_options(words, catalog_find("make"), limit);
     /* Before version 4.2, make passed on a bare -j with its jobserver. */
-    if (limit->slots == SLOTS_UNLIMITED && strstr(flags, "--jobserver"))
+    if (!strstr(flags, "--jobserver"))
+        limit->slots = MAX(limit->slots, 1);
+    else if (limit->slots == SLOTS_UNLIMITED)
         limit->slots = 0;
 }
 
-static const char *variable(const struct recording *recording, uint32_t process, const char *name)
+static const char *variable(const struct process *process, const char *name)
 {
-    return g_environ_getenv(recording->processes[process].env, name);
+    return g_environ_getenv(process->env, name);
 }
 
 /* What make hands its recipes is the truth: it includes a lost jobserver and a makefile's -j. */
-static void read_make(const struct jobs *jobs, uint32_t process, struct slot_limit *limit)
+static const char *makeflags_handed_on(const struct jobs *jobs, uint32_t make)
 {
-    const struct recording *recording = jobs->recording;
-    const char *handed_on = NULL;
-    for (uint32_t child = recording->processes[process].first_child; child;
-         child = recording->processes[child].next_sibling) {
-        if (recording->processes[child].execed && !job_slots_is_shell_function(jobs, child) &&
-            variable(recording, child, "MAKEFLAGS"))
-            handed_on = variable(recording, child, "MAKEFLAGS");
-    }
-    const char *inherited = variable(recording, process, "MAKEFLAGS");
-    if (inherited)
-        read_makeflags(inherited, limit);
-    read_options(jobs->programs[process].args, 'j', limit);
-    if (handed_on)
-        read_makeflags(handed_on, limit);
+    const struct process *processes = jobs->recording->processes;
+    const char *flags = NULL;
+    for (uint32_t child = processes[make].first_child; child; child = processes[child].next_sibling)
+        if (processes[child].execed && !job_slots_is_shell_function(jobs, child) &&
+            variable(&processes[child], "MAKEFLAGS"))
+            flags = variable(&processes[child], "MAKEFLAGS");
+    return flags;
 }
 
-static const struct scheduler *find_scheduler(const struct program *program)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(schedulers); i++) {
-        if (strcmp(schedulers[i].name, program->name) == 0)
-            return &schedulers[i];
-    }
-    return NULL;
-}
-
-struct slot_limit slot_limit_of(const struct jobs *jobs, uint32_t process)
+struct slot_limit job_slots_limit(const struct jobs *jobs, uint32_t process)
 {
     const struct program *program = &jobs->programs[process];
-    const struct scheduler *known = find_scheduler(program);
-    if (!known)
+    if (!program->tool || !program->tool->jobs.letter)
         return (struct slot_limit){.is_scheduler = program->role == ROLE_SCHEDULER};
 
-    struct slot_limit limit = {.is_scheduler = true, .traits = known->traits};
+    struct slot_limit limit = {.is_scheduler = true};
+    enum default_slots by_default = program->tool->jobs.by_default;
     uint32_t cpus = recording_cores(jobs->recording);
-    if (known->by_default == DEFAULT_MAKE) {
-        read_make(jobs, process, &limit);
-        return limit;
-    }
-    if (known->by_default == DEFAULT_CPUS)
+    const char *flags = variable(&jobs->recording->processes[process], "MAKEFLAGS");
+    if (by_default == DEFAULT_CPUS)
         limit.slots = cpus;
-    else if (known->by_default == DEFAULT_NINJA)
+    else if (by_default == DEFAULT_NINJA)
         limit.slots = cpus + (cpus > 2 ? 2 : 1);
-    read_options(program->args, known->letter, &limit);
+    else if (by_default == DEFAULT_MAKEFLAGS && flags)
+        read_makeflags(flags, &limit);
+    read_options(program->args, program->tool, &limit);
+    flags = by_default == DEFAULT_MAKEFLAGS ? makeflags_handed_on(jobs, process) : NULL;
+    if (flags)
+        read_makeflags(flags, &limit);
     return limit;
+}
+
+uint32_t job_slots_requested(const struct program *program)
+{
+    struct slot_limit limit = {0};
+    if (program->tool && program->tool->jobs.letter)
+        read_options(program->args, program->tool, &limit);
+    return limit.slots;
+}
+
+bool job_slots_inherits_parallelism(const struct process *process)
+{
+    struct slot_limit limit = {.slots = 1};
+    if (variable(process, "MAKEFLAGS"))
+        read_makeflags(variable(process, "MAKEFLAGS"), &limit);
+    return limit.slots != 1;
 }
 
 /* Make raises MAKELEVEL for a recipe, but (before version 4.4) not for $(shell ...). */
 bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process)
 {
-    const struct recording *recording = jobs->recording;
-    uint32_t make = recording->processes[process].parent;
-    return g_strcmp0(variable(recording, process, "MAKELEVEL"),
-                     variable(recording, make, "MAKELEVEL")) == 0;
-}
-
-bool job_slots_is_shell_function_job(const struct jobs *jobs, const struct job *job)
-{
-    uint32_t parent = job->root ? jobs->recording->processes[job->root].parent : 0;
-    const struct scheduler *known = parent ? find_scheduler(&jobs->programs[parent]) : NULL;
-    return known && known->by_default == DEFAULT_MAKE &&
-           job_slots_is_shell_function(jobs, job->root);
+    const struct process *child = &jobs->recording->processes[process];
+    const struct process *make = &jobs->recording->processes[child->parent];
+    return tool_has(jobs->programs[child->parent].tool, TOOL_WORKS_IN_PASSES) &&
+           g_strcmp0(variable(child, "MAKELEVEL"), variable(make, "MAKELEVEL")) == 0;
 }

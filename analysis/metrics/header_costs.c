@@ -4,6 +4,8 @@
  */
 #include "analysis/metrics/header_costs.h"
 
+#include "analysis/graph/rebuild.h"
+#include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
 #include "base/order.h"
 
@@ -14,23 +16,8 @@ enum {
 
 struct path_use {
     int64_t direct_ns, onward_ns; /* of its readers; of what follows the costliest of them */
-    int64_t made_ns, deleted_ns;  /* when last */
-    uint32_t readers, last_reader;
+    uint32_t last_reader;
 };
-
-static bool is_project_header(const char *path)
-{
-    static const char *const system_folders[] = {
-        "/usr/include/", "/usr/local/include/", "/usr/lib/",       "/lib/gcc/", "/lib/clang/",
-        "/include/c++/", "/nix/store/",         "/usr/local/cuda", "/opt/rocm"};
-    if (!path_is_header(path))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(system_folders); i++) {
-        if (strstr(path, system_folders[i]))
-            return false;
-    }
-    return true;
-}
 
 /* Returns, by job id, roughly the time of the jobs that follow from it; shared ones count twice. */
 static int64_t *estimate_onward(const struct graph *graph)
@@ -50,121 +37,81 @@ static int64_t *estimate_onward(const struct graph *graph)
     return onward_ns;
 }
 
-static void note_access(struct path_use *uses, const struct file_access *access,
-                        const struct job *job, int64_t onward_ns)
-{
-    struct path_use *use = &uses[access->path];
-    if (access->op == FILE_READ && use->last_reader != job->id) {
-        use->last_reader = job->id;
-        use->readers++;
-        use->direct_ns += job_duration_ns(job);
-        use->onward_ns = MAX(use->onward_ns, onward_ns);
-    }
-    if (access->op == FILE_UNLINK || access->op == FILE_RENAME)
-        use->deleted_ns = MAX(use->deleted_ns, access->ts_ns);
-    if (access->op == FILE_WRITE || access->to) {
-        struct path_use *made = access->to ? &uses[access->to] : use;
-        made->made_ns = MAX(made->made_ns, access->ts_ns);
-    }
-}
-
 static int costliest_first(gconstpointer a, gconstpointer b)
 {
     const struct header_cost *left = a, *right = b;
     return COMPARE(right->rebuild_ns, left->rebuild_ns);
 }
 
-/* Returns every header, with an estimate for its rebuild_ns, costliest first. */
-static GArray *estimate_headers(const struct graph *graph)
+/* Returns the project's headers, with an estimate for each rebuild_ns, costliest first. */
+static GArray *estimate_headers(const struct graph *graph, const bool *is_candidate)
 {
     const struct jobs *jobs = graph->jobs;
-    uint32_t path_end = string_table_end(jobs->recording->paths);
+    uint32_t path_end = string_table_end(jobs->paths);
     g_autofree struct path_use *uses = g_new0(struct path_use, path_end);
     g_autofree int64_t *onward_ns = estimate_onward(graph);
-    for (uint32_t id = 1; id <= jobs->count; id++) {
-        const struct job *job = &jobs->jobs[id];
-        for (guint i = 0; i < job->processes->len; i++) {
-            const struct process *process = job_process(jobs, job, i);
-            for (uint32_t k = 0; k < process->access_count; k++)
-                note_access(uses, &process->accesses[k], job, onward_ns[id]);
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
+        const struct process *process = &jobs->recording->processes[id];
+        const struct file_access *end = process->accesses + process->access_count;
+        uint32_t own_job = jobs->job_of[id];
+        for (const struct file_access *access = process->accesses; access < end; access++) {
+            if (access->op != FILE_READ)
+                continue;
+            uint32_t job = own_job ? own_job : redirection_find_job(jobs, process, access);
+            struct path_use *use = &uses[access->path];
+            if (is_candidate[job] && use->last_reader != job)
+                *use = (struct path_use){use->direct_ns + job_duration_ns(&jobs->jobs[job]),
+                                         MAX(use->onward_ns, onward_ns[job]), job};
         }
     }
     GArray *headers = g_array_new(FALSE, FALSE, sizeof(struct header_cost));
     for (uint32_t path = 1; path < path_end; path++) {
         const struct path_use *use = &uses[path];
-        if (!use->readers || use->deleted_ns > use->made_ns ||
-            !is_project_header(recording_path(jobs->recording, path)))
+        if (!use->last_reader || !path_is_header(jobs_path(jobs, path)) ||
+            path_is_system(jobs_path(jobs, path)) || file_history_is_gone(graph->history, path))
             continue;
-        struct header_cost header = {path, use->readers, 0, use->direct_ns + use->onward_ns};
+        struct header_cost header = {path, .rebuild_ns = use->direct_ns + use->onward_ns};
         g_array_append_val(headers, header);
     }
     g_array_sort(headers, costliest_first);
     return headers;
 }
 
-/* Returns, by job id, a bit for each of @headers that the job read. */
-static uint64_t *mark_readers(const struct jobs *jobs, const struct header_cost *headers,
-                              guint count)
+static void price_exactly(const struct graph *graph, const bool *is_candidate,
+                          struct header_cost *headers, guint count)
 {
-    g_autofree uint64_t *bit_of = g_new0(uint64_t, string_table_end(jobs->recording->paths));
-    for (guint i = 0; i < count; i++)
-        bit_of[headers[i].path] = UINT64_C(1) << i;
-    uint64_t *marks = g_new0(uint64_t, jobs->count + 1);
-    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
-        const struct process *process = &jobs->recording->processes[id];
-        for (uint32_t k = 0; k < process->access_count; k++) {
-            if (process->accesses[k].op == FILE_READ)
-                marks[jobs->job_of[id]] |= bit_of[process->accesses[k].path];
-        }
-    }
-    return marks;
-}
-
-/* Passes each job's marks on to the jobs that need it, taking a job once all its needs are done. */
-static void spread_marks(const struct graph *graph, uint64_t *marks)
-{
-    uint32_t count = graph->jobs->count, queued = 0;
-    g_autofree uint32_t *pending = g_new(uint32_t, count + 1);
-    g_autofree uint32_t *queue = g_new(uint32_t, count + 1);
-    for (uint32_t id = 1; id <= count; id++) {
-        pending[id] = graph->nodes[id].needs->len;
-        if (!pending[id])
-            queue[queued++] = id;
-    }
-    for (uint32_t next = 0; next < queued; next++) {
-        const GArray *users = graph->nodes[queue[next]].needed_by;
-        for (guint i = 0; i < users->len; i++) {
-            uint32_t user = g_array_index(users, uint32_t, i);
-            marks[user] |= marks[queue[next]];
-            if (--pending[user] == 0)
-                queue[queued++] = user;
-        }
-    }
-}
-
-static void price_exactly(const struct graph *graph, struct header_cost *headers, guint count)
-{
-    g_autofree uint64_t *marks = mark_readers(graph->jobs, headers, count);
-    spread_marks(graph, marks);
-    for (guint i = 0; i < count; i++)
+    const struct jobs *jobs = graph->jobs;
+    g_autofree uint64_t *changes = g_new0(uint64_t, string_table_end(jobs->paths));
+    for (guint i = 0; i < count; i++) {
+        changes[headers[i].path] = UINT64_C(1) << i;
         headers[i].rebuild_ns = 0;
-    for (uint32_t id = 1; id <= graph->jobs->count; id++) {
+    }
+    g_autofree uint64_t *marks = rebuild_mark_readers(graph, is_candidate, changes);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        for (uint64_t bits = marks[id]; bits; bits &= bits - 1)
+            headers[__builtin_ctzll(bits)].readers++;
+    rebuild_spread_marks(graph, is_candidate, marks);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
         for (uint64_t bits = marks[id]; bits; bits &= bits - 1) {
             struct header_cost *header = &headers[__builtin_ctzll(bits)];
             header->rebuilt++;
-            header->rebuild_ns += job_duration_ns(&graph->jobs->jobs[id]);
+            header->rebuild_ns += job_duration_ns(&jobs->jobs[id]);
         }
     }
 }
 
 GArray *header_costs_find(const struct graph *graph, guint limit)
 {
-    GArray *headers = estimate_headers(graph);
+    g_autofree bool *is_candidate = rebuild_find_candidates(graph);
+    GArray *headers = estimate_headers(graph, is_candidate);
     guint candidates = MIN((MIN(limit, MAX_CANDIDATES) / 32 + 1) * BATCH, MAX_CANDIDATES);
     g_array_set_size(headers, MIN(headers->len, candidates));
     for (guint first = 0; first < headers->len; first += BATCH)
-        price_exactly(graph, &g_array_index(headers, struct header_cost, first),
+        price_exactly(graph, is_candidate, &g_array_index(headers, struct header_cost, first),
                       MIN(headers->len - first, BATCH));
+    for (guint i = headers->len; i-- > 0;) /* one that was read only by the job that wrote it */
+        if (!g_array_index(headers, struct header_cost, i).readers)
+            g_array_remove_index(headers, i);
     g_array_sort(headers, costliest_first);
     return g_array_set_size(headers, MIN(headers->len, limit));
 }

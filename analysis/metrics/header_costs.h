@@ -5,7 +5,7 @@
 
 struct header_cost {
     uint32_t path;
-    uint32_t readers;   /* jobs that read it */
+    uint32_t readers;   /* jobs that read it, of those that graph/rebuild.h considers */
     uint32_t rebuilt;   /* those, and all jobs that need them in turn */
     int64_t rebuild_ns; /* the lengths of the rebuilt jobs, summed */
 };

@@ -1,27 +1,14 @@
 /* The command line comes first, so that a name seldom depends on whether files were recorded. */
 #include "analysis/names/job_names.h"
 
+#include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
 
 #include <limits.h>
 #include <string.h>
 
-/* The parts of a path that change from run to run. */
-static const char unsteady_pattern[] =
-    "(?<=cmTC)_[0-9a-f]{5}"                              /* CMake's trial builds */
-    "|[-._]?\\b[0-9a-f]{16,}\\b"                         /* hashes */
-    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"                      /* GCC's temporaries */
-    "|(?<=\\btmp)\\.([A-Za-z0-9]{10}|[A-Za-z0-9]{6})\\b" /* mktemp's */
-    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                        /* Python's */
-    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"                      /* Rust's */
-    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b"     /* process ids */
-    "|\\.[0-9]{3,}(?=\\.tmp$)";
-
 /* A redirection of standard output, but not one that appends or whose target is computed. */
 static const char redirection_pattern[] = "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\"'$`]++)(?![$`])";
-
-/* What tools write on the side. */
-static const char bookkeeping_pattern[] = "\\.(d|dep|Po|Plo|log|lock|pyc)$|/\\.c?cache/|/\\.[^/]*$";
 
 /* A file that more jobs write is a log, and tells none of them apart. */
 #define MAX_WRITERS 2
@@ -30,7 +17,7 @@ static const char bookkeeping_pattern[] = "\\.(d|dep|Po|Plo|log|lock|pyc)$|/\\.c
 
 struct namer {
     const struct jobs *jobs;
-    GRegex *unsteady, *redirection, *bookkeeping;
+    GRegex *redirection;
     const uint32_t *writers; /* by path id: how many jobs have it as an output */
 };
 
@@ -56,13 +43,15 @@ static int rank(const struct program *program)
 }
 
 /* Whether a compiler or linker works on no file of the build's. */
-static bool is_trial(const struct namer *namer, const struct program *program)
+static bool is_trial(const struct program *program)
 {
     const char *subject = program->source ? program->source : program->output;
     if (program->is_probe || program->reads_stdin)
         return true;
-    return subject && g_str_has_prefix(path_base(subject), "tmp") &&
-           g_regex_match(namer->unsteady, path_base(subject), 0, NULL);
+    if (!subject || !g_str_has_prefix(path_base(subject), "tmp"))
+        return false;
+    g_autofree char *stable = unstable_names_strip(path_base(subject));
+    return strcmp(stable, path_base(subject)) != 0;
 }
 
 /* Picks the first of the best, though never the helper of a tool: cc1, the linker of rustc, or
@@ -78,7 +67,7 @@ static uint32_t find_main(const struct namer *namer, const struct job *job, bool
         enum role above = jobs->job_of[parent] ? jobs->programs[parent].role : ROLE_UNKNOWN;
         is_helper[id] = is_helper[parent] || above >= ROLE_CC || above == ROLE_BUILD_SCRIPT;
         if (best_rank >= 0 && jobs->programs[best].role == ROLE_UNKNOWN)
-            is_helper[id] |= is_trial(namer, &jobs->programs[id]);
+            is_helper[id] |= is_trial(&jobs->programs[id]);
         int its_rank = processes[id].execed && !is_helper[id] ? rank(&jobs->programs[id]) : -1;
         if (its_rank > best_rank) {
             best = id;
@@ -92,18 +81,27 @@ static uint32_t find_main(const struct namer *namer, const struct job *job, bool
     return best;
 }
 
-static char *steady_name(const struct namer *namer, const char *path)
+static char *stable_name(const char *path)
 {
     size_t length = strlen(path);
     const char *tail = path + length - MIN(length, PATH_MAX);
-    g_autofree char *steady = g_regex_replace_literal(namer->unsteady, tail, -1, 0, "", 0, NULL);
-    return g_strdup(steady && *path_base(steady) ? path_base(steady) : "(unnamed)");
+    g_autofree char *stable = unstable_names_strip(tail);
+    return g_strdup(*path_base(stable) ? path_base(stable) : "(unnamed)");
 }
 
 static const char *last_argument(const struct program *program)
 {
     guint count = g_strv_length(program->args);
     return count ? program->args[count - 1] : NULL;
+}
+
+/* Whether @path is named like what tools write beside their real output. */
+static bool is_side_file(const struct jobs *jobs, const char *path)
+{
+    return path_is_depfile(path) || path_is_lock(path) ||
+           path_has_extension(path, WORDS("log", "pyc")) ||
+           (*path_base(path) == '.' && strchr(path, '/')) ||
+           path_is_tool_state(path, jobs->recording->start.cwd);
 }
 
 static char *last_redirection(const struct namer *namer, const char *recipe)
@@ -113,7 +111,7 @@ static char *last_redirection(const struct namer *namer, const char *recipe)
     g_regex_match(namer->redirection, recipe, 0, &match);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *word = g_match_info_fetch(match, 1);
-        if (g_str_has_prefix(word, "/dev/") || g_regex_match(namer->bookkeeping, word, 0, NULL))
+        if (g_str_has_prefix(word, "/dev/") || is_side_file(namer->jobs, word))
             continue;
         g_free(target);
         target = g_steal_pointer(&word);
@@ -131,7 +129,7 @@ static const char *after_moves(const struct namer *namer, const struct job *job,
 {
     for (guint i = 0; i < job->processes->len; i++) {
         const struct program *program = program_at(namer, job, i);
-        guint count = strcmp(program->name, "mv") == 0 ? g_strv_length(program->args) : 0;
+        guint count = tool_is(program->tool, "mv") ? g_strv_length(program->args) : 0;
         if (count >= 2 && strcmp(program->args[count - 2], path) == 0 &&
             *path_base(program->args[count - 1]))
             path = program->args[count - 1];
@@ -141,25 +139,17 @@ static const char *after_moves(const struct namer *namer, const struct job *job,
 
 static const char *cmake_verb(const struct program *program)
 {
-    return strcmp(program->name, "cmake") == 0 ? program_option(program, "-E") : NULL;
+    return tool_is(program->tool, "cmake") ? program_option(program, "-E") : NULL;
 }
 
-static bool makes_last_argument(const struct namer *namer, const struct job *job, guint i)
+static bool makes_last_argument(const struct program *program)
 {
-    static const char *const verbs[] = {"mv",
-                                        "cp",
-                                        "ln",
-                                        "install",
-                                        "touch",
-                                        "ranlib",
-                                        "copy",
-                                        "copy_if_different",
-                                        "create_symlink",
-                                        "cmake_symlink_library",
-                                        NULL};
-    const struct program *program = program_at(namer, job, i);
     const char *verb = cmake_verb(program);
-    return g_strv_contains(verbs, verb ? verb : program->name);
+    if (!verb)
+        return tool_has(program->tool, TOOL_MAKES_LAST_ARGUMENT);
+    return g_strv_contains(
+        WORDS("touch", "copy", "copy_if_different", "create_symlink", "cmake_symlink_library"),
+        verb);
 }
 
 /* Returns the file that a generator's command lines say it makes, or NULL. */
@@ -177,7 +167,7 @@ static char *declared_output(const struct namer *namer, const struct job *job)
     g_autofree char *redirected = has_recipe ? last_redirection(namer, root->recipe) : NULL;
     output = output ? output : redirected;
     for (guint i = job->processes->len; !output && i-- > 0;)
-        if (makes_last_argument(namer, job, i))
+        if (makes_last_argument(program_at(namer, job, i)))
             output = last_argument(program_at(namer, job, i));
     if (!output || g_str_has_prefix(output, "/dev/") || !*path_base(output) || *output == '-')
         return NULL;
@@ -191,12 +181,12 @@ static const char *actual_output(const struct namer *namer, const struct job *jo
     const char *best = NULL;
     guint candidates = 0;
     for (guint i = 0; i < job->outputs->len; i++) {
-        uint32_t id = g_array_index(job->outputs, uint32_t, i);
+        uint32_t id = job_output(job, i);
         const char *path = jobs_path(namer->jobs, id);
         if (declared && strcmp(path_base(path), path_base(declared)) == 0)
             return declared;
         if (candidates > MAX_OUTPUTS_TO_PICK_FROM || namer->writers[id] > MAX_WRITERS ||
-            g_regex_match(namer->bookkeeping, path, 0, NULL))
+            is_side_file(namer->jobs, path))
             continue;
         candidates++;
         /* By name and not by time, since a job's files may be written in any order. */
@@ -213,29 +203,29 @@ static const char *telling_output(const struct namer *namer, const struct job *j
     const char *own = NULL;
     bool is_shared = false;
     for (guint i = 0; i < job->outputs->len; i++) {
-        uint32_t id = g_array_index(job->outputs, uint32_t, i);
+        uint32_t id = job_output(job, i);
         const char *path = jobs_path(namer->jobs, id);
         if (strcmp(path_base(path), path_base(made)) == 0)
             is_shared = namer->writers[id] > 1;
         else if (namer->writers[id] == 1 && (!own || strcmp(path, own) < 0) &&
-                 !g_regex_match(namer->bookkeeping, path, 0, NULL))
+                 !is_side_file(namer->jobs, path))
             own = path;
     }
     return is_shared && own ? own : made;
 }
 
 /* Cargo keeps a build script in build/PACKAGE-HASH. */
-static char *name_build_script(const struct namer *namer, const char *directory, const char *what)
+static char *name_build_script(const char *directory, const char *what)
 {
-    g_autofree char *package = steady_name(namer, directory);
+    g_autofree char *package = stable_name(directory);
     return g_strdup_printf("%s (%s)", package, what);
 }
 
-static char *name_crate(const struct namer *namer, const struct program *rustc, const char *crate)
+static char *name_crate(const struct program *rustc, const char *crate)
 {
     const char *directory = program_option(rustc, "--out-dir");
     if (g_str_has_prefix(crate, "build_script_") && directory)
-        return name_build_script(namer, directory, "compile build script");
+        return name_build_script(directory, "compile build script");
     bool is_test = g_strv_contains((const char *const *)rustc->args, "--test");
     return g_strconcat(crate, is_test ? " (test)" : "", NULL);
 }
@@ -246,7 +236,7 @@ static char *name_compile(const struct namer *namer, const struct job *job,
     const char *crate =
         program->role == ROLE_RUSTC ? program_option(program, "--crate-name") : NULL;
     if (crate)
-        return name_crate(namer, program, crate);
+        return name_crate(program, crate);
     if (program->role == ROLE_GO_TOOL) {
         const char *package = program_option(program, "-p");
         if (package && strcmp(program->name, "compile") == 0)
@@ -258,12 +248,12 @@ static char *name_compile(const struct namer *namer, const struct job *job,
             return g_strdup_printf("%s (%s)", package, program->name);
     }
 
-    g_autofree char *source = steady_name(namer, program->source);
+    g_autofree char *source = stable_name(program->source);
     GString *name = g_string_new(source);
     if (program->source_count > 1)
         g_string_append_printf(name, " +%u", program->source_count - 1);
     if (program->links && program->output && !g_str_has_prefix(program->output, "/dev/")) {
-        g_autofree char *output = steady_name(namer, after_moves(namer, job, program->output));
+        g_autofree char *output = stable_name(after_moves(namer, job, program->output));
         g_string_append_printf(name, ", link %s", output);
     }
     return g_string_free(name, FALSE);
@@ -278,7 +268,7 @@ static char *name_command(const struct namer *namer, const struct job *job,
     if (program->role == ROLE_RECIPE && job->processes->len == 1)
         return g_strdup_printf("%s (built-ins)", job->tool);
     if (program->role == ROLE_CC && program->source) {
-        g_autofree char *source = steady_name(namer, program->source);
+        g_autofree char *source = stable_name(program->source);
         return g_strconcat("preprocess ", source, NULL);
     }
     const char *verb = cmake_verb(program);
@@ -312,11 +302,11 @@ static char *name_job(const struct namer *namer, const struct job *job)
     if (program->role == ROLE_BUILD_SCRIPT) {
         const char *exe = recording_path(recording, recording->processes[job->main].exe);
         g_autofree char *directory = g_path_get_dirname(exe);
-        return name_build_script(namer, directory, "run build script");
+        return name_build_script(directory, "run build script");
     }
     if (job->kind != JOB_OTHER) {
         const char *declared = after_moves(namer, job, program->output ? program->output : "a.out");
-        g_autofree char *output = steady_name(namer, actual_output(namer, job, declared));
+        g_autofree char *output = stable_name(actual_output(namer, job, declared));
         return g_strconcat(job->kind == JOB_LINK ? "link " : "archive ", output, NULL);
     }
 
@@ -326,11 +316,17 @@ static char *name_job(const struct namer *namer, const struct job *job)
     bool has_command = recording->processes[job->main].execed; /* else it is the driver's */
     g_autofree char *declared = has_command ? declared_output(namer, job) : NULL;
     const char *made = actual_output(namer, job, declared);
+    /* A depfile does not come alone, unless a compiler was asked for it. */
+    const char *only = job->outputs->len == 1 ? jobs_path(namer->jobs, job_output(job, 0)) : "";
+    if (!made && path_is_depfile(only) && !program_is_toolchain(program))
+        made = only;
     if (!made)
         return name_command(namer, job, program);
     /* A generated source must not share its name with the job that compiles it. */
-    g_autofree char *output = steady_name(namer, telling_output(namer, job, made));
-    return g_strconcat(path_is_source(output) ? "generate " : "", output, NULL);
+    g_autofree char *output = stable_name(telling_output(namer, job, made));
+    bool is_source =
+        path_is_source(output) || path_has_extension(output, catalog_merged()->sources);
+    return g_strconcat(is_source ? "generate " : "", output, NULL);
 }
 
 /* Prefers the path as it was opened, in which symbolic links are resolved. */
@@ -342,8 +338,7 @@ static uint32_t find_source(const struct jobs *jobs, const struct job *job)
     g_autofree char *spelled = g_canonicalize_filename(source, *cwd == '/' ? cwd : "/");
     uint32_t id = string_table_find(jobs->paths, spelled);
     for (guint i = 0; !id && i < job->processes->len; i++) {
-        const struct process *process =
-            &recording->processes[g_array_index(job->processes, uint32_t, i)];
+        const struct process *process = job_process(jobs, job, i);
         for (uint32_t k = 0; !id && k < process->access_count; k++) {
             const struct file_access *access = &process->accesses[k];
             if (access->op == FILE_READ &&
@@ -357,18 +352,15 @@ static uint32_t find_source(const struct jobs *jobs, const struct job *job)
 /* A log tells only what a command made. */
 static void name_logged_job(const struct jobs *jobs, struct job *job)
 {
-    static const char *const objects[] = {"o", "obj", "gch", "pch", NULL};
-    static const char *const archives[] = {"a", NULL};
-    static const char *const binaries[] = {"so", "dylib", "dll", "exe", NULL};
     static const char *const tools[] = {[JOB_OTHER] = "other",
                                         [JOB_COMPILE] = "compile",
                                         [JOB_LINK] = "link",
                                         [JOB_ARCHIVE] = "archive"};
     const char *output = jobs_path(jobs, job_output(job, 0));
-    job->kind = path_has_extension(output, objects)    ? JOB_COMPILE
-                : path_has_extension(output, archives) ? JOB_ARCHIVE
-                : path_has_extension(output, binaries) ? JOB_LINK
-                                                       : JOB_OTHER;
+    job->kind = path_has_extension(output, WORDS("o", "obj", "gch", "pch"))      ? JOB_COMPILE
+                : path_has_extension(output, WORDS("a"))                         ? JOB_ARCHIVE
+                : path_has_extension(output, WORDS("so", "dylib", "dll", "exe")) ? JOB_LINK
+                                                                                 : JOB_OTHER;
     job->name = g_path_get_basename(output);
     job->tool = g_strdup(tools[job->kind]);
 }
@@ -378,23 +370,17 @@ static uint32_t *count_writers(const struct jobs *jobs)
     uint32_t *writers = g_new0(uint32_t, string_table_end(jobs->paths));
     for (uint32_t id = 1; id <= jobs->count; id++)
         for (guint i = 0; i < jobs->jobs[id].outputs->len; i++)
-            writers[g_array_index(jobs->jobs[id].outputs, uint32_t, i)]++;
+            writers[job_output(&jobs->jobs[id], i)]++;
     return writers;
-}
-
-static GRegex *compile(const char *pattern)
-{
-    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 }
 
 void job_names_assign(struct jobs *jobs)
 {
-    g_autoptr(GRegex) unsteady = compile(unsteady_pattern);
-    g_autoptr(GRegex) redirection = compile(redirection_pattern);
-    g_autoptr(GRegex) bookkeeping = compile(bookkeeping_pattern);
+    g_autoptr(GRegex) redirection =
+        g_regex_new(redirection_pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_autofree bool *is_helper = g_new0(bool, jobs->recording->process_count + 1);
     g_autofree uint32_t *writers = count_writers(jobs);
-    struct namer namer = {jobs, unsteady, redirection, bookkeeping, writers};
+    struct namer namer = {jobs, redirection, writers};
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct job *job = &jobs->jobs[id];
         if (jobs->are_from_log) {
@@ -402,7 +388,7 @@ void job_names_assign(struct jobs *jobs)
             continue;
         }
         job->main = find_main(&namer, job, is_helper);
-        job->tool = steady_name(&namer, jobs->programs[job->main].name);
+        job->tool = stable_name(jobs->programs[job->main].name);
         job->kind = jobs->programs[job->main].kind;
         job->source = job->kind == JOB_COMPILE ? find_source(jobs, job) : 0;
         job->name = name_job(&namer, job);

@@ -222,7 +222,7 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
         .work_alarms = work_alarms,
         .free_slots = scenario->slots ? scenario->slots : simulate_recorded_slots(graph),
         .cores = scenario->cores ? scenario->cores : simulate_recorded_cores(graph),
-        .in_passes = steps->tree->traits & SCHEDULER_IN_PASSES,
+        .in_passes = steps->tree->traits & TOOL_WORKS_IN_PASSES,
     };
     run(&replay);
     for (uint32_t id = 0; id < steps->tree->count; id++)

@@ -101,7 +101,7 @@ static void rank_steps(const struct step_graph *steps, struct cost *costs)
         const struct step *step = &steps->all[id];
         const struct step_edge *last = step_graph_last_edge(steps, id);
         costs[id].rank = id;
-        if ((steps->tree->traits & SCHEDULER_IN_PASSES) || !last ||
+        if ((steps->tree->traits & TOOL_WORKS_IN_PASSES) || !last ||
             !step_graph_job(steps, last->from) ||
             step_graph_release_ns(steps, last) < step->start_ns - step->lead_ns - PROMPT_NS)
             continue;

@@ -1,20 +1,45 @@
 #include "analysis/tools/compiler_args.h"
 
-#include <glib.h>
+#include <string.h>
 
-bool flag_takes_value(const char *flag)
+/* From the help of GCC, Clang and nvcc. Wrappers pass these on, so they hold for any program. */
+static const char valued_flags[] =
+    "-o -D -U -I -MF -MT -MQ -MJ -include -include-pch -imacros -isystem -isystem-after -iquote "
+    "-idirafter -isysroot -iprefix -iwithprefix -iwithprefixbefore -iwithsysroot -imultilib "
+    "-imultiarch -iframework -iframeworkwithsysroot -ivfsoverlay -cxx-isystem -stdlib++-isystem "
+    "-Xclang -Xlinker -Xassembler -Xpreprocessor -Xcompiler -Xanalyzer -Xarch_host -Xarch_device "
+    "-Xopenmp-target -Xcuda-ptxas -Xcuda-fatbinary -Xptxas -mllvm -meabi -mthread-model -target "
+    "-arch -gencode -ccbin -aux-info -dumpbase -dumpbase-ext -dumpdir -specs -wrapper -framework "
+    "-fintrinsic-modules-path -fmodules-user-build-path -main-file-name -dependency-file "
+    "-dependency-dot -module-dependency-dir -resource-dir -serialize-diagnostics -Ttext -Tdata "
+    "-Tbss -working-directory -gen-cdb-fragment-path --param --sysroot --target --specs --include "
+    "--imacros --include-directory --include-directory-after --include-prefix --define-macro "
+    "--include-with-prefix --include-with-prefix-after --include-with-prefix-before --assert "
+    "--undefine-macro --dumpbase --dumpbase-ext --dumpdir --for-linker --for-assembler "
+    "--library-directory --serialize-diagnostics --analyzer-output";
+
+static void *index_valued_flags(void *unused G_GNUC_UNUSED)
 {
-    static const char *const flags[] = {
-        "-o",        "-D",       "-U",       "-I",        "-L",       "-x",
-        "-MF",       "-MT",      "-MQ",      "-C",        "-Z",       "-X",
-        "-include",  "-isystem", "-iquote",  "-Xclang",   "-Xlinker", "-mllvm",
-        "--param",   "--cfg",    "--extern", "--out-dir", "-buildid", "-trimpath",
-        "-dumpbase", "-dumpdir", "-target",  "--target",  NULL,
-    };
-    return flag[0] == '-' && g_strv_contains(flags, flag);
+    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char **flags = g_strsplit(valued_flags, " ", -1);
+    for (char **flag = flags; *flag; flag++)
+        g_hash_table_add(set, *flag);
+    return set;
 }
 
-enum flag_effect flag_effect(const char *flag)
+bool compiler_args_takes_value(const struct tool *tool, const char *flag)
+{
+    static GOnce once = G_ONCE_INIT;
+    /* Most of a long command line is -I, -D and -W with the value joined on. */
+    if (flag[0] != '-' || !flag[1] || (strchr("IDW", flag[1]) && flag[2]))
+        return false;
+    for (const char *const *own = tool ? tool->valued_flags : NULL; own && *own; own++)
+        if ((*own)[1] == flag[1] && strcmp(*own, flag) == 0)
+            return true;
+    return g_hash_table_contains(g_once(&once, index_valued_flags, NULL), flag);
+}
+
+enum flag_effect compiler_args_effect(const char *flag)
 {
     /* The first prefix that fits decides. */
     static const struct {

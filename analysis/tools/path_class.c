@@ -1,7 +1,22 @@
 #include "analysis/tools/path_class.h"
 
-#include <glib.h>
+#include "analysis/tools/catalog.h"
+
 #include <string.h>
+
+static bool starts_with_any(const char *path, const char *const *prefixes)
+{
+    while (*prefixes && !g_str_has_prefix(path, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+static bool contains_any(const char *path, const char *const *parts)
+{
+    while (*parts && !strstr(path, *parts))
+        parts++;
+    return *parts != NULL;
+}
 
 const char *path_base(const char *path)
 {
@@ -12,7 +27,7 @@ const char *path_base(const char *path)
 bool path_has_extension(const char *path, const char *const *extensions)
 {
     const char *dot = strrchr(path_base(path), '.');
-    return dot && g_strv_contains(extensions, dot + 1);
+    return dot && extensions && g_strv_contains(extensions, dot + 1);
 }
 
 bool path_is_source(const char *path)
@@ -31,8 +46,67 @@ bool path_is_header(const char *path)
     return path_has_extension(path, extensions);
 }
 
+bool path_is_depfile(const char *path)
+{
+    return path_has_extension(path, WORDS("d", "dep", "Po", "Plo", "Tpo"));
+}
+
+bool path_is_lock(const char *path)
+{
+    return path_has_extension(path, WORDS("lock", "lck"));
+}
+
+bool path_is_log(const char *path)
+{
+    return g_str_has_suffix(path, ".log") || strcmp(path_base(path), "log") == 0;
+}
+
 bool path_is_pseudo_file(const char *path)
 {
     return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || *path != '/' ||
            (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"));
+}
+
+bool path_is_system(const char *path)
+{
+    /* The second list is also found below a sysroot or in a toolchain of the user's own. */
+    return starts_with_any(path, WORDS("/usr/lib", "/usr/bin/", "/usr/share/", "/lib/", "/lib64/",
+                                       "/bin/", "/etc/", "/usr/local/cuda", "/opt/rocm")) ||
+           contains_any(path, WORDS("/usr/include/", "/usr/local/include/", "/usr/lib/",
+                                    "/lib/gcc/", "/lib/clang/", "/include/c++/", "/nix/store/")) ||
+           path_is_pseudo_file(path);
+}
+
+/* Returns what is left of @path after the directories it shares with @directory. */
+static const char *beyond(const char *path, const char *directory)
+{
+    size_t shared = 0;
+    for (size_t i = 0; path[i]; i++) {
+        if (path[i] == '/' && (directory[i] == '/' || !directory[i]))
+            shared = i;
+        if (path[i] != directory[i])
+            break;
+    }
+    return path + shared;
+}
+
+bool path_is_tool_state(const char *path, const char *cwd)
+{
+    for (const char *const *record = catalog_merged()->records; *record; record++)
+        if (g_str_has_suffix(path, *record))
+            return true;
+    const char *own_part = beyond(path, cwd);
+    return strstr(own_part, "/.cache/") || contains_any(own_part, catalog_merged()->caches);
+}
+
+bool path_is_environment(const char *path, const char *cwd)
+{
+    return path_is_pseudo_file(path) || starts_with_any(path, WORDS("/etc/", "/run/")) ||
+           contains_any(path, WORDS("/locale/", "/gconv/", "/zoneinfo/", ".so.")) ||
+           path_is_tool_state(path, cwd);
+}
+
+bool path_is_trial(const char *path)
+{
+    return contains_any(path, catalog_merged()->trials);
 }

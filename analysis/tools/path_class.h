@@ -6,7 +6,7 @@
 /** Returns the part of @path after its last slash. Unlike g_path_get_basename(), copies nothing. */
 const char *path_base(const char *path);
 
-/** Whether @path ends in a dot and one of @extensions, which end with NULL. */
+/** Whether @path ends in a dot and one of @extensions, a list or NULL. */
 bool path_has_extension(const char *path, const char *const *extensions);
 
 /** Whether @path is named like something that a compiler or assembler takes. */
@@ -15,5 +15,25 @@ bool path_is_source(const char *path);
 /** Whether @path is named like a file for #include. */
 bool path_is_header(const char *path);
 
+/** Whether @path is named like a compiler's list of dependencies. D's sources are named so too. */
+bool path_is_depfile(const char *path);
+bool path_is_lock(const char *path);
+bool path_is_log(const char *path);
+
 /** Whether @path is the kernel's rather than a stored file: /proc, /sys, /dev, a pipe. */
 bool path_is_pseudo_file(const char *path);
+
+/** Whether @path belongs to the operating system or a toolchain, rather than to a project. */
+bool path_is_system(const char *path);
+
+/**
+ * Whether @path is in a tool's cache, or holds a build tool's state. A build may itself run below
+ * ~/.cache, so the folders that @path shares with the working directory @cwd do not count.
+ */
+bool path_is_tool_state(const char *path, const char *cwd);
+
+/** Whether programs read @path as part of the machine that they run on, not as their input. */
+bool path_is_environment(const char *path, const char *cwd);
+
+/** Whether @path is in a folder where a configure step tries a compiler out. */
+bool path_is_trial(const char *path);

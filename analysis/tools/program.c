@@ -1,61 +1,9 @@
 #include "analysis/tools/program.h"
 
+#include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
 
 #include <string.h>
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static const struct {
-    enum role role;
-    const char *const *names;
-} known_programs[] = {
-    {ROLE_SCHEDULER,
-     WORDS("make", "gmake", "bmake", "pmake", "remake", "ninja", "ninja-build", "samu", "ckati")},
-    {ROLE_BUILD_TOOL,
-     WORDS("cargo", "go", "cmake", "ctest", "meson", "muon", "configure", "autoreconf", "scons",
-           "waf", "bazel", "buck", "tup", "redo", "redo-ifchange", "b2", "bjam", "jam", "xmake",
-           "just", "dune", "cabal", "stack", "gradle", "gradlew", "mvn", "ant", "dub", "npm",
-           "yarn", "pnpm", "dpkg-buildpackage", "dh", "rpmbuild")},
-    {ROLE_WRAPPER, WORDS("env", "timeout", "nice", "ionice", "nohup", "time", "stdbuf", "setsid",
-                         "taskset", "chrt", "flock", "fakeroot", "sudo", "xargs", "rustup")},
-    {ROLE_FILTER, WORDS("sed", "grep", "egrep", "fgrep", "awk", "gawk", "mawk", "tr", "sort",
-                        "uniq", "cut", "head", "tail", "wc", "cat", "tee", "ts")},
-    {ROLE_UTILITY,
-     WORDS("mkdir", "rmdir", "rm", "mv", "ln", "touch", "chmod", "echo", "printf", "true", "false",
-           "test", "expr", "basename", "dirname", "pwd", "cmp", "mktemp", "date", "uname", "ls")},
-    {ROLE_BUILD_SCRIPT, WORDS("build-script-build", "build-script-main")},
-    {ROLE_TOOL_WRAPPER, WORDS("libtool", "depcomp", "collect", "lto-wrapper", "ranlib", "ccache",
-                              "sccache", "distcc", "icecc", "buildcache")},
-    {ROLE_CC, WORDS("cc", "c++", "gcc", "g++", "clang", "clang++", "c89", "c99", "tcc", "icc",
-                    "icpc", "icx", "icpx", "gfortran", "flang", "gccgo", "gdc", "nvcc", "hipcc",
-                    "emcc", "em++", "mpicc", "mpicxx", "mpic++")},
-    {ROLE_COMPILER, WORDS("cc1", "cc1plus", "as", "nasm", "yasm", "javac", "ghc", "ocamlc",
-                          "ocamlopt", "swiftc", "valac", "ldc", "dmd")},
-    {ROLE_RUSTC, WORDS("rustc", "clippy-driver")},
-    {ROLE_LINKER, WORDS("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "lld", "mold", "wild")},
-    {ROLE_ARCHIVER, WORDS("ar")},
-};
-
-/* With one of these arguments, a build tool is a helper that some other build runs. */
-static const struct {
-    const char *name;
-    const char *const *arguments;
-} helper_modes[] = {
-    {"cmake", WORDS("-E", "-P")},
-    {"meson", WORDS("--internal")},
-    {"go", WORDS("tool", "env", "list")},
-};
-
-static const char *const *const shells = WORDS("sh", "bash", "dash", "ash", "ksh", "mksh", "zsh");
-static const char *const *const interpreters = WORDS("python", "pypy", "perl", "ruby", "node");
-static const char *const *const compiler_caches =
-    WORDS("ccache", "sccache", "distcc", "icecc", "buildcache");
-static const char *const *const precompiled_extensions = WORDS("h", "hh", "hpp", "hxx");
-static const char *const *const options_with_a_value = WORDS(
-    "-o", "-MF", "-MT", "-MQ", "-include", "-imacros", "-include-pch", "-I", "-isystem", "-D", "-x",
-    "-Xclang", "-Xlinker", "-dumpbase", "-dumpbase-ext", "-main-file-name", "--param", "-target");
-static const char *const *const linker_options_with_a_value = WORDS("-m", "-z", "-L", "-plugin");
 
 const char *program_option(const struct program *program, const char *option)
 {
@@ -76,46 +24,6 @@ static bool is_one_of(const char *arg, const char *const *words)
         if (arg[0] == (*words)[0] && arg[1] == (*words)[1] && strcmp(arg, *words) == 0)
             return true;
     return false;
-}
-
-static bool has_argument(const struct program *program, const char *const *words)
-{
-    for (char **arg = program->args; *arg; arg++)
-        if (is_one_of(*arg, words))
-            return true;
-    return false;
-}
-
-/* Whether @name is one of @names, perhaps with a version after it: gcc-12, python3.11. */
-static bool is_named(const char *name, const char *const *names)
-{
-    for (; *names; names++) {
-        if (**names != *name || !g_str_has_prefix(name, *names))
-            continue;
-        const char *rest = name + strlen(*names);
-        if (rest[strspn(rest, "0123456789.-")] == '\0')
-            return true;
-    }
-    return false;
-}
-
-static enum role role_by_name(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(known_programs); i++)
-        if (is_named(name, known_programs[i].names))
-            return known_programs[i].role;
-    return ROLE_UNKNOWN;
-}
-
-/* The toolchain also goes by prefixed names: aarch64-linux-gnu-gcc, llvm-ar. */
-static enum role role_of_binary(const char *name)
-{
-    enum role role = role_by_name(name);
-    for (const char *at = strchr(name, '-'); at && !role; at = strchr(at + 1, '-')) {
-        enum role of_suffix = role_by_name(at + 1);
-        role = of_suffix >= ROLE_TOOL_WRAPPER ? of_suffix : ROLE_UNKNOWN;
-    }
-    return role;
 }
 
 static unsigned syntax_of(const char *recipe)
@@ -152,6 +60,12 @@ static void shift_to(struct program *program, char **arg)
     program->args = arg + 1;
 }
 
+static void set_tool(struct program *program, const struct tool *tool)
+{
+    program->tool = tool;
+    program->role = tool ? tool->role : ROLE_UNKNOWN;
+}
+
 /* Looks past a shell or interpreter, to the script or the text that it was given. */
 static void look_past_interpreter(struct program *program)
 {
@@ -167,7 +81,7 @@ static void look_past_interpreter(struct program *program)
     }
     if (*arg && !has_text) {
         shift_to(program, arg);
-        program->role = role_by_name(program->name);
+        set_tool(program, catalog_find(program->name));
     } else if (*arg && program->is_shell) {
         program->role = ROLE_RECIPE;
         program->recipe = *arg;
@@ -177,39 +91,52 @@ static void look_past_interpreter(struct program *program)
 
 static void find_role(struct program *program, const char *exe, const char *script)
 {
-    program->is_shell = is_named(path_base(exe), shells);
-    if (*script) {
-        program->name = path_base(script);
-        program->role = role_by_name(program->name);
-    } else if (is_named(program->name, shells) || is_named(program->name, interpreters)) {
-        program->is_shell = is_named(program->name, shells);
+    program->exe = catalog_find_binary(path_base(exe));
+    program->is_shell = tool_has(program->exe, TOOL_SHELL);
+    program->name = *script ? path_base(script) : program->name;
+    set_tool(program, (*script ? catalog_find : catalog_find_binary)(program->name));
+    if (!*script && tool_has(program->tool, TOOL_SHELL | TOOL_INTERPRETER)) {
+        program->is_shell = tool_has(program->tool, TOOL_SHELL);
         look_past_interpreter(program);
-    } else if (strstr(exe, "/pkg/tool/")) {
-        program->role = ROLE_GO_TOOL;
-    } else {
-        program->role = role_of_binary(program->name);
-        if (!program->role && !program->is_shell)
-            program->role = role_of_binary(path_base(exe));
+    } else if (!*script && strstr(exe, "/pkg/tool/")) {
+        set_tool(program, catalog_find("go tool"));
     }
 
-    /* A cache stands for its compiler, so that a hit and a miss are the same job. */
-    while (is_named(program->name, compiler_caches) && *program->args && **program->args != '-') {
+    /* A cache is known by its compiler, so that a hit and a miss are the same job. */
+    while (tool_has(program->tool, TOOL_LAUNCHER) && *program->args && **program->args != '-') {
         shift_to(program, program->args);
-        program->is_cached = true;
-        program->role = MAX(role_of_binary(program->name), ROLE_TOOL_WRAPPER);
+        set_tool(program, catalog_find_binary(program->name));
+        program->role = MAX(program->role, ROLE_TOOL_WRAPPER);
+        program->is_launched = true;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(helper_modes); i++)
-        if (strcmp(program->name, helper_modes[i].name) == 0 &&
-            has_argument(program, helper_modes[i].arguments))
+    /* A link may give a program any name. */
+    if (!program->tool && !*script && !program->is_launched &&
+        !tool_has(program->exe, TOOL_SHELL | TOOL_INTERPRETER))
+        set_tool(program, program->exe);
+    for (char **arg = program->args; program->tool && program->tool->helper_modes && *arg; arg++)
+        if (is_one_of(*arg, program->tool->helper_modes))
             program->role = ROLE_UTILITY;
-    if (program->role == ROLE_SCHEDULER && has_argument(program, WORDS("--version")))
-        program->role = ROLE_UTILITY;
 }
 
-static bool takes_value(const struct program *program, const char *option)
+/* What a compiler or linker was given, apart from what struct program keeps. */
+struct request {
+    uint32_t operands;        /* files, sources included */
+    const char *last_other;   /* the last of those that is not named like a source */
+    bool has_null, has_stdin; /* /dev/null or "-" is an input */
+    bool compiles_only, preprocesses_only, skips_link, asks_question, asks_version;
+};
+
+static void read_flag(struct request *request, const char *flag)
 {
-    return is_one_of(option, options_with_a_value) ||
-           (program->role == ROLE_LINKER && is_one_of(option, linker_options_with_a_value));
+    request->has_stdin |= !flag[1];
+    if (!flag[1] || !strchr("cSEMvVf#-", flag[1]))
+        return;
+    request->compiles_only |= is_one_of(flag, WORDS("-c", "-S"));
+    request->preprocesses_only |= is_one_of(flag, WORDS("-E"));
+    request->skips_link |= is_one_of(flag, WORDS("-c", "-S", "-fsyntax-only", "-cc1"));
+    request->asks_version |= is_one_of(flag, WORDS("-v", "-V", "--version"));
+    request->asks_question |= is_one_of(
+        flag, WORDS("-M", "-MM", "--version", "-###", "--print-prog-name", "--print-file-name"));
 }
 
 static bool is_null_device(const char *path)
@@ -217,64 +144,58 @@ static bool is_null_device(const char *path)
     return path && strcmp(path, "/dev/null") == 0;
 }
 
-/* Notes the sources and the output, and returns how many files it is given, sources included. */
-static uint32_t read_operands(struct program *program)
+/* Sets the sources and the output of @program, and whether it is a probe. */
+static struct request read_arguments(struct program *program)
 {
-    uint32_t operands = 0;
-    const char *other = NULL;
-    bool has_null = false, has_stdin = false;
+    struct request request = {0};
     for (char **arg = program->args; *arg; arg++) {
         if (strncmp(*arg, "-o", 2) == 0 && program->role != ROLE_GO_TOOL && !program->output)
             program->output = (*arg)[2] ? *arg + 2 : arg[1];
-        if (is_null_device(*arg)) {
-            has_null = true;
-            continue;
-        }
         if (**arg == '-') {
-            has_stdin |= !(*arg)[1];
-            arg += arg[1] && takes_value(program, *arg);
-            continue;
+            read_flag(&request, *arg);
+            arg += arg[1] && compiler_args_takes_value(program->tool, *arg);
+        } else if (is_null_device(*arg)) {
+            request.has_null = true;
+        } else {
+            request.operands++;
+            if (!path_is_source(*arg) && !path_has_extension(*arg, program->tool->sources))
+                request.last_other = *arg;
+            else if (program->source_count++ == 0)
+                program->source = *arg;
         }
-        operands++;
-        if (!path_is_source(*arg))
-            other = *arg;
-        else if (program->source_count++ == 0)
-            program->source = *arg;
     }
     /* Beside such an input, what looks like an operand is the value of an unknown option. */
-    if (!program->source && (has_null || has_stdin) &&
-        has_argument(program, WORDS("-c", "-S", "-E"))) {
-        other = NULL;
-        operands = 0;
+    if (!program->source && (request.has_null || request.has_stdin) &&
+        (request.compiles_only || request.preprocesses_only)) {
+        request.last_other = NULL;
+        request.operands = 0;
     }
     /* A precompiled header, or a source whose language is given by -x. */
-    if (!program->source && other && program->role == ROLE_CC &&
-        (path_has_extension(other, precompiled_extensions) ||
-         has_argument(program, WORDS("-c", "-S")))) {
-        program->source = other;
+    if (!program->source && request.last_other && program->role == ROLE_CC &&
+        (request.compiles_only ||
+         path_has_extension(request.last_other, WORDS("h", "hh", "hpp", "hxx")))) {
+        program->source = request.last_other;
         program->source_count = 1;
+        request.skips_link = true;
     }
     /* An option is also tried by giving it along with a request for the version. */
-    bool tries_option = !operands && program->args[0] && program->args[1] &&
-                        has_argument(program, WORDS("-v", "-V", "--version"));
-    program->reads_stdin = has_stdin && !program->source;
-    program->is_probe = !program->source && ((has_null && !operands) || tries_option ||
-                                             is_null_device(program->output));
-    return operands;
+    bool tries_option = request.asks_version && program->args[1];
+    program->reads_stdin = request.has_stdin && !program->source;
+    program->is_probe =
+        !program->source && (is_null_device(program->output) ||
+                             (!request.operands && (request.has_null || tries_option)));
+    return request;
 }
 
 static void read_cc_request(struct program *program)
 {
-    uint32_t operands = read_operands(program);
-    if (has_argument(program, WORDS("-E", "-M", "-MM", "--version", "-###", "--print-prog-name",
-                                    "--print-file-name")))
+    struct request request = read_arguments(program);
+    if (request.preprocesses_only || request.asks_question)
         return;
-    bool stops_early = has_argument(program, WORDS("-c", "-S", "-fsyntax-only", "-cc1")) ||
-                       (program->source && !path_is_source(program->source));
     if (program->source) {
         program->kind = JOB_COMPILE;
-        program->links = !stops_early;
-    } else if (operands > 0 && !stops_early && !program->is_probe) {
+        program->links = !request.skips_link;
+    } else if (request.operands > 0 && !request.skips_link && !program->is_probe) {
         program->kind = JOB_LINK;
     }
 }
@@ -299,15 +220,15 @@ static void read_request(struct program *program)
     } else if (program->role == ROLE_ARCHIVER) {
         read_archiver_request(program);
     } else if (program->role > ROLE_CC) {
-        uint32_t operands = read_operands(program);
+        struct request request = read_arguments(program);
         bool links = program->role == ROLE_LINKER;
         if (program->role == ROLE_GO_TOOL) {
             program->output = program_option(program, "-o");
             links = strcmp(program->name, "link") == 0;
         }
-        if (links && operands > 0 && !program->is_probe)
+        if (links && request.operands > 0 && !program->is_probe)
             program->kind = JOB_LINK;
-        else if (program->source)
+        else if (program->source && !request.preprocesses_only)
             program->kind = JOB_COMPILE;
     }
 }

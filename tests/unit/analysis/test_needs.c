@@ -162,13 +162,8 @@ Test(needs, credit_a_redirection_to_the_job_but_not_an_echo)
 Test(needs, ignore_bookkeeping_by_name)
 {
     static const char *const paths[] = {
-        "x.o.d",
-        ".deps/x.Tpo",
-        "/proc/1/comm",
-        "/dev/null",
-        "/home/u/.cache/go-build/ab/cd",
-        "__pycache__/x.pyc",
-        "target/.cargo-lock",
+        "/proc/1/comm",      "/dev/null",          "/home/u/.cache/go-build/ab/cd",
+        "__pycache__/x.pyc", "target/.cargo-lock",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         start("make");

@@ -1,0 +1,93 @@
+/*
+ * What buildprof knows about particular programs. To teach it another, add a row to the table in
+ * catalog.c. A field that a row leaves out means "nothing special", and a program that has no row
+ * is judged by its behaviour alone.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum role {
+    ROLE_UNKNOWN,
+    ROLE_SCHEDULER,    /* make, ninja: a driver even when it has nothing to do */
+    ROLE_BUILD_TOOL,   /* cargo, cmake, configure: a driver if it starts anything */
+    ROLE_RECIPE,       /* a shell that was given its commands by -c */
+    ROLE_WRAPPER,      /* env, timeout: there only to run another program */
+    ROLE_FILTER,       /* sed, tee: often reads a pipe */
+    ROLE_UTILITY,      /* mkdir, rm: seldom the point of a job */
+    ROLE_BUILD_SCRIPT, /* a Cargo build script */
+    /* The rest are the toolchain. Whatever one of them starts is part of its job. */
+    ROLE_TOOL_WRAPPER, /* libtool, collect2 */
+    ROLE_CC,           /* a compiler that takes GCC's options */
+    ROLE_COMPILER,     /* any other that takes sources */
+    ROLE_RUSTC,
+    ROLE_GO_TOOL,
+    ROLE_LINKER,
+    ROLE_ARCHIVER,
+};
+
+enum tool_trait {
+    TOOL_SHELL = 1 << 0,
+    TOOL_INTERPRETER = 1 << 1,         /* is known by the script that it runs */
+    TOOL_LAUNCHER = 1 << 2,            /* is known by the compiler that its first argument names */
+    TOOL_CACHE = 1 << 3,               /* keeps compilers' results in files of its own */
+    TOOL_COMPILES_ITSELF = 1 << 4,     /* unlike gcc, which leaves that to cc1 */
+    TOOL_CONFIGURES = 1 << 5,          /* what it starts does not run again when a source changes */
+    TOOL_MAKES_LAST_ARGUMENT = 1 << 6, /* as cp does */
+    TOOL_MEANT_TO_REPEAT = 1 << 7,     /* to run it again with the same arguments is no waste */
+    /* Walks its targets in passes, as GNU make does, and may leave a ready one for the next. */
+    TOOL_WORKS_IN_PASSES = 1 << 8,
+    /* Its slots can be taken by what is no job: a compiler's threads, or its own work. */
+    TOOL_HIDES_WORK = 1 << 9,
+};
+
+/* How many jobs a tool runs at once when its command line does not say. */
+enum default_slots {
+    DEFAULT_UNKNOWN,
+    DEFAULT_MAKEFLAGS, /* one, unless that variable says more */
+    DEFAULT_CPUS,
+    DEFAULT_NINJA, /* a little over the CPUs */
+};
+
+/* Every list ends with NULL, and may itself be NULL. */
+struct tool {
+    const char *const *names; /* without any version or target prefix */
+    enum role role;
+    unsigned traits; /* enum tool_trait */
+    struct {
+        char letter;      /* 'j'; 0 for a tool that has no such option */
+        const char *name; /* "--jobs", or NULL */
+        enum default_slots by_default;
+    } jobs;
+    const char *const *helper_modes; /* arguments that make it a mere ROLE_UTILITY */
+    const char *const *valued_flags; /* that take a value, beyond those of compiler_args.h */
+    const char *const *sources;      /* extensions that it compiles, beyond path_is_source() */
+    const char *const *caches;       /* parts of the paths of its caches */
+    const char *const *records;      /* ends of the paths of the files that hold its state */
+    const char *const *trials;       /* parts of the paths where it tries a compiler out */
+};
+
+/** Returns the row for the base name @name, which may end in a version (make-4.3), or NULL. */
+const struct tool *catalog_find(const char *name);
+
+/** The same, but a part of the toolchain may also have a prefix: x86_64-linux-gnu-gcc-12. */
+const struct tool *catalog_find_binary(const char *name);
+
+/** Returns a row whose sources, caches, records and trials are those of all rows together. */
+const struct tool *catalog_merged(void);
+
+/** Whether @tool, which may be NULL, has one of @traits. */
+static inline bool tool_has(const struct tool *tool, unsigned traits)
+{
+    return tool && (tool->traits & traits);
+}
+
+/** Whether @tool, which may be NULL, is the row whose first name is @name. */
+static inline bool tool_is(const struct tool *tool, const char *name)
+{
+    return tool && g_str_equal(tool->names[0], name);
+}
+
+/* A list of strings that ends with NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
