@@ -26,6 +26,7 @@ struct process {
     uint32_t parent;                    /* always lower than id; 0 for a root */
     uint32_t first_child, next_sibling; /* in order of id; a successor counts as a child */
     uint32_t successor;                 /* the process that replaced this one by exec, or 0 */
+    uint32_t last_successor;            /* the end of that chain: its own id if it has none */
     int32_t pid, ppid;
     bool execed;               /* if false, argv, env and exe are those of the parent */
     bool redacted;             /* a secret in its arguments or environment was replaced */
@@ -136,6 +137,13 @@ static inline int process_exit_code(const struct process *process)
     if (process->end == PROCESS_KILLED)
         return 128 + process->status;
     return process->end == PROCESS_EXITED ? process->status : -1;
+}
+
+/** Returns the last program that process @id became by exec, which may be itself. */
+static inline const struct process *recording_last_exec(const struct recording *recording,
+                                                        uint32_t id)
+{
+    return &recording->processes[recording->processes[id].last_successor];
 }
 
 /** Returns the arguments as the program saw them, response files included. */

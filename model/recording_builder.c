@@ -329,6 +329,8 @@ static void link_processes(struct recording *recording)
 {
     for (uint32_t id = recording->process_count; id >= 1; id--) {
         struct process *process = &recording->processes[id];
+        process->last_successor =
+            process->successor ? recording->processes[process->successor].last_successor : id;
         if (!process->parent)
             continue;
         struct process *parent = &recording->processes[process->parent];

@@ -3,8 +3,6 @@
 #include "analysis/tools/path_class.h"
 #include "base/shell_quote.h"
 
-#include <string.h>
-
 /* The details panel renders all that it is given, and takes seconds for 10,000 rows. */
 #define MAX_PATHS 5000
 /* A job is drawn up to three times, and its processes have the whole list. */
@@ -234,9 +232,11 @@ static void add_inputs(struct slice_args *args, const struct job *job)
     add_paths(args, "inputs", "inputs_omitted", &args->reads);
 }
 
-static void add_job(struct slice_args *args, const struct job *job)
+void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
 {
     const struct recording *recording = args->jobs->recording;
+    const struct job *job = &args->jobs->jobs[id];
+    start(args);
     if (job->main) {
         /* The main program of a generator is only a part of its recipe. */
         uint32_t shown = job->kind == JOB_OTHER ? job->root : job->main;
@@ -259,11 +259,5 @@ static void add_job(struct slice_args *args, const struct job *job)
         list_path(args, &args->writes, job_output(job, i), MAX_PATHS);
     add_paths(args, "outputs", "outputs_omitted", &args->writes);
     add_inputs(args, job);
-}
-
-void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
-{
-    start(args);
-    add_job(args, &args->jobs->jobs[id]);
     finish(args, slice);
 }

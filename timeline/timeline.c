@@ -127,7 +127,7 @@ static bool needs_overview(const struct drawing *drawing)
 }
 
 /* Decides what goes above the lanes, so that the first screen shows every job. */
-static void step_graph_first_screen(struct drawing *drawing)
+static void plan_first_screen(struct drawing *drawing)
 {
     find_levels(drawing);
     drawing->top_levels = 1;
@@ -147,7 +147,7 @@ static uint64_t add_wrappers_group(struct drawing *drawing)
     return group.parent;
 }
 
-static void open_shelves(struct drawing *drawing)
+static void open_rows(struct drawing *drawing)
 {
     struct tracks *tracks = &drawing->tracks;
     uint32_t count = drawing->jobs->lane_count;
@@ -163,7 +163,7 @@ static void open_shelves(struct drawing *drawing)
     }
 }
 
-static void close_shelves(struct drawing *drawing)
+static void close_rows(struct drawing *drawing)
 {
     track_row_close(drawing->tools);
     track_row_close(drawing->nested_tools);
@@ -254,14 +254,13 @@ static void draw_process(struct drawing *drawing, const struct process *process)
     drawing->beside[id] = outer;
 
     struct placement *placements = drawing->tracks.processes;
-    struct track_row *track_row = job ? drawing->lanes[drawing->jobs->jobs[job].lane]
-                                  : drawing->levels[id] <= drawing->top_levels
-                                      ? drawing->tools
-                                      : drawing->nested_tools;
+    struct track_row *row = job ? drawing->lanes[drawing->jobs->jobs[job].lane]
+                            : drawing->levels[id] <= drawing->top_levels ? drawing->tools
+                                                                         : drawing->nested_tools;
     drawing->outer[id] = &placements[id];
     if (is_folded(drawing, process)) {
         drawing->outer[id] = outer;
-        track_row = drawing->wrappers;
+        row = drawing->wrappers;
         outer = &placements[process->parent];
     }
 
@@ -270,7 +269,7 @@ static void draw_process(struct drawing *drawing, const struct process *process)
     struct timeline_slice slice = {
         .ts_ns = process->start_ns, .category = "buildprof.process", .name = name};
     slice_args_of_process(drawing->args, id, &slice);
-    placements[id] = track_row_put(track_row, outer, &slice, process->end_ns, NULL);
+    placements[id] = track_row_put(row, outer, &slice, process->end_ns, NULL);
     profile_drawing_add_phases(drawing->profiles, id);
 }
 
@@ -297,8 +296,7 @@ static void draw_critical_path(struct drawing *drawing, const struct graph *grap
         [WALL_IDLE] = "(waiting, idle)",
     };
     g_autoptr(wall_account) account = wall_account_build(graph);
-    struct track_row *track_row =
-        track_row_new(&drawing->tracks, drawing->tracks.root, "Critical path");
+    struct track_row *row = track_row_new(&drawing->tracks, drawing->tracks.root, "Critical path");
     for (guint i = 0; i < account->stretches->len; i++) {
         const struct wall_stretch *stretch =
             &g_array_index(account->stretches, struct wall_stretch, i);
@@ -308,9 +306,9 @@ static void draw_critical_path(struct drawing *drawing, const struct graph *grap
         if (stretch->use == WALL_WORKING)
             slice = job_slice(drawing, job, "buildprof.critical", &name);
         slice.ts_ns = stretch->start_ns;
-        track_row_put(track_row, NULL, &slice, stretch->end_ns, NULL);
+        track_row_put(row, NULL, &slice, stretch->end_ns, NULL);
     }
-    track_row_close(track_row);
+    track_row_close(row);
 }
 
 static void draw_gaps(struct tracks *tracks, const struct recording *recording)
@@ -348,8 +346,8 @@ static void draw_build(struct drawing *drawing)
     drawing->tracks.root = tracks_add(
         &drawing->tracks,
         (struct timeline_track){.kind = TRACK_PROCESS, .name = title, .pid = MAX(pid, 1)});
-    step_graph_first_screen(drawing);
-    open_shelves(drawing);
+    plan_first_screen(drawing);
+    open_rows(drawing);
     counters_draw(&drawing->tracks, drawing->build);
     draw_gaps(&drawing->tracks, recording);
 
@@ -393,5 +391,5 @@ void timeline_draw(struct build *build, struct timeline_sink *sink)
         draw_build(&drawing);
     profile_drawing_add_rest(profiles);
     if (has_build)
-        close_shelves(&drawing);
+        close_rows(&drawing);
 }

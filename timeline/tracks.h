@@ -14,9 +14,9 @@
 struct placement {
     struct track_row *track_row; /* NULL if it was not */
     uint64_t track;
-    uint32_t depth;  /* from 0 */
-    uint32_t tier;   /* which of the track row's tracks */
-    uint64_t serial; /* tells it from other slices at that track and depth */
+    uint32_t depth;    /* from 0 */
+    uint32_t subtrack; /* which of the track row's tracks */
+    uint64_t serial;   /* tells it from other slices at that track and depth */
 };
 
 struct tracks {
@@ -38,14 +38,14 @@ struct track_row *track_row_new(struct tracks *tracks, uint64_t parent, const ch
  */
 struct track_row *track_row_new_beside(const struct placement *host, bool inside);
 
-/** Ends the slices that are still open, and frees @track_row. */
-void track_row_close(struct track_row *track_row);
+/** Ends the slices that are still open, and frees @row. */
+void track_row_close(struct track_row *row);
 
 /**
  * Draws @slice, whatever its track says, until @end_ns: directly below @outer (which may be NULL)
  * if it fits there, else on top of a free track. Slices must come in order of start, the outer
  * first. The flows of @ending, unless it is NULL, go on the slice's end.
  */
-struct placement track_row_put(struct track_row *track_row, const struct placement *outer,
+struct placement track_row_put(struct track_row *row, const struct placement *outer,
                                const struct timeline_slice *slice, int64_t end_ns,
                                const struct timeline_slice *ending);

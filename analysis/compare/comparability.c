@@ -29,7 +29,7 @@ static void check_outcomes(struct comparison *self, struct side side)
 }
 
 /* One side's jobs, and what shows whether it skipped those that only the other side ran. */
-struct census {
+struct side_summary {
     uint32_t jobs, shared;
     uint32_t compiles;  /* that left an output, unlike the probes of a configure script */
     bool found_outputs; /* most of its compiles replaced an object from before the build */
@@ -52,12 +52,12 @@ static bool any_marked(const bool *marks, const struct id_list *list)
     return false;
 }
 
-static struct census take_census(const struct comparison *self, bool of_new)
+static struct side_summary summarise_side(const struct comparison *self, bool of_new)
 {
     g_autofree bool *is_found = g_new0(bool, snapshot_set_text_end(self->set));
     g_autofree bool *is_needed_there = g_new0(bool, snapshot_set_text_end(self->set));
     const struct job_change *end = self->jobs + self->job_count;
-    struct census census = {0};
+    struct side_summary summary = {0};
     uint32_t replacing = 0;
     const struct snapshot *here = side_latest(of_new ? self->new : self->base);
     const struct snapshot *there = side_latest(of_new ? self->base : self->new);
@@ -66,9 +66,9 @@ static struct census take_census(const struct comparison *self, bool of_new)
         const struct snapshot_job *own = of_new ? job->new : job->base;
         if (!own || job->is_drivers)
             continue;
-        census.jobs++;
-        census.shared += job_change_is_matched(job);
-        census.compiles += own->is_compile && own->outputs->count;
+        summary.jobs++;
+        summary.shared += job_change_is_matched(job);
+        summary.compiles += own->is_compile && own->outputs->count;
         replacing += own->is_compile && own->found_output;
         mark(is_found, own->inputs, true);
         if (job_change_is_matched(job))
@@ -82,30 +82,29 @@ static struct census take_census(const struct comparison *self, bool of_new)
     mark(is_found, here->driver_outputs, false);
     /* Go's compiles leave no output: its driver moves their results to a cache. */
     bool found_cache = any_marked(is_found, there->driver_outputs);
-    double all_ns = 0, reused_ns = 0;
+    double all_ns = of_new ? self->base_work_ns : self->new_work_ns, reused_ns = 0;
     uint32_t signs = 0;
     for (const struct job_change *job = self->jobs; job < end; job++) {
         const struct snapshot_job *other = of_new ? job->base : job->new;
-        double work_ns = (of_new ? job->base_cost : job->new_cost).work_ns;
-        all_ns += work_ns;
         if (!other || job_change_is_matched(job))
             continue;
         bool is_cached = found_cache && other->is_compile && !other->outputs->count;
         if (is_cached || any_marked(is_found, other->outputs)) {
-            reused_ns += work_ns;
+            reused_ns += (of_new ? job->base_cost : job->new_cost).work_ns;
             /* One reused file that is no object may be a source that is now generated. */
             signs += other->is_compile ? 2 : 1;
         } else {
-            census.dropped |= any_marked(is_needed_there, other->outputs);
+            summary.dropped |= any_marked(is_needed_there, other->outputs);
         }
     }
-    census.reused = signs >= 2 && reused_ns >= NOTABLE_SHARE * all_ns;
-    census.found_outputs = 2 * replacing > census.compiles;
-    return census;
+    summary.reused = signs >= 2 && reused_ns >= NOTABLE_SHARE * all_ns;
+    summary.found_outputs = 2 * replacing > summary.compiles;
+    return summary;
 }
 
 /* Returns what shows that @own is the incremental one of the two, or NULL. */
-static const char *incremental_sign(const struct census *own, const struct census *other)
+static const char *incremental_sign(const struct side_summary *own,
+                                    const struct side_summary *other)
 {
     if (own->reused)
         return "it read files that only the other build made";
@@ -119,7 +118,7 @@ static bool is_far_fewer(uint32_t own, uint32_t other)
     return other >= 3 * own && other - own >= (own ? 4 : 1);
 }
 
-static bool is_far_smaller(const struct census *own, const struct census *other)
+static bool is_far_smaller(const struct side_summary *own, const struct side_summary *other)
 {
     return is_far_fewer(own->jobs, other->jobs) ||
            (own->jobs < other->jobs && is_far_fewer(own->compiles, other->compiles));
@@ -127,7 +126,7 @@ static bool is_far_smaller(const struct census *own, const struct census *other)
 
 static void check_jobs(struct comparison *self)
 {
-    struct census base = take_census(self, false), new = take_census(self, true);
+    struct side_summary base = summarise_side(self, false), new = summarise_side(self, true);
     const char *new_sign = incremental_sign(&new, &base),
                *base_sign = incremental_sign(&base, &new);
     bool has_files = side_latest(self->base)->has_files && side_latest(self->new)->has_files;
@@ -224,19 +223,4 @@ void comparison_check(struct comparison *self)
     guint before = self->warnings->len;
     for (uint32_t i = self->base.count; i-- > 0 && self->warnings->len == before;)
         check_settings(self, self->base.snapshots[i], side_latest(self->new));
-}
-
-const char *comparison_obstacle(const struct comparison *self, enum metric_kind kind)
-{
-    const struct metric *metric = &self->metrics[kind];
-    if (metric->new_blind_spot || metric->base_blind_spot)
-        return metric->new_blind_spot ? metric->new_blind_spot : metric->base_blind_spot;
-    if (!self->comparable)
-        return self->warnings->pdata[0];
-    if (!metric->known)
-        return "a side has no figure for it; record both builds with 'buildprof -- COMMAND'";
-    double base_cpus = side_latest(self->base)->cpus, new_cpus = side_latest(self->new)->cpus;
-    if (kind == METRIC_WALL && base_cpus > 0 && new_cpus > 0 && base_cpus != new_cpus)
-        return "the builds had different numbers of CPUs; record both with as many, or gate on cpu";
-    return NULL;
 }

@@ -1,42 +1,28 @@
+#include "analysis/compare/comparison.h"
+
 #include "analysis/compare/internal.h"
 #include "base/statistics.h"
 
-static double cpu_of(const struct snapshot *snapshot)
+static double value_of(const struct snapshot *snapshot, enum metric_kind kind)
 {
-    return (double)snapshot->cpu_ns;
-}
-
-static double wall_of(const struct snapshot *snapshot)
-{
-    return (double)snapshot->wall_ns;
-}
-
-static double critical_path_of(const struct snapshot *snapshot)
-{
-    return (double)snapshot->critical_path_ns;
-}
-
-static double peak_memory_of(const struct snapshot *snapshot)
-{
-    return (double)snapshot->peak_rss_bytes;
-}
-
-static double largest_process_of(const struct snapshot *snapshot)
-{
-    return (double)snapshot->largest_rss_bytes;
+    const double values[METRIC_COUNT] = {
+        [METRIC_CPU] = (double)snapshot->cpu_ns,
+        [METRIC_WALL] = (double)snapshot->wall_ns,
+        [METRIC_CRITICAL_PATH] = (double)snapshot->critical_path_ns,
+        [METRIC_PARALLELISM] = snapshot_parallelism(snapshot),
+        [METRIC_PEAK_MEMORY] = (double)snapshot->peak_rss_bytes,
+        [METRIC_LARGEST_PROCESS] = (double)snapshot->largest_rss_bytes,
+    };
+    return values[kind];
 }
 
 static const struct {
-    double (*value)(const struct snapshot *snapshot);
     double smallest; /* a smaller change is "same", however sure */
     double doubtful; /* a larger one that is not sure is "inconclusive" */
 } metric_rules[METRIC_COUNT] = {
-    [METRIC_CPU] = {cpu_of, 0.02, 0.05},
-    [METRIC_WALL] = {wall_of, 0.05, 0.15},
-    [METRIC_CRITICAL_PATH] = {critical_path_of, 0.05, 0.15},
-    [METRIC_PARALLELISM] = {snapshot_parallelism, 0.05, 0.15},
-    [METRIC_PEAK_MEMORY] = {peak_memory_of, 0.05, 0.25},
-    [METRIC_LARGEST_PROCESS] = {largest_process_of, 0.05, 0.15},
+    [METRIC_CPU] = {0.02, 0.05},           [METRIC_WALL] = {0.05, 0.15},
+    [METRIC_CRITICAL_PATH] = {0.05, 0.15}, [METRIC_PARALLELISM] = {0.05, 0.15},
+    [METRIC_PEAK_MEMORY] = {0.05, 0.25},   [METRIC_LARGEST_PROCESS] = {0.05, 0.15},
 };
 
 static struct measured measure(struct side side, enum metric_kind kind)
@@ -44,7 +30,7 @@ static struct measured measure(struct side side, enum metric_kind kind)
     g_autoptr(GArray) values = observations_new();
     struct measured measured = {.min = INFINITY};
     for (uint32_t i = 0; i < side.count; i++) {
-        double value = metric_rules[kind].value(side.snapshots[i]);
+        double value = value_of(side.snapshots[i], kind);
         observations_add(values, value, 1);
         measured.min = MIN(measured.min, value);
         measured.max = MAX(measured.max, value);
@@ -66,10 +52,7 @@ static void measure_metrics(struct comparison *self)
 
 static struct interval share_of_work(const struct comparison *self, struct interval change_ns)
 {
-
-    double base_ns = 1;
-    for (uint32_t i = 0; i < self->job_count; i++)
-        base_ns += self->jobs[i].base_cost.work_ns;
+    double base_ns = self->base_work_ns + 1;
     return (struct interval){change_ns.estimate / base_ns, change_ns.low / base_ns,
                              change_ns.high / base_ns};
 }
@@ -79,12 +62,10 @@ static struct interval with_hidden_work(const struct comparison *self, struct in
 {
     if (change.low > 0 || change.high < 0)
         return change;
-    double base_ns = 1, squares = 0;
-    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
-        base_ns += job->base_cost.work_ns;
+    double squares = 0;
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++)
         squares += job->counts ? 0 : pow(job->base_cost.work_ns * self->machine.noise, 2);
-    }
-    double margin = Z_95 * sqrt(squares) / base_ns;
+    double margin = Z_95 * sqrt(squares) / (self->base_work_ns + 1);
     return (struct interval){change.estimate,
                              MAX(-1, change.estimate - hypot(change.estimate - change.low, margin)),
                              change.estimate + hypot(change.high - change.estimate, margin)};
@@ -127,11 +108,7 @@ static enum change_status status_of(struct interval change, enum metric_kind kin
 /* Whether the work may have changed by more than the estimate shows. */
 static bool hides_change(const struct comparison *self)
 {
-    double base_ns = 1, new_ns = 1;
-    for (uint32_t i = 0; i < self->job_count; i++) {
-        base_ns += self->jobs[i].base_cost.work_ns;
-        new_ns += self->jobs[i].new_cost.work_ns;
-    }
+    double base_ns = self->base_work_ns + 1, new_ns = self->new_work_ns + 1;
     double doubtful = metric_rules[METRIC_CPU].doubtful;
     /* A job or two cannot be their own yardstick. */
     bool is_circular =
@@ -189,8 +166,7 @@ struct comparison *comparison_new(const struct snapshot_set *set, struct side ba
     *self = (struct comparison){.set = set, .base = base, .new = new, .has_cpu = true};
     bool has_files = true;
     for (uint32_t i = 0; i < base.count + new.count; i++) {
-        const struct snapshot *snapshot =
-            i < base.count ? base.snapshots[i] : new.snapshots[i - base.count];
+        const struct snapshot *snapshot = sides_at(base, new, i);
         self->has_cpu &= snapshot->has_cpu;
         has_files &= snapshot->has_files;
     }
@@ -226,6 +202,21 @@ void comparison_free(struct comparison *self)
     g_ptr_array_unref(self->warnings);
     cause_finder_free(self->finder);
     g_free(self);
+}
+
+const char *comparison_obstacle(const struct comparison *self, enum metric_kind kind)
+{
+    const struct metric *metric = &self->metrics[kind];
+    if (metric->new_blind_spot || metric->base_blind_spot)
+        return metric->new_blind_spot ? metric->new_blind_spot : metric->base_blind_spot;
+    if (!self->comparable)
+        return self->warnings->pdata[0];
+    if (!metric->known)
+        return "a side has no figure for it; record both builds with 'buildprof -- COMMAND'";
+    double base_cpus = side_latest(self->base)->cpus, new_cpus = side_latest(self->new)->cpus;
+    if (kind == METRIC_WALL && base_cpus > 0 && new_cpus > 0 && base_cpus != new_cpus)
+        return "the builds had different numbers of CPUs; record both with as many, or gate on cpu";
+    return NULL;
 }
 
 enum gate_result comparison_gate(const struct comparison *self, enum metric_kind kind, double limit)

@@ -1,107 +1,7 @@
-/*
- * Compares the recordings of a base with new ones. docs/internals/comparing.md explains the method.
- *
- * A "change" is what is left once the speed of the machines is allowed for, in the base's terms.
- */
+/* Compares the recordings of a base with new ones. docs/internals/comparing.md has the method. */
 #pragma once
 
-#include "analysis/compare/causes.h"
-
-enum change_status {
-    CHANGE_SAME,
-    CHANGE_SLOWER, /* for memory: larger */
-    CHANGE_FASTER,
-    CHANGE_INCONCLUSIVE, /* not of a job */
-    CHANGE_ADDED,        /* only of a job */
-    CHANGE_REMOVED,
-};
-
-struct interval {
-    double estimate, low, high; /* at 95% */
-};
-
-/* Medians over the recordings of one side, as measured. */
-struct job_cost {
-    double cpu_ns, wall_ns, held_ns;
-    double work_ns; /* what is compared: CPU time, or wall time where there is no other */
-};
-
-struct job_change {
-    const char *name, *tool;
-    const struct snapshot_job *base, *new; /* its latest usual runs; NULL on a side that lacks it */
-    struct job_cost base_cost, new_cost;
-    bool is_drivers; /* the stand-in for make, ninja and the like */
-    enum change_status status;
-    struct interval work_ns; /* the change in work */
-    double wait_ns;          /* the change in time spent without the CPU, if it stands out */
-    struct causes causes;
-
-    double own_error; /* of the log of its work's ratio, as its repeated runs tell; or 0 */
-    bool counts;      /* towards the total: there is reason to think that its change is real */
-    bool is_suspect;  /* moved too far for noise, yet not far enough to be sure without a cause */
-};
-
-/* Jobs that changed for one reason. */
-struct cause_group {
-    GPtrArray *jobs; /* struct job_change *, the largest change first */
-    GArray *causes;  /* struct cause: those that all of the jobs have; at least one */
-    double work_ns, wait_ns;
-};
-
-enum metric_kind {
-    METRIC_CPU,
-    METRIC_WALL,
-    METRIC_CRITICAL_PATH,
-    METRIC_PARALLELISM, /* jobs running, on average; a fall is CHANGE_SLOWER */
-    METRIC_PEAK_MEMORY,
-    METRIC_LARGEST_PROCESS,
-    METRIC_COUNT
-};
-
-struct measured {
-    double median, min, max;
-};
-
-struct metric {
-    bool known;
-    struct measured base, new;
-    struct interval change; /* as a share of the base: 0.05 is 5% more */
-    enum change_status status;
-    /* Why a side may lack part of what is measured, and what to do about it; or NULL. */
-    char *base_blind_spot, *new_blind_spot;
-};
-
-/* How the new side's machine ran the same work. */
-struct machine_speed {
-    double log_factor, error; /* the log of new time over base time, and its standard error */
-    double noise;             /* the standard deviation of that log from job to job */
-    double weight;            /* the unchanged jobs behind it; a short one counts for less than 1 */
-    uint32_t job_count, tool_count;
-};
-
-struct side {
-    const struct snapshot *const *snapshots; /* oldest first */
-    uint32_t count;
-};
-
-typedef struct comparison {
-    const struct snapshot_set *set;
-    struct side base, new; /* borrowed */
-    bool has_cpu;
-    bool comparable;     /* if not, the first warning says why and no metric is slower or faster */
-    GPtrArray *warnings; /* char * */
-    struct machine_speed machine;
-    double wall_factor; /* as machine.log_factor for the jobs' wall time, and not a log */
-    /* Of all jobs, as a share. Unlike METRIC_CPU, it is there for wall times alone too. */
-    struct interval work_change;
-    double unproven_ns; /* a change in work that may be real or the machine; not in the estimate */
-    struct metric metrics[METRIC_COUNT];
-    enum change_status verdict;
-    struct job_change *jobs; /* those that changed first, and by the size of the change */
-    uint32_t job_count;
-    GPtrArray *groups; /* struct cause_group *, the largest first */
-    struct cause_finder *finder;
-} comparison;
+#include "analysis/compare/result.h"
 
 /** Each side has at least one snapshot of @set. All three must outlive the result. */
 struct comparison *comparison_new(const struct snapshot_set *set, struct side base,
@@ -123,8 +23,3 @@ enum gate_result comparison_gate(const struct comparison *comparison, enum metri
 
 /** Returns what keeps @kind from being judged in full, and what to do about it; or NULL. */
 const char *comparison_obstacle(const struct comparison *comparison, enum metric_kind kind);
-
-static inline const struct snapshot *side_latest(struct side side)
-{
-    return side.snapshots[side.count - 1];
-}

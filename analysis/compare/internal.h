@@ -1,7 +1,7 @@
 /* The steps of comparison_new(), in its order. */
 #pragma once
 
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/result.h"
 
 #include <math.h>
 

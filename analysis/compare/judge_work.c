@@ -10,9 +10,8 @@
 #define JITTER_NS 1.5e6    /* of starting a job, whatever its length */
 #define SMALLEST_NS 5e6    /* a smaller change is not worth naming */
 #define COLD_START_NS 50e6 /* the CPU time that loading a large program from disk can take */
-#define UNEXPLAINED_FLOOR                                                  \
-    0.3 /* a log: what a passing neighbour does to one job in a calm build \
-         */
+/* A log: how far other load on the machine may move one job in a calm build. */
+#define UNEXPLAINED_FLOOR 0.3
 
 /* A sum of jobs' work, with its uncertainty. */
 struct work_sum {
@@ -103,7 +102,7 @@ static bool has_counted_cause(const struct job_change *job)
  * Jobs with only a -DVERSION or the like join the yardstick, unless they stand out against what
  * else is known of the machine. Returns the change that this leaves unproven.
  */
-static double acquit_mild_causes(struct comparison *self)
+static double discount_mild_causes(struct comparison *self)
 {
     g_autoptr(GPtrArray) groups = comparison_split_by_cause(self, has_mild_cause);
     double z = statistics_threshold(MILD_RISK, groups->len);
@@ -181,7 +180,7 @@ struct interval comparison_judge_work(struct comparison *self)
     for (struct job_change *job = self->jobs; job < end; job++)
         job->counts = !job_change_is_matched(job) || job->causes.evidence != EVIDENCE_NONE;
     comparison_measure_machine(self);
-    double unproven_ns = acquit_mild_causes(self);
+    double unproven_ns = discount_mild_causes(self);
     judge_explained(self);
 
     double z = statistics_threshold(RISK, self->job_count);

@@ -13,31 +13,17 @@ struct columns {
 
 static double work_of(const struct comparison *self, const struct snapshot_job *run)
 {
-    return (double)(self->has_cpu ? run->cpu_ns : run->end_ns - run->start_ns);
+    return (double)(self->has_cpu ? run->cpu_ns : run->wall_ns);
 }
 
-static double cpu_of(const struct snapshot_job *run)
-{
-    return (double)run->cpu_ns;
-}
-
-static double wall_of(const struct snapshot_job *run)
-{
-    return (double)(run->end_ns - run->start_ns);
-}
-
-static double held_of(const struct snapshot_job *run)
-{
-    return (double)run->held_ns;
-}
-
-static double median_of(const struct snapshot_job **runs, uint32_t count,
-                        double (*value)(const struct snapshot_job *), GArray *scratch)
+/* Returns the median of the int64_t at @offset in those of @runs that are not NULL. */
+static double median_of(const struct snapshot_job **runs, uint32_t count, size_t offset,
+                        GArray *scratch)
 {
     g_array_set_size(scratch, 0);
     for (uint32_t i = 0; i < count; i++) {
         if (runs[i])
-            observations_add(scratch, value(runs[i]), 1);
+            observations_add(scratch, (double)G_STRUCT_MEMBER(int64_t, runs[i], offset), 1);
     }
     return observations_median(scratch);
 }
@@ -72,9 +58,9 @@ static const struct snapshot_job *summarise(const struct comparison *self,
         present += runs[i] != NULL;
     if (2 * present < count)
         return NULL;
-    cost->cpu_ns = median_of(runs, count, cpu_of, scratch);
-    cost->wall_ns = median_of(runs, count, wall_of, scratch);
-    cost->held_ns = median_of(runs, count, held_of, scratch);
+    cost->cpu_ns = median_of(runs, count, offsetof(struct snapshot_job, cpu_ns), scratch);
+    cost->wall_ns = median_of(runs, count, offsetof(struct snapshot_job, wall_ns), scratch);
+    cost->held_ns = median_of(runs, count, offsetof(struct snapshot_job, held_ns), scratch);
     cost->work_ns = self->has_cpu ? cost->cpu_ns : cost->wall_ns;
     return latest_usual(self, runs, count, scratch);
 }
@@ -124,6 +110,8 @@ static void explain(struct comparison *self, struct job_change *job)
     job->name = snapshot_set_text(self->set, run->name);
     job->tool = snapshot_set_text(self->set, run->tool);
     job->is_drivers = run->is_drivers;
+    self->base_work_ns += job->base_cost.work_ns;
+    self->new_work_ns += job->new_cost.work_ns;
     if (job_change_is_matched(job)) {
         job->causes = causes_find(self->finder, job->base, job->new);
         return;
@@ -139,8 +127,7 @@ void comparison_pair_jobs(struct comparison *self)
     g_autofree const struct snapshot **snapshots =
         g_new(const struct snapshot *, base.count + new.count);
     for (uint32_t i = 0; i < base.count + new.count; i++)
-        snapshots[i] =
-            i < base.count ? self->base.snapshots[i] : self->new.snapshots[i - base.count];
+        snapshots[i] = sides_at(self->base, self->new, i);
     g_autoptr(matching) table = matching_build(snapshots, base.count + new.count);
 
     g_autoptr(GArray) scratch = observations_new();

@@ -126,33 +126,25 @@ static GPtrArray *propose_moves(const struct path_mapping *self, GHashTable *lan
     return moves;
 }
 
-static bool holds_unmoved(const struct path_mapping *self, GHashTable *landmarks,
-                          const char *folder)
-{
-    GHashTableIter iter;
-    char *name, *path;
-    g_hash_table_iter_init(&iter, landmarks);
-    while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&path)) {
-        if (is_under(path, folder) &&
-            g_strcmp0(path, g_hash_table_lookup(self->landmarks, name)) == 0)
-            return true;
-    }
-    return false;
-}
+/* The landmarks below one folder that the reference has too. */
+struct folder_count {
+    unsigned shared, unmoved;
+};
 
-/* Tells a folder that moved from a file that went to a neighbouring folder. */
-static bool is_whole_folder(const struct path_mapping *self, GHashTable *landmarks,
-                            const struct move *move)
+static struct folder_count count_below(const struct path_mapping *self, GHashTable *landmarks,
+                                       const char *folder)
 {
-    unsigned voters = 0;
+    struct folder_count count = {0};
     GHashTableIter iter;
     char *name, *path;
     g_hash_table_iter_init(&iter, landmarks);
     while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&path)) {
-        const char *reference = g_hash_table_lookup(self->landmarks, name);
-        voters += reference && *reference && is_under(path, move->from);
+        const char *reference =
+            is_under(path, folder) ? g_hash_table_lookup(self->landmarks, name) : NULL;
+        count.shared += reference && *reference;
+        count.unmoved += g_strcmp0(path, reference) == 0;
     }
-    return move->votes * 3 >= voters && !holds_unmoved(self, landmarks, move->from);
+    return count;
 }
 
 static bool is_moved(const struct path_mapping *self, const char *path)
@@ -173,7 +165,7 @@ static void add_move(struct path_mapping *self, const char *from, const char *to
 
 void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
 {
-    const char *cwd = jobs->recording->start.cwd ? jobs->recording->start.cwd : "";
+    const char *cwd = jobs->recording->start.cwd;
     g_autoptr(GHashTable) landmarks = find_landmarks(jobs);
     g_ptr_array_set_size(self->moves, 0);
     if (!self->root) {
@@ -184,12 +176,14 @@ void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
     g_autoptr(GPtrArray) proposed = propose_moves(self, landmarks);
     for (guint i = 0; i < MIN(proposed->len, MAX_MOVES); i++) {
         const struct move *move = proposed->pdata[i];
-        if (is_whole_folder(self, landmarks, move))
+        /* This tells a folder that moved from a file that went to a neighbouring folder. */
+        struct folder_count count = count_below(self, landmarks, move->from);
+        if (move->votes * 3 >= count.shared && !count.unmoved)
             add_move(self, move->from, move->to);
     }
     /* Short of better evidence, the two working directories are the same place. */
     bool may_be_checkouts = strlen(cwd) > 1 && strlen(self->root) > 1;
-    if (may_be_checkouts && !is_moved(self, cwd) && !holds_unmoved(self, landmarks, cwd))
+    if (may_be_checkouts && !is_moved(self, cwd) && !count_below(self, landmarks, cwd).unmoved)
         add_move(self, cwd, self->root);
     g_ptr_array_sort(self->moves, by_length);
 }

@@ -8,7 +8,6 @@
 #include "base/hash.h"
 #include "base/order.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct snapshot_set {
@@ -20,11 +19,9 @@ struct snapshot_set {
 
 /* What is known of one of the recording's paths. */
 struct path_note {
-    uint32_t id;         /* of its common spelling; 0 until needed */
-    uint32_t written_by; /* the job being summed up, if that wrote it */
-    uint32_t deleted_by; /* the job that deleted it before the build had made it */
-    bool is_made;        /* by the build */
+    uint32_t id; /* of its common spelling; 0 until needed */
     bool is_environment;
+    const struct file_change *first; /* NULL if the build left it alone */
 };
 
 /* An argument as it was recorded, or a flag and its value. */
@@ -39,6 +36,7 @@ struct snapshot_builder {
     struct snapshot_set *set;
     const struct recording *recording;
     const struct jobs *jobs;
+    const struct graph *graph;
     struct path_note *paths;
     GHashTable *words; /* text -> struct word */
     GString *spelling, *pair;
@@ -159,6 +157,10 @@ static const struct path_note *note_path(struct snapshot_builder *self, uint32_t
         const char *text = jobs_path(self->jobs, path);
         note->id = intern_respelled(self, text);
         note->is_environment = path_is_environment(text, self->recording->start.cwd);
+        uint32_t count;
+        const struct file_change *changes =
+            file_history_changes(self->graph->history, path, &count);
+        note->first = count ? changes : NULL;
     }
     return note;
 }
@@ -219,7 +221,7 @@ static void add_arguments(struct snapshot_builder *self, const struct process *p
     }
 }
 
-static void snapshot_arguments(struct snapshot_builder *self, const struct job *job,
+static void describe_arguments(struct snapshot_builder *self, const struct job *job,
                                struct snapshot_job *out)
 {
     if (job->main)
@@ -232,18 +234,12 @@ static void snapshot_arguments(struct snapshot_builder *self, const struct job *
     out->inner_flags = list_finish(self);
 }
 
-static void note_writes(struct snapshot_builder *self, const struct process *process, uint32_t job)
+/* Whether @job read what it had written itself, or what all jobs keep their books in. */
+static bool is_own_file(const struct snapshot_builder *self, const struct file_access *read,
+                        uint32_t job)
 {
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
-        if (access->op == FILE_WRITE || access->to) {
-            struct path_note *note = &self->paths[access->to ? access->to : access->path];
-            note->written_by = job;
-            note->is_made = true;
-        } else if (access->op == FILE_UNLINK && !self->paths[access->path].is_made) {
-            self->paths[access->path].deleted_by = job;
-        }
-    }
+    return self->graph->is_bookkeeping[read->path] ||
+           file_history_is_by(self->graph->history, read, job);
 }
 
 static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
@@ -253,10 +249,8 @@ static void add_reads(struct snapshot_builder *self, const struct process *proce
         if (access->op != FILE_READ ||
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
             continue;
-        if (self->paths[access->path].written_by == job)
-            continue;
         const struct path_note *note = note_path(self, access->path);
-        if (!note->is_environment)
+        if (!note->is_environment && !(note->first && is_own_file(self, access, job)))
             list_add(self, note->id);
     }
 }
@@ -273,11 +267,9 @@ static void add_writes(struct snapshot_builder *self, const struct process *proc
     }
 }
 
-static void snapshot_files(struct snapshot_builder *self, const struct job *job,
+static void describe_files(struct snapshot_builder *self, const struct job *job,
                            struct snapshot_job *out)
 {
-    for (guint i = 0; i < job->processes->len; i++)
-        note_writes(self, job_process(self->jobs, job, i), job->id);
     for (guint i = 0; i < job->processes->len; i++)
         add_reads(self, job_process(self->jobs, job, i), job->id);
     out->inputs = list_finish(self);
@@ -285,7 +277,8 @@ static void snapshot_files(struct snapshot_builder *self, const struct job *job,
         const struct path_note *note = note_path(self, job_output(job, i));
         if (!note->is_environment)
             list_add(self, note->id);
-        out->found_output |= !note->is_environment && note->deleted_by == job->id;
+        out->found_output |= !note->is_environment && note->first &&
+                             note->first->op == FILE_UNLINK && note->first->job == job->id;
     }
     out->outputs = list_finish(self);
 }
@@ -306,7 +299,7 @@ static struct program_use *find_use(struct snapshot_builder *self, GArray *uses,
         const char *id = process->exe_id;
         if (id && !process->script) {
             use.identity = string_table_intern(self->set->strings, id);
-            use.is_released = !note->is_made && id[strspn(id, "0123456789abcdef")] == '\0';
+            use.is_released = !note->first && id[strspn(id, "0123456789abcdef")] == '\0';
         }
         position = g_array_append_val(uses, use)->len;
         g_hash_table_insert(self->program_index, key, GUINT_TO_POINTER(position));
@@ -314,13 +307,9 @@ static struct program_use *find_use(struct snapshot_builder *self, GArray *uses,
     return &g_array_index(uses, struct program_use, position - 1);
 }
 
-static int heaviest_first(const void *a, const void *b)
-{
-    const struct program_use *x = a, *y = b;
-    return COMPARE(y->cpu_ns, x->cpu_ns);
-}
+DEFINE_ORDER(heaviest_first, struct program_use, cpu_ns, DESCENDING)
 
-static void snapshot_programs(struct snapshot_builder *self, const struct job *job,
+static void describe_programs(struct snapshot_builder *self, const struct job *job,
                               struct snapshot_job *out)
 {
     GArray *uses = g_array_new(FALSE, FALSE, sizeof(struct program_use));
@@ -359,7 +348,7 @@ static uint64_t outputs_hash(const struct snapshot_builder *self, const struct i
     return hash;
 }
 
-static void snapshot_keys(struct snapshot_builder *self, const struct job *job,
+static void describe_keys(struct snapshot_builder *self, const struct job *job,
                           struct snapshot_job *out)
 {
     uint32_t name = intern_respelled(self, job->name);
@@ -385,25 +374,26 @@ static void snapshot_keys(struct snapshot_builder *self, const struct job *job,
     keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? hash_mix(1, out->tool) : 0;
 }
 
-static void snapshot_job(struct snapshot_builder *self, const struct job *job,
+static void describe_job(struct snapshot_builder *self, const struct job *job,
                          struct snapshot_job *out)
 {
     *out = (struct snapshot_job){
         .name = string_table_intern(self->set->strings, job->name),
-        .tool = string_table_intern(self->set->strings, job->tool ? job->tool : ""),
+        .tool = string_table_intern(self->set->strings, job->tool),
         .is_compile = job->kind == JOB_COMPILE,
         .start_ns = job->start_ns,
         .end_ns = job->end_ns,
+        .wall_ns = job_duration_ns(job),
         .cpu_ns = job->cpu_ns,
         .max_rss_bytes = job->max_rss_bytes,
     };
-    snapshot_arguments(self, job, out);
-    snapshot_files(self, job, out);
-    snapshot_programs(self, job, out);
-    snapshot_keys(self, job, out);
+    describe_arguments(self, job, out);
+    describe_files(self, job, out);
+    describe_programs(self, job, out);
+    describe_keys(self, job, out);
 }
 
-static void snapshot_drivers(struct snapshot_builder *self, const struct jobs *jobs,
+static void describe_drivers(struct snapshot_builder *self, const struct jobs *jobs,
                              struct snapshot *snapshot)
 {
     struct snapshot_job *out = &snapshot->jobs[jobs->count];
@@ -425,35 +415,22 @@ static void snapshot_drivers(struct snapshot_builder *self, const struct jobs *j
     snapshot->cpu_ns += recording_cpu_ns(self->recording);
 }
 
-struct edge {
-    int64_t ts_ns;
-    struct snapshot_job *job;
-    int step; /* +1 as the job starts, -1 as it ends */
-};
-
-static int by_time(const void *a, const void *b)
-{
-    const struct edge *x = a, *y = b;
-    return COMPARE(x->ts_ns, y->ts_ns);
-}
-
 /* Runs a clock that slows down while there are more jobs than CPUs, and times each job by it. */
-static void measure_held_time(struct snapshot *snapshot)
+static void measure_held_time(struct snapshot *snapshot, const struct driver_tree *tree)
 {
-    size_t count = 2 * (size_t)snapshot->job_count;
-    g_autofree struct edge *edges = g_new(struct edge, count);
-    for (size_t i = 0; i < snapshot->job_count; i++) {
-        edges[2 * i] = (struct edge){snapshot->jobs[i].start_ns, &snapshot->jobs[i], 1};
-        edges[2 * i + 1] = (struct edge){snapshot->jobs[i].end_ns, &snapshot->jobs[i], -1};
-    }
-    qsort(edges, count, sizeof *edges, by_time);
     double clock_ns = 0;
+    int64_t before_ns = 0;
     int running = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (guint i = 0; i < tree->events->len; i++) {
+        struct tree_event event = g_array_index(tree->events, struct tree_event, i);
+        uint32_t job = tree->nodes[event.node].job;
+        if (!job)
+            continue;
         double pace = snapshot->cpus > 0 && running > snapshot->cpus ? snapshot->cpus / running : 1;
-        clock_ns += i ? pace * (double)(edges[i].ts_ns - edges[i - 1].ts_ns) : 0;
-        edges[i].job->held_ns -= edges[i].step * (int64_t)clock_ns;
-        running += edges[i].step;
+        clock_ns += pace * (double)(driver_tree_event_ns(tree, event) - before_ns);
+        before_ns = driver_tree_event_ns(tree, event);
+        snapshot->jobs[job - 1].held_ns += (int64_t)(event.is_end ? clock_ns : -clock_ns);
+        running += event.is_end ? -1 : 1;
     }
 }
 
@@ -464,7 +441,7 @@ static void measure_memory(struct snapshot *snapshot, const struct jobs *jobs)
             MAX(snapshot->largest_rss_bytes, jobs->recording->processes[id].usage.max_rss_bytes);
     struct memory_peak peak = memory_peak_find(jobs);
     g_array_unref(peak.jobs);
-    snapshot->peak_rss_bytes = MAX(peak.bytes, snapshot->largest_rss_bytes);
+    snapshot->peak_rss_bytes = peak.bytes;
 }
 
 static struct snapshot *describe_build(const struct build *build, const char *file)
@@ -492,9 +469,10 @@ static struct snapshot *describe_build(const struct build *build, const char *fi
     return snapshot;
 }
 
-static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
+static void describe_jobs(struct snapshot_set *set, const struct graph *graph,
                           struct snapshot *snapshot)
 {
+    const struct jobs *jobs = graph->jobs;
     g_autofree struct path_note *paths = g_new0(struct path_note, string_table_end(jobs->paths));
     g_autoptr(GHashTable) words = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
@@ -505,6 +483,7 @@ static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
         .set = set,
         .recording = jobs->recording,
         .jobs = jobs,
+        .graph = graph,
         .paths = paths,
         .words = words,
         .spelling = spelling,
@@ -517,10 +496,10 @@ static void snapshot_jobs(struct snapshot_set *set, const struct jobs *jobs,
     snapshot->job_count = jobs->count + 1;
     snapshot->jobs = g_new0(struct snapshot_job, snapshot->job_count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
-        snapshot_job(&builder, &jobs->jobs[id], &snapshot->jobs[id - 1]);
-        snapshot->jobs_ns += jobs->jobs[id].end_ns - jobs->jobs[id].start_ns;
+        describe_job(&builder, &jobs->jobs[id], &snapshot->jobs[id - 1]);
+        snapshot->jobs_ns += job_duration_ns(&jobs->jobs[id]);
     }
-    snapshot_drivers(&builder, jobs, snapshot);
+    describe_drivers(&builder, jobs, snapshot);
     g_free(builder.list);
 }
 
@@ -531,8 +510,8 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
     const struct jobs *jobs = graph->jobs;
     path_mapping_learn(set->path_mapping, jobs);
     struct snapshot *snapshot = describe_build(build, file);
-    snapshot_jobs(set, jobs, snapshot);
-    measure_held_time(snapshot);
+    describe_jobs(set, graph, snapshot);
+    measure_held_time(snapshot, graph->tree);
     measure_memory(snapshot, jobs);
 
     snapshot->critical_path_ns = graph->critical_path_ns;

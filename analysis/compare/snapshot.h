@@ -44,7 +44,7 @@ struct snapshot_job {
     bool ran_compiler;
     bool found_output; /* it deleted an output that was there before the build, to make it anew */
     bool is_compile, is_critical, is_drivers;
-    int64_t start_ns, end_ns, cpu_ns;
+    int64_t start_ns, end_ns, wall_ns, cpu_ns;
     int64_t held_ns; /* its duration, less its share of the time when jobs outnumbered CPUs */
     uint64_t max_rss_bytes, read_bytes, write_bytes;
     const struct id_list *arguments;   /* of the main process; a flag and its value are one */

@@ -125,7 +125,7 @@ struct trend *trend_new(const struct snapshot_set *set, struct side base, struct
     for (uint32_t i = 0; i < self->count; i++) {
         struct trend_point *point = &self->points[i];
         point->is_new = i >= base.count;
-        point->snapshot = point->is_new ? new.snapshots[i - base.count] : base.snapshots[i];
+        point->snapshot = sides_at(base, new, i);
         self->has_cpu &= point->snapshot->has_cpu;
     }
 

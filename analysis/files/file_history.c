@@ -50,11 +50,7 @@ static bool has_history(const struct recording *recording, const struct file_acc
     return access->path && access->to && (access->op != FILE_RENAME || access->path != access->to);
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const struct mutation *x = a, *y = b;
-    return COMPARE(x->ts_ns, y->ts_ns);
-}
+DEFINE_ORDER(by_time, struct mutation, ts_ns, ASCENDING)
 
 static GArray *list_mutations(const struct recording *recording)
 {
@@ -251,16 +247,17 @@ const struct file_change *file_history_changes(const struct file_history *histor
 const struct file_change *file_history_at(const struct file_history *history, uint32_t path,
                                           int64_t ts_ns)
 {
-    uint32_t low = 0, high;
-    const struct file_change *changes = file_history_changes(history, path, &high);
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (changes[middle].ts_ns <= ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &changes[low - 1] : NULL;
+    uint32_t count;
+    const struct file_change *changes = file_history_changes(history, path, &count);
+    count = order_count_until(&changes->ts_ns, sizeof *changes, count, ts_ns);
+    return count ? &changes[count - 1] : NULL;
+}
+
+bool file_history_is_by(const struct file_history *history, const struct file_access *access,
+                        uint32_t job)
+{
+    const struct file_change *seen = file_history_at(history, access->path, access->ts_ns);
+    return seen && seen->job == job;
 }
 
 const struct file_version *file_history_final(const struct file_history *history, uint32_t path)

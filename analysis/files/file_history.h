@@ -56,6 +56,10 @@ const struct file_change *file_history_changes(const struct file_history *histor
 const struct file_change *file_history_at(const struct file_history *history, uint32_t path,
                                           int64_t ts_ns);
 
+/** Whether the last change that @access could see of its path was made by @job. */
+bool file_history_is_by(const struct file_history *history, const struct file_access *access,
+                        uint32_t job);
+
 /** Returns the version that the build left at @path, or NULL if it left none of its own there. */
 const struct file_version *file_history_final(const struct file_history *history, uint32_t path);
 

@@ -13,7 +13,7 @@ static void report(struct finding_context *context, const struct job *job, int64
                    int64_t cost_ns)
 {
     struct finding *finding =
-        finding_report(context, cost_ns, "The build waited on %s alone for %s", job->name,
+        context_report(context, cost_ns, "The build waited on %s alone for %s", job->name,
                        units_duration(alone_ns).text);
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it ran from %s to %s; for %.0f%% of the build nothing else ran",

@@ -1,7 +1,8 @@
 /* What each kind of finding works from, and how it reports. */
 #pragma once
 
-#include "analysis/findings/findings.h"
+#include "analysis/build.h"
+#include "analysis/findings/finding.h"
 #include "analysis/simulate/simulate.h"
 #include "base/units.h"
 
@@ -11,14 +12,12 @@ enum {
 };
 
 struct finding_context {
-    const struct build *build;
-    /* The parts of the build, for short. */
+    const struct build *build; /* the next four are its parts, for short */
     const struct recording *recording;
     const struct jobs *jobs;
     const struct graph *graph;
     const struct concurrency *concurrency;
-    const GArray *compilations; /* struct compilation */
-    uint32_t cores;             /* 0 if unknown */
+    uint32_t cores; /* 0 if unknown */
 
     /* Private to findings.c. */
     const struct finding_kind *kind;
@@ -27,7 +26,7 @@ struct finding_context {
 };
 
 /** Adds a finding of the current kind, with its message. It needs evidence and advice too. */
-struct finding *finding_report(struct finding_context *context, int64_t cost_ns, const char *format,
+struct finding *context_report(struct finding_context *context, int64_t cost_ns, const char *format,
                                ...) G_GNUC_PRINTF(3, 4);
 void finding_evidence(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_advise(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);

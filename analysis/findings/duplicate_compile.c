@@ -31,26 +31,26 @@ static uint64_t request_key(const struct finding_context *context, struct string
 }
 
 /* Returns the groups of runs that were asked for the same, and read the same. */
-static GHashTable *group_alike(const struct finding_context *context, GHashTable *by_process)
+static GHashTable *group_alike(const struct finding_context *context, const GArray *compilations,
+                               const struct compilation **by_process)
 {
     g_autoptr(string_table) sources = string_table_new();
     g_autoptr(GHashTable) requests = run_groups_new();
-    for (guint i = 0; i < context->compilations->len; i++) {
-        struct compilation *compilation =
-            &g_array_index(context->compilations, struct compilation, i);
+    for (guint i = 0; i < compilations->len; i++) {
+        const struct compilation *compilation = &g_array_index(compilations, struct compilation, i);
         uint32_t id = compilation->process->id;
         uint64_t key = request_key(context, sources, compilation);
-        g_hash_table_insert(by_process, GUINT_TO_POINTER(id), compilation);
+        by_process[id] = compilation;
         if (key)
             run_groups_add(requests, key, &(struct run){id}, context->concurrency);
     }
     GHashTable *alike = run_groups_new();
-    g_autoptr(runs) runs = repeats_new(context->jobs, context->graph->history);
+    g_autoptr(repeats) repeats = repeats_new(context->jobs, context->graph->history);
     g_autoptr(GPtrArray) repeated = run_groups_rank(requests, 2);
     for (guint i = 0; i < repeated->len; i++) {
         const struct run_group *request = repeated->pdata[i];
         for (guint k = 0; k < request->processes->len; k++) {
-            struct run run = repeats_describe(runs, g_array_index(request->processes, uint32_t, k));
+            struct run run = repeats_describe(repeats, run_group_process(request, k));
             if (!run.failed)
                 run_groups_add(alike, hash_mix(request->key, run.inputs), &run,
                                context->concurrency);
@@ -59,21 +59,14 @@ static GHashTable *group_alike(const struct finding_context *context, GHashTable
     return alike;
 }
 
-static const struct compilation *member(GHashTable *by_process, const struct run_group *group,
-                                        guint i)
-{
-    return g_hash_table_lookup(by_process,
-                               GUINT_TO_POINTER(g_array_index(group->processes, uint32_t, i)));
-}
-
 static void add_example(const struct finding_context *context, struct finding *finding,
-                        GHashTable *by_process, const struct run_group *group)
+                        const struct compilation **by_process, const struct run_group *group)
 {
     const struct recording *recording = context->recording;
-    g_autofree char *source = source_of(context, member(by_process, group, 0));
+    g_autofree char *source = source_of(context, by_process[run_group_process(group, 0)]);
     g_autoptr(GString) outputs = g_string_new(NULL);
     for (guint i = 0; i < MIN(group->processes->len, EXAMPLES_PER_FINDING); i++) {
-        const struct compilation *compilation = member(by_process, group, i);
+        const struct compilation *compilation = by_process[run_group_process(group, i)];
         g_autofree char *output = compilation_path(recording, compilation,
                                                    compilation->output ? compilation->output : ".");
         g_string_append_printf(outputs, "%s%s", i ? ", " : "",
@@ -86,8 +79,10 @@ static void add_example(const struct finding_context *context, struct finding *f
 
 static void find(struct finding_context *context)
 {
-    g_autoptr(GHashTable) by_process = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) alike = group_alike(context, by_process);
+    g_autoptr(GArray) compilations = compilations_find(context->jobs);
+    g_autofree const struct compilation **by_process =
+        g_new0(const struct compilation *, context->recording->process_count + 1);
+    g_autoptr(GHashTable) alike = group_alike(context, compilations, by_process);
     g_autoptr(GPtrArray) groups = run_groups_rank(alike, 2);
     if (!groups->len)
         return;
@@ -95,12 +90,13 @@ static void find(struct finding_context *context)
     for (guint i = 0; i < groups->len; i++)
         wasted_ns += ((const struct run_group *)groups->pdata[i])->wasted_ns;
 
-    g_autofree char *source = source_of(context, member(by_process, groups->pdata[0], 0));
+    g_autofree char *source =
+        source_of(context, by_process[run_group_process(groups->pdata[0], 0)]);
     struct finding *finding =
         groups->len == 1
-            ? finding_report(context, wasted_ns,
+            ? context_report(context, wasted_ns,
                              "%s was compiled twice or more with the same flags", path_base(source))
-            : finding_report(context, wasted_ns,
+            : context_report(context, wasted_ns,
                              "%s and %u more were compiled twice or more with the same flags",
                              path_base(source), groups->len - 1);
     for (guint i = 0; i < groups->len; i++) {
@@ -108,8 +104,7 @@ static void find(struct finding_context *context)
         if (i < EXAMPLES_PER_FINDING)
             add_example(context, finding, by_process, group);
         for (guint k = 0; k < group->processes->len; k++)
-            finding_add_job(finding,
-                            context->jobs->job_of[g_array_index(group->processes, uint32_t, k)]);
+            finding_add_job(finding, context->jobs->job_of[run_group_process(group, k)]);
     }
     finding_advise(finding, "Compile once and share the object, through a static library or a "
                             "CMake OBJECT library.");

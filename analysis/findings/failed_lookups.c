@@ -4,8 +4,7 @@
 #include "base/tally.h"
 
 enum {
-    /* The recording has no time for a look-up, so this is assumed: a local disk with a warm cache.
-     */
+    /* The recording has no time for a look-up, so assume a local disk with a warm cache. */
     LOOKUP_NS = 2000,
     LEAST_MISSES = 1000,
     LEAST_MISSES_PER_READ = 5, /* the system's own include path comes to two or three */
@@ -15,8 +14,7 @@ struct lookups {
     uint64_t misses, reads;
 };
 
-/* Leaves out the search for libraries, programs and translations. C++ headers may have no suffix.
- */
+/* Leaves out the search for libraries, programs and translations. C++ headers have no suffix. */
 static bool *find_includes(const struct recording *recording)
 {
     uint32_t end = string_table_end(recording->paths);
@@ -34,8 +32,7 @@ static struct lookups count_lookups(const struct finding_context *context, const
 {
     struct lookups sum = {0};
     for (guint i = 0; i < job->processes->len; i++) {
-        const struct process *process =
-            &context->recording->processes[g_array_index(job->processes, uint32_t, i)];
+        const struct process *process = job_process(context->jobs, job, i);
         for (uint32_t k = 0; k < process->access_count; k++) {
             const struct file_access *access = &process->accesses[k];
             if (!is_include[access->path] || access->flags & FILE_EXECUTED)
@@ -92,14 +89,13 @@ static void find(struct finding_context *context)
         g_array_append_val(searchers, id);
     }
     /* Against CPU time, which does not swell when the machine is busy. */
-    double cpu_ns = 0;
-    for (uint32_t id = 1; id <= context->jobs->count; id++)
-        cpu_ns += (double)context->jobs->jobs[id].cpu_ns;
+    double cpu_ns =
+        (double)(recording_cpu_ns(context->recording) - jobs_driver_cpu_ns(context->jobs));
     if (total.misses < LEAST_MISSES || (double)total.misses * LOOKUP_NS < 0.01 * cpu_ns)
         return;
 
     struct finding *finding =
-        finding_report(context, (int64_t)cost_ns,
+        context_report(context, (int64_t)cost_ns,
                        "%" G_GUINT64_FORMAT " include look-ups failed, %.0f for each header found",
                        total.misses, (double)total.misses / (double)MAX(total.reads, 1));
     g_array_append_vals(finding->jobs, searchers->data, searchers->len);

@@ -1,5 +1,6 @@
+#include "analysis/findings/findings.h"
+
 #include "analysis/findings/context.h"
-#include "analysis/jobs/compilation.h"
 #include "base/order.h"
 #include "base/shell_quote.h"
 
@@ -28,7 +29,7 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
                                     : g_strdup("the build ran no jobs; record a clean build");
 }
 
-struct finding *finding_report(struct finding_context *context, int64_t cost_ns, const char *format,
+struct finding *context_report(struct finding_context *context, int64_t cost_ns, const char *format,
                                ...)
 {
     struct finding *finding = g_new0(struct finding, 1);
@@ -110,14 +111,12 @@ static int costliest_first(gconstpointer a, gconstpointer b)
 GPtrArray *findings_find(struct build *build)
 {
     const struct graph *graph = build_graph(build);
-    g_autoptr(GArray) compilations = compilations_find(graph->jobs);
     struct finding_context context = {
         .build = build,
         .recording = build->recording,
         .jobs = graph->jobs,
         .graph = graph,
         .concurrency = build_concurrency(build),
-        .compilations = compilations,
         .cores = recording_cores(build->recording),
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };

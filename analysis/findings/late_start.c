@@ -3,27 +3,23 @@
 #include "analysis/jobs/job_slots.h"
 #include "base/order.h"
 
-static int latest_first(gconstpointer a, gconstpointer b)
-{
-    const struct job *left = *(struct job *const *)a, *right = *(struct job *const *)b;
-    return COMPARE(right->end_ns, left->end_ns);
-}
+DEFINE_ID_ORDER(latest_first, struct job, end_ns, DESCENDING)
 
 /* Long means against the others too: among equals, some job has to be last. */
-static GPtrArray *find_candidates(const struct finding_context *context)
+static GArray *find_candidates(const struct finding_context *context)
 {
     const struct jobs *jobs = context->jobs;
-    GPtrArray *candidates = g_ptr_array_new();
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= jobs->count; id++) {
-        struct job *job = &jobs->jobs[id];
+        const struct job *job = &jobs->jobs[id];
         int64_t length_ns = job_duration_ns(job);
         double usual_ns = (context->concurrency->work_ns - (double)length_ns) / (jobs->count - 1);
         if ((double)length_ns > 1.5 * usual_ns && !job_slots_is_shell_function(jobs, job->root) &&
             context_matters(context, length_ns, 5, 100 * NS_PER_MS) &&
             context_matters(context, concurrency_wait_ns(context->graph, job), 5, 100 * NS_PER_MS))
-            g_ptr_array_add(candidates, job);
+            g_array_append_val(candidates, id);
     }
-    g_ptr_array_sort(candidates, latest_first);
+    g_array_sort_with_data(candidates, latest_first, jobs->jobs);
     return candidates;
 }
 
@@ -35,7 +31,7 @@ static void price(struct finding_context *context, const struct job *job)
     if (!context_matters(context, saving_ns, 5, 100 * NS_PER_MS))
         return;
     struct finding *finding =
-        finding_report(context, saving_ns, "%s started %s late, though its inputs were ready",
+        context_report(context, saving_ns, "%s started %s late, though its inputs were ready",
                        job->name, units_duration(concurrency_wait_ns(context->graph, job)).text);
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it was ready at %s, started at %s and took %s",
@@ -51,9 +47,9 @@ static void find(struct finding_context *context)
 {
     if (context->jobs->lane_count < 2) /* one at a time, the order changes nothing */
         return;
-    g_autoptr(GPtrArray) candidates = find_candidates(context);
+    g_autoptr(GArray) candidates = find_candidates(context);
     for (guint i = 0; i < MIN(candidates->len, EXAMPLES_PER_FINDING); i++)
-        price(context, candidates->pdata[i]);
+        price(context, &context->jobs->jobs[g_array_index(candidates, uint32_t, i)]);
 }
 
 const struct finding_kind late_start_finding = {"late-start", find, .needs = ASPECT_FILES};

@@ -54,9 +54,9 @@ static void find(struct finding_context *context)
     if (!context_matters(context, MIN(saving_ns, movable_ns(context)), 10, 50 * NS_PER_MS))
         return;
     struct finding *finding =
-        slots == 1 ? finding_report(context, saving_ns,
+        slots == 1 ? context_report(context, saving_ns,
                                     "The build ran one job at a time on %u cores", cores)
-                   : finding_report(context, saving_ns, "The build ran with -j%u on %u cores",
+                   : context_report(context, saving_ns, "The build ran with -j%u on %u cores",
                                     slots, cores);
     finding_evidence(finding, "a replay with -j%u takes %s instead of %s", cores,
                      units_duration(context->build->wall_ns - finding->cost_ns).text,

@@ -42,7 +42,7 @@ static void report(struct finding_context *context, const struct crowd *crowd, u
     int64_t cost_ns = simulate_wall_ns(context->graph, &(struct scenario){.slots = safe}) -
                       simulate_wall_ns(context->graph, &(struct scenario){.slots = wanted});
     struct finding *finding =
-        finding_report(context, MAX(cost_ns, 0), "Memory limits the safe -j to %u", safe);
+        context_report(context, MAX(cost_ns, 0), "Memory limits the safe -j to %u", safe);
     g_array_append_vals(finding->jobs, crowd->jobs->data, crowd->jobs->len);
     finding_evidence(finding,
                      "%u of the largest jobs can run together and need %s, of the %s there is",
@@ -65,20 +65,20 @@ static void find(struct finding_context *context)
     g_autoptr(GArray) largest = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= context->jobs->count; id++)
         g_array_append_val(largest, id);
-    memory_sort_jobs(context->jobs, largest);
+    memory_peak_sort_jobs(context->jobs, largest);
     g_array_set_size(largest, MIN(largest->len, MAX_CANDIDATES));
 
     /* The worst crowd is at a moment when one of its jobs became ready. */
     uint32_t wanted = MAX(context->cores, context->jobs->lane_count);
-    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct crowd crowd = {members};
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    struct crowd crowd = {ids};
     guint limit = wanted;
     int64_t worst_ns = -1;
     for (guint i = 0; i < largest->len; i++) {
         int64_t ts_ns = context->graph->nodes[job_at(context, largest, i)->id].ready_ns;
         if (gather(context, largest, ts_ns, limit, &crowd)) {
             worst_ns = ts_ns;
-            limit = members->len - 1;
+            limit = ids->len - 1;
         }
     }
     if (worst_ns >= 0 && gather(context, largest, worst_ns, wanted, &crowd))

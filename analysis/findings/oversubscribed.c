@@ -31,7 +31,7 @@ static void find(struct finding_context *context)
     if (cpu_ns < capacity_ns / 2 && toolchain_cpu_ns < capacity_ns / 5)
         return;
 
-    struct finding *finding = finding_report(
+    struct finding *finding = context_report(
         context, context_saving_ns(context, &(struct scenario){.slots = cores}),
         "The build ran more jobs than cores: up to %u on %u", jobs->lane_count, cores);
     finding_evidence(finding, "%u or more jobs ran at once for %s", crowd,

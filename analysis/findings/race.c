@@ -12,7 +12,7 @@ enum {
 struct search {
     struct finding_context *context;
     const struct file_history *history;
-    bool *is_watched; /* by path: the build changed it, and no race on it was found yet */
+    bool *may_race; /* by path: the build changed it, and no race on it was found yet */
     guint order_searches;
     guint count;
     struct finding *last;
@@ -26,7 +26,7 @@ static const struct job *job_by_id(const struct search *search, uint32_t id)
 /* Whether there is room for another finding; the last one counts those for which there is none. */
 static bool admit(struct search *search, uint32_t path)
 {
-    search->is_watched[path] = false;
+    search->may_race[path] = false;
     return ++search->count <= FINDINGS_PER_KIND;
 }
 
@@ -104,7 +104,7 @@ static void report_read(struct search *search, const struct job *reader,
     const char *verb = access->op == FILE_MISS ? "looked for" : "read";
     bool during = change->ts_ns <= access->ts_ns;
     struct finding *finding = search->last =
-        finding_report(search->context, 0, "Race: %s (job %u) %s %s %s %s (job %u) %s it",
+        context_report(search->context, 0, "Race: %s (job %u) %s %s %s %s (job %u) %s it",
                        reader->name, reader->id, verb, path, during ? "while" : "before",
                        writer->name, writer->id, during ? "was writing" : "wrote");
     finding_add_job(finding, reader->id);
@@ -166,8 +166,7 @@ static void check_reads(struct search *search, const struct process *process)
 {
     for (uint32_t k = 0; k < process->access_count; k++) {
         const struct file_access *access = &process->accesses[k];
-        if (!search->is_watched[access->path] ||
-            (access->op != FILE_READ && access->op != FILE_MISS) ||
+        if (!search->may_race[access->path] || !file_access_is_use(access) ||
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_DENIED))
             continue;
         uint32_t reader = redirection_find_job(search->context->jobs, process, access);
@@ -199,7 +198,7 @@ static void check_writes(struct search *search, uint32_t path)
         return;
     const struct job *first = job_by_id(search, changes[i - 1].job);
     const struct job *second = job_by_id(search, changes[i].job);
-    struct finding *finding = search->last = finding_report(
+    struct finding *finding = search->last = context_report(
         search->context, 0, "Race: %s (job %u) and %s (job %u) both wrote %s at once", first->name,
         first->id, second->name, second->id, context_path(search->context, path));
     finding_add_job(finding, first->id);
@@ -216,12 +215,12 @@ static void find(struct finding_context *context)
 {
     const struct recording *recording = context->recording;
     uint32_t path_end = string_table_end(context->jobs->paths);
-    g_autofree bool *is_watched = g_new0(bool, path_end);
-    struct search search = {context, context->graph->history, is_watched};
+    g_autofree bool *may_race = g_new0(bool, path_end);
+    struct search search = {context, context->graph->history, may_race};
     for (uint32_t path = 1; path < path_end; path++) {
-        is_watched[path] = file_history_at(search.history, path, INT64_MAX) &&
-                           !context->graph->is_bookkeeping[path];
-        if (is_watched[path])
+        may_race[path] = file_history_at(search.history, path, INT64_MAX) &&
+                         !context->graph->is_bookkeeping[path];
+        if (may_race[path])
             check_writes(&search, path);
     }
     for (uint32_t id = 1; id <= recording->process_count; id++)

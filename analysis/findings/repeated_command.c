@@ -9,7 +9,7 @@ enum {
 
 struct search {
     struct finding_context *context;
-    struct repeats *runs;
+    struct repeats *repeats;
     bool *is_reported; /* by process id: it is part of a run that a finding has counted */
 };
 
@@ -51,10 +51,10 @@ static bool matters(const struct finding_context *context, const struct run_grou
     return context_matters(context, group->wasted_ns, 3, 20 * NS_PER_MS);
 }
 
-static void mark_members(const struct run *run, bool *marks)
+static void mark_processes(const struct run *run, bool *marks)
 {
-    for (guint i = 0; i < run->members->len; i++)
-        marks[g_array_index(run->members, uint32_t, i)] = true;
+    for (guint i = 0; i < run->processes->len; i++)
+        marks[g_array_index(run->processes, uint32_t, i)] = true;
 }
 
 static void report(struct search *search, const struct run_group *group)
@@ -64,7 +64,7 @@ static void report(struct search *search, const struct run_group *group)
     const uint32_t *ids = &g_array_index(group->processes, uint32_t, 0);
     guint count = group->processes->len;
     g_autofree char *command = context_command(&processes[ids[0]]);
-    struct finding *finding = finding_report(context, group->wasted_ns,
+    struct finding *finding = context_report(context, group->wasted_ns,
                                              "The same command ran %u times: %s", count, command);
     finding_evidence(finding, "the repeats took %s, %s each, and read the same unchanged files",
                      units_duration(group->total_ns).text,
@@ -75,8 +75,8 @@ static void report(struct search *search, const struct run_group *group)
                          units_duration(processes[ids[0]].start_ns).text, parent);
     }
     for (guint i = 0; i < count; i++) {
-        struct run run = repeats_describe(search->runs, ids[i]);
-        mark_members(&run, search->is_reported);
+        struct run run = repeats_describe(search->repeats, ids[i]);
+        mark_processes(&run, search->is_reported);
         finding_add_job(finding, context->jobs->job_of[ids[i]]);
     }
     finding_advise(finding, "Run it once and keep the result; in a Makefile, assign $(shell ...) "
@@ -93,8 +93,8 @@ static void examine(struct search *search, const struct run_group *same_line)
         uint32_t id = g_array_index(same_line->processes, uint32_t, i);
         if (is_counted[id])
             continue;
-        struct run run = repeats_describe(search->runs, id);
-        mark_members(&run, is_counted);
+        struct run run = repeats_describe(search->repeats, id);
+        mark_processes(&run, is_counted);
         /* The amount read tells apart most runs that were fed through a descriptor. */
         uint64_t key =
             hash_mix(hash_mix(run.inputs, run.outputs), recording->processes[id].usage.read_bytes);
@@ -111,23 +111,20 @@ static void find(struct finding_context *context)
     if (!context->build->has_files)
         return;
     g_autoptr(GHashTable) lines = run_groups_new();
-    g_autofree int64_t *end_ns = g_new(int64_t, recording->process_count + 1);
-    for (uint32_t id = recording->process_count; id >= 1; id--) {
-        const struct process *process = &recording->processes[id];
-        end_ns[id] = process->successor ? end_ns[process->successor] : process->end_ns;
-    }
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         if (is_comparable(context->jobs, process))
-            run_groups_add(lines, command_key(context->jobs, process),
-                           &(struct run){id, process->start_ns, end_ns[id]}, context->concurrency);
+            run_groups_add(
+                lines, command_key(context->jobs, process),
+                &(struct run){id, process->start_ns, recording_last_exec(recording, id)->end_ns},
+                context->concurrency);
     }
 
     /* A command takes longer than those it starts, so it comes first and they are left out. */
     g_autoptr(GPtrArray) ranked = run_groups_rank(lines, LEAST_RUNS);
-    g_autoptr(runs) runs = repeats_new(context->jobs, context->graph->history);
+    g_autoptr(repeats) repeats = repeats_new(context->jobs, context->graph->history);
     g_autofree bool *is_reported = g_new0(bool, recording->process_count + 1);
-    struct search search = {context, runs, is_reported};
+    struct search search = {context, repeats, is_reported};
     for (guint i = 0; i < MIN(ranked->len, MAX_CANDIDATES) && matters(context, ranked->pdata[i]);
          i++)
         examine(&search, ranked->pdata[i]);

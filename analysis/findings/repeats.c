@@ -5,80 +5,80 @@
 struct repeats {
     const struct recording *recording;
     const struct file_history *history;
-    GArray *members;
-    uint32_t *member_of; /* by process id: the first process of the last run that it was part of */
+    GArray *processes;
+    uint32_t *run_of; /* by process id: the first process of the last run that it was part of */
 };
 
 struct repeats *repeats_new(const struct jobs *jobs, const struct file_history *history)
 {
-    struct repeats *runs = g_new(struct repeats, 1);
-    *runs = (struct repeats){
+    struct repeats *repeats = g_new(struct repeats, 1);
+    *repeats = (struct repeats){
         .recording = jobs->recording,
         .history = history,
-        .members = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .member_of = g_new0(uint32_t, jobs->recording->process_count + 1),
+        .processes = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .run_of = g_new0(uint32_t, jobs->recording->process_count + 1),
     };
-    return runs;
+    return repeats;
 }
 
-void repeats_free(struct repeats *runs)
+void repeats_free(struct repeats *repeats)
 {
-    g_array_unref(runs->members);
-    g_free(runs->member_of);
-    g_free(runs);
+    g_array_unref(repeats->processes);
+    g_free(repeats->run_of);
+    g_free(repeats);
 }
 
-static void gather_members(struct repeats *runs, uint32_t root)
+static void gather_processes(struct repeats *repeats, uint32_t root)
 {
-    const struct process *processes = runs->recording->processes;
-    g_array_set_size(runs->members, 0);
-    g_array_append_val(runs->members, root);
-    for (guint i = 0; i < runs->members->len; i++) {
-        uint32_t id = g_array_index(runs->members, uint32_t, i);
-        runs->member_of[id] = root;
+    const struct process *processes = repeats->recording->processes;
+    g_array_set_size(repeats->processes, 0);
+    g_array_append_val(repeats->processes, root);
+    for (guint i = 0; i < repeats->processes->len; i++) {
+        uint32_t id = g_array_index(repeats->processes, uint32_t, i);
+        repeats->run_of[id] = root;
         for (uint32_t child = processes[id].first_child; child;
              child = processes[child].next_sibling)
-            g_array_append_val(runs->members, child);
+            g_array_append_val(repeats->processes, child);
     }
 }
 
 /* The hashes are sums, so that the order in which processes happened to run does not count. */
-static void add_access(const struct repeats *runs, struct run *run,
+static void add_access(const struct repeats *repeats, struct run *run,
                        const struct file_access *access)
 {
     if (access->op == FILE_READ) {
         const struct file_change *change =
-            file_history_at(runs->history, access->path, access->ts_ns);
-        bool is_own = change && runs->member_of[change->process] == run->process;
+            file_history_at(repeats->history, access->path, access->ts_ns);
+        bool is_own = change && repeats->run_of[change->process] == run->process;
         /* While its writer lives, a file may be written again with no trace of that. */
         bool is_settled = !change || !change->version || change->version->end_ns <= access->ts_ns;
         int64_t stamp_ns = !is_settled ? access->ts_ns : change ? change->ts_ns : -1;
-        if (!is_own && !g_str_has_prefix(recording_path(runs->recording, access->path), "/proc/"))
+        if (!is_own &&
+            !g_str_has_prefix(recording_path(repeats->recording, access->path), "/proc/"))
             run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
     } else if (access->op != FILE_MISS) {
         uint32_t path = access->to ? access->to : access->path;
-        if (file_history_final(runs->history, path))
+        if (file_history_final(repeats->history, path))
             run->outputs += hash_mix(0, path);
     }
 }
 
-struct run repeats_describe(struct repeats *runs, uint32_t process)
+struct run repeats_describe(struct repeats *repeats, uint32_t process)
 {
-    const struct process *processes = runs->recording->processes, *last = &processes[process];
-    while (last->successor)
-        last = &processes[last->successor];
+    const struct process *processes = repeats->recording->processes;
+    const struct process *last = recording_last_exec(repeats->recording, process);
     struct run run = {
         .process = process,
         .start_ns = processes[process].start_ns,
         .end_ns = last->end_ns,
         .failed = process_exit_code(last) != 0,
-        .members = runs->members,
+        .processes = repeats->processes,
     };
-    gather_members(runs, process);
-    for (guint i = 0; i < runs->members->len; i++) {
-        const struct process *member = &processes[g_array_index(runs->members, uint32_t, i)];
-        for (uint32_t k = 0; k < member->access_count; k++)
-            add_access(runs, &run, &member->accesses[k]);
+    gather_processes(repeats, process);
+    for (guint i = 0; i < repeats->processes->len; i++) {
+        const struct process *own = &processes[g_array_index(repeats->processes, uint32_t, i)];
+        for (uint32_t k = 0; k < own->access_count; k++)
+            add_access(repeats, &run, &own->accesses[k]);
     }
     return run;
 }
@@ -116,10 +116,7 @@ static int most_wasteful_first(gconstpointer a, gconstpointer b)
     const struct run_group *right = *(struct run_group *const *)b;
     if (left->wasted_ns != right->wasted_ns)
         return COMPARE(right->wasted_ns, left->wasted_ns);
-    return g_array_index(left->processes, uint32_t, 0) <
-                   g_array_index(right->processes, uint32_t, 0)
-               ? -1
-               : 1;
+    return COMPARE(run_group_process(left, 0), run_group_process(right, 0));
 }
 
 GPtrArray *run_groups_rank(GHashTable *groups, guint least)

@@ -5,11 +5,11 @@
 #include "analysis/metrics/concurrency.h"
 #include "base/hash.h"
 
-typedef struct repeats runs;
+typedef struct repeats repeats;
 
 struct repeats *repeats_new(const struct jobs *jobs, const struct file_history *history);
-void repeats_free(struct repeats *runs);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(runs, repeats_free)
+void repeats_free(struct repeats *repeats);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(repeats, repeats_free)
 
 struct run {
     uint32_t process;
@@ -17,10 +17,10 @@ struct run {
     uint64_t inputs; /* a hash of the versions of the files that it read and did not itself write */
     uint64_t outputs; /* a hash of the names of the files that it wrote and that lasted */
     bool failed;
-    const GArray *members; /* uint32_t ids of its processes; valid until the next call */
+    const GArray *processes; /* uint32_t ids of its processes; valid until the next call */
 };
 
-struct run repeats_describe(struct repeats *runs, uint32_t process);
+struct run repeats_describe(struct repeats *repeats, uint32_t process);
 
 /** Mixes in an argument of the recording, which keeps each text at one address. */
 static inline uint64_t hash_mix_word(uint64_t hash, const char *word)
@@ -35,6 +35,11 @@ struct run_group {
     int64_t total_ns;  /* of all but the first */
     int64_t wasted_ns; /* the same, as a share of the wall time */
 };
+
+static inline uint32_t run_group_process(const struct run_group *group, guint index)
+{
+    return g_array_index(group->processes, uint32_t, index);
+}
 
 /** Returns an empty table of struct run_group *, to be freed with g_hash_table_unref(). */
 GHashTable *run_groups_new(void);

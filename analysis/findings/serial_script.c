@@ -36,7 +36,7 @@ static void report(struct finding_context *context, const struct script *scripts
     const struct process *process = &context->recording->processes[id];
     const char *name = context->jobs->programs[id].name;
     struct finding *finding =
-        finding_report(context, scripts[id].alone_ns,
+        context_report(context, scripts[id].alone_ns,
                        "The script %s ran %u steps one after another", name, scripts[id].steps);
     finding_evidence(
         finding, "it ran from %s to %s; its steps had the machine to themselves for %s",

@@ -20,12 +20,9 @@ static void add_drivers(struct driver_tree *tree)
     const struct process *processes = jobs->recording->processes;
     uint32_t count = jobs->recording->process_count;
     g_autofree bool *leads = g_new0(bool, count + 1);
-    g_autofree int64_t *end_ns = g_new0(int64_t, count + 1);
     for (uint32_t id = count; id > 0; id--) {
-        const struct process *process = &processes[id];
         leads[id] |= jobs->is_driver[id] || jobs->job_of[id];
-        leads[process->parent] |= leads[id];
-        end_ns[id] = MAX(process->end_ns, end_ns[process->successor]);
+        leads[processes[id].parent] |= leads[id];
     }
     for (uint32_t id = 1; id <= count; id++) {
         if (!leads[id] || jobs->job_of[id])
@@ -35,7 +32,7 @@ static void add_drivers(struct driver_tree *tree)
             .process = id,
             .parent = tree->of_process[processes[id].parent],
             .start_ns = processes[id].start_ns,
-            .end_ns = end_ns[id],
+            .end_ns = recording_last_exec(jobs->recording, id)->end_ns,
         };
         tree->of_process[id] = add_node(tree, driver);
     }

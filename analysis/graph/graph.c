@@ -94,12 +94,7 @@ static int by_id(const void *a, const void *b)
     return COMPARE(x, y);
 }
 
-static int by_latest_end(const void *a, const void *b, void *data)
-{
-    const struct job *jobs = data;
-    int64_t x = jobs[*(const uint32_t *)a].end_ns, y = jobs[*(const uint32_t *)b].end_ns;
-    return COMPARE(y, x);
-}
+DEFINE_ID_ORDER(by_latest_end, struct job, end_ns, DESCENDING)
 
 /* The jobs that the steps follow by order, directly or through steps that are no jobs. */
 struct afters {

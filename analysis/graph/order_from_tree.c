@@ -25,12 +25,7 @@ static uint32_t add_step(struct step_builder *builder, enum step_kind kind, uint
     return builder->steps->len - 1;
 }
 
-static int by_end(const void *a, const void *b, void *data)
-{
-    const struct tree_node *nodes = data;
-    int64_t x = nodes[*(const uint32_t *)a].end_ns, y = nodes[*(const uint32_t *)b].end_ns;
-    return COMPARE(x, y);
-}
+DEFINE_ID_ORDER(by_end, struct tree_node, end_ns, ASCENDING)
 
 static int64_t find_first_recipe(const struct driver_tree *tree, const struct tree_node *make)
 {

@@ -37,9 +37,7 @@ uint64_t *rebuild_mark_readers(const struct graph *graph, const bool *is_candida
             if (access->op != FILE_READ || !changes[access->path])
                 continue;
             uint32_t job = redirection_find_job(jobs, process, access);
-            const struct file_change *seen =
-                file_history_at(graph->history, access->path, access->ts_ns);
-            if (is_candidate[job] && !(seen && seen->job == job))
+            if (is_candidate[job] && !file_history_is_by(graph->history, access, job))
                 marks[job] |= changes[access->path];
         }
     }

@@ -118,12 +118,7 @@ static void add_build_script_order(struct step_builder *builder, const struct jo
     }
 }
 
-static int by_start(const void *a, const void *b, void *builder)
-{
-    int64_t x = step_builder_step(builder, *(const uint32_t *)a)->start_ns;
-    int64_t y = step_builder_step(builder, *(const uint32_t *)b)->start_ns;
-    return COMPARE(x, y);
-}
+DEFINE_ID_ORDER(by_start, struct step, start_ns, ASCENDING)
 
 /* Puts the steps in order of start, which every edge follows, and renumbers the edges. */
 static void sort_steps(struct step_graph *steps, struct step_builder *builder)
@@ -133,7 +128,7 @@ static void sort_steps(struct step_graph *steps, struct step_builder *builder)
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
     /* The end of the build is the last step drafted, and nothing follows it. */
-    g_qsort_with_data(order, count - 1, sizeof *order, by_start, builder); /* stable */
+    g_qsort_with_data(order, count - 1, sizeof *order, by_start, builder->steps->data); /* stable */
     steps->all = g_new(struct step, count);
     for (uint32_t i = 0; i < count; i++) {
         place[order[i]] = i;

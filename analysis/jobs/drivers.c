@@ -127,7 +127,7 @@ static void classify(struct tree *tree, uint32_t id)
     const struct process *process = &tree->processes[id];
     const struct program *program = &tree->programs[id];
     struct node *node = &tree->nodes[id];
-    node->end_ns = process->successor ? tree->nodes[process->successor].end_ns : process->end_ns;
+    node->end_ns = recording_last_exec(tree->recording, id)->end_ns;
     if (process->execed && program->role != ROLE_RECIPE && program->role != ROLE_WRAPPER)
         node->work = program->name;
 

@@ -2,13 +2,7 @@
 
 #include "base/order.h"
 
-static int by_start(const void *a, const void *b, void *data)
-{
-    const struct process *processes = data;
-    int64_t x = processes[*(const uint32_t *)a].start_ns;
-    int64_t y = processes[*(const uint32_t *)b].start_ns;
-    return COMPARE(x, y);
-}
+DEFINE_ID_ORDER(by_start, struct process, start_ns, ASCENDING)
 
 GArray *processes_by_start(const struct recording *recording)
 {
@@ -52,11 +46,7 @@ int job_compare_longest(const void *left, const void *right)
 
 int job_exit_code(const struct jobs *jobs, const struct job *job)
 {
-    const struct process *processes = jobs->recording->processes;
-    uint32_t id = job->root;
-    while (id && processes[id].successor)
-        id = processes[id].successor;
-    return id ? process_exit_code(&processes[id]) : -1;
+    return job->root ? process_exit_code(recording_last_exec(jobs->recording, job->root)) : -1;
 }
 
 bool job_was_interrupted(const struct jobs *jobs, const struct job *job)

@@ -3,7 +3,9 @@
  * driver though it is the next job's. Descriptors are not recorded; this goes by circumstance.
  */
 #include "analysis/jobs/redirection.h"
+
 #include "analysis/tools/path_class.h"
+#include "base/order.h"
 
 #include <string.h>
 
@@ -15,14 +17,9 @@ static const struct process *next_child(const struct recording *recording,
                                         const struct process *parent, int64_t ts_ns)
 {
     /* Ids are given out as forks are seen, so they are in order of time. */
-    uint32_t low = parent->id + 1, high = recording->process_count + 1;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (recording->processes[middle].start_ns < ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = parent->id + 1 +
+                   order_count_until(&parent[1].start_ns, sizeof *parent,
+                                     recording->process_count - parent->id, ts_ns - 1);
     for (uint32_t id = low; id <= recording->process_count && id < low + MAX_OTHER_FORKS; id++) {
         const struct process *child = &recording->processes[id];
         if (child->parent == parent->id)
@@ -40,9 +37,10 @@ static bool writes_a_product(const struct recording *recording, const struct fil
 }
 
 /* Whether the file is more likely the output of @job than of a built-in command such as echo. */
-static bool is_output_of(const struct recording *recording, const struct job *job,
+static bool is_output_of(const struct jobs *jobs, const struct job *job,
                          const struct process *shell, const struct file_access *access)
 {
+    const struct recording *recording = jobs->recording;
     const struct file_access *end = shell->accesses + shell->access_count;
     for (const struct file_access *later = access + 1; later < end && later->ts_ns <= job->start_ns;
          later++) {
@@ -52,8 +50,7 @@ static bool is_output_of(const struct recording *recording, const struct job *jo
     }
     bool wrote = false;
     for (guint i = 0; i < job->processes->len; i++) {
-        const struct process *process =
-            &recording->processes[g_array_index(job->processes, uint32_t, i)];
+        const struct process *process = job_process(jobs, job, i);
         wrote |= process->usage.write_bytes > 0;
         for (uint32_t k = 0; shell->usage.write_bytes && k < process->access_count; k++) {
             const struct file_access *own = &process->accesses[k];
@@ -75,8 +72,7 @@ uint32_t redirection_find_job(const struct jobs *jobs, const struct process *pro
         return 0;
     const struct process *child = next_child(jobs->recording, process, access->ts_ns);
     uint32_t job = child ? jobs->job_of[child->id] : 0;
-    if (job && access->op == FILE_WRITE &&
-        !is_output_of(jobs->recording, &jobs->jobs[job], process, access))
+    if (job && access->op == FILE_WRITE && !is_output_of(jobs, &jobs->jobs[job], process, access))
         return 0;
     return job;
 }

@@ -7,11 +7,7 @@ struct change {
     int16_t running, waiting;
 };
 
-static int earliest_first(gconstpointer a, gconstpointer b)
-{
-    const struct change *left = a, *right = b;
-    return COMPARE(left->ts_ns, right->ts_ns);
-}
+DEFINE_ORDER(earliest_first, struct change, ts_ns, ASCENDING)
 
 int64_t concurrency_wait_ns(const struct graph *graph, const struct job *job)
 {
@@ -78,15 +74,12 @@ static const struct concurrency_step *step_at(const struct concurrency *concurre
 
 static struct concurrency_step state_at(const struct concurrency *concurrency, int64_t ts_ns)
 {
-    guint low = 0, high = concurrency->steps->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (step_at(concurrency, middle)->ts_ns <= ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? advance(*step_at(concurrency, low - 1), ts_ns) : (struct concurrency_step){0};
+    const GArray *steps = concurrency->steps;
+    size_t count = steps->len
+                       ? order_count_until(&step_at(concurrency, 0)->ts_ns,
+                                           sizeof(struct concurrency_step), steps->len, ts_ns)
+                       : 0;
+    return count ? advance(*step_at(concurrency, count - 1), ts_ns) : (struct concurrency_step){0};
 }
 
 int64_t concurrency_weighted_ns(const struct concurrency *concurrency, int64_t start_ns,

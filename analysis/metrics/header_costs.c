@@ -37,11 +37,7 @@ static int64_t *estimate_onward(const struct graph *graph)
     return onward_ns;
 }
 
-static int costliest_first(gconstpointer a, gconstpointer b)
-{
-    const struct header_cost *left = a, *right = b;
-    return COMPARE(right->rebuild_ns, left->rebuild_ns);
-}
+DEFINE_ORDER(costliest_first, struct header_cost, rebuild_ns, DESCENDING)
 
 /* Returns the project's headers, with an estimate for each rebuild_ns, costliest first. */
 static GArray *estimate_headers(const struct graph *graph, const bool *is_candidate)

@@ -2,17 +2,11 @@
 
 #include "base/order.h"
 
-static int largest_first(gconstpointer a, gconstpointer b, gpointer data)
-{
-    const struct jobs *jobs = data;
-    uint64_t left = jobs->jobs[*(const uint32_t *)a].max_rss_bytes;
-    uint64_t right = jobs->jobs[*(const uint32_t *)b].max_rss_bytes;
-    return COMPARE(right, left);
-}
+DEFINE_ID_ORDER(largest_first, struct job, max_rss_bytes, DESCENDING)
 
-void memory_sort_jobs(const struct jobs *jobs, GArray *ids)
+void memory_peak_sort_jobs(const struct jobs *jobs, GArray *ids)
 {
-    g_array_sort_with_data(ids, largest_first, (gpointer)jobs);
+    g_array_sort_with_data(ids, largest_first, jobs->jobs);
 }
 
 struct memory_peak memory_peak_find(const struct jobs *jobs)
@@ -39,6 +33,6 @@ struct memory_peak memory_peak_find(const struct jobs *jobs)
         if (job->max_rss_bytes && job->start_ns <= peak.ts_ns && peak.ts_ns <= job->end_ns)
             g_array_append_val(peak.jobs, id);
     }
-    memory_sort_jobs(jobs, peak.jobs);
+    memory_peak_sort_jobs(jobs, peak.jobs);
     return peak;
 }

@@ -12,4 +12,4 @@ struct memory_peak {
 struct memory_peak memory_peak_find(const struct jobs *jobs);
 
 /** Sorts @ids, of @jobs, by their memory, largest first. */
-void memory_sort_jobs(const struct jobs *jobs, GArray *ids);
+void memory_peak_sort_jobs(const struct jobs *jobs, GArray *ids);

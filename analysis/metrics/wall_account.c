@@ -1,5 +1,7 @@
 #include "analysis/metrics/wall_account.h"
 
+#include "base/order.h"
+
 /* A pause this short is a driver's reaction time, whatever CPU time it shows. */
 #define REACTION_NS 20000000
 
@@ -9,7 +11,7 @@ struct pause {
     int64_t paused_before_ns, idle_before_ns; /* summed over the earlier pauses */
 };
 
-struct ledger {
+struct accounting {
     const struct step_graph *steps;
     GArray *pauses; /* struct pause, in order; the last is empty and at the end of the build */
     struct wall_account *account;
@@ -43,40 +45,33 @@ static GArray *find_pauses(const struct graph *graph, int64_t wall_ns)
 }
 
 /* Returns the first pause that ends after @ts_ns, or the empty one. */
-static const struct pause *pause_from(const struct ledger *ledger, int64_t ts_ns)
+static const struct pause *pause_from(const struct accounting *accounting, int64_t ts_ns)
 {
-    const struct pause *pauses = (const struct pause *)ledger->pauses->data;
-    guint low = 0, high = ledger->pauses->len - 1;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (pauses[middle].end_ns <= ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &pauses[low];
+    const struct pause *pauses = (const struct pause *)accounting->pauses->data;
+    return &pauses[order_count_until(&pauses->end_ns, sizeof *pauses, accounting->pauses->len - 1,
+                                     ts_ns)];
 }
 
 /* Returns for how much of the time up to @ts_ns some job ran. */
-static int64_t busy_before(const struct ledger *ledger, int64_t ts_ns)
+static int64_t busy_before(const struct accounting *accounting, int64_t ts_ns)
 {
-    const struct pause *pause = pause_from(ledger, ts_ns);
+    const struct pause *pause = pause_from(accounting, ts_ns);
     return MIN(ts_ns, pause->start_ns) - pause->paused_before_ns;
 }
 
 /* Follows what @step waited for back to @from_ns, and returns the drivers' time on that chain in
  * which other jobs ran. */
-static int64_t hidden_driver_ns(const struct ledger *ledger, uint32_t id, int64_t from_ns,
+static int64_t hidden_driver_ns(const struct accounting *accounting, uint32_t id, int64_t from_ns,
                                 int64_t to_ns)
 {
     int64_t total_ns = 0;
     while (to_ns > from_ns) {
-        const struct step *step = &ledger->steps->all[id];
+        const struct step *step = &accounting->steps->all[id];
         int64_t end_ns = MIN(step->kind == STEP_JOB ? step->start_ns : step->end_ns, to_ns);
         to_ns = CLAMP(step->start_ns - step->lead_ns, from_ns, to_ns);
         if (end_ns > to_ns)
-            total_ns += busy_before(ledger, end_ns) - busy_before(ledger, to_ns);
-        const struct step_edge *edge = step_graph_last_edge(ledger->steps, id);
+            total_ns += busy_before(accounting, end_ns) - busy_before(accounting, to_ns);
+        const struct step_edge *edge = step_graph_last_edge(accounting->steps, id);
         if (!edge)
             break;
         id = edge->from;
@@ -90,21 +85,22 @@ static void add_stretch(struct wall_account *account, struct wall_stretch stretc
         g_array_append_val(account->stretches, stretch);
 }
 
-static void add_wait(struct ledger *ledger, uint32_t step, int64_t from_ns, int64_t to_ns)
+static void add_wait(struct accounting *accounting, uint32_t step, int64_t from_ns, int64_t to_ns)
 {
     int64_t part_ns[WALL_USE_COUNT] = {0};
-    part_ns[WALL_SLOT] = busy_before(ledger, to_ns) - busy_before(ledger, from_ns) -
-                         hidden_driver_ns(ledger, step, from_ns, to_ns);
-    part_ns[WALL_IDLE] =
-        pause_from(ledger, to_ns)->idle_before_ns - pause_from(ledger, from_ns)->idle_before_ns;
+    part_ns[WALL_SLOT] = busy_before(accounting, to_ns) - busy_before(accounting, from_ns) -
+                         hidden_driver_ns(accounting, step, from_ns, to_ns);
+    part_ns[WALL_IDLE] = pause_from(accounting, to_ns)->idle_before_ns -
+                         pause_from(accounting, from_ns)->idle_before_ns;
     part_ns[WALL_DRIVER] = to_ns - from_ns - part_ns[WALL_SLOT] - part_ns[WALL_IDLE];
     enum wall_use most = WALL_SLOT;
     for (enum wall_use use = WALL_SLOT; use < WALL_USE_COUNT; use++) {
-        ledger->account->total_ns[use] += part_ns[use];
+        accounting->account->total_ns[use] += part_ns[use];
         most = part_ns[use] > part_ns[most] ? use : most;
     }
-    add_stretch(ledger->account,
-                (struct wall_stretch){from_ns, to_ns, most, step_graph_job(ledger->steps, step)});
+    add_stretch(
+        accounting->account,
+        (struct wall_stretch){from_ns, to_ns, most, step_graph_job(accounting->steps, step)});
 }
 
 struct wall_account *wall_account_build(const struct graph *graph)
@@ -114,20 +110,20 @@ struct wall_account *wall_account_build(const struct graph *graph)
     int64_t wall_ns = graph->jobs->recording->wall_ns;
     account->stretches = g_array_new(FALSE, FALSE, sizeof(struct wall_stretch));
     g_autoptr(GArray) pauses = find_pauses(graph, wall_ns);
-    struct ledger ledger = {steps, pauses, account};
+    struct accounting accounting = {steps, pauses, account};
 
     const uint32_t *path = (const uint32_t *)graph->critical_path->data;
     int64_t done_ns = 0;
     for (guint i = 0; i < graph->critical_path->len; i++) {
         const struct step *step = &steps->all[steps->of_job[path[i]]];
-        add_wait(&ledger, steps->of_job[path[i]], done_ns, step->start_ns);
+        add_wait(&accounting, steps->of_job[path[i]], done_ns, step->start_ns);
         done_ns = step->end_ns;
         if (i + 1 < graph->critical_path->len) /* the next may start before this one ends */
             done_ns = MIN(done_ns, steps->all[steps->of_job[path[i + 1]]].start_ns);
         account->total_ns[WALL_WORKING] += done_ns - step->start_ns;
         add_stretch(account, (struct wall_stretch){step->start_ns, done_ns, WALL_WORKING, path[i]});
     }
-    add_wait(&ledger, steps->count - 1, done_ns, wall_ns);
+    add_wait(&accounting, steps->count - 1, done_ns, wall_ns);
     return account;
 }
 

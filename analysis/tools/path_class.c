@@ -101,9 +101,11 @@ bool path_is_tool_state(const char *path, const char *cwd)
 
 bool path_is_environment(const char *path, const char *cwd)
 {
-    return path_is_pseudo_file(path) || starts_with_any(path, WORDS("/etc/", "/run/")) ||
-           contains_any(path, WORDS("/locale/", "/gconv/", "/zoneinfo/", ".so.")) ||
-           path_is_tool_state(path, cwd);
+    const char *own_part = beyond(path, cwd);
+    return path_is_pseudo_file(path) || path_is_tool_state(path, cwd) ||
+           (own_part == path && starts_with_any(path, WORDS("/etc/", "/run/"))) ||
+           contains_any(path, WORDS("/lib/locale/", "/share/locale/", "/gconv/", "/zoneinfo/")) ||
+           contains_any(own_part, WORDS(".so.", "ccache/"));
 }
 
 bool path_is_trial(const char *path)

@@ -1,0 +1,23 @@
+/* One thing that would make a build faster or safer, and the kinds of such things. */
+#pragma once
+
+#include "model/blind_spots.h"
+
+struct finding_context;
+
+struct finding_kind {
+    const char *name; /* as users give it to --fail-on */
+    void (*find)(struct finding_context *context);
+    bool is_hazard;    /* about a wrong result rather than about time */
+    enum aspect needs; /* what a recording must show for no finding to mean that there is none */
+};
+
+/* Its texts quote names and commands, so they may hold any bytes. */
+struct finding {
+    const struct finding_kind *kind;
+    char *message;       /* one sentence */
+    char *advice;        /* something to try */
+    GPtrArray *evidence; /* char *, a fact each */
+    int64_t cost_ns;     /* the wall time that a fix would save; 0 if none is expected */
+    GArray *jobs;        /* uint32_t ids of the jobs concerned */
+};
