@@ -1,31 +1,42 @@
 #include "base/units.h"
 
-#include <glib.h>
+#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+
+struct short_text units_printf(const char *format, ...)
+{
+    struct short_text out;
+    va_list args;
+    va_start(args, format);
+    g_vsnprintf(out.text, sizeof out.text, format, args);
+    va_end(args);
+    return out;
+}
+
+struct short_text units_count(uint64_t count, const char *noun)
+{
+    const char *plural = g_str_has_suffix(noun, "s") ? "es" : "s";
+    return units_printf("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : plural);
+}
 
 struct short_text units_duration(int64_t ns)
 {
-    struct short_text out;
     const char *sign = ns < 0 ? "-" : "";
     double seconds = fabs((double)ns) / 1e9;
     long whole = lround(seconds);
     if (ns == 0)
-        snprintf(out.text, sizeof out.text, "0 s");
-    else if (ns > -1000 && ns < 1000)
-        snprintf(out.text, sizeof out.text, "%d ns", (int)ns);
-    else if (seconds < 0.9995e-3)
-        snprintf(out.text, sizeof out.text, "%s%.0f us", sign, seconds * 1e6);
-    else if (seconds < 0.9995)
-        snprintf(out.text, sizeof out.text, "%s%.0f ms", sign, seconds * 1e3);
-    else if (seconds < 59.95)
-        snprintf(out.text, sizeof out.text, "%s%.1f s", sign, seconds);
-    else if (whole < 3600)
-        snprintf(out.text, sizeof out.text, "%s%dm %02ds", sign, (int)whole / 60, (int)whole % 60);
-    else
-        snprintf(out.text, sizeof out.text, "%s%dh %02dm", sign, (int)(whole / 3600),
-                 (int)(whole / 60 % 60));
-    return out;
+        return (struct short_text){"0 s"};
+    if (ns > -1000 && ns < 1000)
+        return units_printf("%d ns", (int)ns);
+    if (seconds < 0.9995e-3)
+        return units_printf("%s%.0f us", sign, seconds * 1e6);
+    if (seconds < 0.9995)
+        return units_printf("%s%.0f ms", sign, seconds * 1e3);
+    if (seconds < 59.95)
+        return units_printf("%s%.1f s", sign, seconds);
+    if (whole < 3600)
+        return units_printf("%s%ldm %02lds", sign, whole / 60, whole % 60);
+    return units_printf("%s%ldh %02ldm", sign, whole / 3600, whole / 60 % 60);
 }
 
 struct short_text units_bytes(uint64_t bytes)
@@ -35,7 +46,5 @@ struct short_text units_bytes(uint64_t bytes)
     size_t unit = 0;
     for (; value >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
         value /= 1000;
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.*f %s", unit && value < 99.95, value, units[unit]);
-    return out;
+    return units_printf("%.*f %s", unit && value < 99.95, value, units[unit]);
 }

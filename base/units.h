@@ -1,6 +1,7 @@
 /* Units of time, and times and sizes in words. */
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
 
 #define NS_PER_US INT64_C(1000)
@@ -11,6 +12,12 @@
 struct short_text {
     char text[32];
 };
+
+/** Formats a number or a few words of our own. What does not fit is cut. */
+struct short_text units_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/** "1 job", "3 jobs", "2 processes". */
+struct short_text units_count(uint64_t count, const char *noun);
 
 /** "850 us", "12 ms", "3.4 s", "2m 05s", "1h 12m". */
 struct short_text units_duration(int64_t ns);

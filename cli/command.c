@@ -72,18 +72,8 @@ int command_finish(int status)
 
 void print_help_entry(FILE *out, const char *lead, int indent, const char *text)
 {
-    int column = fprintf(out, "%s", lead);
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    for (char **word = words; *word; word++) {
-        int width = (int)strlen(*word);
-        if (word == words ? column >= indent && column > 0 : column + 1 + width > HELP_COLUMNS) {
-            fputc('\n', out);
-            column = 0;
-        }
-        int gap = column > 0 ? MAX(indent - column, 1) : indent;
-        column += fprintf(out, "%*s%s", gap, "", *word);
-    }
-    fputc('\n', out);
+    struct terminal terminal = terminal_fixed(out, HELP_COLUMNS);
+    terminal_entry(&terminal, STYLE_PLAIN, lead, indent, "%s", text);
 }
 
 static void print_option(const GOptionEntry *entry)
@@ -100,12 +90,12 @@ static void print_option(const GOptionEntry *entry)
 /* completions/generate.py reads this layout. */
 static void print_help(const struct command *command, const GOptionEntry *entries)
 {
+    struct terminal terminal = terminal_fixed(stdout, HELP_COLUMNS);
     g_autofree char *lead = g_strconcat("usage: buildprof ", command->name, NULL);
-    print_help_entry(stdout, lead, (int)strlen(lead) + 1, command->usage);
-    g_autofree char *sentence = g_strconcat(command->summary, ".\n", NULL);
-    putchar('\n');
-    print_help_entry(stdout, "", 0, sentence);
-    puts("Options:");
+    terminal_entry(&terminal, STYLE_PLAIN, lead, (int)strlen(lead) + 1, "%s", command->usage);
+    terminal_end_line(&terminal);
+    terminal_entry(&terminal, STYLE_PLAIN, "", 0, "%s.", command->summary);
+    puts("\nOptions:");
     for (const GOptionEntry *entry = entries; entry->long_name; entry++)
         print_option(entry);
     print_option(&(GOptionEntry){"help", 'h', .description = "show this help"});

@@ -4,7 +4,7 @@
 #include "recorder/sys/diagnose.h"
 #include "recorder/sys/privileges.h"
 #include "recorder/sys/procfs.h"
-#include "render/terminal.h"
+#include "render/document.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,18 +85,6 @@ static struct trial try_recording(const char *backend, bool file_events)
     return outcome;
 }
 
-/* Wraps at spaces, under the start of the text. */
-static void print_row(const char *label, const char *text)
-{
-    enum {
-        INDENT = 15,
-        MIN_WIDTH = 20
-    };
-    g_autofree char *lines =
-        terminal_wrap(text, INDENT, MAX(terminal_columns(stdout), INDENT + MIN_WIDTH));
-    printf("  %-*s%s\n", INDENT - 2, label, lines);
-}
-
 static const char *describe_yama(void)
 {
     static const char *const scopes[] = {
@@ -112,36 +100,35 @@ static bool is_in_container(void)
            access("/run/.containerenv", F_OK) == 0;
 }
 
-static void print_machine(void)
+static struct block field(const char *label)
+{
+    return (struct block){BLOCK_FIELD, .label = label};
+}
+
+static void add_machine(struct document *document)
 {
     struct utsname names;
     uname(&names);
-    g_autofree char *kernel =
-        g_strdup_printf("Linux %s on %s%s", names.release, names.machine,
-                        diagnose_kernel_at_least(5, 9) ? "" : "; some features need 5.9");
-    g_autofree char *container = g_strdup_printf(
-        "%s; %s", is_in_container() ? "yes" : "none found",
-        prctl(PR_GET_SECCOMP) == 0 ? "no seccomp profile" : "under a seccomp profile");
     bool privileged =
         account_has_capability(CAP_SYS_ADMIN) && account_has_capability(CAP_SYS_PTRACE);
-    g_autofree char *privileges = g_strdup_printf(
-        "uid %u, %s", geteuid(),
+    document_add(document, (struct block){BLOCK_HEADING, .text = "This machine"});
+    document_addf(document, field("kernel"), "Linux %s on %s%s", names.release, names.machine,
+                  diagnose_kernel_at_least(5, 9) ? "" : "; some features need 5.9");
+    document_addf(document, field("Yama"), "%s", describe_yama());
+    document_addf(document, field("container"), "%s; %s", is_in_container() ? "yes" : "none found",
+                  prctl(PR_GET_SECCOMP) == 0 ? "no seccomp profile" : "under a seccomp profile");
+    document_addf(
+        document, field("privileges"), "uid %u, %s", geteuid(),
         privileged ? "with CAP_SYS_ADMIN and CAP_SYS_PTRACE: setuid programs in a build work"
                    : "without CAP_SYS_ADMIN or CAP_SYS_PTRACE: setuid programs in a build, such as "
                      "sudo, gain nothing");
-    puts("This machine");
-    print_row("kernel", kernel);
-    print_row("Yama", describe_yama());
-    print_row("container", container);
-    print_row("privileges", privileges);
-    print_row("/proc", proc_verify() ? "mounted" : "missing, or of another pid namespace");
+    document_addf(document, field("/proc"),
+                  proc_verify() ? "mounted" : "missing, or of another pid namespace");
 }
 
-static void print_trial(const char *label, const struct trial *trial)
+static void add_trial(struct document *document, const char *label, const char *problem)
 {
-    g_autofree char *text =
-        *trial->problem ? g_strconcat("no: ", trial->problem, NULL) : g_strdup("works");
-    print_row(label, text);
+    document_addf(document, field(label), "%s%s", *problem ? "no: " : "works", problem);
 }
 
 static int run(const struct command *self, char **argv)
@@ -149,27 +136,29 @@ static int run(const struct command *self, char **argv)
     g_auto(GStrv) words = command_parse(self, (const GOptionEntry[]){{0}}, argv);
     if (*words)
         return command_misused(self, "doctor takes no arguments");
-    print_machine();
+    g_autoptr(document) document = document_new(stdout, RENDER_TEXT);
+    add_machine(document);
 
-    puts("Recording");
+    document_add(document, (struct block){BLOCK_HEADING, .text = "Recording"});
     struct trial processes = try_recording(NULL, false);
-    print_trial("processes", &processes);
+    add_trial(document, "processes", processes.problem);
     g_auto(GStrv) backends = recorder_backend_names();
     for (char **backend = backends + 1; *backend; backend++) {
         struct trial trial = try_recording(*backend, true);
-        if (*trial.problem && !processes.saw_exec)
-            print_row(*backend, "no: it needs processes to be followed");
-        else
-            print_trial(*backend, &trial);
+        bool lacks_processes = *trial.problem && !processes.saw_exec;
+        add_trial(document, *backend,
+                  lacks_processes ? "it needs processes to be followed" : trial.problem);
     }
 
     struct trial automatic = try_recording(NULL, true);
+    struct block outcome = {BLOCK_PARAGRAPH};
     if (automatic.saw_open)
-        printf("Builds will be recorded with the %s back end.\n", automatic.backend);
+        document_addf(document, outcome, "Builds will be recorded with the %s back end.",
+                      automatic.backend);
     else if (automatic.saw_exec)
-        puts("Builds will be recorded without their file accesses.");
+        document_addf(document, outcome, "Builds will be recorded without their file accesses.");
     else
-        puts("Builds will run, but not be recorded.");
+        document_addf(document, outcome, "Builds will run, but not be recorded.");
     return STATUS_OK;
 }
 

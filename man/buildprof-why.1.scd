@@ -6,7 +6,7 @@ buildprof-why - explain one file or job of a recorded build
 
 # SYNOPSIS
 
-*buildprof why* [*--all*] _FILE_ _PATH_|_JOB_
+*buildprof why* [*--all*] [*--format* _FORMAT_] _FILE_ _PATH_|_JOB_
 
 # DESCRIPTION
 
@@ -32,8 +32,48 @@ Times count from the start of the recording.
 	Show every match, every line of a list and the whole command. The default
 	is 5 matches and 20 lines.
 
+*--format* _FORMAT_
+	*text* (the default), *markdown* or *json*.
+
 *-h*, *--help*
 	Show a summary of the options.
+
+# JSON
+
+The result is never shortened. Times are in nanoseconds, and paths are as in the
+exports. A reference to a job is an object with its *id* and *name*, or null if
+there is no such job.
+
+*file_events*
+	Whether file accesses were recorded. If not, what a job needed is unknown,
+	and its *needs* and *needed_by* are empty.
+
+*files*
+	The files that the word names. Each has its *path*; *made_by*, the job that
+	made its last version; *bookkeeping*, which is true for a log, a cache or
+	the like, which makes no job wait; and three lists of events: *changes*,
+	*used_by* and *missed_by*. An event has *ts_ns*, *job*, *process* (its id in
+	the exports) and *program*. The last two lists have one event for each job,
+	and one for each process outside all jobs.
+
+	A change also has an *op* (*write*, *rename*, *link*, *symlink* or
+	*unlink*); *written_as*, the name under which the new content was written,
+	or null if the file was deleted or renamed away; and the *target* of a
+	symbolic link.
+
+*jobs*
+	The jobs that the word names, and those that made its files, in order of id.
+	Each has *id*, *name*, *argv*, *cpu_ns*, *start_ns*, *end_ns*, *slack_ns* (0
+	on the critical path) and *outputs*. For a job from a Ninja log, *argv* and
+	*cpu_ns* are null. *needs* lists a *path* and the *job* that made it.
+	*after* lists the jobs that its parent ran it after, and *needed_by* those
+	that need it.
+
+	The job could have started at *ready_ns*. The last job that it waited for is
+	*waited_for*, and *waited_for_path* is the file that it needed from that job,
+	if any. It was started *delay_ns* later. *delayed_by* is null if that is
+	negligible, *driver* if the build tool took the time, or *slot* if the job
+	had to wait until the job *slot_freed_by* ended.
 
 # EXIT STATUS
 
@@ -49,6 +89,10 @@ Who made a generated header, and who waited for it:
 Why the link started so late:
 
 	buildprof why output.buildprof 'link app'
+
+The jobs that read a header, for a script:
+
+	buildprof why output.buildprof config.h --format json | jq '.files[].used_by[].job'
 
 # SEE ALSO
 

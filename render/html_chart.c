@@ -1,7 +1,8 @@
-#include "render/html.h"
-
+#include "base/lanes.h"
 #include "base/order.h"
+#include "render/html.h"
 #include "render/terminal.h"
+#include "render/writers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@ enum {
     MAX_NAMED_BARS = 3000,
     MAX_NAME_CHARACTERS = 120,
     RUN_STEPS = 1000, /* the resolution of merged bars */
+    PLOT_STEPS = 600,
 };
 
 static double percent(int64_t ns, int64_t end_ns)
@@ -19,7 +21,7 @@ static double percent(int64_t ns, int64_t end_ns)
     return CLAMP(100.0 * (double)ns / (double)MAX(end_ns, 1), 0, 100);
 }
 
-static int64_t bar_ns(const struct html_bar *bar)
+static int64_t bar_ns(const struct chart_bar *bar)
 {
     return bar->end_ns - bar->start_ns;
 }
@@ -31,7 +33,7 @@ static int longest_first(const void *a, const void *b)
 }
 
 /* Returns the length that a bar must exceed to be drawn on its own. */
-static int64_t naming_threshold(const struct html_bar *bars, size_t count)
+static int64_t naming_threshold(const struct chart_bar *bars, size_t count)
 {
     if (count <= MAX_NAMED_BARS)
         return -1;
@@ -42,14 +44,13 @@ static int64_t naming_threshold(const struct html_bar *bars, size_t count)
     return lengths[MAX_NAMED_BARS];
 }
 
-static void draw_bar(FILE *out, const struct html_bar *bar, int64_t end_ns)
+static void draw_bar(FILE *out, const struct chart_bar *bar, int64_t end_ns)
 {
-    g_autofree char *name = terminal_fit(bar->name, MAX_NAME_CHARACTERS);
-    g_strchomp(name);
+    g_autofree char *name = terminal_cut(bar->name, MAX_NAME_CHARACTERS);
     fprintf(out, "<i class=\"c%u\" style=\"left:%.3f%%;width:%.3f%%\" title=\"", bar->colour,
             percent(bar->start_ns, end_ns), percent(bar_ns(bar), end_ns));
-    html_text(out, name);
-    fprintf(out, "&#10;%s, from %s\">", units_duration(bar_ns(bar)).text,
+    html_wrap(out, "", name, "&#10;");
+    fprintf(out, "%s, from %s\">", units_duration(bar_ns(bar)).text,
             units_duration(bar->start_ns).text);
     html_wrap(out, "", name, "</i>\n");
 }
@@ -74,7 +75,7 @@ static void draw_lane(FILE *out, const GPtrArray *lane, int64_t threshold_ns, in
     bool merged = false;
     fputs("<div class=\"lane\">", out);
     for (guint i = 0; i < lane->len; i++) {
-        const struct html_bar *bar = lane->pdata[i];
+        const struct chart_bar *bar = lane->pdata[i];
         if (bar_ns(bar) > threshold_ns) {
             draw_bar(out, bar, end_ns);
             continue;
@@ -89,43 +90,59 @@ static void draw_lane(FILE *out, const GPtrArray *lane, int64_t threshold_ns, in
     fputs("</div>\n", out);
 }
 
-/* Returns an array of lanes, each an array of bars. A bar takes the lowest free lane. */
-static GPtrArray *pack_lanes(const struct html_bar *bars, size_t count)
+/* Returns a round interval that divides @end_ns into at most ten. */
+static int64_t tick_interval(int64_t end_ns)
 {
-    GPtrArray *lanes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    int64_t free_ns[MAX_LANES] = {0};
-    for (const struct html_bar *bar = bars; bar < bars + count; bar++) {
-        guint lane = 0;
-        while (lane < MIN(lanes->len, MAX_LANES - 1) && free_ns[lane] > bar->start_ns)
-            lane++;
+    static const int64_t clock_seconds[] = {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800};
+    int64_t least = end_ns / 10 + 1;
+    for (size_t i = 0; least > NS_PER_S / 2 && i < G_N_ELEMENTS(clock_seconds); i++) {
+        if (clock_seconds[i] * NS_PER_S >= least)
+            return clock_seconds[i] * NS_PER_S;
+    }
+    for (int64_t unit = least > NS_PER_S ? 3600 * NS_PER_S : 1000;; unit *= 10) {
+        if (5 * unit >= least)
+            return unit >= least ? unit : 2 * unit >= least ? 2 * unit : 5 * unit;
+    }
+}
+
+static void draw_time_axis(FILE *out, int64_t end_ns)
+{
+    int64_t interval = tick_interval(end_ns);
+    fputs("<div class=\"axis\">", out);
+    for (int64_t tick = 0; tick <= end_ns / 100 * 95 / interval; tick++)
+        fprintf(out, "<span style=\"left:%.3f%%\">%s</span>", percent(tick * interval, end_ns),
+                units_duration(tick * interval).text);
+    fputs("</div>\n", out);
+}
+
+void html_timeline(FILE *out, const struct chart_timeline *timeline)
+{
+    g_autoptr(lanes) packing = lanes_new();
+    g_autoptr(GPtrArray) critical = g_ptr_array_new();
+    g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (size_t i = 0; i < timeline->count; i++) {
+        const struct chart_bar *bar = &timeline->bars[i];
+        uint32_t lane = lanes_take(packing, bar->start_ns, bar->end_ns);
+        lane = MIN(lane, MAX_LANES - 1);
         if (lane == lanes->len)
             g_ptr_array_add(lanes, g_ptr_array_new());
         g_ptr_array_add(lanes->pdata[lane], (gpointer)bar);
-        free_ns[lane] = bar->end_ns;
+        if (bar->is_critical)
+            g_ptr_array_add(critical, (gpointer)bar);
     }
-    return lanes;
-}
 
-void html_timeline(FILE *out, const struct html_bar *bars, size_t count, int64_t end_ns,
-                   const char *marked_title)
-{
-    int64_t threshold_ns = naming_threshold(bars, count);
-    if (marked_title) {
-        g_autoptr(GPtrArray) marked = g_ptr_array_new();
-        for (size_t i = 0; i < count; i++) {
-            if (bars[i].marked)
-                g_ptr_array_add(marked, (gpointer)&bars[i]);
-        }
-        html_wrap(out, "<h3>", marked_title, "</h3>\n<div class=\"lanes\">");
-        draw_lane(out, marked, threshold_ns, end_ns);
-        fputs("</div>\n<h3>All jobs</h3>\n", out);
+    int64_t threshold_ns = naming_threshold(timeline->bars, timeline->count);
+    if (critical->len) {
+        fputs("<h3>Critical path</h3>\n<div class=\"lanes\">", out);
+        draw_lane(out, critical, threshold_ns, timeline->end_ns);
+        fputs("</div>\n", out);
     }
-    g_autoptr(GPtrArray) lanes = pack_lanes(bars, count);
-    fprintf(out, "<div class=\"lanes%s\">\n", lanes->len > ROOMY_LANES ? " thin" : "");
+    fprintf(out, "<h3>All jobs</h3>\n<div class=\"lanes%s\">\n",
+            lanes->len > ROOMY_LANES ? " thin" : "");
     for (guint lane = 0; lane < lanes->len; lane++)
-        draw_lane(out, lanes->pdata[lane], threshold_ns, end_ns);
+        draw_lane(out, lanes->pdata[lane], threshold_ns, timeline->end_ns);
     fputs("</div>\n", out);
-    html_time_axis(out, end_ns);
+    draw_time_axis(out, timeline->end_ns);
     if (threshold_ns >= 0)
         fprintf(out, "<h3>Jobs of %s or less are merged, in grey.</h3>\n",
                 units_duration(threshold_ns).text);
@@ -136,7 +153,7 @@ void html_timeline(FILE *out, const struct html_bar *bars, size_t count, int64_t
 void html_legend(FILE *out, const char *const *names)
 {
     fputs("<p class=\"legend\">", out);
-    for (unsigned colour = 0; colour < HTML_COLOURS; colour++) {
+    for (unsigned colour = 0; colour < CHART_COLOURS; colour++) {
         if (!names[colour])
             continue;
         fprintf(out, "<span><i class=\"c%u\"></i>", colour);
@@ -145,66 +162,122 @@ void html_legend(FILE *out, const char *const *names)
     fputs("</p>\n", out);
 }
 
-void html_plot(FILE *out, const struct html_plot *plot)
+void html_plot(FILE *out, const struct chart_plot *plot)
 {
-    double top = plot->top > 0 ? plot->top : 1;
+    double values[PLOT_STEPS] = {0}, top = plot->top > 0 ? plot->top : 1;
+    plot->sample(plot->data, values, PLOT_STEPS);
     html_wrap(out, "<h3>", plot->title, "</h3>\n");
     fprintf(out,
-            "<div class=\"plot c%u\"><svg viewBox=\"0 0 %zu 200\" preserveAspectRatio=\"none\">"
+            "<div class=\"plot c%u\"><svg viewBox=\"0 0 %d 200\" preserveAspectRatio=\"none\">"
             "<path d=\"M0 200",
-            plot->colour, plot->count);
+            plot->colour, PLOT_STEPS);
     long previous = 200;
-    for (size_t i = 0; i < plot->count; i++) {
-        long y = lround(200 - 200 * CLAMP(plot->values[i] / top, 0, 1));
+    for (int i = 0; i < PLOT_STEPS; i++) {
+        long y = lround(200 - 200 * CLAMP(values[i] / top, 0, 1));
         if (y != previous)
-            fprintf(out, "H%zuV%ld", i, y);
+            fprintf(out, "H%dV%ld", i, y);
         previous = y;
     }
-    fprintf(out, "H%zuV200\"/></svg>", plot->count);
-    html_wrap(out, "<span>", plot->top_label, "</span>");
+    fprintf(out, "H%dV200\"/></svg>", PLOT_STEPS);
+    html_wrap(out, "<span>", plot->top_label.text, "</span>");
     if (plot->limit > 0 && plot->limit <= top) {
         fprintf(out, "<div style=\"top:%.1f%%\">", 100 - 100 * plot->limit / top);
-        html_wrap(out, "<span>", plot->limit_label, "</span></div>");
+        html_wrap(out, "<span>", plot->limit_label.text, "</span></div>");
     }
     fputs("</div>\n", out);
 }
 
-/* Returns a round interval that divides @end_ns into at most ten. */
-static int64_t tick_interval(int64_t end_ns)
+/* The edges of a trend, in the units of its SVG. */
+enum {
+    TREND_LEFT = 60,
+    TREND_RIGHT = 1180,
+    TREND_TOP = 24,
+    TREND_BOTTOM = 200,
+};
+
+static struct short_text trend_label(double ns)
 {
-    static const int64_t clock_seconds[] = {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800};
-    const int64_t second = 1000000000;
-    int64_t least = end_ns / 10 + 1;
-    for (size_t i = 0; least > second / 2 && i < G_N_ELEMENTS(clock_seconds); i++) {
-        if (clock_seconds[i] * second >= least)
-            return clock_seconds[i] * second;
+    return units_duration((int64_t)MIN(ns, 9e18));
+}
+
+static double trend_x(const struct chart_trend *trend, double index)
+{
+    return TREND_LEFT + (TREND_RIGHT - TREND_LEFT) * (index + 0.5) / (double)trend->count;
+}
+
+static double trend_y(double ns, double top_ns)
+{
+    return TREND_BOTTOM - (TREND_BOTTOM - TREND_TOP) * ns / top_ns;
+}
+
+static void draw_dot(FILE *out, const struct chart_trend *trend, size_t index, double ns,
+                     double top_ns, unsigned colour)
+{
+    fprintf(out, "<circle class=\"c%u\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\">", colour,
+            trend_x(trend, index), trend_y(ns, top_ns),
+            colour == CHART_GREY || trend->count > 100 ? 3 : 5);
+    html_wrap(out, "<title>", trend->points[index].name, ": ");
+    fprintf(out, "%s</title></circle>\n", trend_label(ns).text);
+}
+
+static void draw_point(FILE *out, const struct chart_trend *trend, size_t index, double top_ns)
+{
+    const struct chart_point *point = &trend->points[index];
+    if (*point->step.text) {
+        double x = trend_x(trend, index - 0.5);
+        fprintf(out,
+                "<line class=\"step\" x1=\"%.1f\" x2=\"%.1f\" y1=\"16\" y2=\"%d\"/>"
+                "<text class=\"label\" x=\"%.1f\" y=\"12\" text-anchor=\"middle\">",
+                x, x, TREND_BOTTOM, x);
+        html_wrap(out, "", point->step.text, "</text>\n");
     }
-    for (int64_t unit = least > second ? 3600 * second : 1000;; unit *= 10) {
-        if (5 * unit >= least)
-            return unit >= least ? unit : 2 * unit >= least ? 2 * unit : 5 * unit;
+    draw_dot(out, trend, index, point->measured_ns, top_ns, CHART_GREY);
+    if (point->comparable)
+        draw_dot(out, trend, index, point->steady_ns, top_ns,
+                 point->is_new ? CHART_ORANGE : CHART_BLUE);
+    if ((trend->count - 1 - index) % (trend->count / 9 + 1) == 0) {
+        g_autofree char *brief = g_strndup(point->name, MIN(strcspn(point->name, "."), 18));
+        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">", trend_x(trend, index),
+                TREND_BOTTOM + 16);
+        html_wrap(out, "", brief, "</text>\n");
     }
 }
 
-void html_time_axis(FILE *out, int64_t end_ns)
+/* Returns a round step that gives two to five lines. */
+static double grid_step(double top_ns)
 {
-    int64_t interval = tick_interval(end_ns);
-    fputs("<div class=\"axis\">", out);
-    for (int64_t tick = 0; tick <= end_ns / 100 * 95 / interval; tick++)
-        fprintf(out, "<span style=\"left:%.3f%%\">%s</span>", percent(tick * interval, end_ns),
-                units_duration(tick * interval).text);
-    fputs("</div>\n", out);
+    double unit_ns = top_ns > 120e9 ? 60e9 : 1;
+    double step_ns = unit_ns * pow(10, floor(log10(top_ns / unit_ns)));
+    return step_ns * (top_ns > 5 * step_ns ? 2 : top_ns > 2 * step_ns ? 1 : 0.5);
 }
 
-void html_zoom_begin(FILE *out)
+void html_trend(FILE *out, const struct chart_trend *trend)
 {
-    fputs("<form class=\"zoom\"><span class=\"muted\">Zoom</span>", out);
-    for (int factor = 1; factor <= 16; factor *= 4)
-        fprintf(out, "<input type=\"radio\" name=\"zoom\" value=\"%d\" aria-label=\"%d times\"%s>",
-                factor, factor, factor == 1 ? " checked" : "");
-    fputs("\n<div class=\"scroll\"><div>\n", out);
-}
-
-void html_zoom_end(FILE *out)
-{
-    fputs("</div></div></form>\n", out);
+    static const char *const legend[CHART_COLOURS] = {[CHART_BLUE] = "at one machine's speed",
+                                                      [CHART_ORANGE] = "new",
+                                                      [CHART_GREY] = "as measured"};
+    const struct chart_point *points = trend->points;
+    double top_ns = 1;
+    for (size_t i = 0; i < trend->count; i++)
+        top_ns = MAX(top_ns, 1.05 * MAX(points[i].measured_ns, points[i].steady_ns));
+    fprintf(out, "<svg class=\"trend\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"Trend\">\n",
+            TREND_RIGHT + 20, TREND_BOTTOM + 22);
+    double step_ns = grid_step(top_ns);
+    for (int line = 0; line * step_ns <= top_ns; line++) {
+        double ns = line * step_ns, y = trend_y(ns, top_ns);
+        fprintf(out,
+                "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
+                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
+                TREND_LEFT, TREND_RIGHT, y, y, TREND_LEFT - 8, y + 4, trend_label(ns).text);
+    }
+    fputs("<polyline points=\"", out);
+    for (size_t i = 0; i < trend->count; i++) {
+        if (points[i].comparable)
+            fprintf(out, "%.1f,%.1f ", trend_x(trend, i), trend_y(points[i].steady_ns, top_ns));
+    }
+    fputs("\"/>\n", out);
+    for (size_t i = 0; i < trend->count; i++)
+        draw_point(out, trend, i, top_ns);
+    fputs("</svg>\n", out);
+    html_legend(out, legend);
 }

@@ -1,36 +1,39 @@
 #include "render/table.h"
 
-struct table *table_new(const struct table_column *columns)
+static const char *keep(struct table *table, const char *text)
+{
+    return text ? g_string_chunk_insert(table->texts, text) : NULL;
+}
+
+struct table *table_new(const char *title, const char *caption, const struct table_column *columns)
 {
     struct table *table = g_new0(struct table, 1);
-    while (columns[table->column_count].title)
-        table->column_count++;
-    table->columns = g_memdup2(columns, table->column_count * sizeof *columns);
-    table->cells = g_ptr_array_new_with_free_func(g_free);
+    table->rows = g_array_new(FALSE, FALSE, sizeof(struct table_row));
+    table->texts = g_string_chunk_new(1024);
+    table->title = keep(table, title);
+    table->caption = keep(table, caption);
+    for (; columns->title; columns++) {
+        g_assert(table->column_count < TABLE_MAX_COLUMNS);
+        table->columns[table->column_count++] = *columns;
+    }
     return table;
 }
 
 void table_free(struct table *table)
 {
-    g_ptr_array_unref(table->cells);
-    g_free(table->columns);
+    g_array_unref(table->rows);
+    g_string_chunk_free(table->texts);
     g_free(table);
 }
 
-void table_add(struct table *table, const char *format, ...)
+void table_add(struct table *table, struct table_row row)
 {
-    va_list args;
-    va_start(args, format);
-    g_ptr_array_add(table->cells, g_strdup_vprintf(format, args));
-    va_end(args);
+    for (guint column = 0; column < table->column_count; column++)
+        row.cells[column] = keep(table, row.cells[column]);
+    g_array_append_val(table->rows, row);
 }
 
-guint table_row_count(const struct table *table)
+const struct table_row *table_row(const struct table *table, guint index)
 {
-    return table->cells->len / table->column_count;
-}
-
-const char *table_cell(const struct table *table, guint row, guint column)
-{
-    return g_ptr_array_index(table->cells, row * table->column_count + column);
+    return &g_array_index(table->rows, struct table_row, index);
 }

@@ -1,27 +1,40 @@
-/* A table of text, built once and shown at a terminal, as Markdown or as HTML. */
+/* A table of text, built once and shown in any format. */
 #pragma once
+
+#include "render/style.h"
 
 #include <glib.h>
 #include <stdbool.h>
 
+enum {
+    TABLE_MAX_COLUMNS = 8,
+};
+
 struct table_column {
     const char *title;
-    bool numeric; /* aligned to the right, and never cut */
+    bool numeric;   /* aligned to the right */
+    int expendable; /* a narrow terminal drops the highest first, from the right; never 0 */
+};
+
+struct table_row {
+    const char *cells[TABLE_MAX_COLUMNS]; /* any bytes; those past the last column are ignored */
+    double size;      /* HTML draws a bar behind the row, in proportion to the largest */
+    enum style style; /* of its last cell */
 };
 
 typedef struct table {
-    struct table_column *columns;
+    const char *title, *caption; /* of the section that the table fills; or NULL */
+    struct table_column columns[TABLE_MAX_COLUMNS];
     guint column_count;
-    GPtrArray *cells; /* char *, any bytes, row by row */
+    GArray *rows; /* struct table_row */
+    GStringChunk *texts;
 } table;
 
-/** Returns an empty table. @columns ends with a NULL title; it is copied, its titles are not. */
-struct table *table_new(const struct table_column *columns);
+/** Returns an empty table. @columns ends with a NULL title. Copies all but the columns' titles. */
+struct table *table_new(const char *title, const char *caption, const struct table_column *columns);
 void table_free(struct table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(table, table_free)
 
-/** Appends the next cell; a row ends when it has one for each column. */
-void table_add(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-guint table_row_count(const struct table *table);
-const char *table_cell(const struct table *table, guint row, guint column);
+/** Appends a copy of @row. */
+void table_add(struct table *table, struct table_row row);
+const struct table_row *table_row(const struct table *table, guint index);

@@ -1,35 +1,48 @@
 #include "cli/diff/diff.h"
 
-#include "render/terminal.h"
-
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     NAME_COLUMNS = 100,
     EXAMPLES = 3,
+    MAX_MARKDOWN_BYTES = 60000, /* a comment on a pull request holds 65,536 characters */
+};
+
+/* How long the lists may be. Notes are warnings and gates. */
+static const struct limits {
+    guint groups, jobs, steps, notes;
+} format_limits[] = {
+    [RENDER_TEXT] = {10, 0, 5, G_MAXUINT},
+    [RENDER_MARKDOWN] = {10, 25, 10, 10},
+    [RENDER_HTML] = {20, 100, G_MAXUINT, G_MAXUINT},
+};
+
+static const struct {
+    const char *name;
+    enum style style;
+    enum chart_colour colour;
+} statuses[] = {
+    [CHANGE_SAME] = {"same", STYLE_PLAIN, CHART_GREY},
+    [CHANGE_SLOWER] = {"slower", STYLE_BAD, CHART_RED},
+    [CHANGE_FASTER] = {"faster", STYLE_GOOD, CHART_GREEN},
+    [CHANGE_INCONCLUSIVE] = {"inconclusive", STYLE_WARN, CHART_GREY},
+    [CHANGE_ADDED] = {"added", STYLE_BAD, CHART_ORANGE},
+    [CHANGE_REMOVED] = {"removed", STYLE_GOOD, CHART_VIOLET},
+};
+
+static const char *const metric_titles[METRIC_COUNT] = {
+    [METRIC_CPU] = "CPU time",
+    [METRIC_WALL] = "Wall time",
+    [METRIC_CRITICAL_PATH] = "Critical path",
+    [METRIC_PARALLELISM] = "Parallelism",
+    [METRIC_PEAK_MEMORY] = "Peak memory",
+    [METRIC_LARGEST_PROCESS] = "Largest process",
 };
 
 const char *diff_status_name(enum change_status status)
 {
-    static const char *const names[] = {
-        [CHANGE_SAME] = "same",     [CHANGE_SLOWER] = "slower",
-        [CHANGE_FASTER] = "faster", [CHANGE_INCONCLUSIVE] = "inconclusive",
-        [CHANGE_ADDED] = "added",   [CHANGE_REMOVED] = "removed",
-    };
-    return names[status];
-}
-
-const char *diff_metric_title(enum metric_kind kind)
-{
-    static const char *const titles[METRIC_COUNT] = {
-        [METRIC_CPU] = "CPU time",
-        [METRIC_WALL] = "Wall time",
-        [METRIC_CRITICAL_PATH] = "Critical path",
-        [METRIC_PARALLELISM] = "Parallelism",
-        [METRIC_PEAK_MEMORY] = "Peak memory",
-        [METRIC_LARGEST_PROCESS] = "Largest process",
-    };
-    return titles[kind];
+    return statuses[status].name;
 }
 
 static bool is_memory(enum metric_kind kind)
@@ -37,13 +50,12 @@ static bool is_memory(enum metric_kind kind)
     return kind == METRIC_PEAK_MEMORY || kind == METRIC_LARGEST_PROCESS;
 }
 
-struct short_text diff_percent(double share)
+/* "+14%", "-0.4%", from 0.14 and -0.004. */
+static struct short_text percent(double share)
 {
-    struct short_text out = {"0%"};
-    double percent = MIN(100 * share, 1e9);
-    if (fabs(percent) >= 0.05)
-        snprintf(out.text, sizeof out.text, "%+.*f%%", fabs(percent) < 9.95, percent);
-    return out;
+    double value = MIN(100 * share, 1e9);
+    return fabs(value) >= 0.05 ? units_printf("%+.*f%%", fabs(value) < 9.95, value)
+                               : units_printf("0%%");
 }
 
 static struct short_text duration(double ns)
@@ -53,26 +65,20 @@ static struct short_text duration(double ns)
 
 static struct short_text signed_duration(double ns)
 {
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%c%.30s", ns < 0 ? '-' : '+', duration(fabs(ns)).text);
-    return out;
+    return units_printf("%c%s", ns < 0 ? '-' : '+', duration(fabs(ns)).text);
 }
 
-struct short_text diff_metric_value(enum metric_kind kind, double value)
+static struct short_text metric_value(enum metric_kind kind, double value)
 {
     if (is_memory(kind))
         return units_bytes((uint64_t)MIN(value, 1e19));
-    if (kind != METRIC_PARALLELISM)
-        return duration(value);
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.1f jobs", value);
-    return out;
+    return kind == METRIC_PARALLELISM ? units_printf("%.1f jobs", value) : duration(value);
 }
 
 /* Returns @name in a bounded length, and without backquotes. */
 static char *shorten(const char *name)
 {
-    return g_strdelimit(g_strchomp(terminal_fit(name, NAME_COLUMNS)), "`", '\'');
+    return g_strdelimit(g_strchomp(terminal_cut(name, NAME_COLUMNS)), "`", '\'');
 }
 
 static void append_name(GString *out, const char *name)
@@ -118,7 +124,7 @@ char *diff_headline(const struct diff *diff)
         if (metric->known && is_sure) {
             g_string_append_printf(out, "%s%s time %s", separator,
                                    kind == METRIC_CPU ? "CPU" : "wall",
-                                   diff_percent(metric->change.estimate).text);
+                                   percent(metric->change.estimate).text);
             separator = ", ";
         }
     }
@@ -126,13 +132,6 @@ char *diff_headline(const struct diff *diff)
         g_string_append(out, obstacle_of(diff) ? ": the recordings do not show enough"
                                                : ": the difference could be the machine's");
     return g_string_free(out, FALSE);
-}
-
-char *diff_side_name(struct side side)
-{
-    if (side.count > 1)
-        return g_strdup_printf("%u recordings", side.count);
-    return shorten(side.snapshots[0]->file);
 }
 
 char *diff_advice(const struct diff *diff)
@@ -194,7 +193,178 @@ char *diff_schedule_text(const struct comparison *comparison)
     return g_string_free(g_string_append_c(out, '.'), FALSE);
 }
 
-char *diff_machine_text(const struct comparison *comparison)
+char *diff_gate_text(const struct diff *diff, const struct gate *gate)
+{
+    static const char *const results[] = {
+        [GATE_PASSED] = "passed",
+        [GATE_UNSURE] = "not tripped, as the change is within the noise",
+        [GATE_TRIPPED] = "failed",
+    };
+    const struct metric *metric = &diff->comparison->metrics[gate->metric];
+    if (gate->result == GATE_UNJUDGED)
+        return g_strdup_printf("Gate %s=%g could not be judged: %s", gate->name, gate->percent,
+                               comparison_obstacle(diff->comparison, gate->metric));
+    return g_strdup_printf("Gate %s=%g %s: %s %s (%s to %s)", gate->name, gate->percent,
+                           results[gate->result], metric_titles[gate->metric],
+                           percent(metric->change.estimate).text, percent(metric->change.low).text,
+                           percent(metric->change.high).text);
+}
+
+static void append_causes(GString *out, const GArray *causes, bool several)
+{
+    for (guint i = 0; i < MIN(causes->len, 3); i++) {
+        g_autofree char *text = cause_describe(&g_array_index(causes, struct cause, i), several);
+        g_string_append(g_string_append(out, i ? "; " : ""), text);
+    }
+}
+
+char *diff_group_text(const struct cause_group *group)
+{
+    GString *out = g_string_new(NULL);
+    const struct job_change *first = group->jobs->pdata[0];
+    if (group->jobs->len == 1) {
+        append_name(out, first->name);
+    } else if (*first->tool && (!first->base || !first->new)) { /* these are grouped by tool */
+        g_string_printf(out, "%u ", group->jobs->len);
+        append_name(out, first->tool);
+        g_string_append(out, " jobs");
+    } else {
+        g_string_printf(out, "%u jobs", group->jobs->len);
+    }
+    append_causes(g_string_append_c(out, ' '), group->causes, group->jobs->len > 1);
+    return g_string_free(out, FALSE);
+}
+
+/* Returns the label "commit" of a recording, else the name of its file. */
+static char *point_name(const struct trend_point *point)
+{
+    const char *commit = g_environ_getenv(point->snapshot->labels, "commit");
+    return commit ? g_strdup_printf("%.12s", commit) : g_path_get_basename(point->snapshot->file);
+}
+
+char *diff_step_text(const struct trend_point *point)
+{
+    g_autofree char *name = point_name(point);
+    GString *out = g_string_new(percent(trend_change(point->step)->estimate).text);
+    append_name(g_string_append(out, " at "), name);
+    if (point->step->groups->len > 0) {
+        g_autofree char *cause = diff_group_text(point->step->groups->pdata[0]);
+        g_string_append_printf(out, ": %s", cause);
+    }
+    return g_string_free(out, FALSE);
+}
+
+/* Adds the sentence @text, if there is one, and frees it. */
+static void add_sentence(struct document *document, enum block_kind kind, enum style style,
+                         char *text)
+{
+    if (text)
+        document_add(document, (struct block){kind, style, text, .quotes_names = true});
+    g_free(text);
+}
+
+static char *side_name(struct side side)
+{
+    return side.count > 1 ? g_strdup_printf("%u recordings", side.count)
+                          : shorten(side.snapshots[0]->file);
+}
+
+static void add_verdict(struct document *document, const struct diff *diff, guint limit)
+{
+    static const enum style gate_styles[] = {
+        [GATE_PASSED] = STYLE_GOOD,
+        [GATE_UNSURE] = STYLE_WARN,
+        [GATE_UNJUDGED] = STYLE_BAD,
+        [GATE_TRIPPED] = STYLE_BAD,
+    };
+    g_autofree char *headline = diff_headline(diff);
+    g_autofree char *base = side_name(diff->comparison->base);
+    g_autofree char *new = side_name(diff->comparison->new);
+    g_autofree char *sides = g_strdup_printf("Verdict: %s. Base: %s. New: %s.",
+                                             diff_status_name(diff->verdict), base, new);
+    document_add(document, (struct block){BLOCK_TITLE, statuses[diff->verdict].style, headline,
+                                          .caption = sides});
+    for (guint i = 0; i < MIN(diff->warnings->len, limit); i++)
+        document_add(document,
+                     (struct block){BLOCK_NOTE, STYLE_WARN, diff->warnings->pdata[i], "Warning:"});
+    for (guint i = 0; i < MIN(diff->gates->len, limit); i++) {
+        const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
+        g_autofree char *text = diff_gate_text(diff, gate);
+        document_add(document, (struct block){BLOCK_NOTE, gate_styles[gate->result], text});
+    }
+    add_sentence(document, BLOCK_NOTE, STYLE_WARN, diff_advice(diff));
+}
+
+static void add_figures(struct document *document, const struct comparison *comparison)
+{
+    for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
+        const struct metric *metric = &comparison->metrics[kind];
+        enum style style =
+            metric->status == CHANGE_SAME ? STYLE_MUTED : statuses[metric->status].style;
+        if (metric->known)
+            document_addf(document,
+                          (struct block){BLOCK_FIGURE, style, .label = metric_titles[kind],
+                                         .value = percent(metric->change.estimate).text},
+                          "%s → %s", metric_value(kind, metric->base.median).text,
+                          metric_value(kind, metric->new.median).text);
+    }
+}
+
+/* Returns the names of a group's largest jobs. */
+static char *group_examples(const struct cause_group *group)
+{
+    GString *out = g_string_new(NULL);
+    const char *shown[EXAMPLES + 1] = {0};
+    guint count = 0;
+    for (guint i = 0; i < group->jobs->len && count < EXAMPLES; i++) {
+        const char *name = ((const struct job_change *)group->jobs->pdata[i])->name;
+        if (g_strv_contains(shown, name))
+            continue;
+        append_name(g_string_append(out, count ? ", " : ""), name);
+        shown[count++] = name;
+    }
+    if (group->jobs->len > count)
+        g_string_append_printf(out, " and %u more", group->jobs->len - count);
+    return g_string_free(out, FALSE);
+}
+
+static void add_group(struct document *document, const struct comparison *comparison,
+                      const struct cause_group *group)
+{
+    const struct cause_group *largest = comparison->groups->pdata[0];
+    double change_ns = group->work_ns + group->wait_ns;
+    bool waits = !comparison->has_cpu || fabs(group->wait_ns) > fabs(group->work_ns);
+    struct short_text cost = signed_duration(waits ? change_ns : group->work_ns);
+    g_autofree char *text = diff_group_text(group);
+    document_add(document,
+                 (struct block){BLOCK_ITEM, change_ns > 0 ? STYLE_BAD : STYLE_GOOD, text,
+                                waits ? "wall" : "CPU", cost.text, .quotes_names = true,
+                                .share = fabs(change_ns) /
+                                         MAX(fabs(largest->work_ns + largest->wait_ns), 1)});
+    if (group->jobs->len > 1)
+        add_sentence(document, BLOCK_DETAIL, STYLE_MUTED, group_examples(group));
+}
+
+static void add_groups(struct document *document, const struct comparison *comparison, guint limit)
+{
+    const GPtrArray *groups = comparison->groups;
+    const char *caption = groups->len ? "Jobs that changed for one reason are one line." : NULL;
+    document_add(document,
+                 (struct block){BLOCK_HEADING, .text = "What changed", .caption = caption});
+    if (!groups->len)
+        document_add(document, (struct block){BLOCK_PARAGRAPH,
+                                              .text = "No job changed by more than the noise."});
+    for (guint i = 0; i < MIN(groups->len, limit); i++)
+        add_group(document, comparison, groups->pdata[i]);
+    if (groups->len > limit)
+        document_addf(document, (struct block){BLOCK_ITEM, STYLE_MUTED},
+                      "and %s; --format json lists all",
+                      units_count(groups->len - limit, "smaller change").text);
+    add_sentence(document, BLOCK_PARAGRAPH, STYLE_PLAIN, diff_schedule_text(comparison));
+}
+
+/* Returns how the machines' speeds were allowed for. */
+static char *machine_text(const struct comparison *comparison)
 {
     const struct machine_speed *machine = &comparison->machine;
     if (machine->weight < 0.5 && machine->tool_count == 0)
@@ -223,121 +393,12 @@ char *diff_machine_text(const struct comparison *comparison)
         FALSE);
 }
 
-char *diff_gate_text(const struct diff *diff, const struct gate *gate)
+static struct short_text measured_value(enum metric_kind kind, const struct measured *measured,
+                                        uint32_t count)
 {
-    static const char *const results[] = {
-        [GATE_PASSED] = "passed",
-        [GATE_UNSURE] = "not tripped, as the change is within the noise",
-        [GATE_TRIPPED] = "failed",
-    };
-    const struct metric *metric = &diff->comparison->metrics[gate->metric];
-    if (gate->result == GATE_UNJUDGED)
-        return g_strdup_printf("Gate %s=%g could not be judged: %s", gate->name, gate->percent,
-                               comparison_obstacle(diff->comparison, gate->metric));
-    return g_strdup_printf(
-        "Gate %s=%g %s: %s %s (%s to %s)", gate->name, gate->percent, results[gate->result],
-        diff_metric_title(gate->metric), diff_percent(metric->change.estimate).text,
-        diff_percent(metric->change.low).text, diff_percent(metric->change.high).text);
-}
-
-static void append_causes(GString *out, const GArray *causes, bool several)
-{
-    for (guint i = 0; i < MIN(causes->len, 3); i++) {
-        g_autofree char *text = cause_describe(&g_array_index(causes, struct cause, i), several);
-        g_string_append(g_string_append(out, i ? "; " : ""), text);
-    }
-}
-
-char *diff_group_text(const struct cause_group *group)
-{
-    GString *out = g_string_new(NULL);
-    const struct job_change *first = group->jobs->pdata[0];
-    if (group->jobs->len == 1) {
-        append_name(out, first->name);
-    } else if (*first->tool && (!first->base || !first->new)) { /* these are grouped by tool */
-        g_string_printf(out, "%u ", group->jobs->len);
-        append_name(out, first->tool);
-        g_string_append(out, " jobs");
-    } else {
-        g_string_printf(out, "%u jobs", group->jobs->len);
-    }
-    append_causes(g_string_append_c(out, ' '), group->causes, group->jobs->len > 1);
-    return g_string_free(out, FALSE);
-}
-
-char *diff_group_cost(const struct comparison *comparison, const struct cause_group *group)
-{
-    if (!comparison->has_cpu || fabs(group->wait_ns) > fabs(group->work_ns))
-        return g_strconcat(signed_duration(group->work_ns + group->wait_ns).text, " wall", NULL);
-    return g_strconcat(signed_duration(group->work_ns).text, " CPU", NULL);
-}
-
-char *diff_group_examples(const struct cause_group *group)
-{
-    if (group->jobs->len == 1)
-        return NULL;
-    GString *out = g_string_new(NULL);
-    const char *shown[EXAMPLES + 1] = {0};
-    guint count = 0;
-    for (guint i = 0; i < group->jobs->len && count < EXAMPLES; i++) {
-        const char *name = ((const struct job_change *)group->jobs->pdata[i])->name;
-        if (g_strv_contains(shown, name))
-            continue;
-        append_name(g_string_append(out, count ? ", " : ""), name);
-        shown[count++] = name;
-    }
-    if (group->jobs->len > count)
-        g_string_append_printf(out, " and %u more", group->jobs->len - count);
-    return g_string_free(out, FALSE);
-}
-
-char *diff_point_name(const struct trend_point *point)
-{
-    const char *commit = g_environ_getenv(point->snapshot->labels, "commit");
-    return commit ? g_strdup_printf("%.12s", commit) : g_path_get_basename(point->snapshot->file);
-}
-
-char *diff_step_text(const struct trend_point *point)
-{
-    g_autofree char *name = diff_point_name(point);
-    GString *out = g_string_new(diff_percent(trend_change(point->step)->estimate).text);
-    append_name(g_string_append(out, " at "), name);
-    if (point->step->groups->len > 0) {
-        g_autofree char *cause = diff_group_text(point->step->groups->pdata[0]);
-        g_string_append_printf(out, ": %s", cause);
-    }
-    return g_string_free(out, FALSE);
-}
-
-char *diff_sparkline(const struct trend *trend, uint32_t limit)
-{
-    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    const struct trend_point *end = trend->points + trend->count;
-    const struct trend_point *first = end - MIN(trend->count, limit);
-    double low = INFINITY, high = 0;
-    for (const struct trend_point *point = first; point < end; point++) {
-        low = point->comparable ? MIN(low, point->steady_ns) : low;
-        high = point->comparable ? MAX(high, point->steady_ns) : high;
-    }
-    GString *out = g_string_new(NULL);
-    for (const struct trend_point *point = first; point < end; point++) {
-        if (point->step || (point->is_new && (point == first || !point[-1].is_new)))
-            g_string_append(out, point->step ? "│" : " ");
-        /* A range of at least a fifth keeps a flat history flat. */
-        double height = (point->steady_ns - low) / MAX(high - low, high / 5 + 1);
-        g_string_append(out, point->comparable ? bars[lround(7 * height)] : "·");
-    }
-    return g_string_free(out, FALSE);
-}
-
-static void add_measured(struct table *table, enum metric_kind kind,
-                         const struct measured *measured, uint32_t count)
-{
-    if (count == 1)
-        table_add(table, "%s", diff_metric_value(kind, measured->median).text);
-    else
-        table_add(table, "%s ±%.0f%%", diff_metric_value(kind, measured->median).text,
-                  50 * (measured->max - measured->min) / measured->median);
+    struct short_text median = metric_value(kind, measured->median);
+    double spread = 50 * (measured->max - measured->min) / measured->median;
+    return count == 1 ? median : units_printf("%s ±%.0f%%", median.text, spread);
 }
 
 static const char *metric_status(enum metric_kind kind, enum change_status status)
@@ -347,42 +408,106 @@ static const char *metric_status(enum metric_kind kind, enum change_status statu
     return (status == CHANGE_SLOWER) == is_memory(kind) ? "higher" : "lower";
 }
 
-struct table *diff_metric_table(const struct comparison *comparison)
+static void add_metrics(struct document *document, const struct comparison *comparison)
 {
     static const struct table_column columns[] = {
         {"Measure"},
-        {"Base", true},
-        {"New", true},
+        {"Base", true, .expendable = 2},
+        {"New", true, .expendable = 1},
         {"Change", true},
-        {"95% interval", true},
+        {"95% interval", true, .expendable = 3},
         {"Verdict"},
         {0},
     };
-    struct table *table = table_new(columns);
+    g_autoptr(table) table = table_new(
+        "The whole build", "A change is sure if its interval is all on one side of zero.", columns);
     for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
         const struct metric *metric = &comparison->metrics[kind];
         if (!metric->known)
             continue;
-        table_add(table, "%s", diff_metric_title(kind));
-        add_measured(table, kind, &metric->base, comparison->base.count);
-        add_measured(table, kind, &metric->new, comparison->new.count);
-        table_add(table, "%s", diff_percent(metric->change.estimate).text);
-        table_add(table, "%s to %s", diff_percent(metric->change.low).text,
-                  diff_percent(metric->change.high).text);
-        table_add(table, "%s", metric_status(kind, metric->status));
+        g_autofree char *interval = g_strdup_printf("%s to %s", percent(metric->change.low).text,
+                                                    percent(metric->change.high).text);
+        table_add(table, (struct table_row){
+                             {metric_titles[kind],
+                              measured_value(kind, &metric->base, comparison->base.count).text,
+                              measured_value(kind, &metric->new, comparison->new.count).text,
+                              percent(metric->change.estimate).text, interval,
+                              metric_status(kind, metric->status)},
+                             .style = statuses[metric->status].style});
     }
-    return table;
+    document_add_table(document, table, 0);
+    add_sentence(document, BLOCK_PARAGRAPH, STYLE_MUTED, machine_text(comparison));
 }
 
-uint32_t diff_changed_count(const struct comparison *comparison)
+static void add_trend(struct document *document, const struct trend *trend, guint limit)
 {
-    uint32_t count = 0;
-    while (count < comparison->job_count && comparison->jobs[count].status != CHANGE_SAME)
-        count++;
-    return count;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct chart_point *points = g_new(struct chart_point, trend->count);
+    for (uint32_t i = 0; i < trend->count; i++) {
+        const struct trend_point *point = &trend->points[i];
+        g_ptr_array_add(names, point_name(point));
+        points[i] = (struct chart_point){names->pdata[i], point->measured_ns, point->steady_ns,
+                                         point->comparable, point->is_new};
+        if (point->step)
+            points[i].step = percent(trend_change(point->step)->estimate);
+    }
+    document_addf(
+        document,
+        (struct block){BLOCK_HEADING, .caption = "The base is the recordings since the last step."},
+        "Trend of %s time, oldest first", trend->has_cpu ? "CPU" : "wall");
+    document_add(document,
+                 (struct block){BLOCK_TREND, .trend = &(struct chart_trend){points, trend->count}});
+    for (guint i = 0, left = trend->steps->len; i < trend->count; i++) {
+        if (!trend->points[i].step || left-- > limit)
+            continue;
+        g_autofree char *text = diff_step_text(&trend->points[i]);
+        document_addf(document, (struct block){BLOCK_BULLET, .quotes_names = true}, "Stepped %s",
+                      text);
+    }
 }
 
-struct table *diff_job_table(const struct comparison *comparison, uint32_t limit)
+/* Jobs take the colour of their change. */
+static void add_timeline(struct document *document, const struct comparison *comparison,
+                         bool is_new)
+{
+    const struct snapshot *base = side_latest(comparison->base),
+                          *new = side_latest(comparison->new);
+    const struct snapshot *snapshot = is_new ? new : base;
+    g_autoptr(GHashTable) changes = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < comparison->job_count; i++) {
+        const struct job_change *job = &comparison->jobs[i];
+        g_hash_table_insert(changes, (void *)(is_new ? job->new : job->base),
+                            GINT_TO_POINTER(job->status));
+    }
+    g_autofree struct chart_bar *bars = g_new(struct chart_bar, snapshot->job_count);
+    struct chart_timeline timeline = {bars, .end_ns = MAX(base->wall_ns, new->wall_ns)};
+    for (const struct snapshot_job *job = snapshot->jobs; !job->is_drivers; job++) {
+        enum change_status status = GPOINTER_TO_INT(g_hash_table_lookup(changes, job));
+        bars[timeline.count++] =
+            (struct chart_bar){snapshot_set_text(comparison->set, job->name), job->start_ns,
+                               job->end_ns, statuses[status].colour, job->is_critical};
+    }
+    g_autofree char *command = terminal_cut(snapshot->command, 2 * NAME_COLUMNS);
+    document_addf(
+        document,
+        (struct block){BLOCK_TIMELINE, .label = is_new ? "New" : "Base", .timeline = &timeline},
+        "%s · %s · %s", units_duration(snapshot->wall_ns).text, snapshot->file, command);
+}
+
+static void add_timelines(struct document *document, const struct comparison *comparison)
+{
+    static const char *const legend[CHART_COLOURS] = {
+        [CHART_ORANGE] = "added", [CHART_VIOLET] = "removed", [CHART_GREEN] = "faster",
+        [CHART_RED] = "slower",   [CHART_GREY] = "same",
+    };
+    document_add(document, (struct block){BLOCK_HEADING, .text = "Timelines",
+                                          .caption = "As measured, on one scale."});
+    add_timeline(document, comparison, false);
+    add_timeline(document, comparison, true);
+    document_add(document, (struct block){BLOCK_LEGEND, .legend = legend});
+}
+
+static void add_jobs(struct document *document, const struct comparison *comparison, guint limit)
 {
     const struct table_column columns[] = {
         {"Job"},
@@ -392,20 +517,64 @@ struct table *diff_job_table(const struct comparison *comparison, uint32_t limit
         {"Cause"},
         {0},
     };
-    struct table *table = table_new(columns);
-    uint32_t count = MIN(limit, diff_changed_count(comparison));
-    for (const struct job_change *job = comparison->jobs; job < comparison->jobs + count; job++) {
+    uint32_t changed = 0;
+    while (changed < comparison->job_count && comparison->jobs[changed].status != CHANGE_SAME)
+        changed++;
+    g_autofree char *caption = g_strdup_printf("The largest %u of %u.", limit, changed);
+    g_autoptr(table) table = table_new("Changed jobs", changed > limit ? caption : NULL, columns);
+    for (uint32_t i = 0; i < MIN(changed, limit); i++) {
+        const struct job_change *job = &comparison->jobs[i];
         g_autofree char *name = shorten(job->name);
         g_autoptr(GString) causes = g_string_new(NULL);
         append_causes(causes, job->causes.list, false);
         g_string_replace(causes, "`", "", 0);
-        bool waits = fabs(job->wait_ns) > fabs(job->work_ns.estimate);
-        table_add(table, "%s", name);
-        table_add(table, "%s", job->base ? duration(job->base_cost.work_ns).text : "");
-        table_add(table, "%s", job->new ? duration(job->new_cost.work_ns).text : "");
-        table_add(table, "%s%s", signed_duration(waits ? job->wait_ns : job->work_ns.estimate).text,
-                  waits ? " wall" : "");
-        table_add(table, "%s", causes->str);
+        struct short_text change = fabs(job->wait_ns) > fabs(job->work_ns.estimate)
+                                       ? units_printf("%s wall", signed_duration(job->wait_ns).text)
+                                       : signed_duration(job->work_ns.estimate);
+        struct short_text base = duration(job->base_cost.work_ns),
+                          new = duration(job->new_cost.work_ns);
+        table_add(table, (struct table_row){{name, job->base ? base.text : "",
+                                             job->new ? new.text : "", change.text, causes->str}});
     }
-    return table;
+    if (table->rows->len)
+        document_add_table(document, table, SECTION_FOLDED);
+}
+
+static void write_within(const struct diff *diff, FILE *out, enum render_format format,
+                         struct limits limits)
+{
+    g_autoptr(document) document = document_new(out, format);
+    add_verdict(document, diff, limits.notes);
+    if (format == RENDER_HTML) /* elsewhere, the table of metrics is in sight at once */
+        add_figures(document, diff->comparison);
+    add_groups(document, diff->comparison, limits.groups);
+    add_metrics(document, diff->comparison);
+    if (diff->trend)
+        add_trend(document, diff->trend, limits.steps);
+    if (format == RENDER_HTML)
+        add_timelines(document, diff->comparison);
+    add_jobs(document, diff->comparison, limits.jobs);
+}
+
+static size_t markdown_size(const struct diff *diff, struct limits limits)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *trial = open_memstream(&text, &size);
+    g_assert(trial);
+    write_within(diff, trial, RENDER_MARKDOWN, limits);
+    fclose(trial);
+    free(text);
+    return size;
+}
+
+void diff_write_document(const struct diff *diff, FILE *out, enum render_format format)
+{
+    struct limits limits = format_limits[format];
+    /* Only names that are nearly all escapes need shorter lists. */
+    while (format == RENDER_MARKDOWN && limits.jobs &&
+           markdown_size(diff, limits) > MAX_MARKDOWN_BYTES)
+        limits =
+            (struct limits){limits.groups / 2, limits.jobs / 2, limits.steps / 2, limits.notes / 2};
+    write_within(diff, out, format, limits);
 }

@@ -3,19 +3,9 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/diff/inputs.h"
-#include "cli/io/output.h"
+#include "cli/result.h"
 
 #include <math.h>
-
-static const struct format {
-    const char *name;
-    void (*write)(const struct diff *diff, FILE *out);
-} formats[] = {
-    {"text", diff_write_text},
-    {"markdown", diff_write_markdown},
-    {"json", diff_write_json},
-    {"html", diff_write_html},
-};
 
 static const struct gate gate_kinds[] = {
     {"cpu", .metric = METRIC_CPU},
@@ -26,20 +16,9 @@ static const struct gate gate_kinds[] = {
 
 struct request {
     char **base, **new;
-    const struct format *format;
-    const char *output;
+    const struct result *result;
     GArray *gates;
 };
-
-static const struct format *format_named(const char *name)
-{
-    for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
-         format++) {
-        if (strcmp(format->name, name) == 0)
-            return format;
-    }
-    return NULL;
-}
 
 static bool parse_gate(const char *text, GArray *gates)
 {
@@ -123,15 +102,19 @@ static int conclude(const struct request *request, struct diff *diff)
         if (!judge_gate(diff, &g_array_index(diff->gates, struct gate, i), &error))
             return command_failed(error);
     }
-    g_autoptr(output) result = output_open(request->output, &error);
-    if (!result)
+    const struct result *result = request->result;
+    g_autoptr(output) out = output_open(result->path, &error);
+    if (!out)
         return command_failed(error);
-    request->format->write(diff, output_stream(result));
-    if (!output_commit(result, &error))
+    if (result->format == RENDER_JSON)
+        diff_write_json(diff, output_stream(out));
+    else
+        diff_write_document(diff, output_stream(out), result->format);
+    if (!output_commit(out, &error))
         return command_failed(error);
 
     /* A log shows why the step failed even when the result went elsewhere. */
-    bool is_told = request->format->write == diff_write_text && !request->output;
+    bool is_told = result->format == RENDER_TEXT && !result->path;
     for (guint i = 0; i < diff->warnings->len && !is_told; i++)
         message("warning: %s", (char *)diff->warnings->pdata[i]);
     enum gate_result worst = GATE_PASSED;
@@ -164,7 +147,7 @@ static int compare(const struct request *request)
     g_autoptr(GError) error = NULL;
     g_autoptr(snapshot_set) set = snapshot_set_new();
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_auto(diff_inputs) inputs = {set, request->output, warnings};
+    g_auto(diff_inputs) inputs = {set, request->result->path, warnings};
     diff_inputs_start(&inputs, request->base[0]);
     /* The new side goes first, so that paths are spelled as it has them. */
     g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, request->new, NULL, &error);
@@ -199,23 +182,19 @@ static int compare(const struct request *request)
 static int run(const struct command *self, char **argv)
 {
     g_auto(GStrv) base = NULL, new = NULL, gate_lists = NULL;
-    g_autofree char *format_name = NULL, *output_path = NULL;
+    g_auto(result) result = {RESULT_ALL_FORMATS, .takes_path = true};
     const GOptionEntry entries[] = {
         {"base", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &base,
          "recordings from before the change, or a directory of them; repeatable", "FILE..."},
         {"new", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &new,
          "recordings from after the change, or a directory of them; repeatable", "FILE..."},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
-         "text (the default), markdown, json or html", "FORMAT"},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
          "exit 1 on a sure rise in cpu, wall, critical-path or memory; repeatable",
          "METRIC=PERCENT"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
-         "write to OUT instead of standard output", "OUT"},
         {0},
     };
     g_auto(GStrv) spelled_out = repeat_side_flags(argv);
-    g_auto(GStrv) words = command_parse(self, entries, spelled_out);
+    g_auto(GStrv) words = result_parse(&result, self, entries, spelled_out);
     bool by_position = !base && !new &&g_strv_length(words) == 2;
     if (!by_position && (!base || !new || words[0]))
         return command_misused(self,
@@ -226,13 +205,9 @@ static int run(const struct command *self, char **argv)
     const struct request request = {
         .base = by_position ? one_base : base,
         .new = by_position ? words + 1 : new,
-        .format = format_named(format_name ? format_name : "text"),
-        .output = output_path,
+        .result = &result,
         .gates = gates,
     };
-    if (!request.format)
-        return command_misused(self, "'%s' is not a format; use text, markdown, json or html",
-                               format_name);
     return parse_gates(self, gate_lists, gates) ? compare(&request) : STATUS_BAD;
 }
 

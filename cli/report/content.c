@@ -4,12 +4,10 @@
 #include "base/shell_quote.h"
 #include "model/profile/profile.h"
 
-#include <math.h>
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
+enum {
+    OPEN_TABLES = 2, /* the rest are folded */
+    MAX_NOTES = 5,   /* on profiles */
+};
 
 char *report_title(const struct report *report)
 {
@@ -21,15 +19,12 @@ char *report_title(const struct report *report)
 char *report_subtitle(const struct report *report)
 {
     const struct recording *recording = report->recording;
-    guint profiles = recording->profiles->len;
     if (!recording->has_build)
-        return g_strdup_printf("%u imported profile%s", profiles, plural(profiles));
-    GString *line = g_string_new(NULL);
-    uint32_t cores = recording_cores(recording);
-    g_string_append_printf(line, "%u process%s on %u core%s", recording->process_count,
-                           recording->process_count == 1 ? "" : "es", cores, plural(cores));
+        return g_strdup(units_count(recording->profiles->len, "imported profile").text);
+    GString *line = g_string_new(units_count(recording->process_count, "process").text);
+    g_string_append_printf(line, " on %s", units_count(recording_cores(recording), "core").text);
     g_autoptr(GDateTime) start =
-        g_date_time_new_from_unix_utc(recording->start.start_unix_ns / 1000000000);
+        g_date_time_new_from_unix_utc(recording->start.start_unix_ns / NS_PER_S);
     g_autofree char *date =
         start ? g_date_time_format(start, " · %Y-%m-%d %H:%M UTC") : g_strdup("");
     g_string_append_printf(line, "%s · %s", date, recording->start.cwd);
@@ -61,9 +56,6 @@ static void add_gaps(GPtrArray *warnings, const GArray *gaps)
 
 static void add_profile_notes(GPtrArray *warnings, const GPtrArray *profiles)
 {
-    enum {
-        MAX_NOTES = 5
-    };
     guint count = 0;
     for (guint i = 0; i < profiles->len; i++) {
         const struct profile *profile = profiles->pdata[i];
@@ -99,7 +91,8 @@ GPtrArray *report_unjudged(const struct report *report)
     return sentences;
 }
 
-GPtrArray *report_warnings(const struct report *report)
+/* Returns sentences on unjudged gates and on what the recording lacks; none if it is whole. */
+static GPtrArray *list_warnings(const struct report *report)
 {
     const struct recording *recording = report->recording;
     GPtrArray *warnings = report_unjudged(report);
@@ -128,82 +121,169 @@ GPtrArray *report_warnings(const struct report *report)
     return warnings;
 }
 
-G_GNUC_PRINTF(4, 5)
-static void add_figure(GArray *figures, const char *label, struct short_text value,
-                       const char *format, ...)
+static struct block figure(const char *label, const char *value)
 {
-    struct figure figure = {label, value};
-    va_list args;
-    va_start(args, format);
-    g_vsnprintf(figure.detail, sizeof figure.detail, format, args);
-    va_end(args);
-    g_array_append_val(figures, figure);
+    return (struct block){BLOCK_FIGURE, .label = label, .value = value};
 }
 
-GArray *report_figures(const struct report *report)
+void report_add_overview(struct document *document, const struct report *report, guint limit)
 {
-    GArray *figures = g_array_new(FALSE, FALSE, sizeof(struct figure));
+    g_autoptr(GPtrArray) warnings = list_warnings(report);
+    for (guint i = 0; i < MIN(warnings->len, limit); i++)
+        document_add(document, (struct block){BLOCK_NOTE, STYLE_WARN, warnings->pdata[i]});
+
     const struct jobs *jobs = report->jobs;
     if (!report->recording->has_build && !jobs->count)
-        return figures;
+        return;
     double wall_ns = (double)MAX(report->build->wall_ns, 1);
-    struct short_text mean;
-    g_snprintf(mean.text, sizeof mean.text, "%.1f×", report->concurrency->work_ns / wall_ns);
-    add_figure(figures, "Wall time", units_duration(report->build->wall_ns), "%u job%s",
-               jobs->count, plural(jobs->count));
+    int64_t path_ns = report->graph->critical_path_ns;
+    struct short_text mean = units_printf("%.1f×", report->concurrency->work_ns / wall_ns);
+    document_addf(document, figure("Wall time", units_duration(report->build->wall_ns).text), "%s",
+                  units_count(jobs->count, "job").text);
     if (report->build->has_processes) {
-        add_figure(figures, "CPU time", units_duration(report->cpu_ns), "%.1f cores busy",
-                   (double)report->cpu_ns / wall_ns);
-        add_figure(figures, "Critical path", units_duration(report->graph->critical_path_ns),
-                   "%.0f%% of the wall time",
-                   100 * (double)report->graph->critical_path_ns / wall_ns);
+        document_addf(document, figure("CPU time", units_duration(report->cpu_ns).text),
+                      "%.1f cores busy", (double)report->cpu_ns / wall_ns);
+        document_addf(document, figure("Critical path", units_duration(path_ns).text),
+                      "%.0f%% of the wall time", 100 * (double)path_ns / wall_ns);
     }
-    add_figure(figures, "Parallelism", mean, "at most %u at once", jobs->lane_count);
+    document_addf(document, figure("Parallelism", mean.text), "at most %u at once",
+                  jobs->lane_count);
     if (report->memory.bytes)
-        add_figure(figures, "Memory peak", units_bytes(report->memory.bytes), "at %s",
-                   units_duration(report->memory.ts_ns).text);
-    return figures;
+        document_addf(document, figure("Memory peak", units_bytes(report->memory.bytes).text),
+                      "at %s", units_duration(report->memory.ts_ns).text);
 }
 
-struct short_text report_saving(const struct finding *finding)
+void report_add_finding(struct document *document, const struct finding *finding,
+                        bool with_evidence, bool with_advice)
 {
-    if (finding->kind->is_hazard)
-        return (struct short_text){"hazard"};
-    return finding->cost_ns > 0 ? units_duration(finding->cost_ns) : (struct short_text){"note"};
+    struct short_text saving = units_duration(finding->cost_ns);
+    struct block item = {BLOCK_ITEM, STYLE_MUTED, finding->message, .value = "note",
+                         .tag = finding->kind->name};
+    if (finding->kind->is_hazard) {
+        item.style = STYLE_BAD;
+        item.value = "hazard";
+    } else if (finding->cost_ns > 0) {
+        item.style = STYLE_WARN;
+        item.value = saving.text;
+        item.label = document->format == RENDER_TEXT ? NULL : "to save"; /* a screen has no room */
+    }
+    document_add(document, item);
+    for (guint i = 0; with_evidence && i < finding->evidence->len; i++)
+        document_add(document,
+                     (struct block){BLOCK_DETAIL, STYLE_MUTED, finding->evidence->pdata[i]});
+    if (with_advice)
+        document_add(document, (struct block){BLOCK_DETAIL, STYLE_ACCENT, finding->advice, "Try:"});
 }
 
-char *report_account(const struct report *report)
+static void sample_jobs(const void *data, double *values, size_t count)
 {
-    GString *line = g_string_new(NULL);
+    const struct report *report = data;
+    concurrency_resample(report->concurrency, report->build->wall_ns, values, count);
+}
+
+/* Which of the build's measured loads to plot. */
+struct load_plot {
+    const struct build *build;
+    bool is_memory;
+};
+
+static void sample_load(const void *data, double *values, size_t count)
+{
+    const struct load_plot *plot = data;
+    const GArray *load = plot->build->recording->load;
+    struct load_point before = {0};
+    for (guint i = 0; i < load->len; i++) {
+        const struct load_point *point = &g_array_index(load, struct load_point, i);
+        if (point->ts_ns <= before.ts_ns)
+            continue;
+        double busy = (double)(point->sample.cpu_ns - before.sample.cpu_ns) /
+                      (double)(point->ts_ns - before.ts_ns);
+        concurrency_spread(values, count, plot->build->wall_ns, before.ts_ns, point->ts_ns,
+                           plot->is_memory ? (double)point->sample.rss_bytes : busy);
+        before = *point;
+    }
+}
+
+static void add_plots(struct document *document, const struct report *report)
+{
+    const struct build *build = report->build;
+    uint32_t cores = recording_cores(report->recording);
+    uint32_t top = MAX(report->jobs->lane_count, MAX(cores, 1)); /* so that idle cores show */
+    const struct chart_plot plots[] = {
+        {"Jobs running", build->wall_ns, sample_jobs, report, top, units_count(top, "job"), cores,
+         units_count(cores, "core")},
+        {"Cores busy", build->wall_ns, sample_load, &(struct load_plot){build, false}, cores,
+         units_count(cores, "core"), .colour = CHART_GREEN},
+        {"Memory", build->wall_ns, sample_load, &(struct load_plot){build, true},
+         (double)report->memory.bytes, units_bytes(report->memory.bytes), .colour = CHART_VIOLET},
+    };
+    bool has_load = document->format == RENDER_HTML && report->recording->load->len >= 3;
+    for (size_t i = 0; i < (has_load ? G_N_ELEMENTS(plots) : 1); i++)
+        document_add(document, (struct block){BLOCK_PLOT, .plot = &plots[i]});
+}
+
+/* The costliest tools get a colour each. */
+static void add_bars(struct document *document, const struct report *report)
+{
+    const struct tally *tools = g_array_index(report->rankings, struct ranking, 0).tally;
+    const char *legend[CHART_COLOURS] = {[CHART_GREY] =
+                                             tools->rows->len > CHART_RED ? "other" : NULL};
+    for (guint i = 0; i < MIN(tools->rows->len, CHART_RED); i++)
+        legend[i] = tally_row(tools, i)->name;
+
+    const struct jobs *jobs = report->jobs;
+    g_autofree struct chart_bar *bars = g_new(struct chart_bar, jobs->count);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        enum chart_colour colour = 0;
+        while (colour < CHART_GREY && g_strcmp0(legend[colour], job->tool) != 0)
+            colour++;
+        bars[id - 1] = (struct chart_bar){job->name, job->start_ns, job->end_ns, colour};
+    }
+    const GArray *path = report->graph->critical_path;
+    for (guint i = 0; report->build->has_processes && i < path->len; i++)
+        bars[g_array_index(path, uint32_t, i) - 1].is_critical = true;
+    struct chart_timeline timeline = {bars, jobs->count, report->build->wall_ns};
+    document_add(document, (struct block){BLOCK_TIMELINE, .timeline = &timeline});
+    document_add(document, (struct block){BLOCK_LEGEND, .legend = legend});
+}
+
+void report_add_timeline(struct document *document, const struct report *report)
+{
+    add_plots(document, report);
+    if (document->format == RENDER_HTML)
+        add_bars(document, report);
+    g_autoptr(GString) uses = g_string_new(NULL);
     for (int use = 0; use < WALL_USE_COUNT; use++) {
         int64_t ns = report->account->total_ns[use];
         if (ns > 0 && ns >= report->build->wall_ns / 1000)
-            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", units_duration(ns).text,
+            g_string_append_printf(uses, "%s%s %s", uses->len ? ", " : "", units_duration(ns).text,
                                    wall_use_name(use));
     }
-    return g_string_free(line, FALSE);
+    if (report->build->has_processes)
+        document_addf(document, (struct block){BLOCK_PARAGRAPH}, "Critical path: %s", uses->str);
 }
 
-uint32_t report_plot_top(const struct report *report)
+void report_write_document(const struct report *report, FILE *out, enum render_format format)
 {
-    uint32_t cores = recording_cores(report->recording);
-    return MAX(report->jobs->lane_count, cores ? cores : 1);
-}
-
-GPtrArray *report_plot(const struct report *report, guint width, guint height)
-{
-    static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    g_autofree double *means = g_new(double, width);
-    concurrency_resample(report->concurrency, report->build->wall_ns, means, width);
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    for (long row = (long)height - 1; row >= 0; row--) {
-        GString *line = g_string_new(NULL);
-        for (guint x = 0; x < width; x++) {
-            long eighths =
-                MAX(lround(means[x] / report_plot_top(report) * height * 8), means[x] > 0);
-            g_string_append(line, blocks[CLAMP(eighths - 8 * row, 0, 8)]);
-        }
-        g_ptr_array_add(lines, g_string_free(line, FALSE));
+    g_autoptr(document) document = document_new(out, format);
+    g_autofree char *title = report_title(report), *subtitle = report_subtitle(report);
+    document_addf(document, (struct block){BLOCK_TITLE, .caption = subtitle}, "Build report: %s",
+                  title);
+    report_add_overview(document, report, G_MAXUINT);
+    if (report->jobs->count) {
+        const char *caption = report->findings->len
+                                  ? "Ranked by the time that a fix would save; the savings overlap."
+                                  : "Nothing stands out.";
+        document_add(document,
+                     (struct block){BLOCK_HEADING, .text = "Findings", .caption = caption});
+        for (guint i = 0; i < report->findings->len; i++)
+            report_add_finding(document, report->findings->pdata[i], true, true);
+        document_add(document, (struct block){BLOCK_HEADING, .text = "Timeline"});
+        report_add_timeline(document, report);
     }
-    return lines;
+    g_autoptr(GPtrArray) tables = report_tables(report, report->top);
+    for (guint i = 0; i < tables->len; i++)
+        document_add_table(document, tables->pdata[i],
+                           SECTION_NARROW | (i < OPEN_TABLES ? 0 : SECTION_FOLDED));
 }

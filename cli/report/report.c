@@ -3,9 +3,7 @@
 #include "analysis/metrics/header_costs.h"
 #include "base/background.h"
 #include "base/order.h"
-#include "cli/command.h"
-#include "cli/io/output.h"
-#include "cli/io/recording_file.h"
+#include "cli/result.h"
 
 static int weightiest_first(gconstpointer a, gconstpointer b, gpointer weighted_ns)
 {
@@ -69,25 +67,6 @@ void report_free(struct report *report)
     g_free(report->weighted_ns);
     wall_account_free(report->account);
     g_free(report);
-}
-
-static const struct format {
-    const char *name;
-    void (*write)(const struct report *report, FILE *out);
-} formats[] = {
-    {"text", report_write_text},
-    {"markdown", report_write_markdown},
-    {"json", report_write_json},
-    {"html", report_write_html},
-};
-
-static const struct format *find_format(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (strcmp(formats[i].name, name) == 0)
-            return &formats[i];
-    }
-    return NULL;
 }
 
 static const char any_kind[] = "any";
@@ -154,26 +133,19 @@ static int tell_gates(const struct report *report, const char *const *names)
 
 static int run(const struct command *self, char **argv)
 {
-    g_autofree char *format_name = NULL, *top_text = NULL, *output_path = NULL;
+    g_auto(result) result = {RESULT_ALL_FORMATS, .takes_path = true};
+    g_autofree char *top_text = NULL;
     g_auto(GStrv) gate_lists = NULL;
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
-         "text (the default), markdown, json or html", "FORMAT"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top_text,
          "show N rows of each list, and all findings in full", "N"},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
          "exit 1 on a finding of this kind, or 'any'; repeatable", "FINDING"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
-         "write to OUT instead of standard output", "OUT"},
         {0},
     };
-    g_auto(GStrv) words = command_parse(self, entries, argv);
+    g_auto(GStrv) words = result_parse(&result, self, entries, argv);
     if (g_strv_length(words) != 1)
         return command_misused(self, "name one recording");
-    const struct format *format = find_format(format_name ? format_name : "text");
-    if (!format)
-        return command_misused(self, "'%s' is not a format; use text, markdown, json or html",
-                               format_name);
     guint64 top = 0;
     if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT32, &top, NULL))
         return command_misused(self, "--top takes a whole number from 1 up, not '%s'", top_text);
@@ -182,17 +154,20 @@ static int run(const struct command *self, char **argv)
         return STATUS_BAD;
 
     g_autoptr(GError) error = NULL;
-    if (!output_spares(output_path, words[0], &error))
-        return command_failed(error);
-    g_autoptr(recording) recording = load_recording(words[0], &error);
-    g_autoptr(output) output = recording ? output_open(output_path, &error) : NULL;
-    if (!output)
+    g_autoptr(recording) recording = result_load(&result, words[0], &error);
+    if (!recording)
         return command_failed(error);
     g_autoptr(build) build = build_new(recording);
     g_autoptr(report) report = report_new(words[0], build, (guint)top);
     judge_gates(report, (const char *const *)gates);
-    format->write(report, output_stream(output));
-    if (!output_commit(output, &error))
+    FILE *out = output_stream(result.output);
+    if (result.format == RENDER_TEXT)
+        report_write_screen(report, out);
+    else if (result.format == RENDER_JSON)
+        report_write_json(report, out);
+    else
+        report_write_document(report, out, result.format);
+    if (!output_commit(result.output, &error))
         return command_failed(error);
     return tell_gates(report, (const char *const *)gates);
 }

@@ -5,10 +5,7 @@
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/metrics/rankings.h"
 #include "analysis/metrics/wall_account.h"
-#include "base/units.h"
-#include "render/table.h"
-
-#include <stdio.h>
+#include "render/document.h"
 
 enum {
     REPORT_DEFAULT_TOP = 10,
@@ -49,12 +46,12 @@ struct report *report_new(const char *file, struct build *build, guint top);
 void report_free(struct report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(report, report_free)
 
-void report_write_text(const struct report *report, FILE *out);
-void report_write_markdown(const struct report *report, FILE *out);
-void report_write_html(const struct report *report, FILE *out);
+/** Writes as much as fits one screen, unless --top was given. */
+void report_write_screen(const struct report *report, FILE *out);
+void report_write_document(const struct report *report, FILE *out, enum render_format format);
 void report_write_json(const struct report *report, FILE *out);
 
-/* The wording that the formats for people share (content.c). Results are the caller's. */
+/* The parts that the screen and the document share. Results are the caller's. */
 
 /** The recorded command, or else the file's name. */
 char *report_title(const struct report *report);
@@ -65,36 +62,17 @@ char *report_subtitle(const struct report *report);
 /** Returns a sentence (char *) for each reason that gates could not be judged. */
 GPtrArray *report_unjudged(const struct report *report);
 
-/** Returns those, and sentences on what the recording lacks; none if it is whole. */
-GPtrArray *report_warnings(const struct report *report);
+/** Adds at most @limit warnings of what the recording lacks, and then the headline figures. */
+void report_add_overview(struct document *document, const struct report *report, guint limit);
 
-struct figure {
-    const char *label;
-    struct short_text value;
-    char detail[64];
-};
+/** Adds the charts of the build over time, and where its wall time went. */
+void report_add_timeline(struct document *document, const struct report *report);
 
-/** Returns the headline struct figure that the recording has. */
-GArray *report_figures(const struct report *report);
+void report_add_finding(struct document *document, const struct finding *finding,
+                        bool with_evidence, bool with_advice);
 
-/** What fixing @finding would save, or else a word for why it is shown. */
-struct short_text report_saving(const struct finding *finding);
-
-/** Where the wall time went, in one line. */
-char *report_account(const struct report *report);
-
-/** Returns the jobs at the top of a plot: the peak, or the cores, so that idle ones show. */
-uint32_t report_plot_top(const struct report *report);
-
-/** Returns a plot of running jobs, @width by @height cells, as lines. */
-GPtrArray *report_plot(const struct report *report, guint width, guint height);
-
-struct section {
-    char *title;
-    const char *caption;
-    struct table *table; /* a name, then figures, the most telling first; never empty */
-    GArray *shares;      /* double, 0 to 1: how each row compares with the largest */
-};
-
-/** Returns the lists of the report, each of at most @rows rows, as struct section *. */
-GPtrArray *report_sections(const struct report *report, guint rows);
+/**
+ * Returns the lists of the report as struct table *, each with a title and from 1 to @rows rows. A
+ * row is a name and then figures, the most telling first.
+ */
+GPtrArray *report_tables(const struct report *report, guint rows);

@@ -1,7 +1,6 @@
 #include "cli/simulate/content.h"
 
 #include "render/json.h"
-#include "render/terminal.h"
 
 #include <math.h>
 
@@ -45,10 +44,7 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
 
 static struct short_text text_slots(uint32_t slots)
 {
-    struct short_text out = {"unlimited"};
-    if (slots != SLOTS_UNLIMITED)
-        snprintf(out.text, sizeof out.text, "%u", slots);
-    return out;
+    return slots == SLOTS_UNLIMITED ? units_printf("unlimited") : units_printf("%u", slots);
 }
 
 static bool is_rebuilt(const struct scenario *scenario, uint32_t job)
@@ -72,65 +68,66 @@ static GPtrArray *jobs_that(const struct what_if *what_if,
     return found;
 }
 
-static void write_job_list(FILE *out, const struct what_if *what_if, const char *title,
-                           bool (*matches)(const struct scenario *, uint32_t))
+static void add_jobs(struct document *document, const struct what_if *what_if, const char *title,
+                     bool (*matches)(const struct scenario *, uint32_t))
 {
     g_autoptr(GPtrArray) found = jobs_that(what_if, matches);
     int64_t total_ns = 0;
     for (guint i = 0; i < found->len; i++)
         total_ns += job_duration_ns(found->pdata[i]);
-    fprintf(out, "\n%s: %u of %u jobs, which took %s in all\n", title, found->len,
-            what_if->graph->jobs->count, units_duration(total_ns).text);
+    document_addf(document, (struct block){BLOCK_HEADING},
+                  "%s: %u of %u jobs, which took %s in all", title, found->len,
+                  what_if->graph->jobs->count, units_duration(total_ns).text);
     g_ptr_array_sort(found, job_compare_longest);
     for (guint i = 0; i < MIN(found->len, MAX_JOBS_LISTED); i++) {
         const struct job *job = found->pdata[i];
-        g_autofree char *name = terminal_printable(job->name);
-        fprintf(out, "  %9s  %s\n", units_duration(job_duration_ns(job)).text, name);
+        document_add(document, (struct block){BLOCK_ITEM, .text = job->name,
+                                              .value = units_duration(job_duration_ns(job)).text});
     }
     if (found->len > MAX_JOBS_LISTED)
-        fprintf(out, "  and %u more (--format json lists them)\n", found->len - MAX_JOBS_LISTED);
+        document_addf(document, (struct block){BLOCK_ITEM, STYLE_MUTED},
+                      "and %u more (--format json lists them)", found->len - MAX_JOBS_LISTED);
 }
 
-static void write_predictions(FILE *out, const struct what_if *what_if)
+static void add_predictions(struct document *document, const struct what_if *what_if)
 {
-    int64_t recorded_ns = MAX(what_if->build->wall_ns, 1);
-    bool has_speedup = what_if->scenario.speedup;
-    fprintf(out, "\n  %9s  %9s  %11s%s\n", "jobs", "predicted", "of recorded",
-            has_speedup ? "  speedup saves" : "");
+    const struct table_column columns[] = {
+        {"jobs", true},
+        {"predicted", true},
+        {"of recorded", true, .expendable = 1},
+        {what_if->scenario.speedup ? "speedup saves" : NULL, true},
+        {0},
+    };
+    g_autoptr(table) table = table_new(NULL, NULL, columns);
     for (guint i = 0; i < what_if->predictions->len; i++) {
         struct prediction row = g_array_index(what_if->predictions, struct prediction, i);
-        fprintf(out, "  %9s  %9s  %10.0f%%", text_slots(row.slots).text,
-                units_duration(row.wall_ns).text, 100.0 * row.wall_ns / recorded_ns);
-        if (has_speedup)
-            fprintf(out, "  %13s", units_duration(row.unchanged_ns - row.wall_ns).text);
-        fputc('\n', out);
+        double percent = 100.0 * row.wall_ns / MAX(what_if->build->wall_ns, 1);
+        table_add(table,
+                  (struct table_row){{text_slots(row.slots).text, units_duration(row.wall_ns).text,
+                                      units_printf("%.0f%%", percent).text,
+                                      units_duration(row.unchanged_ns - row.wall_ns).text}});
     }
+    document_add_table(document, table, 0);
 }
 
-static void print_wrapped(FILE *out, const char *lead, const char *text)
+void what_if_write_document(const struct what_if *what_if, FILE *out, enum render_format format)
 {
-    g_autofree char *lines = terminal_wrap(text, terminal_width(lead), terminal_columns(out));
-    fprintf(out, "%s%s\n", lead, lines);
-}
-
-void what_if_write_text(FILE *out, const struct what_if *what_if)
-{
-    const struct graph *graph = what_if->graph;
-    g_autofree char *summary = g_strdup_printf("%s, %s at a time (replayed: %s); critical path %s",
-                                               units_duration(what_if->build->wall_ns).text,
-                                               text_slots(simulate_recorded_slots(graph)).text,
-                                               units_duration(what_if->replayed_ns).text,
-                                               units_duration(graph->critical_path_ns).text);
-    print_wrapped(out, "Recorded: ", summary);
+    g_autoptr(document) document = document_new(out, format);
+    document_addf(document, (struct block){BLOCK_NOTE, .label = "Recorded:"},
+                  "%s, %s at a time (replayed: %s); critical path %s",
+                  units_duration(what_if->build->wall_ns).text,
+                  text_slots(simulate_recorded_slots(what_if->graph)).text,
+                  units_duration(what_if->replayed_ns).text,
+                  units_duration(what_if->graph->critical_path_ns).text);
     if (what_if->scenario.speedup)
-        write_job_list(out, what_if, "Sped up", is_sped_up);
+        add_jobs(document, what_if, "Sped up", is_sped_up);
     if (what_if->scenario.only)
-        write_job_list(out, what_if, "Rebuilt", is_rebuilt);
-    write_predictions(out, what_if);
-    fputs("\nAssumptions:\n", out);
+        add_jobs(document, what_if, "Rebuilt", is_rebuilt);
+    add_predictions(document, what_if);
+    document_add(document, (struct block){BLOCK_HEADING, .text = "Assumptions:"});
     g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
     for (guint i = 0; i < assumptions->len; i++)
-        print_wrapped(out, "  - ", assumptions->pdata[i]);
+        document_add(document, (struct block){BLOCK_BULLET, .text = assumptions->pdata[i]});
 }
 
 static void put_slots(struct json_writer *json, const char *key, uint32_t slots)
@@ -150,7 +147,7 @@ static void put_names(struct json_writer *json, const char *key, const struct wh
     json_put_strings(json, key, (const char *const *)names->pdata, names->len);
 }
 
-void what_if_write_json(FILE *out, const struct what_if *what_if)
+void what_if_write_json(const struct what_if *what_if, FILE *out)
 {
     g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
     json_begin_object(json, NULL);

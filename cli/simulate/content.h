@@ -3,8 +3,7 @@
 
 #include "analysis/build.h"
 #include "analysis/simulate/simulate.h"
-
-#include <stdio.h>
+#include "render/document.h"
 
 struct prediction {
     uint32_t slots;
@@ -20,5 +19,5 @@ struct what_if {
     int64_t replayed_ns; /* the model's figure for the build as it was recorded */
 };
 
-void what_if_write_text(FILE *out, const struct what_if *what_if);
-void what_if_write_json(FILE *out, const struct what_if *what_if);
+void what_if_write_document(const struct what_if *what_if, FILE *out, enum render_format format);
+void what_if_write_json(const struct what_if *what_if, FILE *out);

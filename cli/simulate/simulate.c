@@ -1,9 +1,7 @@
 #include "analysis/graph/rebuild.h"
 #include "base/error.h"
-#include "cli/command.h"
-#include "cli/io/output.h"
-#include "cli/io/recording_file.h"
 #include "cli/path_argument.h"
+#include "cli/result.h"
 #include "cli/simulate/content.h"
 
 #include <string.h>
@@ -13,8 +11,9 @@
 
 struct request {
     char **jobs, **speedups, **touched;
-    char *cores, *format;
+    char *cores;
     gboolean unrecorded;
+    struct result result;
 };
 
 static void request_clear(struct request *request)
@@ -23,7 +22,7 @@ static void request_clear(struct request *request)
     g_strfreev(request->speedups);
     g_strfreev(request->touched);
     g_free(request->cores);
-    g_free(request->format);
+    result_clear(&request->result);
 }
 
 typedef struct request request;
@@ -156,11 +155,10 @@ static void predict(struct what_if *what_if)
     }
 }
 
-static bool answer(const char *path, const struct request *request, struct what_if what_if,
+static bool answer(const char *path, struct request *request, struct what_if what_if,
                    GError **error)
 {
-    g_autoptr(recording) recording =
-        output_spares(NULL, path, error) ? load_recording(path, error) : NULL;
+    g_autoptr(recording) recording = result_load(&request->result, path, error);
     if (!recording)
         return false;
     g_autoptr(build) build = build_new(recording);
@@ -183,19 +181,16 @@ static bool answer(const char *path, const struct request *request, struct what_
     if (!what_if.predictions->len)
         choose_slots(&what_if);
     predict(&what_if);
-    g_autoptr(output) out = output_open(NULL, error);
-    if (!out)
-        return false;
-    bool as_json = g_strcmp0(request->format, "json") == 0;
-    (as_json ? what_if_write_json : what_if_write_text)(output_stream(out), &what_if);
-    return output_commit(out, error);
+    const struct result *result = &request->result;
+    if (result->format == RENDER_JSON)
+        what_if_write_json(&what_if, output_stream(result->output));
+    else
+        what_if_write_document(&what_if, output_stream(result->output), result->format);
+    return output_commit(result->output, error);
 }
 
 static bool read_request(const struct request *request, struct what_if *what_if, GError **error)
 {
-    const char *format = request->format;
-    if (format && strcmp(format, "text") != 0 && strcmp(format, "json") != 0)
-        return error_set(error, "there is no format '%s'; choose text or json", format);
     for (char **text = request->jobs; text && *text; text++) {
         uint32_t slots = 0;
         if (!parse_count("--jobs", *text, &slots, error))
@@ -234,12 +229,10 @@ static int run(const struct command *self, char **argv)
          "make matching jobs FACTOR times as fast; repeatable", "REGEX=FACTOR"},
         {"touch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.touched,
          "run only what a change to PATH rebuilds; repeatable", "PATH"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request.format, "text (default) or json",
-         "FORMAT"},
         {0},
     };
     g_auto(GStrv) words = spell_out_jobs(argv);
-    g_auto(GStrv) files = command_parse(self, options, words);
+    g_auto(GStrv) files = result_parse(&request.result, self, options, words);
     if (g_strv_length(files) != 1)
         return command_misused(self, "name one recording");
 

@@ -1,9 +1,11 @@
 """`why`, as a user runs it on a real build."""
 
+import base64
 import re
 
 import pytest
 from support.harness import BUILDPROF, needs
+from support.synthetic import job, make, save
 
 pytestmark = needs("make")
 
@@ -64,6 +66,46 @@ def test_a_job_has_its_needs_and_the_reason_for_its_start(work, jobs):
     assert "on the critical path" in why(work, "1").stdout
 
 
+def test_json_agrees_with_the_makefile_and_the_report(work, jobs):
+    first, slow, quick, end = ({"id": row["id"], "name": row["name"]} for row in jobs)
+    made = str(work.dir / "first.out")
+    answer = work.json("why", "t.buildprof", made)
+    (file,) = answer["files"]
+    assert (file["path"], file["made_by"]) == (made, first)
+    (change,) = file["changes"]
+    assert (change["op"], change["program"], change["job"]) == ("rename", "mv", first)
+    assert change["written_as"] == str(work.dir / "first.tmp")
+    assert [use["job"] for use in file["used_by"]] == [slow, quick]
+    assert [row["needed_by"] for row in answer["jobs"]] == [[slow, quick]]
+
+    (third,) = work.json("why", "t.buildprof", "3")["jobs"]
+    assert (third["waited_for"], third["waited_for_path"]) == (first, made)
+    assert (third["delayed_by"], third["slot_freed_by"]) == ("slot", slow)
+    assert (third["needs"], third["needed_by"]) == ([{"path": made, "job": first}], [end])
+    for key in ("ready_ns", "start_ns", "end_ns", "cpu_ns", "slack_ns", "outputs"):
+        assert third[key] == jobs[2][key], key
+
+
+def test_json_says_when_needs_are_unknown(work):
+    assert work.json("why", "t.buildprof", "3")["file_events"]
+    work.record("make", "-B", flags=["--no-file-events"])
+    assert not work.json("why", "t.buildprof", "3")["file_events"]
+
+
+def test_only_json_is_never_shortened(work):
+    save(work, "t.buildprof", make([job(f"{n}.out", 10, "common.h") for n in range(30)]))
+    assert "and 10 more" in why(work, "common.h").stdout
+    assert "25 more jobs match" in why(work, ".out").stdout
+    assert len(work.json("why", "t.buildprof", "common.h")["files"][0]["used_by"]) == 30
+    assert len(work.json("why", "t.buildprof", ".out")["jobs"]) == 30
+
+
+def test_a_format_that_is_not_offered_is_refused(work):
+    result = why(work, "3", "--format", "html", status=2)
+    assert "use text, markdown or json" in result.stderr
+    assert result.stdout == ""
+
+
 def test_an_unknown_word_is_an_error(work):
     for word in ("absent", "", "99"):
         assert f"no file or job '{word}'" in why(work, word, status=2).stderr
@@ -74,6 +116,8 @@ def test_names_stay_text(work):
     text = why(work, b"odd\x1b[31m\xff").stdout
     assert "File odd\\x1b[31m\ufffd" in text
     assert "\x1b" not in text
+    (file,) = work.json("why", "t.buildprof", b"odd\x1b[31m\xff")["files"]
+    assert base64.b64decode(file["path_base64"]).endswith(b"/odd\x1b[31m\xff")
 
 
 def test_simulate_agrees_with_make_on_what_a_change_rebuilds(work, jobs):

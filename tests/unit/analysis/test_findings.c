@@ -158,18 +158,20 @@ Test(figures, a_header_costs_all_that_follows_from_it)
 
 Test(formats, people_are_told_what_the_recording_lacks)
 {
-    void (*const writers[])(const struct report *,
-                            FILE *) = {report_write_text, report_write_markdown, report_write_html};
+    const enum render_format formats[] = {RENDER_TEXT, RENDER_MARKDOWN, RENDER_HTML};
     g_auto(make) make = make_start("make");
     make_job(&make, NULL, "a", 0, 1);
     synthetic_gap(make.build, 0, MS(5), "uring", "a ring was used");
     synthetic_cut(make.build);
     make_finish(&make);
-    for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         char *text;
         size_t size;
         FILE *out = open_memstream(&text, &size);
-        writers[i](make.report, out);
+        if (formats[i] == RENDER_TEXT)
+            report_write_screen(make.report, out);
+        else
+            report_write_document(make.report, out, formats[i]);
         fclose(out);
         cr_expect(strstr(text, "cut short") && strstr(text, "a ring was used"), "%s", text);
         free(text);

@@ -1,0 +1,32 @@
+/* The options --format and --output, and the place where a subcommand's result goes. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/io/output.h"
+#include "model/recording.h"
+#include "render/document.h"
+
+#define RESULT_FORMAT(format) (1u << (format))
+#define RESULT_ALL_FORMATS (~0u)
+
+typedef struct result {
+    /* What the subcommand offers. */
+    unsigned formats; /* of RESULT_FORMAT(), besides text and JSON, which all have */
+    bool takes_path;
+
+    /* What the user chose. */
+    enum render_format format;
+    char *path; /* NULL for standard output */
+
+    struct output *output; /* from result_load(); output_commit() puts it in place */
+} result;
+
+void result_clear(struct result *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(result, result_clear)
+
+/** As command_parse(), with the options that @result offers added to @entries. */
+char **result_parse(struct result *result, const struct command *command,
+                    const GOptionEntry *entries, char **argv);
+
+/** Returns the recording at @input for the caller to free, and opens an output that spares it. */
+struct recording *result_load(struct result *result, const char *input, GError **error);

@@ -1,0 +1,217 @@
+#include "cli/why/why.h"
+
+#include <unistd.h>
+
+enum {
+    MAX_LINES = 20,   /* of one list, without --all */
+    MAX_SUBJECTS = 5, /* files or jobs that one word names, likewise */
+    LEAST_COMMAND_WIDTH = 40,
+};
+
+struct explainer {
+    struct document *document;
+    const struct graph *graph;
+    const struct jobs *jobs;
+    bool all;
+    int command_width;
+    bool *is_explained; /* by job */
+    const char *label;  /* of the list being written */
+    guint lines;        /* in it so far, shown or not */
+};
+
+/* Ends the current list, and makes @label that of the next. An empty list is left out. */
+static void list(struct explainer *why, const char *label)
+{
+    if (!why->all && why->lines > MAX_LINES)
+        document_addf(why->document, (struct block){BLOCK_FIELD}, "and %u more (--all lists them)",
+                      why->lines - MAX_LINES);
+    why->label = label;
+    why->lines = 0;
+}
+
+G_GNUC_PRINTF(2, 3) static void item(struct explainer *why, const char *format, ...)
+{
+    if (why->lines++ >= MAX_LINES && !why->all)
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    document_add(why->document, (struct block){BLOCK_FIELD, .text = text,
+                                               .label = why->lines == 1 ? why->label : NULL});
+}
+
+static char *job_title(const struct explainer *why, uint32_t job)
+{
+    return g_strdup_printf("%s (job %u)", why->jobs->jobs[job].name, job);
+}
+
+static char *actor_title(const struct explainer *why, uint32_t job, uint32_t process)
+{
+    if (job)
+        return job_title(why, job);
+    return g_strdup_printf("%s (pid %d)", why->jobs->programs[process].name,
+                           why->jobs->recording->processes[process].pid);
+}
+
+static void list_jobs(struct explainer *why, const char *label, const GArray *ids)
+{
+    list(why, label);
+    for (guint i = 0; i < ids->len; i++) {
+        g_autofree char *title = job_title(why, g_array_index(ids, uint32_t, i));
+        item(why, "%s", title);
+    }
+}
+
+static void explain_start(struct explainer *why, const struct job *job)
+{
+    const struct graph_node *node = &why->graph->nodes[job->id];
+    struct job_start start = why_job_start(why->graph, job->id);
+    struct short_text ready = units_duration(node->ready_ns),
+                      delay = units_duration(start.delay_ns);
+    g_autofree char *awaited = node->last_awaited ? job_title(why, node->last_awaited) : NULL;
+    g_autofree char *freed_by = start.freed_by ? job_title(why, start.freed_by) : NULL;
+    list(why, "started");
+    if (!awaited)
+        item(why, "ready at %s: it waited for no other job", ready.text);
+    else if (start.awaited_path)
+        item(why, "ready at %s: it waited for %s to make %s", ready.text, awaited,
+             jobs_short_path(why->jobs, start.awaited_path));
+    else
+        item(why, "ready at %s: its parent ran it after %s", ready.text, awaited);
+
+    if (start.delay == DELAY_NONE)
+        item(why, "and started at once");
+    else if (start.delay == DELAY_SLOT)
+        item(why, "then waited %s for a job slot, until %s ended", delay.text, freed_by);
+    else
+        item(why, "then %s took %s to start it",
+             job->driver ? why->jobs->programs[job->driver].name : "the driver", delay.text);
+}
+
+static void explain_job(struct explainer *why, uint32_t id)
+{
+    const struct job *job = &why->jobs->jobs[id];
+    const struct graph_node *node = &why->graph->nodes[id];
+    if (why->is_explained[id])
+        return;
+    why->is_explained[id] = true;
+    document_addf(why->document, (struct block){BLOCK_HEADING}, "Job %u: %s", id, job->name);
+    if (job->root) {
+        g_autofree char *command = g_strjoinv(" ", why->jobs->recording->processes[job->root].argv);
+        g_autofree char *cut = terminal_cut(command, why->all ? G_MAXINT : why->command_width);
+        list(why, "command");
+        item(why, "%s", cut);
+    }
+    list(why, "ran");
+    /* A job from a Ninja log has no process, and so no CPU time of its own. */
+    g_autofree char *cpu = g_strdup_printf("; %s of CPU", units_duration(job->cpu_ns).text);
+    item(why, "for %s, from %s%s", units_duration(job_duration_ns(job)).text,
+         units_duration(job->start_ns).text, job->root ? cpu : "");
+    if (node->slack_ns)
+        item(why, "off the critical path: it could take %s longer",
+             units_duration(node->slack_ns).text);
+    else
+        item(why, "on the critical path");
+    explain_start(why, job);
+    list(why, "needs");
+    for (guint i = 0; i < node->needs->len; i++) {
+        const struct need *need = &g_array_index(node->needs, struct need, i);
+        g_autofree char *title = job_title(why, need->job);
+        item(why, "%s from %s", jobs_short_path(why->jobs, need->path), title);
+    }
+    list_jobs(why, "after", node->after);
+    list(why, "made");
+    for (guint i = 0; i < job->outputs->len; i++)
+        item(why, "%s", jobs_short_path(why->jobs, job_output(job, i)));
+    list_jobs(why, "needed by", node->needed_by);
+    list(why, NULL);
+}
+
+static void explain_change(struct explainer *why, const struct file_change *change, uint32_t path)
+{
+    static const char *const verbs[FILE_OP_COUNT] = {
+        [FILE_WRITE] = "written",  [FILE_RENAME] = "renamed", [FILE_LINK] = "linked",
+        [FILE_SYMLINK] = "linked", [FILE_UNLINK] = "deleted",
+    };
+    const struct file_version *version = change->version;
+    g_autofree char *actor = actor_title(why, change->job, change->process);
+    g_autoptr(GString) line = g_string_new(verbs[change->op]);
+    if (!version && change->op == FILE_RENAME)
+        g_string_append(line, " away");
+    g_string_append_printf(line, " by %s at %s", actor, units_duration(change->ts_ns).text);
+    if (version && version->target) {
+        g_string_append_printf(line, ", to %s", jobs_short_path(why->jobs, version->target));
+    } else if (version && version->path != path) {
+        g_autofree char *writer = actor_title(why, version->job, version->process);
+        g_string_append_printf(line, "; %s wrote it as %s", writer,
+                               jobs_short_path(why->jobs, version->path));
+    }
+    item(why, "%s", line->str);
+}
+
+/* Returns how many uses there were. */
+static guint list_uses(struct explainer *why, const char *label, uint32_t path, enum file_op op)
+{
+    g_autoptr(GArray) uses = why_first_uses(why->graph, path, op);
+    list(why, label);
+    for (guint i = 0; i < uses->len; i++) {
+        const struct first_use *use = &g_array_index(uses, struct first_use, i);
+        g_autofree char *title = actor_title(why, use->job, use->process);
+        item(why, "%s at %s", title, units_duration(use->ts_ns).text);
+    }
+    return uses->len;
+}
+
+static void explain_file(struct explainer *why, uint32_t path)
+{
+    uint32_t count, maker = why_maker(why->graph, path);
+    const struct file_change *changes = file_history_changes(why->graph->history, path, &count);
+    document_addf(why->document, (struct block){BLOCK_HEADING}, "File %s",
+                  jobs_short_path(why->jobs, path));
+    list(why, "made");
+    for (const struct file_change *change = changes; change < changes + count; change++) {
+        bool is_redone = change + 1 < changes + count && change->job &&
+                         change[1].job == change->job && change[1].op == change->op;
+        if (!is_redone)
+            explain_change(why, change, path);
+    }
+    if (!count)
+        item(why, "not by this build");
+    if (why->graph->is_bookkeeping[path])
+        item(why, "it is bookkeeping, such as a log or a cache, and makes no edge");
+    bool is_symlink = count && changes[count - 1].version && changes[count - 1].version->target;
+    if (!list_uses(why, "used by", path, FILE_READ))
+        item(why, is_symlink ? "see its target, under whose name reads are recorded"
+                             : "nothing in this build");
+    list_uses(why, "missed by", path, FILE_MISS);
+    list(why, NULL);
+    if (maker)
+        explain_job(why, maker);
+}
+
+static void explain_each(struct explainer *why, const GArray *ids, const char *plural,
+                         void (*explain)(struct explainer *, uint32_t))
+{
+    guint shown = why->all ? ids->len : MIN(ids->len, MAX_SUBJECTS);
+    for (guint i = 0; i < shown; i++)
+        explain(why, g_array_index(ids, uint32_t, i));
+    if (shown < ids->len)
+        document_addf(why->document, (struct block){BLOCK_PARAGRAPH},
+                      "%u more %s match; be more exact, or add --all.", ids->len - shown, plural);
+}
+
+void why_write_document(const struct why *why, FILE *out, enum render_format format)
+{
+    g_autoptr(document) document = document_new(out, format);
+    document->terminal = terminal_on(out, G_MAXINT);
+    const struct jobs *jobs = why->graph->jobs;
+    g_autofree bool *is_explained = g_new0(bool, jobs->count + 1);
+    int command_width = MAX(document->terminal.width - DOCUMENT_FIELD_INDENT, LEAST_COMMAND_WIDTH);
+    struct explainer explainer = {document, why->graph,    jobs,
+                                  why->all, command_width, is_explained};
+    if (!isatty(fileno(out)))
+        document->terminal.width = G_MAXINT; /* in a pipe an item stays one line, for grep */
+    explain_each(&explainer, why->paths, "files", explain_file);
+    explain_each(&explainer, why->jobs, "jobs", explain_job);
+}
