@@ -29,7 +29,8 @@ findings, and these lists:
 
 *Costliest headers*
 	The time of the jobs that a change would run again: those that read the
-	header, and all that need those. System headers are left out. An estimate
+	header, and all that need those, as with *buildprof simulate --touch*. System
+	headers and the probes of a configure step are left out. An estimate
 	picks at least 64 candidates, which are then priced exactly.
 
 *Time by tool*, *Time by directory*
