@@ -139,6 +139,13 @@ static inline int process_exit_code(const struct process *process)
     return process->end == PROCESS_EXITED ? process->status : -1;
 }
 
+/** Loops @access over the file accesses of @process. */
+#define FOR_ACCESSES(access, process)                                                       \
+    for (const struct file_access *access = (process)->accesses,                            \
+                                  *access##_end = access ? access + (process)->access_count \
+                                                         : NULL;                            \
+         access != access##_end; access++)
+
 /** Returns the last program that process @id became by exec, which may be itself. */
 static inline const struct process *recording_last_exec(const struct recording *recording,
                                                         uint32_t id)

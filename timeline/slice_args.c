@@ -165,8 +165,7 @@ static void add_ending(struct slice_args *args, const struct process *process)
 
 static void add_files(struct slice_args *args, const struct process *process)
 {
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
+    FOR_ACCESSES (access, process) {
         if (access->op == FILE_READ)
             list_path(args, &args->reads, access->path, MAX_PATHS);
         else if (access->op == FILE_WRITE)
@@ -219,9 +218,7 @@ static bool is_system(struct slice_args *args, uint32_t path)
 static void add_inputs(struct slice_args *args, const struct job *job)
 {
     for (guint i = 0; i < job->processes->len; i++) {
-        const struct process *process = job_process(args->jobs, job, i);
-        for (uint32_t k = 0; k < process->access_count; k++) {
-            const struct file_access *access = &process->accesses[k];
+        FOR_ACCESSES (access, job_process(args->jobs, job, i)) {
             if (access->op == FILE_WRITE)
                 args->reads.stamps[access->path] = args->stamp;
             else if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&

@@ -141,7 +141,7 @@ static char *likeness(const char *text)
     return text[0] == '-' ? g_strdup(text) : unstable_names_mask_random(path_base(text));
 }
 
-/* Returns @texts without those that are like one of @others; each of those excuses only one. */
+/* Returns @texts without those that are like one of @others; each of those cancels only one. */
 static GPtrArray *without_likes(const GPtrArray *texts, const GPtrArray *others)
 {
     g_autoptr(GHashTable) likes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -400,7 +400,8 @@ static bool same_programs(struct cause_finder *finder, const struct snapshot_job
 static void find_visible(struct search *search)
 {
     const struct snapshot_job *base = search->base, *new = search->new;
-    /* A cache or another tool changes the programs and the headers too, which is no news. */
+    /* A cache or another tool changes the programs and the headers too, which is not worth listing.
+     */
     bool explained = find_cache(search) || find_other_tool(search);
     if (!explained)
         find_other_version(search);

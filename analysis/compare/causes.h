@@ -29,8 +29,8 @@ struct cause {
 /* How much reason there is to expect that a job's cost changed. */
 enum evidence {
     EVIDENCE_NONE,
-    EVIDENCE_MILD,   /* a difference that is usually free, and the exact counts stayed */
-    EVIDENCE_POTENT, /* a difference that can be costly, though the exact counts stayed */
+    EVIDENCE_MILD,   /* a difference that is usually free; bytes and memory are as before */
+    EVIDENCE_POTENT, /* a difference that can be costly, though bytes and memory are as before */
     EVIDENCE_COUNTS, /* the bytes read or written, or the peak memory, moved */
 };
 
@@ -54,6 +54,5 @@ struct causes causes_find(struct cause_finder *finder, const struct snapshot_job
 void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,
                    enum cause_verb verb, const char *object, const char *detail);
 
-/** Returns "now reads `regex.h` and 12 more files" for one job, "now read `regex.h`" for several.
- */
+/** Returns "now reads `regex.h` and 12 more" for one job, "now read `regex.h`" for several. */
 char *cause_describe(const struct cause *cause, bool several);

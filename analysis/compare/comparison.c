@@ -110,7 +110,7 @@ static bool hides_change(const struct comparison *self)
 {
     double base_ns = self->base_work_ns + 1, new_ns = self->new_work_ns + 1;
     double doubtful = metric_rules[METRIC_CPU].doubtful;
-    /* A job or two cannot be their own yardstick. */
+    /* With only a job or two, their own change would pass for the machine's speed. */
     bool is_circular =
         self->machine.weight < 1.5 && fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
     return is_circular || fabs(self->unproven_ns) > doubtful * base_ns;
@@ -124,7 +124,7 @@ static bool is_passing_delay(const struct metric *metric, enum metric_kind kind)
            fabs(metric->change.estimate) * metric->base.median < 50e6;
 }
 
-/* A rise in what is seen stands, unless the base alone hid some. A fall may be work that hid. */
+/* A rise counts unless only the base missed some work. A fall may be work that was missed. */
 static enum change_status despite_blind_spots(const struct metric *metric,
                                               enum change_status status)
 {

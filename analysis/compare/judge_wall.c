@@ -10,7 +10,7 @@
 #define STRETCH_NOISE_LIMIT 1.4 /* a log; a job that stretched further is not noise */
 #define START_JITTER_NS 10e6    /* of a job or a whole build, however short */
 
-/* The usual wall time of a job for each unit of its CPU time. */
+/* A job's stretch is its wall time divided by its CPU time. This is the usual one of each side. */
 struct stretch {
     double base, new;
     double noise; /* the standard deviation, from job to job, of the log of its change */
@@ -29,7 +29,7 @@ static struct stretch measure_stretch(const struct comparison *self)
             continue;
         double was = log_ratio(job->base_cost.wall_ns, job->base_cost.work_ns);
         double is = log_ratio(job->new_cost.wall_ns, job->new_cost.work_ns);
-        /* A job that may have begun or ceased to sleep shows the machine only at its better. */
+        /* If a job may have begun or ceased to sleep, only its lower stretch shows the machine. */
         if (job->causes.may_wait)
             was = is = MIN(was, is);
         observations_add(base, was, job_change_weight(job));
@@ -59,7 +59,7 @@ static void judge_wait(struct comparison *self, struct job_change *job,
     double wait_ns =
         MAX(0, job->new_cost.wall_ns - new_busy_ns) - MAX(0, job->base_cost.wall_ns - base_busy_ns);
 
-    /* With no reason in view, it has to outdo a passing neighbour and a cold disk cache. */
+    /* With no known cause, the wait must exceed what other load or a cold disk cache can add. */
     bool has_reason = job->causes.may_wait || !job_change_is_matched(job);
     double share = has_reason ? 0.1 : 1 / comparison_repeats(self);
     double least_ns = has_reason ? 20e6 : 200e6 / comparison_repeats(self);

@@ -27,8 +27,8 @@ static double job_error(const struct comparison *self, const struct job_change *
 }
 
 /*
- * Where a real cause is in view and nothing shows that the machine changed, the cause gets the
- * blame. The more the machine is seen to have changed, the more of the doubt returns.
+ * If a job has a real cause and nothing shows that the machine changed, its change is put down to
+ * the cause. The more the machine is seen to have changed, the wider the error becomes again.
  */
 static double machine_error(const struct comparison *self, const struct job_change *job)
 {
@@ -99,8 +99,8 @@ static bool has_counted_cause(const struct job_change *job)
 }
 
 /*
- * Jobs with only a -DVERSION or the like join the yardstick, unless they stand out against what
- * else is known of the machine. Returns the change that this leaves unproven.
+ * Jobs with only a new -DVERSION or the like count as unchanged, unless they stand out against
+ * what else is known of the machine. Returns the change that this leaves unproven.
  */
 static double discount_mild_causes(struct comparison *self)
 {

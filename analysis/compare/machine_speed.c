@@ -11,7 +11,7 @@
 #define NOISE_LIMIT 0.8       /* a busy sibling thread or a cold cache costs no more than this */
 #define TOOL_BIAS 0.03        /* how unlike the compiler its helpers slow down */
 #define TOOL_NOISE 0.2        /* how much one run of a helper varies, short of any evidence */
-#define SUFFICIENT_WEIGHT 3.0 /* so many unchanged jobs need no other witness */
+#define SUFFICIENT_WEIGHT 3.0 /* with so many unchanged jobs, helpers are not needed */
 
 static bool did_the_same(const struct program_use *base, const struct program_use *new)
 {
@@ -57,8 +57,8 @@ static GArray *observe_jobs(const struct comparison *self, double limit)
     return ratios;
 }
 
-/* A lone job that went far beyond what machines do is a change, not a yardstick. */
-static GArray *observe_yardstick(const struct comparison *self)
+/* A lone job that went far beyond what machines do has changed, and says nothing of the speed. */
+static GArray *observe_unchanged(const struct comparison *self)
 {
     g_autoptr(GArray) all = observe_jobs(self, INFINITY);
     g_autoptr(GArray) plausible = observe_jobs(self, NOISE_LIMIT / comparison_repeats(self));
@@ -106,7 +106,7 @@ static void consult_tools(struct comparison *self)
 
 void comparison_measure_machine(struct comparison *self)
 {
-    g_autoptr(GArray) ratios = observe_yardstick(self);
+    g_autoptr(GArray) ratios = observe_unchanged(self);
     double median = observations_median(ratios);
     double weight = observations_weight(ratios);
     double noise = observations_spread(ratios, median, NOISE_LIMIT,

@@ -1,4 +1,4 @@
-/* Boils the runs of each job down to one cost a side. */
+/* Pairs the jobs of the two sides, and sums up each job's runs as one cost for each side. */
 #include "analysis/compare/internal.h"
 #include "analysis/compare/matching.h"
 #include "base/statistics.h"

@@ -52,7 +52,8 @@ static void add_landmark(GHashTable *landmarks, const char *path)
         g_hash_table_insert(landmarks, g_strdup(name), g_strdup(known ? "" : path));
 }
 
-/* Maps the name of each source and output to its path, or to "" if several have that name. */
+/* Landmarks are the sources and outputs by which a moved folder is recognised. This maps the name
+ * of each to its path, or to "" if several have that name. */
 static GHashTable *find_landmarks(const struct jobs *jobs)
 {
     GHashTable *landmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -202,8 +203,6 @@ static bool starts_with_folder(const char *text, const char *folder)
 /* Rewrites the path that starts at @at in @text. */
 static void respell_path(const struct path_mapping *self, GString *text, size_t at)
 {
-    static const char *const temporary_folders[] = {"/tmp/", "/var/tmp/", "/dev/shm/"};
-
     for (guint i = 0; i < self->moves->len; i++) {
         const struct move *move = self->moves->pdata[i];
         if (starts_with_folder(text->str + at, move->from)) {
@@ -220,15 +219,12 @@ static void respell_path(const struct path_mapping *self, GString *text, size_t 
             g_string_insert_c(g_string_erase(text, at, root_length), at, '.');
         return;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(temporary_folders); i++) {
-        if (g_str_has_prefix(text->str + at, temporary_folders[i])) {
-            size_t start = at + strlen(temporary_folders[i]), end = start;
-            while (is_name_byte(text->str[end]))
-                end++;
-            g_string_insert_c(g_string_erase(text, start, end - start), start, '*');
-            return;
-        }
-    }
+    size_t start = at + path_temporary_prefix(text->str + at), end = start;
+    if (start == at)
+        return;
+    while (is_name_byte(text->str[end]))
+        end++;
+    g_string_insert_c(g_string_erase(text, start, end - start), start, '*');
 }
 
 /* A path within an argument ends at a separator, unless that is part of a known folder's name. */

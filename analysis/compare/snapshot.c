@@ -234,7 +234,7 @@ static void describe_arguments(struct snapshot_builder *self, const struct job *
     out->inner_flags = list_finish(self);
 }
 
-/* Whether @job read what it had written itself, or what all jobs keep their books in. */
+/* Whether @job read what it had written itself, or a bookkeeping file such as a log. */
 static bool is_own_file(const struct snapshot_builder *self, const struct file_access *read,
                         uint32_t job)
 {
@@ -244,8 +244,7 @@ static bool is_own_file(const struct snapshot_builder *self, const struct file_a
 
 static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
+    FOR_ACCESSES (access, process) {
         if (access->op != FILE_READ ||
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
             continue;
@@ -257,8 +256,7 @@ static void add_reads(struct snapshot_builder *self, const struct process *proce
 
 static void add_writes(struct snapshot_builder *self, const struct process *process)
 {
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
+    FOR_ACCESSES (access, process) {
         if (access->op != FILE_WRITE && !access->to)
             continue;
         const struct path_note *note = note_path(self, access->to ? access->to : access->path);

@@ -139,7 +139,7 @@ struct trend *trend_new(const struct snapshot_set *set, struct side base, struct
         }
     }
     find_steps(self, set, (struct trend_point *const *)usable_points->pdata);
-    /* Nor does the one recording that is like the new build outvote several that are not. */
+    /* If only one of several base recordings is like the new build, it may be an outlier too. */
     if (self->usable->len == 1 && base.count > 2) {
         g_ptr_array_set_size(self->usable, 0);
         for (uint32_t i = 0; i < base.count; i++) {

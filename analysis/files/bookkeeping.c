@@ -62,8 +62,8 @@ static bool rewrites(const struct file_history *history, uint32_t path, int64_t 
 }
 
 /*
- * Whether @reader takes as its input a file that is named like bookkeeping. No compiler reads
- * another job's depfile, and other programs do only if a compiler wrote it or they are build tools.
+ * Whether a file that is named like bookkeeping is a real input of @reader. It is if the reader is
+ * a compiler. For other readers, it is unless a compiler wrote it or the reader is a build tool.
  */
 static bool is_input_of(const struct jobs *jobs, const bool *has_compiler,
                         const struct file_change *seen, uint32_t reader)
@@ -83,12 +83,9 @@ static void settle_doubts(const struct jobs *jobs, const struct file_history *hi
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
         has_compiler[jobs->job_of[id]] |= program_is_toolchain(&jobs->programs[id]);
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
-        const struct process *process = &jobs->recording->processes[id];
-        const struct file_access *end =
-            process->accesses + (jobs->job_of[id] ? process->access_count : 0);
-        for (const struct file_access *access = process->accesses; access < end; access++) {
+        FOR_ACCESSES (access, &jobs->recording->processes[id]) {
             uint32_t path = access->path;
-            if (doubts[path] == DOUBT_NONE || access->op != FILE_READ)
+            if (doubts[path] == DOUBT_NONE || access->op != FILE_READ || !jobs->job_of[id])
                 continue;
             if (doubts[path] == DOUBT_PRODUCT) {
                 const struct file_change *seen = file_history_at(history, path, access->ts_ns);

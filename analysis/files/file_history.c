@@ -57,8 +57,7 @@ static GArray *list_mutations(const struct recording *recording)
     GArray *mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++) {
-            const struct file_access *access = &process->accesses[i];
+        FOR_ACCESSES (access, process) {
             if (!file_access_is_use(access) && has_history(recording, access))
                 g_array_append_vals(mutations, (&(struct mutation){access->ts_ns, process, access}),
                                     1);
@@ -91,7 +90,7 @@ static struct file_version *new_version(struct replay *replay, uint32_t path)
     return replay->next_version++;
 }
 
-/* Notes that the current job had a hand in the file that is now at @path, if that is a file. */
+/* Notes that the current job wrote, linked or renamed the file now at @path, if there is one. */
 static void follow(struct replay *replay, uint32_t path)
 {
     struct file_destination destination = {replay->current.job,
@@ -281,11 +280,9 @@ static void index_uses(struct file_history *history)
 {
     const struct recording *recording = history->recording;
     uint32_t *start = history->use_start = g_new0(uint32_t, history->path_end + 2);
-    for (uint32_t id = 1; id <= recording->process_count; id++) {
-        const struct process *process = &recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++)
-            start[process->accesses[i].path + 2] += file_access_is_use(&process->accesses[i]);
-    }
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        FOR_ACCESSES (access, &recording->processes[id])
+            start[access->path + 2] += file_access_is_use(access);
     counts_to_starts(start, history->path_end);
     history->uses = g_new(struct file_use, start[history->path_end + 1] + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {

@@ -30,8 +30,7 @@ static void report(struct finding_context *context, const struct job *job, int64
 static void find(struct finding_context *context)
 {
     const struct jobs *jobs = context->jobs;
-    /* Without the needs, only other jobs' overlapping shows that this one was alone for a reason.
-     */
+    /* Without file events, a job that ran alone says nothing unless others ran in parallel. */
     if ((context->build->has_files ? jobs->count : jobs->lane_count) < 2)
         return;
     for (uint32_t id = 1; id <= jobs->count; id++) {

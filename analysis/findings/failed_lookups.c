@@ -32,9 +32,7 @@ static struct lookups count_lookups(const struct finding_context *context, const
 {
     struct lookups sum = {0};
     for (guint i = 0; i < job->processes->len; i++) {
-        const struct process *process = job_process(context->jobs, job, i);
-        for (uint32_t k = 0; k < process->access_count; k++) {
-            const struct file_access *access = &process->accesses[k];
+        FOR_ACCESSES (access, job_process(context->jobs, job, i)) {
             if (!is_include[access->path] || access->flags & FILE_EXECUTED)
                 continue;
             uint32_t misses = access->op == FILE_MISS ? access->count : 0;

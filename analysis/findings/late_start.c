@@ -5,7 +5,7 @@
 
 DEFINE_ID_ORDER(latest_first, struct job, end_ns, DESCENDING)
 
-/* Long means against the others too: among equals, some job has to be last. */
+/* A job must also be longer than the others: among equal jobs, one has to be last. */
 static GArray *find_candidates(const struct finding_context *context)
 {
     const struct jobs *jobs = context->jobs;

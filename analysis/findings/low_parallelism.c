@@ -5,8 +5,8 @@
 static int64_t real_work_ns(const struct finding_context *context, const struct job *job)
 {
     const struct process *lead = &context->recording->processes[job->main];
-    bool is_chore = context->jobs->programs[job->main].role == ROLE_UTILITY;
-    return job_duration_ns(job) - (is_chore ? lead->end_ns - lead->start_ns : 0);
+    bool is_utility = context->jobs->programs[job->main].role == ROLE_UTILITY;
+    return job_duration_ns(job) - (is_utility ? lead->end_ns - lead->start_ns : 0);
 }
 
 /* Returns the most that more slots could save: all the real work that is off the critical path. */

@@ -7,7 +7,7 @@ enum {
 };
 
 /* The largest jobs that could have run at one moment, as far as the first that does not fit. */
-struct crowd {
+struct job_group {
     GArray *jobs;
     uint64_t bytes;
 };
@@ -18,38 +18,37 @@ static const struct job *job_at(const struct finding_context *context, const GAr
     return &context->jobs->jobs[g_array_index(ids, uint32_t, index)];
 }
 
-/* Fills @crowd with up to @limit jobs that were ready or running at @ts_ns; true if they overflow.
- */
+/* Fills @group with up to @limit jobs ready or running at @ts_ns; true if they do not fit. */
 static bool gather(const struct finding_context *context, const GArray *largest, int64_t ts_ns,
-                   guint limit, struct crowd *crowd)
+                   guint limit, struct job_group *group)
 {
     uint64_t room = context->recording->start.memory_bytes / 10 * 9;
-    crowd->bytes = 0;
-    g_array_set_size(crowd->jobs, 0);
-    for (guint i = 0; i < largest->len && crowd->jobs->len < limit && crowd->bytes <= room; i++) {
+    group->bytes = 0;
+    g_array_set_size(group->jobs, 0);
+    for (guint i = 0; i < largest->len && group->jobs->len < limit && group->bytes <= room; i++) {
         const struct job *job = job_at(context, largest, i);
         if (context->graph->nodes[job->id].ready_ns <= ts_ns && ts_ns < job->end_ns) {
-            g_array_append_val(crowd->jobs, job->id);
-            crowd->bytes += job->max_rss_bytes;
+            g_array_append_val(group->jobs, job->id);
+            group->bytes += job->max_rss_bytes;
         }
     }
-    return crowd->bytes > room;
+    return group->bytes > room;
 }
 
-static void report(struct finding_context *context, const struct crowd *crowd, uint32_t wanted)
+static void report(struct finding_context *context, const struct job_group *group, uint32_t wanted)
 {
-    uint32_t safe = MAX(crowd->jobs->len - 1, 1);
+    uint32_t safe = MAX(group->jobs->len - 1, 1);
     int64_t cost_ns = simulate_wall_ns(context->graph, &(struct scenario){.slots = safe}) -
                       simulate_wall_ns(context->graph, &(struct scenario){.slots = wanted});
     struct finding *finding =
         context_report(context, MAX(cost_ns, 0), "Memory limits the safe -j to %u", safe);
-    g_array_append_vals(finding->jobs, crowd->jobs->data, crowd->jobs->len);
+    g_array_append_vals(finding->jobs, group->jobs->data, group->jobs->len);
     finding_evidence(finding,
                      "%u of the largest jobs can run together and need %s, of the %s there is",
-                     crowd->jobs->len, units_bytes(crowd->bytes).text,
+                     group->jobs->len, units_bytes(group->bytes).text,
                      units_bytes(context->recording->start.memory_bytes).text);
-    for (guint i = 0; i < MIN(crowd->jobs->len, EXAMPLES_PER_FINDING); i++) {
-        const struct job *job = job_at(context, crowd->jobs, i);
+    for (guint i = 0; i < MIN(group->jobs->len, EXAMPLES_PER_FINDING); i++) {
+        const struct job *job = job_at(context, group->jobs, i);
         finding_evidence(finding, "%s needs %s", job->name, units_bytes(job->max_rss_bytes).text);
     }
     finding_advise(finding,
@@ -68,21 +67,21 @@ static void find(struct finding_context *context)
     memory_peak_sort_jobs(context->jobs, largest);
     g_array_set_size(largest, MIN(largest->len, MAX_CANDIDATES));
 
-    /* The worst crowd is at a moment when one of its jobs became ready. */
+    /* The worst group is at a moment when one of its jobs became ready. */
     uint32_t wanted = MAX(context->cores, context->jobs->lane_count);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct crowd crowd = {ids};
+    struct job_group group = {ids};
     guint limit = wanted;
     int64_t worst_ns = -1;
     for (guint i = 0; i < largest->len; i++) {
         int64_t ts_ns = context->graph->nodes[job_at(context, largest, i)->id].ready_ns;
-        if (gather(context, largest, ts_ns, limit, &crowd)) {
+        if (gather(context, largest, ts_ns, limit, &group)) {
             worst_ns = ts_ns;
             limit = ids->len - 1;
         }
     }
-    if (worst_ns >= 0 && gather(context, largest, worst_ns, wanted, &crowd))
-        report(context, &crowd, wanted);
+    if (worst_ns >= 0 && gather(context, largest, worst_ns, wanted, &group))
+        report(context, &group, wanted);
 }
 
 const struct finding_kind memory_limit_finding = {"memory-limit", find, .needs = ASPECT_MEMORY};

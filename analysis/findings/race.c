@@ -1,4 +1,4 @@
-/* Jobs that met at a file with nothing to order them: the result depends on the schedule. */
+/* Jobs that used one file with nothing to order them: the result depends on the schedule. */
 #include "analysis/findings/context.h"
 #include "analysis/jobs/job_slots.h"
 #include "analysis/jobs/redirection.h"
@@ -36,7 +36,7 @@ static void visit(GArray *queue, GHashTable *seen, uint32_t job)
         g_array_append_val(queue, job);
 }
 
-/* Whether a chain of needs or afters leads from @first to @then. In doubt, it does. */
+/* Whether a chain of needs or order leads from @first to @then. In doubt, it does. */
 static bool is_chained(struct search *search, const struct job *first, const struct job *then)
 {
     if (++search->order_searches > MAX_ORDER_SEARCHES)
@@ -74,8 +74,7 @@ static bool may_be_next_line(const struct search *search, const struct job *read
            job_by_id(search, writer->id - 1)->start_ns < reader->end_ns;
 }
 
-/* Whether @writer, which ran after @reader, waited only for a slot and could as well have been
- * first. */
+/* Whether @writer, which ran after @reader, waited only for a slot and could have run first. */
 static bool is_unordered(struct search *search, const struct job *reader, const struct job *writer,
                          const struct file_access *access)
 {
@@ -124,7 +123,7 @@ static bool is_being_written(const struct search *search, const struct file_chan
            ts_ns < job_by_id(search, change->job)->end_ns;
 }
 
-/* Returns the change by which another job next made the file, unless @reader had a hand in it. */
+/* Returns the change by which another job next made the file, unless @reader changed it too. */
 static const struct file_change *next_production(const struct file_change *changes, uint32_t count,
                                                  uint32_t next, const struct job *reader)
 {
@@ -164,8 +163,7 @@ static void check_read(struct search *search, const struct job *reader,
 
 static void check_reads(struct search *search, const struct process *process)
 {
-    for (uint32_t k = 0; k < process->access_count; k++) {
-        const struct file_access *access = &process->accesses[k];
+    FOR_ACCESSES (access, process) {
         if (!search->may_race[access->path] || !file_access_is_use(access) ||
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_DENIED))
             continue;

@@ -53,6 +53,7 @@ static void add_access(const struct repeats *repeats, struct run *run,
         /* While its writer lives, a file may be written again with no trace of that. */
         bool is_settled = !change || !change->version || change->version->end_ns <= access->ts_ns;
         int64_t stamp_ns = !is_settled ? access->ts_ns : change ? change->ts_ns : -1;
+        /* A path below /proc may hold the pid, which differs in every run. */
         if (!is_own &&
             !g_str_has_prefix(recording_path(repeats->recording, access->path), "/proc/"))
             run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
@@ -75,11 +76,9 @@ struct run repeats_describe(struct repeats *repeats, uint32_t process)
         .processes = repeats->processes,
     };
     gather_processes(repeats, process);
-    for (guint i = 0; i < repeats->processes->len; i++) {
-        const struct process *own = &processes[g_array_index(repeats->processes, uint32_t, i)];
-        for (uint32_t k = 0; k < own->access_count; k++)
-            add_access(repeats, &run, &own->accesses[k]);
-    }
+    for (guint i = 0; i < repeats->processes->len; i++)
+        FOR_ACCESSES (access, &processes[g_array_index(repeats->processes, uint32_t, i)])
+            add_access(repeats, &run, access);
     return run;
 }
 

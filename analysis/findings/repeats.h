@@ -1,5 +1,4 @@
-/* Tells whether two runs of a command worked on the same files. A run is a process and all below.
- */
+/* Tells whether two runs of a command, each a process and its descendants, used the same files. */
 #pragma once
 
 #include "analysis/metrics/concurrency.h"

@@ -11,8 +11,8 @@ enum node_kind {
 
 struct tree_node {
     enum node_kind kind;
-    uint32_t job,
-        process; /* job is 0 for a driver; process is 0 for the root and an imported job */
+    uint32_t job;                               /* 0 for a driver */
+    uint32_t process;                           /* 0 for the root and an imported job */
     uint32_t parent, first_child, next_sibling; /* children are in order of start; 0 is none */
     uint32_t depth;
     int64_t start_ns, end_ns; /* a driver's end is that of the last program it replaced itself by */

@@ -5,7 +5,7 @@
 #include "analysis/graph/step_builder.h"
 #include "base/order.h"
 
-/* The lists of afters hold about this many ids in all, shared evenly among the jobs. */
+/* The `after` lists hold about this many ids in all, shared evenly among the jobs. */
 #define AFTER_BUDGET 1000000
 #define MIN_AFTERS 4
 

@@ -82,7 +82,8 @@ static void add_need(struct finder *finder, const struct reading *reading, uint3
     }
 }
 
-/* Jobs that use one scratch name at once may see each other's, but do not mean to. */
+/* Jobs that use one scratch name at once may read each other's file. That is an accident, no need.
+ */
 static bool is_own_scratch(const struct finder *finder, const struct reading *reading,
                            const struct file_change *seen)
 {
@@ -162,8 +163,7 @@ static bool takes_content(const struct file_access *access)
 
 static void scan_process(struct finder *finder, const struct process *process)
 {
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
+    FOR_ACCESSES (access, process) {
         if ((!finder->is_product[access->path] && !finder->first_link[access->path]) ||
             !takes_content(access))
             continue;

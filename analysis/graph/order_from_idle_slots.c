@@ -20,11 +20,11 @@ struct idle_period {
 };
 
 struct driver_state {
-    uint32_t running; /* children */
-    int64_t patience_ns;
+    uint32_t running;    /* children */
+    int64_t patience_ns; /* how long a slot must be empty to count as idle */
     int64_t last_start_ns, last_event_ns;
-    int64_t wake_ns,
-        earlier_wake_ns; /* the last two ends of idle periods that a quiet time led up to */
+    /* The last two times at which a child's end woke the driver from a long wait. */
+    int64_t wake_ns, earlier_wake_ns;
     struct idle_period idle;
 };
 

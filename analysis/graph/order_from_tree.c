@@ -111,7 +111,7 @@ static bool are_separate_targets(const struct driver_tree *tree, const struct tr
 
 /*
  * A make with a slot to spare that ran a sub-make on its own was keeping an order. With one slot
- * nothing tells order from waiting, so go by custom: sub-makes follow each other.
+ * nothing tells order from waiting, so assume what is usual: sub-makes follow each other.
  */
 static bool follows_sub_build(const struct driver_tree *tree, const struct visit *visit,
                               const struct tree_node *child)

@@ -32,8 +32,7 @@ uint64_t *rebuild_mark_readers(const struct graph *graph, const bool *is_candida
     uint64_t *marks = g_new0(uint64_t, jobs->count + 1);
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
         const struct process *process = &jobs->recording->processes[id];
-        const struct file_access *end = process->accesses + process->access_count;
-        for (const struct file_access *access = process->accesses; access < end; access++) {
+        FOR_ACCESSES (access, process) {
             if (access->op != FILE_READ || !changes[access->path])
                 continue;
             uint32_t job = redirection_find_job(jobs, process, access);

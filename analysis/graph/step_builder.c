@@ -6,7 +6,7 @@
 /* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
 #define MAX_NESTING 64
 
-/* How many times as long as its stamp the work takes, at least. */
+/* A job takes at least this many times as long as the one that then writes its stamp file. */
 #define STAMP_RATIO 4
 
 void step_builder_add_edge(struct step_builder *builder, struct step_edge edge)
@@ -73,12 +73,13 @@ static void add_needs(struct step_builder *builder, const struct graph_node *job
     }
 }
 
-/* Whether @job makes a file in an instant, right after long work that left none: a stamp. */
+/* Whether @job looks like the `touch done` after a `run-tests`: it is short and makes a file,
+ * while @work was long and left none. */
 static bool is_stamp_for(const struct graph_node *job_nodes, const struct job *job,
                          const struct job *work)
 {
     return job->outputs->len && !work->outputs->len && !job_nodes[work->id].needed_by->len &&
-           job_duration_ns(job) < (work->end_ns - work->start_ns) / STAMP_RATIO;
+           job_duration_ns(job) < job_duration_ns(work) / STAMP_RATIO;
 }
 
 /* With one slot, this is the only sign that two jobs are lines of one recipe. */
@@ -127,7 +128,7 @@ static void sort_steps(struct step_graph *steps, struct step_builder *builder)
     g_autofree uint32_t *order = g_new(uint32_t, count), *place = g_new(uint32_t, count);
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
-    /* The end of the build is the last step drafted, and nothing follows it. */
+    /* The end of the build is the last step added, and nothing follows it. */
     g_qsort_with_data(order, count - 1, sizeof *order, by_start, builder->steps->data); /* stable */
     steps->all = g_new(struct step, count);
     for (uint32_t i = 0; i < count; i++) {

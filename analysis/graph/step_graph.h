@@ -21,7 +21,7 @@ struct step {
     enum step_kind kind;
     uint32_t node;            /* in the driver tree */
     int64_t start_ns, end_ns; /* as recorded */
-    int64_t lead_ns;          /* what the parent took to start it, once it could */
+    int64_t lead_ns;          /* how long its driver took to start it, once it could */
     bool takes_slot;          /* false for a join, and for what a script ran beside another step */
 };
 

@@ -7,7 +7,7 @@ static const char *const output_flags[] = {"-o", "-MF", "-MT", "-MQ", "-MJ", NUL
 
 static bool is_source(const char *argument, bool language_given)
 {
-    if (!*argument || *argument == '-' || *argument == '@' || g_str_has_prefix(argument, "/dev/"))
+    if (!*argument || *argument == '-' || *argument == '@' || path_is_device(argument))
         return false;
     return language_given || path_is_source(argument);
 }

@@ -12,8 +12,8 @@ struct node {
     const char *work;    /* the first program at or below it that is no mere wrapper, or NULL */
     uint32_t piped_from; /* the sibling before it in a pipeline, or 0 */
     uint32_t steps;      /* its children, with a pipeline counted once */
-    bool leads;          /* is a driver, or has one below it */
-    bool attends;        /* only takes a driver's output */
+    bool has_driver;     /* it is a driver, or has one below it */
+    bool filters_driver; /* it only takes a driver's output, as in "make | tee" */
 };
 
 struct tree {
@@ -38,9 +38,7 @@ static bool reads_its_operand(const struct tree *tree, uint32_t id)
     if (!count || g_strv_contains((const char *const *)args, "-") ||
         (count > 1 && *args[count - 2] == '-' && g_str_has_suffix(args[count - 2], "f")))
         return false;
-    const struct process *process = &tree->processes[id];
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
+    FOR_ACCESSES (access, &tree->processes[id]) {
         const char *path = recording_path(tree->recording, access->path);
         if (access->op == FILE_READ && !(access->flags & FILE_EXECUTED) &&
             strcmp(path_base(path), path_base(args[count - 1])) == 0)
@@ -83,7 +81,7 @@ static struct behaviour observe(struct tree *tree, uint32_t id)
     for (uint32_t child = tree->processes[id].first_child; child;
          previous = child, child = tree->processes[child].next_sibling) {
         struct node *below = &tree->nodes[child];
-        node->leads |= below->leads;
+        node->has_driver |= below->has_driver;
         seen.compiles_several |= differ(node->source, below->source);
         node->source = node->source ? node->source : below->source;
         node->work = node->work ? node->work : below->work;
@@ -117,7 +115,7 @@ static bool schedules(const struct tree *tree, uint32_t id, struct behaviour see
     /* A subshell that ends by becoming cmp or grep leaves its pipelines below that. */
     if (program->role == ROLE_FILTER || program->role == ROLE_UTILITY)
         return seen.compiles_several;
-    /* In a shell script, unlike programs that overlap may well be a pipeline. */
+    /* In a shell script, different programs that overlap may well be a pipeline. */
     return seen.compiles_several || seen.overlaps_alike ||
            (seen.overlaps >= 2 && !program->is_shell);
 }
@@ -131,25 +129,24 @@ static void classify(struct tree *tree, uint32_t id)
     if (process->execed && program->role != ROLE_RECIPE && program->role != ROLE_WRAPPER)
         node->work = program->name;
 
-    if (program_is_toolchain(program)) { /* even the make that GCC runs for LTO is GCC's affair */
+    if (program_is_toolchain(program)) { /* even the make that GCC runs for LTO is no driver */
         node->source = program->kind == JOB_COMPILE ? program->source : NULL;
         return;
     }
     struct behaviour seen = observe(tree, id);
-    node->leads |= schedules(tree, id, seen);
+    node->has_driver |= schedules(tree, id, seen);
 }
 
-/* The recorded command is nobody's recipe: below any wrappers, whatever takes several steps is
- * the build's driver. */
+/* Below any wrappers, the recorded command is the build's driver if it takes several steps. */
 static void find_top_driver(struct tree *tree, uint32_t root)
 {
     uint32_t top = root;
-    while (!tree->nodes[top].leads && tree->nodes[top].steps == 1)
+    while (!tree->nodes[top].has_driver && tree->nodes[top].steps == 1)
         top = tree->processes[top].first_child;
     if (tree->nodes[top].steps < 2 && tree->programs[top].role != ROLE_BUILD_TOOL)
         return;
     for (; top; top = tree->processes[top].parent)
-        tree->nodes[top].leads = true;
+        tree->nodes[top].has_driver = true;
 }
 
 uint32_t *drivers_divide(const struct recording *recording, const struct program *programs,
@@ -170,10 +167,10 @@ uint32_t *drivers_divide(const struct recording *recording, const struct program
         uint32_t parent = recording->processes[id].parent, left = node->piped_from;
         if (head[parent]) {
             head[id] = head[parent];
-        } else if (node->leads) {
+        } else if (node->has_driver) {
             is_driver[id] = node->steps != 1 || programs[id].role == ROLE_SCHEDULER;
-        } else if (nodes[parent].attends || (left && !head[left])) {
-            node->attends = true;
+        } else if (nodes[parent].filters_driver || (left && !head[left])) {
+            node->filters_driver = true;
         } else {
             head[id] = left ? head[left] : id;
             is_driver[parent] = parent != 0;

@@ -48,7 +48,7 @@ static const char *variable(const struct process *process, const char *name)
     return g_environ_getenv(process->env, name);
 }
 
-/* What make hands its recipes is the truth: it includes a lost jobserver and a makefile's -j. */
+/* The MAKEFLAGS that make gives its recipes also shows a lost jobserver and a makefile's own -j. */
 static const char *makeflags_handed_on(const struct jobs *jobs, uint32_t make)
 {
     const struct process *processes = jobs->recording->processes;

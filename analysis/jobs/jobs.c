@@ -68,7 +68,7 @@ bool job_failed(const struct jobs *jobs, const struct job *job)
     const struct process *processes = jobs->recording->processes;
     if (process_exit_code(&processes[job->driver]) <= 0)
         return false;
-    /* Only make -k and its kin go on after a real failure; for others it was a probe. */
+    /* A scheduler may go on after a real failure (make -k). If a script does, it was a probe. */
     if (jobs->programs[job->driver].role == ROLE_SCHEDULER)
         return true;
     uint32_t later = processes[job->root].next_sibling;

@@ -1,6 +1,6 @@
 /*
  * Some shells open `> out` and `< in` themselves and then fork, so the access is recorded for a
- * driver though it is the next job's. Descriptors are not recorded; this goes by circumstance.
+ * driver though it is the next job's. Descriptors are not recorded; this goes by the timing.
  */
 #include "analysis/jobs/redirection.h"
 

@@ -48,9 +48,8 @@ static GArray *estimate_headers(const struct graph *graph, const bool *is_candid
     g_autofree int64_t *onward_ns = estimate_onward(graph);
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
         const struct process *process = &jobs->recording->processes[id];
-        const struct file_access *end = process->accesses + process->access_count;
         uint32_t own_job = jobs->job_of[id];
-        for (const struct file_access *access = process->accesses; access < end; access++) {
+        FOR_ACCESSES (access, process) {
             if (access->op != FILE_READ)
                 continue;
             uint32_t job = own_job ? own_job : redirection_find_job(jobs, process, access);

@@ -111,7 +111,7 @@ static char *last_redirection(const struct namer *namer, const char *recipe)
     g_regex_match(namer->redirection, recipe, 0, &match);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *word = g_match_info_fetch(match, 1);
-        if (g_str_has_prefix(word, "/dev/") || is_side_file(namer->jobs, word))
+        if (path_is_device(word) || is_side_file(namer->jobs, word))
             continue;
         g_free(target);
         target = g_steal_pointer(&word);
@@ -169,7 +169,7 @@ static char *declared_output(const struct namer *namer, const struct job *job)
     for (guint i = job->processes->len; !output && i-- > 0;)
         if (makes_last_argument(program_at(namer, job, i)))
             output = last_argument(program_at(namer, job, i));
-    if (!output || g_str_has_prefix(output, "/dev/") || !*path_base(output) || *output == '-')
+    if (!output || path_is_device(output) || !*path_base(output) || *output == '-')
         return NULL;
     return g_strdup(after_moves(namer, job, output));
 }
@@ -252,7 +252,7 @@ static char *name_compile(const struct namer *namer, const struct job *job,
     GString *name = g_string_new(source);
     if (program->source_count > 1)
         g_string_append_printf(name, " +%u", program->source_count - 1);
-    if (program->links && program->output && !g_str_has_prefix(program->output, "/dev/")) {
+    if (program->links && program->output && !path_is_device(program->output)) {
         g_autofree char *output = stable_name(after_moves(namer, job, program->output));
         g_string_append_printf(name, ", link %s", output);
     }
@@ -337,15 +337,11 @@ static uint32_t find_source(const struct jobs *jobs, const struct job *job)
     const char *cwd = recording_path(recording, recording->processes[job->main].cwd);
     g_autofree char *spelled = g_canonicalize_filename(source, *cwd == '/' ? cwd : "/");
     uint32_t id = string_table_find(jobs->paths, spelled);
-    for (guint i = 0; !id && i < job->processes->len; i++) {
-        const struct process *process = job_process(jobs, job, i);
-        for (uint32_t k = 0; !id && k < process->access_count; k++) {
-            const struct file_access *access = &process->accesses[k];
+    for (guint i = 0; !id && i < job->processes->len; i++)
+        FOR_ACCESSES (access, job_process(jobs, job, i))
             if (access->op == FILE_READ &&
-                strcmp(path_base(recording_path(recording, access->path)), path_base(source)) == 0)
-                id = access->path;
-        }
-    }
+                strcmp(path_base(jobs_path(jobs, access->path)), path_base(source)) == 0)
+                return access->path;
     return id ? id : string_table_intern(jobs->paths, spelled);
 }
 

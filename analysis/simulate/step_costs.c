@@ -12,7 +12,7 @@ static double cores_used(const struct job *job)
 
 /*
  * Returns, by job, the time that it queued for a CPU because more jobs ran than there were cores.
- * On a saturated machine, the share of a core that the hungry jobs got tells by how much each
+ * On a saturated machine, the share of a core that the busy jobs got tells by how much each
  * second of CPU time was stretched.
  */
 static double *find_queueing_ns(const struct graph *graph, double cores)
@@ -65,7 +65,7 @@ static struct cost cost_of_job(const struct job *job, const struct step *step, d
     };
 }
 
-/* Returns which nodes run when only some jobs do. A sub-make still has to look. */
+/* Returns which nodes run when only some jobs do. A sub-make still runs, to check its targets. */
 static bool *nodes_that_run(const struct driver_tree *tree, const bool *only)
 {
     bool *runs = g_new0(bool, tree->count);

@@ -4,7 +4,8 @@
 
 #define GCC_FLAGS WORDS("-x", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-A", "-F", "-J")
 
-/* Programs share a row if all that is known of them is the same. */
+/* Programs share a row if all that is known of them is the same, and no tool_is() singles one out.
+ */
 static const struct tool tools[] = {
     /* Build tools */
     {WORDS("make", "gmake", "gnumake", "mingw32-make", "remake"), ROLE_SCHEDULER,

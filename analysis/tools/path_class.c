@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+static const char *const temporary_folders[] = {"/tmp/", "/var/tmp/", "/dev/shm/", NULL};
+
 static bool starts_with_any(const char *path, const char *const *prefixes)
 {
     while (*prefixes && !g_str_has_prefix(path, *prefixes))
@@ -61,10 +63,23 @@ bool path_is_log(const char *path)
     return g_str_has_suffix(path, ".log") || strcmp(path_base(path), "log") == 0;
 }
 
+size_t path_temporary_prefix(const char *path)
+{
+    for (const char *const *folder = temporary_folders; *folder; folder++)
+        if (g_str_has_prefix(path, *folder))
+            return strlen(*folder);
+    return 0;
+}
+
+bool path_is_device(const char *path)
+{
+    return g_str_has_prefix(path, "/dev/") && !path_temporary_prefix(path);
+}
+
 bool path_is_pseudo_file(const char *path)
 {
     return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || *path != '/' ||
-           (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/"));
+           path_is_device(path);
 }
 
 bool path_is_system(const char *path)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /** Returns the part of @path after its last slash. Unlike g_path_get_basename(), copies nothing. */
 const char *path_base(const char *path);
@@ -19,6 +20,12 @@ bool path_is_header(const char *path);
 bool path_is_depfile(const char *path);
 bool path_is_lock(const char *path);
 bool path_is_log(const char *path);
+
+/** Returns the length of the folder for temporaries, such as "/tmp/", that starts @path; or 0. */
+size_t path_temporary_prefix(const char *path);
+
+/** Whether @path is /dev/null or the like. The files in /dev/shm are ordinary ones. */
+bool path_is_device(const char *path);
 
 /** Whether @path is the kernel's rather than a stored file: /proc, /sys, /dev, a pipe. */
 bool path_is_pseudo_file(const char *path);

@@ -197,7 +197,7 @@ static void work(struct lane *lane, double mean_us)
     lane->now_ns += (int64_t)(us * 1000 * lane->pace);
 }
 
-static void step_graph(struct lane *lane, struct event event)
+static void plan(struct lane *lane, struct event event)
 {
     event.ts_ns = lane->now_ns;
     g_array_append_val(lane->events, event);
@@ -207,8 +207,7 @@ static void use(struct lane *lane, uint32_t process, enum file_op op, uint32_t p
 {
     work(lane, op == FILE_MISS ? 20 : 300);
     unsigned flags = op == FILE_WRITE ? FILE_TRUNCATED : 0;
-    step_graph(lane,
-               (struct event){EVENT_FILE, .file = {process, path_key, .op = op, .flags = flags}});
+    plan(lane, (struct event){EVENT_FILE, .file = {process, path_key, .op = op, .flags = flags}});
 }
 
 /* Takes @argv. Returns the number of the process. */
@@ -217,14 +216,12 @@ static uint32_t start(struct lane *lane, uint32_t parent, enum fixed_path exe, c
     static char *env[] = {"MAKELEVEL=1", NULL};
     uint32_t process = ++lane->process_count, program = key(PATH_FIXED, exe);
     work(lane, 200);
-    step_graph(lane, (struct event){EVENT_SPAWN, .spawn = {process, parent}});
+    plan(lane, (struct event){EVENT_SPAWN, .spawn = {process, parent}});
     work(lane, 300);
-    step_graph(
-        lane,
-        (struct event){EVENT_EXEC, .exec = {process, argv, .env = env, .exe = program,
-                                            .exe_id = "5a1c0e3f9b7d2468ace013579bdf02468ace1357"}});
-    step_graph(lane,
-               (struct event){EVENT_FILE, .file = {process, program, .flags = FILE_EXECUTED}});
+    plan(lane, (struct event){EVENT_EXEC,
+                              .exec = {process, argv, .env = env, .exe = program,
+                                       .exe_id = "5a1c0e3f9b7d2468ace013579bdf02468ace1357"}});
+    plan(lane, (struct event){EVENT_FILE, .file = {process, program, .flags = FILE_EXECUTED}});
     use(lane, process, FILE_READ, key(PATH_FIXED, LOADER_CACHE));
     use(lane, process, FILE_READ, key(PATH_FIXED, LIBC));
     return process;
@@ -237,7 +234,7 @@ static void finish(struct lane *lane, uint32_t process, double mean_us)
     int64_t cpu_ns = lane->now_ns - before_ns;
     struct usage usage = {cpu_ns - cpu_ns / 10, cpu_ns / 10, 2000000 + cpu_ns / 16384 * 4096,
                           cpu_ns / 1000, cpu_ns / 9000};
-    step_graph(lane, (struct event){EVENT_EXIT, .exit = {process, PROCESS_EXITED, 0, usage}});
+    plan(lane, (struct event){EVENT_EXIT, .exit = {process, PROCESS_EXITED, 0, usage}});
 }
 
 static char **words(const char *format, ...) G_GNUC_PRINTF(1, 2);

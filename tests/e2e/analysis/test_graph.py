@@ -1,6 +1,9 @@
 """The recovered graph, against graphs that are known: generated ones and Ninja's own."""
 
+import json
 import re
+import tempfile
+from pathlib import Path
 
 import pytest
 from support import projects, random_graph
@@ -108,3 +111,44 @@ def test_ninjas_own_graph_is_recovered(work):
         paths = {path.removeprefix(f"{work.dir}/") for path in paths}
         expected = {makers[path]["id"] for path in paths if path in makers}
         assert set(makers[target]["needs"]) == expected, target
+
+
+@needs("make")
+def test_two_recipes_rename_a_folder_of_the_same_name(work):
+    work.write(
+        "Makefile",
+        "out2: out1 ; mkdir tmp; echo 2 >tmp/b; mv tmp out2\n"
+        "out1: ; mkdir tmp; echo 1 >tmp/a; mv tmp out1\n",
+    )
+    work.record("make")
+    outputs = [job["outputs"] for job in read_graph(work)[1].values()]
+    assert outputs == [[f"{work.dir}/out1/a"], [f"{work.dir}/out2/b"]]
+
+
+@needs("make", "cc")
+def test_readers_follow_an_exchange_of_two_files(work):
+    work.write(
+        "swap.c",
+        "#define _GNU_SOURCE\n#include <fcntl.h>\n#include <stdio.h>\n"
+        'int main(void) { return renameat2(AT_FDCWD, "x", AT_FDCWD, "y", RENAME_EXCHANGE); }\n',
+    )
+    work.command("cc", "-o", "swap", "swap.c")
+    work.write("Makefile", "all:\n\techo 1 >x\n\techo 2 >y\n\t./swap\n\tcp x p\n\tcp y q\n")
+    work.record("make")
+    assert [(work.dir / name).read_text() for name in "pq"] == ["2\n", "1\n"]
+    assert [job["needs"] for job in read_graph(work)[1].values()] == [
+        [],
+        [],
+        [1, 2],
+        [2, 3],
+        [1, 3],
+    ]
+
+
+@needs("cc")
+def test_sources_below_dev_shm_are_no_devices(work):
+    folder = Path(work.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
+    (folder / "a.c").write_text("int a;\n")
+    work.record("cc", "-c", folder / "a.c")
+    commands = work.buildprof("export", "t.buildprof", "--format", "compile-commands").stdout
+    assert [entry["file"] for entry in json.loads(commands)] == [f"{folder}/a.c"]

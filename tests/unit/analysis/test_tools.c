@@ -69,6 +69,8 @@ Test(compiler_args, a_value_is_neither_a_source_nor_a_flag)
         {"gcc --include pre.c -Xpreprocessor x.c -aux-info b.c -c a.c", "a.c"},
         {"ccache clang-16 -MJ entry.c -ivfsoverlay map.c -c a.c", "a.c"},
         {"gcc a.o -Xlinker -E -o app", "link app"},
+        {"gcc a.c -o /dev/shm/app", "a.c, link app"},
+        {"gcc a.c -o /dev/null", "a.c"},
         {"gcc -C a.c -c", "a.c"},
         {"as -L a.s", "a.s"},
         {"rustc -C b.rs a.rs", "a.rs"},
