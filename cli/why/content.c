@@ -6,6 +6,7 @@ enum {
     MAX_LINES = 20,   /* of one list, without --all */
     MAX_SUBJECTS = 5, /* files or jobs that one word names, likewise */
     LEAST_COMMAND_WIDTH = 40,
+    MARKDOWN_WIDTH = 200, /* bounds only the command */
 };
 
 struct explainer {
@@ -204,7 +205,10 @@ static void explain_each(struct explainer *why, const GArray *ids, const char *p
 void why_write_document(const struct why *why, FILE *out, enum render_format format)
 {
     g_autoptr(document) document = document_new(out, format);
-    document->terminal = terminal_on(out, G_MAXINT);
+    if (format == RENDER_TEXT)
+        document->terminal = terminal_on(out, G_MAXINT);
+    else /* the same wherever it is written */
+        document->terminal.width = MARKDOWN_WIDTH;
     const struct jobs *jobs = why->graph->jobs;
     g_autofree bool *is_explained = g_new0(bool, jobs->count + 1);
     int command_width = MAX(document->terminal.width - DOCUMENT_FIELD_INDENT, LEAST_COMMAND_WIDTH);

@@ -1,6 +1,7 @@
 """`why`, as a user runs it on a real build."""
 
 import base64
+import html
 import re
 
 import pytest
@@ -118,6 +119,28 @@ def test_names_stay_text(work):
     assert "\x1b" not in text
     (file,) = work.json("why", "t.buildprof", b"odd\x1b[31m\xff")["files"]
     assert base64.b64decode(file["path_base64"]).endswith(b"/odd\x1b[31m\xff")
+
+
+@needs("cmark-gfm")
+def test_names_stay_text_in_markdown(work):
+    name = "1. <b>*a*_b_ [c](d) `e` ~~f~~ www.g.example &amp; #"
+    work.record("cp", "source.txt", name)
+    markdown = why(work, name, "--format", "markdown").stdout
+    extensions = ("-e", "autolink", "-e", "strikethrough")
+    page = work.command("cmark-gfm", "--unsafe", *extensions, input=markdown).stdout
+    assert set(re.findall(r"<(\w+)", page)) == {"h3", "ul", "li", "strong"}
+    assert f"<h3>File {name}</h3>" in html.unescape(page)
+    assert f"<li>{name}</li>" in html.unescape(page)
+
+
+def test_markdown_does_not_depend_on_the_window(work):
+    def markdown(columns):
+        env = dict(work.env, COLUMNS=columns)
+        return why(work, "1", "--format", "markdown", env=env).stdout
+
+    work.record("cp", "source.txt", "long" * 25)
+    assert f"cp source.txt {'long' * 25}" in markdown("40")
+    assert markdown("40") == markdown("500")
 
 
 def test_simulate_agrees_with_make_on_what_a_change_rebuilds(work, jobs):
