@@ -159,3 +159,13 @@ char **command_parse(const struct command *command, const GOptionEntry *entries,
     }
     return words ? words : g_new0(char *, 1);
 }
+
+char **command_split_lists(char **lists)
+{
+    /* The space makes an empty value one empty item, which the caller refuses, and not none. */
+    g_autofree char *joined = lists ? g_strjoinv(",", lists) : NULL;
+    char **items = g_strsplit(!joined ? "" : *joined ? joined : " ", ",", -1);
+    for (char **item = items; *item; item++)
+        g_strstrip(*item);
+    return items;
+}

@@ -27,6 +27,10 @@ struct command {
  */
 char **command_parse(const struct command *command, const GOptionEntry *entries, char **argv);
 
+/** Returns the items of an option that repeats and takes lists with commas, for the caller to free.
+ */
+char **command_split_lists(char **lists);
+
 /** Prints @lead, and then @text from the column @indent on, wrapped to fit 80 columns. */
 void print_help_entry(FILE *out, const char *lead, int indent, const char *text);
 

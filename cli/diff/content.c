@@ -380,8 +380,8 @@ static char *machine_text(const struct comparison *comparison)
     if (machine->tool_count > 0)
         g_string_append(out, ", judging roughly by the few programs that did not change.");
     else
-        g_string_append_printf(out, ", judging by %u unchanged job%s, which varied by %.0f%%.",
-                               machine->job_count, machine->job_count == 1 ? "" : "s",
+        g_string_append_printf(out, ", judging by %s, which varied by %.0f%%.",
+                               units_count(machine->job_count, "unchanged job").text,
                                100 * machine->noise);
     if (fabs(log(comparison->wall_factor / factor)) > 0.1)
         g_string_append_printf(out, " By the clock, %s jobs took %.1f times as long.",

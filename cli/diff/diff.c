@@ -14,12 +14,6 @@ static const struct gate gate_kinds[] = {
     {"memory", .metric = METRIC_PEAK_MEMORY},
 };
 
-struct request {
-    char **base, **new;
-    const struct result *result;
-    GArray *gates;
-};
-
 static bool parse_gate(const char *text, GArray *gates)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(gate_kinds); i++) {
@@ -35,23 +29,6 @@ static bool parse_gate(const char *text, GArray *gates)
                (!*end || strcmp(end, "%") == 0);
     }
     return false;
-}
-
-static bool parse_gates(const struct command *self, char **lists, GArray *gates)
-{
-    for (char **list = lists; list && *list; list++) {
-        g_auto(GStrv) texts = g_strsplit(**list ? *list : " ", ",", -1);
-        for (char **text = texts; *text; text++) {
-            if (parse_gate(g_strstrip(*text), gates))
-                continue;
-            command_misused(self,
-                            "--fail-on takes METRIC=PERCENT, such as cpu=5, not '%s'; the metrics "
-                            "are cpu, wall, critical-path and memory",
-                            *text);
-            return false;
-        }
-    }
-    return true;
 }
 
 /* Spells "--base a b" as "--base a --base b", so that the shell's wildcards work. */
@@ -95,14 +72,13 @@ static bool judge_gate(struct diff *diff, struct gate *gate, GError **error)
     return true;
 }
 
-static int conclude(const struct request *request, struct diff *diff)
+static int conclude(const struct result *result, struct diff *diff)
 {
     g_autoptr(GError) error = NULL;
     for (guint i = 0; i < diff->gates->len; i++) {
         if (!judge_gate(diff, &g_array_index(diff->gates, struct gate, i), &error))
             return command_failed(error);
     }
-    const struct result *result = request->result;
     g_autoptr(output) out = output_open(result->path, &error);
     if (!out)
         return command_failed(error);
@@ -142,24 +118,24 @@ static bool names_directory(char **paths)
     return *paths != NULL;
 }
 
-static int compare(const struct request *request)
+static int compare(char **base_paths, char **new_paths, GArray *gates, const struct result *result)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(snapshot_set) set = snapshot_set_new();
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_auto(diff_inputs) inputs = {set, request->result->path, warnings};
-    diff_inputs_start(&inputs, request->base[0]);
+    g_auto(diff_inputs) inputs = {set, result->path, warnings};
+    diff_inputs_start(&inputs, base_paths[0]);
     /* The new side goes first, so that paths are spelled as it has them. */
-    g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, request->new, NULL, &error);
+    g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, new_paths, NULL, &error);
     g_autoptr(GPtrArray) all_base =
-        all_new ? diff_inputs_load(&inputs, request->base, all_new, &error) : NULL;
+        all_new ? diff_inputs_load(&inputs, base_paths, all_new, &error) : NULL;
     if (!all_base)
         return command_failed(error);
     g_autoptr(GPtrArray) base = diff_inputs_successful(&inputs, all_base);
     g_autoptr(GPtrArray) new = diff_inputs_successful(&inputs, all_new);
 
     g_autoptr(trend) history = NULL;
-    if (base->len > 1 && names_directory(request->base))
+    if (base->len > 1 && names_directory(base_paths))
         history = trend_new(set, side_of(base), side_of(new));
     if (history && history->doubted)
         g_ptr_array_add(
@@ -171,12 +147,12 @@ static int compare(const struct request *request)
         g_ptr_array_add(warnings,
                         g_strdup_printf("the base is %s alone, as the build changed there",
                                         side_latest(history->baseline)->file));
-    g_autoptr(comparison) result =
+    g_autoptr(comparison) comparison =
         comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
-    for (guint i = result->warnings->len; i-- > 0;)
-        g_ptr_array_insert(warnings, 0, g_strdup(result->warnings->pdata[i]));
-    struct diff diff = {result, history, request->gates, warnings, result->verdict};
-    return conclude(request, &diff);
+    for (guint i = comparison->warnings->len; i-- > 0;)
+        g_ptr_array_insert(warnings, 0, g_strdup(comparison->warnings->pdata[i]));
+    struct diff diff = {comparison, history, gates, warnings, comparison->verdict};
+    return conclude(result, &diff);
 }
 
 static int run(const struct command *self, char **argv)
@@ -201,14 +177,17 @@ static int run(const struct command *self, char **argv)
                                "name two recordings, BASE and NEW, or use both --base and --new");
 
     g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
-    char *one_base[] = {words[0], NULL};
-    const struct request request = {
-        .base = by_position ? one_base : base,
-        .new = by_position ? words + 1 : new,
-        .result = &result,
-        .gates = gates,
-    };
-    return parse_gates(self, gate_lists, gates) ? compare(&request) : STATUS_BAD;
+    g_auto(GStrv) gate_texts = command_split_lists(gate_lists);
+    for (char **text = gate_texts; *text; text++) {
+        if (!parse_gate(*text, gates))
+            return command_misused(
+                self,
+                "--fail-on takes METRIC=PERCENT, such as cpu=5, not '%s'; the metrics "
+                "are cpu, wall, critical-path and memory",
+                *text);
+    }
+    return by_position ? compare((char *[]){words[0], NULL}, words + 1, gates, &result)
+                       : compare(base, new, gates, &result);
 }
 
 const struct command diff_command = {

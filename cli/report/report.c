@@ -71,8 +71,8 @@ void report_free(struct report *report)
 
 static const char any_kind[] = "any";
 
-/* Returns the kinds named by the comma lists in @values, or NULL after complaining. */
-static char **parse_gates(const struct command *self, char **values)
+/* Complains of the first of @names that is no kind of finding. */
+static bool check_gates(const struct command *self, char **names)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (size_t i = 0; finding_kinds[i]; i++)
@@ -80,20 +80,12 @@ static char **parse_gates(const struct command *self, char **values)
     g_ptr_array_add(known, (gpointer)any_kind);
     g_ptr_array_add(known, NULL);
 
-    g_autoptr(GStrvBuilder) gates = g_strv_builder_new();
-    for (char **value = values; value && *value; value++) {
-        g_auto(GStrv) names = g_strsplit(**value ? *value : " ", ",", -1);
-        for (char **name = names; *name; name++) {
-            if (!g_strv_contains((const char *const *)known->pdata, g_strstrip(*name))) {
-                g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
-                command_misused(self, "'%s' is not a kind of finding; the kinds are %s", *name,
-                                list);
-                return NULL;
-            }
-            g_strv_builder_add(gates, *name);
-        }
-    }
-    return g_strv_builder_end(gates);
+    while (*names && g_strv_contains((const char *const *)known->pdata, *names))
+        names++;
+    g_autofree char *list = g_strjoinv(", ", (char **)known->pdata);
+    if (*names)
+        command_misused(self, "'%s' is not a kind of finding; the kinds are %s", *names, list);
+    return !*names;
 }
 
 static bool is_gated(const char *const *names, const struct finding_kind *kind)
@@ -149,8 +141,8 @@ static int run(const struct command *self, char **argv)
     guint64 top = 0;
     if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT32, &top, NULL))
         return command_misused(self, "--top takes a whole number from 1 up, not '%s'", top_text);
-    g_auto(GStrv) gates = parse_gates(self, gate_lists);
-    if (!gates)
+    g_auto(GStrv) gates = command_split_lists(gate_lists);
+    if (!check_gates(self, gates))
         return STATUS_BAD;
 
     g_autoptr(GError) error = NULL;
