@@ -1,13 +1,4 @@
-/*
- * Picks a subcommand. The map of the source:
- *
- *   recorder/   runs a command and emits events
- *   tracefmt/   writes events to the journal, reads them back, and writes Perfetto's timeline
- *   importers/  reads foreign profiles
- *   analysis/   jobs, the dependency graph, findings, simulation, comparison and the drawing
- *   model/      the plain data that those four share; they never include each other
- *   cli/        one file a subcommand, and the renderers; only it prints or exits
- */
+/* Picks a subcommand. docs/internals/architecture.md is the map of the source. */
 #include "cli/commands.h"
 #include "cli/out_of_memory.h"
 #include "cli/suggestion.h"

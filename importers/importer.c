@@ -37,7 +37,7 @@ static const struct {
 const struct importer *importer_named(const char *name)
 {
     for (const struct importer *const *importer = importers; *importer; importer++)
-        if (strcmp(profile_format_name((*importer)->format), name) == 0)
+        if (strcmp(format_rules[(*importer)->format].name, name) == 0)
             return *importer;
     return NULL;
 }
@@ -46,7 +46,7 @@ char *importer_names(void)
 {
     GString *names = g_string_new(NULL);
     for (int format = 0; format < PROFILE_FORMAT_COUNT; format++)
-        g_string_append_printf(names, "%s%s", format ? ", " : "", profile_format_name(format));
+        g_string_append_printf(names, "%s%s", format ? ", " : "", format_rules[format].name);
     return g_string_free(names, FALSE);
 }
 

@@ -95,7 +95,7 @@ void recording_add_profile(struct recording *recording, struct profile *profile)
 {
     g_ptr_array_add(recording->profiles, profile);
     int64_t first_ns, last_ns;
-    if (profile->format != PROFILE_NINJA_LOG || recording->process_count ||
+    if (profile_shape(profile) != SHAPE_COMMANDS || recording->process_count ||
         !profile_extent(profile, &first_ns, &last_ns))
         return;
     if (!recording->has_build)
@@ -108,7 +108,7 @@ const struct profile *recording_job_log(const struct recording *recording)
 {
     for (guint i = recording->process_count ? 0 : recording->profiles->len; i-- > 0;) {
         const struct profile *profile = recording->profiles->pdata[i];
-        if (profile->format == PROFILE_NINJA_LOG)
+        if (profile_shape(profile) == SHAPE_COMMANDS)
             return profile;
     }
     return NULL;

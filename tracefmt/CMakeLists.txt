@@ -7,9 +7,12 @@ find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(OUTPUT ${generated}/journal.pb-c.c ${generated}/journal.pb-c.h
+                          ${generated}/journal_fields.h
+                   COMMAND ${CMAKE_COMMAND} -DPROTO=journal.proto
+                           -DHEADER=${generated}/journal_fields.h -P fields.cmake
                    COMMAND ${PROTOC_C} --c_out=${generated} journal.proto
                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/journal
-                   DEPENDS journal/journal.proto)
+                   DEPENDS journal/journal.proto journal/fields.cmake)
 
 buildprof_library(tracefmt)
 target_sources(tracefmt PRIVATE ${generated}/journal.pb-c.c)

@@ -12,19 +12,19 @@
 
 void container_header(struct wire *out, bool streamed)
 {
-    size_t packet = wire_begin(out, FILE_PACKET);
-    size_t header = wire_begin(out, PACKET_HEADER);
-    wire_text(out, 1, FORMAT_MAGIC);
-    wire_varint(out, 2, FORMAT_VERSION);
-    wire_nonzero(out, 3, streamed);
+    size_t packet = wire_begin(out, FIELD_FILE_PACKET);
+    size_t header = wire_begin(out, FIELD_PACKET_HEADER);
+    wire_text(out, FIELD_HEADER_MAGIC, FORMAT_MAGIC);
+    wire_varint(out, FIELD_HEADER_FORMAT, FORMAT_VERSION);
+    wire_nonzero(out, FIELD_HEADER_STREAMED, streamed);
     wire_end(out, header);
     wire_end(out, packet);
 }
 
 void container_end_marker(struct wire *out, uint32_t crc)
 {
-    size_t packet = wire_begin(out, FILE_PACKET);
-    wire_fixed32(out, PACKET_END_CRC32, crc);
+    size_t packet = wire_begin(out, FIELD_FILE_PACKET);
+    wire_fixed32(out, FIELD_PACKET_END_CRC32, crc);
     wire_end(out, packet);
 }
 
@@ -54,9 +54,9 @@ struct wire *chunk_writer_records(struct chunk_writer *writer)
 {
     struct wire *out = &writer->records;
     if (!out->length) {
-        size_t start = wire_begin(out, RECORD_CHUNK_START);
-        wire_nonzero(out, 1, writer->number);
-        wire_nonzero(out, 2, writer->section);
+        size_t start = wire_begin(out, FIELD_CHUNK_START);
+        wire_nonzero(out, FIELD_CHUNK_START_NUMBER, writer->number);
+        wire_nonzero(out, FIELD_CHUNK_START_SECTION, writer->section);
         wire_end(out, start);
     }
     return out;
@@ -67,15 +67,15 @@ void chunk_writer_close(struct chunk_writer *writer)
     if (!writer->records.length)
         return;
     struct wire *out = &writer->packets;
-    size_t packet = wire_begin(out, FILE_PACKET);
-    size_t chunk = wire_begin(out, PACKET_CHUNK);
+    size_t packet = wire_begin(out, FIELD_FILE_PACKET);
+    size_t chunk = wire_begin(out, FIELD_PACKET_CHUNK);
     container_deflate(out, writer->records.data, writer->records.length);
     wire_end(out, chunk);
 
     size_t least = writer->records.length / CHUNK_MAX_RATIO + 1, size = out->length - packet;
     if (size < least) {
         g_autofree uint8_t *zeros = g_malloc0(least - size);
-        wire_bytes(out, PACKET_PADDING, zeros, least - size);
+        wire_bytes(out, FIELD_PACKET_PADDING, zeros, least - size);
     }
     wire_end(out, packet);
     writer->records.length = 0;

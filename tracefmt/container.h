@@ -7,11 +7,14 @@
  *     the timeline              Perfetto's own packets, which we never read
  *     end marker                a CRC-32 of all the above
  *
- * A partial file has only the first two. The messages are in journal.proto.
+ * A partial file has only the first two. The messages are in journal.proto, from which the build
+ * makes the FIELD_* names.
  */
 #pragma once
 
 #include "tracefmt/wire.h"
+
+#include <journal_fields.h>
 
 #define FORMAT_VERSION 1
 #define FORMAT_MAGIC "buildprof"
@@ -28,35 +31,6 @@
 #define CHUNK_BYTES (256 << 10)
 
 #define END_MARKER_BYTES 9
-
-enum {
-    FILE_PACKET = 1
-};
-
-enum packet_field {
-    PACKET_HEADER = 7777,
-    PACKET_PADDING = 7778,
-    PACKET_CHUNK = 7779,
-    PACKET_END_CRC32 = 7780,
-};
-
-enum record_field {
-    RECORD_CHUNK_START = 1,
-    RECORD_BUILD_START = 2,
-    RECORD_SPAWN = 3,
-    RECORD_EXEC = 4,
-    RECORD_EXIT = 5,
-    RECORD_PATH = 6,
-    RECORD_FILES = 7,
-    RECORD_LOAD = 8,
-    RECORD_GAP = 9,
-    RECORD_BUILD_END = 10,
-    RECORD_LOSS = 11,
-    RECORD_PROFILE_START = 12,
-    RECORD_PROFILE_STRINGS = 13,
-    RECORD_PROFILE_ROWS = 14,
-    RECORD_PROFILE_END = 15,
-};
 
 /* The parts of Files.kind. */
 enum {

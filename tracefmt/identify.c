@@ -41,7 +41,7 @@ static bool is_cut_header(struct wire_span file)
 static bool starts_like_perfetto(struct wire_span file)
 {
     struct wire_field packet, field;
-    if (wire_next(&file, &packet) != WIRE_FIELD || packet.number != FILE_PACKET ||
+    if (wire_next(&file, &packet) != WIRE_FIELD || packet.number != FIELD_FILE_PACKET ||
         packet.type != WIRE_BYTES || !packet.value.length)
         return false;
     while (wire_next(&packet.value, &field) == WIRE_FIELD)
@@ -76,8 +76,8 @@ bool trace_identify(struct wire_span *file, struct trace_header *header, GError 
     struct wire_span rest = *file;
     struct wire_field packet, field;
     const Journal__Header *in = NULL;
-    if (wire_next(&rest, &packet) == WIRE_FIELD && packet.number == FILE_PACKET &&
-        wire_next(&packet.value, &field) == WIRE_FIELD && field.number == PACKET_HEADER)
+    if (wire_next(&rest, &packet) == WIRE_FIELD && packet.number == FIELD_FILE_PACKET &&
+        wire_next(&packet.value, &field) == WIRE_FIELD && field.number == FIELD_PACKET_HEADER)
         in = arena_unpack(&memory, &journal__header__descriptor, field.value);
     if (!in || !in->format || in->magic.len != strlen(FORMAT_MAGIC) ||
         memcmp(in->magic.data, FORMAT_MAGIC, in->magic.len) != 0)

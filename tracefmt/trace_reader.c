@@ -55,7 +55,7 @@ static void skip_to(struct reader *reader, struct wire_span rest)
 static const Journal__ChunkStart *take_chunk_start(struct reader *reader, struct wire_span *records)
 {
     struct wire_field field;
-    if (wire_next(records, &field) != WIRE_FIELD || field.number != RECORD_CHUNK_START)
+    if (wire_next(records, &field) != WIRE_FIELD || field.number != FIELD_CHUNK_START)
         return NULL;
     return arena_unpack(&reader->arena, &journal__chunk_start__descriptor, field.value);
 }
@@ -65,7 +65,7 @@ static void read_records(struct reader *reader, struct wire_span *records)
 {
     struct wire_field record;
     while (wire_next(records, &record) == WIRE_FIELD) {
-        reader->saw_end |= record.number == RECORD_BUILD_END;
+        reader->saw_end |= record.number == FIELD_CHUNK_BUILD_END;
         journal_reader_add(reader->records, &record);
     }
 }
@@ -102,9 +102,10 @@ static enum fault read_packet(struct reader *reader, struct wire_span packet, bo
     for (;;) {
         struct wire_field field;
         enum wire_result result = wire_next(&fields, &field);
-        if (result == WIRE_BAD || (result == WIRE_CUT && !cut) || field.number == PACKET_END_CRC32)
+        if (result == WIRE_BAD || (result == WIRE_CUT && !cut) ||
+            field.number == FIELD_PACKET_END_CRC32)
             return cut && result != WIRE_BAD ? FAULT_CUT : FAULT_DAMAGED;
-        if (field.number == PACKET_CHUNK && field.value.length)
+        if (field.number == FIELD_PACKET_CHUNK && field.value.length)
             return read_chunk(reader, field.value, packet, cut);
         if (result != WIRE_FIELD)
             return cut ? FAULT_CUT : FAULT_NONE;
@@ -127,7 +128,8 @@ static enum wire_result peek_packet(struct reader *reader, struct wire_field *pa
     for (size_t wanted = 1;; wanted = after->length + 1) {
         *after = peek(reader, wanted);
         enum wire_result result = wire_next(after, packet);
-        if (result != WIRE_END && (packet->number != FILE_PACKET || packet->type != WIRE_BYTES))
+        if (result != WIRE_END &&
+            (packet->number != FIELD_FILE_PACKET || packet->type != WIRE_BYTES))
             return WIRE_BAD;
         if (result != WIRE_CUT || after->length < wanted)
             return result;
@@ -189,11 +191,11 @@ static void note_loss(struct reader *reader, enum fault fault, const char *descr
                "'buildprof export --format perfetto' must draw the timeline again";
     g_autofree char *detail = g_strdup_printf("the file %s; %s", description, loss);
     g_auto(wire) gap = {0};
-    wire_text(&gap, 2, gap_rules[fault == FAULT_CUT ? GAP_CUT : GAP_DAMAGED].name);
-    wire_text(&gap, 3, detail);
-    wire_bytes(chunk_writer_records(&reader->epilogue), RECORD_LOSS, gap.data, gap.length);
+    wire_text(&gap, FIELD_GAP_KIND, gap_rules[fault == FAULT_CUT ? GAP_CUT : GAP_DAMAGED].name);
+    wire_text(&gap, FIELD_GAP_DETAIL, detail);
+    wire_bytes(chunk_writer_records(&reader->epilogue), FIELD_CHUNK_LOSS, gap.data, gap.length);
     journal_reader_add(reader->records,
-                       &(struct wire_field){RECORD_LOSS, WIRE_BYTES, {gap.data, gap.length}});
+                       &(struct wire_field){FIELD_CHUNK_LOSS, WIRE_BYTES, {gap.data, gap.length}});
 }
 
 static GBytes *keep_journal(struct reader *reader)

@@ -116,11 +116,10 @@ static void line_up(const struct recording *recording, struct profile *profile,
         }
     } else if (has_clock && fits(extent, offset_ns, process->start_ns, process->end_ns)) {
         place(profile, PLACED_BY_CLOCK, offset_ns, extent, process);
-    } else if (profile->format == PROFILE_TIME_TRACE) {
+    } else if (format_rules[profile->format].clock == TIMES_END_AT_WRITE) {
         place(profile, PLACED_BY_PROCESS, MIN(written_ns, PROFILE_MAX_NS) - extent.last_ns, extent,
               process);
-    } else if (profile->format != PROFILE_XCTRACE) {
-        /* Not xctrace: an export is written long after its samples were taken. */
+    } else if (format_rules[profile->format].clock == TIMES_START_WITH_WRITER) {
         place(profile, PLACED_BY_PROCESS, process->start_ns, extent, process);
     }
 }

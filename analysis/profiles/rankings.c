@@ -143,7 +143,7 @@ static void add_allocations(struct tally *tally, const struct profile *profile)
 
 static const struct {
     struct ranking_kind kind;
-    enum profile_format format;
+    enum profile_shape shape;
     enum weight_unit weight; /* of samples */
     span_namer *name_span;   /* either this or the next */
     void (*add)(struct tally *tally, const struct profile *profile);
@@ -151,67 +151,67 @@ static const struct {
     {{"includes", "Costliest includes",
       "Time to parse each, with what it includes, in all compiles.", UNIT_NS, "Header", "Time",
       "Parses"},
-     PROFILE_TIME_TRACE,
+     SHAPE_PHASES,
      .name_span = include_name},
     {{"templates", "Costliest templates", "Time to instantiate each, in all compiles.", UNIT_NS,
       "Template", "Time", "Times"},
-     PROFILE_TIME_TRACE,
+     SHAPE_PHASES,
      .name_span = template_name},
     {{"template_families", "Costliest template families", "The same, whatever the arguments.",
       UNIT_NS, "Template", "Time", "Times"},
-     PROFILE_TIME_TRACE,
+     SHAPE_PHASES,
      .name_span = template_family},
     {{"phases", "Compiler and linker phases", "Phases nest, so their times overlap.", UNIT_NS,
       "Phase", "Time", "Times"},
-     PROFILE_TIME_TRACE,
+     SHAPE_PHASES,
      .add = add_totals},
     {{"commands", "Longest Ninja commands", "From the imported log.", UNIT_NS, "Output", "Time",
       "Runs"},
-     PROFILE_NINJA_LOG,
+     SHAPE_COMMANDS,
      .name_span = span_name},
     {{"functions", "Hottest functions", "By the largest counter of each.", UNIT_COUNT, "Function",
       "Count", "Records"},
-     PROFILE_PROFDATA,
+     SHAPE_COUNTERS,
      .add = add_functions},
     {{"sampled_time", "Sampled time", "By the function that each sample was taken in.", UNIT_NS,
       "Function", "Time", "Samples"},
-     PROFILE_XCTRACE,
+     SHAPE_SAMPLES,
      .add = add_samples,
      .weight = WEIGHT_NS},
     {{"sampled_cycles", "Sampled cycles", "By the function that each sample was taken in.",
       UNIT_COUNT, "Function", "Cycles", "Samples"},
-     PROFILE_XCTRACE,
+     SHAPE_SAMPLES,
      .add = add_samples,
      .weight = WEIGHT_CYCLES},
     {{"sampled_events", "Sampled events", "By the function that each sample was taken in.",
       UNIT_COUNT, "Function", "Events", "Samples"},
-     PROFILE_XCTRACE,
+     SHAPE_SAMPLES,
      .add = add_samples,
      .weight = WEIGHT_EVENTS},
     {{"spans", "Longest spans", "Summed by name, over all threads.", UNIT_NS, "Name", "Time",
       "Times"},
-     PROFILE_SPARKLES,
+     SHAPE_SPANS,
      .name_span = span_name},
     {{"heap_peaks", "Heap peak", "The most bytes that were live at once.", UNIT_BYTES, "File",
       "Peak", "Operations"},
-     PROFILE_DRONE_HEAP,
+     SHAPE_HEAP,
      .add = add_heap_peak},
     {{"allocations", "Heap allocations", "By the size asked for; a resize counts at its new size.",
       UNIT_BYTES, "Size", "Total", "Times"},
-     PROFILE_DRONE_HEAP,
+     SHAPE_HEAP,
      .add = add_allocations},
 };
 
 void rankings_add_profiles(GArray *rankings, const struct recording *recording)
 {
     for (size_t row = 0; row < G_N_ELEMENTS(profile_rankings); row++) {
-        enum profile_format format = profile_rankings[row].format;
-        if (format == PROFILE_NINJA_LOG && recording_job_log(recording))
+        enum profile_shape shape = profile_rankings[row].shape;
+        if (shape == SHAPE_COMMANDS && recording_job_log(recording))
             continue; /* its commands are the jobs */
         struct tally *tally = tally_new();
         for (guint i = 0; i < recording->profiles->len; i++) {
             const struct profile *profile = recording->profiles->pdata[i];
-            if (profile->format != format ||
+            if (profile_shape(profile) != shape ||
                 (profile->samples->len && profile->weight_unit != profile_rankings[row].weight))
                 continue;
             if (profile_rankings[row].name_span)

@@ -132,7 +132,7 @@ static void put_profile(struct json_writer *json, const struct profile *profile)
 {
     json_begin_object(json, NULL);
     json_put_string(json, "source", profile_text(profile, profile->source));
-    json_put_string(json, "format", profile_format_name(profile->format));
+    json_put_string(json, "format", format_rules[profile->format].name);
     json_put_uint(json, "functions", profile->functions->len);
     json_put_uint(json, "samples", profile->samples->len);
     json_put_uint(json, "spans", profile->spans->len);

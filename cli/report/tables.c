@@ -157,7 +157,7 @@ static void add_profiles(GPtrArray *tables, const struct report *report, guint r
                         profile->heap->len;
         add_row(table, recording_shorten(report->recording, profile_text(profile, profile->source)),
                 0,
-                FIGURES(units_printf("%s", profile_format_name(profile->format)), number(records)));
+                FIGURES(units_printf("%s", format_rules[profile->format].name), number(records)));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "model/profile/profile.h"
 
 #include "base/order.h"
+#include "base/units.h"
 
 #include <string.h>
 
@@ -58,15 +59,11 @@ void profile_free(struct profile *profile)
     g_free(profile);
 }
 
-const char *profile_format_name(enum profile_format format)
-{
-    static const char *const names[PROFILE_FORMAT_COUNT] = {
-        [PROFILE_PROFDATA] = "profdata",     [PROFILE_XCTRACE] = "xctrace",
-        [PROFILE_TIME_TRACE] = "time-trace", [PROFILE_NINJA_LOG] = "ninja-log",
-        [PROFILE_SPARKLES] = "sparkles",     [PROFILE_DRONE_HEAP] = "drone-heap",
-    };
-    return names[format];
-}
+const struct format_rules format_rules[] = {
+#define FORMAT(id, ...) {__VA_ARGS__},
+#include "model/profile/formats.def"
+#undef FORMAT
+};
 
 uint32_t profile_intern(struct profile *profile, const char *text)
 {

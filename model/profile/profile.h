@@ -1,6 +1,6 @@
 /*
- * What one imported file said, as plain tables. Each format fills the tables it needs and leaves
- * the others empty.
+ * What one imported file said, as plain tables. Its shape (formats.h) says which of
+ * them are filled.
  *
  * A field called a string is an id in profile.strings, or 0 for none. Rows refer to other rows by
  * index. The numbers of the enumerations are stored in files, so they never change; a new field
@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/string_table.h"
+#include "model/profile/formats.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -18,16 +19,6 @@
  */
 #define PROFILE_MAX_NS (INT64_MAX / 4)
 #define PROFILE_MAX_STACK_DEPTH 65536
-
-enum profile_format {
-    PROFILE_PROFDATA = 0,   /* functions */
-    PROFILE_XCTRACE = 1,    /* threads, samples */
-    PROFILE_TIME_TRACE = 2, /* threads, spans, totals */
-    PROFILE_NINJA_LOG = 3,  /* one thread, spans */
-    PROFILE_SPARKLES = 4,   /* threads, spans */
-    PROFILE_DRONE_HEAP = 5, /* heap */
-    PROFILE_FORMAT_COUNT
-};
 
 /* Consecutive rows of another table. Together, the ranges into a table are no longer than it is. */
 struct profile_range {
@@ -183,8 +174,10 @@ struct profile *profile_new(enum profile_format format, const char *source);
 void profile_free(struct profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile, profile_free)
 
-/** Returns the name by which users know @format: "time-trace". */
-const char *profile_format_name(enum profile_format format);
+static inline enum profile_shape profile_shape(const struct profile *profile)
+{
+    return format_rules[profile->format].shape;
+}
 
 /** Returns the string for @text, or 0 for NULL. */
 uint32_t profile_intern(struct profile *profile, const char *text);

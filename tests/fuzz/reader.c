@@ -83,7 +83,7 @@ static void unpack_chunks(struct wire_span file, struct wire *records)
         return;
     while (wire_next(&file, &packet) == WIRE_FIELD) {
         size_t packet_bytes = packet.value.length;
-        if (wire_next(&packet.value, &field) == WIRE_FIELD && field.number == PACKET_CHUNK &&
+        if (wire_next(&packet.value, &field) == WIRE_FIELD && field.number == FIELD_PACKET_CHUNK &&
             chunk_inflate(&chunk, field.value, packet_bytes))
             wire_append(records, chunk.data, chunk.length);
     }

@@ -12,10 +12,9 @@ enum {
     MAX_DETAIL = 1000,
 };
 
-static void (*const painters[PROFILE_FORMAT_COUNT])(const struct profile_tracks *profile_tracks) = {
-    [PROFILE_PROFDATA] = draw_functions, [PROFILE_XCTRACE] = draw_samples,
-    [PROFILE_TIME_TRACE] = draw_spans,   [PROFILE_NINJA_LOG] = draw_spans,
-    [PROFILE_SPARKLES] = draw_spans,     [PROFILE_DRONE_HEAP] = draw_heap,
+static void (*const draw_shape[SHAPE_COUNT])(const struct profile_tracks *profile_tracks) = {
+    [SHAPE_COUNTERS] = draw_functions, [SHAPE_SAMPLES] = draw_samples, [SHAPE_SPANS] = draw_spans,
+    [SHAPE_PHASES] = draw_spans,       [SHAPE_COMMANDS] = draw_spans,  [SHAPE_HEAP] = draw_heap,
 };
 
 struct profile_drawing {
@@ -30,7 +29,7 @@ static bool is_phases(const struct recording *recording, const struct profile *p
 {
     const struct process *process = &recording->processes[profile->process];
     int64_t first_ns, last_ns;
-    return profile->format == PROFILE_TIME_TRACE && profile->process &&
+    return profile_shape(profile) == SHAPE_PHASES && profile->process &&
            profile_extent(profile, &first_ns, &last_ns) &&
            first_ns + profile->offset_ns >= process->start_ns &&
            last_ns + profile->offset_ns <= process->end_ns;
@@ -147,6 +146,6 @@ void profile_drawing_add_rest(struct profile_drawing *drawing)
             profile_tracks.profile->process
                 ? &drawing->recording->processes[profile_tracks.profile->process]
                 : NULL;
-        painters[profile_tracks.profile->format](&profile_tracks);
+        draw_shape[profile_shape(profile_tracks.profile)](&profile_tracks);
     }
 }

@@ -42,7 +42,7 @@ static struct placement put_span(const struct profile *profile, const struct pro
     /* A row of slices that are all called "Source" would say nothing. */
     const char *name = profile_text(profile, span->name);
     g_autofree char *include = NULL;
-    if (profile->format == PROFILE_TIME_TRACE && span->detail && strcmp(name, "Source") == 0)
+    if (profile_shape(profile) == SHAPE_PHASES && span->detail && strcmp(name, "Source") == 0)
         name = include = g_strconcat("Source ", path_base(args[0].text), NULL);
     struct timeline_slice slice = {
         .ts_ns = MAX(span->start_ns + profile->offset_ns, 0),
@@ -65,8 +65,7 @@ static guint draw_row(const struct profile *profile, const GArray *spans, guint 
         const struct profile_span *span = &all[i];
         if (span->end_ns + profile->offset_ns < 0)
             continue;
-        if (profile->format ==
-            PROFILE_NINJA_LOG) /* commands run beside one another, never within */
+        if (profile_shape(profile) == SHAPE_COMMANDS)
             depth = 0;
         while (depth && g_array_index(open, struct outer, depth - 1).end_ns < span->end_ns)
             depth--;

@@ -67,7 +67,7 @@ bool file_batch_is_empty(const struct file_batch *batch)
 
 static void write_runs(const struct file_batch *batch, struct wire *out)
 {
-    size_t column = wire_begin(out, 1);
+    size_t column = wire_begin(out, FIELD_FILES_PROCESS_DELTA);
     uint32_t previous = 0;
     for (uint32_t i = 0; i < batch->run_count; i++) {
         wire_append_varint(out, wire_zigzag((int32_t)(batch->runs[i].process - previous)));
@@ -75,7 +75,7 @@ static void write_runs(const struct file_batch *batch, struct wire *out)
     }
     wire_end(out, column);
 
-    column = wire_begin(out, 2);
+    column = wire_begin(out, FIELD_FILES_RUN_LENGTH);
     for (uint32_t i = 0; i < batch->run_count; i++)
         wire_append_varint(out, batch->runs[i].length);
     wire_end(out, column);
@@ -108,15 +108,15 @@ static void write_entries(struct file_batch *batch, struct wire *out)
             targets = wire_store_varint(targets, entry.to);
         previous = entry;
     }
-    wire_bytes(out, 3, batch->kinds, kinds - batch->kinds);
-    wire_bytes(out, 4, batch->paths, paths - batch->paths);
-    wire_bytes(out, 5, batch->times, times - batch->times);
-    wire_bytes(out, 6, batch->targets, targets - batch->targets);
+    wire_bytes(out, FIELD_FILES_KIND, batch->kinds, kinds - batch->kinds);
+    wire_bytes(out, FIELD_FILES_PATH_DELTA, batch->paths, paths - batch->paths);
+    wire_bytes(out, FIELD_FILES_TS_DELTA_US, batch->times, times - batch->times);
+    wire_bytes(out, FIELD_FILES_TO, batch->targets, targets - batch->targets);
 }
 
 void file_batch_write(struct file_batch *batch, struct wire *out)
 {
-    size_t record = wire_begin(out, RECORD_FILES);
+    size_t record = wire_begin(out, FIELD_CHUNK_FILES);
     write_runs(batch, out);
     order_by_run(batch);
     write_entries(batch, out);

@@ -116,7 +116,7 @@ static bool inflate_packet(struct journal_filter *filter, struct wire_span packe
     struct wire_span fields = packet;
     struct wire_field chunk = {0};
     wire_next(&fields, &chunk);
-    return chunk.number == PACKET_CHUNK && chunk.value.length &&
+    return chunk.number == FIELD_PACKET_CHUNK && chunk.value.length &&
            (cut ? chunk_inflate_cut : chunk_inflate)(&filter->input, chunk.value, packet.length);
 }
 
@@ -143,6 +143,6 @@ void journal_filter_file(struct journal_filter *filter, struct wire_span file, s
             wire_append(out, start, file.data - start);
         }
         if (result != WIRE_FIELD)
-            wire_tag(out, FILE_PACKET, WIRE_BYTES); /* so that it still reads as cut */
+            wire_tag(out, FIELD_FILE_PACKET, WIRE_BYTES); /* so that it still reads as cut */
     }
 }

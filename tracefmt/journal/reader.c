@@ -235,25 +235,25 @@ static void read_profile_end(struct journal_reader *reader, const void *message 
     check_profile(reader, profile_reader_end(&reader->profiles));
 }
 
-/* Another kind of record is a field of Chunk, a name in enum record_field and a row here. */
+/* Another kind of record is a field of Chunk and a row here. */
 static const struct record_type {
     const ProtobufCMessageDescriptor *message;
     void (*read)(struct journal_reader *reader, const void *message);
 } record_types[] = {
-    [RECORD_BUILD_START] = {&journal__build_start__descriptor, read_build_start},
-    [RECORD_SPAWN] = {&journal__spawn__descriptor, read_spawn},
-    [RECORD_EXEC] = {&journal__exec__descriptor, read_exec},
-    [RECORD_EXIT] = {&journal__exit__descriptor, read_exit},
-    [RECORD_PATH] = {&journal__path__descriptor, read_path},
-    [RECORD_FILES] = {&journal__files__descriptor, read_files},
-    [RECORD_LOAD] = {&journal__load__descriptor, read_load},
-    [RECORD_GAP] = {&journal__gap__descriptor, read_gap},
-    [RECORD_BUILD_END] = {&journal__build_end__descriptor, read_build_end},
-    [RECORD_LOSS] = {&journal__gap__descriptor, read_loss},
-    [RECORD_PROFILE_START] = {&journal__profile_start__descriptor, read_profile_start},
-    [RECORD_PROFILE_STRINGS] = {&journal__profile_strings__descriptor, read_profile_strings},
-    [RECORD_PROFILE_ROWS] = {&journal__profile_rows__descriptor, read_profile_rows},
-    [RECORD_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
+    [FIELD_CHUNK_BUILD_START] = {&journal__build_start__descriptor, read_build_start},
+    [FIELD_CHUNK_SPAWN] = {&journal__spawn__descriptor, read_spawn},
+    [FIELD_CHUNK_EXEC] = {&journal__exec__descriptor, read_exec},
+    [FIELD_CHUNK_EXIT] = {&journal__exit__descriptor, read_exit},
+    [FIELD_CHUNK_PATH] = {&journal__path__descriptor, read_path},
+    [FIELD_CHUNK_FILES] = {&journal__files__descriptor, read_files},
+    [FIELD_CHUNK_LOAD] = {&journal__load__descriptor, read_load},
+    [FIELD_CHUNK_GAP] = {&journal__gap__descriptor, read_gap},
+    [FIELD_CHUNK_BUILD_END] = {&journal__build_end__descriptor, read_build_end},
+    [FIELD_CHUNK_LOSS] = {&journal__gap__descriptor, read_loss},
+    [FIELD_CHUNK_PROFILE_START] = {&journal__profile_start__descriptor, read_profile_start},
+    [FIELD_CHUNK_PROFILE_STRINGS] = {&journal__profile_strings__descriptor, read_profile_strings},
+    [FIELD_CHUNK_PROFILE_ROWS] = {&journal__profile_rows__descriptor, read_profile_rows},
+    [FIELD_CHUNK_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
 };
 
 void journal_reader_add(struct journal_reader *reader, const struct wire_field *record)

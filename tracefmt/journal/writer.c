@@ -1,4 +1,3 @@
-/* The field numbers here are those of journal.proto. */
 #include "tracefmt/journal/writer.h"
 
 #include "base/error.h"
@@ -33,106 +32,106 @@ static void put_vector(struct wire *out, uint32_t field, char **words)
 static void put_build_start(struct wire *out, const struct event *event)
 {
     const struct build_start *start = &event->start;
-    put_vector(out, 1, start->argv);
-    wire_text(out, 2, start->cwd);
-    wire_text(out, 3, start->backend);
-    put_vector(out, 4, start->labels);
-    wire_text(out, 5, start->version);
-    wire_text(out, 6, start->hostname);
-    wire_text(out, 7, start->kernel);
-    wire_text(out, 8, start->machine);
-    wire_text(out, 9, start->cpu_model);
-    wire_nonzero(out, 10, start->cpu_count);
-    wire_nonzero(out, 11, start->cpu_millicores);
-    wire_nonzero(out, 12, start->memory_bytes);
-    wire_nonzero(out, 13, start->start_unix_ns);
-    wire_nonzero(out, 14, start->file_events);
-    wire_nonzero(out, 15, start->redacted);
+    put_vector(out, FIELD_BUILD_START_ARGV, start->argv);
+    wire_text(out, FIELD_BUILD_START_CWD, start->cwd);
+    wire_text(out, FIELD_BUILD_START_BACKEND, start->backend);
+    put_vector(out, FIELD_BUILD_START_LABELS, start->labels);
+    wire_text(out, FIELD_BUILD_START_VERSION, start->version);
+    wire_text(out, FIELD_BUILD_START_HOSTNAME, start->hostname);
+    wire_text(out, FIELD_BUILD_START_KERNEL, start->kernel);
+    wire_text(out, FIELD_BUILD_START_MACHINE, start->machine);
+    wire_text(out, FIELD_BUILD_START_CPU_MODEL, start->cpu_model);
+    wire_nonzero(out, FIELD_BUILD_START_CPU_COUNT, start->cpu_count);
+    wire_nonzero(out, FIELD_BUILD_START_CPU_MILLICORES, start->cpu_millicores);
+    wire_nonzero(out, FIELD_BUILD_START_MEMORY_BYTES, start->memory_bytes);
+    wire_nonzero(out, FIELD_BUILD_START_START_UNIX_NS, start->start_unix_ns);
+    wire_nonzero(out, FIELD_BUILD_START_FILE_EVENTS, start->file_events);
+    wire_nonzero(out, FIELD_BUILD_START_REDACTED, start->redacted);
 }
 
 static void put_spawn(struct wire *out, const struct event *event)
 {
-    wire_nonzero(out, 1, event->ts_ns);
-    wire_nonzero(out, 2, event->spawn.process);
-    wire_nonzero(out, 3, event->spawn.parent);
-    wire_nonzero(out, 4, event->spawn.pid);
-    wire_nonzero(out, 5, event->spawn.ppid);
-    wire_nonzero(out, 6, event->spawn.cwd);
+    wire_nonzero(out, FIELD_SPAWN_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_SPAWN_PROCESS, event->spawn.process);
+    wire_nonzero(out, FIELD_SPAWN_PARENT, event->spawn.parent);
+    wire_nonzero(out, FIELD_SPAWN_PID, event->spawn.pid);
+    wire_nonzero(out, FIELD_SPAWN_PPID, event->spawn.ppid);
+    wire_nonzero(out, FIELD_SPAWN_CWD, event->spawn.cwd);
 }
 
 static void put_exec(struct wire *out, const struct event *event)
 {
     const struct process_exec *exec = &event->exec;
-    wire_nonzero(out, 1, event->ts_ns);
-    wire_nonzero(out, 2, exec->process);
-    put_vector(out, 3, exec->argv);
-    put_vector(out, 4, exec->argv_expanded);
-    put_vector(out, 5, exec->env);
-    wire_nonzero(out, 6, exec->exe);
-    wire_nonzero(out, 7, exec->script);
-    wire_nonzero(out, 8, exec->cwd);
-    wire_text(out, 9, exec->exe_id);
-    wire_nonzero(out, 10, exec->redacted);
+    wire_nonzero(out, FIELD_EXEC_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_EXEC_PROCESS, exec->process);
+    put_vector(out, FIELD_EXEC_ARGV, exec->argv);
+    put_vector(out, FIELD_EXEC_ARGV_EXPANDED, exec->argv_expanded);
+    put_vector(out, FIELD_EXEC_ENV, exec->env);
+    wire_nonzero(out, FIELD_EXEC_EXE, exec->exe);
+    wire_nonzero(out, FIELD_EXEC_SCRIPT, exec->script);
+    wire_nonzero(out, FIELD_EXEC_CWD, exec->cwd);
+    wire_text(out, FIELD_EXEC_EXE_ID, exec->exe_id);
+    wire_nonzero(out, FIELD_EXEC_REDACTED, exec->redacted);
 }
 
 static void put_exit(struct wire *out, const struct event *event)
 {
     const struct usage *usage = &event->exit.usage;
-    wire_nonzero(out, 1, event->ts_ns);
-    wire_nonzero(out, 2, event->exit.process);
-    wire_nonzero(out, 3, event->exit.end);
-    wire_nonzero(out, 4, event->exit.status);
-    wire_nonzero(out, 5, usage->user_ns);
-    wire_nonzero(out, 6, usage->sys_ns);
-    wire_nonzero(out, 7, usage->max_rss_bytes);
-    wire_nonzero(out, 8, usage->read_bytes);
-    wire_nonzero(out, 9, usage->write_bytes);
+    wire_nonzero(out, FIELD_EXIT_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_EXIT_PROCESS, event->exit.process);
+    wire_nonzero(out, FIELD_EXIT_END, event->exit.end);
+    wire_nonzero(out, FIELD_EXIT_STATUS, event->exit.status);
+    wire_nonzero(out, FIELD_EXIT_USER_NS, usage->user_ns);
+    wire_nonzero(out, FIELD_EXIT_SYS_NS, usage->sys_ns);
+    wire_nonzero(out, FIELD_EXIT_MAX_RSS_BYTES, usage->max_rss_bytes);
+    wire_nonzero(out, FIELD_EXIT_READ_BYTES, usage->read_bytes);
+    wire_nonzero(out, FIELD_EXIT_WRITE_BYTES, usage->write_bytes);
 }
 
 static void put_path(struct wire *out, const struct event *event)
 {
-    wire_nonzero(out, 1, event->path.id);
-    wire_text(out, 2, event->path.text);
-    wire_nonzero(out, 3, event->path.redacted);
+    wire_nonzero(out, FIELD_PATH_ID, event->path.id);
+    wire_text(out, FIELD_PATH_TEXT, event->path.text);
+    wire_nonzero(out, FIELD_PATH_REDACTED, event->path.redacted);
 }
 
 static void put_load(struct wire *out, const struct event *event)
 {
-    wire_nonzero(out, 1, event->ts_ns);
-    wire_nonzero(out, 2, event->load.cpu_ns);
-    wire_nonzero(out, 3, event->load.rss_bytes);
+    wire_nonzero(out, FIELD_LOAD_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_LOAD_CPU_NS, event->load.cpu_ns);
+    wire_nonzero(out, FIELD_LOAD_RSS_BYTES, event->load.rss_bytes);
 }
 
 static void put_gap(struct wire *out, const struct event *event)
 {
-    wire_nonzero(out, 1, event->ts_ns);
-    wire_text(out, 2, event->gap.kind);
-    wire_text(out, 3, event->gap.detail);
-    wire_nonzero(out, 4, event->gap.process);
+    wire_nonzero(out, FIELD_GAP_TS_NS, event->ts_ns);
+    wire_text(out, FIELD_GAP_KIND, event->gap.kind);
+    wire_text(out, FIELD_GAP_DETAIL, event->gap.detail);
+    wire_nonzero(out, FIELD_GAP_PROCESS, event->gap.process);
 }
 
 static void put_build_end(struct wire *out, const struct event *event)
 {
-    wire_nonzero(out, 1, event->ts_ns);
-    wire_nonzero(out, 2, event->end.exit_code);
-    wire_nonzero(out, 3, event->end.interrupt_signal);
-    wire_nonzero(out, 4, event->end.interrupt_ns);
-    wire_nonzero(out, 5, event->end.recorder_cpu_ns);
-    wire_nonzero(out, 6, event->end.stopped_ns);
+    wire_nonzero(out, FIELD_BUILD_END_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_BUILD_END_EXIT_CODE, event->end.exit_code);
+    wire_nonzero(out, FIELD_BUILD_END_INTERRUPT_SIGNAL, event->end.interrupt_signal);
+    wire_nonzero(out, FIELD_BUILD_END_INTERRUPT_NS, event->end.interrupt_ns);
+    wire_nonzero(out, FIELD_BUILD_END_RECORDER_CPU_NS, event->end.recorder_cpu_ns);
+    wire_nonzero(out, FIELD_BUILD_END_STOPPED_NS, event->end.stopped_ns);
 }
 
 static const struct {
-    enum record_field field;
+    uint32_t field;
     void (*put)(struct wire *out, const struct event *event);
 } encodings[] = {
-    [EVENT_BUILD_START] = {RECORD_BUILD_START, put_build_start},
-    [EVENT_SPAWN] = {RECORD_SPAWN, put_spawn},
-    [EVENT_EXEC] = {RECORD_EXEC, put_exec},
-    [EVENT_EXIT] = {RECORD_EXIT, put_exit},
-    [EVENT_PATH] = {RECORD_PATH, put_path},
-    [EVENT_LOAD] = {RECORD_LOAD, put_load},
-    [EVENT_GAP] = {RECORD_GAP, put_gap},
-    [EVENT_BUILD_END] = {RECORD_BUILD_END, put_build_end},
+    [EVENT_BUILD_START] = {FIELD_CHUNK_BUILD_START, put_build_start},
+    [EVENT_SPAWN] = {FIELD_CHUNK_SPAWN, put_spawn},
+    [EVENT_EXEC] = {FIELD_CHUNK_EXEC, put_exec},
+    [EVENT_EXIT] = {FIELD_CHUNK_EXIT, put_exit},
+    [EVENT_PATH] = {FIELD_CHUNK_PATH, put_path},
+    [EVENT_LOAD] = {FIELD_CHUNK_LOAD, put_load},
+    [EVENT_GAP] = {FIELD_CHUNK_GAP, put_gap},
+    [EVENT_BUILD_END] = {FIELD_CHUNK_BUILD_END, put_build_end},
 };
 
 static void write_packets(struct journal_writer *writer)

@@ -64,7 +64,7 @@ static void deflate_batch(void *data)
 {
     struct batch *batch = data;
     struct wire *out = &batch->deflated;
-    size_t packet = wire_begin(out, FILE_PACKET);
+    size_t packet = wire_begin(out, FIELD_FILE_PACKET);
     size_t stream = wire_begin(out, TRACE_PACKET_COMPRESSED_PACKETS);
     container_deflate(out, batch->packets.data, batch->packets.length);
     wire_end(out, stream);
@@ -94,7 +94,7 @@ static void start_batch(struct perfetto_writer *writer)
 
 static size_t begin_packet(struct perfetto_writer *writer, unsigned flags)
 {
-    size_t packet = wire_begin(&writer->packets, FILE_PACKET);
+    size_t packet = wire_begin(&writer->packets, FIELD_FILE_PACKET);
     wire_varint(&writer->packets, TRACE_PACKET_SEQUENCE_ID, SEQUENCE_ID);
     wire_nonzero(&writer->packets, TRACE_PACKET_SEQUENCE_FLAGS, flags);
     return packet;

@@ -248,13 +248,14 @@ static struct recording *parse_with(const void *records, size_t length)
 {
     g_auto(chunk_writer) file = {0};
     container_header(&file.packets, true);
-    wire_bytes(&file.packets, FILE_PACKET, "\xc0\x3e\x01", 3); /* a packet of an unknown kind */
+    wire_bytes(&file.packets, FIELD_FILE_PACKET, "\xc0\x3e\x01",
+               3); /* a packet of an unknown kind */
     struct wire *out = chunk_writer_records(&file);
-    wire_text(out, RECORD_BUILD_START, "\xc0\x3e\x01"); /* with an unknown field */
-    wire_text(out, RECORD_SPAWN, "\x10\x01");
-    wire_text(out, RECORD_PATH, "\x08\x01\x12\x02/f");
+    wire_text(out, FIELD_CHUNK_BUILD_START, "\xc0\x3e\x01"); /* with an unknown field */
+    wire_text(out, FIELD_CHUNK_SPAWN, "\x10\x01");
+    wire_text(out, FIELD_CHUNK_PATH, "\x08\x01\x12\x02/f");
     wire_append(out, records, length);
-    wire_text(out, RECORD_BUILD_END, "");
+    wire_text(out, FIELD_CHUNK_BUILD_END, "");
     chunk_writer_close(&file);
     return parse(file.packets.data, file.packets.length, NULL);
 }
@@ -263,8 +264,8 @@ Test(journal, what_a_later_version_adds_is_passed_over)
 {
     g_auto(wire) records = {0};
     wire_text(&records, 999, "a new record");
-    wire_text(&records, RECORD_EXIT, "\x10\x01\x18\x63"); /* a new way to end */
-    size_t files = wire_begin(&records, RECORD_FILES);
+    wire_text(&records, FIELD_CHUNK_EXIT, "\x10\x01\x18\x63"); /* a new way to end */
+    size_t files = wire_begin(&records, FIELD_CHUNK_FILES);
     wire_bytes(&records, 1, "\x02", 1);
     wire_bytes(&records, 2, "\x02", 1);
     wire_bytes(&records, 3, "\x0f\x80\x40", 3); /* a new operation, then a read with a new flag */
@@ -281,9 +282,9 @@ Test(journal, what_a_later_version_adds_is_passed_over)
 Test(journal, a_senseless_event_costs_only_itself)
 {
     g_auto(wire) records = {0};
-    wire_text(&records, RECORD_EXIT, "\x10\x09");
-    wire_text(&records, RECORD_FILES, "\x0a\x01\x02\x12\x01\x7f");
-    wire_text(&records, RECORD_SPAWN, "\x10\x02");
+    wire_text(&records, FIELD_CHUNK_EXIT, "\x10\x09");
+    wire_text(&records, FIELD_CHUNK_FILES, "\x0a\x01\x02\x12\x01\x7f");
+    wire_text(&records, FIELD_CHUNK_SPAWN, "\x10\x02");
     g_autoptr(recording) read = parse_with(records.data, records.length);
     cr_assert(read && !read->complete && read->ended && read->process_count == 2);
     cr_assert(strstr(last_gap(read)->detail, "2 of the events"));
@@ -308,12 +309,12 @@ Test(journal, a_chunk_may_inflate_only_so_far_and_ours_never_do)
     cr_assert(read && read->complete && strcmp(read->start.argv[0], command) == 0);
 
     g_auto(chunk_writer) chunk = {0};
-    wire_text(chunk_writer_records(&chunk), RECORD_BUILD_START, "");
+    wire_text(chunk_writer_records(&chunk), FIELD_CHUNK_BUILD_START, "");
     wire_text(chunk_writer_records(&chunk), 999, command);
     g_auto(wire) bomb = {0};
     container_header(&bomb, true);
-    size_t packet = wire_begin(&bomb, FILE_PACKET);
-    size_t stream = wire_begin(&bomb, PACKET_CHUNK);
+    size_t packet = wire_begin(&bomb, FIELD_FILE_PACKET);
+    size_t stream = wire_begin(&bomb, FIELD_PACKET_CHUNK);
     container_deflate(&bomb, chunk.records.data, chunk.records.length);
     wire_end(&bomb, stream);
     wire_end(&bomb, packet);

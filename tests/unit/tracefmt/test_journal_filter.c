@@ -46,7 +46,7 @@ static void search(const ProtobufCMessageDescriptor *type, struct wire_span fiel
     for (struct wire_field field; wire_next(&fields, &field) == WIRE_FIELD;) {
         const ProtobufCFieldDescriptor *about =
             protobuf_c_message_descriptor_get_field(type, field.number);
-        if (type == &journal__packet__descriptor && field.number == PACKET_CHUNK) {
+        if (type == &journal__packet__descriptor && field.number == FIELD_PACKET_CHUNK) {
             g_auto(wire) chunk = {0};
             cr_assert(chunk_inflate(&chunk, field.value, CHUNK_BYTES));
             search(&journal__chunk__descriptor, (struct wire_span){chunk.data, chunk.length},

@@ -85,11 +85,11 @@ Test(wire, nested_lengths_round_trip_at_every_width)
         for (size_t length = edge - 24; length < edge + 4; length++) {
             uint32_t crc = g_rand_int(random);
             g_auto(wire) out = {0};
-            size_t packet = wire_begin(&out, FILE_PACKET);
-            size_t header = wire_begin(&out, PACKET_HEADER);
+            size_t packet = wire_begin(&out, FIELD_FILE_PACKET);
+            size_t header = wire_begin(&out, FIELD_PACKET_HEADER);
             wire_bytes(&out, 1, bytes, length);
             wire_end(&out, header);
-            wire_fixed32(&out, PACKET_END_CRC32, crc);
+            wire_fixed32(&out, FIELD_PACKET_END_CRC32, crc);
             wire_end(&out, packet);
 
             Journal__File *in = unpack_canonical(&journal__file__descriptor, &out);
