@@ -42,6 +42,17 @@ static void old_calls(char **arguments)
 #endif
 }
 
+/* Calls whose flags change what they do. Needs a link "link" and a file "other". */
+static void flags(char **arguments)
+{
+    (void)arguments;
+    CHECK(open("link", O_RDONLY | O_NOFOLLOW) < 0 && errno == ELOOP);
+    CHECK(open("other", O_RDONLY | O_TRUNC) >= 0);
+    CHECK(open("log", O_WRONLY | O_CREAT | O_APPEND, 0644) >= 0);
+    CHECK(open("both", O_RDWR | O_CREAT, 0644) >= 0);
+    CHECK(syscall(SYS_renameat2, AT_FDCWD, "in", AT_FDCWD, "other", RENAME_EXCHANGE) == 0);
+}
+
 static void unnamed(char **arguments)
 {
     (void)arguments;
@@ -122,9 +133,14 @@ static void job(char **arguments)
 }
 
 static const struct scene scenes[] = {
-    {"every-call", every_call},     {"old-calls", old_calls},
-    {"unnamed", unnamed},           {"by-descriptor", by_descriptor},
-    {"reused-names", reused_names}, {"io-uring", io_uring},
-    {"in-turn", in_turn},           {"job", job},
+    {"every-call", every_call},
+    {"old-calls", old_calls},
+    {"unnamed", unnamed},
+    {"by-descriptor", by_descriptor},
+    {"reused-names", reused_names},
+    {"io-uring", io_uring},
+    {"in-turn", in_turn},
+    {"job", job},
+    {"flags", flags},
 };
 PROBE_MAIN(scenes)

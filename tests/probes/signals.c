@@ -77,6 +77,23 @@ static void tally(char **arguments)
     printf("%d\n", caught);
 }
 
-static const struct scene scenes[] = {
-    {"ignored", ignored}, {"handled", handled}, {"queued", queued}, {"tally", tally}};
+/* Says "ready", waits for SIGRTMIN, and prints the value that came with it. */
+static void value(char **arguments)
+{
+    (void)arguments;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGRTMIN);
+    CHECK(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
+    CHECK(write(STDOUT_FILENO, "ready\n", 6) == 6);
+    siginfo_t info;
+    CHECK(sigwaitinfo(&set, &info) == SIGRTMIN);
+    printf("%d\n", info.si_value.sival_int);
+}
+
+static const struct scene scenes[] = {{"ignored", ignored},
+                                      {"handled", handled},
+                                      {"queued", queued},
+                                      {"tally", tally},
+                                      {"value", value}};
 PROBE_MAIN(scenes)

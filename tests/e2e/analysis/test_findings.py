@@ -101,11 +101,36 @@ def test_a_submake_with_the_slots_of_its_parent_lost_nothing(work, slots):
     silent("lost-jobserver", imagined(work, make([submake], slots)))
 
 
+def test_a_submake_whose_jobs_overlapped_lost_nothing(work):
+    """A makefile can drop MAKEFLAGS from its jobs' environment, and still run them side by side."""
+    submake = make(jobs("abcd", 200), slots=2, command="make -C sub")
+    submake.env = {"MAKEFLAGS": ""}
+    for child in submake.children:
+        child.env = {}
+    silent("lost-jobserver", imagined(work, make([submake], slots=4)))
+
+
 def test_bottleneck(work):
     build = make([job("gen", 700), *jobs("abc", 100, "gen")], slots=4)
     finding = fires("bottleneck", imagined(work, build))
     assert (finding["names"], finding["cost_ns"]) == (["gen"], 700 * MS)
     silent("bottleneck", imagined(work, make(jobs("abc", 700), slots=4)))
+
+
+def test_a_job_that_fills_the_cores_is_no_bottleneck(work):
+    def build(cpu):
+        return make([job("gen", 1000, cpu=cpu), *jobs("abc", 100, "gen")], slots=4)
+
+    fires("bottleneck", imagined(work, build(3000), cores=4))
+    silent("bottleneck", imagined(work, build(3001), cores=4))
+
+
+def test_a_job_is_late_only_if_it_is_long_beside_the_others(work):
+    def build(length):
+        return make([*jobs("abcdefgh", 1000), job("early", 500), job("last", length)], slots=2)
+
+    assert fires("late-start", imagined(work, build(1417)))["names"] == ["last"]
+    silent("late-start", imagined(work, build(1416)))
 
 
 def test_late_start(work):
@@ -124,6 +149,15 @@ def test_serial_script(work):
     silent("serial-script", imagined(work, serial, cores=1))
     at_once = [Process(command, 0, 1200) for command in commands]
     silent("serial-script", imagined(work, Process("sh steps", 0, 1200, children=at_once)))
+
+
+def test_a_script_is_serial_from_twenty_steps_on(work):
+    def script(steps):
+        children = in_a_row([f"probe {n}" for n in range(steps)], 100)
+        return Process("sh steps", 0, 100 * steps, children=children)
+
+    fires("serial-script", imagined(work, script(20)))
+    silent("serial-script", imagined(work, script(19)))
 
 
 def test_repeated_command(work):

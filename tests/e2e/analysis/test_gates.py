@@ -71,6 +71,29 @@ def test_an_imported_log(work):
     assert_unjudged(work, "report", "log", "--fail-on", "race", words="imported")
 
 
+def test_wall_time_on_another_number_of_cores(work):
+    save(work, "base", make(six_jobs()), cores=8)
+    save(work, "new", make(six_jobs()), cores=4)
+    diff(work, "base", "new", "--fail-on", "cpu=5")
+    words = "different numbers of CPUs"
+    assert_unjudged(work, "diff", "base", "new", "--fail-on", "wall=5", words=words)
+
+
+def test_builds_with_less_than_a_quarter_in_common(work):
+    for name, targets in (("base", "abcdefgh"), ("two", "abstuvwx"), ("one", "arstuvwx")):
+        jobs = [job(f"{unit}.o", 40, command=f"gcc -c {unit}.c") for unit in targets]
+        save(work, name, make(jobs))
+    diff(work, "base", "two", "--fail-on", "cpu=5")
+    assert_unjudged(work, "diff", "base", "one", "--fail-on", "cpu=5", words="have 1 in common")
+
+
+def test_added_jobs_trip_the_gate_by_what_they_cost(work):
+    for name, sources in (("small", 4), ("large", 20)):
+        save(work, name, make([job(f"{n}.out", 40, f"{n}.in") for n in range(sources)]))
+    diff(work, "small", "large", "--fail-on", "cpu=399", status=1)
+    diff(work, "small", "large", "--fail-on", "cpu=401")
+
+
 def record_sources(work, name, rule, sources, stale=None):
     """Records a clean build of that many sources, or one that remakes the first `stale`."""
     if stale is None:
@@ -99,11 +122,15 @@ def test_a_build_that_was_up_to_date(work):
 @pytest.mark.slow
 @needs("make", "gcc")
 def test_clean_builds_of_any_size_are_comparable(work):
-    for rule in ("loose", "linked"):
+    def summary(base, new):
+        assert diff(work, base, new)["comparable"]
+        return work.buildprof("diff", base, new).stdout
+
+    for rule in RULES:
         record_sources(work, "small", rule, 3)
         record_sources(work, "large", rule, 20)
-        assert "17 `gcc` jobs were added" in gate(work, "small", "large", 1)
-    assert "17 `gcc` jobs were removed" in gate(work, "large", "small", 0)
+        assert "17 `gcc` jobs were added" in summary("small", "large")
+    assert "17 `gcc` jobs were removed" in summary("large", "small")
 
 
 @pytest.mark.slow
@@ -130,13 +157,10 @@ def test_every_tool_shows_that_it_started_from_an_earlier_build(work, project):
     source = [f for f in project.files if f.endswith((".c", ".rs", ".go"))][-1]
     work.write(folder / source, project.files[source] + "// edited\n")
     work.record(*project.command, output=work.dir / "edited", **options)
-    for base, new, status in (
-        ("first", "clean", 0),
-        ("clean", "idle", 3),
-        ("clean", "edited", 3),
-        ("edited", "clean", 3),
-    ):
-        work.buildprof("diff", base, new, "--fail-on", "cpu=900", status=status)
+    # No noise reaches this limit, so the gate passes unless it cannot be judged.
+    diff(work, "first", "clean", "--fail-on", "cpu=1000000")
+    for base, new in (("clean", "idle"), ("clean", "edited"), ("edited", "clean")):
+        gate(work, base, new, 3)
 
 
 def save_history(work, *builds):

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import projects, random_graph
+from support import projects, random_graph, synthetic
 from support.harness import needs
 from support.synthetic import MS, Process, save
 
@@ -47,8 +47,7 @@ def test_edges_and_critical_path_are_exact(work, tool, slots):
     assert report["critical_path_ns"] == length
 
 
-@needs("make")
-@needs("cc", "ar")
+@needs("make", "cc", "ar")
 def test_archives_links_and_a_tool_that_the_build_made(work):
     work.write("part.c", "int part(void) { return 7; }\n")
     work.write("tool.c", "int part(void); int main(void) { return part() - 7; }\n")
@@ -80,6 +79,26 @@ def test_a_scripts_steps_and_redirections(work, shell):
     assert [job["after"] for job in jobs] == [[], [1], [2], [3]]
     outputs = [[path.split("/")[-1] for path in job["outputs"]] for job in jobs]
     assert outputs == [["a"], [], ["b"], ["c"]]
+
+
+@pytest.mark.parametrize("slots", [1, 3, 16])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_graph_is_recovered_from_an_imaginary_build(work, seed, slots):
+    nodes = random_graph.generate(seed, 18)
+    steps = [
+        synthetic.job(n.output, round(1000 * n.seconds), *(i.output for i in n.needs))
+        for n in nodes
+    ]
+    save(work, "t.buildprof", synthetic.make(steps, slots), cwd=str(work.dir))
+    report, _, makers = read_graph(work)
+    for node in nodes:
+        found = makers[node.output]
+        assert set(found["needs"]) == {makers[need.output]["id"] for need in node.needs}
+        assert found["after"] == []
+    duration = {node.output: round(1000 * node.seconds) * MS for node in nodes}
+    length, chain = random_graph.longest_chain(nodes, duration, staged=False)
+    assert report["critical_path"] == [makers[output]["id"] for output in chain]
+    assert report["critical_path_ns"] == length
 
 
 def test_phony_order_and_recipe_lines_show_when_slots_are_free(work):

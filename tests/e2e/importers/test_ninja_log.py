@@ -49,6 +49,11 @@ def test_the_last_run_or_the_one_asked_for(importer):
     assert "from 1 to 2" in refusal.stderr
 
 
+def test_commands_with_the_same_times_are_told_apart_by_their_hashes(importer):
+    path = importer.write("log", log(5, (0, 50, 50, "a"), (0, 50, 50, "b")))
+    assert commands_of(importer, path) == [(0, 50, "a"), (0, 50, "b")]
+
+
 def test_why_claims_no_cpu_time(importer):
     importer.buildprof("import", "-o", "log.buildprof", FIXTURE)
     assert re.search(r"ran +for [^;]*?\n", importer.buildprof("why", "log.buildprof", "app").stdout)

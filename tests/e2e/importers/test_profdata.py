@@ -116,6 +116,22 @@ def test_mismatches_and_repeats(importer):
     assert "mismatch" in importer.notes
 
 
+def test_a_sum_that_overflows_stops_at_the_largest_count(importer):
+    importer.write("a", f"f\n1\n2\n{2**63}\n1\n")
+    importer.write("b", f"f\n1\n2\n{2**63 + 5}\n1\n")
+    (row,) = importer.imported("function", "--sum", "a", "b")
+    assert [int(count) for count in row["counts"]] == [2**64 - 3, 2]
+    assert "overflow" in importer.notes
+
+
+def test_front_end_and_ir_profiles_are_not_summed(importer):
+    for kind in ("fe", "ir"):
+        importer.write(kind, f":{kind}\nf\n1\n1\n2\n")
+    refusal = importer.buildprof("import", "-o", "sum", "--sum", "fe", "ir", status=2).stderr
+    assert re.search("ir: front-end profiles .* cannot be summed", refusal)
+    assert not (importer.dir / "sum").exists()
+
+
 @needs("clang", "llvm-profdata")
 def test_empty_files_are_left_out_unless_all_are(importer):
     importer.write("a", "f\n1\n1\n2\n")

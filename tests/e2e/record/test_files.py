@@ -64,6 +64,26 @@ def test_every_call(recorder):
     assert bool(recorder.rows("file")) == recorder.sees_files
 
 
+@on_backends("inline", "ptrace")
+def test_the_flags_of_a_call_decide_what_it_did(recorder):
+    recorder.write("other", "old", 0o666)
+    (recorder.dir / "link").symlink_to("in")
+    recorder.probe("files", "flags")
+    writes = ["write other", "write log", "write both"]
+    assert_accesses(recorder, ["miss link", *writes, "rename in other", "rename other in"])
+    marks = {
+        os.path.basename(row["path"]): {"truncated", "appended", "also_read", "denied"} & set(row)
+        for row in recorder.rows("file")
+        if row["op"] in ("write", "miss") and row["path"].startswith(str(recorder.dir))
+    }
+    assert marks == {
+        "link": {"denied"},
+        "other": {"truncated"},
+        "log": {"appended"},
+        "both": {"also_read"},
+    }
+
+
 @on_backends()
 @x86_only
 def test_old_calls_with_no_environment(recorder):

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support.recording import on_backends, until
+from support.recording import TRACER, on_backends, until
 
 F_GETPIPE_SZ = 1032  # fcntl has it from Python 3.10 on
 WAITING = "cat in; until [ -e go ]; do sleep .02; done; cat in >o; exit 3"
@@ -78,15 +78,19 @@ def test_a_crash_of_the_writer_keeps_the_builds_status(recorder):
     assert (recording.returncode, (recorder.dir / "o").read_text()) == (3, "hi\n")
 
 
-def pipe_capacity(pid):
-    """Returns how many bytes the largest pipe of a process holds."""
-    sizes = []
-    for path in Path(f"/proc/{pid}/fd").iterdir():
-        if path.is_fifo():
+def pipe_between(sender, receiver):
+    """Returns how many bytes the largest pipe of two processes holds, and the sender's flags."""
+    theirs = {os.readlink(path) for path in Path(f"/proc/{receiver}/fd").iterdir()}
+    pipes = []
+    for path in Path(f"/proc/{sender}/fd").iterdir():
+        if path.is_fifo() and os.readlink(path) in theirs:
+            info = Path(f"/proc/{sender}/fdinfo/{path.name}").read_text()
             fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            sizes.append(fcntl.fcntl(fd, F_GETPIPE_SZ))
+            pipes.append(
+                (fcntl.fcntl(fd, F_GETPIPE_SZ), int(re.search(r"flags:\s+(\d+)", info)[1], 8))
+            )
             os.close(fd)
-    return max(sizes)
+    return max(pipes)
 
 
 @pytest.mark.slow
@@ -94,14 +98,17 @@ def pipe_capacity(pid):
 def test_a_stalled_writer_does_not_stall_the_build(recorder):
     runs, word = 40, "x " * 50_000
     recorder.write("word", word)
-    script = f"""word=$(cat word); echo; until [ -e go ]; do sleep .02; done
+    script = f"""word=$(cat word); echo {TRACER} >tracer; echo; until [ -e go ]; do sleep .02; done
         for i in $(seq {runs}); do /bin/true "$word"; done
         for i in $(seq 3000); do : >f$i; done; echo"""
     recording = begin(recorder, script)
     writer = until(lambda: child_named(recording.pid, "bp-writer"), "it")
     os.kill(writer, signal.SIGSTOP)
     try:
-        assert runs * len(word) > 2 * pipe_capacity(writer), "the events must not fit"
+        capacity, flags = pipe_between(int((recorder.dir / "tracer").read_text()), writer)
+        assert runs * len(word) > 2 * capacity, "the events must not fit"
+        # The tracer's timer would end a blocked write, so the build would crawl and yet finish.
+        assert flags & os.O_NONBLOCK
         recorder.write("go", "")
         assert select.select([recording.stdout], [], [], 60)[0], "the build is stalled"
     finally:

@@ -4,6 +4,7 @@ import base64
 import os
 
 import pytest
+from support.harness import needs
 from support.recording import on_backends
 
 MB = 1 << 20
@@ -119,6 +120,17 @@ def test_a_fork_that_nobody_waits_for_keeps_its_time(recorder):
     recorder.probe("processes", "unwaited-fork")
     fork = recorder.rows("process")[1]
     assert fork["user_ns"] + fork["sys_ns"] >= 100e6
+
+
+@needs("make")
+@on_backends()
+def test_what_make_tells_its_jobs_of_the_slots_is_kept(recorder):
+    """The analysis finds a lost jobserver by these, and support/synthetic.py imitates them."""
+    recorder.write("Makefile", "all: ; @printenv MAKEFLAGS\n")
+    flags = recorder.record("make", "-j3").stdout.removesuffix("\n")
+    assert flags.startswith(" -j3 --jobserver-auth=")
+    (job,) = (row for row in recorder.rows("process") if row["argv"][0] == "printenv")
+    assert (job["env"]["MAKEFLAGS"], job["env"]["MAKELEVEL"]) == (flags, "1")
 
 
 @on_backends()

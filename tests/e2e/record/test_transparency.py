@@ -65,6 +65,13 @@ def test_a_signal_to_the_recorder_or_its_group_arrives_once(recorder):
             assert recording.returncode == 0
 
 
+def test_a_signal_to_the_recorder_keeps_its_value(recorder):
+    recording = recorder.start(recorder.probes / "signals", "value")
+    recording.stdout.readline()
+    recorder.command("kill", "--queue", "42", "-s", "RTMIN", str(recording.pid))
+    assert recording.communicate()[0] == "42\n"
+
+
 def test_a_stopped_process_stays_stopped(recorder):
     recording = recorder.start("sh", "-c", "sh -c 'echo $$; kill -STOP $$; echo on' & wait")
     pid = int(recording.stdout.readline())
