@@ -66,6 +66,8 @@ class Recorder(Workspace):
             self.probes = shutil.copytree(PROBES, self.scratch / "probes")
             self.become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
             self.env["HOME"] = str(self.scratch)
+            # A build for coverage would complain that it cannot save its counters.
+            self.env["GCOV_PREFIX"] = str(self.scratch / "counters")
             for path in (self.scratch, self.dir):
                 path.chmod(0o777)
 
