@@ -3,11 +3,13 @@
 #include "base/hash.h"
 #include "recorder/backends/fanotify_mounts.h"
 #include "recorder/sys/clock.h"
+#include "recorder/sys/procfs.h"
 #include "recorder/sys/served.h"
 #include "recorder/tracer/calls/file_calls.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     MAX_PENDING = 1 << 17
@@ -27,8 +29,24 @@ struct fanotify_opens {
     /* identity -> (pid -> struct pending); thousands may have one library open */
     GHashTable *files;
     size_t count;
-    GHashTable *written; /* set of writer_key(): which process has written which file */
+    GHashTable *written;   /* set of writer_key(): which process has written which file */
+    GHashTable *inherited; /* set of the paths that the caller gave the build open for writing */
+    GHashTable *reopened;  /* set of writer_key(): which process has opened which of those itself */
 };
+
+static GHashTable *list_inherited(void)
+{
+    GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GDir) folder = g_dir_open(proc_path(getpid(), "fd").text, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        int fd = (int)g_ascii_strtoll(name, NULL, 10);
+        char path[PATH_MAX];
+        if (fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY &&
+            proc_read_link(proc_fd_path(getpid(), fd).text, path))
+            g_hash_table_add(paths, g_strdup(path));
+    }
+    return paths;
+}
 
 struct fanotify_opens *fanotify_opens_new(void)
 {
@@ -36,6 +54,8 @@ struct fanotify_opens *fanotify_opens_new(void)
     opens->files = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                                          (GDestroyNotify)g_hash_table_unref);
     opens->written = g_hash_table_new(NULL, NULL);
+    opens->inherited = list_inherited();
+    opens->reopened = g_hash_table_new(NULL, NULL);
     return opens;
 }
 
@@ -186,6 +206,21 @@ static gpointer writer_key(GBytes *identity, const struct thread_group *thread_g
     return GSIZE_TO_POINTER(hash_mix(g_bytes_hash(identity), thread_group->id));
 }
 
+/* Whether the file is one that the caller opened, as with `make >log`, and this process has not. */
+static bool is_callers(struct fanotify_opens *opens, GBytes *identity,
+                       const struct fanotify_access *access)
+{
+    if (!access->node || !g_hash_table_contains(opens->inherited, access->node->text))
+        return false;
+    gpointer key = writer_key(identity, access->thread_group);
+    if (access->mask & FAN_OPEN) {
+        if (g_hash_table_size(opens->reopened) >= MAX_PENDING)
+            g_hash_table_remove_all(opens->reopened);
+        g_hash_table_add(opens->reopened, key);
+    }
+    return !g_hash_table_contains(opens->reopened, key);
+}
+
 void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
                         const struct fanotify_access *access)
 {
@@ -193,6 +228,7 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
     uint64_t mask = access->mask;
     /* The kernel's own opens for an exec are recorded with the exec. */
     bool opened = (mask & (FAN_OPEN | FAN_OPEN_EXEC)) == FAN_OPEN && access->node;
+    bool callers = is_callers(opens, identity, access);
     if (!(mask & FAN_CLOSE)) {
         if (opened)
             keep(tracer, opens, identity, access);
@@ -204,7 +240,7 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
     bool settled = alone && settle(tracer, opens, identity, access);
     /* A close with no open was inherited, unless its open was merged into an earlier one's. That
      * hides nothing but where one of the two is a write. */
-    if (!opened && (settled || !access->node))
+    if (!opened && (settled || callers || !access->node))
         mask = 0;
     else if (!opened &&
              !g_hash_table_contains(opens->written, writer_key(identity, access->thread_group)))

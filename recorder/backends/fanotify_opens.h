@@ -8,6 +8,7 @@
 
 #include <sys/fanotify.h>
 
+/** Call it while this process still has the descriptors that the command inherits. */
 struct fanotify_opens *fanotify_opens_new(void);
 
 struct fanotify_access {

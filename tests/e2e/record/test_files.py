@@ -125,6 +125,15 @@ def test_a_write_belongs_to_its_opener_and_links_are_resolved(recorder):
 
 
 @on_backends()
+@pytest.mark.parametrize("script", [":", "/bin/true; echo >>log"])
+def test_a_file_that_the_caller_opened_is_no_write_of_the_build(recorder, script):
+    recorder.plain("sh", "-c", 'exec "$@" >log', "sh", *recorder.prefix(), "sh", "-c", script)
+    assert set(recorder.accesses()) == (
+        {"write log"} if "log" in script and recorder.sees_files else set()
+    )
+
+
+@on_backends()
 def test_a_read_stays_a_read_whoever_closes_it_and_writes_later(recorder):
     (recorder.dir / "in").chmod(0o666)
     recorder.shell("exec 3<in; sleep .2 & exec 3<&-; wait; (echo x >>in)")

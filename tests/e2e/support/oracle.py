@@ -174,12 +174,14 @@ def record_and_compare(work, project, flags=(), counts=None):
     that both saw the same. Leaves the recording in t.buildprof, and returns its rows."""
     env = {**work.env, **project.environment(work.dir)}
     project.create(work.dir)
-    work.command(*strace_command(work.scratch / "strace"), *project.command, env=env)
+    # Python opens /dev/null for writing too, which fanotify may confuse with a program's own read.
+    options = {"env": env, "input": ""}
+    work.command(*strace_command(work.scratch / "strace"), *project.command, **options)
     traced = read_strace(work.scratch / "strace", work.dir)
 
     shutil.rmtree(work.dir)
     project.create(work.dir)
-    work.record(*project.command, flags=["--no-redact", *flags], env=env)
+    work.record(*project.command, flags=["--no-redact", *flags], **options)
     rows = work.rows()
     assert len(traced.programs) > 1
     found = differences(read_rows(rows), traced, counts)
