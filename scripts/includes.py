@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 # The other folders that each may include.
-FOLDERS = {
+FOLDERS: dict[str, list[str]] = {
     "base": [],
     "model": ["base"],
     "render": ["base"],

@@ -107,7 +107,8 @@ def test_a_submake_whose_jobs_overlapped_lost_nothing(work):
     submake.env = {"MAKEFLAGS": ""}
     for child in submake.children:
         child.env = {}
-    silent("lost-jobserver", imagined(work, make([submake], slots=4)))
+    recipe = Process("sh -c 'make -C sub'", 0, submake.end, children=[submake])
+    silent("lost-jobserver", imagined(work, make([recipe], slots=4)))
 
 
 def test_bottleneck(work):
