@@ -86,17 +86,27 @@ static void order_accesses(struct process *process, GArray *mutations)
         struct file_access *access = &process->accesses[i];
         access->ts_ns = CLAMP(access->ts_ns, process->start_ns, process->end_ns);
         access->last_ts_ns = access->ts_ns;
-        if (access->op != FILE_READ && access->op != FILE_MISS)
+        if (file_access_is_change(access))
             note_mutations(mutations, access);
     }
 }
 
+/* Shows a change by something outside the build, or through a descriptor that was already open. */
+static bool found_the_same(const struct recording *recording, const struct file_access *earlier,
+                           const struct file_access *access)
+{
+    const struct file_state *a = recording_state(recording, earlier, STATE_FOUND);
+    const struct file_state *b = recording_state(recording, access, STATE_FOUND);
+    return a->size == b->size && a->mtime_unix_ns == b->mtime_unix_ns;
+}
+
 /* Times are coarse, so a mutation at the very time of either access counts as between them. */
-static bool is_repeat(const struct file_access *earlier, const struct file_access *access,
-                      const GArray *mutations)
+static bool is_repeat(const struct recording *recording, const struct file_access *earlier,
+                      const struct file_access *access, const GArray *mutations)
 {
     if (earlier->path != access->path || earlier->op != access->op ||
-        ((earlier->flags ^ access->flags) & ~FILE_EXECUTED))
+        ((earlier->flags ^ access->flags) & ~(FILE_EXECUTED | FILE_CREATED)) ||
+        (access->op == FILE_READ && !found_the_same(recording, earlier, access)))
         return false;
     unsigned own = access->op == FILE_WRITE ? 2 : 0;
     int64_t from_ns = earlier->last_ts_ns, to_ns = access->ts_ns;
@@ -106,7 +116,8 @@ static bool is_repeat(const struct file_access *earlier, const struct file_acces
 
 /* @latest maps a path and operation to an index among the kept accesses. It is never cleared: an
  * entry left by another process points past them, or at one that is_repeat() turns down. */
-static void fold_accesses(struct process *process, const GArray *mutations, uint32_t *latest)
+static void fold_accesses(struct recording *recording, struct process *process,
+                          const GArray *mutations, uint32_t *latest)
 {
     struct file_access *accesses = process->accesses;
     uint32_t kept = 0;
@@ -114,10 +125,13 @@ static void fold_accesses(struct process *process, const GArray *mutations, uint
         const struct file_access *access = &accesses[i];
         if (access->op < FOLDED_OPS) {
             uint32_t *slot = &latest[(size_t)access->path * FOLDED_OPS + access->op];
-            if (*slot < kept && is_repeat(&accesses[*slot], access, mutations)) {
+            if (*slot < kept && is_repeat(recording, &accesses[*slot], access, mutations)) {
                 accesses[*slot].last_ts_ns = access->ts_ns;
                 accesses[*slot].flags |= access->flags;
                 accesses[*slot].count++;
+                if (access->op == FILE_WRITE && recording->states->len > 1)
+                    recording_set_state(recording, accesses[*slot].states, STATE_LEFT,
+                                        *recording_state(recording, access, STATE_LEFT));
                 continue;
             }
             *slot = kept;
@@ -141,5 +155,5 @@ void access_folding_finish(struct recording *recording)
     g_autofree uint32_t *latest =
         g_new0(uint32_t, (size_t)string_table_end(recording->paths) * FOLDED_OPS);
     for (uint32_t id = 1; id <= recording->process_count; id++)
-        fold_accesses(&recording->processes[id], mutations, latest);
+        fold_accesses(recording, &recording->processes[id], mutations, latest);
 }

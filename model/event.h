@@ -8,7 +8,7 @@
  *
  * Order: BUILD_START is first and BUILD_END last. A PATH precedes the first use of its id, and a
  * SPAWN every other mention of its process. FILE events come in no particular order of time, and
- * may follow the EXIT of their process.
+ * may follow the EXIT of their process. A FILE_STATE may come long after the accesses it is about.
  */
 #pragma once
 
@@ -22,7 +22,10 @@ enum file_op {
     FILE_RENAME = 3,  /* path is the old name, to the new */
     FILE_LINK = 4,    /* path is the existing file, to the new name */
     FILE_SYMLINK = 5, /* path is the target, made absolute; to is the new link */
-    FILE_UNLINK = 6,
+    FILE_UNLINK = 6,  /* with FILE_DIRECTORY, the removal of a folder */
+    FILE_MKDIR = 7,
+    FILE_TOUCH = 8,     /* its times were set */
+    FILE_EXEC_MISS = 9, /* an exec that failed */
     FILE_OP_COUNT
 };
 
@@ -35,6 +38,56 @@ enum file_flag {
     FILE_EXECUTED = 1 << 4,  /* the read is the running of a program or script */
     FILE_SPECIAL = 1 << 5,   /* a device, FIFO or socket */
     FILE_DENIED = 1 << 6,    /* the miss was refused (EACCES, ELOOP) rather than absent */
+    FILE_CREATED = 1 << 7,   /* the write made the file */
+};
+
+/* Facts that older recordings lack, as do some back ends and kernels. */
+enum fact {
+    FACT_FILE_STATES = 1 << 0,
+    FACT_CREATED = 1 << 1,
+    FACT_MKDIR = 1 << 2,
+    FACT_TOUCH = 1 << 3,
+    FACT_EXEC_MISS = 1 << 4,
+    FACT_DESCRIPTORS = 1 << 5, /* standard streams and jobservers */
+    FACT_QUEUED = 1 << 6,
+    FACT_OTHER_WORK = 1 << 7,
+    FACT_THROTTLING = 1 << 8,
+    FACT_OOM_KILLS = 1 << 9,
+};
+
+enum presence {
+    PRESENCE_UNKNOWN = 0,
+    PRESENCE_ABSENT = 1,
+    PRESENCE_FILE = 2, /* a regular file */
+};
+
+/* Whether a file's state has a hash, or why not. */
+enum hash_status {
+    HASH_NOT_RECORDED = 0,
+    HASH_KNOWN = 1,
+    HASH_CHANGED = 2, /* the file changed or went before it could be read */
+    HASH_TOO_LARGE = 3,
+    HASH_SECRET = 4,     /* a hash could help to guess the content */
+    HASH_SYSTEM = 5,     /* it is neither the project's nor an output */
+    HASH_UNREADABLE = 6, /* for its permissions, or for the filesystem that it is on */
+    HASH_STATUS_COUNT
+};
+
+/* What a name held at one moment. Size, time and hash are those of a PRESENCE_FILE. */
+struct file_state {
+    uint64_t size;
+    int64_t mtime_unix_ns;
+    uint64_t hash;       /* XXH64 of the content, if HASH_KNOWN */
+    uint8_t presence;    /* enum presence */
+    uint8_t hash_status; /* enum hash_status */
+};
+
+/* How a state belongs to an access. */
+enum state_role {
+    STATE_FOUND = 0,    /* what the path held: the version that was read, or that a change met */
+    STATE_LEFT = 1,     /* the version that a write or touch made, once it was complete */
+    STATE_REPLACED = 2, /* what the new name of a rename held before */
+    STATE_ROLE_COUNT
 };
 
 /* A program's own use, all its threads included and its children not. */
@@ -42,6 +95,7 @@ struct usage {
     int64_t user_ns, sys_ns;
     uint64_t max_rss_bytes;
     uint64_t read_bytes, write_bytes; /* through read- and write-like calls, cached or not */
+    int64_t queued_ns;                /* ready to run, and waiting for a CPU */
 };
 
 enum process_end {
@@ -59,15 +113,18 @@ struct build_start {
     char **labels; /* "KEY=VALUE" */
     char *version; /* of buildprof */
     char *hostname;
-    char *kernel;            /* release */
-    char *machine;           /* "x86_64" */
-    char *cpu_model;         /* may be empty */
-    uint32_t cpu_count;      /* CPUs the build may run on */
-    uint32_t cpu_millicores; /* the same, lowered by any cgroup quota; 1000 is one CPU */
-    uint64_t memory_bytes;   /* physical memory, lowered by any cgroup limit */
-    int64_t start_unix_ns;   /* the wall clock at time 0 */
-    bool file_events;        /* false if file accesses were not recorded */
-    bool redacted;           /* argv or a label had a secret replaced */
+    char *kernel;                 /* release */
+    char *machine;                /* "x86_64" */
+    char *cpu_model;              /* may be empty */
+    uint32_t cpu_count;           /* CPUs the build may run on */
+    uint32_t cpu_millicores;      /* the same, lowered by any cgroup quota; 1000 is one CPU */
+    uint64_t memory_bytes;        /* physical memory, lowered by any cgroup limit */
+    int64_t start_unix_ns;        /* the wall clock at time 0 */
+    bool file_events;             /* false if file accesses were not recorded */
+    bool redacted;                /* argv or a label had a secret replaced */
+    uint32_t facts;               /* enum fact: those that were recorded */
+    uint32_t cgroup_millicores;   /* the cgroup's CPU quota; 0 for none */
+    uint64_t cgroup_memory_bytes; /* its memory limit; 0 for none */
 };
 
 /* A new process: a fork, or the successor of a program that called exec. Until its EXEC, if one
@@ -87,6 +144,9 @@ struct process_exec {
     char **env;                /* "NAME=VALUE", of an allow-list only */
     uint32_t exe, script, cwd; /* path ids; 0 if unknown or none */
     char *exe_id;              /* build id, else size and time; NULL if unknown */
+    /* Standard input, output and error: a path, "pipe:N" or "socket:N"; NULL if closed or unknown.
+     */
+    char *stdio[3];
     bool redacted;
 };
 
@@ -95,10 +155,15 @@ struct process_exit {
     enum process_end end;
     int32_t status;
     struct usage usage;
+    /* The jobserver that it made or was given: "pipe:N" or "fifo:PATH". It is "closed" if the
+     * environment named one that the process could not reach, and NULL if there was none. */
+    char *jobserver;
+    bool owns_jobserver;
+    bool oom_killed; /* the kernel killed it for lack of memory */
 };
 
-/* Ids count up from 1, with no holes. One path may come again under a new id, since the recorder
- * bounds what it remembers. */
+/* Ids count up from 1, with no holes. One path may come again under a new id: when the recorder has
+ * forgotten it, and when it holds something else than before, since states belong to ids. */
 struct path_definition {
     uint32_t id;
     char *text;
@@ -112,9 +177,23 @@ struct file_event {
     uint8_t flags;     /* enum file_flag */
 };
 
+/* A state of the accesses whose path has this id. A later one for the same role replaces it. */
+struct file_state_event {
+    uint32_t path;
+    enum state_role role;
+    struct file_state state;
+};
+
+/* What kept the build from the CPUs, since it started. None ever falls. */
+struct contention {
+    int64_t other_cpu_ns; /* used by other work, or by the hypervisor, on the build's CPUs */
+    int64_t throttled_ns; /* for how long its cgroup was held to its quota */
+};
+
 struct load_sample {
     int64_t cpu_ns;     /* used by the whole build so far; never falls */
     uint64_t rss_bytes; /* summed over the processes that are alive */
+    struct contention contention;
 };
 
 /* Something that the recording knows it may have missed. */
@@ -129,7 +208,10 @@ struct build_end {
     int32_t interrupt_signal; /* the signal that asked the build to stop, or 0 */
     int64_t interrupt_ns;
     int64_t recorder_cpu_ns;
-    int64_t stopped_ns; /* how long the tracer held processes stopped, summed */
+    int64_t stopped_ns;  /* how long the tracer held processes stopped, summed */
+    uint64_t stops;      /* how often it did */
+    uint64_t slow_opens; /* the opens that stopped a process */
+    uint32_t oom_kills;  /* in the build's cgroup */
 };
 
 enum event_kind {
@@ -139,6 +221,7 @@ enum event_kind {
     EVENT_EXIT,
     EVENT_PATH,
     EVENT_FILE,
+    EVENT_FILE_STATE,
     EVENT_LOAD,
     EVENT_GAP,
     EVENT_BUILD_END, /* its time is when the command ended; leftovers' events may be later */
@@ -154,6 +237,7 @@ struct event {
         struct process_exit exit;
         struct path_definition path;
         struct file_event file;
+        struct file_state_event file_state;
         struct load_sample load;
         struct gap_event gap;
         struct build_end end;

@@ -29,6 +29,9 @@ struct recording *recording_new(void)
     };
     recording->paths = string_table_new();
     recording->processes = g_new0(struct process, 1);
+    recording->states = g_array_new(FALSE, TRUE, sizeof(struct file_state));
+    g_array_set_size(recording->states, 1);
+    recording->state_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     recording->load = g_array_new(FALSE, FALSE, sizeof(struct load_point));
     recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     g_array_set_clear_func(recording->gaps, clear_gap);
@@ -47,6 +50,8 @@ void recording_free(struct recording *recording)
         g_free(recording->processes[id].accesses);
     g_free(recording->processes);
     string_table_free(recording->paths);
+    g_array_unref(recording->states);
+    g_array_unref(recording->state_ids);
     g_array_unref(recording->load);
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
@@ -55,6 +60,29 @@ void recording_free(struct recording *recording)
     string_table_free(recording->words);
     g_ptr_array_unref(recording->vectors);
     g_free(recording);
+}
+
+const struct file_state *recording_state(const struct recording *recording,
+                                         const struct file_access *access, enum state_role role)
+{
+    size_t slot = (size_t)access->states * STATE_ROLE_COUNT + role;
+    const GArray *ids = recording->state_ids;
+    return &g_array_index(recording->states, struct file_state,
+                          slot < ids->len ? g_array_index(ids, uint32_t, slot) : 0);
+}
+
+void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,
+                         struct file_state state)
+{
+    size_t slot = (size_t)id * STATE_ROLE_COUNT + role;
+    if (slot >= recording->state_ids->len)
+        g_array_set_size(recording->state_ids, slot + 1);
+    uint32_t *index = &g_array_index(recording->state_ids, uint32_t, slot);
+    if (!*index) {
+        *index = recording->states->len;
+        g_array_set_size(recording->states, *index + 1);
+    }
+    g_array_index(recording->states, struct file_state, *index) = state;
 }
 
 void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct gap_event *gap)

@@ -16,8 +16,9 @@ struct file_access {
     int64_t ts_ns, last_ts_ns;
     uint32_t path, to; /* ids in recording.paths */
     uint32_t count;
-    uint8_t op;    /* enum file_op */
-    uint8_t flags; /* enum file_flag */
+    uint32_t states; /* for recording_state() */
+    uint8_t op;      /* enum file_op */
+    uint8_t flags;   /* enum file_flag */
 };
 
 /* One run of one program, from fork or exec to exit or the next exec. */
@@ -28,13 +29,16 @@ struct process {
     uint32_t successor;                 /* the process that replaced this one by exec, or 0 */
     uint32_t last_successor;            /* the end of that chain: its own id if it has none */
     int32_t pid, ppid;
-    bool execed;               /* if false, argv, env and exe are those of the parent */
-    bool redacted;             /* a secret in its arguments or environment was replaced */
-    bool interrupted;          /* was running when the build was interrupted or the recording cut */
-    char **argv;               /* never NULL; may be empty */
-    char **argv_expanded;      /* NULL without response files */
-    char **env;                /* never NULL */
-    const char *exe_id;        /* NULL if unknown */
+    bool execed;           /* if false, argv, env and exe are those of the parent */
+    bool redacted;         /* a secret in its arguments or environment was replaced */
+    bool interrupted;      /* was running when the build was interrupted or the recording cut */
+    char **argv;           /* never NULL; may be empty */
+    char **argv_expanded;  /* NULL without response files */
+    char **env;            /* never NULL */
+    const char *exe_id;    /* NULL if unknown */
+    const char *stdio[3];  /* as in struct process_exec; all NULL unless execed */
+    const char *jobserver; /* as in struct process_exit */
+    bool owns_jobserver, oom_killed;
     uint32_t exe, script, cwd; /* ids in recording.paths; 0 if unknown or none */
     int64_t start_ns, end_ns;  /* one that never ended lasts until recording.end_ns */
     enum process_end end;
@@ -44,10 +48,16 @@ struct process {
     uint32_t access_count;
 };
 
-/** Whether @access only looked at its path: a read or a miss. */
+/** Whether @access is an open that only looked at its path: a read or a miss. */
 static inline bool file_access_is_use(const struct file_access *access)
 {
     return access->op == FILE_READ || access->op == FILE_MISS;
+}
+
+/** Whether @access may have changed what its path, or its new name, holds. */
+static inline bool file_access_is_change(const struct file_access *access)
+{
+    return access->op == FILE_WRITE || access->op == FILE_UNLINK || access->to;
 }
 
 struct load_point {
@@ -73,6 +83,8 @@ typedef struct recording {
     struct string_table *paths; /* each path once */
     struct process *processes;  /* indexed by id, from 1 to process_count; [0] is unused */
     uint32_t process_count;
+    GArray *states;             /* struct file_state; [0] is unknown */
+    GArray *state_ids;          /* uint32_t: indexes in states, by access.states and role */
     GArray *load;               /* struct load_point, in order of time */
     GArray *gaps;               /* struct gap */
     GPtrArray *profiles;        /* struct profile *, imported */
@@ -117,11 +129,19 @@ static inline bool recording_path_is_redacted(const struct recording *recording,
     return g_hash_table_contains(recording->redacted_paths, GUINT_TO_POINTER(id));
 }
 
+/** Returns a state of @access. It is PRESENCE_UNKNOWN, and never NULL, if none was recorded. */
+const struct file_state *recording_state(const struct recording *recording,
+                                         const struct file_access *access, enum state_role role);
+
 /** Returns the CPUs that the build could use, a part counting as one, or 0 if that is unknown. */
 uint32_t recording_cores(const struct recording *recording);
 
 /** Returns the CPU time of all processes. */
 int64_t recording_cpu_ns(const struct recording *recording);
+
+/** Sets one state of the accesses whose `states` is @id. */
+void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,
+                         struct file_state state);
 
 /** Adds a gap, copying its texts. */
 void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct gap_event *gap);

@@ -44,6 +44,11 @@ static char *keep_word(struct recording *recording, const char *text)
     return (char *)string_table_get(recording->words, id);
 }
 
+static const char *keep_word_or_null(struct recording *recording, const char *text)
+{
+    return text ? keep_word(recording, text) : NULL;
+}
+
 static char **keep_vector(struct recording *recording, char **words)
 {
     size_t count = words ? g_strv_length(words) : 0;
@@ -138,8 +143,9 @@ static const char *add_exec(struct recording_builder *builder, const struct even
     process->env = keep_vector(recording, exec->env);
     if (exec->argv_expanded)
         process->argv_expanded = keep_vector(recording, exec->argv_expanded);
-    if (exec->exe_id)
-        process->exe_id = keep_word(recording, exec->exe_id);
+    process->exe_id = keep_word_or_null(recording, exec->exe_id);
+    for (size_t fd = 0; fd < G_N_ELEMENTS(exec->stdio); fd++)
+        process->stdio[fd] = keep_word_or_null(recording, exec->stdio[fd]);
     process->exe = path_id(builder, exec->exe);
     process->script = path_id(builder, exec->script);
     if (exec->cwd)
@@ -161,8 +167,9 @@ static const char *add_exit(struct recording_builder *builder, const struct even
     struct usage usage = ending->usage;
     usage.user_ns = MAX(usage.user_ns, 0);
     usage.sys_ns = MAX(usage.sys_ns, 0);
-    const uint64_t amounts[] = {usage.user_ns, usage.sys_ns, usage.max_rss_bytes, usage.read_bytes,
-                                usage.write_bytes};
+    usage.queued_ns = MAX(usage.queued_ns, 0);
+    const uint64_t amounts[] = {usage.queued_ns,     usage.user_ns,    usage.sys_ns,
+                                usage.max_rss_bytes, usage.read_bytes, usage.write_bytes};
     uint64_t total = builder->total_usage;
     for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++) {
         if (amounts[i] > MAX_TOTAL - total)
@@ -173,6 +180,9 @@ static const char *add_exit(struct recording_builder *builder, const struct even
     process->usage = usage;
     process->end = ending->end;
     process->status = ending->status;
+    process->jobserver = keep_word_or_null(builder->recording, ending->jobserver);
+    process->owns_jobserver = ending->owns_jobserver;
+    process->oom_killed = ending->oom_killed;
     process->end_ns = MAX(event->ts_ns, process->start_ns);
     return NULL;
 }
@@ -230,9 +240,19 @@ static const char *add_file(struct recording_builder *builder, const struct even
         .path = path_id(builder, file->path),
         .to = path_id(builder, file->to),
         .count = 1,
+        .states = file->path,
         .op = file->op,
         .flags = file->flags,
     };
+    return NULL;
+}
+
+static const char *add_file_state(struct recording_builder *builder, const struct event *event)
+{
+    const struct file_state_event *known = &event->file_state;
+    if (!known->path || !is_path_or_none(builder, known->path) || known->role >= STATE_ROLE_COUNT)
+        return "a state is that of an unknown path";
+    recording_set_state(builder->recording, known->path, known->role, known->state);
     return NULL;
 }
 
@@ -246,6 +266,9 @@ static const char *add_load(struct recording_builder *builder, const struct even
         previous = g_array_index(load, struct load_point, load->len - 1);
     struct load_point point = {.ts_ns = MAX(event->ts_ns, previous.ts_ns), .sample = event->load};
     point.sample.cpu_ns = MAX(point.sample.cpu_ns, previous.sample.cpu_ns);
+    struct contention *now = &point.sample.contention, *before = &previous.sample.contention;
+    now->other_cpu_ns = CLAMP(now->other_cpu_ns, before->other_cpu_ns, (int64_t)MAX_TOTAL);
+    now->throttled_ns = CLAMP(now->throttled_ns, before->throttled_ns, (int64_t)MAX_TOTAL);
     g_array_append_val(load, point);
     return NULL;
 }
@@ -273,9 +296,11 @@ static const char *add_end(struct recording_builder *builder, const struct event
 static const char *add_event(struct recording_builder *builder, const struct event *event)
 {
     static const char *(*const adders[])(struct recording_builder *, const struct event *) = {
-        [EVENT_BUILD_START] = add_start, [EVENT_SPAWN] = add_spawn, [EVENT_EXEC] = add_exec,
-        [EVENT_EXIT] = add_exit,         [EVENT_PATH] = add_path,   [EVENT_FILE] = add_file,
-        [EVENT_LOAD] = add_load,         [EVENT_GAP] = add_gap,     [EVENT_BUILD_END] = add_end,
+        [EVENT_BUILD_START] = add_start, [EVENT_SPAWN] = add_spawn,
+        [EVENT_EXEC] = add_exec,         [EVENT_EXIT] = add_exit,
+        [EVENT_PATH] = add_path,         [EVENT_FILE] = add_file,
+        [EVENT_LOAD] = add_load,         [EVENT_GAP] = add_gap,
+        [EVENT_BUILD_END] = add_end,     [EVENT_FILE_STATE] = add_file_state,
     };
     const struct recording *recording = builder->recording;
     if (recording->has_build == (event->kind == EVENT_BUILD_START))

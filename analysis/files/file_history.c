@@ -58,7 +58,7 @@ static GArray *list_mutations(const struct recording *recording)
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         FOR_ACCESSES (access, process) {
-            if (!file_access_is_use(access) && has_history(recording, access))
+            if (file_access_is_change(access) && has_history(recording, access))
                 g_array_append_vals(mutations, (&(struct mutation){access->ts_ns, process, access}),
                                     1);
         }

@@ -57,7 +57,7 @@ static void add_access(const struct repeats *repeats, struct run *run,
         if (!is_own &&
             !g_str_has_prefix(recording_path(repeats->recording, access->path), "/proc/"))
             run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
-    } else if (access->op != FILE_MISS) {
+    } else if (file_access_is_change(access)) {
         uint32_t path = access->to ? access->to : access->path;
         if (file_history_final(repeats->history, path))
             run->outputs += hash_mix(0, path);

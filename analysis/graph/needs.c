@@ -158,7 +158,7 @@ static bool takes_content(const struct file_access *access)
 {
     if (access->op == FILE_WRITE)
         return (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ;
-    return access->op != FILE_MISS && access->op != FILE_UNLINK;
+    return access->op == FILE_READ || access->to;
 }
 
 static void scan_process(struct finder *finder, const struct process *process)

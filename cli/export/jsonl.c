@@ -4,9 +4,10 @@
 #include "render/json.h"
 
 const char *const export_op_names[FILE_OP_COUNT] = {
-    [FILE_READ] = "read",     [FILE_WRITE] = "write", [FILE_MISS] = "miss",
-    [FILE_RENAME] = "rename", [FILE_LINK] = "link",   [FILE_SYMLINK] = "symlink",
-    [FILE_UNLINK] = "unlink",
+    [FILE_READ] = "read",           [FILE_WRITE] = "write", [FILE_MISS] = "miss",
+    [FILE_RENAME] = "rename",       [FILE_LINK] = "link",   [FILE_SYMLINK] = "symlink",
+    [FILE_UNLINK] = "unlink",       [FILE_MKDIR] = "mkdir", [FILE_TOUCH] = "touch",
+    [FILE_EXEC_MISS] = "exec-miss",
 };
 
 static const struct {

@@ -9,9 +9,9 @@
 #include "recorder/tracer/exec.h"
 #include "recorder/tracer/launch.h"
 #include "recorder/tracer/lifecycle.h"
+#include "recorder/tracer/load.h"
 #include "recorder/tracer/parent.h"
 #include "recorder/tracer/stops.h"
-#include "recorder/tracer/usage.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -92,7 +92,7 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
 {
     backend_drain_all(tracer);
     backend_stop(tracer);
-    usage_sample(tracer);
+    load_emit(tracer);
     uring_calls_check(tracer);
     lifecycle_abandon_all(tracer);
     external_work_report(tracer);
@@ -112,7 +112,7 @@ static void sample(struct tracer *tracer, struct schedule *due)
 {
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     backend_drain_all(tracer);
-    usage_sample(tracer);
+    load_emit(tracer);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     due->sample_ns =
         tracer->now_ns + CLAMP(cost_ns * PAUSE_PER_COST, SAMPLE_NS, 4 * SAMPLE_NS) - TICK_NS / 2;

@@ -4,8 +4,6 @@
 #include "recorder/sys/procfs.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 /* The kernel's three CPU clocks of a process. clock_getcpuclockid() gives only the last. */
 enum cpu_clock {
@@ -17,6 +15,11 @@ enum cpu_clock {
 static int64_t read_cpu_ns(pid_t pid, enum cpu_clock clock)
 {
     return clock_read_ns((clockid_t)(~(unsigned)pid << 3 | clock));
+}
+
+int64_t usage_cpu_ns(const struct thread_group *thread_group)
+{
+    return read_cpu_ns(thread_group->pid, CLOCK_EXACT_ALL);
 }
 
 void usage_read_running(struct thread_group *thread_group)
@@ -106,32 +109,4 @@ struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_gro
     *spent = total;
     tracer->ended_cpu_ns += own_ns;
     return own;
-}
-
-static uint64_t read_rss_bytes(pid_t tid)
-{
-    char text[256];
-    const char *second = proc_read(tid, "statm", text, sizeof text) ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
-}
-
-void usage_sample(struct tracer *tracer)
-{
-    struct load_sample load = {.cpu_ns = tracer->ended_cpu_ns};
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tracer->thread_groups);
-    for (gpointer entry; g_hash_table_iter_next(&iter, &entry, NULL);) {
-        struct thread_group *thread_group = entry;
-        int64_t used_ns = read_cpu_ns(thread_group->pid, CLOCK_EXACT_ALL);
-        if (used_ns > thread_group->sampled_cpu_ns) { /* one that has not run has not grown */
-            const struct task *newest = thread_group->tasks.tail->data;
-            thread_group->sampled_cpu_ns = used_ns;
-            thread_group->sampled_rss_bytes = read_rss_bytes(newest->tid);
-        }
-        load.cpu_ns += MAX(thread_group->sampled_cpu_ns - cpu_ns(&thread_group->spent), 0);
-        load.rss_bytes +=
-            thread_group->sampled_rss_bytes / thread_group->address_space->thread_groups;
-    }
-    tracer->sampled_cpu_ns = load.cpu_ns = MAX(load.cpu_ns, tracer->sampled_cpu_ns);
-    emit(tracer->emitter, &(struct event){EVENT_LOAD, tracer->now_ns, .load = load});
 }

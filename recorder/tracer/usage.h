@@ -23,5 +23,5 @@ void usage_read_running(struct thread_group *thread_group);
 /** Returns the use of the present program, and starts the next one from zero. */
 struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_group);
 
-/** Emits the load of the whole build. */
-void usage_sample(struct tracer *tracer);
+/** Returns the CPU time of all the programs that @thread_group has run, or -1 if it is gone. */
+int64_t usage_cpu_ns(const struct thread_group *thread_group);

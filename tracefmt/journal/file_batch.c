@@ -114,9 +114,9 @@ static void write_entries(struct file_batch *batch, struct wire *out)
     wire_bytes(out, FIELD_FILES_TO, batch->targets, targets - batch->targets);
 }
 
-void file_batch_write(struct file_batch *batch, struct wire *out)
+void file_batch_write(struct file_batch *batch, struct wire *out, uint32_t field)
 {
-    size_t record = wire_begin(out, FIELD_CHUNK_FILES);
+    size_t record = wire_begin(out, field);
     write_runs(batch, out);
     order_by_run(batch);
     write_entries(batch, out);

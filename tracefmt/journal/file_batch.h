@@ -17,5 +17,6 @@ bool file_batch_add(struct file_batch *batch, int64_t ts_ns, const struct file_e
 
 bool file_batch_is_empty(const struct file_batch *batch);
 
-/** Appends the record to @out and empties the batch. Each process's events keep their order. */
-void file_batch_write(struct file_batch *batch, struct wire *out);
+/** Appends the record to @out as @field and empties the batch. Each process's events keep their
+ * order. */
+void file_batch_write(struct file_batch *batch, struct wire *out, uint32_t field);

@@ -50,6 +50,11 @@ static char *text_of(struct journal_reader *reader, ProtobufCBinaryData bytes)
     return text;
 }
 
+static char *text_or_null(struct journal_reader *reader, ProtobufCBinaryData bytes)
+{
+    return bytes.len ? text_of(reader, bytes) : NULL;
+}
+
 static char **vector_of(struct journal_reader *reader, ProtobufCBinaryData bytes)
 {
     char *first = text_of(reader, bytes), *end = first + bytes.len;
@@ -82,6 +87,9 @@ static void read_build_start(struct journal_reader *reader, const void *message)
         .start_unix_ns = in->start_unix_ns,
         .file_events = in->file_events,
         .redacted = in->redacted,
+        .facts = in->facts,
+        .cgroup_millicores = in->cgroup_millicores,
+        .cgroup_memory_bytes = in->cgroup_memory_bytes,
     };
     add_event(reader, &(struct event){EVENT_BUILD_START, .start = start});
 }
@@ -111,6 +119,9 @@ static void read_exec(struct journal_reader *reader, const void *message)
         .script = in->script,
         .cwd = in->cwd,
         .exe_id = in->has_exe_id ? text_of(reader, in->exe_id) : NULL,
+        .stdio = {text_or_null(reader, in->standard_input),
+                  text_or_null(reader, in->standard_output),
+                  text_or_null(reader, in->standard_error)},
         .redacted = in->redacted,
     };
     add_event(reader, &(struct event){EVENT_EXEC, in->ts_ns, .exec = exec});
@@ -124,7 +135,11 @@ static void read_exit(struct journal_reader *reader, const void *message)
         /* Of a way to end that is newer than we are, we know only that the process was let go. */
         .end = MIN(in->end, PROCESS_RELEASED),
         .status = in->status,
-        .usage = {in->user_ns, in->sys_ns, in->max_rss_bytes, in->read_bytes, in->write_bytes},
+        .usage = {in->user_ns, in->sys_ns, in->max_rss_bytes, in->read_bytes, in->write_bytes,
+                  in->queued_ns},
+        .jobserver = text_or_null(reader, in->jobserver),
+        .owns_jobserver = in->owns_jobserver,
+        .oom_killed = in->oom_killed,
     };
     add_event(reader, &(struct event){EVENT_EXIT, in->ts_ns, .exit = ending});
 }
@@ -174,10 +189,26 @@ static void read_files(struct journal_reader *reader, const void *message)
     }
 }
 
+static void read_file_state(struct journal_reader *reader, const void *message)
+{
+    const Journal__FileState *in = message;
+    struct file_state state = {
+        .size = in->size,
+        .mtime_unix_ns = in->mtime_unix_ns,
+        .hash = in->hash,
+        .presence = in->presence <= PRESENCE_FILE ? in->presence : PRESENCE_UNKNOWN,
+        .hash_status = in->hash_status < HASH_STATUS_COUNT ? in->hash_status : HASH_NOT_RECORDED,
+    };
+    if (in->role < STATE_ROLE_COUNT)
+        add_event(reader,
+                  &(struct event){EVENT_FILE_STATE, .file_state = {in->path, in->role, state}});
+}
+
 static void read_load(struct journal_reader *reader, const void *message)
 {
     const Journal__Load *in = message;
-    add_event(reader, &(struct event){EVENT_LOAD, in->ts_ns, .load = {in->cpu_ns, in->rss_bytes}});
+    struct load_sample load = {in->cpu_ns, in->rss_bytes, {in->other_cpu_ns, in->throttled_ns}};
+    add_event(reader, &(struct event){EVENT_LOAD, in->ts_ns, .load = load});
 }
 
 static void read_gap(struct journal_reader *reader, const void *message)
@@ -196,6 +227,9 @@ static void read_build_end(struct journal_reader *reader, const void *message)
         .interrupt_ns = in->interrupt_ns,
         .recorder_cpu_ns = in->recorder_cpu_ns,
         .stopped_ns = in->stopped_ns,
+        .stops = in->stops,
+        .slow_opens = in->slow_opens,
+        .oom_kills = in->oom_kills,
     };
     add_event(reader, &(struct event){EVENT_BUILD_END, in->ts_ns, .end = end});
 }
@@ -246,6 +280,8 @@ static const struct record_type {
     [FIELD_CHUNK_EXIT] = {&journal__exit__descriptor, read_exit},
     [FIELD_CHUNK_PATH] = {&journal__path__descriptor, read_path},
     [FIELD_CHUNK_FILES] = {&journal__files__descriptor, read_files},
+    [FIELD_CHUNK_MORE_FILES] = {&journal__files__descriptor, read_files},
+    [FIELD_CHUNK_FILE_STATE] = {&journal__file_state__descriptor, read_file_state},
     [FIELD_CHUNK_LOAD] = {&journal__load__descriptor, read_load},
     [FIELD_CHUNK_GAP] = {&journal__gap__descriptor, read_gap},
     [FIELD_CHUNK_BUILD_END] = {&journal__build_end__descriptor, read_build_end},

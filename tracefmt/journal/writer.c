@@ -13,7 +13,8 @@ struct journal_writer {
     int fd;
     int failure; /* the errno of the write that failed, or 0 */
     struct chunk_writer chunks;
-    struct file_batch *files; /* goes last in its chunk, after the paths and processes it names */
+    /* These go last in their chunk, after the paths and processes that they name. */
+    struct file_batch *files, *more_files;
     struct journal_filter filter;
     size_t filtered;  /* how much of chunks.records has been through it */
     uint64_t version; /* of the text filter that all the file is known to agree with */
@@ -47,6 +48,9 @@ static void put_build_start(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_BUILD_START_START_UNIX_NS, start->start_unix_ns);
     wire_nonzero(out, FIELD_BUILD_START_FILE_EVENTS, start->file_events);
     wire_nonzero(out, FIELD_BUILD_START_REDACTED, start->redacted);
+    wire_nonzero(out, FIELD_BUILD_START_FACTS, start->facts);
+    wire_nonzero(out, FIELD_BUILD_START_CGROUP_MILLICORES, start->cgroup_millicores);
+    wire_nonzero(out, FIELD_BUILD_START_CGROUP_MEMORY_BYTES, start->cgroup_memory_bytes);
 }
 
 static void put_spawn(struct wire *out, const struct event *event)
@@ -72,6 +76,8 @@ static void put_exec(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_EXEC_CWD, exec->cwd);
     wire_text(out, FIELD_EXEC_EXE_ID, exec->exe_id);
     wire_nonzero(out, FIELD_EXEC_REDACTED, exec->redacted);
+    for (uint32_t fd = 0; fd < G_N_ELEMENTS(exec->stdio); fd++)
+        wire_text(out, FIELD_EXEC_STANDARD_INPUT + fd, exec->stdio[fd]);
 }
 
 static void put_exit(struct wire *out, const struct event *event)
@@ -86,6 +92,10 @@ static void put_exit(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_EXIT_MAX_RSS_BYTES, usage->max_rss_bytes);
     wire_nonzero(out, FIELD_EXIT_READ_BYTES, usage->read_bytes);
     wire_nonzero(out, FIELD_EXIT_WRITE_BYTES, usage->write_bytes);
+    wire_nonzero(out, FIELD_EXIT_QUEUED_NS, usage->queued_ns);
+    wire_text(out, FIELD_EXIT_JOBSERVER, event->exit.jobserver);
+    wire_nonzero(out, FIELD_EXIT_OWNS_JOBSERVER, event->exit.owns_jobserver);
+    wire_nonzero(out, FIELD_EXIT_OOM_KILLED, event->exit.oom_killed);
 }
 
 static void put_path(struct wire *out, const struct event *event)
@@ -95,11 +105,28 @@ static void put_path(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_PATH_REDACTED, event->path.redacted);
 }
 
+static void put_file_state(struct wire *out, const struct event *event)
+{
+    const struct file_state *state = &event->file_state.state;
+    wire_nonzero(out, FIELD_FILE_STATE_PATH, event->file_state.path);
+    wire_nonzero(out, FIELD_FILE_STATE_ROLE, event->file_state.role);
+    wire_nonzero(out, FIELD_FILE_STATE_PRESENCE, state->presence);
+    wire_nonzero(out, FIELD_FILE_STATE_SIZE, state->size);
+    wire_nonzero(out, FIELD_FILE_STATE_MTIME_UNIX_NS, state->mtime_unix_ns);
+    wire_nonzero(out, FIELD_FILE_STATE_HASH_STATUS, state->hash_status);
+    if (state->hash_status != HASH_KNOWN)
+        return;
+    wire_tag(out, FIELD_FILE_STATE_HASH, WIRE_FIXED64);
+    wire_append(out, &(uint64_t){GUINT64_TO_LE(state->hash)}, sizeof state->hash);
+}
+
 static void put_load(struct wire *out, const struct event *event)
 {
     wire_nonzero(out, FIELD_LOAD_TS_NS, event->ts_ns);
     wire_nonzero(out, FIELD_LOAD_CPU_NS, event->load.cpu_ns);
     wire_nonzero(out, FIELD_LOAD_RSS_BYTES, event->load.rss_bytes);
+    wire_nonzero(out, FIELD_LOAD_OTHER_CPU_NS, event->load.contention.other_cpu_ns);
+    wire_nonzero(out, FIELD_LOAD_THROTTLED_NS, event->load.contention.throttled_ns);
 }
 
 static void put_gap(struct wire *out, const struct event *event)
@@ -118,6 +145,9 @@ static void put_build_end(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_BUILD_END_INTERRUPT_NS, event->end.interrupt_ns);
     wire_nonzero(out, FIELD_BUILD_END_RECORDER_CPU_NS, event->end.recorder_cpu_ns);
     wire_nonzero(out, FIELD_BUILD_END_STOPPED_NS, event->end.stopped_ns);
+    wire_nonzero(out, FIELD_BUILD_END_STOPS, event->end.stops);
+    wire_nonzero(out, FIELD_BUILD_END_SLOW_OPENS, event->end.slow_opens);
+    wire_nonzero(out, FIELD_BUILD_END_OOM_KILLS, event->end.oom_kills);
 }
 
 static const struct {
@@ -129,6 +159,7 @@ static const struct {
     [EVENT_EXEC] = {FIELD_CHUNK_EXEC, put_exec},
     [EVENT_EXIT] = {FIELD_CHUNK_EXIT, put_exit},
     [EVENT_PATH] = {FIELD_CHUNK_PATH, put_path},
+    [EVENT_FILE_STATE] = {FIELD_CHUNK_FILE_STATE, put_file_state},
     [EVENT_LOAD] = {FIELD_CHUNK_LOAD, put_load},
     [EVENT_GAP] = {FIELD_CHUNK_GAP, put_gap},
     [EVENT_BUILD_END] = {FIELD_CHUNK_BUILD_END, put_build_end},
@@ -150,7 +181,10 @@ static void write_packets(struct journal_writer *writer)
 static void put_files(struct journal_writer *writer)
 {
     if (!file_batch_is_empty(writer->files))
-        file_batch_write(writer->files, chunk_writer_records(&writer->chunks));
+        file_batch_write(writer->files, chunk_writer_records(&writer->chunks), FIELD_CHUNK_FILES);
+    if (!file_batch_is_empty(writer->more_files))
+        file_batch_write(writer->more_files, chunk_writer_records(&writer->chunks),
+                         FIELD_CHUNK_MORE_FILES);
 }
 
 static void filter_records(struct journal_writer *writer)
@@ -175,6 +209,7 @@ struct journal_writer *journal_writer_new(int fd, struct text_filter *filter)
     writer->filter.texts = filter;
     writer->version = filter ? filter->version : 0;
     writer->files = file_batch_new();
+    writer->more_files = file_batch_new();
     container_header(&writer->chunks.packets, true);
     return writer;
 }
@@ -186,6 +221,7 @@ void journal_writer_free(struct journal_writer *writer)
     chunk_writer_clear(&writer->chunks);
     journal_filter_clear(&writer->filter);
     file_batch_free(writer->files);
+    file_batch_free(writer->more_files);
     g_free(writer);
 }
 
@@ -194,7 +230,8 @@ void journal_writer_add(struct journal_writer *writer, const struct event *event
     if (writer->failure)
         return;
     if (event->kind == EVENT_FILE) {
-        if (file_batch_add(writer->files, event->ts_ns, &event->file))
+        struct file_batch *batch = event->file.op < FILE_MKDIR ? writer->files : writer->more_files;
+        if (file_batch_add(batch, event->ts_ns, &event->file))
             write_chunk(writer);
         return;
     }

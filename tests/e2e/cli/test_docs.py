@@ -7,7 +7,17 @@ from support import manual
 from support.harness import SOURCE
 
 MARKDOWN = [SOURCE / "CHANGELOG.md", *(page for page in manual.PAGES if page.suffix == ".md")]
-LIBRARIES = "base model recorder tracefmt importers analysis timeline render cli".split()
+LIBRARIES = [
+    "base",
+    "model",
+    "recorder",
+    "tracefmt",
+    "importers",
+    "analysis",
+    "timeline",
+    "render",
+    "cli",
+]
 
 
 def names_in(table, macro):

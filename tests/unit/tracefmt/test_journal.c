@@ -31,22 +31,29 @@ static struct synthetic *random_build(uint32_t seed, uint32_t processes, int acc
         program->argv_expanded = (char **[]){NULL, expanded, none}[id % 3];
         program->env = id % 2 ? pairs : NULL;
         program->exe_id = id % 2 ? "id" : NULL;
+        program->stdio[id % 3] = "/dev/null";
         program->redacted = id % 7 == 0;
     }
     for (int i = 0; i < accesses; i++) {
         enum file_op op = g_rand_int_range(random, 0, FILE_OP_COUNT);
+        /* The two records of accesses keep no order between calls of the same microsecond. */
+        int ts_us = g_rand_int_range(random, 0, 25000) * 2 + (op >= FILE_MKDIR);
         g_autofree char *path =
             g_strdup_printf("\xfe%d", g_rand_int_range(random, 0, accesses / 4));
-        synthetic_file(build, g_rand_int_range(random, 1, (int)processes + 1),
-                       US(g_rand_int_range(random, 0, 50000)), op, g_rand_int_range(random, 0, 128),
-                       path, op >= FILE_RENAME && op <= FILE_SYMLINK ? "to" : NULL);
+        synthetic_file(build, g_rand_int_range(random, 1, (int)processes + 1), US(ts_us), op,
+                       g_rand_int_range(random, 0, 256), path,
+                       op >= FILE_RENAME && op <= FILE_SYMLINK ? "to" : NULL);
     }
     synthetic_load(build, MS(1), 123, UINT64_C(1) << 40);
     synthetic_gap(build, 1, MS(2), "daemon", "detail");
     for (uint32_t id = processes; id >= 1; id--) {
         struct process_exit *ending = synthetic_exit(build, id, MS(50) + id, (int)id % 3);
         ending->end = id % 4 ? PROCESS_EXITED : PROCESS_KILLED;
-        ending->usage = (struct usage){g_rand_int(random), id, (uint64_t)id << 33, id + 1, id + 2};
+        ending->usage =
+            (struct usage){g_rand_int(random), id, (uint64_t)id << 33, id + 1, id + 2, id + 3};
+        ending->jobserver = id % 2 ? "pipe:7" : NULL;
+        ending->owns_jobserver = id % 3 == 0;
+        ending->oom_killed = id % 8 == 0;
     }
     return build;
 }
@@ -71,7 +78,11 @@ static bool same_process(const struct process *a, const struct process *b)
                 g_strcmp0(a->exe_id, b->exe_id) == 0 && a->exe == b->exe && a->cwd == b->cwd &&
                 a->start_ns == b->start_ns && a->end_ns == b->end_ns && a->end == b->end &&
                 a->status == b->status && memcmp(&a->usage, &b->usage, sizeof a->usage) == 0 &&
+                g_strcmp0(a->jobserver, b->jobserver) == 0 &&
+                a->owns_jobserver == b->owns_jobserver && a->oom_killed == b->oom_killed &&
                 a->access_count == b->access_count;
+    for (size_t fd = 0; same && fd < G_N_ELEMENTS(a->stdio); fd++)
+        same = g_strcmp0(a->stdio[fd], b->stdio[fd]) == 0;
     for (uint32_t i = 0; same && i < a->access_count; i++)
         same = same_access(&a->accesses[i], &b->accesses[i]);
     return same;
@@ -169,7 +180,7 @@ Test(journal, the_proto_file_describes_all_of_the_journal)
     Journal__Chunk *chunk = journal__chunk__unpack(NULL, length, inflated);
     cr_assert(chunk && chunk->base.n_unknown_fields == 0);
     cr_assert(chunk->n_spawn == 5 && chunk->n_exec == 4 && chunk->n_exit == 5);
-    cr_assert_eq(chunk->files[0]->n_kind, 40 + 4);
+    cr_assert_eq(chunk->files[0]->n_kind + chunk->more_files[0]->n_kind, 40 + 4);
     cr_assert_eq(chunk->build_start[0]->cpu_millicores, 8000);
     cr_assert_eq(chunk->build_end[0]->stopped_ns, MS(2));
     journal__chunk__free_unpacked(chunk, NULL);

@@ -28,7 +28,9 @@ static const struct event planted[] = {
                                   .cpu_model = text}},
     {EVENT_PATH, .path = {1, text}},
     {EVENT_SPAWN, .spawn = {1}},
-    {EVENT_EXEC, .exec = {1, .argv = words, .argv_expanded = words, .env = words, .exe_id = text}},
+    {EVENT_EXEC, .exec = {1, .argv = words, .argv_expanded = words, .env = words, .exe_id = text,
+                          .stdio = {text, text, text}}},
+    {EVENT_EXIT, .exit = {1, .jobserver = text}},
     {EVENT_GAP, .gap = {text, text}},
     {EVENT_BUILD_END},
 };
