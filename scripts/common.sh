@@ -43,7 +43,7 @@ run_pytest() {
   local python
   for python in /usr/bin/python3 python3; do
     if "$python" -c 'import pytest, pytest_timeout, xdist' 2>/dev/null; then
-      PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest "$@"
+      "$python" -m pytest "$@"
       return
     fi
   done

@@ -49,7 +49,7 @@ def test_a_writer_that_also_reads_and_leaves_the_closing_to_its_child(recorder):
     assert writers == ({1} if recorder.sees_files else set())
 
 
-@on_backends()
+@on_backends(quick=True)
 def test_every_call(recorder):
     recorder.mkdir("d")
     recorder.probe("files", "every-call")

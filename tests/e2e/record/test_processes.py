@@ -24,7 +24,7 @@ def test_statuses(recorder):
     assert recorder.build_row()["exit_code"] == 137, "the earlier recording stays"
 
 
-@on_backends()
+@on_backends(quick=True)
 def test_each_exec_is_a_process(recorder):
     recorder.shell("exec env nice cat in")
     rows = recorder.rows("process")

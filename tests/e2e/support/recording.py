@@ -24,16 +24,17 @@ FLAGS = {
 x86_only = pytest.mark.skipif(not HAS_INLINE, reason="needs x86-64")
 
 
-def on_backends(*backends):
+def on_backends(*backends, quick=False):
     """Returns a mark that runs a test on the back ends (default: all), as each kind of user.
 
-    All cases but the first are marked slow.
+    All cases but the first are marked slow, unless `quick` is set.
     """
     cases = []
     for backend in backends or FLAGS:
         for user in ["root"] if backend == "fanotify" else ["user", "root"]:
             if backend != "inline" or HAS_INLINE:
-                marks = [pytest.mark.root] * (user == "root") + [pytest.mark.slow] * bool(cases)
+                is_slow = bool(cases) and not quick
+                marks = [pytest.mark.root] * (user == "root") + [pytest.mark.slow] * is_slow
                 cases.append(pytest.param(backend, user, marks=marks))
     return pytest.mark.parametrize(("backend", "user"), cases)
 
