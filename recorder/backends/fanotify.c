@@ -13,6 +13,7 @@
 #include "recorder/backends/fanotify_opens.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/privileges.h"
+#include "recorder/tracer/calls/file_events.h"
 #include "recorder/tracer/calls/syscalls.h"
 
 #include <fcntl.h>
@@ -115,8 +116,9 @@ static void on_event(struct tracer *tracer, const struct task *task, uint64_t ma
             tracer, state->opens,
             &(struct fanotify_access){mask, thread_group, node, file ? file : entry, ts_ns});
     if (node && mask & FAN_DELETE)
-        emit_file(tracer->emitter, ts_ns, (struct file_event){thread_group->id, .op = FILE_UNLINK},
-                  node, NULL);
+        file_events_emit(tracer,
+                         &(struct file_call){thread_group->id, FILE_UNLINK, .entered_ns = ts_ns,
+                                             .returned_ns = ts_ns, .path = node});
 }
 
 static void read_queue(int fd, GString *batch)

@@ -5,7 +5,7 @@
 #include "recorder/sys/clock.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/served.h"
-#include "recorder/tracer/calls/file_calls.h"
+#include "recorder/tracer/calls/file_events.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -62,7 +62,8 @@ struct fanotify_opens *fanotify_opens_new(void)
 static void emit_open(struct tracer *tracer, uint32_t process, struct path_node *node,
                       int64_t ts_ns, int flags)
 {
-    file_calls_emit_open(tracer, process, &(struct finished_open){flags, 0, ts_ns, ts_ns}, node);
+    file_events_emit(tracer, &(struct file_call){process, FILE_OPEN, flags, .entered_ns = ts_ns,
+                                                 .returned_ns = ts_ns, .path = node});
 }
 
 static void emit_closed(struct tracer *tracer, uint32_t process, struct path_node *node,

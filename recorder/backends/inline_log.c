@@ -92,9 +92,12 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
 {
     struct fast_entry entry;
     memcpy(&entry, bytes, sizeof entry);
-    struct finished_open open = {entry.flags, entry.result,
-                                 time_of(tracer, log, entry.entered_ticks),
-                                 time_of(tracer, log, entry.returned_ticks)};
+    struct file_call open = {fast->owner->id,
+                             FILE_OPEN,
+                             entry.flags,
+                             .result = entry.result,
+                             .entered_ns = time_of(tracer, log, entry.entered_ticks),
+                             .returned_ns = time_of(tracer, log, entry.returned_ticks)};
     const char *path = bytes + FAST_ENTRY_PATH;
     struct path_doubts doubts;
     struct path_node *node = path_resolver_resolve(tracer->resolver, &batch->origin, path,
@@ -106,8 +109,8 @@ static void emit_entry(struct tracer *tracer, const struct inline_log *log,
                  "%s opened %s %s, so it may have been another file than the one recorded; "
                  "--backend ptrace is exact here",
                  fast->owner->name, path, doubt);
-    file_calls_emit_open(tracer, fast->owner->id, &open,
-                         task_paths_name(tracer, batch->task, node));
+    open.path = task_paths_name(tracer, batch->task, node);
+    file_events_emit(tracer, &open);
 }
 
 static bool follow_directory(struct fast_path *fast, const struct task *task)
@@ -211,7 +214,10 @@ void inline_log_recover(struct tracer *tracer, struct inline_log *log, struct ta
         return;
     const struct fast_entry *entry = &unlogged->entry;
     calibrate(log);
-    struct finished_open open = {entry->flags, entry->result,
-                                 time_of(tracer, log, entry->entered_ticks), tracer->now_ns};
+    struct file_call open = {.op = FILE_OPEN,
+                             .flags = entry->flags,
+                             .result = entry->result,
+                             .entered_ns = time_of(tracer, log, entry->entered_ticks),
+                             .returned_ns = tracer->now_ns};
     file_calls_record_open(tracer, task, AT_FDCWD, unlogged->path_address, &open);
 }

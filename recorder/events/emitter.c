@@ -107,10 +107,6 @@ void emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
         emitter->dropped++;
         return;
     }
-    if (file.op != FILE_MISS && file.op != FILE_SYMLINK) {
-        file.flags |= path->type == PATH_DIRECTORY ? FILE_DIRECTORY : 0;
-        file.flags |= path->type == PATH_FIFO || path->type == PATH_DEVICE ? FILE_SPECIAL : 0;
-    }
     file.path = emit_path(emitter, path);
     file.to = emit_path(emitter, to);
     emit(emitter, &(struct event){EVENT_FILE, ts_ns, .file = file});

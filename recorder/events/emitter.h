@@ -37,7 +37,7 @@ uint32_t emit_spawn(struct emitter *emitter, int64_t ts_ns, struct process_spawn
 /** Returns the id of @node, defining it on first use; 0 for NULL. */
 uint32_t emit_path(struct emitter *emitter, struct path_node *node);
 
-/** Emits @file for @path and @to (or NULL), adding the flags that the type of @path implies. */
+/** Emits @file for @path and @to (or NULL). */
 void emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
                struct path_node *path, struct path_node *to);
 

@@ -99,7 +99,7 @@ static bool is_in_proc(const struct path_origin *origin, const char *path)
     return inner && strncmp(inner, "/proc/", strlen("/proc/")) == 0;
 }
 
-static enum path_type type_of(mode_t mode)
+enum path_type path_type_of(mode_t mode)
 {
     switch (mode & S_IFMT) {
     case S_IFREG:
@@ -172,7 +172,7 @@ static void look_at(struct path_resolver *resolver, const struct path_origin *or
     g_autofree char *route = path_resolver_route(origin, node->text);
     g_autofree char *former = g_steal_pointer(&node->target);
     struct stat info = {0};
-    node->type = route && lstat(route, &info) == 0 ? type_of(info.st_mode) : PATH_ABSENT;
+    node->type = route && lstat(route, &info) == 0 ? path_type_of(info.st_mode) : PATH_ABSENT;
     if (node->type == PATH_LINK)
         read_target(origin, node, route);
     node->stamp = 0;

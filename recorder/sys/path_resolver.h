@@ -21,6 +21,8 @@ enum path_type {
     PATH_DEVICE, /* or a socket */
 };
 
+enum path_type path_type_of(mode_t mode);
+
 /* One per canonical path. Valid until path_resolver_trim(). */
 struct path_node {
     enum path_type type;

@@ -2,9 +2,9 @@
 
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
+#include "recorder/sys/served.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
-#include "recorder/tracer/calls/external_work.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/collect.h"
 #include "recorder/tracer/task_paths.h"
@@ -28,81 +28,69 @@ static int dirfd_of(const struct call *call, struct path_arguments arguments)
     return (int)syscalls_arg(call->args, arguments.dirfd, (uint64_t)AT_FDCWD);
 }
 
-bool file_calls_is_event(int64_t result)
-{
-    return result >= 0 || result == -ENOENT || result == -ENOTDIR || result == -EACCES ||
-           result == -ELOOP;
-}
-
-unsigned file_calls_resolve_flags(const struct finished_open *open)
+unsigned file_calls_resolve_flags(const struct file_call *open)
 {
     return (open->flags & O_NOFOLLOW ? 0 : RESOLVE_FOLLOW) |
-           (open->result >= 0 ? RESOLVE_EXISTS : 0) | (open->in_root ? RESOLVE_INSIDE : 0);
+           (open->result >= 0 ? RESOLVE_EXISTS : 0);
 }
 
-void file_calls_emit_open(struct tracer *tracer, uint32_t process, const struct finished_open *open,
-                          struct path_node *node)
+static void record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,
+                        struct file_call open, unsigned resolve_flags)
 {
-    int flags = open->flags & O_PATH ? open->flags & O_DIRECTORY : open->flags;
-    struct file_event file = {.process = process};
-    if (open->result < 0) {
-        file.op = FILE_MISS;
-        file.flags = open->result == -EACCES || open->result == -ELOOP ? FILE_DENIED : 0;
-    } else if (flags & (O_ACCMODE | O_TRUNC)) {
-        file.op = FILE_WRITE;
-        file.flags = (flags & (O_TRUNC | O_EXCL) ? FILE_TRUNCATED : 0) |
-                     (flags & O_APPEND ? FILE_APPENDED : 0) | (flags & O_RDWR ? FILE_ALSO_READ : 0);
-    } else {
-        file.op = FILE_READ;
-        file.flags = flags & O_DIRECTORY ? FILE_DIRECTORY : 0;
+    if (!file_events_is_event(open.result) || !emitter_is_on(tracer->emitter))
+        return;
+    open.process = task->thread_group->id;
+    open.path = NULL;
+    if (open.result >= 0) {
+        struct proc_path link = proc_fd_path(task->tid, (int)open.result);
+        open.path = task_paths_of_link(tracer, task, link.text);
+        struct stat info;
+        if (open.path && !open.found.kind && !file_events_is_write(open.flags) &&
+            served_allows_link(task->tid, link.text) && stat(link.text, &info) == 0)
+            open.found = file_status_of(&info);
     }
-    /* The name may have been given to something else between the open and the look at it. */
-    bool cannot_be_directory = file.op == FILE_WRITE && !(flags & O_DIRECTORY);
-    if (open->result >= 0 && node->type != PATH_FILE &&
-        (open->entered_ns < node->file_until_ns ||
-         (cannot_be_directory && node->type == PATH_DIRECTORY)))
-        path_resolver_assume(node, PATH_FILE);
-    if (open->result >= 0 && node->type == PATH_FIFO && !(open->flags & O_PATH))
-        external_work_fifo_opened(tracer, process, node->text, flags & O_ACCMODE);
-    /* The open happened somewhere between the two times. Taking the later for a read and the
-     * earlier for the rest keeps a read after the write it saw, and a miss before it. */
-    emit_file(tracer->emitter, file.op == FILE_READ ? open->returned_ns : open->entered_ns, file,
-              node, NULL);
+    if (!open.path)
+        open.path = resolve_at(tracer, task, dirfd, address,
+                               resolve_flags | file_calls_resolve_flags(&open));
+    if (open.path)
+        file_events_emit(tracer, &open);
+    else if (address || open.result >= 0)
+        task_unreadable(tracer, task);
 }
 
 void file_calls_record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,
-                            const struct finished_open *open)
+                            const struct file_call *open)
 {
-    if (!file_calls_is_event(open->result) || !emitter_is_on(tracer->emitter))
-        return;
-    struct path_node *node =
-        open->result < 0
-            ? NULL
-            : task_paths_of_link(tracer, task, proc_fd_path(task->tid, (int)open->result).text);
-    if (!node)
-        node = resolve_at(tracer, task, dirfd, address, file_calls_resolve_flags(open));
-    if (node)
-        file_calls_emit_open(tracer, task->thread_group->id, open, node);
-    else if (address || open->result >= 0)
-        task_unreadable(tracer, task);
+    record_open(tracer, task, dirfd, address, *open, 0);
+}
+
+static struct file_call finished(const struct tracer *tracer, const struct task *task,
+                                 enum file_op op, int flags, int64_t result)
+{
+    return (struct file_call){task->thread_group->id,
+                              op,
+                              flags,
+                              .result = result,
+                              .entered_ns = task->call.entered_ns,
+                              .returned_ns = tracer->now_ns};
 }
 
 static void open_returned(struct tracer *tracer, struct task *task, int64_t result)
 {
     const struct call *call = &task->call;
-    struct finished_open open = {syscalls_flags(call), result, call->entered_ns, tracer->now_ns};
-    if (call->spec->how && file_calls_is_event(result)) {
-        struct open_how how;
+    struct file_call open = finished(tracer, task, FILE_OPEN, syscalls_flags(call), result);
+    struct open_how how = {0};
+    if (call->spec->how && file_events_is_event(result)) {
         if (!tracee_read(task->tid, syscalls_arg(call->args, call->spec->how, 0), &how,
                          sizeof how)) {
             task_unreadable(tracer, task);
             return;
         }
         open.flags = (int)how.flags;
-        open.in_root = how.resolve & RESOLVE_IN_ROOT;
     }
-    file_calls_record_open(tracer, task, dirfd_of(call, call->spec->from),
-                           syscalls_arg(call->args, call->spec->from.path, 0), &open);
+    record_open(tracer, task, dirfd_of(call, call->spec->from),
+                syscalls_arg(call->args, call->spec->from.path, 0), open,
+                how.resolve & RESOLVE_IN_ROOT ? RESOLVE_INSIDE : 0);
 }
 
 void file_calls_open(struct tracer *tracer, struct task *task)
@@ -118,14 +106,13 @@ static void open_tree_returned(struct tracer *tracer, struct task *task, int64_t
 {
     const struct call *call = &task->call;
     int flags = O_PATH | (call->args[2] & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
-    struct finished_open open = {flags, result, call->entered_ns, tracer->now_ns};
+    struct file_call open = finished(tracer, task, FILE_OPEN, flags, result);
     /* The descriptor of a new mount has no path, so the argument is what names it. */
-    struct path_node *node = file_calls_is_event(result)
-                                 ? resolve_at(tracer, task, (int)call->args[0], call->args[1],
-                                              file_calls_resolve_flags(&open))
-                                 : NULL;
-    if (node)
-        file_calls_emit_open(tracer, task->thread_group->id, &open, node);
+    if (file_events_is_event(result))
+        open.path = resolve_at(tracer, task, (int)call->args[0], call->args[1],
+                               file_calls_resolve_flags(&open));
+    if (open.path)
+        file_events_emit(tracer, &open);
 }
 
 void file_calls_open_tree(struct tracer *tracer, struct task *task)
@@ -212,14 +199,12 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
         task_unreadable(tracer, task);
         return;
     }
-    struct file_event file = {.process = task->thread_group->id, .op = (uint8_t)call->spec->op};
-    struct path_node *from = node_as_it_was(tracer, change->from, change->from_type);
-    struct path_node *to = change->to ? node_as_it_was(tracer, change->to, change->to_type) : NULL;
-    if (file.op == FILE_WRITE && change->from_type == PATH_ABSENT) /* mknod gave it a type */
+    struct file_call done = finished(tracer, task, call->spec->op, syscalls_flags(call), result);
+    done.path = node_as_it_was(tracer, change->from, change->from_type);
+    done.to = change->to ? node_as_it_was(tracer, change->to, change->to_type) : NULL;
+    if (done.op == FILE_WRITE && change->from_type == PATH_ABSENT) /* mknod gave it a type */
         resolve_argument(tracer, task, call->spec->from, 0);
-    emit_file(tracer->emitter, call->entered_ns, file, from, to);
-    if (to && file.op == FILE_RENAME && syscalls_flags(call) & RENAME_EXCHANGE)
-        emit_file(tracer->emitter, call->entered_ns, file, to, from);
+    file_events_emit(tracer, &done);
     if (change->moves_names)
         names_moved(tracer, task);
 }

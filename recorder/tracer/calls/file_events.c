@@ -1,0 +1,101 @@
+#include "recorder/tracer/calls/file_events.h"
+
+#include "recorder/tracer/calls/external_work.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+bool file_events_is_event(int64_t result)
+{
+    return result >= 0 || result == -ENOENT || result == -ENOTDIR || result == -EACCES ||
+           result == -ELOOP;
+}
+
+bool file_events_is_write(int flags)
+{
+    return !(flags & O_PATH) && flags & (O_ACCMODE | O_TRUNC);
+}
+
+static uint8_t type_flags(enum path_type type)
+{
+    if (type == PATH_DIRECTORY)
+        return FILE_DIRECTORY;
+    return type == PATH_FIFO || type == PATH_DEVICE ? FILE_SPECIAL : 0;
+}
+
+static enum path_type type_before(const struct path_node *node, const struct file_status *status)
+{
+    return status->kind == STATUS_PRESENT ? path_type_of(status->mode) : node->type;
+}
+
+static enum path_type type_opened(const struct file_call *call)
+{
+    if (call->found.kind == STATUS_PRESENT)
+        return path_type_of(call->found.mode);
+    /* The name may have been given to something else between the open and the look at it. */
+    bool cannot_be_directory = file_events_is_write(call->flags) && !(call->flags & O_DIRECTORY);
+    if (call->found.kind == STATUS_ABSENT || call->executed ||
+        call->entered_ns < call->path->file_until_ns ||
+        (cannot_be_directory && call->path->type == PATH_DIRECTORY))
+        return PATH_FILE;
+    return call->path->type;
+}
+
+static void emit_miss(struct tracer *tracer, const struct file_call *call)
+{
+    struct file_event file = {call->process, .op = call->op == FILE_OPEN ? FILE_MISS : call->op};
+    file.flags = call->result == -EACCES || call->result == -ELOOP ? FILE_DENIED : 0;
+    emit_file(tracer->emitter, call->entered_ns, file, call->path, NULL);
+}
+
+static void emit_open(struct tracer *tracer, const struct file_call *call)
+{
+    int flags = call->flags;
+    enum path_type type = type_opened(call);
+    struct file_event file = {call->process, .flags = type_flags(type)};
+    if (file_events_is_write(flags)) {
+        file.op = FILE_WRITE;
+        file.flags |= (flags & (O_TRUNC | O_EXCL) ? FILE_TRUNCATED : 0) |
+                      (flags & O_APPEND ? FILE_APPENDED : 0) |
+                      (flags & O_RDWR ? FILE_ALSO_READ : 0) |
+                      (call->found.kind == STATUS_ABSENT ? FILE_CREATED : 0);
+    } else {
+        file.op = FILE_READ;
+        file.flags |=
+            (flags & O_DIRECTORY ? FILE_DIRECTORY : 0) | (call->executed ? FILE_EXECUTED : 0);
+    }
+    if (type == PATH_FIFO && !(flags & O_PATH))
+        external_work_fifo_opened(tracer, call->process, call->path->text, flags & O_ACCMODE);
+    /* The open happened somewhere between the two times. Taking the later for a read and the
+     * earlier for the rest keeps a read after the write it saw, and a miss before it. */
+    emit_file(tracer->emitter, file.op == FILE_READ ? call->returned_ns : call->entered_ns, file,
+              call->path, NULL);
+}
+
+static void emit_change(struct tracer *tracer, const struct file_call *call)
+{
+    struct file_event file = {call->process, .op = (uint8_t)call->op};
+    if (call->op == FILE_MKDIR)
+        file.flags = FILE_DIRECTORY;
+    else if (call->op != FILE_SYMLINK)
+        file.flags = type_flags(type_before(call->path, &call->found));
+    emit_file(tracer->emitter, call->entered_ns, file, call->path, call->to);
+    if (call->op == FILE_RENAME && call->flags & RENAME_EXCHANGE) {
+        file.flags = type_flags(type_before(call->to, &call->replaced));
+        emit_file(tracer->emitter, call->entered_ns, file, call->to, call->path);
+    }
+}
+
+void file_events_emit(struct tracer *tracer, const struct file_call *call)
+{
+    bool looks_up = call->op == FILE_OPEN || call->op == FILE_EXEC_MISS;
+    if (call->result < 0) {
+        if (looks_up && file_events_is_event(call->result))
+            emit_miss(tracer, call);
+    } else if (call->op == FILE_OPEN) {
+        emit_open(tracer, call);
+    } else {
+        emit_change(tracer, call);
+    }
+}
