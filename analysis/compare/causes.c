@@ -1,9 +1,9 @@
 #include "analysis/compare/causes.h"
 
 #include "analysis/names/unstable_names.h"
-#include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
 #include "base/units.h"
+#include "model/compiler_args.h"
 
 #include <math.h>
 #include <string.h>

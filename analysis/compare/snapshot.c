@@ -3,10 +3,10 @@
 #include "analysis/compare/path_mapping.h"
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/names/unstable_names.h"
-#include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
 #include "base/hash.h"
 #include "base/order.h"
+#include "model/compiler_args.h"
 
 #include <string.h>
 
@@ -193,7 +193,7 @@ static void add_words(struct snapshot_builder *self, const struct tool *tool, ch
         if (flags_only && **texts != '-' && !is_flag_or_number(*texts))
             continue;
         const char *text = *texts;
-        if (texts[1] && compiler_args_takes_value(tool, text)) {
+        if (texts[1] && compiler_args_takes_value(tool ? tool->valued_flags : NULL, text)) {
             g_string_append_c(g_string_assign(self->pair, text), ' ');
             text = g_string_append(self->pair, *++texts)->str;
         }

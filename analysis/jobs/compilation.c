@@ -1,7 +1,7 @@
 #include "analysis/jobs/compilation.h"
 
-#include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
+#include "model/compiler_args.h"
 
 static const char *const output_flags[] = {"-o", "-MF", "-MT", "-MQ", "-MJ", NULL};
 
@@ -45,7 +45,7 @@ static bool assign_roles(struct compilation *compilation, const struct tool *too
             compilation->roles[i] = ARGUMENT_SOURCE;
             compilation->source_count++;
         } else {
-            i += argv[i + 1] && compiler_args_takes_value(tool, argument);
+            i += argv[i + 1] && compiler_args_takes_value(tool->valued_flags, argument);
             if (g_str_has_prefix(argument, "-x"))
                 language_given = !g_str_has_suffix(argv[i], "none");
         }

@@ -1,7 +1,7 @@
 #include "analysis/tools/program.h"
 
-#include "analysis/tools/compiler_args.h"
 #include "analysis/tools/path_class.h"
+#include "model/compiler_args.h"
 
 #include <string.h>
 
@@ -153,7 +153,7 @@ static struct request read_arguments(struct program *program)
             program->output = (*arg)[2] ? *arg + 2 : arg[1];
         if (**arg == '-') {
             read_flag(&request, *arg);
-            arg += arg[1] && compiler_args_takes_value(program->tool, *arg);
+            arg += arg[1] && compiler_args_takes_value(program->tool->valued_flags, *arg);
         } else if (is_null_device(*arg)) {
             request.has_null = true;
         } else {

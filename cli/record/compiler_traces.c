@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/import/merge.h"
+#include "model/compiler_args.h"
 
 #include <string.h>
 
@@ -17,12 +18,8 @@ struct gathering {
 /* A trace that never was a file goes by the name of what its compiler made. */
 static char *name_after_output(const struct recording *recording, const struct process *process)
 {
-    const char *output = NULL;
     char **args = process_arguments(process);
-    for (char **word = args; *word; word++) {
-        if (strcmp(*word, "-o") == 0 && word[1])
-            output = word[1];
-    }
+    const char *output = compiler_args_output(args);
     if (!output)
         return g_strdup_printf("%s %d", *args ? *args : "process", process->pid);
     return process->cwd ? g_canonicalize_filename(output, recording_path(recording, process->cwd))

@@ -1,5 +1,7 @@
 #include "recorder/tracer/compiler_traces/flags.h"
 
+#include "model/compiler_args.h"
+
 #include <fnmatch.h>
 #include <glib.h>
 #include <stdlib.h>
@@ -123,13 +125,14 @@ static struct trace_plan plan_cc1(enum trace_tool tool, char **args)
         .index = 2, .words = {clang_flag(tool)}, .ending = clang_ending(tool)};
 }
 
-/* With no such input, the driver would warn that the flag is unused. */
+/* Without an input that Clang itself compiles, the driver would warn that the flag is unused. */
 static bool has_source(char **args)
 {
     for (char **word = args + 1; *word; word++) {
-        if (**word != '-' && !matches(word[-1], LIST("-o", "-M[FTQ]", "-i*", "-D", "-X*")) &&
+        if (**word != '-' &&
             matches(*word, LIST("*.[cCimM]", "*.cc", "*.cpp", "*.cxx", "*.c++", "*.ii", "*.mm")))
             return true;
+        word += word[1] && compiler_args_takes_value(NULL, *word);
     }
     return false;
 }

@@ -1,5 +1,6 @@
-#include "analysis/tools/compiler_args.h"
+#include "model/compiler_args.h"
 
+#include <glib.h>
 #include <string.h>
 
 /* From the help of GCC, Clang and nvcc. Wrappers pass these on, so they hold for any program. */
@@ -27,16 +28,27 @@ static void *index_valued_flags(void *unused G_GNUC_UNUSED)
     return set;
 }
 
-bool compiler_args_takes_value(const struct tool *tool, const char *flag)
+bool compiler_args_takes_value(const char *const *own_flags, const char *flag)
 {
     static GOnce once = G_ONCE_INIT;
     /* Most of a long command line is -I, -D and -W with the value joined on. */
     if (flag[0] != '-' || !flag[1] || (strchr("IDW", flag[1]) && flag[2]))
         return false;
-    for (const char *const *own = tool ? tool->valued_flags : NULL; own && *own; own++)
+    for (const char *const *own = own_flags; own && *own; own++)
         if ((*own)[1] == flag[1] && strcmp(*own, flag) == 0)
             return true;
     return g_hash_table_contains(g_once(&once, index_valued_flags, NULL), flag);
+}
+
+const char *compiler_args_output(char *const *args)
+{
+    const char *output = NULL;
+    for (; *args; args++) {
+        if (strcmp(*args, "-o") == 0)
+            output = args[1];
+        args += args[1] && compiler_args_takes_value(NULL, *args);
+    }
+    return output;
 }
 
 enum flag_effect compiler_args_effect(const char *flag)

@@ -1,13 +1,16 @@
 /* What is known about the flags of compilers and linkers. */
 #pragma once
 
-#include "analysis/tools/catalog.h"
+#include <stdbool.h>
 
 /**
  * Whether the word after @flag is its value, as with "-include". Flags such as "-C", which mean
- * different things to different programs, count only if the row of @tool (or NULL) lists them.
+ * different things to different programs, count only if the list @own_flags (or NULL) has them.
  */
-bool compiler_args_takes_value(const struct tool *tool, const char *flag);
+bool compiler_args_takes_value(const char *const *own_flags, const char *flag);
+
+/** Returns the value of the last "-o" among @args, which is the one that counts; or NULL. */
+const char *compiler_args_output(char *const *args);
 
 /* What it says about the cost of a job when a flag comes or goes. */
 enum flag_effect {
