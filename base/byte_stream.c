@@ -40,7 +40,7 @@ static void fail(struct byte_stream *stream, bool damaged, const char *format, .
         return;
     va_list args;
     va_start(args, format);
-    stream->fault = g_error_new_valist(BUILDPROF_ERROR, ERROR_FAILED, format, args);
+    stream->fault = g_error_new_valist(BUILDPROF_ERROR, 0, format, args);
     va_end(args);
     stream->damaged = damaged;
     stream->ended = true;
@@ -187,8 +187,6 @@ struct byte_stream *stream_from_memory(struct bytes memory, struct inflation inf
 
 void stream_free(struct byte_stream *stream)
 {
-    if (!stream)
-        return;
     if (stream->gzip)
         inflateEnd(&stream->zlib);
     g_clear_error(&stream->fault);

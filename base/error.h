@@ -1,4 +1,4 @@
-/* The one error domain. Callers act on the message; the code tells only what they must know. */
+/* The one error domain. Its errors differ only in their messages. */
 #pragma once
 
 #include <glib.h>
@@ -6,12 +6,11 @@
 
 #define BUILDPROF_ERROR g_quark_from_static_string("buildprof")
 
-enum error_code {
-    ERROR_FAILED,
-};
-
 /** Sets @error from a format and returns false, so that a failing branch is one statement. */
 bool error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /** As error_set(), with ": " and the text of the current errno appended. */
 bool error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Moves *@fault, if it is set, to @error. Returns whether all was well. */
+bool error_move(GError **error, GError **fault);

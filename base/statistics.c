@@ -24,11 +24,7 @@ double observations_weight(const GArray *observations)
     return weight;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    const struct observation *x = a, *y = b;
-    return COMPARE(x->value, y->value);
-}
+DEFINE_ORDER(by_value, struct observation, value, ASCENDING)
 
 void observations_sort(GArray *observations)
 {

@@ -28,14 +28,6 @@ bool cursor_fail(struct cursor *in, size_t offset, const char *format, ...)
                      offset, cause);
 }
 
-bool cursor_finish(GError **fault, GError **error)
-{
-    if (!*fault)
-        return true;
-    g_propagate_error(error, g_steal_pointer(fault));
-    return false;
-}
-
 uint64_t cursor_uint(struct cursor *in, size_t width)
 {
     if (width > cursor_left(in)) {

@@ -44,9 +44,6 @@ void cursor_want_more(struct cursor *in);
 /** Sets the fault to "byte @offset: ", the message, and advice for a damaged file. False. */
 bool cursor_fail(struct cursor *in, size_t offset, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/** Moves @fault, if it is set, to @error. Returns whether all was well. */
-bool cursor_finish(GError **fault, GError **error);
-
 /** Reads an unsigned number of @width bytes, 0 to 8. */
 uint64_t cursor_uint(struct cursor *in, size_t width);
 

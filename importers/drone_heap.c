@@ -146,7 +146,7 @@ static void explain(struct profile *profile)
                           "alloc and a dealloc; live totals count such a resize once");
 }
 
-static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
     if (is_version_0_11(input_head(input)))
@@ -155,7 +155,7 @@ static bool load(struct input *input, G_GNUC_UNUSED const struct import_options 
     GArray *stacks[HEAP_OP_COUNT];
     for (int op = 0; op < HEAP_OP_COUNT; op++)
         stacks[op] = g_array_new(FALSE, TRUE, sizeof(struct unfinished));
-    bool ok = read_frames(input_stream(input), stacks, profile, error);
+    bool ok = read_frames(input, stacks, profile, error);
     for (int op = 0; op < HEAP_OP_COUNT; op++)
         g_array_unref(stacks[op]);
 

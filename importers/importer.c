@@ -2,7 +2,10 @@
 
 #include "base/error.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* A recording's magic, after its protobuf tag and length, lies within this many bytes. */
 #define RECORDING_HEADER_SIZE 20
@@ -79,37 +82,52 @@ static const struct importer *recognise(struct bytes head, const char *source, G
     return NULL;
 }
 
-struct profile *importer_load(const struct importer *importer, struct input *input,
-                              const char *source, const struct import_options *options,
-                              GError **error)
+static struct profile *load(const struct importer *importer, struct byte_stream *input,
+                            const char *source, const struct import_options *options,
+                            GError **error)
 {
-    static const struct import_options defaults;
-    if (!importer)
-        importer = recognise(input_head(input), source, error);
-    g_autoptr(profile) result = importer ? profile_new(importer->format, source) : NULL;
-    bool loaded = false;
-    if (result) {
-        struct byte_stream *stream = input_stream(input);
-        stream_limit(stream, importer->max_size ? importer->max_size : INPUT_MAX_WHOLE,
-                     "it is damaged, or must be split");
-        loaded = importer->load(input, options ? options : &defaults, result, error);
-        loaded &= stream_check(stream, error);
-    }
-    if (!loaded || !profile_validate(result, error)) {
-        g_prefix_error(error, "%s: ", source);
+    struct bytes head = input_head(input);
+    if (!stream_check(input, error) || (!importer && !(importer = recognise(head, source, error))))
         return NULL;
-    }
-    return g_steal_pointer(&result);
+    stream_limit(input, importer->max_size ? importer->max_size : INPUT_MAX_WHOLE,
+                 "it is damaged, or must be split");
+    g_autoptr(profile) result = profile_new(importer->format, source);
+    bool loaded =
+        importer->load(input, options ? options : &(struct import_options){0}, result, error);
+    bool ok = stream_check(input, error) && loaded && profile_validate(result, error);
+    return ok ? g_steal_pointer(&result) : NULL;
+}
+
+struct profile *importer_load(const struct importer *importer, struct bytes content,
+                              const char *source, GError **error)
+{
+    g_autoptr(byte_stream) input = stream_from_memory(content, INPUT_INFLATION);
+    struct profile *result = load(importer, input, source, NULL, error);
+    g_prefix_error(error, "%s: ", source);
+    return result;
 }
 
 struct profile *importer_load_file(const struct importer *importer, const char *path,
                                    const struct import_options *options, GError **error)
 {
-    const char *source = strcmp(path, "-") == 0 ? "stdin" : path;
-    g_autoptr(input) opened = input_open(path, error);
-    if (!opened) {
-        g_prefix_error(error, "%s: ", source);
+    bool is_stdin = strcmp(path, "-") == 0;
+    const char *source = is_stdin ? "stdin" : path;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0) {
+        error_set_errno(error, "%s: cannot open", source);
         return NULL;
     }
-    return importer_load(importer, opened, source, options, error);
+    struct profile *result = NULL;
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode)) {
+        error_set(error, "is a directory; name the files in it. (For an Instruments .trace, import "
+                         "the output of 'xctrace export'.)");
+    } else {
+        g_autoptr(byte_stream) input = stream_new(fd, INPUT_INFLATION);
+        result = load(importer, input, source, options, error);
+    }
+    close(fd);
+    g_prefix_error(error, "%s: ", source);
+    return result;
 }

@@ -26,8 +26,8 @@ struct importer {
      * may be anything, or none. A message starts with the position, if there is one ("byte 40: ",
      * "line 3: "), and leaves out the file's name.
      */
-    bool (*load)(struct input *input, const struct import_options *options, struct profile *profile,
-                 GError **error);
+    bool (*load)(struct byte_stream *input, const struct import_options *options,
+                 struct profile *profile, GError **error);
 
     uint64_t max_size; /* of the input; 0 for INPUT_MAX_WHOLE */
 };
@@ -43,14 +43,12 @@ const struct importer *importer_named(const char *name);
 char *importer_names(void);
 
 /**
- * Reads @input with @importer, or if that is NULL with the one that its content calls for. @source
- * names the profile and starts every message. @options may be NULL. The result is valid by
- * profile_validate().
+ * Reads @content with @importer, or if that is NULL with the one that it calls for. @source names
+ * the profile and starts every message. The result is valid by profile_validate().
  */
-struct profile *importer_load(const struct importer *importer, struct input *input,
-                              const char *source, const struct import_options *options,
-                              GError **error);
+struct profile *importer_load(const struct importer *importer, struct bytes content,
+                              const char *source, GError **error);
 
-/** As importer_load(), for the file at @path, or for standard input if that is "-". */
+/** The same for the file at @path, or for standard input if that is "-". @options may be NULL. */
 struct profile *importer_load_file(const struct importer *importer, const char *path,
                                    const struct import_options *options, GError **error);

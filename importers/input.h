@@ -1,6 +1,4 @@
-/*
- * The bytes of a file, of standard input or of memory, inflated if they are gzip. An importer reads
- * them as a stream or in memory. importer_load() reports the stream's fault, and names the file.
+/* How an importer reads its input. importer_load() reports the stream's fault, and names the file.
  */
 #pragma once
 
@@ -15,31 +13,20 @@ enum {
     INPUT_MAX_RATIO = 300,
 };
 
-typedef struct input input;
+#define INPUT_INFLATION ((struct inflation){INPUT_FREE_INFLATION, INPUT_MAX_RATIO})
 
-/** Opens @path, or standard input for "-". */
-struct input *input_open(const char *path, GError **error);
+/** Peeks at the first INPUT_HEAD_SIZE bytes, or all if there are fewer. Call it before reading. */
+struct bytes input_head(struct byte_stream *input);
 
-/** Reads from @data, which must outlive the input. */
-struct input *input_from_memory(const void *data, size_t size, GError **error);
-
-void input_free(struct input *input);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_free)
-
-/** Returns the first INPUT_HEAD_SIZE bytes, or all if there are fewer, followed by a NUL. */
-struct bytes input_head(const struct input *input);
-
-struct byte_stream *input_stream(struct input *input);
-
-/** Returns the stream, past its byte order mark if it has one. Call it once. */
-struct byte_stream *input_text(struct input *input);
+/** Returns @input, past its byte order mark if it has one. Call it once. */
+struct byte_stream *input_text(struct byte_stream *input);
 
 /**
  * For a format that is parsed in memory: gives the bytes, as stream_peek() does. Of a long input it
  * loads more only while @goes_on finds that the start calls for it, so a bad tail costs little.
  */
-bool input_load(struct input *input, bool (*goes_on)(struct bytes start), struct bytes *loaded,
-                GError **error);
+bool input_load(struct byte_stream *input, bool (*goes_on)(struct bytes start),
+                struct bytes *loaded, GError **error);
 
 /** Whether @bytes begin with the @size bytes at @prefix. */
 bool bytes_start_with(struct bytes bytes, const void *prefix, size_t size);

@@ -95,11 +95,11 @@ static uint32_t thread_of(struct reader *reader, const struct trace_event *event
     return number - 1;
 }
 
-/* Makes a span of no length at the time of @event. */
-static bool start_span(struct reader *reader, const struct trace_event *event, enum span_kind kind,
-                       struct profile_span *span, GError **error)
+/* Adds a span that starts at the time of @event. An include stays open until its end. */
+static bool add_span(struct reader *reader, const struct trace_event *event, enum span_kind kind,
+                     int64_t duration_ns, GError **error)
 {
-    *span = (struct profile_span){
+    struct profile_span span = {
         .thread = thread_of(reader, event),
         .name = profile_intern(reader->profile, event->name),
         .detail = profile_intern(reader->profile, text_field(event->args, "detail")),
@@ -109,11 +109,12 @@ static bool start_span(struct reader *reader, const struct trace_event *event, e
     if (file) {
         int line = json_object_get_int(json_object_object_get(event->args, "line"));
         g_autofree char *location = g_strdup_printf("%s:%d", file, line);
-        span->location = profile_intern(reader->profile, location);
+        span.location = profile_intern(reader->profile, location);
     }
-    if (!time_field(event, "ts", &span->start_ns, error))
+    if (!time_field(event, "ts", &span.start_ns, error))
         return false;
-    span->end_ns = span->start_ns;
+    span.end_ns = span.start_ns + duration_ns;
+    g_array_append_val(kind == SPAN_INCLUDE ? reader->open : reader->profile->spans, span);
     return true;
 }
 
@@ -131,30 +132,7 @@ static bool read_complete(struct reader *reader, const struct trace_event *event
         g_array_append_val(reader->profile->totals, total);
         return true;
     }
-    struct profile_span span;
-    if (!start_span(reader, event, SPAN_RANGE, &span, error))
-        return false;
-    span.end_ns += duration_ns;
-    g_array_append_val(reader->profile->spans, span);
-    return true;
-}
-
-static bool read_instant(struct reader *reader, const struct trace_event *event, GError **error)
-{
-    struct profile_span span;
-    if (!start_span(reader, event, SPAN_INSTANT, &span, error))
-        return false;
-    g_array_append_val(reader->profile->spans, span);
-    return true;
-}
-
-static bool read_begin(struct reader *reader, const struct trace_event *event, GError **error)
-{
-    struct profile_span span;
-    if (!start_span(reader, event, SPAN_INCLUDE, &span, error))
-        return false;
-    g_array_append_val(reader->open, span);
-    return true;
+    return add_span(reader, event, SPAN_RANGE, duration_ns, error);
 }
 
 /* Every pair has the id 0, so only the order of the file says which "b" an "e" ends. */
@@ -173,28 +151,18 @@ static bool read_end(struct reader *reader, const struct trace_event *event, GEr
     return true;
 }
 
-static bool read_metadata(struct reader *reader, const struct trace_event *event,
-                          G_GNUC_UNUSED GError **error)
+static void read_metadata(struct reader *reader, const struct trace_event *event)
 {
     const char *text = text_field(event->args, "name");
     if (!text || !*text)
-        return true;
+        return;
     gpointer name = GUINT_TO_POINTER(profile_intern(reader->profile, text));
     uint64_t key = thread_key(event->pid, event->tid);
     if (strcmp(event->name, "process_name") == 0)
         g_hash_table_insert(reader->process_names, GUINT_TO_POINTER(event->pid), name);
     else if (strcmp(event->name, "thread_name") == 0)
         g_hash_table_insert(reader->thread_names, g_memdup2(&key, sizeof key), name);
-    return true;
 }
-
-static const struct {
-    const char *phase;
-    bool (*read)(struct reader *reader, const struct trace_event *event, GError **error);
-} phases[] = {
-    {"X", read_complete}, {"b", read_begin},    {"e", read_end},
-    {"i", read_instant},  {"M", read_metadata},
-};
 
 static bool read_event(struct reader *reader, struct json_object *json, GError **error)
 {
@@ -208,10 +176,16 @@ static bool read_event(struct reader *reader, struct json_object *json, GError *
     };
     if (!id_field(json, "pid", &event.pid, error) || !id_field(json, "tid", &event.tid, error))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
-        if (strcmp(phase, phases[i].phase) == 0)
-            return phases[i].read(reader, &event, error);
-    reader->skipped++;
+    if (strcmp(phase, "X") == 0)
+        return read_complete(reader, &event, error);
+    if (strcmp(phase, "b") == 0 || strcmp(phase, "i") == 0)
+        return add_span(reader, &event, *phase == 'b' ? SPAN_INCLUDE : SPAN_INSTANT, 0, error);
+    if (strcmp(phase, "e") == 0)
+        return read_end(reader, &event, error);
+    if (strcmp(phase, "M") == 0)
+        read_metadata(reader, &event);
+    else
+        reader->skipped++;
     return true;
 }
 
@@ -382,7 +356,7 @@ static bool read_trace(struct reader *reader, GError **error)
     return true;
 }
 
-static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
     g_autoptr(GHashTable) threads =

@@ -53,7 +53,7 @@ static void feed(struct xml_stream *stream, struct byte_stream *input)
     }
 }
 
-bool xml_stream_parse(struct xml_stream *stream, struct input *input,
+bool xml_stream_parse(struct xml_stream *stream, struct byte_stream *input,
                       const struct xml_handlers *handlers, GError **error)
 {
     stream->parser = XML_ParserCreate(NULL);
@@ -63,10 +63,7 @@ bool xml_stream_parse(struct xml_stream *stream, struct input *input,
     XML_SetElementHandler(stream->parser, handlers->start, handlers->end);
     XML_SetCharacterDataHandler(stream->parser, handlers->text);
     XML_SetStartDoctypeDeclHandler(stream->parser, refuse_doctype);
-    feed(stream, input_stream(input));
+    feed(stream, input);
     XML_ParserFree(stream->parser);
-    if (!stream->fault)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&stream->fault));
-    return false;
+    return error_move(error, &stream->fault);
 }

@@ -25,7 +25,7 @@ struct xml_handlers {
 };
 
 /** Parses all of @input, with a @stream of zeros. */
-bool xml_stream_parse(struct xml_stream *stream, struct input *input,
+bool xml_stream_parse(struct xml_stream *stream, struct byte_stream *input,
                       const struct xml_handlers *handlers, GError **error);
 
 /** For a handler: fails the parse at the current position. No handler is called again. */

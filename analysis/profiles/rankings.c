@@ -120,11 +120,9 @@ static void add_samples(struct tally *tally, const struct profile *profile)
 
 static void add_heap_peak(struct tally *tally, const struct profile *profile)
 {
-    g_autoptr(heap_replay) heap = heap_replay_new();
-    bool count_resizes = heap_replay_counts_resizes(profile);
+    g_autoptr(heap_replay) heap = heap_replay_new(profile);
     for (guint i = 0; i < profile->heap->len; i++)
-        heap_replay_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i),
-                          count_resizes);
+        heap_replay_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i));
     tally_add(tally, profile_text(profile, profile->source), heap->peak_bytes, profile->heap->len);
 }
 

@@ -28,8 +28,6 @@ struct merger *merger_new(struct recording *recording, struct redactor *redactor
 
 void merger_free(struct merger *merger)
 {
-    if (!merger)
-        return;
     attacher_free(merger->attacher);
     g_free(merger);
 }

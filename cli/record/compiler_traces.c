@@ -31,9 +31,8 @@ static bool load(struct gathering *all, const struct spooled_trace *trace, const
 {
     if (trace->error)
         return error_set(error, "%s: cannot store it: %s", source, g_strerror(trace->error));
-    g_autoptr(input) bytes = input_from_memory(content, trace->size, error);
-    struct profile *profile =
-        bytes ? importer_load(importer_named("time-trace"), bytes, source, NULL, error) : NULL;
+    struct bytes bytes = {(const uint8_t *)content, trace->size};
+    struct profile *profile = importer_load(&time_trace_importer, bytes, source, error);
     if (profile)
         merger_add(all->merger, profile, trace->process, NULL);
     return profile != NULL;

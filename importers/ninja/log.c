@@ -11,7 +11,6 @@
 #include <string.h>
 
 #define HEADER "# ninja log v"
-#define BILLION INT64_C(1000000000)
 
 enum {
     OLDEST_VERSION = 5,
@@ -56,10 +55,10 @@ static bool read_header(char *line, struct log *log, GError **error)
  * a time after 1973 in seconds or nanoseconds is of no use. */
 static void set_mtime(struct ninja_entry *entry, int64_t mtime)
 {
-    if (mtime > BILLION / 10 && mtime < 9 * BILLION)
-        mtime *= BILLION;
-    entry->mtime_ms = mtime > BILLION / 10 * BILLION ? mtime / NS_PER_MS : 0;
-    entry->whole_seconds = mtime % BILLION == 0;
+    if (mtime > NS_PER_S / 10 && mtime < 9 * NS_PER_S)
+        mtime *= NS_PER_S;
+    entry->mtime_ms = mtime > NS_PER_S / 10 * NS_PER_S ? mtime / NS_PER_MS : 0;
+    entry->whole_seconds = mtime % NS_PER_S == 0;
 }
 
 static bool fail_field(const char *what, const char *text, GError **error)
@@ -159,8 +158,8 @@ static void add_run(const struct log *log, uint32_t run, struct profile *profile
     }
 }
 
-static bool load(struct input *input, const struct import_options *options, struct profile *profile,
-                 GError **error)
+static bool load(struct byte_stream *input, const struct import_options *options,
+                 struct profile *profile, GError **error)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct ninja_entry));
     g_autoptr(string_table) outputs = string_table_new();

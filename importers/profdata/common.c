@@ -16,9 +16,9 @@ uint64_t profdata_name_hash(const char *name)
 {
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(md5, (const guchar *)name, -1);
-    uint64_t snapshot[MD5_SIZE / sizeof(uint64_t)];
-    g_checksum_get_digest(md5, (guint8 *)snapshot, &(gsize){sizeof snapshot});
-    return GUINT64_FROM_LE(snapshot[0]);
+    uint64_t digest[MD5_SIZE / sizeof(uint64_t)];
+    g_checksum_get_digest(md5, (guint8 *)digest, &(gsize){sizeof digest});
+    return GUINT64_FROM_LE(digest[0]);
 }
 
 GArray *name_map_new(void)
@@ -32,11 +32,7 @@ void name_map_add_hash(GArray *map, uint64_t hash, uint32_t name)
     g_array_append_val(map, entry);
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    const struct name_entry *a = left, *b = right;
-    return COMPARE(a->key, b->key);
-}
+DEFINE_ORDER(compare_keys, struct name_entry, key, ASCENDING)
 
 void name_map_sort(GArray *map)
 {

@@ -83,7 +83,7 @@ static bool goes_on(struct bytes start)
     return overrun;
 }
 
-static bool read_records(struct input *input, struct profile *profile, GError **error)
+static bool read_records(struct byte_stream *input, struct profile *profile, GError **error)
 {
     if (!profdata_is_raw(input_head(input)) && !profdata_is_indexed(input_head(input)))
         return profdata_read_text(input_text(input), profile, error);
@@ -93,10 +93,10 @@ static bool read_records(struct input *input, struct profile *profile, GError **
     GError *fault = NULL;
     struct cursor in = cursor_over(file, &fault);
     read_binary(&in, profile);
-    return cursor_finish(&fault, error);
+    return error_move(error, &fault);
 }
 
-static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
     const char *near_miss = explain_near_miss(input_head(input));

@@ -49,8 +49,6 @@ struct profdata_sum *profdata_sum_new(const char *source)
 
 void profdata_sum_free(struct profdata_sum *sum)
 {
-    if (!sum)
-        return;
     profile_free(sum->profile);
     g_hash_table_unref(sum->functions);
     g_array_unref(sum->values);

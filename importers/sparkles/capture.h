@@ -37,7 +37,7 @@ struct sparkles_track {
     GArray *event_names; /* uint32_t strings; NULL for a thread */
 };
 
-struct sparkles_capture {
+typedef struct sparkles_capture {
     struct profile *profile;
     bool protocol_0, finished;
     uint32_t pid, process_name;
@@ -46,10 +46,11 @@ struct sparkles_capture {
     GArray *events;                 /* struct sparkles_event */
     GArray *rates, *sync_points;    /* struct sparkles_point */
     uint64_t lost_pages, odd_pages;
-};
+} sparkles_capture;
 
-void sparkles_capture_init(struct sparkles_capture *capture, struct profile *profile);
+struct sparkles_capture sparkles_capture_for(struct profile *profile);
 void sparkles_capture_clear(struct sparkles_capture *capture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sparkles_capture, sparkles_capture_clear)
 
 /* Each reads the payload of one kind of packet, and leaves any fault in @in. */
 typedef void sparkles_reader(struct cursor *in, struct sparkles_capture *capture);

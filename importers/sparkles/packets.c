@@ -38,9 +38,9 @@ static void free_track(void *data)
     g_free(track);
 }
 
-void sparkles_capture_init(struct sparkles_capture *capture, struct profile *profile)
+struct sparkles_capture sparkles_capture_for(struct profile *profile)
 {
-    *capture = (struct sparkles_capture){
+    return (struct sparkles_capture){
         .profile = profile,
         .tracks = g_ptr_array_new_with_free_func(free_track),
         .threads = g_hash_table_new(g_int64_hash, g_int64_equal),

@@ -16,11 +16,7 @@ struct pairing {
     uint64_t unmatched_ends;
 };
 
-static int compare_points(const void *left, const void *right)
-{
-    const struct sparkles_point *a = left, *b = right;
-    return COMPARE(a->tick, b->tick);
-}
+DEFINE_ORDER(compare_points, struct sparkles_point, tick, ASCENDING)
 
 static long double ns_after(const struct sparkles_point *point, uint64_t tick)
 {

@@ -238,28 +238,11 @@ static bool goes_on(struct bytes start)
     g_autoptr(profile) trial = profile_new(PROFILE_SPARKLES, "");
     g_autoptr(GError) fault = NULL;
     struct cursor in = cursor_over(start, &fault);
-    struct sparkles_capture capture;
-    sparkles_capture_init(&capture, trial);
-    bool is_open = read_packets(&in, &capture).size <= MAX_DAMAGE && !fault && !capture.finished;
-    sparkles_capture_clear(&capture);
-    return is_open;
+    g_auto(sparkles_capture) capture = sparkles_capture_for(trial);
+    return read_packets(&in, &capture).size <= MAX_DAMAGE && !fault && !capture.finished;
 }
 
-static bool read_capture(struct bytes file, struct sparkles_capture *capture, GError **error)
-{
-    GError *fault = NULL;
-    struct cursor in = cursor_over(file, &fault);
-    struct damage damage = read_packets(&in, capture);
-    if (capture->events->len == 0 && (damage.size || !capture->finished))
-        cursor_fail(&in, damage.size ? damage.first : in.end,
-                    "the capture breaks off before its first event");
-    explain(capture, damage, cursor_left(&in));
-    if (!fault && !sparkles_make_spans(capture, &fault))
-        g_prefix_error(&fault, "byte %zu: ", in.at);
-    return cursor_finish(&fault, error);
-}
-
-static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
     if (!sniff(input_head(input)))
@@ -268,13 +251,19 @@ static bool load(struct input *input, G_GNUC_UNUSED const struct import_options 
     struct bytes file;
     if (!input_load(input, goes_on, &file, error))
         return false;
-    struct sparkles_capture capture;
-    sparkles_capture_init(&capture, profile);
-    bool ok = read_capture(file, &capture, error);
-    sparkles_capture_clear(&capture);
-    if (stream_peek(input_stream(input), file.size + 1).size > file.size)
+    GError *fault = NULL;
+    struct cursor in = cursor_over(file, &fault);
+    g_auto(sparkles_capture) capture = sparkles_capture_for(profile);
+    struct damage damage = read_packets(&in, &capture);
+    if (capture.events->len == 0 && (damage.size || !capture.finished))
+        cursor_fail(&in, damage.size ? damage.first : in.end,
+                    "the capture breaks off before its first event");
+    explain(&capture, damage, cursor_left(&in));
+    if (!fault && !sparkles_make_spans(&capture, &fault))
+        g_prefix_error(&fault, "byte %zu: ", in.at);
+    if (stream_peek(input, file.size + 1).size > file.size)
         profile_note(profile, "all that follows byte %zu is left out too", file.size);
-    return ok;
+    return error_move(error, &fault);
 }
 
 const struct importer sparkles_importer = {PROFILE_SPARKLES, sniff, load};

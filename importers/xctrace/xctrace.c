@@ -163,7 +163,7 @@ static bool sniff(struct bytes head)
            bytes_start_with(head, "<trace-", 7);
 }
 
-static bool load(struct input *input, G_GNUC_UNUSED const struct import_options *options,
+static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
     static const struct xml_handlers handlers = {start_element, end_element, collect_text};

@@ -27,8 +27,6 @@ struct frame_names *frame_names_new(const struct profile *profile)
 
 void frame_names_free(struct frame_names *names)
 {
-    if (!names)
-        return;
     g_string_chunk_free(names->storage);
     g_free(names->frames);
     g_free(names);

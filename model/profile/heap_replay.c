@@ -6,17 +6,16 @@ enum {
     ECHO_WINDOW = 64, /* operations that interrupts may put between a resize and its alloc */
 };
 
-struct heap_replay *heap_replay_new(void)
+struct heap_replay *heap_replay_new(const struct profile *profile)
 {
     struct heap_replay *heap = g_new0(struct heap_replay, 1);
     heap->sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    heap->counts_resizes = heap_replay_counts_resizes(profile);
     return heap;
 }
 
 void heap_replay_free(struct heap_replay *heap)
 {
-    if (!heap)
-        return;
     g_hash_table_unref(heap->sizes);
     g_free(heap);
 }
@@ -68,24 +67,19 @@ static void release(struct heap_replay *heap, uint32_t size)
     heap->live_bytes -= size;
 }
 
-void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op,
-                       bool count_resizes)
+void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op)
 {
     if (op->op == HEAP_ALLOC) {
         allocate(heap, op->size);
     } else if (op->op == HEAP_DEALLOC) {
         release(heap, op->size);
-    } else if (count_resizes) {
+    } else if (heap->counts_resizes) {
         release(heap, op->size);
         allocate(heap, op->new_size);
     }
 }
 
-static int compare_sizes(const void *left, const void *right)
-{
-    const struct heap_size *a = left, *b = right;
-    return COMPARE(a->size, b->size);
-}
+DEFINE_ORDER(compare_sizes, struct heap_size, size, ASCENDING)
 
 GArray *heap_replay_table(const struct heap_replay *heap)
 {

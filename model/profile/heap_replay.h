@@ -15,10 +15,11 @@ typedef struct heap_replay {
     uint64_t live_bytes, live_blocks; /* after the operations applied so far */
     uint64_t peak_bytes;
     uint64_t unmatched; /* frees of a size with no live block, which change nothing */
-    GHashTable *sizes;  /* private */
+    bool counts_resizes;
+    GHashTable *sizes; /* private */
 } heap_replay;
 
-struct heap_replay *heap_replay_new(void);
+struct heap_replay *heap_replay_new(const struct profile *profile);
 void heap_replay_free(struct heap_replay *heap);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_replay, heap_replay_free)
 
@@ -28,8 +29,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_replay, heap_replay_free)
  */
 bool heap_replay_counts_resizes(const struct profile *profile);
 
-void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op,
-                       bool count_resizes);
+void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op);
 
 /** Returns the rows (struct heap_size) in ascending size, for the caller to free. */
 GArray *heap_replay_table(const struct heap_replay *heap);

@@ -1,5 +1,6 @@
 #include "recorder/redact/redact.h"
 
+#include "base/order.h"
 #include "recorder/redact/secret_scan.h"
 #include "recorder/redact/secret_values.h"
 
@@ -55,9 +56,7 @@ static void find_matches(const GRegex *regex, struct scan scan)
 static int compare_spans(const void *left, const void *right)
 {
     const struct secret_span *a = left, *b = right;
-    if (a->text != b->text)
-        return a->text < b->text ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
+    return a->text != b->text ? COMPARE(a->text, b->text) : COMPARE(a->start, b->start);
 }
 
 static void put_placeholder(struct redactor *redactor, GString *out, struct range secret,

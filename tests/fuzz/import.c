@@ -6,8 +6,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(input) in = input_from_memory(data, size, NULL);
-    struct profile *imported = in ? importer_load(NULL, in, "fuzz", NULL, NULL) : NULL;
+    struct profile *imported = importer_load(NULL, (struct bytes){data, size}, "fuzz", NULL);
     if (!imported)
         return 0;
     g_autoptr(recording) original = recording_new();

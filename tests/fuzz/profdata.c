@@ -20,8 +20,8 @@ static void use(const struct profile *part)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fuzz_importer(&profdata_importer, data, size);
-    g_autoptr(input) in = input_from_memory(data, size, NULL);
-    g_autoptr(profile) part = in ? importer_load(&profdata_importer, in, "fuzz", NULL, NULL) : NULL;
+    g_autoptr(profile) part =
+        importer_load(&profdata_importer, (struct bytes){data, size}, "fuzz", NULL);
     if (part)
         use(part);
     return 0;

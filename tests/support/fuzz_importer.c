@@ -2,11 +2,12 @@
 
 int fuzz_importer(const struct importer *importer, const uint8_t *data, size_t size)
 {
-    g_autoptr(input) in = input_from_memory(data, size, NULL);
-    if (!in)
+    g_autoptr(byte_stream) in = stream_from_memory((struct bytes){data, size}, INPUT_INFLATION);
+    struct bytes head = input_head(in);
+    if (!stream_check(in, NULL))
         return 0;
-    if (input_head(in).size)
-        importer->sniff(input_head(in));
+    if (head.size)
+        importer->sniff(head);
 
     /* Not through importer_load(), which would turn an invalid profile into a mere error. */
     g_autoptr(profile) result = profile_new(importer->format, "fuzz");

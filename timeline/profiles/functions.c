@@ -17,17 +17,9 @@ struct ranked {
     const struct profile_function *function;
 };
 
-static int compare_heat(const void *left, const void *right)
-{
-    const struct ranked *a = left, *b = right;
-    return COMPARE(b->heat, a->heat);
-}
+DEFINE_ORDER(compare_heat, struct ranked, heat, DESCENDING)
 
-static int compare_counts(const void *left, const void *right)
-{
-    const struct profile_value *a = left, *b = right;
-    return COMPARE(b->count, a->count);
-}
+DEFINE_ORDER(compare_counts, struct profile_value, count, DESCENDING)
 
 /* Returns the values (struct profile_value) of all sites of one kind, the most frequent first. */
 static GArray *gather_values(const struct profile *profile, const struct profile_function *function,

@@ -41,13 +41,12 @@ static void draw_operations(const struct profile_tracks *profile_tracks, struct 
         profile_text(profile_tracks->profile, profile_tracks->profile->source), ops->len);
     struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
 
-    bool count_resizes = heap_replay_counts_resizes(profile_tracks->profile);
     guint stride = ops->len / MAX_POINTS + 1, resizes = 0;
     uint64_t bytes = 0, blocks = 0;
     for (guint i = 0; i < ops->len; i++) {
         const struct profile_heap_op *op = &g_array_index(ops, struct profile_heap_op, i);
         int64_t ts_ns = profile_tracks_position(profile_tracks, i, ops->len);
-        heap_replay_apply(heap, op, count_resizes);
+        heap_replay_apply(heap, op);
         if ((op->op == HEAP_GROW || op->op == HEAP_SHRINK) && ++resizes <= MAX_POINTS)
             draw_resize(&heading, op, ts_ns);
         bytes = MAX(bytes, heap->live_bytes);
@@ -111,7 +110,7 @@ static void draw_table(const struct profile_tracks *profile_tracks, const struct
 
 void draw_heap(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(heap_replay) blocks = heap_replay_new();
+    g_autoptr(heap_replay) blocks = heap_replay_new(profile_tracks->profile);
     draw_operations(profile_tracks, blocks);
     draw_table(profile_tracks, blocks);
 }

@@ -62,8 +62,6 @@ struct profile_drawing *profile_drawing_new(struct tracks *tracks,
 
 void profile_drawing_free(struct profile_drawing *drawing)
 {
-    if (!drawing)
-        return;
     g_hash_table_unref(drawing->phases);
     g_ptr_array_unref(drawing->rest);
     g_free(drawing);

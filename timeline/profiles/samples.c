@@ -50,11 +50,7 @@ static void flames_show(struct flames *flames, uint32_t stack, int64_t ts_ns)
     flames->open = frames;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    const struct profile_sample *a = left, *b = right;
-    return COMPARE(a->ts_ns, b->ts_ns);
-}
+DEFINE_ORDER(compare_times, struct profile_sample, ts_ns, ASCENDING)
 
 static guint chart_stride(const struct profile *profile)
 {

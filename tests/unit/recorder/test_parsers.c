@@ -81,8 +81,7 @@ static void expect_rows(const struct profile *profile, const char *expected)
 static struct profile *load(const struct importer *importer, const void *data, size_t size,
                             GError **error)
 {
-    g_autoptr(input) in = input_from_memory(data, size, error);
-    return importer_load(importer, in, "x", NULL, error);
+    return importer_load(importer, (struct bytes){data, size}, "x", error);
 }
 
 #define MAIN_OF_EVERY_FIELD(vtable)                                                               \
