@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /** Gives -1, 0 or 1 as @a is below, equal to or above @b. Evaluates both twice. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -25,6 +26,12 @@
         return (direction)*COMPARE(table[*(const uint32_t *)a].field,  \
                                    table[*(const uint32_t *)b].field); \
     }
+
+/** Orders an array of strings. */
+static inline int order_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
 
 /** Of @count ascending times that lie @stride bytes apart, returns how many are <= @ts_ns. */
 static inline size_t order_count_until(const int64_t *times, size_t stride, size_t count,

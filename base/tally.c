@@ -2,17 +2,10 @@
 
 #include "base/order.h"
 
-static void row_free(gpointer data)
-{
-    struct tally_row *row = data;
-    g_free(row->name);
-    g_free(row);
-}
-
 struct tally *tally_new(void)
 {
     struct tally *tally = g_new0(struct tally, 1);
-    tally->rows = g_ptr_array_new_with_free_func(row_free);
+    tally->rows = g_ptr_array_new_with_free_func(g_free);
     tally->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     return tally;
 }
@@ -33,8 +26,9 @@ struct tally_row *tally_add(struct tally *tally, const char *name, uint64_t amou
 {
     struct tally_row *row = g_hash_table_lookup(tally->by_name, name);
     if (!row) {
-        row = g_new0(struct tally_row, 1);
-        row->name = g_strdup(name);
+        size_t size = strlen(name) + 1;
+        row = g_malloc0(sizeof *row + size);
+        memcpy(row->name, name, size);
         g_hash_table_insert(tally->by_name, row->name, row);
         g_ptr_array_add(tally->rows, row);
     }

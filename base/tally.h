@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 struct tally_row {
-    char *name;
     uint64_t amount; /* stops at its maximum rather than wrap */
     uint64_t count;
     int64_t cpu_ns; /* for the caller to add to */
+    char name[];
 };
 
 typedef struct tally {

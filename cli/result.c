@@ -63,3 +63,11 @@ struct recording *result_load(struct result *result, const char *input, GError *
     result->output = recording ? output_open(result->path, error) : NULL;
     return result->output ? g_steal_pointer(&recording) : NULL;
 }
+
+void result_put_outputs(struct json_writer *json, const struct jobs *jobs, const struct job *job)
+{
+    g_autofree const char **outputs = g_new(const char *, job->outputs->len);
+    for (guint i = 0; i < job->outputs->len; i++)
+        outputs[i] = jobs_path(jobs, job_output(job, i));
+    json_put_strings(json, "outputs", outputs, job->outputs->len);
+}

@@ -1,10 +1,11 @@
-/* The options --format and --output, and the place where a subcommand's result goes. */
+/* The options --format and --output, where a subcommand's result goes, and what results share. */
 #pragma once
 
+#include "analysis/jobs/jobs.h"
 #include "cli/command.h"
 #include "cli/io/output.h"
-#include "model/recording.h"
 #include "render/document.h"
+#include "render/json.h"
 
 #define RESULT_FORMAT(format) (1u << (format))
 #define RESULT_ALL_FORMATS (~0u)
@@ -30,3 +31,6 @@ char **result_parse(struct result *result, const struct command *command,
 
 /** Returns the recording at @input for the caller to free, and opens an output that spares it. */
 struct recording *result_load(struct result *result, const char *input, GError **error);
+
+/** Writes the member "outputs" of @job's object. */
+void result_put_outputs(struct json_writer *json, const struct jobs *jobs, const struct job *job);

@@ -118,12 +118,6 @@ static inline const char *recording_path(const struct recording *recording, uint
 /** Returns the part of @path below the folder that the build started in ("." for that), or all. */
 const char *recording_shorten(const struct recording *recording, const char *path);
 
-/** As recording_shorten(), for path @id. */
-static inline const char *recording_short_path(const struct recording *recording, uint32_t id)
-{
-    return recording_shorten(recording, recording_path(recording, id));
-}
-
 static inline bool recording_path_is_redacted(const struct recording *recording, uint32_t id)
 {
     return g_hash_table_contains(recording->redacted_paths, GUINT_TO_POINTER(id));

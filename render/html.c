@@ -28,16 +28,11 @@ static const struct {
 
 void html_wrap(FILE *out, const char *before, const char *raw, const char *after)
 {
+    if (!raw)
+        return;
     g_autofree char *printable = terminal_printable(raw);
     g_autofree char *escaped = g_markup_escape_text(printable, -1);
     fprintf(out, "%s%s%s", before, escaped, after);
-}
-
-/* Writes nothing at all for a @raw of NULL. */
-static void wrap_optional(FILE *out, const char *before, const char *raw, const char *after)
-{
-    if (raw)
-        html_wrap(out, before, raw, after);
 }
 
 static void open_styled(FILE *out, const char *tag, enum style style)
@@ -70,12 +65,12 @@ static void write_item(FILE *out, const struct block *block)
     if (block->value) {
         open_styled(out, "b", block->style);
         html_wrap(out, "", block->value, "");
-        wrap_optional(out, "<small>", block->label, "</small>");
+        html_wrap(out, "<small>", block->label, "</small>");
         fputs("</b>", out);
     }
     open_styled(out, "p", block->value ? STYLE_PLAIN : block->style);
     write_text(out, "", block, "");
-    wrap_optional(out, " <code>", block->tag, "</code>");
+    html_wrap(out, " <code>", block->tag, "</code>");
     fputs("</p>\n", out);
     if (block->share > 0)
         fprintf(out, "<div class=\"size %s\" style=\"--share:%.1f%%\"></div>\n",
@@ -86,7 +81,7 @@ static void write_detail(FILE *out, const struct block *block)
 {
     fprintf(out, block->label ? "<p><b class=\"%s\">" : "<p class=\"detail %s\">",
             classes[block->style]);
-    wrap_optional(out, "", block->label, "</b> ");
+    html_wrap(out, "", block->label, "</b> ");
     write_text(out, "", block, "</p>\n");
 }
 
@@ -146,13 +141,13 @@ void html_write(struct document *document, const struct block *block)
         break;
     case BLOCK_TITLE:
         write_text(out, "<header>\n<h1>", block, "</h1>\n");
-        wrap_optional(out, "<p class=\"muted\">", block->caption, "</p>\n");
+        html_wrap(out, "<p class=\"muted\">", block->caption, "</p>\n");
         fputs("</header>\n", out);
         break;
     case BLOCK_HEADING:
         fputs(block->flags & SECTION_NARROW ? "<section class=\"narrow\">\n" : "<section>\n", out);
         write_text(out, "<h2>", block, "</h2>\n");
-        wrap_optional(out, "<p class=\"muted\">", block->caption, "</p>\n");
+        html_wrap(out, "<p class=\"muted\">", block->caption, "</p>\n");
         break;
     case BLOCK_PARAGRAPH:
         open_styled(out, "p", block->style);
@@ -160,7 +155,7 @@ void html_write(struct document *document, const struct block *block)
         break;
     case BLOCK_NOTE:
         fprintf(out, "<p class=\"note %s\">", classes[block->style]);
-        wrap_optional(out, "<b>", block->label, "</b> ");
+        html_wrap(out, "<b>", block->label, "</b> ");
         write_text(out, "<span>", block, "</span></p>\n");
         break;
     case BLOCK_FIGURE:
@@ -173,7 +168,7 @@ void html_write(struct document *document, const struct block *block)
         write_text(out, "<li>", block, "</li>\n");
         break;
     case BLOCK_FIELD:
-        wrap_optional(out, "<dt>", block->label, "</dt>");
+        html_wrap(out, "<dt>", block->label, "</dt>");
         write_text(out, "<dd>", block, "</dd>\n");
         break;
     case BLOCK_ITEM:

@@ -3,5 +3,5 @@
 
 #include <stdio.h>
 
-/** Writes the markup @before and @after around @raw, which may hold any bytes and stays text. */
+/** Writes the markup @before and @after around @raw, whose bytes stay text. NULL omits all. */
 void html_wrap(FILE *out, const char *before, const char *raw, const char *after);

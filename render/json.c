@@ -210,6 +210,14 @@ void json_put_uint(struct json_writer *json, const char *key, uint64_t value)
     put_integer(json, key, false, value);
 }
 
+void json_put_int_or_null(struct json_writer *json, const char *key, bool known, int64_t value)
+{
+    if (known)
+        json_put_int(json, key, value);
+    else
+        json_put_null(json, key);
+}
+
 void json_put_double(struct json_writer *json, const char *key, double value)
 {
     if (!isfinite(value)) {

@@ -36,6 +36,9 @@ void json_put_bool(struct json_writer *json, const char *key, bool value);
 void json_put_int(struct json_writer *json, const char *key, int64_t value);
 void json_put_uint(struct json_writer *json, const char *key, uint64_t value);
 
+/** Writes @value if it is @known, and else null. */
+void json_put_int_or_null(struct json_writer *json, const char *key, bool known, int64_t value);
+
 /** Writes @value so that it reads back exactly, or null if it is not finite. */
 void json_put_double(struct json_writer *json, const char *key, double value);
 

@@ -178,11 +178,8 @@ struct comparison *comparison_new(const struct snapshot_set *set, struct side ba
     comparison_check(self);
     measure_metrics(self);
     self->work_change = share_of_work(self, comparison_judge_work(self));
-    struct time_changes time = comparison_judge_time(self);
+    comparison_judge_time(self);
     self->metrics[METRIC_CPU].change = with_hidden_work(self, self->work_change);
-    self->metrics[METRIC_WALL].change = time.wall;
-    self->metrics[METRIC_CRITICAL_PATH].change = time.critical_path;
-    self->metrics[METRIC_PARALLELISM].change = time.parallelism;
     judge_memory(self);
     comparison_group(self);
     reach_verdict(self);

@@ -19,12 +19,8 @@ void comparison_measure_machine(struct comparison *self);
 /** Judges each job's work, and returns the change in all of it (judge_work.c). */
 struct interval comparison_judge_work(struct comparison *self);
 
-struct time_changes {
-    struct interval wall, critical_path, parallelism; /* as shares of the base */
-};
-
 /** Judges each job's waiting and the build's length; needs the medians (judge_wall.c). */
-struct time_changes comparison_judge_time(struct comparison *self);
+void comparison_judge_time(struct comparison *self);
 
 /** Sorts the jobs and makes the groups (group_by_cause.c). */
 void comparison_group(struct comparison *self);

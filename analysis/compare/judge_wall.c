@@ -162,7 +162,7 @@ static double critical_path_change(const struct comparison *self, const struct l
     return steady > 0 ? steady : CLAMP(measured - log_slowdown(all), steady, 0);
 }
 
-struct time_changes comparison_judge_time(struct comparison *self)
+void comparison_judge_time(struct comparison *self)
 {
     struct stretch stretch = measure_stretch(self);
     double z = statistics_threshold(0.05, self->job_count);
@@ -185,7 +185,7 @@ struct time_changes comparison_judge_time(struct comparison *self)
 
     self->wall_factor = exp(slowdown);
 
-    const struct metric *metrics = self->metrics;
+    struct metric *metrics = self->metrics;
     double repeats = sqrt(comparison_repeats(self));
     double job_noise = length_noise(self, &stretch);
     double noise = hypot(0.02, job_noise / 3) / repeats;
@@ -203,12 +203,11 @@ struct time_changes comparison_judge_time(struct comparison *self)
     if (path_change < 0) /* the base's path may have owed its length to one unlucky job */
         path_error = hypot(path_error, job_noise / repeats);
 
-    const struct metric *parallelism = &metrics[METRIC_PARALLELISM];
-    return (struct time_changes){
-        .wall = interval_of_log(metric_log_ratio(&metrics[METRIC_WALL]) - slowdown,
-                                hypot(overlap, work_error(self))),
-        .critical_path = interval_of_log(path_change, hypot(path_error, work_error(self))),
-        .parallelism = interval_of_log(
-            log((parallelism->new.median + 1e-3) / (parallelism->base.median + 1e-3)), overlap),
-    };
+    metrics[METRIC_WALL].change = interval_of_log(
+        metric_log_ratio(&metrics[METRIC_WALL]) - slowdown, hypot(overlap, work_error(self)));
+    metrics[METRIC_CRITICAL_PATH].change =
+        interval_of_log(path_change, hypot(path_error, work_error(self)));
+    struct metric *parallelism = &metrics[METRIC_PARALLELISM];
+    parallelism->change = interval_of_log(
+        log((parallelism->new.median + 1e-3) / (parallelism->base.median + 1e-3)), overlap);
 }

@@ -47,7 +47,7 @@ static void add_waiting_job(const struct finding_context *context, struct findin
 
 static void find(struct finding_context *context)
 {
-    uint32_t slots = simulate_recorded_slots(context->graph), cores = context->cores;
+    uint32_t slots = context->graph->tree->slots, cores = context->cores;
     if (slots >= cores)
         return;
     int64_t saving_ns = context_saving_ns(context, &(struct scenario){.slots = cores});

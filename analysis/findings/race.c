@@ -86,7 +86,7 @@ static bool is_unordered(struct search *search, const struct job *reader, const 
     int64_t middle_ns = reader->start_ns + (reader->end_ns - reader->start_ns) / 2;
     if (context->graph->nodes[writer->id].ready_ns < reader->end_ns)
         return concurrency_running_at(context->concurrency, middle_ns) >=
-               simulate_recorded_slots(context->graph);
+               context->graph->tree->slots;
     /* Between drivers, not every order is listed. */
     return reader->driver == writer->driver &&
            context->jobs->programs[reader->driver].role == ROLE_SCHEDULER &&

@@ -220,7 +220,7 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
         .ready = ready,
         .wall_alarms = wall_alarms,
         .work_alarms = work_alarms,
-        .free_slots = scenario->slots ? scenario->slots : simulate_recorded_slots(graph),
+        .free_slots = scenario->slots ? scenario->slots : graph->tree->slots,
         .cores = scenario->cores ? scenario->cores : simulate_recorded_cores(graph),
         .in_passes = steps->tree->traits & TOOL_WORKS_IN_PASSES,
     };
@@ -228,11 +228,6 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
     for (uint32_t id = 0; id < steps->tree->count; id++)
         g_clear_pointer(&drivers[id].held, g_array_unref);
     return replay.wall_ns;
-}
-
-uint32_t simulate_recorded_slots(const struct graph *graph)
-{
-    return graph->tree->slots;
 }
 
 double simulate_recorded_cores(const struct graph *graph)

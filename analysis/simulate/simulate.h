@@ -11,8 +11,5 @@
 /** Returns the predicted wall time. */
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario);
 
-/** Returns the -j of the recorded build (maybe SLOTS_UNLIMITED), else the most jobs at once. */
-uint32_t simulate_recorded_slots(const struct graph *graph);
-
 /** Returns the CPUs of the recording, or infinity if it does not say. */
 double simulate_recorded_cores(const struct graph *graph);

@@ -12,11 +12,6 @@ enum {
     WORTH_A_THREAD_BYTES = 1 << 16
 };
 
-static bool has_jobs(const struct recording *recording, const struct snapshot *snapshot)
-{
-    return recording->has_build || snapshot->job_count > 1;
-}
-
 /* The part of loading that does not depend on other recordings. */
 struct prepared {
     char *path;
@@ -91,7 +86,7 @@ static const struct snapshot *load(struct diff_inputs *inputs, const char *path,
         return NULL;
     }
     const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->build, path);
-    bool is_build = has_jobs(loaded->recording, snapshot);
+    bool is_build = loaded->recording->has_build || snapshot->job_count > 1;
     background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));
     if (is_build)
         return snapshot;
@@ -100,11 +95,6 @@ static const struct snapshot *load(struct diff_inputs *inputs, const char *path,
               "a .ninja_log",
               path);
     return NULL;
-}
-
-static int by_path(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 /* Downloaded artifacts come in a directory each, so one level below is searched too. */
@@ -144,7 +134,7 @@ static bool load_directory(struct diff_inputs *inputs, const char *directory,
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     if (!list_files(directory, true, files, error))
         return false;
-    g_ptr_array_sort(files, by_path);
+    g_ptr_array_sort(files, order_strings);
     guint before = snapshots->len;
     const struct snapshot *shared = NULL;
     for (guint i = 0; i < files->len; i++) {

@@ -9,7 +9,7 @@ typedef struct diff_inputs {
     const char *output;  /* the file that the result goes to, which no input may be; or NULL */
     GPtrArray *warnings; /* char *: gains a line for each file that is left out */
     struct prepared *ahead;
-    struct background freeing; /* the recording that was digested last */
+    struct background freeing; /* the recording that was loaded last */
 } diff_inputs;
 
 /** Starts on the file at @path in the background, so that it is ready when its turn comes. */

@@ -25,14 +25,6 @@ static void put_mark(struct json_writer *json, const char *key, bool applies)
         json_put_bool(json, key, true);
 }
 
-static void put_int_or_null(struct json_writer *json, const char *key, bool known, int64_t value)
-{
-    if (known)
-        json_put_int(json, key, value);
-    else
-        json_put_null(json, key);
-}
-
 /* Writes "NAME=VALUE" texts as an object. Of two with one name, the later counts. */
 static void put_assignments(struct json_writer *json, const char *key, char **assignments)
 {
@@ -57,7 +49,7 @@ static void put_gaps(struct json_writer *json, const GArray *gaps)
         json_begin_object(json, NULL);
         json_put_string(json, "kind", gap->kind);
         json_put_string(json, "detail", gap->detail);
-        put_int_or_null(json, "process", gap->process, gap->process);
+        json_put_int_or_null(json, "process", gap->process, gap->process);
         json_put_int(json, "ts_ns", gap->ts_ns);
         json_end_object(json);
     }
@@ -77,8 +69,8 @@ static void put_circumstances(struct json_writer *json, const struct recording *
     json_put_uint(json, "cpu_millicores", start->cpu_millicores);
     json_put_uint(json, "memory_bytes", start->memory_bytes);
     json_put_bool(json, "file_events", start->file_events);
-    put_int_or_null(json, "recorder_cpu_ns", recording->ended, recording->end.recorder_cpu_ns);
-    put_int_or_null(json, "stopped_ns", recording->ended, recording->end.stopped_ns);
+    json_put_int_or_null(json, "recorder_cpu_ns", recording->ended, recording->end.recorder_cpu_ns);
+    json_put_int_or_null(json, "stopped_ns", recording->ended, recording->end.stopped_ns);
 }
 
 static void put_build(struct json_writer *json, const struct recording *recording)
@@ -89,7 +81,7 @@ static void put_build(struct json_writer *json, const struct recording *recordin
     json_put_strv(json, "argv", recording->start.argv);
     json_put_string(json, "cwd", recording->start.cwd);
     json_put_string(json, "backend", recording->start.backend);
-    put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
+    json_put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
     json_put_int(json, "wall_ns", recording->wall_ns);
     json_put_bool(json, "complete", recording->complete);
     put_assignments(json, "labels", recording->start.labels);
@@ -130,13 +122,14 @@ static void put_process(struct json_writer *json, const struct recording *record
     json_begin_object(json, NULL);
     json_put_string(json, "type", "process");
     json_put_uint(json, "id", process->id);
-    put_int_or_null(json, "parent", process->parent, process->parent);
+    json_put_int_or_null(json, "parent", process->parent, process->parent);
     json_put_int(json, "pid", process->pid);
     json_put_int(json, "ppid", process->ppid);
     put_program(json, recording, process);
     json_put_int(json, "start_ns", process->start_ns);
     json_put_int(json, "end_ns", process->end_ns);
-    put_int_or_null(json, "exit_code", process_exit_code(process) >= 0, process_exit_code(process));
+    json_put_int_or_null(json, "exit_code", process_exit_code(process) >= 0,
+                         process_exit_code(process));
     if (process->end == PROCESS_KILLED)
         json_put_int(json, "signal", process->status);
     put_mark(json, "replaced", process->end == PROCESS_REPLACED);

@@ -148,10 +148,8 @@ static void put_heap_op(struct json_writer *json, const struct profile *profile,
     begin_row(json, profile, "heap");
     json_put_string(json, "op", export_heap_op_names[op->op]);
     json_put_uint(json, "size", op->size);
-    if (op->op == HEAP_GROW || op->op == HEAP_SHRINK)
-        json_put_uint(json, "new_size", op->new_size);
-    else
-        json_put_null(json, "new_size");
+    json_put_int_or_null(json, "new_size", op->op == HEAP_GROW || op->op == HEAP_SHRINK,
+                         op->new_size);
     end_row(json, profile);
 }
 

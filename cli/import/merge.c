@@ -1,6 +1,7 @@
 #include "cli/import/merge.h"
 
 #include "analysis/profiles/attach.h"
+#include "base/tally.h"
 #include "cli/command.h"
 #include "cli/import/wildcard.h"
 
@@ -100,39 +101,30 @@ void merge_redact(struct recording *recording, struct redactor *redactor)
     }
 }
 
-/* One sentence, and the files that it is said of. */
-struct shared_note {
-    const char *text, *first_source;
-    guint files;
-};
-
 void merger_print_notes(const struct merger *merger)
 {
-    g_autoptr(string_table) texts = string_table_new();
-    g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct shared_note));
+    g_autoptr(tally) notes = tally_new();
+    g_autoptr(GPtrArray) firsts = g_ptr_array_new(); /* by note: the first profile that has it */
     const GPtrArray *profiles = merger->recording->profiles;
     for (guint i = merger->first_added; i < profiles->len; i++) {
-        const struct profile *profile = profiles->pdata[i];
+        struct profile *profile = profiles->pdata[i];
         for (guint k = 0; k < profile->notes->len; k++) {
-            struct shared_note note = {
-                .text = profile_text(profile, g_array_index(profile->notes, uint32_t, k)),
-                .first_source = profile_text(profile, profile->source),
-            };
-            uint32_t index = string_table_intern(texts, note.text) - 1;
-            if (index == notes->len)
-                g_array_append_val(notes, note);
-            g_array_index(notes, struct shared_note, index).files++;
+            const char *text = profile_text(profile, g_array_index(profile->notes, uint32_t, k));
+            if (tally_add(notes, text, 0, 1)->count == 1)
+                g_ptr_array_add(firsts, profile);
         }
     }
-    for (guint i = 0; i < MIN(notes->len, MAX_MESSAGES); i++) {
-        const struct shared_note *note = &g_array_index(notes, struct shared_note, i);
-        if (note->files == 1)
-            message("%s: %s", note->first_source, note->text);
+    for (guint i = 0; i < MIN(firsts->len, MAX_MESSAGES); i++) {
+        const struct tally_row *note = tally_row(notes, i);
+        const struct profile *first = firsts->pdata[i];
+        const char *source = profile_text(first, first->source);
+        if (note->count == 1)
+            message("%s: %s", source, note->name);
         else
-            message("%s and %u more: %s", note->first_source, note->files - 1, note->text);
+            message("%s and %u more: %s", source, (guint)note->count - 1, note->name);
     }
-    if (notes->len > MAX_MESSAGES)
-        message("%u more notes are in 'buildprof report'", notes->len - MAX_MESSAGES);
+    if (firsts->len > MAX_MESSAGES)
+        message("%u more notes are in 'buildprof report'", firsts->len - MAX_MESSAGES);
 }
 
 const char *merge_split_format(const char *word, const struct importer **importer)

@@ -1,5 +1,7 @@
 #include "cli/import/wildcard.h"
 
+#include "base/order.h"
+
 #include <fts.h>
 #include <glob.h>
 #include <string.h>
@@ -48,11 +50,6 @@ static void add_matches_below(GPtrArray *files, const char *tops, const char *pa
     globfree(&roots);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *wildcard_find_files(const char *pattern)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
@@ -63,6 +60,6 @@ GPtrArray *wildcard_find_files(const char *pattern)
     } else {
         add_matches(files, pattern);
     }
-    g_ptr_array_sort(files, compare_paths);
+    g_ptr_array_sort(files, order_strings);
     return files;
 }

@@ -33,12 +33,6 @@ static char **find_browser(void)
     return NULL;
 }
 
-static bool viewer_has_browser(void)
-{
-    g_auto(GStrv) browser = find_browser();
-    return browser;
-}
-
 static void leave_terminal(G_GNUC_UNUSED void *data)
 {
     sigset_t none; /* recording leaves every signal blocked */
@@ -48,9 +42,10 @@ static void leave_terminal(G_GNUC_UNUSED void *data)
 }
 
 /* GLib closes every other descriptor, and forks twice so that there is no child to wait for. */
-static bool spawn_detached(char **argv, GSpawnFlags flags, GError **error)
+static bool spawn_detached(char **argv, GError **error)
 {
-    flags |= G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    GSpawnFlags flags =
+        G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     return g_spawn_async(NULL, argv, NULL, flags, leave_terminal, NULL, NULL, error);
 }
 
@@ -60,17 +55,17 @@ bool browser_start(const char *url, GError **error)
     if (!browser)
         return error_set(error, "found no browser to start (set BROWSER to choose one)");
 
-    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     guint placed = 0;
     for (char **word = browser; *word; word++) {
-        GString *argument = g_string_new(*word);
+        g_autoptr(GString) argument = g_string_new(*word);
         placed += g_string_replace(argument, "%s", url, 0);
-        g_ptr_array_add(argv, g_string_free(argument, FALSE));
+        g_strv_builder_add(words, argument->str);
     }
     if (!placed)
-        g_ptr_array_add(argv, g_strdup(url));
-    g_ptr_array_add(argv, NULL);
-    return spawn_detached((char **)argv->pdata, 0, error);
+        g_strv_builder_add(words, url);
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+    return spawn_detached(argv, error);
 }
 
 /* A fresh process, so that what lingers is small and shares nothing with the recorder. */
@@ -78,7 +73,7 @@ static bool open_in_background(char *path, int wait_seconds)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *wait = g_strdup_printf("--wait=%d", wait_seconds);
-    return self && spawn_detached((char *[]){self, "open", wait, path, NULL}, 0, NULL);
+    return self && spawn_detached((char *[]){self, "open", wait, path, NULL}, NULL);
 }
 
 void browser_offer(const char *trace_path, int wait_seconds, bool no_open)
@@ -87,8 +82,9 @@ void browser_offer(const char *trace_path, int wait_seconds, bool no_open)
         return;
     g_autofree char *path = g_strconcat(trace_path[0] == '-' ? "./" : "", trace_path, NULL);
     g_autofree char *word = terminal_shell_word(path);
-    bool wanted = !no_open && isatty(STDERR_FILENO) && !is_set("CI") && viewer_has_browser();
-    if (wanted && open_in_background(path, wait_seconds))
+    bool wanted = !no_open && isatty(STDERR_FILENO) && !is_set("CI");
+    g_auto(GStrv) browser = wanted ? find_browser() : NULL;
+    if (browser && open_in_background(path, wait_seconds))
         message("opening the timeline in your browser; to see it again: buildprof open %s", word);
     else
         message("to see the timeline: buildprof open %s", word);

@@ -67,14 +67,14 @@ static int show(const struct request *request)
     if (!server)
         return command_failed(error);
 
-    print_port_forward(server_port(server));
-    bool started = !request->no_open && browser_start(server_url(server), &error);
+    print_port_forward(server->port);
+    bool started = !request->no_open && browser_start(server->url, &error);
     if (error)
         message("%s", error->message);
     g_clear_error(&error);
     message(started ? "opening %s in your browser, at:" : "to see %s, point a browser at:",
             request->source);
-    puts(server_url(server));
+    puts(server->url);
     fflush(stdout);
     return server_serve(server, request->wait_seconds, &error) ? STATUS_OK : command_failed(error);
 }

@@ -17,15 +17,6 @@ enum {
     LONGEST_HEADERS = 64 * 1024,
 };
 
-struct server {
-    struct event_base *events;
-    struct evhttp *http;
-    GBytes *trace, *page;
-    int port;
-    char *page_path, *trace_path, *url;
-    bool sent;
-};
-
 /* The trace is fetched only once the UI answers, so that the server outlives a failed load. */
 static const char page_script[] =
     "<script>\n"
@@ -185,16 +176,6 @@ void server_free(struct server *server)
     g_free(server->trace_path);
     g_free(server->url);
     g_free(server);
-}
-
-int server_port(const struct server *server)
-{
-    return server->port;
-}
-
-const char *server_url(const struct server *server)
-{
-    return server->url;
 }
 
 bool server_serve(struct server *server, int wait_seconds, GError **error)

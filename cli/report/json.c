@@ -1,6 +1,7 @@
 #include "cli/report/report.h"
 
 #include "analysis/metrics/header_costs.h"
+#include "cli/result.h"
 #include "model/profile/profile.h"
 #include "render/json.h"
 
@@ -19,10 +20,7 @@ static void put_job(struct json_writer *json, const struct report *report, const
     json_put_uint(json, "id", job->id);
     json_put_string(json, "name", job->name);
     json_put_string(json, "tool", job->tool);
-    if (job->main)
-        json_put_uint(json, "process", job->main);
-    else
-        json_put_null(json, "process");
+    json_put_int_or_null(json, "process", job->main, job->main);
     json_put_int(json, "ready_ns", node->ready_ns);
     json_put_int(json, "start_ns", job->start_ns);
     json_put_int(json, "end_ns", job->end_ns);
@@ -30,11 +28,7 @@ static void put_job(struct json_writer *json, const struct report *report, const
     json_put_int(json, "weighted_ns", report->weighted_ns[job->id]);
     json_put_int(json, "slack_ns", node->slack_ns);
     json_put_uint(json, "max_rss_bytes", job->max_rss_bytes);
-
-    g_autofree const char **outputs = g_new(const char *, job->outputs->len);
-    for (guint i = 0; i < job->outputs->len; i++)
-        outputs[i] = jobs_path(report->jobs, g_array_index(job->outputs, uint32_t, i));
-    json_put_strings(json, "outputs", outputs, job->outputs->len);
+    result_put_outputs(json, report->jobs, job);
     json_begin_array(json, "needs");
     for (guint i = 0; i < node->needs->len; i++)
         json_put_uint(json, NULL, g_array_index(node->needs, struct need, i).job);
@@ -48,10 +42,7 @@ static void put_build(struct json_writer *json, const struct report *report)
     const struct recording *recording = report->recording;
     json_put_strv(json, "argv", recording->start.argv);
     json_put_string(json, "cwd", recording->start.cwd);
-    if (recording->ended)
-        json_put_int(json, "exit_code", recording->end.exit_code);
-    else
-        json_put_null(json, "exit_code");
+    json_put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
     json_put_bool(json, "complete", recording->complete);
     json_begin_array(json, "gaps");
     for (guint i = 0; i < recording->gaps->len; i++) {

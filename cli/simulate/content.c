@@ -32,7 +32,7 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
         assume(all, true,
                "No files were recorded, so most dependencies are unknown: expect less gain.");
     else
-        assume(all, simulate_recorded_slots(what_if->graph) == 1,
+        assume(all, what_if->graph->tree->slots == 1,
                "Order that no file shows (a phony prerequisite) is unseen in a one-job recording.");
     assume(all, what_if->scenario.only,
            "All that read a touched file run again, then all that need those; no cache helps.");
@@ -116,7 +116,7 @@ void what_if_write_document(const struct what_if *what_if, FILE *out, enum rende
     document_addf(document, (struct block){BLOCK_NOTE, .label = "Recorded:"},
                   "%s, %s at a time (replayed: %s); critical path %s",
                   units_duration(what_if->build->wall_ns).text,
-                  text_slots(simulate_recorded_slots(what_if->graph)).text,
+                  text_slots(what_if->graph->tree->slots).text,
                   units_duration(what_if->replayed_ns).text,
                   units_duration(what_if->graph->critical_path_ns).text);
     if (what_if->scenario.speedup)
@@ -132,10 +132,7 @@ void what_if_write_document(const struct what_if *what_if, FILE *out, enum rende
 
 static void put_slots(struct json_writer *json, const char *key, uint32_t slots)
 {
-    if (slots == SLOTS_UNLIMITED)
-        json_put_null(json, key);
-    else
-        json_put_uint(json, key, slots);
+    json_put_int_or_null(json, key, slots != SLOTS_UNLIMITED, slots);
 }
 
 static void put_names(struct json_writer *json, const char *key, const struct what_if *what_if,
@@ -152,7 +149,7 @@ void what_if_write_json(const struct what_if *what_if, FILE *out)
     g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
     json_begin_object(json, NULL);
     json_put_int(json, "recorded_wall_ns", what_if->build->wall_ns);
-    put_slots(json, "recorded_jobs", simulate_recorded_slots(what_if->graph));
+    put_slots(json, "recorded_jobs", what_if->graph->tree->slots);
     json_put_int(json, "replayed_wall_ns", what_if->replayed_ns);
     json_put_int(json, "critical_path_ns", what_if->graph->critical_path_ns);
     json_begin_array(json, "predictions");

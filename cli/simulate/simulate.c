@@ -130,7 +130,7 @@ static void add_slots(GArray *predictions, uint32_t slots)
 /* With no question at all, show how the build scales. */
 static void choose_slots(const struct what_if *what_if)
 {
-    uint32_t recorded = simulate_recorded_slots(what_if->graph);
+    uint32_t recorded = what_if->graph->tree->slots;
     bool scales = !what_if->scenario.speedup && !what_if->scenario.only;
     uint32_t slots = 1;
     for (; scales && slots < recorded && slots <= 16; slots *= 2)

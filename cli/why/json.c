@@ -1,6 +1,7 @@
 #include "cli/why/why.h"
 
 #include "cli/export/export.h"
+#include "cli/result.h"
 #include "render/json.h"
 
 static void put_path(struct json_writer *json, const char *key, const struct jobs *jobs,
@@ -101,13 +102,11 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
     json_begin_object(json, NULL);
     json_put_uint(json, "id", id);
     json_put_string(json, "name", job->name);
-    if (job->root) {
+    if (job->root)
         json_put_strv(json, "argv", jobs->recording->processes[job->root].argv);
-        json_put_int(json, "cpu_ns", job->cpu_ns);
-    } else { /* it is from a Ninja log */
+    else /* it is from a Ninja log */
         json_put_null(json, "argv");
-        json_put_null(json, "cpu_ns");
-    }
+    json_put_int_or_null(json, "cpu_ns", job->root, job->cpu_ns);
     json_put_int(json, "start_ns", job->start_ns);
     json_put_int(json, "end_ns", job->end_ns);
     json_put_int(json, "slack_ns", node->slack_ns);
@@ -123,10 +122,7 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
     json_end_array(json);
     put_references(json, "after", jobs, node->after);
     put_references(json, "needed_by", jobs, node->needed_by);
-    g_autofree const char **outputs = g_new(const char *, job->outputs->len);
-    for (guint i = 0; i < job->outputs->len; i++)
-        outputs[i] = jobs_path(jobs, job_output(job, i));
-    json_put_strings(json, "outputs", outputs, job->outputs->len);
+    result_put_outputs(json, jobs, job);
     json_end_object(json);
 }
 
