@@ -1,10 +1,12 @@
 /*
  * Writes the journal of an imaginary build of any size: make runs sh, gcc, cc1 and as for each
  * unit, puts the objects in archives and links those. Compilers read popular groups of headers, and
- * miss some in other folders first. Only the times depend on the seed.
+ * miss some in other folders first. Every version of a file has its states. Only the times depend
+ * on the seed.
  *
  * Prints, as JSON, what was written and the CPU time that the journal's writer took.
  */
+#include "base/hash.h"
 #include "render/json.h"
 #include "tracefmt/journal/writer.h"
 
@@ -21,6 +23,7 @@
 #define HEADERS_PER_GROUP 12
 #define LOAD_INTERVAL_NS 100000000
 #define BLOCK_EVENTS 16384
+#define START_UNIX_NS INT64_C(1700000000000000000)
 #define MAKE 1 /* its process id */
 
 static struct {
@@ -150,14 +153,51 @@ static void emit(struct event event)
         write_block();
 }
 
-static uint32_t path_id(uint32_t path_key)
+static uint32_t define_path(uint32_t path_key)
+{
+    emit((struct event){EVENT_PATH, .path = {++build.path_count, path_text(path_key)}});
+    return build.path_count;
+}
+
+static uint32_t *id_slot(uint32_t path_key)
 {
     if (path_key >= build.path_ids->len)
         g_array_set_size(build.path_ids, path_key + 1);
-    uint32_t *id = &g_array_index(build.path_ids, uint32_t, path_key);
+    return &g_array_index(build.path_ids, uint32_t, path_key);
+}
+
+/* Emits a state of the path's version from before the build, or of the one that the build makes. */
+static void emit_state(uint32_t id, enum state_role role, uint32_t path_key, bool is_new)
+{
+    uint64_t hash = hash_mix(is_new, path_key);
+    bool is_system = path_key % PATH_KINDS == PATH_FIXED && path_key != key(PATH_FIXED, MAKEFILE);
+    struct file_state state = {
+        .size = 200 + hash % 60000,
+        .mtime_unix_ns = START_UNIX_NS + (is_new ? 1 : -1) * (int64_t)(hash >> 24),
+        .hash = hash,
+        .presence = PRESENCE_FILE,
+        .hash_status = is_system ? HASH_SYSTEM : HASH_KNOWN,
+    };
+    if (path_key % PATH_KINDS == PATH_ASSEMBLY && !is_new) /* all other outputs are remade */
+        state = (struct file_state){.presence = PRESENCE_ABSENT};
+    emit((struct event){EVENT_FILE_STATE, .file_state = {id, role, state}});
+}
+
+/* Returns the id for @op. States belong to ids, so a write has one to itself. */
+static uint32_t path_id(uint32_t path_key, enum file_op op)
+{
+    uint32_t *id = id_slot(path_key);
+    if (op == FILE_WRITE) {
+        uint32_t own = define_path(path_key);
+        emit_state(own, STATE_FOUND, path_key, false);
+        emit_state(own, STATE_LEFT, path_key, true);
+        *id = 0;
+        return own;
+    }
     if (!*id) {
-        *id = ++build.path_count;
-        emit((struct event){EVENT_PATH, .path = {*id, path_text(path_key)}});
+        *id = define_path(path_key);
+        if (op != FILE_MISS && path_key != key(PATH_FIXED, ROOT))
+            emit_state(*id, STATE_FOUND, path_key, path_key % PATH_KINDS >= PATH_ASSEMBLY);
     }
     return *id;
 }
@@ -170,16 +210,16 @@ static void emit_next(struct lane *lane)
         uint32_t id = lane->ids[event.spawn.process] = ++build.process_count;
         uint32_t parent = id == MAKE ? 0 : lane->ids[event.spawn.parent];
         event.spawn = (struct process_spawn){id, parent, 1000 + (int)id, 1000 + (int)parent,
-                                             path_id(key(PATH_FIXED, ROOT))};
+                                             path_id(key(PATH_FIXED, ROOT), FILE_READ)};
     } else if (event.kind == EVENT_EXEC) {
         event.exec.process = lane->ids[event.exec.process];
-        event.exec.exe = path_id(event.exec.exe);
+        event.exec.exe = path_id(event.exec.exe, FILE_READ);
     } else if (event.kind == EVENT_EXIT) {
         event.exit.process = lane->ids[event.exit.process];
         build.cpu_ns += event.exit.usage.user_ns + event.exit.usage.sys_ns;
     } else {
         event.file.process = lane->ids[event.file.process];
-        event.file.path = path_id(event.file.path);
+        event.file.path = path_id(event.file.path, event.file.op);
         build.accesses++;
     }
     emit(event);
@@ -207,6 +247,8 @@ static void use(struct lane *lane, uint32_t process, enum file_op op, uint32_t p
 {
     work(lane, op == FILE_MISS ? 20 : 300);
     unsigned flags = op == FILE_WRITE ? FILE_TRUNCATED : 0;
+    if (op == FILE_WRITE && path_key % PATH_KINDS == PATH_ASSEMBLY)
+        flags |= FILE_CREATED;
     plan(lane, (struct event){EVENT_FILE, .file = {process, path_key, .op = op, .flags = flags}});
 }
 
@@ -218,9 +260,10 @@ static uint32_t start(struct lane *lane, uint32_t parent, enum fixed_path exe, c
     work(lane, 200);
     plan(lane, (struct event){EVENT_SPAWN, .spawn = {process, parent}});
     work(lane, 300);
-    plan(lane, (struct event){EVENT_EXEC,
-                              .exec = {process, argv, .env = env, .exe = program,
-                                       .exe_id = "5a1c0e3f9b7d2468ace013579bdf02468ace1357"}});
+    plan(lane,
+         (struct event){EVENT_EXEC, .exec = {process, argv, .env = env, .exe = program,
+                                             .exe_id = "5a1c0e3f9b7d2468ace013579bdf02468ace1357",
+                                             .stdio = {"/dev/null", "pipe:1", "pipe:2"}}});
     plan(lane, (struct event){EVENT_FILE, .file = {process, program, .flags = FILE_EXECUTED}});
     use(lane, process, FILE_READ, key(PATH_FIXED, LOADER_CACHE));
     use(lane, process, FILE_READ, key(PATH_FIXED, LIBC));
@@ -232,9 +275,12 @@ static void finish(struct lane *lane, uint32_t process, double mean_us)
     int64_t before_ns = lane->now_ns;
     work(lane, mean_us);
     int64_t cpu_ns = lane->now_ns - before_ns;
-    struct usage usage = {cpu_ns - cpu_ns / 10, cpu_ns / 10, 2000000 + cpu_ns / 16384 * 4096,
-                          cpu_ns / 1000, cpu_ns / 9000};
-    plan(lane, (struct event){EVENT_EXIT, .exit = {process, PROCESS_EXITED, 0, usage}});
+    bool is_make = lane->ids[0] != MAKE; /* whose lane has no parent */
+    struct usage usage = {cpu_ns - cpu_ns / 10, cpu_ns / 10,   2000000 + cpu_ns / 16384 * 4096,
+                          cpu_ns / 1000,        cpu_ns / 9000, cpu_ns / 70};
+    plan(lane, (struct event){EVENT_EXIT, .exit = {process, PROCESS_EXITED, 0, usage,
+                                                   .jobserver = is_make ? "pipe:3" : NULL,
+                                                   .owns_jobserver = is_make}});
 }
 
 static char **words(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -457,7 +503,9 @@ static bool generate(int fd, GError **error)
         .cpu_count = options.jobs,
         .cpu_millicores = options.jobs * 1000,
         .memory_bytes = UINT64_C(64) << 30,
+        .start_unix_ns = START_UNIX_NS,
         .file_events = true,
+        .facts = FACT_FILE_STATES | FACT_CREATED | FACT_DESCRIPTORS | FACT_QUEUED,
     };
     emit((struct event){EVENT_BUILD_START, .start = start});
     run_make(command);
