@@ -7,7 +7,28 @@
 /* A moment at which a path may have come to hold something else. */
 struct mutation {
     int64_t ts_ns;
-    uint32_t path;
+    uint32_t path, process;
+};
+
+#define STAGE_BYTES 16384
+
+/* The packed accesses of one process, while more may come. */
+struct collection {
+    size_t bytes;
+    struct packing last;
+};
+
+struct access_folding {
+    struct recording *recording;
+    GArray *collections; /* struct collection, by process id */
+    GArray *mutations;
+
+    /* Accesses come in runs of one process. Collecting a run first lets most processes get one
+     * allocation. */
+    uint32_t staged_process;
+    struct packing last;
+    size_t staged_bytes;
+    uint8_t staged[STAGE_BYTES + PACKED_ACCESS_MAX_BYTES];
 };
 
 /* Renaming a directory changes every path below it. That is rare enough to count against all. */
@@ -16,12 +37,7 @@ struct mutation {
 /* Reads, writes and misses are folded; they are the first three operations. */
 #define FOLDED_OPS (FILE_MISS + 1)
 
-static int compare_accesses(const void *left, const void *right, void *unused)
-{
-    (void)unused;
-    const struct file_access *a = left, *b = right;
-    return COMPARE(a->ts_ns, b->ts_ns);
-}
+DEFINE_ORDER(by_time, struct file_access, ts_ns, ASCENDING)
 
 static int compare_mutations(const void *left, const void *right)
 {
@@ -31,20 +47,82 @@ static int compare_mutations(const void *left, const void *right)
     return COMPARE(a->ts_ns, b->ts_ns);
 }
 
-static void add_mutation(GArray *mutations, uint32_t path, int64_t ts_ns)
+struct access_folding *access_folding_new(struct recording *recording)
 {
-    struct mutation mutation = {.ts_ns = ts_ns, .path = path};
+    struct access_folding *folding = g_new0(struct access_folding, 1);
+    folding->recording = recording;
+    folding->collections = g_array_new(FALSE, TRUE, sizeof(struct collection));
+    folding->mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
+    return folding;
+}
+
+static void add_mutation(GArray *mutations, uint32_t path, uint32_t process, int64_t ts_ns)
+{
+    struct mutation mutation = {ts_ns, path, process};
     g_array_append_val(mutations, mutation);
 }
 
-static void note_mutations(GArray *mutations, const struct file_access *access)
+static void note_mutations(GArray *mutations, uint32_t process, const struct file_access *access)
 {
     if (access->op == FILE_WRITE || access->op == FILE_RENAME || access->op == FILE_UNLINK)
-        add_mutation(mutations, access->path, access->ts_ns);
+        add_mutation(mutations, access->path, process, access->ts_ns);
     if (access->to)
-        add_mutation(mutations, access->to, access->ts_ns);
+        add_mutation(mutations, access->to, process, access->ts_ns);
     if (access->op == FILE_RENAME && (access->flags & FILE_DIRECTORY))
-        add_mutation(mutations, ANY_PATH, access->ts_ns);
+        add_mutation(mutations, ANY_PATH, process, access->ts_ns);
+}
+
+/* A long list grows by a sixteenth or so at a time, lest it be copied for every run. */
+static size_t room_for(size_t bytes)
+{
+    size_t step = bytes < 4096 ? 1 : (size_t)1 << (g_bit_storage(bytes) - 5);
+    return (bytes + step - 1) / step * step + PACKED_ACCESS_PADDING;
+}
+
+static void unstage(struct access_folding *folding)
+{
+    if (!folding->staged_bytes)
+        return;
+    struct process *process = &folding->recording->processes[folding->staged_process];
+    struct collection *collection =
+        &g_array_index(folding->collections, struct collection, process->id);
+    size_t bytes = collection->bytes + folding->staged_bytes;
+    if (room_for(bytes) != room_for(collection->bytes))
+        process->packed_accesses = g_realloc(process->packed_accesses, room_for(bytes));
+    memcpy(process->packed_accesses + collection->bytes, folding->staged, folding->staged_bytes);
+    memset(process->packed_accesses + bytes, 0, PACKED_ACCESS_PADDING);
+    *collection = (struct collection){bytes, folding->last};
+    folding->staged_bytes = 0;
+}
+
+static void begin_run(struct access_folding *folding, const struct process *process)
+{
+    unstage(folding);
+    if (process->id >= folding->collections->len)
+        g_array_set_size(folding->collections, process->id + 1);
+    folding->staged_process = process->id;
+    folding->last = process->access_count
+                        ? g_array_index(folding->collections, struct collection, process->id).last
+                        : (struct packing){process_accesses(process).position.us};
+}
+
+static void pack(struct access_folding *folding, struct process *process,
+                 const struct file_access *access)
+{
+    if (process->id != folding->staged_process || folding->staged_bytes >= STAGE_BYTES)
+        begin_run(folding, process);
+    folding->staged_bytes =
+        file_access_pack(folding->staged + folding->staged_bytes, &folding->last, access) -
+        folding->staged;
+    process->access_count++;
+}
+
+void access_folding_add(struct access_folding *folding, uint32_t id,
+                        const struct file_access *access)
+{
+    pack(folding, &folding->recording->processes[id], access);
+    if (file_access_is_change(access))
+        note_mutations(folding->mutations, id, access);
 }
 
 /* Counts the mutations of @path from @first_ns to @last_ns inclusive, up to @enough. */
@@ -69,26 +147,23 @@ static unsigned count_mutations(const GArray *mutations, uint32_t path, int64_t 
     return count;
 }
 
-static void order_accesses(struct process *process, GArray *mutations)
+/* Sets @rows to the accesses of @process in order of time. Returns whether they came so. */
+static bool order_accesses(const struct process *process, GArray *rows)
 {
+    g_array_set_size(rows, process->access_count);
+    struct file_access *all = (struct file_access *)rows->data, access = process_accesses(process);
     bool sorted = true;
-    int64_t previous_ns = 0;
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        struct file_access *access = &process->accesses[i];
-        sorted &= access->last_ts_ns >= previous_ns;
-        previous_ns = access->last_ts_ns;
+    for (guint i = 0; i < rows->len; i++) {
+        file_access_unpack(&access);
+        access.path = process->path_ids[access.states];
+        sorted &= !i || access.ts_ns >= all[i - 1].ts_ns;
+        all[i] = access;
     }
     if (!sorted) /* a stable sort: equal times keep the order in which they were reported */
-        g_qsort_with_data(process->accesses, (int)process->access_count, sizeof(struct file_access),
-                          compare_accesses, NULL);
-
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        struct file_access *access = &process->accesses[i];
-        access->ts_ns = CLAMP(access->ts_ns, process->start_ns, process->end_ns);
-        access->last_ts_ns = access->ts_ns;
-        if (file_access_is_change(access))
-            note_mutations(mutations, access);
-    }
+        g_array_sort(rows, by_time);
+    for (guint i = 0; i < rows->len; i++)
+        all[i].ts_ns = all[i].last_ts_ns = CLAMP(all[i].ts_ns, process->start_ns, process->end_ns);
+    return sorted;
 }
 
 /* Shows a change by something outside the build, or through a descriptor that was already open. */
@@ -116,12 +191,12 @@ static bool is_repeat(const struct recording *recording, const struct file_acces
 
 /* @latest maps a path and operation to an index among the kept accesses. It is never cleared: an
  * entry left by another process points past them, or at one that is_repeat() turns down. */
-static void fold_accesses(struct recording *recording, struct process *process,
-                          const GArray *mutations, uint32_t *latest)
+static void fold_accesses(struct recording *recording, GArray *rows, const GArray *mutations,
+                          uint32_t *latest)
 {
-    struct file_access *accesses = process->accesses;
+    struct file_access *accesses = (struct file_access *)rows->data;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < process->access_count; i++) {
+    for (uint32_t i = 0; i < rows->len; i++) {
         const struct file_access *access = &accesses[i];
         if (access->op < FOLDED_OPS) {
             uint32_t *slot = &latest[(size_t)access->path * FOLDED_OPS + access->op];
@@ -140,20 +215,43 @@ static void fold_accesses(struct recording *recording, struct process *process,
             accesses[kept] = *access;
         kept++;
     }
-    if (kept < process->access_count / 2)
-        process->accesses = g_renew(struct file_access, accesses, kept);
-    process->access_count = kept;
+    g_array_set_size(rows, kept);
 }
 
-void access_folding_finish(struct recording *recording)
+static void replace_accesses(struct access_folding *folding, struct process *process,
+                             const GArray *rows)
 {
-    g_autoptr(GArray) mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
-    for (uint32_t id = 1; id <= recording->process_count; id++)
-        order_accesses(&recording->processes[id], mutations);
+    g_clear_pointer(&process->packed_accesses, g_free);
+    g_array_index(folding->collections, struct collection, process->id).bytes = 0;
+    process->access_count = folding->staged_process = 0;
+    for (guint i = 0; i < rows->len; i++)
+        pack(folding, process, &g_array_index(rows, struct file_access, i));
+    unstage(folding);
+}
+
+void access_folding_finish(struct access_folding *folding)
+{
+    struct recording *recording = folding->recording;
+    unstage(folding);
+    g_autoptr(GArray) mutations = folding->mutations;
+    for (guint i = 0; i < mutations->len; i++) {
+        struct mutation *mutation = &g_array_index(mutations, struct mutation, i);
+        const struct process *process = &recording->processes[mutation->process];
+        mutation->ts_ns = CLAMP(mutation->ts_ns, process->start_ns, process->end_ns);
+    }
     g_array_sort(mutations, compare_mutations);
 
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct file_access));
     g_autofree uint32_t *latest =
         g_new0(uint32_t, (size_t)string_table_end(recording->paths) * FOLDED_OPS);
-    for (uint32_t id = 1; id <= recording->process_count; id++)
-        fold_accesses(recording, &recording->processes[id], mutations, latest);
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        struct process *process = &recording->processes[id];
+        process->path_ids = &g_array_index(recording->path_ids, uint32_t, 0);
+        bool was_sorted = order_accesses(process, rows);
+        fold_accesses(recording, rows, mutations, latest);
+        if (!was_sorted || rows->len < process->access_count)
+            replace_accesses(folding, process, rows);
+    }
+    g_array_unref(folding->collections);
+    g_free(folding);
 }

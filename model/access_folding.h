@@ -1,8 +1,17 @@
-/* The last step in building a recording: puts its file accesses in the form recording.h promises.
+/* Collects the file accesses of a recording, and puts them in the form that recording.h promises.
  */
 #pragma once
 
 #include "model/recording.h"
 
-/** Sorts each process's accesses by time, clamps them into its life, and folds the repeats. */
-void access_folding_finish(struct recording *recording);
+struct access_folding;
+
+struct access_folding *access_folding_new(struct recording *recording);
+
+/** Gives @access to the process @id. Accesses may come in any order. */
+void access_folding_add(struct access_folding *folding, uint32_t id,
+                        const struct file_access *access);
+
+/** Once every process has its end: sorts its accesses by time, folds the repeats, frees @folding.
+ */
+void access_folding_finish(struct access_folding *folding);

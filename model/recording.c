@@ -29,6 +29,8 @@ struct recording *recording_new(void)
     };
     recording->paths = string_table_new();
     recording->processes = g_new0(struct process, 1);
+    recording->path_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    g_array_set_size(recording->path_ids, 1);
     recording->states = g_array_new(FALSE, TRUE, sizeof(struct file_state));
     g_array_set_size(recording->states, 1);
     recording->state_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
@@ -47,9 +49,10 @@ void recording_free(struct recording *recording)
     if (!recording)
         return;
     for (uint32_t id = 1; id <= recording->process_count; id++)
-        g_free(recording->processes[id].accesses);
+        g_free(recording->processes[id].packed_accesses);
     g_free(recording->processes);
     string_table_free(recording->paths);
+    g_array_unref(recording->path_ids);
     g_array_unref(recording->states);
     g_array_unref(recording->state_ids);
     g_array_unref(recording->load);

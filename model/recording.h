@@ -7,19 +7,9 @@
 
 #include "base/string_table.h"
 #include "model/event.h"
+#include "model/file_access.h"
 
 #include <glib.h>
-
-/* One process's use of one path. Repeats are folded while the path is not written, renamed or
- * unlinked in between. */
-struct file_access {
-    int64_t ts_ns, last_ts_ns;
-    uint32_t path, to; /* ids in recording.paths */
-    uint32_t count;
-    uint32_t states; /* for recording_state() */
-    uint8_t op;      /* enum file_op */
-    uint8_t flags;   /* enum file_flag */
-};
 
 /* One run of one program, from fork or exec to exit or the next exec. */
 struct process {
@@ -44,21 +34,10 @@ struct process {
     enum process_end end;
     int32_t status;
     struct usage usage;
-    struct file_access *accesses; /* in order of ts_ns, all within start_ns..end_ns */
     uint32_t access_count;
+    uint8_t *packed_accesses; /* for FOR_ACCESSES */
+    const uint32_t *path_ids; /* those of the recording */
 };
-
-/** Whether @access is an open that only looked at its path: a read or a miss. */
-static inline bool file_access_is_use(const struct file_access *access)
-{
-    return access->op == FILE_READ || access->op == FILE_MISS;
-}
-
-/** Whether @access may have changed what its path, or its new name, holds. */
-static inline bool file_access_is_change(const struct file_access *access)
-{
-    return access->op == FILE_WRITE || access->op == FILE_UNLINK || access->to;
-}
 
 struct load_point {
     int64_t ts_ns;
@@ -83,10 +62,11 @@ typedef struct recording {
     struct string_table *paths; /* each path once */
     struct process *processes;  /* indexed by id, from 1 to process_count; [0] is unused */
     uint32_t process_count;
-    GArray *states;             /* struct file_state; [0] is unknown */
-    GArray *state_ids;          /* uint32_t: indexes in states, by access.states and role */
-    GArray *load;               /* struct load_point, in order of time */
-    GArray *gaps;               /* struct gap */
+    GArray *path_ids;  /* uint32_t: ids in paths, by the journal's ids, of which a path has many */
+    GArray *states;    /* struct file_state; [0] is unknown */
+    GArray *state_ids; /* uint32_t: indexes in states, by access.states and role */
+    GArray *load;      /* struct load_point, in order of time */
+    GArray *gaps;      /* struct gap */
     GPtrArray *profiles;        /* struct profile *, imported */
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
     GBytes *journal;            /* all records as stored, known or not, to save again; or NULL */
@@ -153,12 +133,36 @@ static inline int process_exit_code(const struct process *process)
     return process->end == PROCESS_EXITED ? process->status : -1;
 }
 
-/** Loops @access over the file accesses of @process. */
-#define FOR_ACCESSES(access, process)                                                       \
-    for (const struct file_access *access = (process)->accesses,                            \
-                                  *access##_end = access ? access + (process)->access_count \
-                                                         : NULL;                            \
-         access != access##_end; access++)
+/** Returns the place before the first access of @process, for file_access_next(). */
+static inline struct file_access process_accesses(const struct process *process)
+{
+    return (struct file_access){.position = {process->access_count, process->start_ns / 1000,
+                                             process->packed_accesses, process}};
+}
+
+/** Turns @access into the next one of its process, or returns false if there is none. */
+static inline bool file_access_next(struct file_access *access)
+{
+    if (!access->position.left)
+        return false;
+    access->position.left--;
+    file_access_unpack(access);
+    const struct process *process = access->position.process;
+    access->path = process->path_ids[access->states];
+    if (G_UNLIKELY(access->ts_ns < process->start_ns || access->ts_ns > process->end_ns))
+        access->ts_ns = access->last_ts_ns =
+            CLAMP(access->ts_ns, process->start_ns, process->end_ns);
+    return true;
+}
+
+/**
+ * Loops the pointer @access over the file accesses of @process. They are in order of ts_ns, and all
+ * within start_ns..end_ns. Each takes the place of the last, so to keep one, copy it.
+ */
+#define FOR_ACCESSES(access, process)                                                    \
+    for (struct file_access access##_row = process_accesses(process), *const access =    \
+                                                                          &access##_row; \
+         file_access_next(access);)
 
 /** Returns the last program that process @id became by exec, which may be itself. */
 static inline const struct process *recording_last_exec(const struct recording *recording,

@@ -11,20 +11,11 @@
 /* A terminal signals the whole group, so a process may die of it before the recorder hears. */
 #define INTERRUPT_SLACK_NS 250000000
 
-#define STAGE_LENGTH 4096
-
 struct recording_builder {
     struct recording *recording;
     uint32_t process_capacity;
-    uint32_t *access_capacity; /* by process id */
-    GArray *path_ids;          /* uint32_t: from an event's path id to the recording's */
-    bool path_repeated;        /* until one is, path_ids maps each id to itself */
+    struct access_folding *accesses;
     uint64_t total_usage;
-
-    /* Accesses come in runs of one process. Collecting a run first lets most processes get one
-     * allocation of just the right size. */
-    uint32_t staged_process, staged_count;
-    struct file_access staged[STAGE_LENGTH];
 };
 
 struct recording_builder *recording_builder_new(void)
@@ -32,8 +23,7 @@ struct recording_builder *recording_builder_new(void)
     struct recording_builder *builder = g_new0(struct recording_builder, 1);
     builder->recording = recording_new();
     builder->process_capacity = 1;
-    builder->path_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    g_array_set_size(builder->path_ids, 1);
+    builder->accesses = access_folding_new(builder->recording);
     return builder;
 }
 
@@ -67,12 +57,12 @@ static bool is_process(const struct recording_builder *builder, uint32_t id)
 
 static bool is_path_or_none(const struct recording_builder *builder, uint32_t id)
 {
-    return id < builder->path_ids->len;
+    return id < builder->recording->path_ids->len;
 }
 
 static uint32_t path_id(const struct recording_builder *builder, uint32_t id)
 {
-    return builder->path_repeated ? g_array_index(builder->path_ids, uint32_t, id) : id;
+    return g_array_index(builder->recording->path_ids, uint32_t, id);
 }
 
 /* Each of the following takes in one kind of event and returns NULL, or changes nothing and
@@ -108,10 +98,7 @@ static const char *add_spawn(struct recording_builder *builder, const struct eve
         builder->process_capacity *= 2;
         recording->processes =
             g_renew(struct process, recording->processes, builder->process_capacity);
-        builder->access_capacity =
-            g_renew(uint32_t, builder->access_capacity, builder->process_capacity);
     }
-    builder->access_capacity[spawn->process] = 0;
     recording->processes[spawn->process] = (struct process){
         .id = spawn->process,
         .parent = spawn->parent,
@@ -190,31 +177,13 @@ static const char *add_exit(struct recording_builder *builder, const struct even
 static const char *add_path(struct recording_builder *builder, const struct event *event)
 {
     const struct path_definition *path = &event->path;
-    if (path->id != builder->path_ids->len)
+    if (path->id != builder->recording->path_ids->len)
         return "a path is numbered out of turn";
     uint32_t id = string_table_intern(builder->recording->paths, path->text ? path->text : "");
-    g_array_append_val(builder->path_ids, id);
-    builder->path_repeated |= id != path->id;
+    g_array_append_val(builder->recording->path_ids, id);
     if (path->redacted)
         g_hash_table_add(builder->recording->redacted_paths, GUINT_TO_POINTER(id));
     return NULL;
-}
-
-static void unstage_accesses(struct recording_builder *builder)
-{
-    if (!builder->staged_count)
-        return;
-    struct process *process = &builder->recording->processes[builder->staged_process];
-    uint32_t *capacity = &builder->access_capacity[builder->staged_process];
-    uint32_t needed = process->access_count + builder->staged_count;
-    if (needed > *capacity) {
-        *capacity = MAX(needed, *capacity + *capacity / 4);
-        process->accesses = g_renew(struct file_access, process->accesses, *capacity);
-    }
-    memcpy(process->accesses + process->access_count, builder->staged,
-           builder->staged_count * sizeof *builder->staged);
-    process->access_count = needed;
-    builder->staged_count = 0;
 }
 
 static const char *add_file(struct recording_builder *builder, const struct event *event)
@@ -227,14 +196,10 @@ static const char *add_file(struct recording_builder *builder, const struct even
         return "a process uses an unknown path";
     if (file->op >= FILE_OP_COUNT || has_target != (file->to != 0))
         return "a process uses a file in an impossible way";
+    if (builder->recording->processes[file->process].access_count == MAX_ACCESSES)
+        return "a process uses too many files";
 
-    if (file->process != builder->staged_process || builder->staged_count == STAGE_LENGTH) {
-        unstage_accesses(builder);
-        if (builder->recording->processes[file->process].access_count > MAX_ACCESSES - STAGE_LENGTH)
-            return "a process uses too many files";
-        builder->staged_process = file->process;
-    }
-    builder->staged[builder->staged_count++] = (struct file_access){
+    struct file_access access = {
         .ts_ns = event->ts_ns,
         .last_ts_ns = event->ts_ns,
         .path = path_id(builder, file->path),
@@ -244,6 +209,7 @@ static const char *add_file(struct recording_builder *builder, const struct even
         .op = file->op,
         .flags = file->flags,
     };
+    access_folding_add(builder->accesses, file->process, &access);
     return NULL;
 }
 
@@ -369,11 +335,6 @@ static void link_processes(struct recording *recording)
 struct recording *recording_builder_finish(struct recording_builder *builder)
 {
     struct recording *recording = builder->recording;
-    unstage_accesses(builder);
-    g_array_unref(builder->path_ids);
-    g_free(builder->access_capacity);
-    g_free(builder);
-
     recording->complete = recording->ended;
     if (!recording->ended)
         recording->wall_ns = recording->end_ns;
@@ -385,6 +346,7 @@ struct recording *recording_builder_finish(struct recording_builder *builder)
         process->interrupted = was_interrupted(recording, process);
     }
     link_processes(recording);
-    access_folding_finish(recording);
+    access_folding_finish(builder->accesses);
+    g_free(builder);
     return recording;
 }

@@ -21,8 +21,9 @@ struct file_history {
 /* An access that changed a file or a name. */
 struct mutation {
     int64_t ts_ns;
-    const struct process *process;
-    const struct file_access *access;
+    uint32_t process, job;
+    uint32_t path, to;
+    uint8_t op, flags;
 };
 
 struct logged_change {
@@ -52,15 +53,25 @@ static bool has_history(const struct recording *recording, const struct file_acc
 
 DEFINE_ORDER(by_time, struct mutation, ts_ns, ASCENDING)
 
-static GArray *list_mutations(const struct recording *recording)
+static GArray *list_mutations(const struct jobs *jobs)
 {
+    const struct recording *recording = jobs->recording;
     GArray *mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         FOR_ACCESSES (access, process) {
-            if (file_access_is_change(access) && has_history(recording, access))
-                g_array_append_vals(mutations, (&(struct mutation){access->ts_ns, process, access}),
-                                    1);
+            if (!file_access_is_change(access) || !has_history(recording, access))
+                continue;
+            struct mutation mutation = {
+                .ts_ns = access->ts_ns,
+                .process = id,
+                .job = redirection_find_job(jobs, process, access),
+                .path = access->path,
+                .to = access->to,
+                .op = access->op,
+                .flags = access->flags,
+            };
+            g_array_append_val(mutations, mutation);
         }
     }
     g_array_sort(mutations, by_time); /* stable */
@@ -99,28 +110,28 @@ static void follow(struct replay *replay, uint32_t path)
         g_array_append_val(replay->destinations, destination);
 }
 
-static void replay_write(struct replay *replay, const struct process *process,
-                         const struct file_access *access)
+static void replay_write(struct replay *replay, const struct mutation *mutation)
 {
     const struct jobs *jobs = replay->jobs;
-    struct file_version *version = new_version(replay, access->path);
+    const struct process *process = &jobs->recording->processes[mutation->process];
+    struct file_version *version = new_version(replay, mutation->path);
     bool is_redirection = version->job != jobs->job_of[process->id];
     version->end_ns = is_redirection ? jobs->jobs[version->job].end_ns : process->end_ns;
-    version->flags = access->flags;
-    if (replay->has_open_flags && !(access->flags & FILE_TRUNCATED))
-        version->base = name_tree_get(replay->names, access->path);
-    name_tree_write(replay->names, access->path, version);
+    version->flags = mutation->flags;
+    if (replay->has_open_flags && !(mutation->flags & FILE_TRUNCATED))
+        version->base = name_tree_get(replay->names, mutation->path);
+    name_tree_write(replay->names, mutation->path, version);
 }
 
 /* Whether @rename moves a file from before the build, of which there is no version yet. */
-static bool renames_old_file(const struct replay *replay, const struct file_access *rename)
+static bool renames_old_file(const struct replay *replay, const struct mutation *rename)
 {
     return !(rename->flags & FILE_DIRECTORY) && !name_tree_knows(replay->names, rename->path);
 }
 
 /* @back is the other half of an exchange, or NULL. */
-static void replay_rename(struct replay *replay, const struct file_access *rename,
-                          const struct file_access *back)
+static void replay_rename(struct replay *replay, const struct mutation *rename,
+                          const struct mutation *back)
 {
     bool is_old = renames_old_file(replay, rename);
     bool other_is_old = back && renames_old_file(replay, back);
@@ -136,38 +147,36 @@ static void replay_rename(struct replay *replay, const struct file_access *renam
 }
 
 /* The recorder writes RENAME_EXCHANGE as two renames, there and back, with one time. */
-static bool is_exchange(const struct mutation *first, const struct mutation *second)
+static bool is_exchange(const struct mutation *there, const struct mutation *back)
 {
-    const struct file_access *there = first->access, *back = second->access;
     return there->op == FILE_RENAME && back->op == FILE_RENAME && there->ts_ns == back->ts_ns &&
-           first->process == second->process && there->path == back->to && there->to == back->path;
+           there->process == back->process && there->path == back->to && there->to == back->path;
 }
 
 static void replay_mutation(struct replay *replay, const struct mutation *mutation,
-                            const struct file_access *back)
+                            const struct mutation *back)
 {
-    const struct file_access *access = mutation->access;
     struct name_tree *names = replay->names;
     replay->current = (struct file_change){
-        .ts_ns = access->ts_ns,
-        .process = mutation->process->id,
-        .job = redirection_find_job(replay->jobs, mutation->process, access),
-        .op = access->op,
+        .ts_ns = mutation->ts_ns,
+        .process = mutation->process,
+        .job = mutation->job,
+        .op = mutation->op,
     };
-    if (access->op == FILE_WRITE) {
-        replay_write(replay, mutation->process, access);
-    } else if (access->op == FILE_UNLINK) {
-        name_tree_delete(names, access->path);
-    } else if (access->op == FILE_RENAME) {
-        replay_rename(replay, access, back);
-    } else if (access->op == FILE_LINK && name_tree_get(names, access->path)) {
-        name_tree_link(names, access->path, access->to);
+    if (mutation->op == FILE_WRITE) {
+        replay_write(replay, mutation);
+    } else if (mutation->op == FILE_UNLINK) {
+        name_tree_delete(names, mutation->path);
+    } else if (mutation->op == FILE_RENAME) {
+        replay_rename(replay, mutation, back);
+    } else if (mutation->op == FILE_LINK && name_tree_get(names, mutation->path)) {
+        name_tree_link(names, mutation->path, mutation->to);
     } else {
-        struct file_version *link = new_version(replay, access->to);
-        link->target = access->op == FILE_SYMLINK ? access->path : 0;
-        name_tree_create(names, access->to, link);
+        struct file_version *link = new_version(replay, mutation->to);
+        link->target = mutation->op == FILE_SYMLINK ? mutation->path : 0;
+        name_tree_create(names, mutation->to, link);
     }
-    follow(replay, access->op == FILE_WRITE ? access->path : access->to);
+    follow(replay, mutation->op == FILE_WRITE ? mutation->path : mutation->to);
 }
 
 /* Turns the count of each group, at [group + 2], into where it starts, at [group + 1]. Placing an
@@ -192,7 +201,7 @@ static void group_changes(struct file_history *history, const GArray *log)
 
 struct file_history *file_history_build(struct jobs *jobs, bool has_open_flags)
 {
-    g_autoptr(GArray) mutations = list_mutations(jobs->recording);
+    g_autoptr(GArray) mutations = list_mutations(jobs);
     struct file_history *history = g_new0(struct file_history, 1);
     history->recording = jobs->recording;
     history->versions = g_new(struct file_version, mutations->len);
@@ -212,7 +221,7 @@ struct file_history *file_history_build(struct jobs *jobs, bool has_open_flags)
     for (guint i = 0; i < mutations->len; i++) {
         const struct mutation *mutation = &g_array_index(mutations, struct mutation, i);
         bool exchanges = i + 1 < mutations->len && is_exchange(mutation, mutation + 1);
-        replay_mutation(&replay, mutation, exchanges ? mutation[1].access : NULL);
+        replay_mutation(&replay, mutation, exchanges ? mutation + 1 : NULL);
         i += exchanges;
     }
     for (guint i = 0; i < history->destinations->len; i++) {
@@ -286,10 +295,10 @@ static void index_uses(struct file_history *history)
     counts_to_starts(start, history->path_end);
     history->uses = g_new(struct file_use, start[history->path_end + 1] + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
-        const struct process *process = &recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++)
-            if (file_access_is_use(&process->accesses[i]))
-                history->uses[start[process->accesses[i].path + 1]++] = (struct file_use){id, i};
+        FOR_ACCESSES (access, &recording->processes[id])
+            if (file_access_is_use(access))
+                history->uses[start[access->path + 1]++] =
+                    (struct file_use){access->ts_ns, id, access->op, access->flags};
     }
 }
 

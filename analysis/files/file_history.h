@@ -35,8 +35,9 @@ struct file_destination {
 
 /* A read of a path, or a failed look-up. */
 struct file_use {
+    int64_t ts_ns;
     uint32_t process;
-    uint32_t access; /* index in that process's accesses */
+    uint8_t op, flags; /* as in struct file_access */
 };
 
 struct file_history;

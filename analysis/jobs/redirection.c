@@ -41,19 +41,19 @@ static bool is_output_of(const struct jobs *jobs, const struct job *job,
                          const struct process *shell, const struct file_access *access)
 {
     const struct recording *recording = jobs->recording;
-    const struct file_access *end = shell->accesses + shell->access_count;
-    for (const struct file_access *later = access + 1; later < end && later->ts_ns <= job->start_ns;
-         later++) {
-        if (later - access > MAX_REDIRECTIONS ||
-            (shell->usage.write_bytes && writes_a_product(recording, later)))
+    struct file_access later = *access;
+    for (int count = 1; file_access_next(&later) && later.ts_ns <= job->start_ns; count++) {
+        if (count > MAX_REDIRECTIONS ||
+            (shell->usage.write_bytes && writes_a_product(recording, &later)))
             return false;
     }
     bool wrote = false;
     for (guint i = 0; i < job->processes->len; i++) {
         const struct process *process = job_process(jobs, job, i);
         wrote |= process->usage.write_bytes > 0;
-        for (uint32_t k = 0; shell->usage.write_bytes && k < process->access_count; k++) {
-            const struct file_access *own = &process->accesses[k];
+        if (!shell->usage.write_bytes)
+            continue;
+        FOR_ACCESSES (own, process) {
             if (own->path == access->path || writes_a_product(recording, own))
                 return false;
         }

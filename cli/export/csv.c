@@ -94,8 +94,7 @@ static void write_files(const struct csv *csv, const struct report *report)
 {
     for (uint32_t id = 1; id <= report->recording->process_count && !ferror(csv->out); id++) {
         const struct process *process = &report->recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++) {
-            const struct file_access *access = &process->accesses[i];
+        FOR_ACCESSES (access, process) {
             csv_begin_row(csv);
             csv_uint(csv, id);
             csv_text(csv, export_op_names[access->op]);

@@ -173,8 +173,8 @@ bool export_jsonl(FILE *out, struct recording *recording, GError **error G_GNUC_
         put_process(json, recording, &recording->processes[id]);
     for (uint32_t id = 1; id <= recording->process_count && !ferror(out); id++) {
         const struct process *process = &recording->processes[id];
-        for (uint32_t i = 0; i < process->access_count; i++)
-            put_access(json, recording, id, &process->accesses[i]);
+        FOR_ACCESSES (access, process)
+            put_access(json, recording, id, access);
     }
     for (guint i = 0; i < recording->profiles->len && !ferror(out); i++)
         export_profile_rows(json, recording->profiles->pdata[i]);

@@ -37,11 +37,12 @@ GArray *why_first_uses(const struct graph *graph, uint32_t path, enum file_op op
     const struct file_use *uses = file_history_uses(graph->history, path, &count);
     for (const struct file_use *use = uses; use < uses + count; use++) {
         const struct process *process = &jobs->recording->processes[use->process];
-        const struct file_access *access = &process->accesses[use->access];
-        struct first_use first = {redirection_find_job(jobs, process, access), process->id,
-                                  access->ts_ns};
+        struct file_access access = {
+            .ts_ns = use->ts_ns, .path = path, .op = use->op, .flags = use->flags};
+        struct first_use first = {redirection_find_job(jobs, process, &access), process->id,
+                                  use->ts_ns};
         uint32_t actor = first.job ? jobs->jobs[first.job].root : process->id;
-        if (access->op == op && g_hash_table_add(seen, GUINT_TO_POINTER(actor)))
+        if (use->op == op && g_hash_table_add(seen, GUINT_TO_POINTER(actor)))
             g_array_append_val(firsts, first);
     }
     return firsts;
@@ -76,8 +77,7 @@ static void prefer_existing(const struct graph *graph, GArray *paths)
         uint32_t changes, count;
         file_history_changes(graph->history, ids[i], &changes);
         const struct file_use *uses = file_history_uses(graph->history, ids[i], &count);
-        const struct process *processes = graph->jobs->recording->processes;
-        if (changes || (count && processes[uses->process].accesses[uses->access].op == FILE_READ))
+        if (changes || (count && uses->op == FILE_READ))
             ids[kept++] = ids[i];
     }
     if (kept)

@@ -32,10 +32,10 @@ static void check_promises(const struct recording *recording)
         const struct process *process = &recording->processes[id];
         g_assert(process->parent < id && process->argv && process->env);
         int64_t now_ns = process->start_ns;
-        for (uint32_t i = 0; i < process->access_count; i++) {
-            g_assert(process->accesses[i].ts_ns >= now_ns);
-            g_assert(process->accesses[i].last_ts_ns <= process->end_ns);
-            now_ns = process->accesses[i].ts_ns;
+        FOR_ACCESSES (access, process) {
+            g_assert(access->ts_ns >= now_ns);
+            g_assert(access->last_ts_ns <= process->end_ns);
+            now_ns = access->ts_ns;
         }
         g_assert(now_ns >= 0 && now_ns <= process->end_ns && process->end_ns <= recording->end_ns);
     }

@@ -3,6 +3,14 @@
 
 #include <criterion/criterion.h>
 
+static struct file_access access_at(const struct process *process, uint32_t index)
+{
+    struct file_access access = process_accesses(process);
+    for (uint32_t i = 0; i <= index; i++)
+        cr_assert(file_access_next(&access));
+    return access;
+}
+
 /* Returns "read x2, write x1" for the accesses of process @id to SYNTHETIC_CWD/f. */
 static char *uses_of_f(const struct recording *recording, uint32_t id)
 {
@@ -10,8 +18,7 @@ static char *uses_of_f(const struct recording *recording, uint32_t id)
                                         "link", "symlink", "unlink"};
     const struct process *process = &recording->processes[id];
     GString *text = g_string_new(NULL);
-    for (uint32_t i = 0; i < process->access_count; i++) {
-        const struct file_access *access = &process->accesses[i];
+    FOR_ACCESSES (access, process) {
         if (strcmp(recording_path(recording, access->path), SYNTHETIC_CWD "/f") == 0)
             g_string_append_printf(text, "%s%s x%u", text->len ? ", " : "", names[access->op],
                                    access->count);
@@ -79,10 +86,10 @@ Test(recording, sorts_accesses_and_clamps_them_into_the_life_of_their_process)
     synthetic_read(build, cc, MS(1), "early");
     g_autoptr(recording) result = synthetic_finish(build);
 
-    const struct file_access *accesses = result->processes[cc].accesses;
-    cr_assert(accesses[0].ts_ns == MS(2) && accesses[1].ts_ns == MS(5) &&
-              accesses[2].ts_ns == MS(5));
-    cr_assert_str_eq(recording_path(result, accesses[2].path), "/build/last");
+    const struct process *process = &result->processes[cc];
+    cr_assert(access_at(process, 0).ts_ns == MS(2) && access_at(process, 1).ts_ns == MS(5) &&
+              access_at(process, 2).ts_ns == MS(5));
+    cr_assert_str_eq(recording_path(result, access_at(process, 2).path), "/build/last");
 }
 
 Test(recording, folds_repeats_unless_another_process_changes_the_path)
@@ -158,10 +165,10 @@ Test(recording, folding_follows_the_rule_and_loses_no_access)
         for (uint32_t id = 1; id <= 3; id++) {
             const struct process *process = &result->processes[id];
             cr_assert_eq(process->access_count, rows_by_the_rule(uses, G_N_ELEMENTS(uses), id));
-            for (uint32_t i = 0; i < process->access_count; i++) {
-                const struct use *last = &uses[process->accesses[i].last_ts_ns / 1000];
-                cr_assert(last->process == id && last->op == process->accesses[i].op);
-                total += process->accesses[i].count;
+            FOR_ACCESSES (access, process) {
+                const struct use *last = &uses[access->last_ts_ns / 1000];
+                cr_assert(last->process == id && last->op == access->op);
+                total += access->count;
             }
         }
         cr_assert_eq(total, G_N_ELEMENTS(uses));
@@ -208,7 +215,7 @@ Test(recording, refuses_events_that_break_the_rules_and_merges_equal_paths)
     cr_assert(result->process_count == 1 && result->end_ns == 3000);
     cr_assert_eq(string_table_end(result->paths), 2);
     cr_assert(result->processes[1].access_count == 1 &&
-              result->processes[1].accesses[0].count == 2);
+              access_at(&result->processes[1], 0).count == 2);
 }
 
 Test(recording, a_path_that_is_defined_twice_is_one_path)
@@ -227,6 +234,6 @@ Test(recording, a_path_that_is_defined_twice_is_one_path)
     g_autoptr(recording) result = recording_builder_finish(builder);
 
     const struct process *process = &result->processes[1];
-    cr_assert(process->access_count == 2 && process->accesses[0].count == 2);
-    cr_assert_str_eq(recording_path(result, process->accesses[1].path), "/b");
+    cr_assert(process->access_count == 2 && access_at(process, 0).count == 2);
+    cr_assert_str_eq(recording_path(result, access_at(process, 1).path), "/b");
 }

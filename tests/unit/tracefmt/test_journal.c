@@ -83,8 +83,9 @@ static bool same_process(const struct process *a, const struct process *b)
                 a->access_count == b->access_count;
     for (size_t fd = 0; same && fd < G_N_ELEMENTS(a->stdio); fd++)
         same = g_strcmp0(a->stdio[fd], b->stdio[fd]) == 0;
-    for (uint32_t i = 0; same && i < a->access_count; i++)
-        same = same_access(&a->accesses[i], &b->accesses[i]);
+    struct file_access left = process_accesses(a), right = process_accesses(b);
+    while (same && file_access_next(&left) && file_access_next(&right))
+        same = same_access(&left, &right);
     return same;
 }
 
