@@ -17,3 +17,33 @@ guint hash_text(gconstpointer text)
     }
     return (guint)hash;
 }
+
+struct pair {
+    uint64_t wide;
+    uint32_t narrow, number;
+};
+
+static guint hash_pair(const void *key)
+{
+    const struct pair *pair = key;
+    return hash_mix(hash_mix(0, pair->wide), pair->narrow) >> 32;
+}
+
+static gboolean same_pair(const void *left, const void *right)
+{
+    const struct pair *a = left, *b = right;
+    return a->wide == b->wide && a->narrow == b->narrow;
+}
+
+GHashTable *hash_pairs_new(void)
+{
+    return g_hash_table_new_full(hash_pair, same_pair, g_free, NULL);
+}
+
+uint32_t *hash_pairs_at(GHashTable *pairs, uint64_t wide, uint32_t narrow)
+{
+    struct pair key = {wide, narrow}, *pair = g_hash_table_lookup(pairs, &key);
+    if (!pair)
+        g_hash_table_add(pairs, pair = g_memdup2(&key, sizeof key));
+    return &pair->number;
+}

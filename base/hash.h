@@ -7,6 +7,12 @@
 /** A GHashFunc for strings. It takes eight bytes at a step, where g_str_hash() takes one. */
 guint hash_text(gconstpointer text);
 
+/** Returns an empty table from pairs of numbers to numbers, to be freed as any GHashTable. */
+GHashTable *hash_pairs_new(void);
+
+/** Returns where the number of (@wide, @narrow) is kept. It starts as 0. */
+uint32_t *hash_pairs_at(GHashTable *pairs, uint64_t wide, uint32_t narrow);
+
 /** Mixes @value into @hash, in such a way that order matters. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {

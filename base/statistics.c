@@ -1,5 +1,6 @@
 #include "base/statistics.h"
 
+#include "base/arrays.h"
 #include "base/order.h"
 
 #include <math.h>
@@ -49,10 +50,8 @@ double observations_median(GArray *observations)
 double observations_mean(const GArray *observations, double centre, double reach)
 {
     double sum = 0;
-    for (guint i = 0; i < observations->len; i++) {
-        const struct observation *one = &g_array_index(observations, struct observation, i);
+    FOR_ROWS (const struct observation, one, observations)
         sum += one->weight * CLAMP(one->value - centre, -reach, reach);
-    }
     return observations->len ? centre + sum / observations_weight(observations) : centre;
 }
 
@@ -63,16 +62,13 @@ double observations_spread(GArray *observations, double centre, double limit, do
     const double prior_weight = 2;
 
     g_autoptr(GArray) distances = observations_new();
-    for (guint i = 0; i < observations->len; i++) {
-        const struct observation *one = &g_array_index(observations, struct observation, i);
+    FOR_ROWS (const struct observation, one, observations)
         observations_add(distances, fabs(one->value - centre), one->weight);
-    }
     observations_sort(distances);
     double total = observations_weight(distances);
     double allowance = total - MAX(1, total / 10) + 1e-9;
     double weight = 0, squares = 0;
-    for (guint i = 0; i < distances->len; i++) {
-        const struct observation *one = &g_array_index(distances, struct observation, i);
+    FOR_ROWS (const struct observation, one, distances) {
         if (one->value > limit || weight + one->weight > allowance)
             break;
         weight += one->weight;

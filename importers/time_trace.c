@@ -3,7 +3,9 @@
  * walked here and json-c is given one event at a time, since its tree of a whole file would take
  * some thirty times the file's size.
  */
+#include "base/arrays.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "importers/importer.h"
 
 #include <json.h>
@@ -19,16 +21,16 @@ enum {
 };
 
 #define TOTAL_PREFIX "Total "
+#define WHOLE_PROCESS UINT64_MAX
 
 struct reader {
     struct profile *profile;
     struct byte_stream *text;
     size_t value_at; /* where the last value began */
     struct json_tokener *tokener;
-    GHashTable *threads;       /* thread_key() -> index + 1 */
-    GHashTable *thread_names;  /* thread_key() -> string */
-    GHashTable *process_names; /* pid -> string */
-    GArray *open;              /* struct profile_span: "b" events that await their "e" */
+    GHashTable *threads; /* tid and pid -> index + 1 */
+    GHashTable *names;   /* tid, or WHOLE_PROCESS, and pid -> string */
+    GArray *open;        /* struct profile_span: "b" events that await their "e" */
     bool saw_events;
     size_t skipped;
 };
@@ -76,23 +78,13 @@ static bool id_field(struct json_object *event, const char *key, uint32_t *id, G
     return true;
 }
 
-/* The pid is mixed into the low half too, which is all that GLib before 2.76 hashes. */
-static uint64_t thread_key(uint32_t pid, uint32_t tid)
-{
-    return (uint64_t)pid << 32 | (uint32_t)(tid + pid * 0x9e3779b1U);
-}
-
 static uint32_t thread_of(struct reader *reader, const struct trace_event *event)
 {
-    uint64_t key = thread_key(event->pid, event->tid);
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(reader->threads, &key));
-    if (!number) {
-        struct profile_thread thread = {.pid = event->pid, .tid = event->tid};
-        g_array_append_val(reader->profile->threads, thread);
-        number = reader->profile->threads->len;
-        g_hash_table_insert(reader->threads, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
-    }
-    return number - 1;
+    struct profile_thread thread = {.pid = event->pid, .tid = event->tid};
+    uint32_t *number = hash_pairs_at(reader->threads, event->tid, event->pid);
+    if (!*number)
+        *number = g_array_append_val(reader->profile->threads, thread)->len;
+    return *number - 1;
 }
 
 /* Adds a span that starts at the time of @event. An include stays open until its end. */
@@ -154,14 +146,11 @@ static bool read_end(struct reader *reader, const struct trace_event *event, GEr
 static void read_metadata(struct reader *reader, const struct trace_event *event)
 {
     const char *text = text_field(event->args, "name");
-    if (!text || !*text)
-        return;
-    gpointer name = GUINT_TO_POINTER(profile_intern(reader->profile, text));
-    uint64_t key = thread_key(event->pid, event->tid);
-    if (strcmp(event->name, "process_name") == 0)
-        g_hash_table_insert(reader->process_names, GUINT_TO_POINTER(event->pid), name);
-    else if (strcmp(event->name, "thread_name") == 0)
-        g_hash_table_insert(reader->thread_names, g_memdup2(&key, sizeof key), name);
+    uint32_t name = text && *text ? profile_intern(reader->profile, text) : 0;
+    if (name && strcmp(event->name, "process_name") == 0)
+        *hash_pairs_at(reader->names, WHOLE_PROCESS, event->pid) = name;
+    else if (name && strcmp(event->name, "thread_name") == 0)
+        *hash_pairs_at(reader->names, event->tid, event->pid) = name;
 }
 
 static bool read_event(struct reader *reader, struct json_object *json, GError **error)
@@ -305,18 +294,6 @@ static bool read_document(struct reader *reader, GError **error)
     return reader->open->len == 0 || error_set(error, "a \"b\" event has no \"e\"");
 }
 
-static void name_threads(struct reader *reader)
-{
-    GArray *threads = reader->profile->threads;
-    for (guint i = 0; i < threads->len; i++) {
-        struct profile_thread *thread = &g_array_index(threads, struct profile_thread, i);
-        uint64_t key = thread_key(thread->pid, thread->tid);
-        thread->name = GPOINTER_TO_UINT(g_hash_table_lookup(reader->thread_names, &key));
-        thread->process_name = GPOINTER_TO_UINT(
-            g_hash_table_lookup(reader->process_names, GUINT_TO_POINTER(thread->pid)));
-    }
-}
-
 /* The file lists children before their parents, which on a full tie is all that tells them apart.
  */
 static void put_parents_first(GArray *spans)
@@ -346,7 +323,10 @@ static bool read_trace(struct reader *reader, GError **error)
         return error_set(error, "byte 0: is JSON with no \"traceEvents\", so not a time trace; %s",
                          advice);
 
-    name_threads(reader);
+    FOR_ROWS (struct profile_thread, thread, reader->profile->threads) {
+        thread->name = *hash_pairs_at(reader->names, thread->tid, thread->pid);
+        thread->process_name = *hash_pairs_at(reader->names, WHOLE_PROCESS, thread->pid);
+    }
     put_parents_first(reader->profile->spans);
     if (reader->skipped)
         profile_note(reader->profile,
@@ -359,19 +339,14 @@ static bool read_trace(struct reader *reader, GError **error)
 static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
-    g_autoptr(GHashTable) threads =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    g_autoptr(GHashTable) thread_names =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    g_autoptr(GHashTable) process_names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) threads = hash_pairs_new(), names = hash_pairs_new();
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(struct profile_span));
     struct reader reader = {
         .profile = profile,
         .text = input_text(input),
         .tokener = json_tokener_new(),
         .threads = threads,
-        .thread_names = thread_names,
-        .process_names = process_names,
+        .names = names,
         .open = open,
     };
     bool ok = read_trace(&reader, error);

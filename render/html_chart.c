@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "base/lanes.h"
 #include "base/order.h"
 #include "render/html.h"
@@ -74,8 +75,7 @@ static void draw_lane(FILE *out, const GPtrArray *lane, int64_t threshold_ns, in
     bool busy[RUN_STEPS + 1] = {0};
     bool merged = false;
     fputs("<div class=\"lane\">", out);
-    for (guint i = 0; i < lane->len; i++) {
-        const struct chart_bar *bar = lane->pdata[i];
+    FOR_ITEMS (const struct chart_bar, bar, lane) {
         if (bar_ns(bar) > threshold_ns) {
             draw_bar(out, bar, end_ns);
             continue;

@@ -1,4 +1,5 @@
 /* Writes a document as GitHub-flavoured Markdown. */
+#include "base/arrays.h"
 #include "render/document.h"
 #include "render/html.h"
 #include "render/writers.h"
@@ -166,7 +167,7 @@ void markdown_write(struct document *document, const struct block *block)
         break;
     case BLOCK_FIGURE:
         wrap(out, "| ", block->label, " ");
-        g_ptr_array_add(document->figures, g_strdup_printf("%s (%s)", block->value, block->text));
+        texts_add(document->figures, "%s (%s)", block->value, block->text);
         break;
     case BLOCK_BULLET:
         write_line(out, "- ", block);

@@ -2,6 +2,7 @@
 
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/units.h"
 #include "model/compiler_args.h"
 
@@ -288,8 +289,7 @@ enum word_class {
 static GPtrArray *words_of_class(const GPtrArray *words, enum word_class wanted)
 {
     GPtrArray *chosen = g_ptr_array_new();
-    for (guint i = 0; i < words->len; i++) {
-        char *word = words->pdata[i];
+    FOR_ITEMS (char, word, words) {
         enum word_class class =
             compiler_args_effect(word) == FLAG_MILD ? WORD_MILD_FLAG : WORD_POTENT_FLAG;
         if ((word[0] == '-' ? class : WORD_OPERAND) == wanted)

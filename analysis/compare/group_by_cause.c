@@ -1,5 +1,6 @@
 /* Orders the changed jobs, and gathers those that share a cause. */
 #include "analysis/compare/internal.h"
+#include "base/arrays.h"
 #include "base/order.h"
 
 #include <stdlib.h>
@@ -102,8 +103,7 @@ static struct cause_group *cause_group_new(GPtrArray *jobs)
         if (all_have(jobs, &g_array_index(candidates, struct cause, c)))
             g_array_append_val(group->causes, g_array_index(candidates, struct cause, c));
     }
-    for (guint i = 0; i < jobs->len; i++) {
-        const struct job_change *job = jobs->pdata[i];
+    FOR_ITEMS (const struct job_change, job, jobs) {
         group->work_ns += job->counts ? job->work_ns.estimate : 0;
         group->wait_ns += job->wait_ns;
     }

@@ -3,6 +3,7 @@
  * the timings have to prove; a job with no reason has to move further than noise ever takes it.
  */
 #include "analysis/compare/internal.h"
+#include "base/arrays.h"
 #include "base/statistics.h"
 
 #define RISK 0.05          /* of naming any job or group by luck */
@@ -107,8 +108,7 @@ static double discount_mild_causes(struct comparison *self)
     g_autoptr(GPtrArray) groups = comparison_split_by_cause(self, has_mild_cause);
     double z = statistics_threshold(MILD_RISK, groups->len);
     double unproven_ns = 0;
-    for (guint g = 0; g < groups->len; g++) {
-        const GPtrArray *jobs = groups->pdata[g];
+    FOR_ITEMS (const GPtrArray, jobs, groups) {
         struct work_sum sum = sum_of_all(self, jobs);
         if (sum_status(&sum, z, 0.05) != CHANGE_SAME)
             continue;
@@ -128,12 +128,10 @@ static void judge_explained(struct comparison *self)
     g_autoptr(GPtrArray) groups = comparison_split_by_cause(self, has_counted_cause);
     double group_z = statistics_threshold(RISK, groups->len);
     double job_z = statistics_threshold(RISK, self->job_count);
-    for (guint g = 0; g < groups->len; g++) {
-        const GPtrArray *jobs = groups->pdata[g];
+    FOR_ITEMS (const GPtrArray, jobs, groups) {
         struct work_sum together = sum_of_all(self, jobs);
         enum change_status shared = sum_status(&together, group_z, 0.02);
-        for (guint i = 0; i < jobs->len; i++) {
-            struct job_change *job = jobs->pdata[i];
+        FOR_ITEMS (struct job_change, job, jobs) {
             struct work_sum alone = sum_of(self, job);
             job->status = sum_status(&alone, job_z, 0.05);
             if (job->status == CHANGE_SAME)

@@ -2,6 +2,7 @@
 
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/order.h"
 
 #include <string.h>
@@ -175,8 +176,7 @@ void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
         return;
     }
     g_autoptr(GPtrArray) proposed = propose_moves(self, landmarks);
-    for (guint i = 0; i < MIN(proposed->len, MAX_MOVES); i++) {
-        const struct move *move = proposed->pdata[i];
+    FOR_FIRST_ITEMS (const struct move, move, proposed, MAX_MOVES) {
         /* This tells a folder that moved from a file that went to a neighbouring folder. */
         struct folder_count count = count_below(self, landmarks, move->from);
         if (move->votes * 3 >= count.shared && !count.unmoved)
@@ -203,8 +203,7 @@ static bool starts_with_folder(const char *text, const char *folder)
 /* Rewrites the path that starts at @at in @text. */
 static void respell_path(const struct path_mapping *self, GString *text, size_t at)
 {
-    for (guint i = 0; i < self->moves->len; i++) {
-        const struct move *move = self->moves->pdata[i];
+    FOR_ITEMS (const struct move, move, self->moves) {
         if (starts_with_folder(text->str + at, move->from)) {
             g_string_erase(text, at, strlen(move->from));
             g_string_insert(text, at, move->to);

@@ -3,6 +3,7 @@
 #include "analysis/findings/repeats.h"
 #include "analysis/jobs/compilation.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 
 /* Returns the absolute path of the first source, for the caller to free. */
 static char *source_of(const struct finding_context *context, const struct compilation *compilation)
@@ -36,8 +37,7 @@ static GHashTable *group_alike(const struct finding_context *context, const GArr
 {
     g_autoptr(string_table) sources = string_table_new();
     g_autoptr(GHashTable) requests = run_groups_new();
-    for (guint i = 0; i < compilations->len; i++) {
-        const struct compilation *compilation = &g_array_index(compilations, struct compilation, i);
+    FOR_ROWS (const struct compilation, compilation, compilations) {
         uint32_t id = compilation->process->id;
         uint64_t key = request_key(context, sources, compilation);
         by_process[id] = compilation;
@@ -47,8 +47,7 @@ static GHashTable *group_alike(const struct finding_context *context, const GArr
     GHashTable *alike = run_groups_new();
     g_autoptr(repeats) repeats = repeats_new(context->jobs, context->graph->history);
     g_autoptr(GPtrArray) repeated = run_groups_rank(requests, 2);
-    for (guint i = 0; i < repeated->len; i++) {
-        const struct run_group *request = repeated->pdata[i];
+    FOR_ITEMS (const struct run_group, request, repeated) {
         for (guint k = 0; k < request->processes->len; k++) {
             struct run run = repeats_describe(repeats, run_group_process(request, k));
             if (!run.failed)

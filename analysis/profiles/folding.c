@@ -1,6 +1,7 @@
 #include "analysis/profiles/folding.h"
 
 #include "analysis/build.h"
+#include "base/arrays.h"
 #include "base/units.h"
 #include "model/profile/demangle.h"
 #include "model/profile/frame_names.h"
@@ -75,9 +76,7 @@ static void fold_samples(struct folding *folding, const struct profile *profile)
 
 static void fold_functions(struct folding *folding, const struct profile *profile)
 {
-    for (guint i = 0; i < profile->functions->len; i++) {
-        const struct profile_function *function =
-            &g_array_index(profile->functions, struct profile_function, i);
+    FOR_ROWS (const struct profile_function, function, profile->functions) {
         g_autofree char *name = demangle(profile_text(profile, function->name));
         uint32_t set = profile_function_in_context(profile, function)
                            ? descend(folding, 0, "(context-sensitive)")

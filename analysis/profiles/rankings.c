@@ -1,4 +1,5 @@
 #include "analysis/metrics/rankings.h"
+#include "base/arrays.h"
 #include "base/order.h"
 #include "model/profile/demangle.h"
 #include "model/profile/frame_names.h"
@@ -26,8 +27,7 @@ static void add_spans(struct tally *tally, const struct profile *profile, span_n
     g_autoptr(GArray) spans = g_array_copy(profile->spans);
     g_array_sort(spans, by_thread_and_start);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (guint i = 0; i < spans->len; i++) {
-        const struct profile_span *span = &g_array_index(spans, struct profile_span, i);
+    FOR_ROWS (const struct profile_span, span, spans) {
         g_autofree char *name = name_of(profile, span);
         if (!name)
             continue;
@@ -76,21 +76,16 @@ static char *span_name(const struct profile *profile, const struct profile_span 
 
 static void add_totals(struct tally *tally, const struct profile *profile)
 {
-    for (guint i = 0; i < profile->totals->len; i++) {
-        const struct profile_total *total =
-            &g_array_index(profile->totals, struct profile_total, i);
+    FOR_ROWS (const struct profile_total, total, profile->totals)
         tally_add(tally, profile_text(profile, total->name), MAX(total->duration_ns, 0),
                   total->count);
-    }
     if (!profile->totals->len)
         add_spans(tally, profile, span_name);
 }
 
 static void add_functions(struct tally *tally, const struct profile *profile)
 {
-    for (guint i = 0; i < profile->functions->len; i++) {
-        const struct profile_function *function =
-            &g_array_index(profile->functions, struct profile_function, i);
+    FOR_ROWS (const struct profile_function, function, profile->functions) {
         if (profile_function_in_context(profile, function))
             continue;
         g_autofree char *name = demangle(profile_text(profile, function->name));
@@ -103,9 +98,7 @@ static void add_samples(struct tally *tally, const struct profile *profile)
 {
     g_autoptr(frame_names) names = frame_names_new(profile);
     g_autofree struct tally_row *sums = g_new0(struct tally_row, profile->stacks->len);
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample =
-            &g_array_index(profile->samples, struct profile_sample, i);
+    FOR_ROWS (const struct profile_sample, sample, profile->samples) {
         sums[sample->stack].amount += MIN(sample->weight, UINT64_MAX - sums[sample->stack].amount);
         sums[sample->stack].count++;
     }
@@ -129,8 +122,7 @@ static void add_heap_peak(struct tally *tally, const struct profile *profile)
 static void add_allocations(struct tally *tally, const struct profile *profile)
 {
     bool count_resizes = heap_replay_counts_resizes(profile);
-    for (guint i = 0; i < profile->heap->len; i++) {
-        const struct profile_heap_op *op = &g_array_index(profile->heap, struct profile_heap_op, i);
+    FOR_ROWS (const struct profile_heap_op, op, profile->heap) {
         uint32_t size = op->op == HEAP_ALLOC ? op->size : op->new_size;
         char name[32];
         g_snprintf(name, sizeof name, "%u B", size);
@@ -207,8 +199,7 @@ void rankings_add_profiles(GArray *rankings, const struct recording *recording)
         if (shape == SHAPE_COMMANDS && recording_job_log(recording))
             continue; /* its commands are the jobs */
         struct tally *tally = tally_new();
-        for (guint i = 0; i < recording->profiles->len; i++) {
-            const struct profile *profile = recording->profiles->pdata[i];
+        FOR_ITEMS (const struct profile, profile, recording->profiles) {
             if (profile_shape(profile) != shape ||
                 (profile->samples->len && profile->weight_unit != profile_rankings[row].weight))
                 continue;

@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/diff/diff.h"
 
 #include <math.h>
@@ -94,11 +95,9 @@ static const char *obstacle_of(const struct diff *diff)
     const struct metric *work = &comparison->metrics[METRIC_CPU];
     if (work->base_blind_spot || work->new_blind_spot)
         return comparison_obstacle(comparison, METRIC_CPU);
-    for (guint i = 0; i < diff->gates->len; i++) {
-        const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
+    FOR_ROWS (const struct gate, gate, diff->gates)
         if (gate->result == GATE_UNJUDGED)
             return comparison_obstacle(comparison, gate->metric);
-    }
     return NULL;
 }
 
@@ -287,8 +286,7 @@ static void add_verdict(struct document *document, const struct diff *diff, guin
     for (guint i = 0; i < MIN(diff->warnings->len, limit); i++)
         document_add(document,
                      (struct block){BLOCK_NOTE, STYLE_WARN, diff->warnings->pdata[i], "Warning:"});
-    for (guint i = 0; i < MIN(diff->gates->len, limit); i++) {
-        const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
+    FOR_FIRST_ROWS (const struct gate, gate, diff->gates, limit) {
         g_autofree char *text = diff_gate_text(diff, gate);
         document_add(document, (struct block){BLOCK_NOTE, gate_styles[gate->result], text});
     }

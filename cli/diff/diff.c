@@ -1,5 +1,6 @@
 #include "cli/diff/diff.h"
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/diff/inputs.h"
@@ -94,8 +95,7 @@ static int conclude(const struct result *result, struct diff *diff)
     for (guint i = 0; i < diff->warnings->len && !is_told; i++)
         message("warning: %s", (char *)diff->warnings->pdata[i]);
     enum gate_result worst = GATE_PASSED;
-    for (guint i = 0; i < diff->gates->len; i++) {
-        const struct gate *gate = &g_array_index(diff->gates, struct gate, i);
+    FOR_ROWS (const struct gate, gate, diff->gates) {
         g_autofree char *text = diff_gate_text(diff, gate);
         if (gate->result >= GATE_UNJUDGED && !is_told)
             message("%s", text);
@@ -138,15 +138,13 @@ static int compare(char **base_paths, char **new_paths, GArray *gates, const str
     if (base->len > 1 && names_directory(base_paths))
         history = trend_new(set, side_of(base), side_of(new));
     if (history && history->doubted)
-        g_ptr_array_add(
-            warnings,
-            g_strdup_printf("left out %s, which is unlike the rest of the base; if it is the new "
-                            "normal, add a second recording like it, or name it alone as the base",
-                            history->doubted->file));
+        texts_add(warnings,
+                  "left out %s, which is unlike the rest of the base; if it is the new "
+                  "normal, add a second recording like it, or name it alone as the base",
+                  history->doubted->file);
     else if (history && history->steps->len && history->baseline.count == 1)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("the base is %s alone, as the build changed there",
-                                        side_latest(history->baseline)->file));
+        texts_add(warnings, "the base is %s alone, as the build changed there",
+                  side_latest(history->baseline)->file);
     g_autoptr(comparison) comparison =
         comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
     for (guint i = comparison->warnings->len; i-- > 0;)

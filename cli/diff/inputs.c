@@ -1,5 +1,6 @@
 #include "cli/diff/inputs.h"
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "base/order.h"
 #include "cli/io/output.h"
@@ -199,8 +200,7 @@ GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrAr
     if (successful->len == 0)
         g_ptr_array_add(successful, (void *)failed);
     else if (failed)
-        g_ptr_array_add(inputs->warnings,
-                        g_strdup_printf("left out %u failed or cut build(s), such as %s",
-                                        snapshots->len - successful->len, failed->file));
+        texts_add(inputs->warnings, "left out %u failed or cut build(s), such as %s",
+                  snapshots->len - successful->len, failed->file);
     return successful;
 }

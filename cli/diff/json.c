@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/diff/diff.h"
 
 #include "render/json.h"
@@ -93,8 +94,7 @@ static void put_gates(struct json_writer *json, const struct diff *diff)
                                           [GATE_UNJUDGED] = "unjudged",
                                           [GATE_TRIPPED] = "failed"};
     json_begin_array(json, "gates");
-    for (guint i = 0; i < gates->len; i++) {
-        const struct gate *gate = &g_array_index(gates, struct gate, i);
+    FOR_ROWS (const struct gate, gate, gates) {
         json_begin_object(json, NULL);
         json_put_string(json, "metric", gate->name);
         json_put_double(json, "limit_percent", gate->percent);
@@ -111,8 +111,7 @@ static void put_gates(struct json_writer *json, const struct diff *diff)
 static void put_groups(struct json_writer *json, const struct comparison *comparison)
 {
     json_begin_array(json, "groups");
-    for (guint i = 0; i < comparison->groups->len; i++) {
-        const struct cause_group *group = comparison->groups->pdata[i];
+    FOR_ITEMS (const struct cause_group, group, comparison->groups) {
         g_autofree char *text = diff_group_text(group);
         json_begin_object(json, NULL);
         json_put_string(json, "message", text);

@@ -1,6 +1,7 @@
 #include "cli/import/merge.h"
 
 #include "analysis/profiles/attach.h"
+#include "base/arrays.h"
 #include "base/tally.h"
 #include "cli/command.h"
 #include "cli/import/wildcard.h"
@@ -143,8 +144,7 @@ static guint merge_pattern(struct merger *merger, const char *pattern, GHashTabl
     g_autoptr(GPtrArray) paths = wildcard_find_files(merge_split_format(pattern, &importer));
     if (paths->len == 0)
         message("--import '%s' matches no file; give it relative to the current folder", pattern);
-    for (guint i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i];
+    FOR_ITEMS (const char, path, paths) {
         char *resolved = realpath(path, NULL);
         if (resolved && !g_hash_table_add(seen, resolved))
             continue;

@@ -1,4 +1,5 @@
 /* Imports the traces that --compiler-traces has collected. */
+#include "base/arrays.h"
 #include "cli/record/record.h"
 
 #include "base/error.h"
@@ -72,11 +73,9 @@ void record_import_traces(struct recording *recording, const struct partial *spo
 {
     g_autoptr(merger) merging = merger_new(recording, NULL);
     g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < recording->profiles->len; i++) {
-        const struct profile *profile = recording->profiles->pdata[i];
+    FOR_ITEMS (const struct profile, profile, recording->profiles)
         if (profile->format == PROFILE_TIME_TRACE)
             g_hash_table_add(traced, GUINT_TO_POINTER(profile->process));
-    }
     struct gathering all = {recording, merging, traced};
     g_autoptr(GError) error = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(spool->fd, FALSE, &error);

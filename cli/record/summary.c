@@ -1,5 +1,6 @@
 #include "cli/record/summary.h"
 
+#include "base/arrays.h"
 #include "base/tally.h"
 #include "cli/command.h"
 #include "render/terminal.h"
@@ -72,15 +73,12 @@ static void print_slowest(struct terminal *terminal, const struct jobs *jobs)
     g_ptr_array_set_size(order, MIN(jobs->count, SLOWEST_JOBS));
 
     int bar_column = 0;
-    for (guint i = 0; i < order->len; i++) {
-        const struct job *job = order->pdata[i];
+    FOR_ITEMS (const struct job, job, order)
         bar_column = MAX(bar_column, NAME_COLUMN + terminal_width(job->name) + 2);
-    }
     int bar_width = MIN(terminal->width - bar_column, MAX_BAR_WIDTH);
     if (order->len)
         terminal_entry(terminal, STYLE_STRONG, "Slowest jobs", 0, "%s", "");
-    for (guint i = 0; i < order->len; i++) {
-        const struct job *job = order->pdata[i];
+    FOR_ITEMS (const struct job, job, order) {
         terminal_put_right(terminal, STYLE_PLAIN, units_duration(job_duration_ns(job)).text,
                            TIME_EDGE);
         terminal_move(terminal, NAME_COLUMN);
@@ -141,8 +139,7 @@ static void print_gaps(struct terminal *terminal, const struct recording *record
 {
     g_autoptr(string_table) kinds = string_table_new();
     g_autoptr(GPtrArray) details = g_ptr_array_new_with_free_func((GDestroyNotify)tally_free);
-    for (guint i = 0; i < recording->gaps->len; i++) {
-        const struct gap *gap = &g_array_index(recording->gaps, struct gap, i);
+    FOR_ROWS (const struct gap, gap, recording->gaps) {
         uint32_t index = string_table_intern(kinds, gap->kind) - 1;
         if (index == details->len)
             g_ptr_array_add(details, tally_new());

@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/report/report.h"
 
 #include "analysis/tools/path_class.h"
@@ -38,38 +39,32 @@ static void add_gaps(GPtrArray *warnings, const GArray *gaps)
 {
     g_autoptr(tally) kinds = tally_new();
     g_autoptr(GPtrArray) details = g_ptr_array_new();
-    for (guint i = 0; i < gaps->len; i++) {
-        const struct gap *gap = &g_array_index(gaps, struct gap, i);
+    FOR_ROWS (const struct gap, gap, gaps)
         if (tally_add(kinds, gap->kind, 0, 1)->count == 1)
             g_ptr_array_add(details, gap->detail);
-    }
     for (guint i = 0; i < details->len; i++) {
         const struct tally_row *kind = tally_row(kinds, i);
         const char *detail = details->pdata[i];
         if (kind->count == 1)
-            g_ptr_array_add(warnings, g_strdup_printf("Gap (%s): %s", kind->name, detail));
+            texts_add(warnings, "Gap (%s): %s", kind->name, detail);
         else
-            g_ptr_array_add(warnings, g_strdup_printf("%u gaps (%s), the first: %s",
-                                                      (guint)kind->count, kind->name, detail));
+            texts_add(warnings, "%u gaps (%s), the first: %s", (guint)kind->count, kind->name,
+                      detail);
     }
 }
 
 static void add_profile_notes(GPtrArray *warnings, const GPtrArray *profiles)
 {
     guint count = 0;
-    for (guint i = 0; i < profiles->len; i++) {
-        const struct profile *profile = profiles->pdata[i];
+    FOR_ITEMS (const struct profile, profile, profiles) {
         for (guint k = 0; k < profile->notes->len; k++) {
             if (++count <= MAX_NOTES)
-                g_ptr_array_add(
-                    warnings,
-                    g_strdup_printf(
-                        "%s: %s", path_base(profile_text(profile, profile->source)),
-                        profile_text(profile, g_array_index(profile->notes, uint32_t, k))));
+                texts_add(warnings, "%s: %s", path_base(profile_text(profile, profile->source)),
+                          profile_text(profile, g_array_index(profile->notes, uint32_t, k)));
         }
     }
     if (count > MAX_NOTES)
-        g_ptr_array_add(warnings, g_strdup_printf("%u more notes on profiles.", count - MAX_NOTES));
+        texts_add(warnings, "%u more notes on profiles.", count - MAX_NOTES);
 }
 
 GPtrArray *report_unjudged(const struct report *report)
@@ -101,12 +96,10 @@ static GPtrArray *list_warnings(const struct report *report)
             warnings,
             g_strdup("The recording is incomplete: it was cut short, and all figures stop there."));
     if (recording->end.interrupt_signal)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("The build was interrupted at %s.",
-                                        units_duration(recording->end.interrupt_ns).text));
+        texts_add(warnings, "The build was interrupted at %s.",
+                  units_duration(recording->end.interrupt_ns).text);
     else if (recording->end.exit_code)
-        g_ptr_array_add(warnings, g_strdup_printf("The build failed with status %d.",
-                                                  recording->end.exit_code));
+        texts_add(warnings, "The build failed with status %d.", recording->end.exit_code);
     add_gaps(warnings, recording->gaps);
     if (report->build->has_processes && !report->build->has_files)
         g_ptr_array_add(warnings, g_strdup("No file events were recorded, so the critical path and "
@@ -192,8 +185,7 @@ static void sample_load(const void *data, double *values, size_t count)
     const struct load_plot *plot = data;
     const GArray *load = plot->build->recording->load;
     struct load_point before = {0};
-    for (guint i = 0; i < load->len; i++) {
-        const struct load_point *point = &g_array_index(load, struct load_point, i);
+    FOR_ROWS (const struct load_point, point, load) {
         if (point->ts_ns <= before.ts_ns)
             continue;
         double busy = (double)(point->sample.cpu_ns - before.sample.cpu_ns) /

@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/report/report.h"
 
 #include "analysis/metrics/header_costs.h"
@@ -45,8 +46,7 @@ static void put_build(struct json_writer *json, const struct report *report)
     json_put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
     json_put_bool(json, "complete", recording->complete);
     json_begin_array(json, "gaps");
-    for (guint i = 0; i < recording->gaps->len; i++) {
-        const struct gap *gap = &g_array_index(recording->gaps, struct gap, i);
+    FOR_ROWS (const struct gap, gap, recording->gaps) {
         json_begin_object(json, NULL);
         json_put_string(json, "kind", gap->kind);
         json_put_string(json, "detail", gap->detail);
@@ -89,8 +89,7 @@ static void put_finding(struct json_writer *json, const struct finding *finding)
 static void put_headers(struct json_writer *json, const struct report *report)
 {
     json_begin_array(json, "headers");
-    for (guint i = 0; i < report->headers->len; i++) {
-        const struct header_cost *header = &g_array_index(report->headers, struct header_cost, i);
+    FOR_ROWS (const struct header_cost, header, report->headers) {
         json_begin_object(json, NULL);
         json_put_string(json, "path", jobs_path(report->jobs, header->path));
         json_put_uint(json, "readers", header->readers);
@@ -106,8 +105,7 @@ static void put_ranking(struct json_writer *json, const struct ranking *ranking,
     static const char *const amount_keys[] = {
         [UNIT_NS] = "total_ns", [UNIT_BYTES] = "total_bytes", [UNIT_COUNT] = "total"};
     json_begin_array(json, ranking->kind->key);
-    for (guint i = 0; i < MIN(ranking->tally->rows->len, limit); i++) {
-        const struct tally_row *row = tally_row(ranking->tally, i);
+    FOR_FIRST_ITEMS (const struct tally_row, row, ranking->tally->rows, limit) {
         json_begin_object(json, NULL);
         json_put_string(json, "name", row->name);
         json_put_uint(json, amount_keys[ranking->kind->unit], row->amount);
@@ -146,8 +144,7 @@ void report_write_json(const struct report *report, FILE *out)
     json_end_array(json);
 
     json_begin_array(json, "gates");
-    for (guint i = 0; i < report->gates->len; i++) {
-        const struct finding_gate *gate = &g_array_index(report->gates, struct finding_gate, i);
+    FOR_ROWS (const struct finding_gate, gate, report->gates) {
         json_begin_object(json, NULL);
         json_put_string(json, "kind", gate->kind->name);
         json_put_string(json, "result",

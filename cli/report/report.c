@@ -1,6 +1,7 @@
 #include "cli/report/report.h"
 
 #include "analysis/metrics/header_costs.h"
+#include "base/arrays.h"
 #include "base/background.h"
 #include "base/order.h"
 #include "cli/result.h"
@@ -113,8 +114,7 @@ static int tell_gates(const struct report *report, const char *const *names)
     for (guint i = 0; i < unjudged->len; i++)
         message("%s", (char *)unjudged->pdata[i]);
     int status = unjudged->len ? STATUS_UNJUDGED : STATUS_OK;
-    for (guint i = 0; i < report->findings->len; i++) {
-        const struct finding *finding = report->findings->pdata[i];
+    FOR_ITEMS (const struct finding, finding, report->findings) {
         if (is_gated(names, finding->kind)) {
             message("--fail-on %s: %s", finding->kind->name, finding->message);
             status = STATUS_GATE;

@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/report/report.h"
 
 #include "analysis/metrics/header_costs.h"
@@ -62,11 +63,9 @@ static void add_long_critical_path(GPtrArray *tables, const struct report *repor
     struct table *table = add_table(tables, units_printf("Critical path, %u jobs", path->len).text,
                                     CRITICAL_PATH_CAPTION ": its costliest, by name.",
                                     (struct titles){"Job", {"Time", "Jobs"}});
-    for (guint i = 0; i < MIN(names->rows->len, rows); i++) {
-        const struct tally_row *row = tally_row(names, i);
+    FOR_FIRST_ITEMS (const struct tally_row, row, names->rows, rows)
         add_row(table, row->name, (double)row->amount,
                 FIGURES(units_duration((int64_t)row->amount), number(row->count)));
-    }
 }
 
 static void add_critical_path(GPtrArray *tables, const struct report *report)
@@ -117,11 +116,9 @@ static void add_headers(GPtrArray *tables, const struct report *report, guint ro
         add_table(tables, "Costliest headers",
                   "What a change would run again: the jobs that read it, and all that need those.",
                   (struct titles){"Header", {"Rebuild", "Jobs"}});
-    for (guint i = 0; i < MIN(report->headers->len, rows); i++) {
-        const struct header_cost *header = &g_array_index(report->headers, struct header_cost, i);
+    FOR_FIRST_ROWS (const struct header_cost, header, report->headers, rows)
         add_row(table, jobs_short_path(report->jobs, header->path), (double)header->rebuild_ns,
                 FIGURES(units_duration(header->rebuild_ns), number(header->rebuilt)));
-    }
 }
 
 static void add_ranking(GPtrArray *tables, const struct report *report,
@@ -133,8 +130,7 @@ static void add_ranking(GPtrArray *tables, const struct report *report,
         add_table(tables, kind->title, kind->caption,
                   (struct titles){kind->name_title,
                                   {kind->amount_title, kind->count_title, has_cpu ? "CPU" : NULL}});
-    for (guint i = 0; i < MIN(ranking->tally->rows->len, rows); i++) {
-        const struct tally_row *row = tally_row(ranking->tally, i);
+    FOR_FIRST_ITEMS (const struct tally_row, row, ranking->tally->rows, rows) {
         struct short_text amount = kind->unit == UNIT_NS
                                        ? units_duration((int64_t)MIN(row->amount, INT64_MAX))
                                    : kind->unit == UNIT_BYTES ? units_bytes(row->amount)
@@ -151,8 +147,7 @@ static void add_profiles(GPtrArray *tables, const struct report *report, guint r
     struct table *table =
         add_table(tables, profiles->len > rows ? some.text : "Profiles", "The imported files.",
                   (struct titles){"File", {"Format", "Records"}});
-    for (guint i = 0; i < MIN(profiles->len, rows); i++) {
-        const struct profile *profile = profiles->pdata[i];
+    FOR_FIRST_ITEMS (const struct profile, profile, profiles, rows) {
         guint records = profile->functions->len + profile->samples->len + profile->spans->len +
                         profile->heap->len;
         add_row(table, recording_shorten(report->recording, profile_text(profile, profile->source)),

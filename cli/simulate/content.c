@@ -1,5 +1,6 @@
 #include "cli/simulate/content.h"
 
+#include "base/arrays.h"
 #include "render/json.h"
 
 #include <math.h>
@@ -24,8 +25,8 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
     assume(all, what_if->scenario.unrecorded,
            "The time that the recorder held processes stopped is taken out.");
     if (isfinite(cores))
-        g_ptr_array_add(all, g_strdup_printf("Jobs that compute share %g CPU%s (see --cores).",
-                                             cores, cores == 1 ? "" : "s"));
+        texts_add(all, "Jobs that compute share %g CPU%s (see --cores).", cores,
+                  cores == 1 ? "" : "s");
     assume(all, true,
            "Ready jobs get a slot in their recorded order; a script's steps stay serial.");
     if (!what_if->build->has_files)
@@ -79,8 +80,7 @@ static void add_jobs(struct document *document, const struct what_if *what_if, c
                   "%s: %u of %u jobs, which took %s in all", title, found->len,
                   what_if->graph->jobs->count, units_duration(total_ns).text);
     g_ptr_array_sort(found, job_compare_longest);
-    for (guint i = 0; i < MIN(found->len, MAX_JOBS_LISTED); i++) {
-        const struct job *job = found->pdata[i];
+    FOR_FIRST_ITEMS (const struct job, job, found, MAX_JOBS_LISTED) {
         document_add(document, (struct block){BLOCK_ITEM, .text = job->name,
                                               .value = units_duration(job_duration_ns(job)).text});
     }

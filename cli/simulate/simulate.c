@@ -1,4 +1,5 @@
 #include "analysis/graph/rebuild.h"
+#include "base/arrays.h"
 #include "base/error.h"
 #include "cli/path_argument.h"
 #include "cli/result.h"
@@ -144,8 +145,7 @@ static void choose_slots(const struct what_if *what_if)
 static void predict(struct what_if *what_if)
 {
     what_if->replayed_ns = simulate_wall_ns(what_if->graph, &(struct scenario){0});
-    for (guint i = 0; i < what_if->predictions->len; i++) {
-        struct prediction *row = &g_array_index(what_if->predictions, struct prediction, i);
+    FOR_ROWS (struct prediction, row, what_if->predictions) {
         struct scenario scenario = what_if->scenario;
         scenario.slots = row->slots;
         row->wall_ns = row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);

@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/why/why.h"
 
 #include <unistd.h>
@@ -116,8 +117,7 @@ static void explain_job(struct explainer *why, uint32_t id)
         item(why, "on the critical path");
     explain_start(why, job);
     list(why, "needs");
-    for (guint i = 0; i < node->needs->len; i++) {
-        const struct need *need = &g_array_index(node->needs, struct need, i);
+    FOR_ROWS (const struct need, need, node->needs) {
         g_autofree char *title = job_title(why, need->job);
         item(why, "%s from %s", jobs_short_path(why->jobs, need->path), title);
     }
@@ -156,8 +156,7 @@ static guint list_uses(struct explainer *why, const char *label, uint32_t path, 
 {
     g_autoptr(GArray) uses = why_first_uses(why->graph, path, op);
     list(why, label);
-    for (guint i = 0; i < uses->len; i++) {
-        const struct first_use *use = &g_array_index(uses, struct first_use, i);
+    FOR_ROWS (const struct first_use, use, uses) {
         g_autofree char *title = actor_title(why, use->job, use->process);
         item(why, "%s at %s", title, units_duration(use->ts_ns).text);
     }

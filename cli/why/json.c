@@ -1,3 +1,4 @@
+#include "base/arrays.h"
 #include "cli/why/why.h"
 
 #include "cli/export/export.h"
@@ -48,8 +49,7 @@ static void put_uses(struct json_writer *json, const char *key, const struct gra
 {
     g_autoptr(GArray) uses = why_first_uses(graph, path, op);
     json_begin_array(json, key);
-    for (guint i = 0; i < uses->len; i++) {
-        const struct first_use *use = &g_array_index(uses, struct first_use, i);
+    FOR_ROWS (const struct first_use, use, uses) {
         json_begin_object(json, NULL);
         put_actor(json, graph->jobs, use->job, use->process, use->ts_ns);
         json_end_object(json);
@@ -112,8 +112,7 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
     json_put_int(json, "slack_ns", node->slack_ns);
     put_start(json, graph, id);
     json_begin_array(json, "needs");
-    for (guint i = 0; i < node->needs->len; i++) {
-        const struct need *need = &g_array_index(node->needs, struct need, i);
+    FOR_ROWS (const struct need, need, node->needs) {
         json_begin_object(json, NULL);
         put_path(json, "path", jobs, need->path);
         put_reference(json, "job", jobs, need->job);

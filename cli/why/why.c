@@ -2,6 +2,7 @@
 #include "cli/why/why.h"
 
 #include "analysis/jobs/redirection.h"
+#include "base/arrays.h"
 #include "cli/path_argument.h"
 #include "cli/result.h"
 
@@ -10,11 +11,9 @@ struct job_start why_job_start(const struct graph *graph, uint32_t id)
     const struct graph_node *node = &graph->nodes[id];
     const struct step *step = &graph->steps->all[graph->steps->of_job[id]];
     struct job_start start = {.delay_ns = step->start_ns - node->ready_ns};
-    for (guint i = 0; i < node->needs->len; i++) {
-        const struct need *need = &g_array_index(node->needs, struct need, i);
+    FOR_ROWS (const struct need, need, node->needs)
         if (need->job == node->last_awaited)
             start.awaited_path = need->path;
-    }
     if (start.delay_ns < PROMPT_NS)
         return start;
     const struct job *jobs = graph->jobs->jobs;

@@ -1,15 +1,12 @@
 #include "importers/profdata/sum.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/order.h"
+#include "base/units.h"
 
 /* The two values above this mark a function as warm or hot, in place of counts. */
 #define MAX_COUNT (UINT64_MAX - 2)
-
-struct identity {
-    uint64_t hash;
-    uint32_t name;
-};
 
 /* A value of the site with that index. They are kept apart, since a site's list grows. */
 struct site_value {
@@ -19,30 +16,18 @@ struct site_value {
 
 struct profdata_sum {
     struct profile *profile;
-    GHashTable *functions; /* struct identity -> index in the profile */
+    GHashTable *functions; /* hash and name -> index in the profile + 1 */
     GArray *values;        /* struct site_value, with repeats */
     guint distinct_values; /* how many were left by the last fold_values() */
     guint parts, mismatches;
     uint32_t first_mismatch; /* string */
 };
 
-static guint hash_identity(const void *key)
-{
-    const struct identity *identity = key;
-    return (identity->hash ^ identity->hash >> 32) * 31 + identity->name;
-}
-
-static gboolean same_identity(const void *left, const void *right)
-{
-    const struct identity *a = left, *b = right;
-    return a->hash == b->hash && a->name == b->name;
-}
-
 struct profdata_sum *profdata_sum_new(const char *source)
 {
     struct profdata_sum *sum = g_new0(struct profdata_sum, 1);
     sum->profile = profile_new(PROFILE_PROFDATA, source);
-    sum->functions = g_hash_table_new_full(hash_identity, same_identity, g_free, NULL);
+    sum->functions = hash_pairs_new();
     sum->values = g_array_new(FALSE, FALSE, sizeof(struct site_value));
     return sum;
 }
@@ -192,18 +177,16 @@ static void add_record(struct profdata_sum *sum, const struct profile *part,
                        const struct profile_function *function)
 {
     GArray *functions = sum->profile->functions;
-    struct identity identity = {function->hash, copy_string(sum, part, function->name)};
-    void *index;
-    if (!g_hash_table_lookup_extended(sum->functions, &identity, NULL, &index)) {
-        g_hash_table_insert(sum->functions, g_memdup2(&identity, sizeof identity),
-                            GUINT_TO_POINTER(functions->len));
-        copy_function(sum, part, function, identity.name);
-        return;
+    uint32_t name = copy_string(sum, part, function->name);
+    uint32_t *number = hash_pairs_at(sum->functions, function->hash, name);
+    if (!*number) {
+        copy_function(sum, part, function, name);
+        *number = functions->len;
+    } else if (!add_function(sum, &g_array_index(functions, struct profile_function, *number - 1),
+                             part, function) &&
+               sum->mismatches++ == 0) {
+        sum->first_mismatch = name;
     }
-    const struct profile_function *total =
-        &g_array_index(functions, struct profile_function, GPOINTER_TO_UINT(index));
-    if (!add_function(sum, total, part, function) && sum->mismatches++ == 0)
-        sum->first_mismatch = identity.name;
 }
 
 /* Returns why profiles with these flags cannot be added, or NULL. */
@@ -252,8 +235,7 @@ struct profile *profdata_sum_finish(struct profdata_sum *sum)
                      "counter mismatch: %u records, starting with %s, differ in shape from an "
                      "earlier one of the same name and hash; where they differ the first is kept",
                      sum->mismatches, profile_text(profile, sum->first_mismatch));
-    g_autofree char *variant =
-        g_strdup_printf("sum of %u file%s", sum->parts, sum->parts == 1 ? "" : "s");
-    profile->variant = profile_intern(profile, variant);
+    profile->variant = profile_intern(
+        profile, units_printf("sum of %s", units_count(sum->parts, "file").text).text);
     return g_steal_pointer(&sum->profile);
 }

@@ -26,7 +26,7 @@ struct reader {
     GString *line; /* the next line that matters; empty at the end of the file */
     size_t line_number;
     struct profile *profile;
-    GError **error;
+    GError *fault; /* the first. From then on, numbers are 0 and the file seems to have ended. */
 };
 
 static const struct {
@@ -47,7 +47,8 @@ static const struct {
 static bool advance(struct reader *in)
 {
     g_string_truncate(in->line, 0);
-    for (struct bytes text; !in->line->len && (text = stream_line(in->stream)).size;) {
+    for (struct bytes text;
+         !in->fault && !in->line->len && (text = stream_line(in->stream)).size;) {
         in->line_number++;
         text.size -= text.data[text.size - 1] == '\n';
         text.size -= text.size && text.data[text.size - 1] == '\r';
@@ -57,17 +58,21 @@ static bool advance(struct reader *in)
     return true;
 }
 
-static bool expected(struct reader *in, const char *what)
+static void expected(struct reader *in, const char *what)
 {
-    if (!in->line->len)
-        return error_set(in->error,
-                         "line %zu: the file ends where %s should be; it is cut short, so make it "
-                         "again",
-                         in->line_number, what);
+    if (in->fault)
+        return;
     g_autofree char *start = g_strndup(in->line->str, 40), *shown = g_strescape(start, NULL);
-    bool spaced = g_ascii_isspace(*start) || g_ascii_isspace(in->line->str[in->line->len - 1]);
-    return error_set(in->error, "line %zu: expected %s, found \"%s\"; %s", in->line_number, what,
-                     shown, spaced ? REMOVE_SPACES : "correct the line or make the file again");
+    bool spaced =
+        *start && (g_ascii_isspace(*start) || g_ascii_isspace(in->line->str[in->line->len - 1]));
+    if (*start)
+        error_set(&in->fault, "line %zu: expected %s, found \"%s\"; %s", in->line_number, what,
+                  shown, spaced ? REMOVE_SPACES : "correct the line or make the file again");
+    else
+        error_set(&in->fault,
+                  "line %zu: the file ends where %s should be; it is cut short, so make it again",
+                  in->line_number, what);
+    advance(in);
 }
 
 static bool parse_number(const char *text, enum base base, uint64_t *number)
@@ -88,159 +93,138 @@ static bool at_number(const struct reader *in, enum base base)
     return parse_number(in->line->str, base, &(uint64_t){0});
 }
 
-static bool read_number(struct reader *in, enum base base, uint64_t min, uint64_t max,
-                        const char *what, uint64_t *number)
+static uint64_t read_within(struct reader *in, enum base base, uint64_t min, uint64_t max,
+                            const char *what)
 {
-    if (!parse_number(in->line->str, base, number) || *number < min || *number > max)
-        return expected(in, what);
-    return advance(in);
+    uint64_t number = 0;
+    if (!parse_number(in->line->str, base, &number) || number < min || number > max)
+        expected(in, what);
+    advance(in);
+    return in->fault ? 0 : number;
 }
 
-static bool read_decimal(struct reader *in, const char *what, uint64_t *number)
+static uint64_t read_number(struct reader *in, enum base base, const char *what)
 {
-    return read_number(in, DECIMAL, 0, UINT64_MAX, what, number);
+    return read_within(in, base, 0, UINT64_MAX, what);
 }
 
 /* The order of first calls is not kept. */
-static bool skip_traces(struct reader *in)
+static void skip_traces(struct reader *in)
 {
-    uint64_t count, ignored;
-    if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "the number of temporal traces", &count) ||
-        !read_number(in, BY_PREFIX, 0, UINT64_MAX, "the number of traces seen", &ignored))
-        return false;
-    for (; count; count--) {
-        if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "the weight of a trace", &ignored))
-            return false;
+    uint64_t count = read_number(in, BY_PREFIX, "the number of temporal traces");
+    read_number(in, BY_PREFIX, "the number of traces seen");
+    for (; count && !in->fault; count--) {
+        read_number(in, BY_PREFIX, "the weight of a trace");
         if (!in->line->len)
-            return expected(in, "the functions of a trace");
+            expected(in, "the functions of a trace");
         advance(in);
     }
-    return true;
 }
 
-static bool read_header(struct reader *in)
+static void read_header(struct reader *in)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
         if (g_ascii_strcasecmp(in->line->str, headers[i].line) == 0) {
             in->profile->flags = (in->profile->flags | headers[i].set) & ~headers[i].clear;
-            return advance(in) && (headers[i].set != PROFILE_TEMPORAL || skip_traces(in));
+            if (advance(in) && headers[i].set == PROFILE_TEMPORAL)
+                skip_traces(in);
+            return;
         }
     }
-    return expected(in, "a header such as :ir or :fe");
+    expected(in, "a header such as :ir or :fe");
 }
 
-static bool read_counters(struct reader *in, struct profile_range *range)
+static struct profile_range read_counters(struct reader *in)
 {
-    uint64_t count, value;
-    if (!read_number(in, DECIMAL, 1, UINT32_MAX, "the number of counters (1 or more)", &count))
-        return false;
-    *range = (struct profile_range){in->profile->counts->len, count};
-    for (; count; count--) {
-        if (!read_decimal(in, "a counter", &value))
-            return false;
-        g_array_append_val(in->profile->counts, value);
-    }
-    return true;
+    uint64_t count = read_within(in, DECIMAL, 1, UINT32_MAX, "the number of counters (1 or more)");
+    struct profile_range range = {in->profile->counts->len, count};
+    for (; count && !in->fault; count--)
+        g_array_append_vals(in->profile->counts, &(uint64_t){read_number(in, DECIMAL, "a counter")},
+                            1);
+    return range;
 }
 
-static bool read_bitmap(struct reader *in, struct profile_range *range)
+static struct profile_range read_bitmap(struct reader *in)
 {
-    if (in->line->str[0] != '$')
-        return true;
     /* Without a number it is the next record's name: Swift's start like this. */
-    g_autofree char *size = g_strstrip(g_strdup(in->line->str + 1));
-    uint64_t count, value;
-    if (!parse_number(size, BY_PREFIX, &count))
-        return true;
-    *range = (struct profile_range){in->profile->bitmaps->len, count};
-    for (advance(in); count; count--) {
-        if (!read_number(in, BY_PREFIX, 0, UINT8_MAX, "a bitmap byte", &value))
-            return false;
-        g_array_append_vals(in->profile->bitmaps, &(uint8_t){value}, 1);
+    g_autofree char *size = in->line->str[0] == '$' ? g_strdup(in->line->str + 1) : NULL;
+    uint64_t count;
+    if (!size || !parse_number(g_strstrip(size), BY_PREFIX, &count))
+        return (struct profile_range){0};
+    struct profile_range range = {in->profile->bitmaps->len, count};
+    for (advance(in); count && !in->fault; count--) {
+        uint8_t byte = read_within(in, BY_PREFIX, 0, UINT8_MAX, "a bitmap byte");
+        g_array_append_val(in->profile->bitmaps, byte);
     }
-    return true;
+    return range;
 }
 
-static bool read_value(struct reader *in, enum site_kind kind)
+static void read_value(struct reader *in, enum site_kind kind)
 {
     struct profile_value value = {0};
     const char *colon = strrchr(in->line->str, ':');
-    if (!colon || !parse_number(colon + 1, DECIMAL, &value.count))
-        return expected(in, "a value and its count (VALUE:COUNT)");
-    g_autofree char *text = g_strndup(in->line->str, colon - in->line->str);
-    if (kind == SITE_MEMOP_SIZE) {
+    g_autofree char *text = colon ? g_strndup(in->line->str, colon - in->line->str) : NULL;
+    if (!colon || !parse_number(colon + 1, DECIMAL, &value.count)) {
+        expected(in, "a value and its count (VALUE:COUNT)");
+    } else if (kind == SITE_MEMOP_SIZE) {
         if (!parse_number(text, DECIMAL, &value.value))
-            return expected(in, "a size and its count (SIZE:COUNT)");
+            expected(in, "a size and its count (SIZE:COUNT)");
     } else if (strcmp(text, UNKNOWN_TARGET) != 0) {
         value.name = profile_intern(in->profile, text);
         value.value = profdata_name_hash(text);
     }
     g_array_append_val(in->profile->values, value);
-    return advance(in);
+    advance(in);
 }
 
-static bool read_sites_of_one_kind(struct reader *in)
+static void read_sites_of_one_kind(struct reader *in)
 {
-    uint64_t kind, sites, values;
-    if (!read_number(in, DECIMAL, 0, SITE_KIND_COUNT - 1, "a value kind (0 to 2)", &kind) ||
-        !read_decimal(in, "the number of value sites", &sites))
-        return false;
-    for (; sites; sites--) {
-        if (!read_decimal(in, "the number of values", &values))
-            return false;
+    uint32_t kind = read_within(in, DECIMAL, 0, SITE_KIND_COUNT - 1, "a value kind (0 to 2)");
+    uint64_t sites = read_number(in, DECIMAL, "the number of value sites");
+    for (; sites && !in->fault; sites--) {
+        uint64_t values = read_number(in, DECIMAL, "the number of values");
         struct profile_site site = {kind, {in->profile->values->len, values}};
         g_array_append_val(in->profile->sites, site);
-        for (; values; values--)
-            if (!read_value(in, kind))
-                return false;
+        for (; values && !in->fault; values--)
+            read_value(in, kind);
     }
-    return true;
 }
 
-static bool read_sites(struct reader *in, struct profile_range *range)
+static struct profile_range read_sites(struct reader *in)
 {
+    static const char what[] = "a function's name or the number of value kinds (1 to 3)";
     uint32_t first = in->profile->sites->len;
-    uint64_t kinds = 0;
-    if (at_number(in, DECIMAL) &&
-        !read_number(in, DECIMAL, 1, SITE_KIND_COUNT,
-                     "a function's name or the number of value kinds (1 to 3)", &kinds))
-        return false;
+    int kinds = at_number(in, DECIMAL) ? read_within(in, DECIMAL, 1, SITE_KIND_COUNT, what) : 0;
     for (; kinds; kinds--)
-        if (!read_sites_of_one_kind(in))
-            return false;
-    *range = profdata_close_sites(in->profile, first);
-    return true;
+        read_sites_of_one_kind(in);
+    return profdata_close_sites(in->profile, first);
 }
 
-static bool read_record(struct reader *in)
+static void read_record(struct reader *in)
 {
     struct profile_function function = {.name = profile_intern(in->profile, in->line->str)};
     size_t name_line = in->line_number;
     bool blank = strspn(in->line->str, " \t") == in->line->len;
     advance(in);
     if (blank && !at_number(in, BY_PREFIX))
-        return error_set(in->error, "line %zu: a line of spaces is not empty; " REMOVE_SPACES,
-                         name_line);
-    if (!read_number(in, BY_PREFIX, 0, UINT64_MAX, "a function hash", &function.hash) ||
-        !read_counters(in, &function.counts) || !read_bitmap(in, &function.bitmap) ||
-        !read_sites(in, &function.sites))
-        return false;
+        error_set(&in->fault, "line %zu: a line of spaces is not empty; " REMOVE_SPACES, name_line);
+    function.hash = read_number(in, BY_PREFIX, "a function hash");
+    function.counts = read_counters(in);
+    function.bitmap = read_bitmap(in);
+    function.sites = read_sites(in);
     g_array_append_val(in->profile->functions, function);
-    return true;
 }
 
 bool profdata_read_text(struct byte_stream *text, struct profile *profile, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    struct reader in = {text, line, .profile = profile, .error = error};
+    struct reader in = {text, line, .profile = profile};
     profile->variant = profile_intern(profile, "text");
     for (advance(&in); line->str[0] == ':';)
-        if (!read_header(&in))
-            return false;
+        read_header(&in);
     while (line->len)
-        if (!read_record(&in))
-            return false;
-    return true;
+        read_record(&in);
+    return error_move(error, &in.fault);
 }
 
 bool profdata_is_text(struct bytes head)

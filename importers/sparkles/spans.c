@@ -1,4 +1,5 @@
 /* Turns the ticks of a Sparkles capture into times, and pairs its starts and ends. */
+#include "base/arrays.h"
 #include "base/error.h"
 #include "base/order.h"
 #include "base/units.h"
@@ -72,18 +73,15 @@ static const GArray *make_clocks(struct sparkles_capture *capture)
     }
     clock_from_rates(capture->rates);
     clock_from_times(capture->sync_points);
-    for (guint i = 0; i < capture->tracks->len; i++) {
-        struct sparkles_track *track = capture->tracks->pdata[i];
+    FOR_ITEMS (struct sparkles_track, track, capture->tracks)
         if (track->points)
             clock_from_times(track->points);
-    }
     return capture->sync_points->len ? capture->sync_points : capture->rates;
 }
 
 static void add_threads(struct sparkles_capture *capture)
 {
-    for (guint i = 0; i < capture->tracks->len; i++) {
-        const struct sparkles_track *track = capture->tracks->pdata[i];
+    FOR_ITEMS (const struct sparkles_track, track, capture->tracks) {
         struct profile_thread thread = {track->points ? 0 : track->number, capture->pid,
                                         track->name, capture->process_name};
         if (!*profile_text(capture->profile, thread.name)) {
@@ -133,8 +131,7 @@ static void add_event(struct pairing *pairing, const struct sparkles_event *even
 static void end_unclosed_spans(struct profile *profile, int64_t last_ns)
 {
     guint count = 0;
-    for (guint i = 0; i < profile->spans->len; i++) {
-        struct profile_span *span = &g_array_index(profile->spans, struct profile_span, i);
+    FOR_ROWS (struct profile_span, span, profile->spans) {
         if (span->kind == SPAN_UNCLOSED) {
             span->end_ns = last_ns;
             count++;

@@ -1,6 +1,7 @@
 #include "importers/xctrace/rows.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -29,41 +30,43 @@ static const struct {
     [COLUMN_STACK] = {"stack", XC_BACKTRACE, XC_BACKTRACE},
 };
 
-struct known_thread {
-    uint64_t tid;
-    uint32_t pid, index;
-};
-
-static guint hash_thread(const void *key)
-{
-    const struct known_thread *thread = key;
-    return (thread->tid ^ thread->tid >> 32) * 65599 + thread->pid;
-}
-
-static gboolean same_thread(const void *left, const void *right)
-{
-    const struct known_thread *a = left, *b = right;
-    return a->tid == b->tid && a->pid == b->pid;
-}
-
-void xctrace_rows_init(struct xctrace_rows *rows, struct xml_stream *xml, struct profile *profile)
+void xctrace_rows_init(struct xctrace_rows *rows, struct profile *profile)
 {
     *rows = (struct xctrace_rows){
-        .xml = xml,
+        .parser = XML_ParserCreate(NULL),
         .profile = profile,
         .columns = g_array_new(FALSE, FALSE, sizeof(uint8_t)),
         .frames = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), 1),
         .addresses = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .threads = g_hash_table_new_full(hash_thread, same_thread, g_free, NULL),
+        .threads = hash_pairs_new(),
     };
+    if (!rows->parser)
+        g_error("out of memory");
 }
 
 void xctrace_rows_clear(struct xctrace_rows *rows)
 {
+    XML_ParserFree(rows->parser);
     g_array_unref(rows->columns);
     g_array_unref(rows->frames);
     g_array_unref(rows->addresses);
     g_hash_table_unref(rows->threads);
+}
+
+void xctrace_fail(struct xctrace_rows *rows, const char *format, ...)
+{
+    if (rows->fault)
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *cause = g_strdup_vprintf(format, args);
+    va_end(args);
+    XML_Parser parser = rows->parser;
+    error_set(&rows->fault, "line %lu, column %lu: %s", XML_GetCurrentLineNumber(parser),
+              XML_GetCurrentColumnNumber(parser) + 1, cause);
+    XML_SetElementHandler(parser, NULL, NULL);
+    XML_SetCharacterDataHandler(parser, NULL);
+    XML_StopParser(parser, XML_FALSE);
 }
 
 static const char *attribute(const char **attributes, const char *name)
@@ -129,7 +132,7 @@ static void open_schema(struct xctrace_rows *rows, const char **attributes)
 {
     const char *name = attribute(attributes, "name");
     rows->schema = profile_intern(rows->profile, name ? name : "");
-    rows->schema_line = XML_GetCurrentLineNumber(rows->xml->parser);
+    rows->schema_line = XML_GetCurrentLineNumber(rows->parser);
     rows->sampling = name && g_strv_contains(sample_schemas, name);
     if (rows->sampling && !rows->profile->variant)
         rows->profile->variant = rows->schema;
@@ -170,16 +173,12 @@ static uint32_t find_thread(struct xctrace_rows *rows, uint64_t tid, uint64_t pr
                             uint32_t name)
 {
     GArray *threads = rows->profile->threads;
-    struct known_thread key = {tid, (uint32_t)process, threads->len};
-    const struct known_thread *known = g_hash_table_lookup(rows->threads, &key);
-    if (!known) {
-        g_hash_table_add(rows->threads, g_memdup2(&key, sizeof key));
-        g_array_set_size(threads, threads->len + 1);
-        known = &key;
-    }
-    g_array_index(threads, struct profile_thread, known->index) =
-        (struct profile_thread){tid, key.pid, name, process >> 32};
-    return known->index;
+    uint32_t *number = hash_pairs_at(rows->threads, tid, (uint32_t)process);
+    if (!*number)
+        *number = g_array_set_size(threads, threads->len + 1)->len;
+    g_array_index(threads, struct profile_thread, *number - 1) =
+        (struct profile_thread){tid, (uint32_t)process, name, process >> 32};
+    return *number - 1;
 }
 
 static uint32_t close_backtrace(struct xctrace_rows *rows, const struct xctrace_element *backtrace)
@@ -206,8 +205,8 @@ static void add_frame(struct xctrace_rows *rows, uint32_t name)
     if (rows->frames->len < PROFILE_MAX_STACK_DEPTH)
         g_array_append_val(rows->frames, name);
     else
-        xml_stream_fail(rows->xml, "a stack is over the limit of %d frames" DAMAGED,
-                        PROFILE_MAX_STACK_DEPTH);
+        xctrace_fail(rows, "a stack is over the limit of %d frames" DAMAGED,
+                     PROFILE_MAX_STACK_DEPTH);
 }
 
 /* Up to Xcode 14.2 a backtrace is lists of addresses, and only its leaf has a symbol. */
@@ -216,11 +215,11 @@ static void add_addresses(struct xctrace_rows *rows, const struct xctrace_elemen
 {
     const uint32_t *names = &g_array_index(rows->addresses, uint32_t, list);
     uint32_t count = *names++;
-    uint64_t bytes_read = XML_GetCurrentByteIndex(rows->xml->parser);
+    uint64_t bytes_read = XML_GetCurrentByteIndex(rows->parser);
     rows->frames_copied += count;
     if (rows->frames_copied > FREE_COPIED_FRAMES + bytes_read * COPIED_FRAMES_PER_BYTE)
-        xml_stream_fail(rows->xml, "refs expand to more frames than any real export has" DAMAGED);
-    for (uint32_t i = 0; i < count && !rows->xml->fault; i++) {
+        xctrace_fail(rows, "refs expand to more frames than any real export has" DAMAGED);
+    for (uint32_t i = 0; i < count && !rows->fault; i++) {
         bool leaf = rows->frames->len == backtrace->first_frame;
         add_frame(rows, leaf && names[i] && backtrace->label ? backtrace->label : names[i]);
     }
@@ -235,7 +234,7 @@ static uint64_t read_number(struct xctrace_rows *rows, char *text, uint64_t max)
     /* Other tables are read only for their ids. */
     if (rows->sampling) {
         g_autofree char *start = g_strndup(text, 40), *shown = g_strescape(start, NULL);
-        xml_stream_fail(rows->xml, "\"%s\" is not a number from 0 to %" PRIu64 DAMAGED, shown, max);
+        xctrace_fail(rows, "\"%s\" is not a number from 0 to %" PRIu64 DAMAGED, shown, max);
     }
     return 0;
 }
@@ -272,8 +271,8 @@ static void add_cell(struct xctrace_rows *rows, struct xctrace_value cell)
     if (cell.kind >= columns[column].first && cell.kind <= columns[column].last)
         rows->cells[column] = cell;
     else if (column != COLUMN_OTHER)
-        xml_stream_fail(rows->xml, "the wrong kind of element is in the %s column" DAMAGED,
-                        columns[column].mnemonic);
+        xctrace_fail(rows, "the wrong kind of element is in the %s column" DAMAGED,
+                     columns[column].mnemonic);
 }
 
 static void add_sample(struct xctrace_rows *rows)
@@ -281,8 +280,8 @@ static void add_sample(struct xctrace_rows *rows)
     const struct xctrace_value *cells = rows->cells;
     GArray *samples = rows->profile->samples;
     if (rows->cell_count < rows->columns->len || rows->columns->len == 0) {
-        xml_stream_fail(rows->xml, "a row has %zu values for %u columns" DAMAGED, rows->cell_count,
-                        rows->columns->len);
+        xctrace_fail(rows, "a row has %zu values for %u columns" DAMAGED, rows->cell_count,
+                     rows->columns->len);
         return;
     }
     struct profile_sample sample = {cells[COLUMN_TIME].number, cells[COLUMN_WEIGHT].number,

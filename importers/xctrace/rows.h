@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "importers/xml_stream.h"
 #include "model/profile/profile.h"
+
+#include <expat.h>
 
 #define XCTRACE_EXPORT_COMMAND                                                         \
     "xctrace export --input X.trace --xpath '/trace-toc/run[@number=\"1\"]/data/table" \
@@ -63,7 +64,8 @@ struct xctrace_element {
 };
 
 struct xctrace_rows {
-    struct xml_stream *xml; /* is told of faults */
+    XML_Parser parser;
+    GError *fault; /* the first */
     struct profile *profile;
     uint32_t schema; /* string: the name of the latest */
     XML_Size schema_line;
@@ -71,15 +73,18 @@ struct xctrace_rows {
     GArray *columns;   /* its enum xctrace_column, as uint8_t */
     size_t cell_count; /* of the open row */
     struct xctrace_value cells[COLUMN_COUNT];
-    GArray *frames;    /* uint32_t strings of the open backtraces, leaf first */
-    GArray *addresses; /* uint32_t: lists of strings in hex, in which 0 is the address 0 */
-    GHashTable *threads;
+    GArray *frames;      /* uint32_t strings of the open backtraces, leaf first */
+    GArray *addresses;   /* uint32_t: lists of strings in hex, in which 0 is the address 0 */
+    GHashTable *threads; /* tid and pid -> index + 1 */
     uint64_t frames_copied, skipped, untimed, waiting;
     uint32_t weight_units; /* a bit for each that was seen */
 };
 
-void xctrace_rows_init(struct xctrace_rows *rows, struct xml_stream *xml, struct profile *profile);
+void xctrace_rows_init(struct xctrace_rows *rows, struct profile *profile);
 void xctrace_rows_clear(struct xctrace_rows *rows);
+
+/** For a handler: fails the parse at the current position. No handler is called again. */
+void xctrace_fail(struct xctrace_rows *rows, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void xctrace_rows_open(struct xctrace_rows *rows, struct xctrace_element *element,
                        const char **attributes);

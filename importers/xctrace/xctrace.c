@@ -5,8 +5,10 @@
  *                             > row > one element for each col
  *
  * Any element, at any depth, may have an id, and a later one may be just a ref to that. This file
- * resolves them; rows.c knows what the elements mean.
+ * resolves them; rows.c knows what the elements mean. A DOCTYPE is refused, so no entity is ever
+ * expanded or fetched.
  */
+#include "base/error.h"
 #include "importers/importer.h"
 #include "importers/xctrace/ids.h"
 #include "importers/xctrace/rows.h"
@@ -14,7 +16,9 @@
 #include <string.h>
 
 enum {
-    MAX_NESTING = 256
+    MAX_NESTING = 256,
+    BLOCK_SIZE = 1 << 17,
+    MAX_TOKEN = 4 << 20, /* of a tag, which expat would hold whole, or a value */
 };
 
 /* The most frequent come first. */
@@ -51,7 +55,6 @@ struct open_element {
 };
 
 struct reader {
-    struct xml_stream xml;
     struct xctrace_rows rows;
     struct xctrace_ids ids;
     GString *text;
@@ -76,21 +79,21 @@ static enum xctrace_kind kind_of(const char *tag)
 static void check_root(struct reader *reader, const char *tag)
 {
     if (strcmp(tag, "trace-toc") == 0)
-        xml_stream_fail(&reader->xml, "this is an xctrace table of contents (--toc), which holds "
-                                      "no samples; export them with: " XCTRACE_EXPORT_COMMAND);
+        xctrace_fail(&reader->rows, "this is an xctrace table of contents (--toc), which holds "
+                                    "no samples; export them with: " XCTRACE_EXPORT_COMMAND);
     else if (strcmp(tag, "trace-query-result") != 0)
-        xml_stream_fail(&reader->xml,
-                        "this XML is a <%.80s>, not an xctrace export; make one "
-                        "with: " XCTRACE_EXPORT_COMMAND,
-                        tag);
+        xctrace_fail(&reader->rows,
+                     "this XML is a <%.80s>, not an xctrace export; make one "
+                     "with: " XCTRACE_EXPORT_COMMAND,
+                     tag);
 }
 
 static void collect_text(void *data, const char *text, int size)
 {
     struct reader *reader = data;
-    if (reader->text->len > XML_STREAM_MAX_TOKEN)
-        xml_stream_fail(&reader->xml, "a value is over the limit of %d MiB; export the file again",
-                        XML_STREAM_MAX_TOKEN >> 20);
+    if (reader->text->len > MAX_TOKEN)
+        xctrace_fail(&reader->rows, "a value is over the limit of %d MiB; export the file again",
+                     MAX_TOKEN >> 20);
     else if (reader->open[reader->depth].element.value.kind >= XC_FIRST_WITH_TEXT)
         g_string_append_len(reader->text, text, size);
 }
@@ -104,10 +107,10 @@ static void resolve(struct reader *reader, const char *tag, const char *ref,
     if (kind == value->kind)
         return;
     g_autofree char *shown = g_strescape(ref, NULL);
-    xml_stream_fail(&reader->xml,
-                    "<%.80s ref=\"%.40s\"> refers to %s; the file is damaged or a part of it is "
-                    "missing, so export it again",
-                    tag, shown, kind ? "another kind of element" : "an unknown id");
+    xctrace_fail(&reader->rows,
+                 "<%.80s ref=\"%.40s\"> refers to %s; the file is damaged or a part of it is "
+                 "missing, so export it again",
+                 tag, shown, kind ? "another kind of element" : "an unknown id");
 }
 
 static void start_element(void *data, const char *tag, const char **attributes)
@@ -116,8 +119,8 @@ static void start_element(void *data, const char *tag, const char **attributes)
     if (reader->depth == 0)
         check_root(reader, tag);
     if (reader->depth == MAX_NESTING) {
-        xml_stream_fail(&reader->xml, "elements are nested over %d deep; export the file again",
-                        MAX_NESTING);
+        xctrace_fail(&reader->rows, "elements are nested over %d deep; export the file again",
+                     MAX_NESTING);
         return;
     }
     struct open_element *open = &reader->open[++reader->depth];
@@ -155,6 +158,38 @@ static void end_element(void *data, G_GNUC_UNUSED const char *tag)
         xctrace_rows_adopt(&reader->rows, &parent->element, *value);
 }
 
+static void refuse_doctype(void *data, G_GNUC_UNUSED const char *name,
+                           G_GNUC_UNUSED const char *system_id, G_GNUC_UNUSED const char *public_id,
+                           G_GNUC_UNUSED int has_subset)
+{
+    xctrace_fail(&((struct reader *)data)->rows,
+                 "a DOCTYPE, whose entities could expand without bound; no profiler "
+                 "writes one, so remove it or check that this is the right file");
+}
+
+static void feed(struct xctrace_rows *rows, struct byte_stream *input)
+{
+    XML_Parser parser = rows->parser;
+    XML_Index parsed = 0;
+    for (size_t size = 1, unparsed = 0; size > 0 && !rows->fault;) {
+        struct bytes block = stream_peek(input, BLOCK_SIZE);
+        size = block.size;
+        stream_skip(input, size);
+        if (XML_Parse(parser, (const char *)block.data, (int)size, size == 0) != XML_STATUS_OK)
+            xctrace_fail(rows, "bad XML (%s); the file is %s, so export it again",
+                         XML_ErrorString(XML_GetErrorCode(parser)),
+                         size ? "damaged" : "cut short or damaged");
+
+        /* The index is -1 while expat waits for more of a long token. */
+        XML_Index index = XML_GetCurrentByteIndex(parser);
+        unparsed = index < 0 || index == parsed ? unparsed + size : 0;
+        parsed = index < 0 ? parsed : index;
+        if (unparsed > MAX_TOKEN)
+            xctrace_fail(rows, "a tag is over the limit of %d MiB; export the file again",
+                         MAX_TOKEN >> 20);
+    }
+}
+
 /* Any XML, so that load() can say what it is instead. */
 static bool sniff(struct bytes head)
 {
@@ -166,12 +201,15 @@ static bool sniff(struct bytes head)
 static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
                  struct profile *profile, GError **error)
 {
-    static const struct xml_handlers handlers = {start_element, end_element, collect_text};
     g_autoptr(GString) text = g_string_new(NULL);
     struct reader reader = {.text = text};
-    xctrace_rows_init(&reader.rows, &reader.xml, profile);
-    bool ok = xml_stream_parse(&reader.xml, input, &handlers, error) &&
-              xctrace_rows_finish(&reader.rows, error);
+    xctrace_rows_init(&reader.rows, profile);
+    XML_SetUserData(reader.rows.parser, &reader);
+    XML_SetElementHandler(reader.rows.parser, start_element, end_element);
+    XML_SetCharacterDataHandler(reader.rows.parser, collect_text);
+    XML_SetStartDoctypeDeclHandler(reader.rows.parser, refuse_doctype);
+    feed(&reader.rows, input);
+    bool ok = error_move(error, &reader.rows.fault) && xctrace_rows_finish(&reader.rows, error);
     xctrace_rows_clear(&reader.rows);
     xctrace_ids_clear(&reader.ids);
     return ok;

@@ -58,10 +58,8 @@ static void allocate(struct heap_replay *heap, uint32_t size)
 static void release(struct heap_replay *heap, uint32_t size)
 {
     struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
-    if (!row || row->live == 0) {
-        heap->unmatched++;
-        return;
-    }
+    if (!row || row->live == 0)
+        return; /* a free of a size with no live block changes nothing */
     row->live--;
     heap->live_blocks--;
     heap->live_bytes -= size;

@@ -14,7 +14,6 @@ struct heap_size {
 typedef struct heap_replay {
     uint64_t live_bytes, live_blocks; /* after the operations applied so far */
     uint64_t peak_bytes;
-    uint64_t unmatched; /* frees of a size with no live block, which change nothing */
     bool counts_resizes;
     GHashTable *sizes; /* private */
 } heap_replay;

@@ -1,5 +1,6 @@
 #include "model/profile/profile.h"
 
+#include "base/arrays.h"
 #include "base/order.h"
 #include "base/units.h"
 
@@ -185,8 +186,7 @@ bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *l
         first = MIN(first, ts_ns);
         last = MAX(last, ts_ns);
     }
-    for (guint i = 0; i < profile->spans->len; i++) {
-        const struct profile_span *span = &g_array_index(profile->spans, struct profile_span, i);
+    FOR_ROWS (const struct profile_span, span, profile->spans) {
         first = MIN(first, span->start_ns);
         last = MAX(last, span->end_ns);
     }

@@ -1,4 +1,5 @@
 /* The rules of profile.h as code: what lets every later step index a profile without checking. */
+#include "base/arrays.h"
 #include "base/error.h"
 #include "model/profile/profile.h"
 
@@ -17,93 +18,41 @@ static bool is_time(int64_t ns)
     return ns >= -PROFILE_MAX_NS && ns <= PROFILE_MAX_NS;
 }
 
-static bool name_is_valid(const struct profile *profile, const void *row)
-{
-    const uint32_t *string = row;
-    return *string && is_string(profile, *string);
-}
+/* Returns from the function if some `row` of the profile's @table does not meet the @rule. */
+#define CHECK_ROWS(noun, table, type, rule)    \
+    FOR_ROWS (const type, row, profile->table) \
+        if (!(rule))                           \
+    return error_set(error, noun " %td is out of range", row - (type *)profile->table->data)
 
-static bool function_is_valid(const struct profile *profile, const void *row)
+static bool check_rows(const struct profile *profile, GError **error)
 {
-    const struct profile_function *function = row;
-    return is_string(profile, function->name) && is_range(function->counts, profile->counts) &&
-           is_range(function->sites, profile->sites) &&
-           is_range(function->bitmap, profile->bitmaps);
+    CHECK_ROWS("note", notes, uint32_t, *row && is_string(profile, *row));
+    CHECK_ROWS("function", functions, struct profile_function,
+               is_string(profile, row->name) && is_range(row->counts, profile->counts) &&
+                   is_range(row->sites, profile->sites) && is_range(row->bitmap, profile->bitmaps));
+    CHECK_ROWS("value site", sites, struct profile_site,
+               row->kind < SITE_KIND_COUNT && is_range(row->values, profile->values));
+    CHECK_ROWS("value", values, struct profile_value, is_string(profile, row->name));
+    CHECK_ROWS("thread", threads, struct profile_thread,
+               is_string(profile, row->name) && is_string(profile, row->process_name));
+    CHECK_ROWS("sample", samples, struct profile_sample,
+               is_time(row->ts_ns) && row->thread < profile->threads->len &&
+                   row->stack < profile->stacks->len);
+    CHECK_ROWS("stack", stacks, struct profile_range,
+               is_range(*row, profile->frames) && row->count <= PROFILE_MAX_STACK_DEPTH &&
+                   ((const char *)row == profile->stacks->data) == (row->count == 0));
+    CHECK_ROWS("frame", frames, uint32_t, *row && is_string(profile, *row));
+    CHECK_ROWS("span", spans, struct profile_span,
+               is_time(row->start_ns) && is_time(row->end_ns) && row->start_ns <= row->end_ns &&
+                   row->thread < profile->threads->len && row->kind < SPAN_KIND_COUNT &&
+                   (row->kind != SPAN_INSTANT || row->start_ns == row->end_ns) &&
+                   is_string(profile, row->name) && is_string(profile, row->detail) &&
+                   is_string(profile, row->location));
+    CHECK_ROWS("total", totals, struct profile_total,
+               is_string(profile, row->name) && row->duration_ns >= 0 && is_time(row->duration_ns));
+    CHECK_ROWS("heap operation", heap, struct profile_heap_op, row->op < HEAP_OP_COUNT);
+    return true;
 }
-
-static bool site_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_site *site = row;
-    return site->kind < SITE_KIND_COUNT && is_range(site->values, profile->values);
-}
-
-static bool value_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_value *value = row;
-    return is_string(profile, value->name);
-}
-
-static bool thread_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_thread *thread = row;
-    return is_string(profile, thread->name) && is_string(profile, thread->process_name);
-}
-
-static bool sample_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_sample *sample = row;
-    return is_time(sample->ts_ns) && sample->thread < profile->threads->len &&
-           sample->stack < profile->stacks->len;
-}
-
-static bool stack_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_range *stack = row;
-    bool first = row == profile->stacks->data;
-    return is_range(*stack, profile->frames) && stack->count <= PROFILE_MAX_STACK_DEPTH &&
-           first == (stack->count == 0);
-}
-
-static bool span_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_span *span = row;
-    return is_time(span->start_ns) && is_time(span->end_ns) && span->start_ns <= span->end_ns &&
-           span->thread < profile->threads->len && span->kind < SPAN_KIND_COUNT &&
-           (span->kind != SPAN_INSTANT || span->start_ns == span->end_ns) &&
-           is_string(profile, span->name) && is_string(profile, span->detail) &&
-           is_string(profile, span->location);
-}
-
-static bool total_is_valid(const struct profile *profile, const void *row)
-{
-    const struct profile_total *total = row;
-    return is_string(profile, total->name) && total->duration_ns >= 0 &&
-           is_time(total->duration_ns);
-}
-
-static bool heap_op_is_valid(G_GNUC_UNUSED const struct profile *profile, const void *row)
-{
-    const struct profile_heap_op *op = row;
-    return op->op < HEAP_OP_COUNT;
-}
-
-static const struct {
-    const char *row_name;
-    size_t offset;
-    bool (*is_valid)(const struct profile *profile, const void *row);
-} checks[] = {
-    {"note", offsetof(struct profile, notes), name_is_valid},
-    {"function", offsetof(struct profile, functions), function_is_valid},
-    {"value site", offsetof(struct profile, sites), site_is_valid},
-    {"value", offsetof(struct profile, values), value_is_valid},
-    {"thread", offsetof(struct profile, threads), thread_is_valid},
-    {"sample", offsetof(struct profile, samples), sample_is_valid},
-    {"stack", offsetof(struct profile, stacks), stack_is_valid},
-    {"frame", offsetof(struct profile, frames), name_is_valid},
-    {"span", offsetof(struct profile, spans), span_is_valid},
-    {"total", offsetof(struct profile, totals), total_is_valid},
-    {"heap operation", offsetof(struct profile, heap), heap_op_is_valid},
-};
 
 /* Ranges that all covered the same rows would let a small file cost quadratic time. */
 static bool ranges_fit(const GArray *table, size_t range_offset, const GArray *target)
@@ -134,12 +83,6 @@ bool profile_validate(const struct profile *profile, GError **error)
         !is_string(profile, profile->variant))
         return error_set(error, "the profile's description is out of range");
 
-    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-        GArray *table = G_STRUCT_MEMBER(GArray *, profile, checks[i].offset);
-        size_t row_size = g_array_get_element_size(table);
-        for (guint row = 0; row < table->len; row++)
-            if (!checks[i].is_valid(profile, table->data + row * row_size))
-                return error_set(error, "%s %u is out of range", checks[i].row_name, row);
-    }
-    return all_ranges_fit(profile) || error_set(error, "records share their counters or frames");
+    return check_rows(profile, error) &&
+           (all_ranges_fit(profile) || error_set(error, "records share their counters or frames"));
 }

@@ -1,5 +1,6 @@
 #include "recorder/redact/redact.h"
 
+#include "base/arrays.h"
 #include "base/order.h"
 #include "recorder/redact/secret_scan.h"
 #include "recorder/redact/secret_values.h"
@@ -27,10 +28,8 @@ static void remember(struct redactor *redactor, const char *start, size_t length
 static void remember_spans(struct redactor *redactor, const char *const *texts)
 {
     const GArray *spans = redactor->finds.spans;
-    for (guint i = 0; i < spans->len; i++) {
-        const struct secret_span *span = &g_array_index(spans, struct secret_span, i);
+    FOR_ROWS (const struct secret_span, span, spans)
         remember(redactor, texts[span->text] + span->start, span->end - span->start);
-    }
 }
 
 static struct scan scan_of(struct redactor *redactor, const char *const *texts, size_t index)

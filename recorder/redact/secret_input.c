@@ -1,4 +1,4 @@
-#include "recorder/redact/secret_input.h"
+#include "recorder/redact/secret_scan.h"
 
 enum {
     MAX_DEPTH = 3, /* of scripts quoted in scripts */

@@ -1,5 +1,5 @@
 /* "Token", "key" and "pass" are everyday words in parsers, containers and compilers. */
-#include "recorder/redact/secret_macro.h"
+#include "recorder/redact/secret_scan.h"
 
 #include <glib.h>
 #include <string.h>

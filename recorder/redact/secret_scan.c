@@ -6,10 +6,6 @@
 #include "recorder/redact/secret_scan.h"
 
 #include "recorder/redact/secret_command.h"
-#include "recorder/redact/secret_input.h"
-#include "recorder/redact/secret_shape.h"
-#include "recorder/redact/secret_substitution.h"
-#include "recorder/redact/secret_syntax.h"
 
 void secret_scan(const char *const *argv, struct secret_finds *finds)
 {

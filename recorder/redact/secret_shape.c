@@ -1,4 +1,4 @@
-#include "recorder/redact/secret_shape.h"
+#include "recorder/redact/secret_scan.h"
 
 #include <glib.h>
 #include <stdbool.h>

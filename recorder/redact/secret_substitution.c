@@ -1,4 +1,4 @@
-#include "recorder/redact/secret_substitution.h"
+#include "recorder/redact/secret_scan.h"
 
 enum {
     LONGEST_PATTERN = 256,

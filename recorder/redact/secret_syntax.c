@@ -1,6 +1,4 @@
-#include "recorder/redact/secret_syntax.h"
-
-#include "recorder/redact/secret_macro.h"
+#include "recorder/redact/secret_scan.h"
 
 enum {
     LONGEST_USERINFO = 1024,

@@ -2,6 +2,7 @@
  * Draws the counts of an LLVM profile, which have no time: the hottest function first, as wide as
  * its largest counter, and below each the targets of its indirect calls.
  */
+#include "base/arrays.h"
 #include "base/order.h"
 #include "model/profile/demangle.h"
 #include "timeline/profiles/profile_tracks.h"
@@ -82,8 +83,7 @@ static void draw_targets(const struct profile *profile, const struct ranked *cal
         total += (double)g_array_index(targets, struct profile_value, i).count;
     double ns_per_call = (double)(end_ns - start_ns) / MAX(MAX(total, (double)caller->heat), 1);
 
-    for (guint i = 0; i < MIN(targets->len, MAX_LISTED); i++) {
-        const struct profile_value *target = &g_array_index(targets, struct profile_value, i);
+    FOR_FIRST_ROWS (const struct profile_value, target, targets, MAX_LISTED) {
         g_autofree char *name = value_name(profile, target, SITE_CALL_TARGET);
         struct timeline_arg arg = {"indirect_calls", ARG_UINT, .natural = target->count};
         struct timeline_slice slice = {
@@ -137,9 +137,7 @@ static void draw_set(const struct profile_tracks *profile_tracks, bool in_contex
     const struct profile *profile = profile_tracks->profile;
     g_autoptr(GArray) ranking = g_array_new(FALSE, FALSE, sizeof(struct ranked));
     double total = 0, before = 0;
-    for (guint i = 0; i < profile->functions->len; i++) {
-        const struct profile_function *function =
-            &g_array_index(profile->functions, struct profile_function, i);
+    FOR_ROWS (const struct profile_function, function, profile->functions) {
         struct ranked ranked = {profile_function_heat(profile, function), function};
         if (profile_function_in_context(profile, function) == in_context) {
             g_array_append_val(ranking, ranked);
@@ -157,8 +155,7 @@ static void draw_set(const struct profile_tracks *profile_tracks, bool in_contex
         "%s: %u functions by their largest counter. Counts, not time: the whole width is %.0f",
         profile_text(profile, profile->source), ranking->len, total);
     struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
-    for (guint i = 0; i < MIN(ranking->len, profile_tracks->detail); i++) {
-        const struct ranked *ranked = &g_array_index(ranking, struct ranked, i);
+    FOR_FIRST_ROWS (const struct ranked, ranked, ranking, profile_tracks->detail) {
         int64_t start_ns = profile_tracks_position(profile_tracks, before, total);
         before += (double)ranked->heat;
         draw_function(profile, ranked, &heading, start_ns,

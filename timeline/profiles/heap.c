@@ -1,4 +1,5 @@
 /* Draws a heap trace, which has order but no time: its operations are evenly spaced. */
+#include "base/arrays.h"
 #include "model/profile/heap_replay.h"
 #include "timeline/profiles/profile_tracks.h"
 
@@ -89,10 +90,8 @@ static void draw_table(const struct profile_tracks *profile_tracks, const struct
 {
     g_autoptr(GArray) table = heap_replay_table(heap);
     double load = 0;
-    for (guint i = 0; i < table->len; i++) {
-        const struct heap_size *row = &g_array_index(table, struct heap_size, i);
+    FOR_ROWS (const struct heap_size, row, table)
         load += (double)row->size * row->max_live;
-    }
     guint shown = MIN(table->len, MAX_POINTS);
     struct track_row *track_row =
         profile_tracks_add_row(profile_tracks, "Table by size (counts, not time)");

@@ -2,6 +2,7 @@
 
 #include "analysis/tools/path_class.h"
 #include "analysis/tools/program.h"
+#include "base/arrays.h"
 #include "timeline/profiles/profile_tracks.h"
 
 enum {
@@ -46,8 +47,7 @@ struct profile_drawing *profile_drawing_new(struct tracks *tracks,
         .rest = g_ptr_array_new(),
     };
     const struct profile *drawn_as_jobs = recording_job_log(recording);
-    for (guint i = 0; i < recording->profiles->len; i++) {
-        struct profile *profile = recording->profiles->pdata[i];
+    FOR_ITEMS (struct profile, profile, recording->profiles) {
         gpointer process = GUINT_TO_POINTER(profile->process);
         if (is_phases(recording, profile)) {
             if (!g_hash_table_contains(drawing->phases, process))
@@ -90,11 +90,9 @@ static int64_t find_axis(const struct profile_drawing *drawing)
     if (drawing->tracks->root)
         return drawing->recording->wall_ns;
     int64_t axis_ns = 0, first_ns, last_ns;
-    for (guint i = 0; i < drawing->rest->len; i++) {
-        const struct profile *profile = drawing->rest->pdata[i];
+    FOR_ITEMS (const struct profile, profile, drawing->rest)
         if (profile_extent(profile, &first_ns, &last_ns))
             axis_ns = MAX(axis_ns, last_ns + profile->offset_ns);
-    }
     return axis_ns ? axis_ns : UNTIMED_AXIS_NS;
 }
 

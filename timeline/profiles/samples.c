@@ -3,6 +3,7 @@
  * flame graph itself from samples of real processes, but each of those is a group, and a second
  * group would close the build's. Beside anything else it is therefore drawn as slices.
  */
+#include "base/arrays.h"
 #include "base/order.h"
 #include "base/units.h"
 #include "model/profile/frame_names.h"
@@ -140,8 +141,7 @@ static void draw_graph(struct sampling *sampling)
                             profile_tracks_put_heading(profile_tracks, track_row, title).track,
                             "buildprof.flame_graph"};
     guint before = 0, next = 0;
-    for (guint i = 0; i < stacks->len; i++) {
-        const struct counted_stack *stack = &g_array_index(stacks, struct counted_stack, i);
+    FOR_ROWS (const struct counted_stack, stack, stacks) {
         /* In a large profile, stacks too narrow to see are covered by the one before. */
         if (stack->samples && before + stack->samples > next) {
             flames_show(&flames, stack->stack,
@@ -219,9 +219,7 @@ static void draw_stacks(struct sampling *sampling, const struct timeline_track *
     const struct profile *profile = sampling->profile;
     struct timeline_sink *sink = sampling->profile_tracks->tracks->sink;
     g_autofree uint32_t *memos = g_new0(uint32_t, profile->stacks->len);
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const struct profile_sample *sample =
-            &g_array_index(profile->samples, struct profile_sample, i);
+    FOR_ROWS (const struct profile_sample, sample, profile->samples) {
         if (sample->ts_ns + profile->offset_ns < 0)
             continue;
         uint32_t depth;
