@@ -2,6 +2,8 @@
 
 #include "model/profile/profile.h"
 
+#include <unistd.h>
+
 static void clear_gap(void *element)
 {
     struct gap *gap = element;
@@ -59,6 +61,8 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
     g_hash_table_unref(recording->redacted_paths);
+    if (recording->journal_head.length)
+        close(recording->journal_head.fd);
     g_bytes_unref(recording->journal);
     string_table_free(recording->words);
     g_ptr_array_unref(recording->vectors);

@@ -50,6 +50,13 @@ struct gap {
     uint32_t process;
 };
 
+/* A part of an open file, with its checksum in case someone changes it. */
+struct file_part {
+    int fd; /* owned, unless the length is 0 */
+    uint32_t crc;
+    uint64_t offset, length;
+};
+
 typedef struct recording {
     uint32_t format;            /* version of the file it was read from */
     bool has_build;             /* false for a file of imported profiles alone */
@@ -69,7 +76,9 @@ typedef struct recording {
     GArray *gaps;      /* struct gap */
     GPtrArray *profiles;        /* struct profile *, imported */
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
-    GBytes *journal;            /* all records as stored, known or not, to save again; or NULL */
+    /* All records as stored, known or not, to save again. The first may be left in their file. */
+    struct file_part journal_head;
+    GBytes *journal;            /* the rest; NULL if it was not read from a file */
     uint32_t journal_chunks;    /* how many chunks that is */
     uint32_t journal_profiles;  /* how many of the profiles, from the first, it holds */
     struct string_table *words; /* owns arguments and other texts; equal ones are one pointer */

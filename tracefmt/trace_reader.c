@@ -7,8 +7,10 @@
 #include "tracefmt/identify.h"
 #include "tracefmt/journal/reader.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <journal.pb-c.h>
+#include <unistd.h>
 
 /* A recording is deflated already, so packing gains little. More than this would multiply the
  * memory that a small file can claim. */
@@ -34,6 +36,7 @@ struct reader {
     /* What saving the recording again takes: the whole chunks as they lie in the file, with
      * whatever a later version put in them, and one more with what was saved of a cut chunk and the
      * note of the loss. */
+    struct file_part head; /* its fd is -1 if the file cannot be read again */
     struct wire journal;
     struct chunk_writer epilogue;
 };
@@ -70,6 +73,20 @@ static void read_records(struct reader *reader, struct wire_span *records)
     }
 }
 
+/* Keeps the packet that the file stands at, and that ends at @end. */
+static void keep_chunk(struct reader *reader, const uint8_t *end)
+{
+    const uint8_t *start = peek(reader, 0).data;
+    struct file_part *head = &reader->head;
+    if (head->fd >= 0 && head->offset + head->length == stream_offset(reader->file)) {
+        head->length += end - start;
+        head->crc = container_crc32(head->crc, start, end - start);
+    } else {
+        wire_append(&reader->journal, start, end - start);
+    }
+    reader->epilogue.number++;
+}
+
 static enum fault read_chunk(struct reader *reader, struct wire_span stream,
                              struct wire_span packet, bool cut)
 {
@@ -89,9 +106,7 @@ static enum fault read_chunk(struct reader *reader, struct wire_span stream,
     }
     if (records.length)
         journal_reader_reject(reader->records, "a chunk ends in a malformed record");
-    const uint8_t *tag = peek(reader, 0).data;
-    wire_append(&reader->journal, tag, packet.data + packet.length - tag);
-    reader->epilogue.number++;
+    keep_chunk(reader, packet.data + packet.length);
     return FAULT_NONE;
 }
 
@@ -205,8 +220,9 @@ static GBytes *keep_journal(struct reader *reader)
     return g_bytes_new_take(reader->journal.data, reader->journal.length);
 }
 
-struct recording *trace_read_stream(struct byte_stream *file, progress_function *progress,
-                                    GError **error)
+/* @fd is the file under the stream, byte for byte, or else -1. */
+static struct recording *read_file(struct byte_stream *file, int fd, progress_function *progress,
+                                   GError **error)
 {
     struct reader reader = {.file = file};
     struct trace_header header;
@@ -217,6 +233,8 @@ struct recording *trace_read_stream(struct byte_stream *file, progress_function 
     }
     skip_to(&reader, rest);
     reader.records = journal_reader_new();
+    reader.head.fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    reader.head.offset = stream_offset(file);
 
     enum fault fault = read_packets(&reader, header.streamed, progress);
     if (fault == FAULT_CUT && !stream_is_drained(file))
@@ -227,6 +245,9 @@ struct recording *trace_read_stream(struct byte_stream *file, progress_function 
 
     g_autoptr(recording) result = journal_reader_finish(reader.records);
     result->format = header.format;
+    if (reader.head.fd >= 0 && !reader.head.length)
+        close(reader.head.fd);
+    result->journal_head = reader.head;
     result->journal = keep_journal(&reader);
     result->journal_chunks = reader.epilogue.number;
     result->journal_profiles = result->profiles->len;
@@ -246,10 +267,17 @@ struct recording *trace_read_stream(struct byte_stream *file, progress_function 
     return g_steal_pointer(&result);
 }
 
+struct recording *trace_read_stream(struct byte_stream *file, progress_function *progress,
+                                    GError **error)
+{
+    return read_file(file, -1, progress, error);
+}
+
 struct recording *trace_read(int fd, progress_function *progress, GError **error)
 {
+    bool is_at_start = lseek(fd, 0, SEEK_CUR) == 0;
     g_autoptr(byte_stream) file = stream_new(fd, trace_inflation);
-    return trace_read_stream(file, progress, error);
+    return read_file(file, is_at_start && stream_size(file) ? fd : -1, progress, error);
 }
 
 struct recording *trace_parse(GBytes *bytes, progress_function *progress, GError **error)

@@ -1,8 +1,11 @@
 #include "tracefmt/trace_writer.h"
 
+#include "base/error.h"
 #include "tracefmt/container.h"
 #include "tracefmt/journal/profile_writer.h"
 #include "tracefmt/perfetto/writer.h"
+
+#include <unistd.h>
 
 struct trace_writer {
     FILE *stream;
@@ -24,6 +27,48 @@ static void emit(void *context, const void *bytes, size_t length)
         writer->progress(writer->written, 0);
 }
 
+static bool copy_part(const struct file_part *part, packet_function *take, void *context,
+                      GError **error)
+{
+    g_autofree uint8_t *block = g_malloc(MIN(part->length, CHUNK_BYTES));
+    uint32_t crc = 0;
+    uint64_t done = 0;
+    for (ssize_t got = 1; done < part->length && got; done += got) {
+        got = pread(part->fd, block, MIN(part->length - done, CHUNK_BYTES),
+                    (off_t)(part->offset + done));
+        if (got < 0)
+            return error_set_errno(error, "cannot read the recording again");
+        crc = container_crc32(crc, block, got);
+        take(context, block, got);
+    }
+    return (done == part->length && crc == part->crc) ||
+           error_set(error, "the recording changed while it was being read; try again");
+}
+
+static void append(void *wire, const void *bytes, size_t length)
+{
+    wire_append(wire, bytes, length);
+}
+
+bool trace_hold_journal(struct recording *recording, GError **error)
+{
+    struct file_part *head = &recording->journal_head;
+    if (!head->length)
+        return true;
+    g_auto(wire) all = {0};
+    size_t rest_length;
+    const void *rest = g_bytes_get_data(recording->journal, &rest_length);
+    wire_reserve(&all, head->length + rest_length);
+    if (!copy_part(head, append, &all, error))
+        return false;
+    wire_append(&all, rest, rest_length);
+    g_bytes_unref(recording->journal);
+    recording->journal = g_bytes_new_take(g_steal_pointer(&all.data), all.length);
+    close(head->fd);
+    *head = (struct file_part){0};
+    return true;
+}
+
 static void write_new_profiles(struct trace_writer *writer, const struct recording *recording)
 {
     g_auto(chunk_writer) chunks = {.number = recording->journal_chunks, SECTION_PROFILES};
@@ -37,7 +82,8 @@ static void write_new_profiles(struct trace_writer *writer, const struct recordi
 }
 
 struct trace_writer *trace_writer_new(FILE *stream, const struct recording *recording,
-                                      const struct string_table *paths, progress_function *progress)
+                                      const struct string_table *paths, progress_function *progress,
+                                      GError **error)
 {
     g_assert(recording->journal || !recording->has_build);
     struct trace_writer *writer = g_new0(struct trace_writer, 1);
@@ -47,6 +93,10 @@ struct trace_writer *trace_writer_new(FILE *stream, const struct recording *reco
     g_auto(wire) header = {0};
     container_header(&header, false);
     emit(writer, header.data, header.length);
+    if (!copy_part(&recording->journal_head, emit, writer, error)) {
+        g_free(writer);
+        return NULL;
+    }
     if (recording->journal)
         emit(writer, g_bytes_get_data(recording->journal, NULL),
              g_bytes_get_size(recording->journal));

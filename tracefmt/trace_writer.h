@@ -9,14 +9,18 @@
 
 struct trace_writer;
 
+/** Brings the journal of @recording into memory, so that its file may be written over. */
+bool trace_hold_journal(struct recording *recording, GError **error);
+
 /**
  * Writes all that precedes the timeline. @recording must have been read from a file, or have no
  * build. Write errors show on @stream, which stays the caller's. @progress may be NULL.
- * @paths are those that the timeline will name by id.
+ * @paths are those that the timeline will name by id. Fails if the journal was left in a file, and
+ * that has changed since.
  */
 struct trace_writer *trace_writer_new(FILE *stream, const struct recording *recording,
-                                      const struct string_table *paths,
-                                      progress_function *progress);
+                                      const struct string_table *paths, progress_function *progress,
+                                      GError **error);
 
 /** Returns the sink to draw the timeline into. */
 struct timeline_sink *trace_writer_timeline(struct trace_writer *writer);

@@ -5,11 +5,10 @@
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"
 
-static bool export_perfetto(FILE *out, struct recording *recording, GError **error G_GNUC_UNUSED)
+static bool export_perfetto(FILE *out, struct recording *recording, GError **error)
 {
     g_autoptr(build) analysed = build_new(recording);
-    write_recording(out, analysed);
-    return true;
+    return write_recording(out, analysed, error);
 }
 
 static const struct export_format {

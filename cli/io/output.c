@@ -208,6 +208,12 @@ bool output_is_descriptor(const char *path)
     return place && place->method == METHOD_DESCRIPTOR;
 }
 
+bool output_is_replaced(const char *path)
+{
+    g_autoptr(output) place = locate(path, NULL);
+    return place && place->method == METHOD_REPLACE;
+}
+
 bool output_spares(const char *path, const char *input, GError **error)
 {
     struct stat written, source;

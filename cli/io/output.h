@@ -20,6 +20,9 @@ bool output_check_binary(const char *path, GError **error);
 /** Whether @path names a descriptor that we were given, such as standard output. */
 bool output_is_descriptor(const char *path);
 
+/** Whether @path would get a new file, and so is not written in place. */
+bool output_is_replaced(const char *path);
+
 /** Fails if writing @path would destroy the file @input, under whatever name. "-" is standard
  * output or input, and so is a @path of NULL. */
 bool output_spares(const char *path, const char *input, GError **error);

@@ -106,23 +106,24 @@ struct recording *load_partial(const struct partial *partial, GError **error)
     return load_descriptor(partial->fd, partial->path, error);
 }
 
-void write_recording(FILE *stream, struct build *build)
+bool write_recording(FILE *stream, struct build *build, GError **error)
 {
     progress_function *report = begin_progress("writing the trace");
     struct trace_writer *writer =
-        trace_writer_new(stream, build->recording, build_jobs(build)->paths, report);
-    timeline_draw(build, trace_writer_timeline(writer));
-    trace_writer_finish(writer);
+        trace_writer_new(stream, build->recording, build_jobs(build)->paths, report, error);
+    bool has_journal = writer != NULL;
+    if (has_journal) {
+        timeline_draw(build, trace_writer_timeline(writer));
+        trace_writer_finish(writer);
+    }
     end_progress();
+    return has_journal;
 }
 
 bool save_recording(struct build *build, const char *path, GError **error)
 {
     g_autoptr(output) out = output_open(path, error);
-    if (!out)
-        return false;
-    write_recording(output_stream(out), build);
-    return output_commit(out, error);
+    return out && write_recording(output_stream(out), build, error) && output_commit(out, error);
 }
 
 /* Returns the path of a file that holds the recording, or NULL. The build may have deleted the
@@ -161,12 +162,14 @@ bool save_partial(struct partial *partial, struct build *build, const char *path
     return error_set(error, "%s", cause->message);
 }
 
-bool save_spares(const char *path, const struct recording *recording, const char *input,
-                 GError **error)
+bool save_spares(const char *path, struct recording *recording, const char *input, GError **error)
 {
     const GArray *gaps = recording->gaps;
     bool is_damaged =
         !recording->complete &&
         gap_kind_named(g_array_index(gaps, struct gap, gaps->len - 1).kind) != GAP_CUT;
-    return (!is_damaged && !output_is_descriptor(path)) || output_spares(path, input, error);
+    if (is_damaged || output_is_descriptor(path))
+        return output_spares(path, input, error);
+    return output_is_replaced(path) || output_spares(path, input, NULL) ||
+           trace_hold_journal(recording, error);
 }

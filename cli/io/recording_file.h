@@ -20,7 +20,7 @@ void warn_if_incomplete(const struct recording *recording, const char *name);
 bool save_recording(struct build *build, const char *path, GError **error);
 
 /** As save_recording(), to @stream, where write errors show. */
-void write_recording(FILE *stream, struct build *build);
+bool write_recording(FILE *stream, struct build *build, GError **error);
 
 /** Reads what was streamed to @partial, even if the file has lost its name. Does not warn. */
 struct recording *load_partial(const struct partial *partial, GError **error);
@@ -36,10 +36,9 @@ void keep_partial(const struct partial *partial, struct build *build, GError **e
 
 /**
  * As output_spares(), but @recording may replace the file @input that it was loaded from, unless
- * that is damaged: what follows the damage would be lost.
+ * that is damaged: what follows the damage would be lost. Call it before opening @path.
  */
-bool save_spares(const char *path, const struct recording *recording, const char *input,
-                 GError **error);
+bool save_spares(const char *path, struct recording *recording, const char *input, GError **error);
 
 /** Stops these functions from showing their progress in this thread, as they do on a terminal when
  * it is slow. */

@@ -18,17 +18,18 @@ struct request {
 };
 
 /* The timeline is drawn afresh, since the file's own may be missing, cut or of an older layout. */
-static GBytes *draw_trace(struct recording *loaded)
+static GBytes *draw_trace(struct recording *loaded, GError **error)
 {
     char *bytes;
     size_t size;
     FILE *stream = open_memstream(&bytes, &size);
     g_autoptr(build) analysed = build_new(loaded);
-    write_recording(stream, analysed);
+    bool is_drawn = write_recording(stream, analysed, error);
     bool is_whole = !ferror(stream);
     if (fclose(stream) != 0 || !is_whole)
         g_error("out of memory");
-    return g_bytes_new_with_free_func(bytes, size, free, bytes);
+    g_autoptr(GBytes) trace = g_bytes_new_with_free_func(bytes, size, free, bytes);
+    return is_drawn ? g_steal_pointer(&trace) : NULL;
 }
 
 static struct server *prepare(const struct request *request, GError **error)
@@ -42,8 +43,8 @@ static struct server *prepare(const struct request *request, GError **error)
         return NULL;
     }
     warn_if_incomplete(loaded, name);
-    g_autoptr(GBytes) trace = draw_trace(loaded);
-    return server_new(trace, name, request->ui_url, request->port, error);
+    g_autoptr(GBytes) trace = draw_trace(loaded, error);
+    return trace ? server_new(trace, name, request->ui_url, request->port, error) : NULL;
 }
 
 static void print_port_forward(int port)

@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t saved_size;
     FILE *stream = open_memstream(&saved, &saved_size);
     g_autoptr(build) analysed = build_new(original);
-    write_recording(stream, analysed);
+    write_recording(stream, analysed, NULL);
     fclose(stream);
     g_autoptr(GBytes) file = g_bytes_new_take(saved, saved_size);
     g_autoptr(recording) loaded = trace_parse(file, NULL, NULL);

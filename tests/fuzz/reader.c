@@ -53,7 +53,7 @@ static void exercise(const void *data, size_t size)
     g_autofree char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
-    write_recording(stream, build);
+    write_recording(stream, build, NULL);
     fflush(stream);
     g_autoptr(recording) again = parse(text, length);
     g_assert(!read->has_build || (again && again->process_count == read->process_count));

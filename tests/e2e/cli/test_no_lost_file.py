@@ -104,6 +104,13 @@ def test_a_recording_is_drawn_again_in_place_unless_that_loses_a_part(work):
     assert_refused(work, "bp export both --format perfetto -o both", "both")
 
 
+def test_a_recording_that_is_mounted_by_itself_is_drawn_again(work):
+    shell(work, "bp -q -o t -- true; cp t before")
+    script = 'mount --bind t t && "$0" export t --format perfetto -o t'
+    work.command("unshare", "-Urm", "sh", "-c", script, BUILDPROF)
+    assert (work.dir / "t").read_bytes() == (work.dir / "before").read_bytes()
+
+
 @pytest.fixture
 def closed_folder(work):
     os.chown(work.dir, NOBODY, NOBODY)  # inside a folder that the user cannot pass

@@ -114,6 +114,19 @@ Test(partial, is_kept_and_named_until_the_output_is_written)
     cr_assert(holds_recording("out") && access(file->path, F_OK) != 0);
 }
 
+Test(partial, is_not_saved_if_it_changed_since_it_was_read)
+{
+    g_autoptr(partial) file = recorded();
+    g_autoptr(recording) read = load_partial(file, NULL);
+    g_autoptr(build) build = build_new(read);
+    off_t size = lseek(file->fd, 0, SEEK_END);
+    cr_assert_eq(pwrite(file->fd, "other", 5, size - 5), 5);
+    cr_assert_not(save_recording(build, "out", NULL));
+    cr_assert_eq(ftruncate(file->fd, size - 5), 0);
+    cr_assert_not(save_recording(build, "out", NULL));
+    cr_assert_neq(access("out", F_OK), 0);
+}
+
 Test(partial, is_made_again_if_it_is_gone_and_the_output_fails)
 {
     g_autoptr(partial) file = recorded();

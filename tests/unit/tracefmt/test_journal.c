@@ -132,7 +132,7 @@ static GBytes *finished_file(struct recording *recording)
     size_t length;
     FILE *stream = open_memstream(&data, &length);
     g_autoptr(build) analysed = build_new(recording);
-    write_recording(stream, analysed);
+    write_recording(stream, analysed, NULL);
     fclose(stream);
     return g_bytes_new_take(data, length);
 }

@@ -101,7 +101,7 @@ static void plant_and_search(bool known_in_time)
     size_t size;
     FILE *stream = open_memstream(&file, &size);
     g_autoptr(build) analysed = build_new(loaded);
-    write_recording(stream, analysed);
+    write_recording(stream, analysed, NULL);
     fclose(stream);
     g_autoptr(GHashTable) redacted = g_hash_table_new(NULL, NULL);
     search(&journal__file__descriptor, (struct wire_span){(uint8_t *)file, size}, redacted);

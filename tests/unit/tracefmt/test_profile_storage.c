@@ -56,7 +56,7 @@ static GBytes *save(const struct recording *recording)
     char *data;
     size_t size;
     FILE *stream = open_memstream(&data, &size);
-    trace_writer_finish(trace_writer_new(stream, recording, recording->paths, NULL));
+    trace_writer_finish(trace_writer_new(stream, recording, recording->paths, NULL, NULL));
     fclose(stream);
     return g_bytes_new_take(data, size);
 }
