@@ -53,3 +53,6 @@ struct redactor;
 
 /** Takes over @redactor for all messages. Without one, they get the default rules. */
 void message_set_redactor(struct redactor *redactor);
+
+/** From now on, an allocation that fails ends the program with a message and STATUS_BAD. */
+void out_of_memory_catch(void);

@@ -1,5 +1,3 @@
-#include "cli/out_of_memory.h"
-
 #include "cli/command.h"
 
 #include <errno.h>

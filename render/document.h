@@ -103,3 +103,7 @@ void document_addf(struct document *document, struct block block, const char *fo
 
 /** Adds @table. If it has a title, that starts a section, with these enum section_flags. */
 void document_add_table(struct document *document, const struct table *table, unsigned flags);
+
+/** For a page that is not a document: writes @raw as text between two pieces of HTML. NULL omits
+ * all. */
+void html_wrap(FILE *out, const char *before, const char *raw, const char *after);

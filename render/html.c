@@ -1,6 +1,5 @@
-#include "render/html.h"
-
 #include "render/document.h"
+
 #include "render/writers.h"
 
 static const char *const classes[] = {

@@ -1,7 +1,7 @@
 #include "base/arrays.h"
 #include "base/lanes.h"
 #include "base/order.h"
-#include "render/html.h"
+#include "render/document.h"
 #include "render/terminal.h"
 #include "render/writers.h"
 

@@ -1,7 +1,6 @@
 /* Writes a document as GitHub-flavoured Markdown. */
 #include "base/arrays.h"
 #include "render/document.h"
-#include "render/html.h"
 #include "render/writers.h"
 
 /* Whether the character at @at could be markup. Escaping only these keeps the source readable. */

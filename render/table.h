@@ -1,10 +1,19 @@
 /* A table of text, built once and shown in any format. */
 #pragma once
 
-#include "render/style.h"
-
 #include <glib.h>
 #include <stdbool.h>
+
+/* How a piece of text stands out. Each format has its own way to show it. */
+enum style {
+    STYLE_PLAIN,
+    STYLE_STRONG,
+    STYLE_MUTED,
+    STYLE_ACCENT,
+    STYLE_GOOD,
+    STYLE_WARN,
+    STYLE_BAD,
+};
 
 enum {
     TABLE_MAX_COLUMNS = 8,

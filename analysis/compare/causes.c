@@ -3,6 +3,7 @@
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
+#include "base/tally.h"
 #include "base/units.h"
 #include "model/compiler_args.h"
 
@@ -136,28 +137,24 @@ static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *lis
     return texts;
 }
 
-/* What is left of a file's name when it is in another folder or has a random part. */
-static char *likeness(const char *text)
+/* Finds the row for what is left of a name when it is in another folder or has a random part. */
+static struct tally_row *tally_like(struct tally *likes, const char *text)
 {
-    return text[0] == '-' ? g_strdup(text) : unstable_names_mask_random(path_base(text));
+    g_autofree char *masked = text[0] == '-' ? NULL : unstable_names_mask_random(path_base(text));
+    return tally_add(likes, masked ? masked : text, 0, 0);
 }
 
 /* Returns @texts without those that are like one of @others; each of those cancels only one. */
 static GPtrArray *without_likes(const GPtrArray *texts, const GPtrArray *others)
 {
-    g_autoptr(GHashTable) likes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < others->len; i++) {
-        char *like = likeness(others->pdata[i]);
-        g_hash_table_insert(
-            likes, like, GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(likes, like)) + 1));
-    }
+    g_autoptr(tally) likes = tally_new();
+    FOR_ITEMS (const char, other, others)
+        tally_like(likes, other)->amount++;
     GPtrArray *left = g_ptr_array_new();
-    for (guint i = 0; i < texts->len; i++) {
-        char *like = likeness(texts->pdata[i]);
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(likes, like));
-        g_hash_table_insert(likes, like, GUINT_TO_POINTER(count ? count - 1 : 0));
-        if (!count)
-            g_ptr_array_add(left, texts->pdata[i]);
+    FOR_ITEMS (char, text, texts) {
+        struct tally_row *like = tally_like(likes, text);
+        if (++like->count > like->amount)
+            g_ptr_array_add(left, text);
     }
     return left;
 }

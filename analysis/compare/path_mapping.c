@@ -10,36 +10,30 @@
 #define MAX_MOVES 8
 
 struct move {
-    char *from, *to;
+    const char *from, *to;
     unsigned votes;
 };
 
 struct path_mapping {
-    char *root;            /* the reference's working directory; NULL until there is one */
-    GHashTable *landmarks; /* the reference's, with owned strings */
-    GPtrArray *moves;      /* struct move *, longest origin first */
+    GStringChunk *texts;   /* holds the root and the folders of the moves */
+    const char *root;      /* the reference's working directory; NULL until there is one */
+    GHashTable *landmarks; /* the reference's */
+    GArray *moves;         /* struct move, longest origin first */
 };
-
-static void move_free(void *data)
-{
-    struct move *move = data;
-    g_free(move->from);
-    g_free(move->to);
-    g_free(move);
-}
 
 struct path_mapping *path_mapping_new(void)
 {
     struct path_mapping *self = g_new0(struct path_mapping, 1);
-    self->moves = g_ptr_array_new_with_free_func(move_free);
+    self->texts = g_string_chunk_new(4096);
+    self->moves = g_array_new(FALSE, FALSE, sizeof(struct move));
     return self;
 }
 
 void path_mapping_free(struct path_mapping *self)
 {
-    g_free(self->root);
+    g_string_chunk_free(self->texts);
     g_clear_pointer(&self->landmarks, g_hash_table_unref);
-    g_ptr_array_unref(self->moves);
+    g_array_unref(self->moves);
     g_free(self);
 }
 
@@ -74,7 +68,7 @@ static bool is_under(const char *path, const char *folder)
 }
 
 /* Returns the move that is left once the components that end both paths are taken off. */
-static struct move *move_between(const char *from, const char *to)
+static struct move move_between(GStringChunk *texts, const char *from, const char *to)
 {
     size_t from_length = strlen(from), to_length = strlen(to);
     for (size_t i = from_length, j = to_length; i > 1 && j > 1 && from[i - 1] == to[j - 1];) {
@@ -82,14 +76,14 @@ static struct move *move_between(const char *from, const char *to)
         if (from[i] == '/')
             from_length = i, to_length = j;
     }
-    struct move *move = g_new0(struct move, 1);
-    *move = (struct move){g_strndup(from, from_length), g_strndup(to, to_length), 1};
-    return move;
+    g_autofree char *origin = g_strndup(from, from_length), *goal = g_strndup(to, to_length);
+    return (struct move){g_string_chunk_insert_const(texts, origin),
+                         g_string_chunk_insert_const(texts, goal)};
 }
 
 static int by_votes(const void *a, const void *b)
 {
-    const struct move *x = *(struct move *const *)a, *y = *(struct move *const *)b;
+    const struct move *x = a, *y = b;
     if (x->votes != y->votes)
         return COMPARE(y->votes, x->votes);
     return strcmp(x->from, y->from);
@@ -97,14 +91,14 @@ static int by_votes(const void *a, const void *b)
 
 static int by_length(const void *a, const void *b)
 {
-    return (int)strlen((*(struct move *const *)b)->from) -
-           (int)strlen((*(struct move *const *)a)->from);
+    const struct move *x = a, *y = b;
+    return (int)strlen(y->from) - (int)strlen(x->from);
 }
 
-static GPtrArray *propose_moves(const struct path_mapping *self, GHashTable *landmarks)
+static GArray *propose_moves(const struct path_mapping *self, GHashTable *landmarks)
 {
-    GPtrArray *moves = g_ptr_array_new_with_free_func(move_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GArray *moves = g_array_new(FALSE, FALSE, sizeof(struct move));
+    g_autoptr(string_table) seen = string_table_new();
     GHashTableIter iter;
     char *name, *path;
     g_hash_table_iter_init(&iter, landmarks);
@@ -112,19 +106,14 @@ static GPtrArray *propose_moves(const struct path_mapping *self, GHashTable *lan
         const char *reference = g_hash_table_lookup(self->landmarks, name);
         if (!*path || !reference || !*reference || strcmp(path, reference) == 0)
             continue;
-        struct move *move = move_between(path, reference);
-        char *key = g_strconcat(move->from, "//", move->to, NULL);
-        struct move *known = g_hash_table_lookup(seen, key);
-        if (known) {
-            known->votes++;
-            move_free(move);
-            g_free(key);
-        } else {
-            g_hash_table_insert(seen, key, move);
-            g_ptr_array_add(moves, move);
-        }
+        struct move move = move_between(self->texts, path, reference);
+        g_autofree char *key = g_strconcat(move.from, "//", move.to, NULL);
+        uint32_t index = string_table_intern(seen, key) - 1;
+        if (index == moves->len)
+            g_array_append_val(moves, move);
+        g_array_index(moves, struct move, index).votes++;
     }
-    g_ptr_array_sort(moves, by_votes);
+    g_array_sort(moves, by_votes);
     return moves;
 }
 
@@ -151,42 +140,35 @@ static struct folder_count count_below(const struct path_mapping *self, GHashTab
 
 static bool is_moved(const struct path_mapping *self, const char *path)
 {
-    for (guint i = 0; i < self->moves->len; i++) {
-        if (is_under(path, ((struct move *)self->moves->pdata[i])->from))
+    FOR_ROWS (const struct move, move, self->moves) {
+        if (is_under(path, move->from))
             return true;
     }
     return false;
 }
 
-static void add_move(struct path_mapping *self, const char *from, const char *to)
-{
-    struct move *move = g_new0(struct move, 1);
-    *move = (struct move){g_strdup(from), g_strdup(to)};
-    g_ptr_array_add(self->moves, move);
-}
-
 void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
 {
-    const char *cwd = jobs->recording->start.cwd;
+    const char *cwd = g_string_chunk_insert_const(self->texts, jobs->recording->start.cwd);
     g_autoptr(GHashTable) landmarks = find_landmarks(jobs);
-    g_ptr_array_set_size(self->moves, 0);
+    g_array_set_size(self->moves, 0);
     if (!self->root) {
-        self->root = g_strdup(cwd);
+        self->root = cwd;
         self->landmarks = g_steal_pointer(&landmarks);
         return;
     }
-    g_autoptr(GPtrArray) proposed = propose_moves(self, landmarks);
-    FOR_FIRST_ITEMS (const struct move, move, proposed, MAX_MOVES) {
+    g_autoptr(GArray) proposed = propose_moves(self, landmarks);
+    FOR_FIRST_ROWS (const struct move, move, proposed, MAX_MOVES) {
         /* This tells a folder that moved from a file that went to a neighbouring folder. */
         struct folder_count count = count_below(self, landmarks, move->from);
         if (move->votes * 3 >= count.shared && !count.unmoved)
-            add_move(self, move->from, move->to);
+            g_array_append_vals(self->moves, move, 1);
     }
     /* Short of better evidence, the two working directories are the same place. */
     bool may_be_checkouts = strlen(cwd) > 1 && strlen(self->root) > 1;
     if (may_be_checkouts && !is_moved(self, cwd) && !count_below(self, landmarks, cwd).unmoved)
-        add_move(self, cwd, self->root);
-    g_ptr_array_sort(self->moves, by_length);
+        g_array_append_vals(self->moves, &(struct move){cwd, self->root}, 1);
+    g_array_sort(self->moves, by_length);
 }
 
 static bool is_name_byte(char c)
@@ -203,7 +185,7 @@ static bool starts_with_folder(const char *text, const char *folder)
 /* Rewrites the path that starts at @at in @text. */
 static void respell_path(const struct path_mapping *self, GString *text, size_t at)
 {
-    FOR_ITEMS (const struct move, move, self->moves) {
+    FOR_ROWS (const struct move, move, self->moves) {
         if (starts_with_folder(text->str + at, move->from)) {
             g_string_erase(text, at, strlen(move->from));
             g_string_insert(text, at, move->to);
@@ -230,10 +212,9 @@ static void respell_path(const struct path_mapping *self, GString *text, size_t 
 static size_t path_length(const struct path_mapping *self, const char *text)
 {
     size_t known = starts_with_folder(text, self->root) ? strlen(self->root) : 0;
-    for (guint i = 0; i < self->moves->len; i++) {
-        const char *from = ((struct move *)self->moves->pdata[i])->from;
-        if (starts_with_folder(text, from))
-            known = MAX(known, strlen(from));
+    FOR_ROWS (const struct move, move, self->moves) {
+        if (starts_with_folder(text, move->from))
+            known = MAX(known, strlen(move->from));
     }
     return known + strcspn(text + known, "=:,; ");
 }

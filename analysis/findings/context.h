@@ -4,6 +4,8 @@
 #include "analysis/build.h"
 #include "analysis/findings/finding.h"
 #include "analysis/simulate/simulate.h"
+#include "base/arrays.h"
+#include "base/shell_quote.h"
 #include "base/units.h"
 
 enum {
@@ -28,8 +30,8 @@ struct finding_context {
 /** Adds a finding of the current kind, with its message. It needs evidence and advice too. */
 struct finding *context_report(struct finding_context *context, int64_t cost_ns, const char *format,
                                ...) G_GNUC_PRINTF(3, 4);
-void finding_evidence(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void finding_advise(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define finding_evidence(finding, ...) texts_add((finding)->evidence, __VA_ARGS__)
+#define finding_advise(finding, ...) ((finding)->advice = g_strdup_printf(__VA_ARGS__))
 
 /** Names @job in @finding, unless it is 0. Naming one twice does no harm. */
 void finding_add_job(struct finding *finding, uint32_t job);
@@ -51,4 +53,7 @@ static inline const char *context_path(const struct finding_context *context, ui
 }
 
 /** Returns the command line of @process, cut to a readable length, for the caller to free. */
-char *context_command(const struct process *process);
+static inline char *context_command(const struct process *process)
+{
+    return shell_quote_command(process->argv, 100);
+}

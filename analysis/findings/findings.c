@@ -2,7 +2,6 @@
 
 #include "analysis/findings/context.h"
 #include "base/order.h"
-#include "base/shell_quote.h"
 
 #define FINDING(name) extern const struct finding_kind name##_finding;
 #include "analysis/findings/findings.def"
@@ -45,22 +44,6 @@ struct finding *context_report(struct finding_context *context, int64_t cost_ns,
     return finding;
 }
 
-void finding_evidence(struct finding *finding, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_ptr_array_add(finding->evidence, g_strdup_vprintf(format, args));
-    va_end(args);
-}
-
-void finding_advise(struct finding *finding, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    finding->advice = g_strdup_vprintf(format, args);
-    va_end(args);
-}
-
 void finding_add_job(struct finding *finding, uint32_t job)
 {
     if (job)
@@ -95,11 +78,6 @@ int64_t context_saving_ns(struct finding_context *context, const struct scenario
         context->replay_ns = simulate_wall_ns(context->graph, &(struct scenario){0});
     int64_t saving_ns = context->replay_ns - simulate_wall_ns(context->graph, scenario);
     return MAX(saving_ns, 0);
-}
-
-char *context_command(const struct process *process)
-{
-    return shell_quote_command(process->argv, 100);
 }
 
 static int costliest_first(gconstpointer a, gconstpointer b)

@@ -122,10 +122,9 @@ GPtrArray *run_groups_rank(GHashTable *groups, guint least)
 {
     GPtrArray *ranked = g_ptr_array_new();
     GHashTableIter iterator;
-    gpointer group;
     g_hash_table_iter_init(&iterator, groups);
-    while (g_hash_table_iter_next(&iterator, NULL, &group)) {
-        if (((struct run_group *)group)->processes->len >= least)
+    for (struct run_group *group; g_hash_table_iter_next(&iterator, NULL, (void **)&group);) {
+        if (group->processes->len >= least)
             g_ptr_array_add(ranked, group);
     }
     g_ptr_array_sort(ranked, most_wasteful_first);

@@ -82,10 +82,8 @@ static struct prepared *take_prepared(struct diff_inputs *inputs, const char *pa
 static const struct snapshot *load(struct diff_inputs *inputs, const char *path, GError **error)
 {
     g_autoptr(prepared) loaded = take_prepared(inputs, path);
-    if (!loaded->recording) {
-        g_propagate_error(error, g_steal_pointer(&loaded->error));
+    if (!error_move(error, &loaded->error))
         return NULL;
-    }
     const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->build, path);
     bool is_build = loaded->recording->has_build || snapshot->job_count > 1;
     background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));

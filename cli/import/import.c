@@ -18,13 +18,10 @@ struct request {
     struct redactor *redactor;
     bool sum, has_offset;
     int64_t offset_ns;
-};
 
-/* What has been read so far. */
-struct importing {
-    const struct request *request;
+    /* What has been read so far. */
     struct merger *merger;
-    struct profdata_sum *sum; /* NULL until the first LLVM profile that is to be summed */
+    struct profdata_sum *total; /* NULL until the first LLVM profile that is to be summed */
     bool saw_times, saw_ninja_log;
     guint empty_files; /* left out of the sum */
     const char *first_empty;
@@ -77,70 +74,68 @@ static bool check_request(const struct request *request, GError **error)
 }
 
 /* As in llvm-profdata merge, one killed program does not spoil a sum, unless there is no other. */
-static bool skips_as_empty(struct importing *importing, const char *path)
+static bool skips_as_empty(struct request *request, const char *path)
 {
     struct stat status;
-    if (!importing->request->sum || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size != 0 || !importing->request->inputs[importing->empty_files + 1])
+    if (!request->sum || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size != 0 || !request->inputs[request->empty_files + 1])
         return false;
-    if (importing->empty_files++ == 0)
-        importing->first_empty = path;
+    if (request->empty_files++ == 0)
+        request->first_empty = path;
     return true;
 }
 
-static bool import_one(struct importing *importing, const char *word, GError **error)
+static bool import_one(struct request *request, const char *word, GError **error)
 {
-    const struct request *request = importing->request;
     const struct importer *importer;
     const char *path = merge_split_format(word, &importer);
-    if (skips_as_empty(importing, path))
+    if (skips_as_empty(request, path))
         return true;
     g_autoptr(profile) loaded = importer_load_file(importer, path, &request->options, error);
     if (!loaded)
         return false;
 
     if (request->sum && loaded->format == PROFILE_PROFDATA) {
-        if (!importing->sum) {
+        if (!request->total) {
             g_autofree char *name =
                 g_strconcat(profile_text(loaded, loaded->source), " (summed)", NULL);
-            importing->sum = profdata_sum_new(name);
+            request->total = profdata_sum_new(name);
         }
-        return profdata_sum_add(importing->sum, loaded, error);
+        return profdata_sum_add(request->total, loaded, error);
     }
     bool timed = loaded->samples->len || loaded->spans->len;
     if (timed && request->has_offset) {
         loaded->offset_ns = request->offset_ns;
         loaded->placement = PLACED_BY_USER;
     }
-    importing->saw_times |= timed;
-    importing->saw_ninja_log |= loaded->format == PROFILE_NINJA_LOG;
-    merger_add(importing->merger, g_steal_pointer(&loaded), 0, strcmp(path, "-") ? path : NULL);
+    request->saw_times |= timed;
+    request->saw_ninja_log |= loaded->format == PROFILE_NINJA_LOG;
+    merger_add(request->merger, g_steal_pointer(&loaded), 0, strcmp(path, "-") ? path : NULL);
     return true;
 }
 
-static void warn_of_idle_options(const struct importing *importing)
+static void warn_of_idle_options(const struct request *request)
 {
-    const struct request *request = importing->request;
-    if (request->has_offset && !importing->saw_times)
+    if (request->has_offset && !request->saw_times)
         message("--offset had no effect: no input has times");
-    if (request->options.run && !importing->saw_ninja_log)
+    if (request->options.run && !request->saw_ninja_log)
         message("--run had no effect: no input is a .ninja_log");
-    if (request->sum && !importing->sum)
+    if (request->sum && !request->total)
         message("--sum had no effect: no input is an LLVM profile");
 }
 
-static bool import_all(const struct request *request, GError **error)
+static bool import_all(struct request *request, GError **error)
 {
     g_autoptr(recording) target =
         request->into ? load_recording(request->into, error) : recording_new();
     if (!target || (request->into && !save_spares(request->output, target, request->into, error)))
         return false;
     g_autoptr(merger) merging = merger_new(target, request->redactor);
-    struct importing importing = {request, merging};
+    request->merger = merging;
     bool ok = true;
     for (char **word = request->inputs; ok && *word; word++)
-        ok = import_one(&importing, *word, error);
-    g_autoptr(profdata_sum) sum = importing.sum;
+        ok = import_one(request, *word, error);
+    g_autoptr(profdata_sum) sum = request->total;
     if (ok && sum)
         merger_add(merging, profdata_sum_finish(sum), 0, NULL);
     merge_redact(target, request->redactor);
@@ -148,10 +143,10 @@ static bool import_all(const struct request *request, GError **error)
     if (!ok || !save_recording(build, request->output, error))
         return false;
     merger_print_notes(merging);
-    if (importing.empty_files)
+    if (request->empty_files)
         message("empty files, as a killed program leaves, are not in the sum: %u, starting with %s",
-                importing.empty_files, importing.first_empty);
-    warn_of_idle_options(&importing);
+                request->empty_files, request->first_empty);
+    warn_of_idle_options(request);
     return true;
 }
 

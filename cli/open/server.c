@@ -1,7 +1,7 @@
 #include "cli/open/server.h"
 
 #include "base/error.h"
-#include "render/html.h"
+#include "render/document.h"
 
 #include <arpa/inet.h>
 #include <event2/buffer.h>

@@ -29,12 +29,10 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
                   cores == 1 ? "" : "s");
     assume(all, true,
            "Ready jobs get a slot in their recorded order; a script's steps stay serial.");
-    if (!what_if->build->has_files)
-        assume(all, true,
-               "No files were recorded, so most dependencies are unknown: expect less gain.");
-    else
-        assume(all, what_if->graph->tree->slots == 1,
-               "Order that no file shows (a phony prerequisite) is unseen in a one-job recording.");
+    assume(all, !what_if->build->has_files,
+           "No files were recorded, so most dependencies are unknown: expect less gain.");
+    assume(all, what_if->build->has_files && what_if->graph->tree->slots == 1,
+           "Order that no file shows (a phony prerequisite) is unseen in a one-job recording.");
     assume(all, what_if->scenario.only,
            "All that read a touched file run again, then all that need those; no cache helps.");
     assume(all, recording->has_build && (!recording->complete || recording->end.exit_code),
@@ -48,37 +46,26 @@ static struct short_text text_slots(uint32_t slots)
     return slots == SLOTS_UNLIMITED ? units_printf("unlimited") : units_printf("%u", slots);
 }
 
-static bool is_rebuilt(const struct scenario *scenario, uint32_t job)
-{
-    return scenario->only[job];
-}
-
-static bool is_sped_up(const struct scenario *scenario, uint32_t job)
-{
-    return scenario->speedup[job] > 0;
-}
-
-static GPtrArray *jobs_that(const struct what_if *what_if,
-                            bool (*matches)(const struct scenario *, uint32_t))
+/* Returns the jobs that are sped up, or else those that are rebuilt. */
+static GPtrArray *jobs_that(const struct what_if *what_if, bool is_sped_up)
 {
     const struct jobs *jobs = what_if->graph->jobs;
     GPtrArray *found = g_ptr_array_new();
     for (uint32_t id = 1; id <= jobs->count; id++)
-        if (matches(&what_if->scenario, id))
+        if (is_sped_up ? what_if->scenario.speedup[id] > 0 : what_if->scenario.only[id])
             g_ptr_array_add(found, &jobs->jobs[id]);
     return found;
 }
 
-static void add_jobs(struct document *document, const struct what_if *what_if, const char *title,
-                     bool (*matches)(const struct scenario *, uint32_t))
+static void add_jobs(struct document *document, const struct what_if *what_if, bool is_sped_up)
 {
-    g_autoptr(GPtrArray) found = jobs_that(what_if, matches);
+    g_autoptr(GPtrArray) found = jobs_that(what_if, is_sped_up);
     int64_t total_ns = 0;
     for (guint i = 0; i < found->len; i++)
         total_ns += job_duration_ns(found->pdata[i]);
     document_addf(document, (struct block){BLOCK_HEADING},
-                  "%s: %u of %u jobs, which took %s in all", title, found->len,
-                  what_if->graph->jobs->count, units_duration(total_ns).text);
+                  "%s: %u of %u jobs, which took %s in all", is_sped_up ? "Sped up" : "Rebuilt",
+                  found->len, what_if->graph->jobs->count, units_duration(total_ns).text);
     g_ptr_array_sort(found, job_compare_longest);
     FOR_FIRST_ITEMS (const struct job, job, found, MAX_JOBS_LISTED) {
         document_add(document, (struct block){BLOCK_ITEM, .text = job->name,
@@ -99,13 +86,12 @@ static void add_predictions(struct document *document, const struct what_if *wha
         {0},
     };
     g_autoptr(table) table = table_new(NULL, NULL, columns);
-    for (guint i = 0; i < what_if->predictions->len; i++) {
-        struct prediction row = g_array_index(what_if->predictions, struct prediction, i);
-        double percent = 100.0 * row.wall_ns / MAX(what_if->build->wall_ns, 1);
-        table_add(table,
-                  (struct table_row){{text_slots(row.slots).text, units_duration(row.wall_ns).text,
-                                      units_printf("%.0f%%", percent).text,
-                                      units_duration(row.unchanged_ns - row.wall_ns).text}});
+    FOR_ROWS (const struct prediction, row, what_if->predictions) {
+        double percent = 100.0 * row->wall_ns / MAX(what_if->build->wall_ns, 1);
+        table_add(table, (struct table_row){
+                             {text_slots(row->slots).text, units_duration(row->wall_ns).text,
+                              units_printf("%.0f%%", percent).text,
+                              units_duration(row->unchanged_ns - row->wall_ns).text}});
     }
     document_add_table(document, table, 0);
 }
@@ -120,9 +106,9 @@ void what_if_write_document(const struct what_if *what_if, FILE *out, enum rende
                   units_duration(what_if->replayed_ns).text,
                   units_duration(what_if->graph->critical_path_ns).text);
     if (what_if->scenario.speedup)
-        add_jobs(document, what_if, "Sped up", is_sped_up);
+        add_jobs(document, what_if, true);
     if (what_if->scenario.only)
-        add_jobs(document, what_if, "Rebuilt", is_rebuilt);
+        add_jobs(document, what_if, false);
     add_predictions(document, what_if);
     document_add(document, (struct block){BLOCK_HEADING, .text = "Assumptions:"});
     g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
@@ -135,13 +121,13 @@ static void put_slots(struct json_writer *json, const char *key, uint32_t slots)
     json_put_int_or_null(json, key, slots != SLOTS_UNLIMITED, slots);
 }
 
-static void put_names(struct json_writer *json, const char *key, const struct what_if *what_if,
-                      bool (*matches)(const struct scenario *, uint32_t))
+static void put_names(struct json_writer *json, const struct what_if *what_if, bool is_sped_up)
 {
-    g_autoptr(GPtrArray) names = jobs_that(what_if, matches);
+    g_autoptr(GPtrArray) names = jobs_that(what_if, is_sped_up);
     for (guint i = 0; i < names->len; i++)
         names->pdata[i] = ((struct job *)names->pdata[i])->name;
-    json_put_strings(json, key, (const char *const *)names->pdata, names->len);
+    json_put_strings(json, is_sped_up ? "sped_up" : "rebuilt", (const char *const *)names->pdata,
+                     names->len);
 }
 
 void what_if_write_json(const struct what_if *what_if, FILE *out)
@@ -153,20 +139,19 @@ void what_if_write_json(const struct what_if *what_if, FILE *out)
     json_put_int(json, "replayed_wall_ns", what_if->replayed_ns);
     json_put_int(json, "critical_path_ns", what_if->graph->critical_path_ns);
     json_begin_array(json, "predictions");
-    for (guint i = 0; i < what_if->predictions->len; i++) {
-        struct prediction row = g_array_index(what_if->predictions, struct prediction, i);
+    FOR_ROWS (const struct prediction, row, what_if->predictions) {
         json_begin_object(json, NULL);
-        put_slots(json, "jobs", row.slots);
-        json_put_int(json, "wall_ns", row.wall_ns);
+        put_slots(json, "jobs", row->slots);
+        json_put_int(json, "wall_ns", row->wall_ns);
         if (what_if->scenario.speedup)
-            json_put_int(json, "saved_ns", row.unchanged_ns - row.wall_ns);
+            json_put_int(json, "saved_ns", row->unchanged_ns - row->wall_ns);
         json_end_object(json);
     }
     json_end_array(json);
     if (what_if->scenario.speedup)
-        put_names(json, "sped_up", what_if, is_sped_up);
+        put_names(json, what_if, true);
     if (what_if->scenario.only)
-        put_names(json, "rebuilt", what_if, is_rebuilt);
+        put_names(json, what_if, false);
     g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
     json_put_strings(json, "assumptions", (const char *const *)assumptions->pdata,
                      assumptions->len);

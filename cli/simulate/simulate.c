@@ -11,33 +11,18 @@
 #define MIN_FACTOR 0.001
 
 struct request {
-    char **jobs, **speedups, **touched;
-    char *cores;
-    gboolean unrecorded;
-    struct result result;
+    char **speedups, **touched;
+    struct result *result;
 };
 
-static void request_clear(struct request *request)
-{
-    g_strfreev(request->jobs);
-    g_strfreev(request->speedups);
-    g_strfreev(request->touched);
-    g_free(request->cores);
-    result_clear(&request->result);
-}
-
-typedef struct request request;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request, request_clear)
-
-static bool parse_count(const char *option, const char *text, uint32_t *count, GError **error)
+static uint32_t parse_count(const char *option, const char *text, GError **error)
 {
     guint64 value = SLOTS_UNLIMITED;
     if (strcmp(text, "unlimited") != 0 &&
         !g_ascii_string_to_unsigned(text, 10, 1, MAX_COUNT, &value, NULL))
-        return error_set(error, "%s takes a number from 1 to %d or 'unlimited', not '%s'", option,
-                         MAX_COUNT, text);
-    *count = value;
-    return true;
+        error_set(error, "%s takes a number from 1 to %d or 'unlimited', not '%s'", option,
+                  MAX_COUNT, text);
+    return value;
 }
 
 /* What a pattern is tried on, in this order, until it matches some job. */
@@ -55,13 +40,11 @@ static bool job_matches(const struct jobs *jobs, const struct job *job, const GR
     if (text == BY_NAME || text == BY_TOOL)
         return g_regex_match(regex, text == BY_NAME ? job->name : job->tool, 0, NULL);
     for (guint i = 0; text == BY_OUTPUT && i < job->outputs->len; i++) {
-        uint32_t path = g_array_index(job->outputs, uint32_t, i);
-        if (g_regex_match(regex, jobs_short_path(jobs, path), 0, NULL))
+        if (g_regex_match(regex, jobs_short_path(jobs, job_output(job, i)), 0, NULL))
             return true;
     }
     for (guint i = 0; text == BY_COMMAND && i < job->processes->len; i++) {
-        uint32_t process = g_array_index(job->processes, uint32_t, i);
-        g_autofree char *command = g_strjoinv(" ", jobs->recording->processes[process].argv);
+        g_autofree char *command = g_strjoinv(" ", job_process(jobs, job, i)->argv);
         if (g_regex_match(regex, command, 0, NULL))
             return true;
     }
@@ -155,10 +138,10 @@ static void predict(struct what_if *what_if)
     }
 }
 
-static bool answer(const char *path, struct request *request, struct what_if what_if,
+static bool answer(const char *path, const struct request *request, struct what_if what_if,
                    GError **error)
 {
-    g_autoptr(recording) recording = result_load(&request->result, path, error);
+    g_autoptr(recording) recording = result_load(request->result, path, error);
     if (!recording)
         return false;
     g_autoptr(build) build = build_new(recording);
@@ -181,25 +164,12 @@ static bool answer(const char *path, struct request *request, struct what_if wha
     if (!what_if.predictions->len)
         choose_slots(&what_if);
     predict(&what_if);
-    const struct result *result = &request->result;
+    const struct result *result = request->result;
     if (result->format == RENDER_JSON)
         what_if_write_json(&what_if, output_stream(result->output));
     else
         what_if_write_document(&what_if, output_stream(result->output), result->format);
     return output_commit(result->output, error);
-}
-
-static bool read_request(const struct request *request, struct what_if *what_if, GError **error)
-{
-    for (char **text = request->jobs; text && *text; text++) {
-        uint32_t slots = 0;
-        if (!parse_count("--jobs", *text, &slots, error))
-            return false;
-        add_slots(what_if->predictions, slots);
-    }
-    what_if->scenario.unrecorded = request->unrecorded;
-    return !request->cores ||
-           parse_count("--cores", request->cores, &what_if->scenario.cores, error);
 }
 
 /* GOption has no values joined to a short option, but everyone types -j8. */
@@ -217,30 +187,37 @@ static char **spell_out_jobs(char **argv)
 
 static int run(const struct command *self, char **argv)
 {
-    g_auto(request) request = {0};
+    g_auto(result) result = {0};
+    g_auto(GStrv) jobs = NULL, speedups = NULL, touched = NULL;
+    g_autofree char *cores = NULL;
+    gboolean unrecorded = FALSE;
     const GOptionEntry options[] = {
-        {"jobs", 'j', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.jobs,
+        {"jobs", 'j', 0, G_OPTION_ARG_FILENAME_ARRAY, &jobs,
          "predict the time with N jobs at once; repeatable", "N"},
-        {"unrecorded", 0, 0, G_OPTION_ARG_NONE, &request.unrecorded,
-         "predict a run without buildprof"},
-        {"cores", 0, 0, G_OPTION_ARG_FILENAME, &request.cores,
+        {"unrecorded", 0, 0, G_OPTION_ARG_NONE, &unrecorded, "predict a run without buildprof"},
+        {"cores", 0, 0, G_OPTION_ARG_FILENAME, &cores,
          "on a machine with N CPUs; default: as recorded", "N"},
-        {"speedup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.speedups,
+        {"speedup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &speedups,
          "make matching jobs FACTOR times as fast; repeatable", "REGEX=FACTOR"},
-        {"touch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.touched,
+        {"touch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &touched,
          "run only what a change to PATH rebuilds; repeatable", "PATH"},
         {0},
     };
     g_auto(GStrv) words = spell_out_jobs(argv);
-    g_auto(GStrv) files = result_parse(&request.result, self, options, words);
+    g_auto(GStrv) files = result_parse(&result, self, options, words);
     if (g_strv_length(files) != 1)
         return command_misused(self, "name one recording");
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) predictions = g_array_new(FALSE, FALSE, sizeof(struct prediction));
-    struct what_if what_if = {.predictions = predictions};
-    if (!read_request(&request, &what_if, &error))
+    struct what_if what_if = {.scenario.unrecorded = unrecorded, .predictions = predictions};
+    for (char **text = jobs; text && *text && !error; text++)
+        add_slots(predictions, parse_count("--jobs", *text, &error));
+    if (cores && !error)
+        what_if.scenario.cores = parse_count("--cores", cores, &error);
+    if (error)
         return command_misused(self, "%s", error->message);
+    struct request request = {speedups, touched, &result};
     return answer(files[0], &request, what_if, &error) ? STATUS_OK : command_failed(error);
 }
 
