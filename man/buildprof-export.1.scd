@@ -39,10 +39,10 @@ input. One that is cut or damaged gives its intact part and a warning.
 	All the processes, file accesses and imported rows, as described below.
 
 *csv*
-	Tables for a database: *processes*, *builds*, *labels*, *gaps*, *files*,
-	*jobs*, *outputs*, *edges*, *findings*, *spans*, *functions*, *samples* and
-	*heap*. Each row begins with *recording_id*, so several builds can share a
-	table. If _OUT_ is a folder, or is new and does not end in _.csv_, it gets
+	Tables for a database: *processes*, *builds*, *labels*, *gaps*,
+	*missing_facts*, *files*, *jobs*, *outputs*, *edges*, *findings*, *spans*,
+	*functions*, *samples* and *heap*. Each row begins with *recording_id*, so
+	several builds can share a table. If _OUT_ is a folder, or is new and does not end in _.csv_, it gets
 	a file for each table. Otherwise one table is written: *processes*, or that
 	of *--table*. See *CSV TABLES*.
 
@@ -98,8 +98,24 @@ secret was replaced has the mark *redacted*.
 *hostname*, *kernel*, *machine*, *cpu_model*, *cpu_count*, *cpu_millicores*, *memory_bytes*
 	The machine. The last two are lowered by any cgroup limit.
 
-*recorder_cpu_ns*, *stopped_ns*
-	The recorder's own CPU time, and how long it held processes stopped.
+*cgroup_millicores*, *cgroup_memory_bytes*
+	The CPU quota and the memory limit of the build's cgroup, or null for none.
+
+*other_cpu_ns*, *throttled_ns*, *oom_kills*
+	The time that other work or the hypervisor took on the build's CPUs, how
+	long its cgroup was held to its quota, and how many of that cgroup's
+	processes were killed for lack of memory.
+
+*recorder_cpu_ns*, *stopped_ns*, *stops*, *slow_opens*
+	The recorder's own CPU time, how long and how often it held processes
+	stopped, and how many opens needed a stop.
+
+*missing_facts*
+	An object with the reason for each kind of fact that this recording lacks.
+	The fields of that kind are then null or absent. The kinds are
+	*file_states* (sizes, times and hashes), *created*, *mkdir*, *touch*,
+	*exec_miss*, *descriptors* (standard streams and jobservers), *queued*,
+	*other_work*, *throttling* and *oom_kills*.
 
 *interrupted*, *interrupt_signal*, *interrupt_ns*
 	Present if a signal asked the build to stop.
@@ -133,20 +149,48 @@ goes on to exec is one process.
 *user_ns*, *sys_ns*, *max_rss_bytes*, *read_bytes*, *write_bytes*
 	Its own usage, without its children's.
 
+*queued_ns*
+	How long it was ready to run and waited for a CPU.
+
+*stdin*, *stdout*, *stderr*
+	Where each led when the program started: a path, *pipe:*_N_ or *socket:*_N_.
+	Both ends of a pipe have the same number. One that was closed is absent.
+
+*jobserver*, *owns_jobserver*
+	The jobserver that it was given or, with the mark, that it made: *pipe:*_N_
+	or *fifo:*_PATH_. It is *closed* if its environment named one that it could
+	not reach.
+
+*oom_killed*
+	A mark: the kernel killed it for lack of memory.
+
 ## file
 
 *process*, *op*, *path*, *to*
-	*op* is *read*, *write*, *miss*, *rename*, *link*, *symlink* or *unlink*.
-	*to* is the new name, for renames and links. An open with write access is a
-	*write* only. Running a file counts as reading it.
+	*op* is *read*, *write*, *miss*, *rename*, *link*, *symlink*, *unlink*,
+	*mkdir*, *rmdir*, *touch* (its times were set) or *exec-miss* (a program
+	that could not be run). *to* is the new name, for renames and links. An open
+	with write access is a *write* only. Running a file counts as reading it.
 
 *ts_ns*, *last_ts_ns*, *count*
 	Exact to the microsecond. Repeats are folded into one row while the path is
 	not written, renamed or unlinked in between.
 
-*truncated*, *appended*, *also_read*, *directory*, *executed*, *special*, *denied*
+*created*, *truncated*, *appended*, *also_read*, *directory*, *executed*, *special*, *denied*
 	Marks for how the file was opened and what it was. *special* is a device,
 	FIFO or socket; *denied* is a miss that was refused rather than absent.
+
+*size*, *mtime_unix_ns*, *hash*, *unhashed*
+	The version of a regular file that was read, renamed or linked, or that a
+	*write* or *touch* left, where that is known. *hash* is the XXH64 of the
+	content, as *xxhsum*(1) prints it. Without one, *unhashed* says why:
+	*system*, *secret*, *too-large*, *unreadable*, *changed* (before it could
+	be read) or *unfinished* (the recording ended first).
+
+*before*
+	What a *write*, *touch* or *unlink* found at *path*, or a *rename* at *to*:
+	null for nothing, or an object with the four fields above. It is absent if
+	that is unknown or was no regular file.
 
 ## Imported rows
 
@@ -183,7 +227,8 @@ gains a leading apostrophe, so that no spreadsheet runs it.
 
 *builds*
 	command, cwd, hostname, backend, start_unix_ns, exit_code, complete, cores,
-	wall_ns, cpu_ns, critical_path_ns, memory_peak_bytes
+	wall_ns, cpu_ns, critical_path_ns, memory_peak_bytes, cgroup_millicores,
+	cgroup_memory_bytes, other_cpu_ns, throttled_ns, oom_kills
 
 *labels*
 	name, value
@@ -191,12 +236,19 @@ gains a leading apostrophe, so that no spreadsheet runs it.
 *gaps*
 	kind, detail, process, ts_ns
 
+*missing_facts*
+	fact, reason
+
 *processes*
 	id, parent, job, pid, execed, command, exe, cwd, start_ns, end_ns,
-	exit_code, user_ns, sys_ns, max_rss_bytes, read_bytes, write_bytes
+	exit_code, user_ns, sys_ns, max_rss_bytes, read_bytes, write_bytes,
+	queued_ns, stdin, stdout, stderr, jobserver, owns_jobserver, oom_killed
 
 *files*
-	process, op, path, to_path, ts_ns, last_ts_ns, count
+	process, op, path, to_path, ts_ns, last_ts_ns, count, truncated, appended,
+	also_read, directory, executed, special, denied, created, size,
+	mtime_unix_ns, hash, unhashed, existed (whether there was a file before),
+	before_size, before_mtime_unix_ns, before_hash, before_unhashed
 
 *jobs*
 	id, name, tool, source, process, ready_ns, start_ns, end_ns, cpu_ns,

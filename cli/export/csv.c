@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/shell_quote.h"
 #include "cli/export/export.h"
+#include "cli/export/facts.h"
 #include "cli/io/output.h"
 #include "cli/report/report.h"
 #include "model/profile/demangle.h"
@@ -38,7 +39,28 @@ static void write_builds(const struct csv *csv, const struct report *report)
     csv_int(csv, report->cpu_ns);
     csv_int(csv, report->graph->critical_path_ns);
     csv_uint(csv, report->memory.bytes);
+    const struct build_start *start = &recording->start;
+    struct contention contention = export_contention(recording);
+    csv_int_or_null(csv, start->cgroup_millicores, start->cgroup_millicores);
+    csv_int_or_null(csv, start->cgroup_memory_bytes, (int64_t)start->cgroup_memory_bytes);
+    csv_int_or_null(csv, start->facts & FACT_OTHER_WORK, contention.other_cpu_ns);
+    csv_int_or_null(csv, start->facts & FACT_THROTTLING, contention.throttled_ns);
+    csv_int_or_null(csv, recording->ended && start->facts & FACT_OOM_KILLS,
+                    recording->end.oom_kills);
     csv_end_row(csv);
+}
+
+static void write_missing_facts(const struct csv *csv, const struct report *report)
+{
+    for (const struct named_bit *fact = export_fact_names; fact->name; fact++) {
+        const char *reason = export_why_missing(report->recording, fact->bit);
+        if (!reason)
+            continue;
+        csv_begin_row(csv);
+        csv_text(csv, fact->name);
+        csv_text(csv, reason);
+        csv_end_row(csv);
+    }
 }
 
 static void write_labels(const struct csv *csv, const struct report *report)
@@ -86,8 +108,23 @@ static void write_processes(const struct csv *csv, const struct report *report)
         csv_uint(csv, process->usage.max_rss_bytes);
         csv_uint(csv, process->usage.read_bytes);
         csv_uint(csv, process->usage.write_bytes);
+        csv_int_or_null(csv, report->recording->start.facts & FACT_QUEUED,
+                        process->usage.queued_ns);
+        for (size_t fd = 0; fd < G_N_ELEMENTS(process->stdio); fd++)
+            csv_text(csv, process->stdio[fd]);
+        csv_text(csv, process->jobserver);
+        csv_int(csv, process->owns_jobserver);
+        csv_int(csv, process->oom_killed);
         csv_end_row(csv);
     }
+}
+
+static void put_state(const struct csv *csv, const struct file_state *state)
+{
+    csv_int_or_null(csv, state->presence == PRESENCE_FILE, (int64_t)state->size);
+    csv_int_or_null(csv, state->presence == PRESENCE_FILE, state->mtime_unix_ns);
+    csv_text(csv, export_hash(state, &(struct hash_text){0}));
+    csv_text(csv, export_why_unhashed(state));
 }
 
 static void write_files(const struct csv *csv, const struct report *report)
@@ -97,12 +134,18 @@ static void write_files(const struct csv *csv, const struct report *report)
         FOR_ACCESSES (access, process) {
             csv_begin_row(csv);
             csv_uint(csv, id);
-            csv_text(csv, export_op_names[access->op]);
+            csv_text(csv, export_op_name(access->op, access->flags));
             put_path(csv, report, access->path);
             put_path(csv, report, access->to);
             csv_int(csv, access->ts_ns);
             csv_int(csv, access->last_ts_ns);
             csv_uint(csv, access->count);
+            for (const struct named_bit *flag = export_flag_names; flag->name; flag++)
+                csv_int(csv, (access->flags & flag->bit) != 0);
+            put_state(csv, export_version(report->recording, access));
+            const struct file_state *before = export_before(report->recording, access);
+            csv_int_or_null(csv, before->presence, before->presence == PRESENCE_FILE);
+            put_state(csv, before);
             csv_end_row(csv);
         }
     }
@@ -259,15 +302,22 @@ static const struct csv_table {
 } tables[] = {
     {"processes",
      "id,parent,job,pid,execed,command,exe,cwd,start_ns,end_ns,exit_code,user_ns,sys_ns,max_rss_"
-     "bytes,read_bytes,write_bytes",
+     "bytes,read_bytes,write_bytes,queued_ns,stdin,stdout,stderr,jobserver,owns_jobserver,"
+     "oom_killed",
      write_processes},
     {"builds",
      "command,cwd,hostname,backend,start_unix_ns,exit_code,complete,cores,wall_ns,cpu_ns,critical_"
-     "path_ns,memory_peak_bytes",
+     "path_ns,memory_peak_bytes,cgroup_millicores,cgroup_memory_bytes,other_cpu_ns,throttled_ns,"
+     "oom_kills",
      write_builds},
     {"labels", "name,value", write_labels},
     {"gaps", "kind,detail,process,ts_ns", write_gaps},
-    {"files", "process,op,path,to_path,ts_ns,last_ts_ns,count", write_files},
+    {"missing_facts", "fact,reason", write_missing_facts},
+    {"files",
+     "process,op,path,to_path,ts_ns,last_ts_ns,count,truncated,appended,also_read,directory,"
+     "executed,special,denied,created,size,mtime_unix_ns,hash,unhashed,existed,before_size,"
+     "before_mtime_unix_ns,before_hash,before_unhashed",
+     write_files},
     {"jobs",
      "id,name,tool,source,process,ready_ns,start_ns,end_ns,cpu_ns,weighted_ns,max_rss_bytes,"
      "critical",

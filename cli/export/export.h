@@ -28,5 +28,5 @@ bool export_csv_wants_folder(const char *path);
 bool export_csv_folder(const char *folder, struct recording *recording, const char *input,
                        GError **error);
 
-/** What the exports call each enum file_op and enum heap_op. */
-extern const char *const export_op_names[], *const export_heap_op_names[];
+/** What the exports call each enum heap_op. */
+extern const char *const export_heap_op_names[];

@@ -1,28 +1,19 @@
 /* One JSON object a line. The rows and their fields are a contract, which may only grow. */
 #include "cli/export/export.h"
+#include "cli/export/facts.h"
 #include "cli/export/jsonl_profiles.h"
 #include "render/json.h"
-
-const char *const export_op_names[FILE_OP_COUNT] = {
-    [FILE_READ] = "read",           [FILE_WRITE] = "write", [FILE_MISS] = "miss",
-    [FILE_RENAME] = "rename",       [FILE_LINK] = "link",   [FILE_SYMLINK] = "symlink",
-    [FILE_UNLINK] = "unlink",       [FILE_MKDIR] = "mkdir", [FILE_TOUCH] = "touch",
-    [FILE_EXEC_MISS] = "exec-miss",
-};
-
-static const struct {
-    enum file_flag flag;
-    const char *name;
-} flag_names[] = {
-    {FILE_TRUNCATED, "truncated"}, {FILE_APPENDED, "appended"}, {FILE_ALSO_READ, "also_read"},
-    {FILE_DIRECTORY, "directory"}, {FILE_EXECUTED, "executed"}, {FILE_SPECIAL, "special"},
-    {FILE_DENIED, "denied"},
-};
 
 static void put_mark(struct json_writer *json, const char *key, bool applies)
 {
     if (applies)
         json_put_bool(json, key, true);
+}
+
+static void put_if_known(struct json_writer *json, const char *key, const char *text)
+{
+    if (text)
+        json_put_string(json, key, text);
 }
 
 /* Writes "NAME=VALUE" texts as an object. Of two with one name, the later counts. */
@@ -56,6 +47,26 @@ static void put_gaps(struct json_writer *json, const GArray *gaps)
     json_end_array(json);
 }
 
+static void put_facts(struct json_writer *json, const struct recording *recording)
+{
+    const struct build_start *start = &recording->start;
+    struct contention contention = export_contention(recording);
+    json_put_int_or_null(json, "cgroup_millicores", start->cgroup_millicores,
+                         start->cgroup_millicores);
+    json_put_int_or_null(json, "cgroup_memory_bytes", start->cgroup_memory_bytes,
+                         (int64_t)start->cgroup_memory_bytes);
+    json_put_int_or_null(json, "other_cpu_ns", start->facts & FACT_OTHER_WORK,
+                         contention.other_cpu_ns);
+    json_put_int_or_null(json, "throttled_ns", start->facts & FACT_THROTTLING,
+                         contention.throttled_ns);
+    json_put_int_or_null(json, "oom_kills", recording->ended && start->facts & FACT_OOM_KILLS,
+                         recording->end.oom_kills);
+    json_begin_object(json, "missing_facts");
+    for (const struct named_bit *fact = export_fact_names; fact->name; fact++)
+        put_if_known(json, fact->name, export_why_missing(recording, fact->bit));
+    json_end_object(json);
+}
+
 static void put_circumstances(struct json_writer *json, const struct recording *recording)
 {
     const struct build_start *start = &recording->start;
@@ -71,6 +82,10 @@ static void put_circumstances(struct json_writer *json, const struct recording *
     json_put_bool(json, "file_events", start->file_events);
     json_put_int_or_null(json, "recorder_cpu_ns", recording->ended, recording->end.recorder_cpu_ns);
     json_put_int_or_null(json, "stopped_ns", recording->ended, recording->end.stopped_ns);
+    json_put_int_or_null(json, "stops", recording->end.stops, (int64_t)recording->end.stops);
+    json_put_int_or_null(json, "slow_opens", recording->end.stops,
+                         (int64_t)recording->end.slow_opens);
+    put_facts(json, recording);
 }
 
 static void put_build(struct json_writer *json, const struct recording *recording)
@@ -141,7 +156,36 @@ static void put_process(struct json_writer *json, const struct recording *record
     json_put_uint(json, "max_rss_bytes", process->usage.max_rss_bytes);
     json_put_uint(json, "read_bytes", process->usage.read_bytes);
     json_put_uint(json, "write_bytes", process->usage.write_bytes);
+    json_put_int_or_null(json, "queued_ns", recording->start.facts & FACT_QUEUED,
+                         process->usage.queued_ns);
+    put_if_known(json, "stdin", process->stdio[0]);
+    put_if_known(json, "stdout", process->stdio[1]);
+    put_if_known(json, "stderr", process->stdio[2]);
+    put_if_known(json, "jobserver", process->jobserver);
+    put_mark(json, "owns_jobserver", process->owns_jobserver);
+    put_mark(json, "oom_killed", process->oom_killed);
     json_end_object(json);
+}
+
+static void put_state(struct json_writer *json, const struct file_state *state)
+{
+    if (state->presence != PRESENCE_FILE)
+        return;
+    json_put_uint(json, "size", state->size);
+    json_put_int(json, "mtime_unix_ns", state->mtime_unix_ns);
+    put_if_known(json, "hash", export_hash(state, &(struct hash_text){0}));
+    put_if_known(json, "unhashed", export_why_unhashed(state));
+}
+
+static void put_before(struct json_writer *json, const struct file_state *state)
+{
+    if (state->presence == PRESENCE_ABSENT) {
+        json_put_null(json, "before");
+    } else if (state->presence == PRESENCE_FILE) {
+        json_begin_object(json, "before");
+        put_state(json, state);
+        json_end_object(json);
+    }
 }
 
 static void put_access(struct json_writer *json, const struct recording *recording,
@@ -150,15 +194,17 @@ static void put_access(struct json_writer *json, const struct recording *recordi
     json_begin_object(json, NULL);
     json_put_string(json, "type", "file");
     json_put_uint(json, "process", process);
-    json_put_string(json, "op", export_op_names[access->op]);
+    json_put_string(json, "op", export_op_name(access->op, access->flags));
     json_put_string(json, "path", recording_path(recording, access->path));
     if (access->to)
         json_put_string(json, "to", recording_path(recording, access->to));
     json_put_int(json, "ts_ns", access->ts_ns);
     json_put_int(json, "last_ts_ns", access->last_ts_ns);
     json_put_uint(json, "count", access->count);
-    for (size_t i = 0; access->flags && i < G_N_ELEMENTS(flag_names); i++)
-        put_mark(json, flag_names[i].name, access->flags & flag_names[i].flag);
+    for (const struct named_bit *flag = export_flag_names; access->flags && flag->name; flag++)
+        put_mark(json, flag->name, access->flags & flag->bit);
+    put_state(json, export_version(recording, access));
+    put_before(json, export_before(recording, access));
     put_mark(json, "redacted",
              recording_path_is_redacted(recording, access->path) ||
                  (access->to && recording_path_is_redacted(recording, access->to)));

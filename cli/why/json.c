@@ -1,7 +1,7 @@
 #include "base/arrays.h"
 #include "cli/why/why.h"
 
-#include "cli/export/export.h"
+#include "cli/export/facts.h"
 #include "cli/result.h"
 #include "render/json.h"
 
@@ -70,7 +70,7 @@ static void put_file(struct json_writer *json, const struct graph *graph, uint32
     for (uint32_t i = 0; i < count; i++) {
         const struct file_version *version = changes[i].version;
         json_begin_object(json, NULL);
-        json_put_string(json, "op", export_op_names[changes[i].op]);
+        json_put_string(json, "op", export_op_name(changes[i].op, 0));
         put_actor(json, jobs, changes[i].job, changes[i].process, changes[i].ts_ns);
         put_path(json, "written_as", jobs, version ? version->path : 0);
         put_path(json, "target", jobs, version ? version->target : 0);

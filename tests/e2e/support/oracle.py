@@ -96,7 +96,7 @@ def add_call(seen, argv, cwd, call):
             writes = name == "creat" or re.search("O_WRONLY|O_RDWR", arguments)
             seen.add_file(argv, "write" if writes else "read", unhex(opened.split("<")[0]))
     elif not failed:
-        op = "unlink" if name == "rmdir" else re.sub("at2?$", "", name)
+        op = "rmdir" if "AT_REMOVEDIR" in arguments else re.sub("at2?$", "", name)
         if op == "symlink":
             target = unhex(STRING.search(arguments)[1])
             paths[0] = os.path.join(os.path.dirname(paths[1]), target)
