@@ -38,10 +38,8 @@ static void fail(struct byte_stream *stream, bool damaged, const char *format, .
 {
     if (stream->fault)
         return;
-    va_list args;
-    va_start(args, format);
-    stream->fault = g_error_new_valist(BUILDPROF_ERROR, 0, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
+    error_set(&stream->fault, "%s", text);
     stream->damaged = damaged;
     stream->ended = true;
 }

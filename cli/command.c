@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "base/error.h"
 #include "cli/suggestion.h"
 #include "recorder/redact/redact.h"
 #include "render/terminal.h"
@@ -34,10 +35,7 @@ char *message_printable(const char *raw)
 
 void message(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *raw = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(raw, format);
     /* The prefix also keeps "token: no such file" from reading as a header. */
     g_autofree char *line = g_strconcat("buildprof: ", raw, NULL);
     g_autofree char *safe = message_printable(line);
@@ -52,10 +50,7 @@ int command_failed(const GError *error)
 
 int command_misused(const struct command *command, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *complaint = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(complaint, format);
     message("%s; see 'buildprof %s --help'", complaint, command->name);
     return STATUS_BAD;
 }

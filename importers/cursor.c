@@ -20,10 +20,7 @@ bool cursor_fail(struct cursor *in, size_t offset, const char *format, ...)
 {
     if (!cursor_ok(in))
         return false;
-    va_list args;
-    va_start(args, format);
-    g_autofree char *cause = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(cause, format);
     return error_set(in->fault, "byte %zu: %s; the file is damaged or cut short, so make it again",
                      offset, cause);
 }

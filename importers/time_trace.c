@@ -100,8 +100,7 @@ static bool add_span(struct reader *reader, const struct trace_event *event, enu
     const char *file = text_field(event->args, "file");
     if (file) {
         int line = json_object_get_int(json_object_object_get(event->args, "line"));
-        g_autofree char *location = g_strdup_printf("%s:%d", file, line);
-        span.location = profile_intern(reader->profile, location);
+        span.location = profile_printf(reader->profile, "%s:%d", file, line);
     }
     if (!time_field(event, "ts", &span.start_ns, error))
         return false;

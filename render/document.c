@@ -1,5 +1,6 @@
 #include "render/document.h"
 
+#include "base/error.h"
 #include "render/writers.h"
 
 enum {
@@ -45,10 +46,7 @@ void document_add(struct document *document, struct block block)
 
 void document_addf(struct document *document, struct block block, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     block.text = text;
     document_add(document, block);
 }

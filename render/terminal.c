@@ -1,5 +1,7 @@
 #include "render/terminal.h"
 
+#include "base/error.h"
+
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -189,10 +191,7 @@ void terminal_wrap(struct terminal *terminal, enum style style, const char *raw,
 void terminal_entry(struct terminal *terminal, enum style style, const char *lead, int indent,
                     const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     terminal_put(terminal, style, lead);
     terminal_move(terminal, MAX(terminal->column + (*lead != '\0'), indent));
     terminal_wrap(terminal, STYLE_PLAIN, text, indent);

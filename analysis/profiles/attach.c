@@ -1,6 +1,7 @@
 #include "analysis/profiles/attach.h"
 
 #include "analysis/build.h"
+#include "base/hash.h"
 
 /* How far the wall clock may have strayed from the recording's, and so by how much a time trace may
  * stick out of its process and still be taken for that process's. */
@@ -23,14 +24,19 @@ struct attacher *attacher_new(struct recording *recording)
     struct attacher *attacher = g_new0(struct attacher, 1);
     attacher->recording = recording;
     attacher->build = build_new(recording);
+    attacher->last_of_pid = hash_pairs_new();
+    attacher->same_pid = g_new0(uint32_t, recording->process_count + 1);
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        uint32_t *last = hash_pairs_at(attacher->last_of_pid, 0, recording->processes[id].pid);
+        attacher->same_pid[id] = *last;
+        *last = id;
+    }
     return attacher;
 }
 
 void attacher_free(struct attacher *attacher)
 {
-    if (!attacher)
-        return;
-    g_clear_pointer(&attacher->last_of_pid, g_hash_table_unref);
+    g_hash_table_unref(attacher->last_of_pid);
     build_free(attacher->build);
     g_free(attacher->same_pid);
     g_free(attacher);
@@ -59,18 +65,6 @@ static bool fits(struct extent extent, int64_t offset_ns, int64_t start_ns, int6
            extent.last_ns + offset_ns - CLOCK_SLACK_NS <= end_ns;
 }
 
-static void index_pids(struct attacher *attacher)
-{
-    const struct recording *recording = attacher->recording;
-    attacher->last_of_pid = g_hash_table_new(NULL, NULL);
-    attacher->same_pid = g_new0(uint32_t, recording->process_count + 1);
-    for (uint32_t id = 1; id <= recording->process_count; id++) {
-        gpointer pid = GINT_TO_POINTER(recording->processes[id].pid);
-        attacher->same_pid[id] = GPOINTER_TO_UINT(g_hash_table_lookup(attacher->last_of_pid, pid));
-        g_hash_table_insert(attacher->last_of_pid, pid, GUINT_TO_POINTER(id));
-    }
-}
-
 /* A time trace names its pid and its time, which finds its compiler even if the file was copied or
  * no file events were recorded. */
 static uint32_t find_by_pid(struct attacher *attacher, const struct profile *profile,
@@ -79,11 +73,8 @@ static uint32_t find_by_pid(struct attacher *attacher, const struct profile *pro
     int64_t offset_ns;
     if (!profile->threads->len || !clock_offset(attacher->recording, profile, &offset_ns))
         return 0;
-    if (!attacher->last_of_pid)
-        index_pids(attacher);
-    int32_t pid = profile_thread_at(profile, 0)->pid;
-    uint32_t id =
-        GPOINTER_TO_UINT(g_hash_table_lookup(attacher->last_of_pid, GINT_TO_POINTER(pid)));
+
+    uint32_t id = *hash_pairs_at(attacher->last_of_pid, 0, profile_thread_at(profile, 0)->pid);
     for (; id; id = attacher->same_pid[id]) {
         const struct process *process = &attacher->recording->processes[id];
         if (fits(extent, offset_ns, process->start_ns, process->end_ns))

@@ -6,7 +6,7 @@
 
 typedef struct attacher attacher;
 
-/** Returns an attacher for @recording, which must outlive it. It indexes nothing until it must. */
+/** Returns an attacher for @recording, which must outlive it. */
 struct attacher *attacher_new(struct recording *recording);
 void attacher_free(struct attacher *attacher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(attacher, attacher_free)

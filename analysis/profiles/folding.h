@@ -7,12 +7,9 @@
 #include "model/profile/profile.h"
 #include "model/recording.h"
 
-struct folding;
-
 struct stack_kind {
     const char *name;
     enum profile_format format; /* PROFILE_FORMAT_COUNT for the build's own processes */
-    void (*fold)(struct folding *folding, const struct profile *profile); /* private */
 };
 
 /** Returns the struct stack_kind that @recording has, the most useful first. */

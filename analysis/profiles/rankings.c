@@ -1,8 +1,7 @@
 #include "analysis/metrics/rankings.h"
 #include "base/arrays.h"
-#include "base/order.h"
+#include "base/units.h"
 #include "model/profile/demangle.h"
-#include "model/profile/frame_names.h"
 #include "model/profile/heap_replay.h"
 
 /* How far the spans of one name have been counted, so that one nested in another adds no time. */
@@ -14,18 +13,9 @@ struct coverage {
 /* Returns the name to count @span under, for the caller to free, or NULL to leave it out. */
 typedef char *span_namer(const struct profile *profile, const struct profile_span *span);
 
-static int by_thread_and_start(gconstpointer a, gconstpointer b)
-{
-    const struct profile_span *left = a, *right = b;
-    if (left->thread != right->thread)
-        return COMPARE(left->thread, right->thread);
-    return COMPARE(left->start_ns, right->start_ns);
-}
-
 static void add_spans(struct tally *tally, const struct profile *profile, span_namer *name_of)
 {
-    g_autoptr(GArray) spans = g_array_copy(profile->spans);
-    g_array_sort(spans, by_thread_and_start);
+    g_autoptr(GArray) spans = profile_spans_by_thread(profile);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     FOR_ROWS (const struct profile_span, span, spans) {
         g_autofree char *name = name_of(profile, span);
@@ -96,39 +86,36 @@ static void add_functions(struct tally *tally, const struct profile *profile)
 /* Counts each sample for the function that it was taken in. */
 static void add_samples(struct tally *tally, const struct profile *profile)
 {
-    g_autoptr(frame_names) names = frame_names_new(profile);
+    g_autofree struct named_stack *stacks = profile_name_stacks(profile);
     g_autofree struct tally_row *sums = g_new0(struct tally_row, profile->stacks->len);
     FOR_ROWS (const struct profile_sample, sample, profile->samples) {
         sums[sample->stack].amount += MIN(sample->weight, UINT64_MAX - sums[sample->stack].amount);
         sums[sample->stack].count++;
     }
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
-        uint32_t depth;
-        const char *const *frames = frame_names_of(names, stack, &depth);
+        uint32_t depth = stacks[stack].depth;
         if (sums[stack].count)
-            tally_add(tally, depth ? frames[depth - 1] : "(no stack)", sums[stack].amount,
-                      sums[stack].count);
+            tally_add(tally, depth ? stacks[stack].frames[depth - 1] : "(no stack)",
+                      sums[stack].amount, sums[stack].count);
     }
 }
 
 static void add_heap_peak(struct tally *tally, const struct profile *profile)
 {
-    g_autoptr(heap_replay) heap = heap_replay_new(profile);
-    for (guint i = 0; i < profile->heap->len; i++)
-        heap_replay_apply(heap, &g_array_index(profile->heap, struct profile_heap_op, i));
-    tally_add(tally, profile_text(profile, profile->source), heap->peak_bytes, profile->heap->len);
+    g_auto(heap_replay) heap = heap_replay_start(profile);
+    FOR_ROWS (const struct profile_heap_op, op, profile->heap)
+        heap_replay_apply(&heap, op);
+    tally_add(tally, profile_text(profile, profile->source), heap.peak_bytes, profile->heap->len);
 }
 
 static void add_allocations(struct tally *tally, const struct profile *profile)
 {
-    bool count_resizes = heap_replay_counts_resizes(profile);
-    FOR_ROWS (const struct profile_heap_op, op, profile->heap) {
-        uint32_t size = op->op == HEAP_ALLOC ? op->size : op->new_size;
-        char name[32];
-        g_snprintf(name, sizeof name, "%u B", size);
-        if (op->op == HEAP_ALLOC || (count_resizes && op->op != HEAP_DEALLOC))
-            tally_add(tally, name, size, 1);
-    }
+    g_auto(heap_replay) heap = heap_replay_start(profile);
+    FOR_ROWS (const struct profile_heap_op, op, profile->heap)
+        heap_replay_apply(&heap, op);
+    FOR_ROWS (const struct heap_size, row, heap.sizes)
+        tally_add(tally, units_printf("%u B", row->size).text,
+                  (uint64_t)row->size * row->allocations, row->allocations);
 }
 
 static const struct {

@@ -7,7 +7,7 @@
 #include "cli/io/output.h"
 #include "cli/report/report.h"
 #include "model/profile/demangle.h"
-#include "model/profile/frame_names.h"
+#include "model/profile/profile.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -260,17 +260,15 @@ static void write_functions(const struct csv *csv, const struct profile *profile
 
 static void write_samples(const struct csv *csv, const struct profile *profile)
 {
-    g_autoptr(frame_names) names = frame_names_new(profile);
+    g_autofree struct named_stack *stacks = profile_name_stacks(profile);
     g_autoptr(GString) stack = g_string_new(NULL);
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
             &g_array_index(profile->samples, struct profile_sample, i);
         const struct profile_thread *thread = profile_thread_at(profile, sample->thread);
-        uint32_t depth;
-        const char *const *frames = frame_names_of(names, sample->stack, &depth);
         g_string_truncate(stack, 0);
-        for (uint32_t k = 0; k < depth; k++)
-            g_string_append(g_string_append(stack, k ? ";" : ""), frames[k]);
+        for (uint32_t k = 0; k < stacks[sample->stack].depth; k++)
+            g_string_append(g_string_append(stack, k ? ";" : ""), stacks[sample->stack].frames[k]);
         begin_profile_row(csv, profile);
         csv_int(csv, sample->ts_ns + profile->offset_ns);
         csv_uint(csv, thread->pid);

@@ -3,7 +3,7 @@
 
 #include "cli/export/export.h"
 #include "model/profile/demangle.h"
-#include "model/profile/frame_names.h"
+#include "model/profile/profile.h"
 
 #include <inttypes.h>
 
@@ -104,20 +104,18 @@ static void put_samples(struct json_writer *json, const struct profile *profile)
 {
     static const char *const units[WEIGHT_UNIT_COUNT] = {
         [WEIGHT_NS] = "ns", [WEIGHT_CYCLES] = "cycles", [WEIGHT_EVENTS] = "events"};
-    g_autoptr(frame_names) names = frame_names_new(profile);
+    g_autofree struct named_stack *stacks = profile_name_stacks(profile);
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct profile_sample *sample =
             &g_array_index(profile->samples, struct profile_sample, i);
         const struct profile_thread *thread = profile_thread_at(profile, sample->thread);
-        uint32_t depth;
-        const char *const *stack = frame_names_of(names, sample->stack, &depth);
         begin_row(json, profile, "sample");
         json_put_int(json, "ts_ns", sample->ts_ns + profile->offset_ns);
         json_put_uint(json, "pid", thread->pid);
         json_put_uint(json, "tid", thread->tid);
         json_put_uint(json, "weight", sample->weight);
         json_put_string(json, "weight_unit", units[profile->weight_unit]);
-        json_put_strings(json, "stack", stack, depth);
+        json_put_strings(json, "stack", stacks[sample->stack].frames, stacks[sample->stack].depth);
         end_row(json, profile);
     }
 }

@@ -130,19 +130,19 @@ static bool import_all(struct request *request, GError **error)
         request->into ? load_recording(request->into, error) : recording_new();
     if (!target || (request->into && !save_spares(request->output, target, request->into, error)))
         return false;
-    g_autoptr(merger) merging = merger_new(target, request->redactor);
-    request->merger = merging;
+    g_auto(merger) merging = merger_for(target, request->redactor);
+    request->merger = &merging;
     bool ok = true;
     for (char **word = request->inputs; ok && *word; word++)
         ok = import_one(request, *word, error);
     g_autoptr(profdata_sum) sum = request->total;
     if (ok && sum)
-        merger_add(merging, profdata_sum_finish(sum), 0, NULL);
+        merger_add(&merging, profdata_sum_finish(sum), 0, NULL);
     merge_redact(target, request->redactor);
     g_autoptr(build) build = build_new(target);
     if (!ok || !save_recording(build, request->output, error))
         return false;
-    merger_print_notes(merging);
+    merger_print_notes(&merging);
     if (request->empty_files)
         message("empty files, as a killed program leaves, are not in the sum: %u, starting with %s",
                 request->empty_files, request->first_empty);

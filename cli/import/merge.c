@@ -13,25 +13,14 @@ enum {
     MAX_MESSAGES = 10, /* of one kind: a pattern can match thousands of files */
 };
 
-struct merger {
-    struct recording *recording;
-    struct redactor *redactor;
-    struct attacher *attacher;
-    guint first_added; /* index in recording->profiles */
-};
-
-struct merger *merger_new(struct recording *recording, struct redactor *redactor)
+struct merger merger_for(struct recording *recording, struct redactor *redactor)
 {
-    struct merger *merger = g_new(struct merger, 1);
-    *merger =
-        (struct merger){recording, redactor, attacher_new(recording), recording->profiles->len};
-    return merger;
+    return (struct merger){recording, redactor, recording->profiles->len};
 }
 
-void merger_free(struct merger *merger)
+void merger_clear(struct merger *merger)
 {
-    attacher_free(merger->attacher);
-    g_free(merger);
+    g_clear_pointer(&merger->attacher, attacher_free);
 }
 
 static void note_placement(const struct recording *recording, struct profile *profile)
@@ -51,6 +40,8 @@ void merger_add(struct merger *merger, struct profile *profile, uint32_t process
     g_autofree char *resolved = path ? realpath(path, NULL) : NULL;
     g_autofree char *recorded =
         resolved ? redactor_copy(merger->redactor, resolved, TEXT_PATH) : NULL;
+    if (!merger->attacher)
+        merger->attacher = attacher_new(merger->recording);
     attacher_attach(merger->attacher, profile, process, recorded);
     note_placement(merger->recording, profile);
     recording_add_profile(merger->recording, profile);
@@ -109,11 +100,9 @@ void merger_print_notes(const struct merger *merger)
     const GPtrArray *profiles = merger->recording->profiles;
     for (guint i = merger->first_added; i < profiles->len; i++) {
         struct profile *profile = profiles->pdata[i];
-        for (guint k = 0; k < profile->notes->len; k++) {
-            const char *text = profile_text(profile, g_array_index(profile->notes, uint32_t, k));
-            if (tally_add(notes, text, 0, 1)->count == 1)
+        FOR_ROWS (const uint32_t, note, profile->notes)
+            if (tally_add(notes, profile_text(profile, *note), 0, 1)->count == 1)
                 g_ptr_array_add(firsts, profile);
-        }
     }
     for (guint i = 0; i < MIN(firsts->len, MAX_MESSAGES); i++) {
         const struct tally_row *note = tally_row(notes, i);
@@ -162,13 +151,13 @@ static guint merge_pattern(struct merger *merger, const char *pattern, GHashTabl
 void merge_patterns(struct recording *recording, struct redactor *redactor, char *const *patterns,
                     bool quiet)
 {
-    g_autoptr(merger) merging = merger_new(recording, redactor);
+    g_auto(merger) merging = merger_for(recording, redactor);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     guint failed = 0;
     for (; patterns && *patterns; patterns++)
-        failed = merge_pattern(merging, *patterns, seen, failed);
+        failed = merge_pattern(&merging, *patterns, seen, failed);
     if (failed > MAX_MESSAGES)
         message("%u more files were not imported; narrow the pattern", failed - MAX_MESSAGES);
     if (!quiet)
-        merger_print_notes(merging);
+        merger_print_notes(&merging);
 }

@@ -5,12 +5,17 @@
 #include "model/recording.h"
 #include "recorder/redact/redact.h"
 
-typedef struct merger merger;
+typedef struct merger {
+    struct recording *recording;
+    struct redactor *redactor;
+    guint first_added;         /* index in recording->profiles */
+    struct attacher *attacher; /* NULL until a profile comes */
+} merger;
 
 /** Starts merging into @recording, which must outlive the merger. @redactor may be NULL. */
-struct merger *merger_new(struct recording *recording, struct redactor *redactor);
-void merger_free(struct merger *merger);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(merger, merger_free)
+struct merger merger_for(struct recording *recording, struct redactor *redactor);
+void merger_clear(struct merger *merger);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(merger, merger_clear)
 
 /**
  * Gives @profile to the recording, attached to its writer and lined up with it. @process is the id

@@ -27,18 +27,6 @@ static char *name_after_output(const struct recording *recording, const struct p
                         : g_strdup(output);
 }
 
-static bool load(struct gathering *all, const struct spooled_trace *trace, const char *content,
-                 const char *source, GError **error)
-{
-    if (trace->error)
-        return error_set(error, "%s: cannot store it: %s", source, g_strerror(trace->error));
-    struct bytes bytes = {(const uint8_t *)content, trace->size};
-    struct profile *profile = importer_load(&time_trace_importer, bytes, source, error);
-    if (profile)
-        merger_add(all->merger, profile, trace->process, NULL);
-    return profile != NULL;
-}
-
 static void add_trace(struct gathering *all, const struct spooled_trace *trace, const char *path)
 {
     const struct process *process = &all->recording->processes[trace->process];
@@ -48,9 +36,16 @@ static void add_trace(struct gathering *all, const struct spooled_trace *trace, 
     g_autofree char *name = trace->path_size ? g_strndup(path, trace->path_size)
                                              : name_after_output(all->recording, process);
     g_autoptr(GError) error = NULL;
-    if (!load(all, trace, path + trace->path_size, recording_shorten(all->recording, name),
-              &error) &&
-        process->end != PROCESS_KILLED && all->failed++ == 0)
+    const char *source = recording_shorten(all->recording, name);
+    struct bytes bytes = {(const uint8_t *)path + trace->path_size, trace->size};
+    struct profile *profile = NULL;
+    if (trace->error)
+        error_set(&error, "%s: cannot store it: %s", source, g_strerror(trace->error));
+    else
+        profile = importer_load(&time_trace_importer, bytes, source, &error);
+    if (profile)
+        merger_add(all->merger, profile, trace->process, NULL);
+    else if (process->end != PROCESS_KILLED && all->failed++ == 0)
         message("a compiler trace was not imported: %s", error->message);
 }
 
@@ -71,12 +66,12 @@ static void add_all(struct gathering *all, const char *at, size_t left)
 
 void record_import_traces(struct recording *recording, const struct partial *spool, bool quiet)
 {
-    g_autoptr(merger) merging = merger_new(recording, NULL);
+    g_auto(merger) merging = merger_for(recording, NULL);
     g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
     FOR_ITEMS (const struct profile, profile, recording->profiles)
         if (profile->format == PROFILE_TIME_TRACE)
             g_hash_table_add(traced, GUINT_TO_POINTER(profile->process));
-    struct gathering all = {recording, merging, traced};
+    struct gathering all = {recording, &merging, traced};
     g_autoptr(GError) error = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(spool->fd, FALSE, &error);
     if (!file) {
@@ -91,5 +86,5 @@ void record_import_traces(struct recording *recording, const struct partial *spo
     if (!all.found)
         message("--compiler-traces found none: the build must compile with Clang 9 or later, or "
                 "link with LLD 11 or later");
-    merger_print_notes(merging);
+    merger_print_notes(&merging);
 }

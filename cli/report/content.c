@@ -57,11 +57,10 @@ static void add_profile_notes(GPtrArray *warnings, const GPtrArray *profiles)
 {
     guint count = 0;
     FOR_ITEMS (const struct profile, profile, profiles) {
-        for (guint k = 0; k < profile->notes->len; k++) {
+        FOR_ROWS (const uint32_t, note, profile->notes)
             if (++count <= MAX_NOTES)
                 texts_add(warnings, "%s: %s", path_base(profile_text(profile, profile->source)),
-                          profile_text(profile, g_array_index(profile->notes, uint32_t, k)));
-        }
+                          profile_text(profile, *note));
     }
     if (count > MAX_NOTES)
         texts_add(warnings, "%u more notes on profiles.", count - MAX_NOTES);

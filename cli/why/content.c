@@ -1,4 +1,5 @@
 #include "base/arrays.h"
+#include "base/error.h"
 #include "cli/why/why.h"
 
 #include <unistd.h>
@@ -35,10 +36,7 @@ G_GNUC_PRINTF(2, 3) static void item(struct explainer *why, const char *format, 
 {
     if (why->lines++ >= MAX_LINES && !why->all)
         return;
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     document_add(why->document, (struct block){BLOCK_FIELD, .text = text,
                                                .label = why->lines == 1 ? why->label : NULL});
 }

@@ -176,9 +176,8 @@ static bool load(struct byte_stream *input, const struct import_options *options
                          options->run, runs.count);
     add_run(&log, run, profile);
 
-    g_autofree char *variant =
-        g_strdup_printf("version %d, run %u of %u", log.version, (unsigned)run, runs.count);
-    profile->variant = profile_intern(profile, variant);
+    profile->variant =
+        profile_printf(profile, "version %d, run %u of %u", log.version, (unsigned)run, runs.count);
     if (run <= runs.rewritten)
         profile_note(profile, "Ninja has rewritten this log, so its runs were told apart by file "
                               "times, and each lacks the commands that were run again later");

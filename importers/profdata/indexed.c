@@ -133,8 +133,7 @@ void profdata_read_indexed(struct cursor *in, struct profile *profile)
     struct indexed indexed = {.profile = profile, .file = *in, .names = names};
     if (!read_header(in, &indexed))
         return;
-    g_autofree char *variant = g_strdup_printf("indexed version %" PRIu32, indexed.version);
-    profile->variant = profile_intern(profile, variant);
+    profile->variant = profile_printf(profile, "indexed version %" PRIu32, indexed.version);
 
     read_table(&indexed);
     find_section(&indexed, indexed.binary_ids_offset, "the binary ids");

@@ -9,55 +9,27 @@
     "an LLVM sampling profile (AutoFDO), not an instrumentation profile; view it with " \
     "'llvm-profdata show --sample', or build with -fprofile-generate and import the .profraw"
 
-static bool is_sampling_binary(struct bytes head)
-{
-    /* "SPROF42" and a format byte in ULEB128, which spreads that byte over the first two. */
-    return head.size >= 9 && (head.data[1] | 1) == 0xe5 &&
-           memcmp(head.data + 2, "\xd0\xb1\xf4\xc9\x94\xa8\x53", 7) == 0;
-}
-
-static bool is_memory_profile(struct bytes head)
-{
-    return bytes_start_with(head, "\x81rforpm\xff", 8);
-}
-
-static bool is_contextual_profile(struct bytes head)
-{
-    return bytes_start_with(head, "CTXP", 4) && memchr(head.data, '\0', head.size);
-}
-
-/* Read as it is, the whole of such a file could be one comment. */
-static bool ends_lines_with_cr(struct bytes head)
-{
-    const char *text = (const char *)head.data;
-    return !strchr(text, '\n') && g_regex_match_simple("\r[0-9]+\r", text, G_REGEX_RAW, 0);
-}
-
-static bool is_empty(struct bytes head)
-{
-    return head.size == 0;
-}
-
-static const struct {
-    bool (*matches)(struct bytes head);
-    const char *explanation;
-} near_misses[] = {
-    {is_empty, "is empty: an instrumented program that is killed or calls _exit leaves an empty "
-               "raw profile (.profraw); run it again and let it exit normally"},
-    {is_sampling_binary, "byte 0: this is " SAMPLING_PROFILE},
-    {profdata_is_sampling_text, "line 1: this is " SAMPLING_PROFILE},
-    {ends_lines_with_cr, "line 1: lines end in CR alone; convert them with \"tr '\\r' '\\n'\""},
-    {is_memory_profile, "byte 0: this is an LLVM memory profile (.memprofraw), not an "
-                        "instrumentation profile; view it with 'llvm-profdata show --memory'"},
-    {is_contextual_profile, "byte 0: this is an LLVM contextual profile, not an instrumentation "
-                            "profile; view it with 'llvm-ctxprof-util toYAML'"},
-};
-
 static const char *explain_near_miss(struct bytes head)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(near_misses); i++)
-        if (near_misses[i].matches(head))
-            return near_misses[i].explanation;
+    const char *text = (const char *)head.data;
+    if (head.size == 0)
+        return "is empty: an instrumented program that is killed or calls _exit leaves an empty "
+               "raw profile (.profraw); run it again and let it exit normally";
+    /* "SPROF42" and a format byte in ULEB128, which spreads that byte over the first two. */
+    if (head.size >= 9 && (head.data[1] | 1) == 0xe5 &&
+        memcmp(text + 2, "\xd0\xb1\xf4\xc9\x94\xa8\x53", 7) == 0)
+        return "byte 0: this is " SAMPLING_PROFILE;
+    if (profdata_is_sampling_text(head))
+        return "line 1: this is " SAMPLING_PROFILE;
+    /* Read as it is, the whole of such a file could be one comment. */
+    if (!strchr(text, '\n') && g_regex_match_simple("\r[0-9]+\r", text, G_REGEX_RAW, 0))
+        return "line 1: lines end in CR alone; convert them with \"tr '\\r' '\\n'\"";
+    if (bytes_start_with(head, "\x81rforpm\xff", 8))
+        return "byte 0: this is an LLVM memory profile (.memprofraw), not an instrumentation "
+               "profile; view it with 'llvm-profdata show --memory'";
+    if (bytes_start_with(head, "CTXP", 4) && memchr(text, '\0', head.size))
+        return "byte 0: this is an LLVM contextual profile, not an instrumentation profile; view "
+               "it with 'llvm-ctxprof-util toYAML'";
     return NULL;
 }
 

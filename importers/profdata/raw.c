@@ -233,8 +233,7 @@ static uint32_t name_of(struct profile *profile, const GArray *names, uint64_t h
     if (name)
         return name;
     profile_note(profile, "some functions have no name in the file, and go by the hash of it");
-    g_autofree char *text = g_strdup_printf("(unnamed 0x%016" PRIx64 ")", hash);
-    return profile_intern(profile, text);
+    return profile_printf(profile, "(unnamed 0x%016" PRIx64 ")", hash);
 }
 
 /* Reads the records, and their value blocks from @in. Returns the functions by address. */
@@ -315,8 +314,7 @@ void profdata_read_raw(struct cursor *in, struct profile *profile)
         read_module(in, &module, &budgets);
         any_uncorrelated |= !module.header[RECORD_COUNT] && module.header[COUNTER_COUNT];
         profile->flags |= module.flags;
-        g_autofree char *variant = g_strdup_printf("raw version %" PRIu32, module.version);
-        profile->variant = profile_intern(profile, variant);
+        profile->variant = profile_printf(profile, "raw version %" PRIu32, module.version);
         while (cursor_left(in) && cursor_rest(in).data[0] == 0)
             in->at++;
     }

@@ -235,7 +235,6 @@ struct profile *profdata_sum_finish(struct profdata_sum *sum)
                      "counter mismatch: %u records, starting with %s, differ in shape from an "
                      "earlier one of the same name and hash; where they differ the first is kept",
                      sum->mismatches, profile_text(profile, sum->first_mismatch));
-    profile->variant = profile_intern(
-        profile, units_printf("sum of %s", units_count(sum->parts, "file").text).text);
+    profile->variant = profile_printf(profile, "sum of %s", units_count(sum->parts, "file").text);
     return g_steal_pointer(&sum->profile);
 }

@@ -85,9 +85,8 @@ static void add_threads(struct sparkles_capture *capture)
         struct profile_thread thread = {track->points ? 0 : track->number, capture->pid,
                                         track->name, capture->process_name};
         if (!*profile_text(capture->profile, thread.name)) {
-            g_autofree char *name =
-                g_strdup_printf("%s %" PRIu64, track->points ? "Channel" : "Thread", track->number);
-            thread.name = profile_intern(capture->profile, name);
+            thread.name = profile_printf(capture->profile, "%s %" PRIu64,
+                                         track->points ? "Channel" : "Thread", track->number);
         }
         g_array_append_val(capture->profile->threads, thread);
     }
@@ -98,8 +97,7 @@ static uint32_t external_name(struct profile *profile, const struct sparkles_tra
 {
     if (id < channel->event_names->len)
         return g_array_index(channel->event_names, uint32_t, id);
-    g_autofree char *name = g_strdup_printf("(name %" PRIu32 ")", id);
-    return profile_intern(profile, name);
+    return profile_printf(profile, "(name %" PRIu32 ")", id);
 }
 
 static void add_event(struct pairing *pairing, const struct sparkles_event *event, int64_t ns)

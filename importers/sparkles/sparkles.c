@@ -51,38 +51,35 @@ static const struct tagged_packet {
 };
 
 /* The tags of tagged_packets, in the same order. */
-struct tags {
-    uint8_t of[G_N_ELEMENTS(tagged_packets)][TAG_SIZE];
-};
+static uint8_t tags[G_N_ELEMENTS(tagged_packets)][TAG_SIZE];
 
 /* The bytes that were in no whole packet. */
 struct damage {
     size_t first, size;
 };
 
-static struct tags make_tags(void)
+/* Call it before any tag is looked for. Files are imported on one thread only. */
+static void make_tags(void)
 {
-    struct tags tags;
     for (size_t i = 0; i < G_N_ELEMENTS(tagged_packets); i++) {
         g_autoptr(GChecksum) sha = g_checksum_new(G_CHECKSUM_SHA256);
         g_checksum_update(sha, (const guchar *)tagged_packets[i].name, -1);
-        g_checksum_get_digest(sha, tags.of[i], &(gsize){TAG_SIZE});
+        g_checksum_get_digest(sha, tags[i], &(gsize){TAG_SIZE});
     }
-    return tags;
 }
 
-static const struct tagged_packet *packet_at(const struct tags *tags, struct bytes file, size_t at)
+static const struct tagged_packet *packet_at(struct bytes file, size_t at)
 {
     for (size_t i = 0; file.size - at >= TAG_SIZE && i < G_N_ELEMENTS(tagged_packets); i++)
-        if (file.data[at] == tags->of[i][0] && memcmp(file.data + at, tags->of[i], TAG_SIZE) == 0)
+        if (file.data[at] == tags[i][0] && memcmp(file.data + at, tags[i], TAG_SIZE) == 0)
             return &tagged_packets[i];
     return NULL;
 }
 
 /* Returns the offset of the first known tag from @at on, or the file's size. */
-static size_t find_tag(const struct tags *tags, struct bytes file, size_t at)
+static size_t find_tag(struct bytes file, size_t at)
 {
-    while (at < file.size && !packet_at(tags, file, at))
+    while (at < file.size && !packet_at(file, at))
         at++;
     return MIN(at, file.size);
 }
@@ -106,13 +103,13 @@ static size_t packet_end(struct bytes file, size_t at)
 }
 
 /* Whether the packet at @at is whole, given the offset of the @next_tag that is known. */
-static bool is_whole(const struct tags *tags, struct bytes file, size_t at, size_t next_tag)
+static bool is_whole(struct bytes file, size_t at, size_t next_tag)
 {
     /* If it reaches past that tag, either the tag is part of its payload or bytes are missing. */
     size_t end = packet_end(file, at);
     if (end > next_tag)
-        return end == file.size || (end < file.size && packet_at(tags, file, end));
-    if (packet_at(tags, file, at))
+        return end == file.size || (end < file.size && packet_at(file, end));
+    if (packet_at(file, at))
         return true;
     /* Rubbish is no unknown packet, unless by chance its lengths lead somewhere. */
     return end == next_tag || packet_end(file, end) != SIZE_MAX;
@@ -120,15 +117,14 @@ static bool is_whole(const struct tags *tags, struct bytes file, size_t at, size
 
 static void read_tagged(struct cursor *in, struct sparkles_capture *capture, struct damage *damage)
 {
-    struct tags tags = make_tags();
     struct bytes file = cursor_rest(in);
     in->big_endian = true;
     for (size_t next_tag = 0; cursor_left(in) && !capture->finished;) {
         size_t at = in->at;
         if (next_tag <= at)
-            next_tag = find_tag(&tags, file, at + 1);
-        const struct tagged_packet *packet = packet_at(&tags, file, at);
-        bool whole = is_whole(&tags, file, at, next_tag);
+            next_tag = find_tag(file, at + 1);
+        const struct tagged_packet *packet = packet_at(file, at);
+        bool whole = is_whole(file, at, next_tag);
         in->at = whole ? packet_end(file, at) : next_tag;
 
         struct cursor payload = *in;
@@ -194,9 +190,9 @@ static bool is_protocol_0(struct bytes head)
 
 static bool sniff(struct bytes head)
 {
-    struct tags tags = make_tags();
+    make_tags();
     return is_protocol_0(head) || bytes_start_with(head, "\x57\x2d\xfb\x86", 4) ||
-           find_tag(&tags, head, 0) < head.size;
+           find_tag(head, 0) < head.size;
 }
 
 static void explain(const struct sparkles_capture *capture, struct damage damage, size_t unread)

@@ -57,10 +57,7 @@ void xctrace_fail(struct xctrace_rows *rows, const char *format, ...)
 {
     if (rows->fault)
         return;
-    va_list args;
-    va_start(args, format);
-    g_autofree char *cause = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(cause, format);
     XML_Parser parser = rows->parser;
     error_set(&rows->fault, "line %lu, column %lu: %s", XML_GetCurrentLineNumber(parser),
               XML_GetCurrentColumnNumber(parser) + 1, cause);
@@ -69,12 +66,13 @@ void xctrace_fail(struct xctrace_rows *rows, const char *format, ...)
     XML_StopParser(parser, XML_FALSE);
 }
 
+/* Returns "" for one that is missing. */
 static const char *attribute(const char **attributes, const char *name)
 {
     for (; *attributes; attributes += 2)
         if (strcmp(attributes[0], name) == 0)
             return attributes[1];
-    return NULL;
+    return "";
 }
 
 bool xctrace_number(const char *text, uint64_t *number)
@@ -92,14 +90,14 @@ bool xctrace_number(const char *text, uint64_t *number)
 static uint32_t intern_until(struct profile *profile, const char *text, const char *end)
 {
     g_autofree char *start = end ? g_strndup(text, end - text) : g_strdup(text);
-    return start && *g_strchomp(start) ? profile_intern(profile, start) : 0;
+    return *g_strchomp(start) ? profile_intern(profile, start) : 0;
 }
 
 /* "Main Thread  0xc59a6 (a.out, pid: 414)", or later "Main Thread (0xc59a6) (a.out, pid: 414)" */
 static uint32_t thread_name(struct profile *profile, const char *fmt)
 {
     const char *end = NULL;
-    for (const char *tid = fmt; tid && (tid = strstr(tid, "0x")); tid += 2) {
+    for (const char *tid = fmt; (tid = strstr(tid, "0x")); tid += 2) {
         const char *after = tid + 2 + strspn(tid + 2, "0123456789abcdefABCDEF");
         bool bracketed = tid > fmt && tid[-1] == '(';
         if (strncmp(after, bracketed ? ") (" : " (", 2 + bracketed) == 0)
@@ -108,32 +106,20 @@ static uint32_t thread_name(struct profile *profile, const char *fmt)
     return intern_until(profile, fmt, end);
 }
 
-/* "a.out (414)" */
-static uint32_t process_name(struct profile *profile, const char *fmt)
-{
-    return intern_until(profile, fmt, fmt ? strrchr(fmt, '(') : NULL);
-}
-
-/* "mach_msg2_trap ← (8 other frames)" */
-static uint32_t leaf_name(struct profile *profile, const char *fmt)
-{
-    return intern_until(profile, fmt, fmt ? strstr(fmt, " ← ") : NULL);
-}
-
 static uint32_t frame_name(struct profile *profile, const char **attributes)
 {
     const char *name = attribute(attributes, "name");
-    if (!name || !*name)
+    if (!*name)
         name = attribute(attributes, "addr");
-    return profile_intern(profile, name && *name ? name : "[unknown]");
+    return profile_intern(profile, *name ? name : "[unknown]");
 }
 
 static void open_schema(struct xctrace_rows *rows, const char **attributes)
 {
     const char *name = attribute(attributes, "name");
-    rows->schema = profile_intern(rows->profile, name ? name : "");
+    rows->schema = profile_intern(rows->profile, name);
     rows->schema_line = XML_GetCurrentLineNumber(rows->parser);
-    rows->sampling = name && g_strv_contains(sample_schemas, name);
+    rows->sampling = g_strv_contains(sample_schemas, name);
     if (rows->sampling && !rows->profile->variant)
         rows->profile->variant = rows->schema;
     g_array_set_size(rows->columns, 0);
@@ -142,6 +128,7 @@ static void open_schema(struct xctrace_rows *rows, const char **attributes)
 void xctrace_rows_open(struct xctrace_rows *rows, struct xctrace_element *element,
                        const char **attributes)
 {
+    const char *fmt;
     switch (element->value.kind) {
     case XC_SCHEMA:
         open_schema(rows, attributes);
@@ -154,10 +141,12 @@ void xctrace_rows_open(struct xctrace_rows *rows, struct xctrace_element *elemen
         element->label = thread_name(rows->profile, attribute(attributes, "fmt"));
         break;
     case XC_PROCESS:
-        element->label = process_name(rows->profile, attribute(attributes, "fmt"));
+        fmt = attribute(attributes, "fmt"); /* "a.out (414)" */
+        element->label = intern_until(rows->profile, fmt, strrchr(fmt, '('));
         break;
     case XC_BACKTRACE:
-        element->label = leaf_name(rows->profile, attribute(attributes, "fmt"));
+        fmt = attribute(attributes, "fmt"); /* "mach_msg2_trap ← (8 other frames)" */
+        element->label = intern_until(rows->profile, fmt, strstr(fmt, " ← "));
         element->first_frame = rows->frames->len;
         break;
     case XC_FRAME:
@@ -245,9 +234,8 @@ static uint64_t read_addresses(struct xctrace_rows *rows, char *text)
     g_array_set_size(rows->addresses, list + 1);
     for (char *word, *rest; (word = strtok_r(text, SPACES, &rest)); text = NULL) {
         uint64_t address = read_number(rows, word, UINT64_MAX);
-        char hex[sizeof "0x" + 16];
-        g_snprintf(hex, sizeof hex, "0x%" PRIx64, address);
-        uint32_t name = address ? profile_intern(rows->profile, hex) : 0;
+
+        uint32_t name = address ? profile_printf(rows->profile, "0x%" PRIx64, address) : 0;
         g_array_append_val(rows->addresses, name);
     }
     g_array_index(rows->addresses, uint32_t, list) = rows->addresses->len - list - 1;

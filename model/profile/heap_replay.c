@@ -1,26 +1,12 @@
 #include "model/profile/heap_replay.h"
 
-#include "base/order.h"
+#include "base/hash.h"
 
 enum {
     ECHO_WINDOW = 64, /* operations that interrupts may put between a resize and its alloc */
 };
 
-struct heap_replay *heap_replay_new(const struct profile *profile)
-{
-    struct heap_replay *heap = g_new0(struct heap_replay, 1);
-    heap->sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    heap->counts_resizes = heap_replay_counts_resizes(profile);
-    return heap;
-}
-
-void heap_replay_free(struct heap_replay *heap)
-{
-    g_hash_table_unref(heap->sizes);
-    g_free(heap);
-}
-
-bool heap_replay_counts_resizes(const struct profile *profile)
+static bool counts_resizes(const struct profile *profile)
 {
     const struct profile_heap_op *ops = (const struct profile_heap_op *)profile->heap->data;
     guint resizes = 0, echoed = 0;
@@ -39,14 +25,25 @@ bool heap_replay_counts_resizes(const struct profile *profile)
     return echoed * 2 < resizes;
 }
 
+struct heap_replay heap_replay_start(const struct profile *profile)
+{
+    return (struct heap_replay){.counts_resizes = counts_resizes(profile),
+                                .sizes = g_array_new(FALSE, FALSE, sizeof(struct heap_size)),
+                                .row_of = hash_pairs_new()};
+}
+
+void heap_replay_clear(struct heap_replay *heap)
+{
+    g_array_unref(heap->sizes);
+    g_hash_table_unref(heap->row_of);
+}
+
 static void allocate(struct heap_replay *heap, uint32_t size)
 {
-    struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
-    if (!row) {
-        row = g_new0(struct heap_size, 1);
-        row->size = size;
-        g_hash_table_insert(heap->sizes, GUINT_TO_POINTER(size), row);
-    }
+    uint32_t *number = hash_pairs_at(heap->row_of, 0, size);
+    if (!*number)
+        *number = g_array_append_vals(heap->sizes, &(struct heap_size){size}, 1)->len;
+    struct heap_size *row = &g_array_index(heap->sizes, struct heap_size, *number - 1);
     row->allocations++;
     row->live++;
     row->max_live = MAX(row->max_live, row->live);
@@ -57,7 +54,9 @@ static void allocate(struct heap_replay *heap, uint32_t size)
 
 static void release(struct heap_replay *heap, uint32_t size)
 {
-    struct heap_size *row = g_hash_table_lookup(heap->sizes, GUINT_TO_POINTER(size));
+    uint32_t number = *hash_pairs_at(heap->row_of, 0, size);
+    struct heap_size *row =
+        number ? &g_array_index(heap->sizes, struct heap_size, number - 1) : NULL;
     if (!row || row->live == 0)
         return; /* a free of a size with no live block changes nothing */
     row->live--;
@@ -75,17 +74,4 @@ void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *o
         release(heap, op->size);
         allocate(heap, op->new_size);
     }
-}
-
-DEFINE_ORDER(compare_sizes, struct heap_size, size, ASCENDING)
-
-GArray *heap_replay_table(const struct heap_replay *heap)
-{
-    GArray *table = g_array_new(FALSE, FALSE, sizeof(struct heap_size));
-    GHashTableIter rows;
-    g_hash_table_iter_init(&rows, heap->sizes);
-    for (gpointer row; g_hash_table_iter_next(&rows, NULL, &row);)
-        g_array_append_vals(table, row, 1);
-    g_array_sort(table, compare_sizes);
-    return table;
 }

@@ -14,21 +14,13 @@ struct heap_size {
 typedef struct heap_replay {
     uint64_t live_bytes, live_blocks; /* after the operations applied so far */
     uint64_t peak_bytes;
-    bool counts_resizes;
-    GHashTable *sizes; /* private */
+    bool counts_resizes; /* false if each is followed by the alloc and dealloc that carry it out */
+    GArray *sizes;       /* struct heap_size, in order of first sight */
+    GHashTable *row_of;  /* private: size -> index in sizes + 1 */
 } heap_replay;
 
-struct heap_replay *heap_replay_new(const struct profile *profile);
-void heap_replay_free(struct heap_replay *heap);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(heap_replay, heap_replay_free)
-
-/**
- * Whether the grows and shrinks of @profile are to be counted. Drone follows each with the alloc
- * and dealloc that carry it out, and then they are not.
- */
-bool heap_replay_counts_resizes(const struct profile *profile);
+struct heap_replay heap_replay_start(const struct profile *profile);
+void heap_replay_clear(struct heap_replay *heap);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(heap_replay, heap_replay_clear)
 
 void heap_replay_apply(struct heap_replay *heap, const struct profile_heap_op *op);
-
-/** Returns the rows (struct heap_size) in ascending size, for the caller to free. */
-GArray *heap_replay_table(const struct heap_replay *heap);

@@ -1,17 +1,13 @@
 #include "model/profile/profile.h"
 
 #include "base/arrays.h"
+#include "base/error.h"
+#include "base/hash.h"
 #include "base/order.h"
 #include "base/units.h"
+#include "model/profile/demangle.h"
 
 #include <string.h>
-
-/* An open-addressed set of stack indexes; 0 marks a free slot. A GHashTable would need a key of its
- * own for each stack, since the frames move as their array grows. */
-struct stack_index {
-    uint32_t mask;
-    uint32_t slots[];
-};
 
 #define TABLE(name, type)                            \
     {                                                \
@@ -39,6 +35,7 @@ struct profile *profile_new(enum profile_format format, const char *source)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->format = format;
+    profile->stack_index = hash_pairs_new();
     profile->strings = string_table_new();
     profile->source = profile_intern(profile, source);
     /* Each has room for a row, so that its data is never NULL, even for an empty range. */
@@ -56,7 +53,7 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(G_STRUCT_MEMBER(GArray *, profile, tables[i].offset));
     string_table_free(profile->strings);
-    g_free(profile->stack_index);
+    g_hash_table_unref(profile->stack_index);
     g_free(profile);
 }
 
@@ -71,15 +68,18 @@ uint32_t profile_intern(struct profile *profile, const char *text)
     return text ? string_table_intern(profile->strings, text) : 0;
 }
 
+uint32_t profile_printf(struct profile *profile, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, format);
+    return profile_intern(profile, text);
+}
+
 void profile_note(struct profile *profile, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     uint32_t note = profile_intern(profile, text);
-    for (guint i = 0; i < profile->notes->len; i++)
-        if (g_array_index(profile->notes, uint32_t, i) == note)
+    FOR_ROWS (const uint32_t, known, profile->notes)
+        if (*known == note)
             return;
     g_array_append_val(profile->notes, note);
 }
@@ -91,52 +91,43 @@ const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, uin
     return &g_array_index(profile->frames, uint32_t, range.first);
 }
 
-/* Returns the slot that holds the stack of @frames, or the free one where it belongs. */
-static uint32_t *find_stack_slot(struct profile *profile, const uint32_t *frames, uint32_t depth)
-{
-    uint64_t hash = depth;
-    for (uint32_t i = 0; i < depth; i++)
-        hash = (hash ^ hash >> 29 ^ frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
-
-    struct stack_index *index = profile->stack_index;
-    for (uint32_t at = hash >> 32;; at++) {
-        uint32_t *slot = &index->slots[at & index->mask];
-        if (!*slot)
-            return slot;
-        uint32_t other_depth;
-        const uint32_t *other = profile_stack(profile, *slot, &other_depth);
-        if (other_depth == depth && memcmp(other, frames, depth * sizeof *frames) == 0)
-            return slot;
-    }
-}
-
-static void rebuild_stack_index(struct profile *profile)
-{
-    size_t size = (size_t)4 << g_bit_storage(profile->stacks->len);
-    g_free(profile->stack_index);
-    profile->stack_index = g_malloc0(sizeof(struct stack_index) + size * sizeof(uint32_t));
-    profile->stack_index->mask = size - 1;
-    for (uint32_t stack = 1; stack < profile->stacks->len; stack++) {
-        uint32_t depth;
-        const uint32_t *frames = profile_stack(profile, stack, &depth);
-        *find_stack_slot(profile, frames, depth) = stack;
-    }
-}
-
 uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth)
 {
-    if (depth == 0)
-        return 0;
-    if (!profile->stack_index || profile->stacks->len > profile->stack_index->mask / 2)
-        rebuild_stack_index(profile);
-    uint32_t *slot = find_stack_slot(profile, frames, depth);
-    if (!*slot) {
-        struct profile_range range = {profile->frames->len, depth};
-        *slot = profile->stacks->len;
-        g_array_append_vals(profile->frames, frames, depth);
-        g_array_append_val(profile->stacks, range);
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < depth; i++)
+        hash = hash_mix(hash, frames[i]);
+    for (uint32_t collisions = 0; depth; collisions++) {
+        uint32_t *stack = hash_pairs_at(profile->stack_index, hash, collisions), known_depth;
+        if (!*stack) {
+            struct profile_range range = {profile->frames->len, depth};
+            g_array_append_vals(profile->frames, frames, depth);
+            *stack = g_array_append_val(profile->stacks, range)->len - 1;
+        }
+        const uint32_t *known = profile_stack(profile, *stack, &known_depth);
+        if (known_depth == depth && memcmp(known, frames, depth * sizeof *frames) == 0)
+            return *stack;
     }
-    return *slot;
+    return 0;
+}
+
+struct named_stack *profile_name_stacks(const struct profile *profile)
+{
+    struct named_stack *stacks =
+        g_malloc(profile->stacks->len * sizeof *stacks + profile->frames->len * sizeof(char *));
+    const char **names = (const char **)(stacks + profile->stacks->len);
+    g_autofree const char **tidied = g_new0(const char *, string_table_end(profile->strings));
+    for (guint i = 0; i < profile->frames->len; i++) {
+        uint32_t string = g_array_index(profile->frames, uint32_t, i);
+        if (!tidied[string]) {
+            g_autofree char *name = demangle_and_tidy(profile_text(profile, string));
+            tidied[string] = g_intern_string(name);
+        }
+        names[i] = tidied[string];
+    }
+    struct named_stack *next = stacks;
+    FOR_ROWS (const struct profile_range, range, profile->stacks)
+        *next++ = (struct named_stack){names + range->first, range->count};
+    return stacks;
 }
 
 const uint64_t *profile_counts(const struct profile *profile,
@@ -178,13 +169,25 @@ int profile_span_compare(const void *left, const void *right)
     return COMPARE(b->end_ns, a->end_ns);
 }
 
+static int compare_threads(const void *left, const void *right)
+{
+    const struct profile_span *a = left, *b = right;
+    return a->thread == b->thread ? profile_span_compare(a, b) : COMPARE(a->thread, b->thread);
+}
+
+GArray *profile_spans_by_thread(const struct profile *profile)
+{
+    GArray *spans = g_array_copy(profile->spans);
+    g_array_sort(spans, compare_threads);
+    return spans;
+}
+
 bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *last_ns)
 {
     int64_t first = INT64_MAX, last = INT64_MIN;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        int64_t ts_ns = g_array_index(profile->samples, struct profile_sample, i).ts_ns;
-        first = MIN(first, ts_ns);
-        last = MAX(last, ts_ns);
+    FOR_ROWS (const struct profile_sample, sample, profile->samples) {
+        first = MIN(first, sample->ts_ns);
+        last = MAX(last, sample->ts_ns);
     }
     FOR_ROWS (const struct profile_span, span, profile->spans) {
         first = MIN(first, span->start_ns);

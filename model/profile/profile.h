@@ -166,7 +166,7 @@ typedef struct profile {
     GArray *totals;    /* struct profile_total */
     GArray *heap;      /* struct profile_heap_op, in order */
 
-    struct stack_index *stack_index; /* private to profile_intern_stack() */
+    GHashTable *stack_index; /* private to profile_intern_stack() */
 } profile;
 
 /** Returns an empty profile, owned by the caller. */
@@ -181,6 +181,7 @@ static inline enum profile_shape profile_shape(const struct profile *profile)
 
 /** Returns the string for @text, or 0 for NULL. */
 uint32_t profile_intern(struct profile *profile, const char *text);
+uint32_t profile_printf(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /** Returns the text of @string, or "" for 0. */
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
@@ -203,6 +204,14 @@ uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, u
 /** Returns the frames of @stack, root first, valid until the next stack is added. */
 const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, uint32_t *depth);
 
+struct named_stack {
+    const char *const *frames; /* root first, tidied for people; equal names are one pointer */
+    uint32_t depth;
+};
+
+/** Returns all stacks by their index, for g_free(). */
+struct named_stack *profile_name_stacks(const struct profile *profile);
+
 /** Returns the counters of @function; there are function->counts.count of them. */
 const uint64_t *profile_counts(const struct profile *profile,
                                const struct profile_function *function);
@@ -220,6 +229,9 @@ bool profile_counts_calls(const struct profile *profile);
 
 /** Orders two struct profile_span for a stable sort: by start, and the longer first. */
 int profile_span_compare(const void *left, const void *right);
+
+/** Returns a copy of the spans, by thread and then in that order. */
+GArray *profile_spans_by_thread(const struct profile *profile);
 
 /** Finds the first and last time of the samples and spans, offset not added. False if none. */
 bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *last_ns);

@@ -148,13 +148,11 @@ static void draw_set(const struct profile_tracks *profile_tracks, bool in_contex
         return;
     g_array_sort(ranking, compare_heat);
 
-    struct track_row *track_row = profile_tracks_add_row(
+    struct placement heading = profile_tracks_start_row(
         profile_tracks,
-        in_context ? "Functions in context (counts, not time)" : "Functions (counts, not time)");
-    g_autofree char *title = g_strdup_printf(
+        in_context ? "Functions in context (counts, not time)" : "Functions (counts, not time)",
         "%s: %u functions by their largest counter. Counts, not time: the whole width is %.0f",
         profile_text(profile, profile->source), ranking->len, total);
-    struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
     FOR_FIRST_ROWS (const struct ranked, ranked, ranking, profile_tracks->detail) {
         int64_t start_ns = profile_tracks_position(profile_tracks, before, total);
         before += (double)ranked->heat;
@@ -166,10 +164,10 @@ static void draw_set(const struct profile_tracks *profile_tracks, bool in_contex
             g_strdup_printf("(%u colder functions)", ranking->len - profile_tracks->detail);
         struct timeline_slice rest = {0, profile_tracks_position(profile_tracks, before, total),
                                       "buildprof.profile", name};
-        track_row_put(track_row, &heading, &rest,
+        track_row_put(heading.track_row, &heading, &rest,
                       profile_tracks_position(profile_tracks, total, total), NULL);
     }
-    track_row_close(track_row);
+    track_row_close(heading.track_row);
 }
 
 void draw_functions(const struct profile_tracks *profile_tracks)

@@ -1,5 +1,6 @@
 /* Draws a heap trace, which has order but no time: its operations are evenly spaced. */
 #include "base/arrays.h"
+#include "base/order.h"
 #include "model/profile/heap_replay.h"
 #include "timeline/profiles/profile_tracks.h"
 
@@ -34,13 +35,11 @@ static void draw_operations(const struct profile_tracks *profile_tracks, struct 
         profile_tracks_add(profile_tracks, TRACK_COUNTER, "Live bytes (order, not time)");
     uint64_t blocks_track =
         profile_tracks_add(profile_tracks, TRACK_COUNTER, "Live blocks (order, not time)");
-    struct track_row *track_row =
-        profile_tracks_add_row(profile_tracks, "Operations (order, not time)");
-    g_autofree char *title = g_strdup_printf(
+    struct placement heading = profile_tracks_start_row(
+        profile_tracks, "Operations (order, not time)",
         "%s: %u operations in order, not time. Sizes may be modulo 256, and resizes reported "
         "twice: click for the notes",
         profile_text(profile_tracks->profile, profile_tracks->profile->source), ops->len);
-    struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
 
     guint stride = ops->len / MAX_POINTS + 1, resizes = 0;
     uint64_t bytes = 0, blocks = 0;
@@ -60,7 +59,7 @@ static void draw_operations(const struct profile_tracks *profile_tracks, struct 
     }
     sink->counter(sink, bytes_track, profile_tracks->axis_ns, (double)heap->live_bytes);
     sink->counter(sink, blocks_track, profile_tracks->axis_ns, (double)heap->live_blocks);
-    track_row_close(track_row);
+    track_row_close(heading.track_row);
 }
 
 /* One column of the table: the size, and below it its two figures. */
@@ -86,30 +85,31 @@ static void draw_size(const struct placement *heading, const struct heap_size *r
     track_row_put(heading->track_row, &placement, &slice, end_ns, NULL);
 }
 
+DEFINE_ORDER(compare_sizes, struct heap_size, size, ASCENDING)
+
 static void draw_table(const struct profile_tracks *profile_tracks, const struct heap_replay *heap)
 {
-    g_autoptr(GArray) table = heap_replay_table(heap);
+    g_autoptr(GArray) table = g_array_copy(heap->sizes);
+    g_array_sort(table, compare_sizes);
     double load = 0;
     FOR_ROWS (const struct heap_size, row, table)
         load += (double)row->size * row->max_live;
     guint shown = MIN(table->len, MAX_POINTS);
-    struct track_row *track_row =
-        profile_tracks_add_row(profile_tracks, "Table by size (counts, not time)");
-    g_autofree char *title = g_strdup_printf(
+    struct placement heading = profile_tracks_start_row(
+        profile_tracks, "Table by size (counts, not time)",
         "%u of %u sizes. Rows: size, most blocks live at once, allocations. Peak %" PRIu64
         " B; maximum heap load (a pool for each size) %.0f B",
         shown, table->len, heap->peak_bytes, load);
-    struct placement heading = profile_tracks_put_heading(profile_tracks, track_row, title);
     for (guint i = 0; i < shown; i++)
         draw_size(&heading, &g_array_index(table, struct heap_size, i),
                   profile_tracks_position(profile_tracks, i, shown),
                   profile_tracks_position(profile_tracks, i + 1, shown));
-    track_row_close(track_row);
+    track_row_close(heading.track_row);
 }
 
 void draw_heap(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(heap_replay) blocks = heap_replay_new(profile_tracks->profile);
-    draw_operations(profile_tracks, blocks);
-    draw_table(profile_tracks, blocks);
+    g_auto(heap_replay) blocks = heap_replay_start(profile_tracks->profile);
+    draw_operations(profile_tracks, &blocks);
+    draw_table(profile_tracks, &blocks);
 }

@@ -1,7 +1,8 @@
 #include "timeline/profiles/profile_tracks.h"
 
 #include "analysis/tools/path_class.h"
-#include "analysis/tools/program.h"
+#include "base/arrays.h"
+#include "base/error.h"
 
 uint64_t profile_tracks_add(const struct profile_tracks *profile_tracks, enum track_kind kind,
                             const char *name)
@@ -26,34 +27,32 @@ int64_t profile_tracks_position(const struct profile_tracks *profile_tracks, dou
     return MIN((int64_t)(share * (double)profile_tracks->axis_ns), profile_tracks->axis_ns);
 }
 
-struct placement profile_tracks_put_heading(const struct profile_tracks *profile_tracks,
-                                            struct track_row *track_row, const char *name)
+struct placement profile_tracks_start_row(const struct profile_tracks *profile_tracks,
+                                          const char *row_name, const char *format, ...)
 {
+    FORMAT_ARGUMENTS(heading, format);
+    g_autoptr(GString) name = g_string_new(heading);
     const struct profile *profile = profile_tracks->profile;
     g_autoptr(GString) notes = g_string_new(NULL);
-    for (guint i = 0; i < profile->notes->len; i++)
-        g_string_append_printf(notes, "%s%s", i ? "\n" : "",
-                               profile_text(profile, g_array_index(profile->notes, uint32_t, i)));
+    FOR_ROWS (const uint32_t, note, profile->notes)
+        g_string_append_printf(notes, "%s%s", notes->len ? "\n" : "", profile_text(profile, *note));
 
-    struct timeline_arg args[4] = {
+    struct timeline_arg about[4] = {
         {"source", ARG_TEXT, .text = profile_text(profile, profile->source)},
         {"variant", ARG_TEXT, .text = profile_text(profile, profile->variant)},
     };
     size_t count = 2;
-    g_autofree char *title = NULL;
-    if (profile_tracks->writer) {
-        const char *program =
-            profile_tracks->writer->argv[0] ? path_base(profile_tracks->writer->argv[0]) : "";
-        name = title = g_strdup_printf("%s. Written by %s (pid %d)", name, program,
-                                       profile_tracks->writer->pid);
-        args[count++] =
-            (struct timeline_arg){"written_by", ARG_INT, .integer = profile_tracks->writer->id};
+    const struct process *writer = profile_tracks->writer;
+    if (writer) {
+        g_string_append_printf(name, ". Written by %s (pid %d)",
+                               writer->argv[0] ? path_base(writer->argv[0]) : "", writer->pid);
+        about[count++] = (struct timeline_arg){"written_by", ARG_INT, .integer = writer->id};
     }
     if (notes->len)
-        args[count++] = (struct timeline_arg){"notes", ARG_TEXT, .text = notes->str};
-    struct timeline_slice slice = {
-        .category = "buildprof.profile", .name = name, .args = args, .arg_count = count};
-    return track_row_put(track_row, NULL, &slice, profile_tracks->axis_ns, NULL);
+        about[count++] = (struct timeline_arg){"notes", ARG_TEXT, .text = notes->str};
+    struct timeline_slice slice = {0, 0, "buildprof.profile", name->str, about, count};
+    struct track_row *row = profile_tracks_add_row(profile_tracks, row_name);
+    return track_row_put(row, NULL, &slice, profile_tracks->axis_ns, NULL);
 }
 
 char *profile_tracks_thread_name(const struct profile_tracks *profile_tracks, uint32_t index)

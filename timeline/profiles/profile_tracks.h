@@ -28,9 +28,10 @@ struct track_row *profile_tracks_add_row(const struct profile_tracks *profile_tr
 int64_t profile_tracks_position(const struct profile_tracks *profile_tracks, double part,
                                 double whole);
 
-/** Draws a slice across the whole axis that says what is below it, with the profile's notes. */
-struct placement profile_tracks_put_heading(const struct profile_tracks *profile_tracks,
-                                            struct track_row *track_row, const char *name);
+/** Adds a row to close, headed by a slice across the whole axis that has the profile's notes. */
+struct placement profile_tracks_start_row(const struct profile_tracks *profile_tracks,
+                                          const char *row_name, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 /** Returns the name of the profile's thread at @index, for the caller to free. */
 char *profile_tracks_thread_name(const struct profile_tracks *profile_tracks, uint32_t index);

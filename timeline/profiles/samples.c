@@ -6,7 +6,6 @@
 #include "base/arrays.h"
 #include "base/order.h"
 #include "base/units.h"
-#include "model/profile/frame_names.h"
 #include "timeline/profiles/profile_tracks.h"
 
 enum {
@@ -18,7 +17,7 @@ enum {
 struct sampling {
     const struct profile_tracks *profile_tracks;
     const struct profile *profile;
-    const struct frame_names *names;
+    const struct named_stack *stacks;
 };
 
 /* One track of nested frames. A frame stays open for as long as the stacks share it. */
@@ -35,9 +34,8 @@ static void flames_show(struct flames *flames, uint32_t stack, int64_t ts_ns)
 {
     struct sampling *sampling = flames->sampling;
     struct timeline_sink *sink = sampling->profile_tracks->tracks->sink;
-    uint32_t depth, shared = 0;
-    const char *const *frames = frame_names_of(sampling->names, stack, &depth);
-    depth = MIN(depth, MAX_DEPTH);
+    const char *const *frames = sampling->stacks[stack].frames;
+    uint32_t depth = MIN(sampling->stacks[stack].depth, MAX_DEPTH), shared = 0;
     while (shared < MIN(depth, flames->depth) && flames->open[shared] == frames[shared])
         shared++;
 
@@ -101,63 +99,50 @@ static void draw_chart(struct sampling *sampling, const GArray *samples, uint64_
     }
 }
 
-struct counted_stack {
-    uint32_t stack;
-    guint samples;
-};
-
 static int compare_stacks(const void *left, const void *right, void *data)
 {
-    struct sampling *sampling = data;
-    const struct counted_stack *a = left, *b = right;
-    uint32_t a_depth, b_depth;
-    const char *const *a_frames = frame_names_of(sampling->names, a->stack, &a_depth);
-    const char *const *b_frames = frame_names_of(sampling->names, b->stack, &b_depth);
-    for (uint32_t i = 0; i < MIN(a_depth, b_depth); i++)
-        if (a_frames[i] != b_frames[i])
-            return strcmp(a_frames[i], b_frames[i]);
-    return COMPARE(b_depth, a_depth);
+    const struct named_stack *stacks = data;
+    struct named_stack a = stacks[*(const uint32_t *)left], b = stacks[*(const uint32_t *)right];
+    for (uint32_t i = 0; i < MIN(a.depth, b.depth); i++)
+        if (a.frames[i] != b.frames[i])
+            return strcmp(a.frames[i], b.frames[i]);
+    return COMPARE(b.depth, a.depth);
 }
 
 static void draw_graph(struct sampling *sampling)
 {
     const struct profile_tracks *profile_tracks = sampling->profile_tracks;
     const struct profile *profile = sampling->profile;
-    g_autoptr(GArray) stacks = g_array_new(FALSE, TRUE, sizeof(struct counted_stack));
-    g_array_set_size(stacks, profile->stacks->len);
-    for (guint i = 0; i < profile->samples->len; i++) {
-        uint32_t stack = g_array_index(profile->samples, struct profile_sample, i).stack;
-        g_array_index(stacks, struct counted_stack, stack).stack = stack;
-        g_array_index(stacks, struct counted_stack, stack).samples++;
-    }
-    g_array_sort_with_data(stacks, compare_stacks, sampling);
+    g_autofree guint *samples = g_new0(guint, profile->stacks->len);
+    g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    FOR_ROWS (const struct profile_sample, sample, profile->samples)
+        if (samples[sample->stack]++ == 0)
+            g_array_append_val(stacks, sample->stack);
+    g_array_sort_with_data(stacks, compare_stacks, (void *)sampling->stacks);
 
-    struct track_row *track_row =
-        profile_tracks_add_row(profile_tracks, "Flame graph (counts, not time)");
-    g_autofree char *title =
-        g_strdup_printf("%s: flame graph. Counts, not time: the whole width is %u samples",
-                        profile_text(profile, profile->source), profile->samples->len);
-    struct flames flames = {sampling,
-                            profile_tracks_put_heading(profile_tracks, track_row, title).track,
-                            "buildprof.flame_graph"};
+    struct placement heading =
+        profile_tracks_start_row(profile_tracks, "Flame graph (counts, not time)",
+                                 "%s: flame graph. Counts, not time: the whole width is %u samples",
+                                 profile_text(profile, profile->source), profile->samples->len);
+    struct flames flames = {sampling, heading.track, "buildprof.flame_graph"};
     guint before = 0, next = 0;
-    FOR_ROWS (const struct counted_stack, stack, stacks) {
+    FOR_ROWS (const uint32_t, stack, stacks) {
         /* In a large profile, stacks too narrow to see are covered by the one before. */
-        if (stack->samples && before + stack->samples > next) {
-            flames_show(&flames, stack->stack,
+        if (before + samples[*stack] > next) {
+            flames_show(&flames, *stack,
                         profile_tracks_position(profile_tracks, before, profile->samples->len));
             next = before + chart_stride(profile);
         }
-        before += stack->samples;
+        before += samples[*stack];
     }
     flames_show(&flames, 0, profile_tracks->axis_ns);
-    track_row_close(track_row);
+    track_row_close(heading.track_row);
 }
 
 void draw_samples(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(frame_names) names = frame_names_new(profile_tracks->profile);
-    struct sampling sampling = {profile_tracks, profile_tracks->profile, names};
+    g_autofree struct named_stack *stacks = profile_name_stacks(profile_tracks->profile);
+    struct sampling sampling = {profile_tracks, profile_tracks->profile, stacks};
     draw_graph(&sampling);
     g_autoptr(GPtrArray) threads = pick_samples(profile_tracks->profile);
     for (guint i = 0; i < threads->len; i++) {
@@ -222,17 +207,16 @@ static void draw_stacks(struct sampling *sampling, const struct timeline_track *
     FOR_ROWS (const struct profile_sample, sample, profile->samples) {
         if (sample->ts_ns + profile->offset_ns < 0)
             continue;
-        uint32_t depth;
-        const char *const *frames = frame_names_of(sampling->names, sample->stack, &depth);
+        struct named_stack stack = sampling->stacks[sample->stack];
         sink->stack(sink, sample->ts_ns + profile->offset_ns, threads[sample->thread].pid,
-                    threads[sample->thread].tid, frames, depth, &memos[sample->stack]);
+                    threads[sample->thread].tid, stack.frames, stack.depth, &memos[sample->stack]);
     }
 }
 
 void draw_samples_alone(const struct profile_tracks *profile_tracks)
 {
-    g_autoptr(frame_names) names = frame_names_new(profile_tracks->profile);
-    struct sampling sampling = {profile_tracks, profile_tracks->profile, names};
+    g_autofree struct named_stack *stacks = profile_name_stacks(profile_tracks->profile);
+    struct sampling sampling = {profile_tracks, profile_tracks->profile, stacks};
     g_autofree struct timeline_track *tracks = declare_threads(profile_tracks);
     draw_stacks(&sampling, tracks);
     g_autoptr(GPtrArray) threads = pick_samples(profile_tracks->profile);
