@@ -19,12 +19,12 @@ struct short_text units_count(uint64_t count, const char *noun)
     return units_printf("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : plural);
 }
 
-struct short_text units_duration(int64_t ns)
+struct short_text units_duration(double ns)
 {
     const char *sign = ns < 0 ? "-" : "";
-    double seconds = fabs((double)ns) / 1e9;
+    double seconds = MIN(fabs(ns), 9e18) / 1e9;
     long whole = lround(seconds);
-    if (ns == 0)
+    if (fabs(ns) < 1)
         return (struct short_text){"0 s"};
     if (ns > -1000 && ns < 1000)
         return units_printf("%d ns", (int)ns);

@@ -20,7 +20,7 @@ struct short_text units_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 struct short_text units_count(uint64_t count, const char *noun);
 
 /** "850 us", "12 ms", "3.4 s", "2m 05s", "1h 12m". */
-struct short_text units_duration(int64_t ns);
+struct short_text units_duration(double ns);
 
 /** "512 B", "3.4 MB"; units are powers of 1000. */
 struct short_text units_bytes(uint64_t bytes);

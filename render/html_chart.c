@@ -195,11 +195,6 @@ enum {
     TREND_BOTTOM = 200,
 };
 
-static struct short_text trend_label(double ns)
-{
-    return units_duration((int64_t)MIN(ns, 9e18));
-}
-
 static double trend_x(const struct chart_trend *trend, double index)
 {
     return TREND_LEFT + (TREND_RIGHT - TREND_LEFT) * (index + 0.5) / (double)trend->count;
@@ -217,7 +212,7 @@ static void draw_dot(FILE *out, const struct chart_trend *trend, size_t index, d
             trend_x(trend, index), trend_y(ns, top_ns),
             colour == CHART_GREY || trend->count > 100 ? 3 : 5);
     html_wrap(out, "<title>", trend->points[index].name, ": ");
-    fprintf(out, "%s</title></circle>\n", trend_label(ns).text);
+    fprintf(out, "%s</title></circle>\n", units_duration(ns).text);
 }
 
 static void draw_point(FILE *out, const struct chart_trend *trend, size_t index, double top_ns)
@@ -268,7 +263,7 @@ void html_trend(FILE *out, const struct chart_trend *trend)
         fprintf(out,
                 "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
                 "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                TREND_LEFT, TREND_RIGHT, y, y, TREND_LEFT - 8, y + 4, trend_label(ns).text);
+                TREND_LEFT, TREND_RIGHT, y, y, TREND_LEFT - 8, y + 4, units_duration(ns).text);
     }
     fputs("<polyline points=\"", out);
     for (size_t i = 0; i < trend->count; i++) {

@@ -15,14 +15,6 @@ enum {
     NAME_BYTES = 120,
 };
 
-struct cause_finder {
-    const struct snapshot_set *set;
-    bool has_files;
-    GStringChunk *texts;
-    uint32_t *marks; /* by string id: the last stamp that it got */
-    uint32_t stamp;
-};
-
 /* The texts that only one of two lists has, borrowed and in their order. */
 struct difference {
     GPtrArray *added, *removed;
@@ -34,23 +26,6 @@ struct search {
     const struct snapshot_job *base, *new;
     struct causes found;
 };
-
-struct cause_finder *cause_finder_new(const struct snapshot_set *set, bool has_files)
-{
-    struct cause_finder *finder = g_new0(struct cause_finder, 1);
-    finder->set = set;
-    finder->has_files = has_files;
-    finder->texts = g_string_chunk_new(4096);
-    finder->marks = g_new0(uint32_t, snapshot_set_text_end(set));
-    return finder;
-}
-
-void cause_finder_free(struct cause_finder *finder)
-{
-    g_string_chunk_free(finder->texts);
-    g_free(finder->marks);
-    g_free(finder);
-}
 
 char *cause_describe(const struct cause *cause, bool several)
 {
@@ -73,14 +48,10 @@ char *cause_describe(const struct cause *cause, bool several)
                        several ? "" : cause->detail, NULL);
 }
 
-void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,
-                   enum cause_verb verb, const char *object, const char *detail)
+void causes_insert(struct causes *causes, guint position, enum cause_verb verb, const char *object,
+                   const char *detail)
 {
-    struct cause cause = {
-        .verb = verb,
-        .object = g_string_chunk_insert_const(finder->texts, object),
-        .detail = g_string_chunk_insert_const(finder->texts, detail),
-    };
+    struct cause cause = {verb, g_intern_string(object), g_intern_string(detail)};
     if (!causes->list)
         causes->list = g_array_new(FALSE, FALSE, sizeof cause);
     g_array_insert_val(causes->list, MIN(position, causes->list->len), cause);
@@ -89,7 +60,7 @@ void causes_insert(struct cause_finder *finder, struct causes *causes, guint pos
 static void report(struct search *search, enum evidence evidence, enum cause_verb verb,
                    const char *object, const char *detail)
 {
-    causes_insert(search->finder, &search->found, G_MAXUINT, verb, object, detail);
+    causes_insert(&search->found, G_MAXUINT, verb, object, detail);
     search->found.evidence = MAX(search->found.evidence, evidence);
 }
 
@@ -394,9 +365,10 @@ static bool same_programs(struct cause_finder *finder, const struct snapshot_job
     return base->program_count == new->program_count;
 }
 
-static void find_visible(struct search *search)
+struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
+                          const struct snapshot_job *new)
 {
-    const struct snapshot_job *base = search->base, *new = search->new;
+    struct search *search = &(struct search){finder, base, new};
     /* A cache or another tool changes the programs and the headers too, which is not worth listing.
      */
     bool explained = find_cache(search) || find_other_tool(search);
@@ -419,14 +391,7 @@ static void find_visible(struct search *search)
     find_words(search, &words, WORD_MILD_FLAG);
     if (!has_potent_cause)
         find_counts(search);
-}
-
-struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
-                          const struct snapshot_job *new)
-{
-    struct search search = {finder, base, new};
-    find_visible(&search);
-    if (search.found.list && counts_moved(base, new))
-        search.found.evidence = EVIDENCE_COUNTS;
-    return search.found;
+    if (search->found.list && counts_moved(base, new))
+        search->found.evidence = EVIDENCE_COUNTS;
+    return search->found;
 }

@@ -22,7 +22,7 @@ enum cause_verb {
 /* "now reads" + "`regex.h`" + " and 12 more files". Names are in backquotes and contain none. */
 struct cause {
     enum cause_verb verb;
-    const char *object; /* equal texts have one address, so that jobs can be grouped by it */
+    const char *object; /* interned, so that jobs can be grouped by it */
     const char *detail; /* what is particular to the job; may be empty */
 };
 
@@ -40,19 +40,20 @@ struct causes {
     GArray *list;  /* struct cause, the likeliest first; NULL if there are none */
 };
 
-typedef struct cause_finder cause_finder;
-
-/** The finder owns the texts of its causes. Inputs are compared only if @has_files. */
-struct cause_finder *cause_finder_new(const struct snapshot_set *set, bool has_files);
-void cause_finder_free(struct cause_finder *finder);
+struct cause_finder {
+    const struct snapshot_set *set;
+    bool has_files;  /* inputs are compared only then */
+    uint32_t *marks; /* by string id: the last stamp that it got; starts as zeros */
+    uint32_t stamp;
+};
 
 /** The caller frees the result's list. */
 struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
                           const struct snapshot_job *new);
 
 /** Inserts a cause at @position, or last if that is past the end. */
-void causes_insert(struct cause_finder *finder, struct causes *causes, guint position,
-                   enum cause_verb verb, const char *object, const char *detail);
+void causes_insert(struct causes *causes, guint position, enum cause_verb verb, const char *object,
+                   const char *detail);
 
 /** Returns "now reads `regex.h` and 12 more" for one job, "now read `regex.h`" for several. */
 char *cause_describe(const struct cause *cause, bool several);

@@ -1,9 +1,8 @@
 /* Finds what makes a comparison meaningless, or less sure than it looks. */
 #include "analysis/compare/internal.h"
+#include "base/arrays.h"
 
 #include <string.h>
-
-#define warn(self, ...) g_ptr_array_add((self)->warnings, g_strdup_printf(__VA_ARGS__))
 
 /* The reason goes ahead of all other warnings. */
 #define refuse(self, ...)                                                                      \
@@ -23,8 +22,9 @@ static void check_outcomes(struct comparison *self, struct side side)
             refuse(self, "the build in %s failed with status %d; fix it and record it again",
                    snapshot->file, snapshot->exit_code);
         else if (snapshot->gap_count > 0 && i + 1 == side.count)
-            warn(self, "%s may have missed some work; 'buildprof report' lists its gaps",
-                 snapshot->file);
+            texts_add(self->warnings,
+                      "%s may have missed some work; 'buildprof report' lists its gaps",
+                      snapshot->file);
     }
 }
 
@@ -181,20 +181,25 @@ static void check_settings(struct comparison *self, const struct snapshot *base,
                            const struct snapshot *new)
 {
     if (base->has_cpu != new->has_cpu)
-        warn(self, "only one side has CPU times, so jobs are compared by wall time alone");
+        texts_add(self->warnings,
+                  "only one side has CPU times, so jobs are compared by wall time alone");
     if (!base->has_cpu || !new->has_cpu)
         return;
     if (strcmp(base->backend, new->backend) != 0)
-        warn(self,
-             "recorded with different back ends (%s and %s), whose overheads are not comparable; "
-             "give both the same --backend",
-             base->backend, new->backend);
+        texts_add(
+            self->warnings,
+            "recorded with different back ends (%s and %s), whose overheads are not comparable; "
+            "give both the same --backend",
+            base->backend, new->backend);
     if (base->has_files != new->has_files)
-        warn(self, "only one side has file events, so new headers and inputs cannot be named");
+        texts_add(self->warnings,
+                  "only one side has file events, so new headers and inputs cannot be named");
     if (strcmp(base->cpu_model, new->cpu_model) != 0)
-        warn(self, "recorded on different processors (%s and %s)", base->cpu_model, new->cpu_model);
+        texts_add(self->warnings, "recorded on different processors (%s and %s)", base->cpu_model,
+                  new->cpu_model);
     if (base->cpus != new->cpus)
-        warn(self, "recorded with %g and %g CPUs, so wall times say little", base->cpus, new->cpus);
+        texts_add(self->warnings, "recorded with %g and %g CPUs, so wall times say little",
+                  base->cpus, new->cpus);
 }
 
 void comparison_check(struct comparison *self)

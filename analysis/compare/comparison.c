@@ -163,16 +163,15 @@ static void reach_verdict(struct comparison *self)
 struct comparison *comparison_new(const struct snapshot_set *set, struct side base, struct side new)
 {
     struct comparison *self = g_new0(struct comparison, 1);
-    *self = (struct comparison){.set = set, .base = base, .new = new, .has_cpu = true};
-    bool has_files = true;
+    *self = (struct comparison){
+        .set = set, .base = base, .new = new, .has_cpu = true, .has_files = true};
     for (uint32_t i = 0; i < base.count + new.count; i++) {
         const struct snapshot *snapshot = sides_at(base, new, i);
         self->has_cpu &= snapshot->has_cpu;
-        has_files &= snapshot->has_files;
+        self->has_files &= snapshot->has_files;
     }
     self->warnings = g_ptr_array_new_with_free_func(g_free);
     self->groups = g_ptr_array_new_with_free_func(cause_group_free);
-    self->finder = cause_finder_new(set, has_files);
 
     comparison_pair_jobs(self);
     comparison_check(self);
@@ -197,7 +196,7 @@ void comparison_free(struct comparison *self)
     }
     g_ptr_array_unref(self->groups);
     g_ptr_array_unref(self->warnings);
-    cause_finder_free(self->finder);
+
     g_free(self);
 }
 

@@ -82,11 +82,10 @@ static int largest_group_first(const void *a, const void *b)
 
 static bool all_have(const GPtrArray *jobs, const struct cause *cause)
 {
-    for (guint i = 0; i < jobs->len; i++) {
-        const GArray *list = ((struct job_change *)jobs->pdata[i])->causes.list;
+    FOR_ITEMS (const struct job_change, job, jobs) {
         bool found = false;
-        for (guint c = 0; c < list->len; c++)
-            found |= cause_equal(&g_array_index(list, struct cause, c), cause);
+        FOR_ROWS (const struct cause, own, job->causes.list)
+            found |= cause_equal(own, cause);
         if (!found)
             return false;
     }
@@ -99,10 +98,9 @@ static struct cause_group *cause_group_new(GPtrArray *jobs)
     group->jobs = g_ptr_array_ref(jobs);
     group->causes = g_array_new(FALSE, FALSE, sizeof(struct cause));
     const GArray *candidates = ((struct job_change *)jobs->pdata[0])->causes.list;
-    for (guint c = 0; c < candidates->len; c++) {
-        if (all_have(jobs, &g_array_index(candidates, struct cause, c)))
-            g_array_append_val(group->causes, g_array_index(candidates, struct cause, c));
-    }
+    FOR_ROWS (const struct cause, cause, candidates)
+        if (all_have(jobs, cause))
+            g_array_append_vals(group->causes, cause, 1);
     FOR_ITEMS (const struct job_change, job, jobs) {
         group->work_ns += job->counts ? job->work_ns.estimate : 0;
         group->wait_ns += job->wait_ns;

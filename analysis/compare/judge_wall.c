@@ -50,7 +50,7 @@ static double start_jitter_ns(const struct stretch *stretch)
     return START_JITTER_NS * MIN(MAX(stretch->base, stretch->new), 4);
 }
 
-static void judge_wait(struct comparison *self, struct job_change *job,
+static void judge_wait(const struct comparison *self, struct job_change *job,
                        const struct stretch *stretch, double z)
 {
     double base_busy_ns = job->base_cost.work_ns * stretch->base;
@@ -74,7 +74,7 @@ static void judge_wait(struct comparison *self, struct job_change *job,
         return;
     if (job->status == CHANGE_SAME || fabs(wait_ns) > fabs(job->work_ns.estimate))
         job->status = wait_ns > 0 ? CHANGE_SLOWER : CHANGE_FASTER;
-    causes_insert(self->finder, &job->causes, job->counts ? G_MAXUINT : 0, CAUSE_WAITS,
+    causes_insert(&job->causes, job->counts ? G_MAXUINT : 0, CAUSE_WAITS,
                   wait_ns > 0 ? "longer without using the CPU" : "less", "");
 }
 

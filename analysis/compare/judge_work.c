@@ -168,7 +168,7 @@ static void judge_unexplained(struct comparison *self, struct job_change *job, d
     g_autofree char *object = g_strdup_printf("%s %s", status == CHANGE_SLOWER ? "more" : "less",
                                               self->has_cpu ? "CPU with the same command" : "time");
     bool read_other = job->base->read_bytes != job->new->read_bytes;
-    causes_insert(self->finder, &job->causes, 0, CAUSE_USES, object,
+    causes_insert(&job->causes, 0, CAUSE_USES, object,
                   read_other ? " (the size of its input changed)" : "");
 }
 

@@ -104,7 +104,7 @@ static void add_own_errors(struct comparison *self, const struct matching *match
     }
 }
 
-static void explain(struct comparison *self, struct job_change *job)
+static void explain(struct comparison *self, struct cause_finder *finder, struct job_change *job)
 {
     const struct snapshot_job *run = job->new ? job->new : job->base;
     job->name = snapshot_set_text(self->set, run->name);
@@ -113,11 +113,11 @@ static void explain(struct comparison *self, struct job_change *job)
     self->base_work_ns += job->base_cost.work_ns;
     self->new_work_ns += job->new_cost.work_ns;
     if (job_change_is_matched(job)) {
-        job->causes = causes_find(self->finder, job->base, job->new);
+        job->causes = causes_find(finder, job->base, job->new);
         return;
     }
     job->status = job->new ? CHANGE_ADDED : CHANGE_REMOVED;
-    causes_insert(self->finder, &job->causes, 0, job->new ? CAUSE_ADDED : CAUSE_REMOVED, "", "");
+    causes_insert(&job->causes, 0, job->new ? CAUSE_ADDED : CAUSE_REMOVED, "", "");
 }
 
 void comparison_pair_jobs(struct comparison *self)
@@ -141,10 +141,13 @@ void comparison_pair_jobs(struct comparison *self)
     add_own_errors(self, table, base);
     add_own_errors(self, table, new);
 
+    g_autofree uint32_t *marks = g_new0(uint32_t, snapshot_set_text_end(self->set));
+    struct cause_finder finder = {self->set, self->has_files, marks};
+
     for (uint32_t row = 0; row < table->row_count; row++) {
         if (self->jobs[row].base || self->jobs[row].new) {
             self->jobs[self->job_count] = self->jobs[row];
-            explain(self, &self->jobs[self->job_count++]);
+            explain(self, &finder, &self->jobs[self->job_count++]);
         }
     }
 }

@@ -10,12 +10,11 @@
 #define MAX_MOVES 8
 
 struct move {
-    const char *from, *to;
+    const char *from, *to; /* interned */
     unsigned votes;
 };
 
 struct path_mapping {
-    GStringChunk *texts;   /* holds the root and the folders of the moves */
     const char *root;      /* the reference's working directory; NULL until there is one */
     GHashTable *landmarks; /* the reference's */
     GArray *moves;         /* struct move, longest origin first */
@@ -24,14 +23,13 @@ struct path_mapping {
 struct path_mapping *path_mapping_new(void)
 {
     struct path_mapping *self = g_new0(struct path_mapping, 1);
-    self->texts = g_string_chunk_new(4096);
+
     self->moves = g_array_new(FALSE, FALSE, sizeof(struct move));
     return self;
 }
 
 void path_mapping_free(struct path_mapping *self)
 {
-    g_string_chunk_free(self->texts);
     g_clear_pointer(&self->landmarks, g_hash_table_unref);
     g_array_unref(self->moves);
     g_free(self);
@@ -68,7 +66,7 @@ static bool is_under(const char *path, const char *folder)
 }
 
 /* Returns the move that is left once the components that end both paths are taken off. */
-static struct move move_between(GStringChunk *texts, const char *from, const char *to)
+static struct move move_between(const char *from, const char *to)
 {
     size_t from_length = strlen(from), to_length = strlen(to);
     for (size_t i = from_length, j = to_length; i > 1 && j > 1 && from[i - 1] == to[j - 1];) {
@@ -77,8 +75,7 @@ static struct move move_between(GStringChunk *texts, const char *from, const cha
             from_length = i, to_length = j;
     }
     g_autofree char *origin = g_strndup(from, from_length), *goal = g_strndup(to, to_length);
-    return (struct move){g_string_chunk_insert_const(texts, origin),
-                         g_string_chunk_insert_const(texts, goal)};
+    return (struct move){g_intern_string(origin), g_intern_string(goal)};
 }
 
 static int by_votes(const void *a, const void *b)
@@ -106,7 +103,7 @@ static GArray *propose_moves(const struct path_mapping *self, GHashTable *landma
         const char *reference = g_hash_table_lookup(self->landmarks, name);
         if (!*path || !reference || !*reference || strcmp(path, reference) == 0)
             continue;
-        struct move move = move_between(self->texts, path, reference);
+        struct move move = move_between(path, reference);
         g_autofree char *key = g_strconcat(move.from, "//", move.to, NULL);
         uint32_t index = string_table_intern(seen, key) - 1;
         if (index == moves->len)
@@ -149,7 +146,7 @@ static bool is_moved(const struct path_mapping *self, const char *path)
 
 void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
 {
-    const char *cwd = g_string_chunk_insert_const(self->texts, jobs->recording->start.cwd);
+    const char *cwd = g_intern_string(jobs->recording->start.cwd);
     g_autoptr(GHashTable) landmarks = find_landmarks(jobs);
     g_array_set_size(self->moves, 0);
     if (!self->root) {

@@ -85,8 +85,8 @@ struct side {
 
 typedef struct comparison {
     const struct snapshot_set *set;
-    struct side base, new; /* borrowed */
-    bool has_cpu;
+    struct side base, new;   /* borrowed */
+    bool has_cpu, has_files; /* in every recording */
     bool comparable;     /* if not, the first warning says why and no metric is slower or faster */
     GPtrArray *warnings; /* char * */
     double base_work_ns, new_work_ns; /* of all jobs, as measured */
@@ -100,7 +100,7 @@ typedef struct comparison {
     struct job_change *jobs; /* those that changed first, and by the size of the change */
     uint32_t job_count;
     GPtrArray *groups; /* struct cause_group *, the largest first */
-    struct cause_finder *finder;
+
 } comparison;
 
 static inline const struct snapshot *side_latest(struct side side)

@@ -68,10 +68,7 @@ static void snapshot_free(void *data)
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         g_free(snapshot->jobs[i].programs);
     g_free(snapshot->jobs);
-    g_free(snapshot->file);
     g_free(snapshot->command);
-    g_free(snapshot->backend);
-    g_free(snapshot->cpu_model);
     g_strfreev(snapshot->labels);
     for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
         g_free(snapshot->blind_spots[aspect]);
@@ -108,16 +105,11 @@ uint32_t snapshot_set_text_end(const struct snapshot_set *set)
 }
 
 /* A list has no repeats, so one that has room for every id cannot overflow. */
-static void list_make_room(struct snapshot_builder *self, uint32_t id)
-{
-    g_array_set_size(self->listed, id + id / 2 + 1);
-    self->list = g_realloc(self->list, list_size(self->listed->len));
-}
-
 static inline void list_add(struct snapshot_builder *self, uint32_t id)
 {
     if (id >= self->listed->len)
-        list_make_room(self, id);
+        self->list =
+            g_realloc(self->list, list_size(g_array_set_size(self->listed, id + id / 2 + 1)->len));
     uint32_t *listed = &g_array_index(self->listed, uint32_t, id);
     if (!id || *listed == self->list_number)
         return;
@@ -281,15 +273,11 @@ static void describe_files(struct snapshot_builder *self, const struct job *job,
     out->outputs = list_finish(self);
 }
 
-static uint32_t program_of(const struct process *process)
-{
-    return process->script ? process->script : process->exe;
-}
-
 static struct program_use *find_use(struct snapshot_builder *self, GArray *uses,
                                     const struct process *process)
 {
-    const struct path_note *note = note_path(self, program_of(process));
+    const struct path_note *note =
+        note_path(self, process->script ? process->script : process->exe);
     void *key = GUINT_TO_POINTER(note->id);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(self->program_index, key));
     if (!position) {
@@ -448,10 +436,10 @@ static struct snapshot *describe_build(const struct build *build, const char *fi
     const struct build_start *start = &recording->start;
     struct snapshot *snapshot = g_new(struct snapshot, 1);
     *snapshot = (struct snapshot){
-        .file = g_strdup(file),
+        .file = g_intern_string(file),
         .command = g_strjoinv(" ", start->argv),
-        .backend = g_strdup(start->backend),
-        .cpu_model = g_strdup(start->cpu_model),
+        .backend = g_intern_string(start->backend),
+        .cpu_model = g_intern_string(start->cpu_model),
         .labels = g_strdupv(start->labels),
         .start_unix_ns = start->start_unix_ns,
         .cpus = start->cpu_millicores ? start->cpu_millicores / 1000.0 : start->cpu_count,

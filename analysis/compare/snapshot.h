@@ -55,8 +55,8 @@ struct snapshot_job {
 };
 
 struct snapshot {
-    char *file;
-    char *command, *backend, *cpu_model;
+    const char *file, *backend, *cpu_model; /* interned */
+    char *command;
     char **labels;
     int64_t start_unix_ns;
     double cpus; /* 0 if unknown */

@@ -21,6 +21,10 @@ struct finding_context {
     const struct concurrency *concurrency;
     uint32_t cores; /* 0 if unknown */
 
+    /* Set by repeats_describe(). */
+    GArray *run_processes; /* uint32_t ids, of the last run */
+    uint32_t *run_of;      /* by process id: the first process of the last run that it was in */
+
     /* Private to findings.c. */
     const struct finding_kind *kind;
     GPtrArray *findings;

@@ -32,7 +32,7 @@ static uint64_t request_key(const struct finding_context *context, struct string
 }
 
 /* Returns the groups of runs that were asked for the same, and read the same. */
-static GHashTable *group_alike(const struct finding_context *context, const GArray *compilations,
+static GHashTable *group_alike(struct finding_context *context, const GArray *compilations,
                                const struct compilation **by_process)
 {
     g_autoptr(string_table) sources = string_table_new();
@@ -42,17 +42,16 @@ static GHashTable *group_alike(const struct finding_context *context, const GArr
         uint64_t key = request_key(context, sources, compilation);
         by_process[id] = compilation;
         if (key)
-            run_groups_add(requests, key, &(struct run){id}, context->concurrency);
+            run_groups_add(context, requests, key, &(struct run){id});
     }
     GHashTable *alike = run_groups_new();
-    g_autoptr(repeats) repeats = repeats_new(context->jobs, context->graph->history);
+
     g_autoptr(GPtrArray) repeated = run_groups_rank(requests, 2);
     FOR_ITEMS (const struct run_group, request, repeated) {
         for (guint k = 0; k < request->processes->len; k++) {
-            struct run run = repeats_describe(repeats, run_group_process(request, k));
+            struct run run = repeats_describe(context, run_group_process(request, k));
             if (!run.failed)
-                run_groups_add(alike, hash_mix(request->key, run.inputs), &run,
-                               context->concurrency);
+                run_groups_add(context, alike, hash_mix(request->key, run.inputs), &run);
         }
     }
     return alike;

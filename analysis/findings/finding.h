@@ -20,4 +20,5 @@ struct finding {
     GPtrArray *evidence; /* char *, a fact each */
     int64_t cost_ns;     /* the wall time that a fix would save; 0 if none is expected */
     GArray *jobs;        /* uint32_t ids of the jobs concerned */
+    GHashTable *named;   /* private: the set of those */
 };

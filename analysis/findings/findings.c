@@ -40,26 +40,15 @@ struct finding *context_report(struct finding_context *context, int64_t cost_ns,
     finding->cost_ns = MIN(cost_ns, context->build->wall_ns);
     finding->evidence = g_ptr_array_new_with_free_func(g_free);
     finding->jobs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    finding->named = g_hash_table_new(NULL, NULL);
     g_ptr_array_add(context->findings, finding);
     return finding;
 }
 
 void finding_add_job(struct finding *finding, uint32_t job)
 {
-    if (job)
+    if (job && g_hash_table_add(finding->named, GUINT_TO_POINTER(job)))
         g_array_append_val(finding->jobs, job);
-}
-
-static void drop_repeated_jobs(struct finding *finding, gpointer unused G_GNUC_UNUSED)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    guint kept = 0;
-    for (guint i = 0; i < finding->jobs->len; i++) {
-        uint32_t job = g_array_index(finding->jobs, uint32_t, i);
-        if (g_hash_table_add(seen, GUINT_TO_POINTER(job)))
-            g_array_index(finding->jobs, uint32_t, kept++) = job;
-    }
-    g_array_set_size(finding->jobs, kept);
 }
 
 static void finding_free(gpointer data)
@@ -69,6 +58,7 @@ static void finding_free(gpointer data)
     g_free(finding->advice);
     g_ptr_array_unref(finding->evidence);
     g_array_unref(finding->jobs);
+    g_hash_table_unref(finding->named);
     g_free(finding);
 }
 
@@ -89,6 +79,8 @@ static int costliest_first(gconstpointer a, gconstpointer b)
 GPtrArray *findings_find(struct build *build)
 {
     const struct graph *graph = build_graph(build);
+    g_autoptr(GArray) run_processes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *run_of = g_new0(uint32_t, build->recording->process_count + 1);
     struct finding_context context = {
         .build = build,
         .recording = build->recording,
@@ -96,13 +88,15 @@ GPtrArray *findings_find(struct build *build)
         .graph = graph,
         .concurrency = build_concurrency(build),
         .cores = recording_cores(build->recording),
+        .run_processes = run_processes,
+        .run_of = run_of,
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
     for (size_t i = 0; finding_kinds[i] && graph->jobs->count; i++) {
         context.kind = finding_kinds[i];
         context.kind->find(&context);
     }
-    g_ptr_array_foreach(context.findings, (GFunc)drop_repeated_jobs, NULL);
+
     g_ptr_array_sort(context.findings, costliest_first);
     return context.findings;
 }

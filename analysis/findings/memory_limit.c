@@ -12,12 +12,6 @@ struct job_group {
     uint64_t bytes;
 };
 
-static const struct job *job_at(const struct finding_context *context, const GArray *ids,
-                                guint index)
-{
-    return &context->jobs->jobs[g_array_index(ids, uint32_t, index)];
-}
-
 /* Fills @group with up to @limit jobs ready or running at @ts_ns; true if they do not fit. */
 static bool gather(const struct finding_context *context, const GArray *largest, int64_t ts_ns,
                    guint limit, struct job_group *group)
@@ -26,7 +20,7 @@ static bool gather(const struct finding_context *context, const GArray *largest,
     group->bytes = 0;
     g_array_set_size(group->jobs, 0);
     for (guint i = 0; i < largest->len && group->jobs->len < limit && group->bytes <= room; i++) {
-        const struct job *job = job_at(context, largest, i);
+        const struct job *job = &context->jobs->jobs[g_array_index(largest, uint32_t, i)];
         if (context->graph->nodes[job->id].ready_ns <= ts_ns && ts_ns < job->end_ns) {
             g_array_append_val(group->jobs, job->id);
             group->bytes += job->max_rss_bytes;
@@ -47,8 +41,8 @@ static void report(struct finding_context *context, const struct job_group *grou
                      "%u of the largest jobs can run together and need %s, of the %s there is",
                      group->jobs->len, units_bytes(group->bytes).text,
                      units_bytes(context->recording->start.memory_bytes).text);
-    for (guint i = 0; i < MIN(group->jobs->len, EXAMPLES_PER_FINDING); i++) {
-        const struct job *job = job_at(context, group->jobs, i);
+    FOR_FIRST_ROWS (const uint32_t, id, group->jobs, EXAMPLES_PER_FINDING) {
+        const struct job *job = &context->jobs->jobs[*id];
         finding_evidence(finding, "%s needs %s", job->name, units_bytes(job->max_rss_bytes).text);
     }
     finding_advise(finding,
@@ -73,8 +67,8 @@ static void find(struct finding_context *context)
     struct job_group group = {ids};
     guint limit = wanted;
     int64_t worst_ns = -1;
-    for (guint i = 0; i < largest->len; i++) {
-        int64_t ts_ns = context->graph->nodes[job_at(context, largest, i)->id].ready_ns;
+    FOR_ROWS (const uint32_t, id, largest) {
+        int64_t ts_ns = context->graph->nodes[*id].ready_ns;
         if (gather(context, largest, ts_ns, limit, &group)) {
             worst_ns = ts_ns;
             limit = ids->len - 1;

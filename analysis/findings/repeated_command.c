@@ -7,12 +7,6 @@ enum {
     MAX_CANDIDATES = 16,
 };
 
-struct search {
-    struct finding_context *context;
-    struct repeats *repeats;
-    bool *is_reported; /* by process id: it is part of a run that a finding has counted */
-};
-
 /* Pipes are not recorded, so nothing is known about a command that may have read one. */
 static bool may_read_its_input(const struct jobs *jobs, const struct process *process)
 {
@@ -51,15 +45,17 @@ static bool matters(const struct finding_context *context, const struct run_grou
     return context_matters(context, group->wasted_ns, 3, 20 * NS_PER_MS);
 }
 
-static void mark_processes(const struct run *run, bool *marks)
+static struct run mark_run(struct finding_context *context, uint32_t process, bool *marks)
 {
-    for (guint i = 0; i < run->processes->len; i++)
-        marks[g_array_index(run->processes, uint32_t, i)] = true;
+    struct run run = repeats_describe(context, process);
+    FOR_ROWS (const uint32_t, id, context->run_processes)
+        marks[*id] = true;
+    return run;
 }
 
-static void report(struct search *search, const struct run_group *group)
+static void report(struct finding_context *context, const struct run_group *group,
+                   bool *is_reported)
 {
-    struct finding_context *context = search->context;
     const struct process *processes = context->recording->processes;
     const uint32_t *ids = &g_array_index(group->processes, uint32_t, 0);
     guint count = group->processes->len;
@@ -75,8 +71,7 @@ static void report(struct search *search, const struct run_group *group)
                          units_duration(processes[ids[0]].start_ns).text, parent);
     }
     for (guint i = 0; i < count; i++) {
-        struct run run = repeats_describe(search->repeats, ids[i]);
-        mark_processes(&run, search->is_reported);
+        mark_run(context, ids[i], is_reported);
         finding_add_job(finding, context->jobs->job_of[ids[i]]);
     }
     finding_advise(finding, "Run it once and keep the result; in a Makefile, assign $(shell ...) "
@@ -84,25 +79,25 @@ static void report(struct search *search, const struct run_group *group)
 }
 
 /* Divides the runs of one command line by what they worked on. */
-static void examine(struct search *search, const struct run_group *same_line)
+static void examine(struct finding_context *context, const struct run_group *same_line,
+                    bool *is_reported)
 {
-    const struct recording *recording = search->context->recording;
+    const struct recording *recording = context->recording;
     g_autoptr(GHashTable) groups = run_groups_new();
-    g_autofree bool *is_counted = g_memdup2(search->is_reported, recording->process_count + 1);
+    g_autofree bool *is_counted = g_memdup2(is_reported, recording->process_count + 1);
     for (guint i = 0; i < same_line->processes->len; i++) {
         uint32_t id = g_array_index(same_line->processes, uint32_t, i);
         if (is_counted[id])
             continue;
-        struct run run = repeats_describe(search->repeats, id);
-        mark_processes(&run, is_counted);
+        struct run run = mark_run(context, id, is_counted);
         /* The amount read tells apart most runs that were fed through a descriptor. */
         uint64_t key =
             hash_mix(hash_mix(run.inputs, run.outputs), recording->processes[id].usage.read_bytes);
-        run_groups_add(groups, key, &run, search->context->concurrency);
+        run_groups_add(context, groups, key, &run);
     }
     g_autoptr(GPtrArray) ranked = run_groups_rank(groups, LEAST_RUNS);
-    if (ranked->len && matters(search->context, ranked->pdata[0]))
-        report(search, ranked->pdata[0]);
+    if (ranked->len && matters(context, ranked->pdata[0]))
+        report(context, ranked->pdata[0], is_reported);
 }
 
 static void find(struct finding_context *context)
@@ -115,19 +110,19 @@ static void find(struct finding_context *context)
         const struct process *process = &recording->processes[id];
         if (is_comparable(context->jobs, process))
             run_groups_add(
-                lines, command_key(context->jobs, process),
-                &(struct run){id, process->start_ns, recording_last_exec(recording, id)->end_ns},
-                context->concurrency);
+                context, lines, command_key(context->jobs, process),
+                &(struct run){id, process->start_ns, recording_last_exec(recording, id)->end_ns});
     }
 
     /* A command takes longer than those it starts, so it comes first and they are left out. */
     g_autoptr(GPtrArray) ranked = run_groups_rank(lines, LEAST_RUNS);
-    g_autoptr(repeats) repeats = repeats_new(context->jobs, context->graph->history);
+
+    /* By process id: it is part of a run that a finding has counted. */
     g_autofree bool *is_reported = g_new0(bool, recording->process_count + 1);
-    struct search search = {context, repeats, is_reported};
+
     for (guint i = 0; i < MIN(ranked->len, MAX_CANDIDATES) && matters(context, ranked->pdata[i]);
          i++)
-        examine(&search, ranked->pdata[i]);
+        examine(context, ranked->pdata[i], is_reported);
 }
 
 const struct finding_kind repeated_command_finding = {"repeated-command", find,

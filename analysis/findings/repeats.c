@@ -2,83 +2,57 @@
 
 #include "base/order.h"
 
-struct repeats {
-    const struct recording *recording;
-    const struct file_history *history;
-    GArray *processes;
-    uint32_t *run_of; /* by process id: the first process of the last run that it was part of */
-};
-
-struct repeats *repeats_new(const struct jobs *jobs, const struct file_history *history)
+static void gather_processes(struct finding_context *context, uint32_t root)
 {
-    struct repeats *repeats = g_new(struct repeats, 1);
-    *repeats = (struct repeats){
-        .recording = jobs->recording,
-        .history = history,
-        .processes = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .run_of = g_new0(uint32_t, jobs->recording->process_count + 1),
-    };
-    return repeats;
-}
-
-void repeats_free(struct repeats *repeats)
-{
-    g_array_unref(repeats->processes);
-    g_free(repeats->run_of);
-    g_free(repeats);
-}
-
-static void gather_processes(struct repeats *repeats, uint32_t root)
-{
-    const struct process *processes = repeats->recording->processes;
-    g_array_set_size(repeats->processes, 0);
-    g_array_append_val(repeats->processes, root);
-    for (guint i = 0; i < repeats->processes->len; i++) {
-        uint32_t id = g_array_index(repeats->processes, uint32_t, i);
-        repeats->run_of[id] = root;
+    const struct process *processes = context->recording->processes;
+    g_array_set_size(context->run_processes, 0);
+    g_array_append_val(context->run_processes, root);
+    for (guint i = 0; i < context->run_processes->len; i++) {
+        uint32_t id = g_array_index(context->run_processes, uint32_t, i);
+        context->run_of[id] = root;
         for (uint32_t child = processes[id].first_child; child;
              child = processes[child].next_sibling)
-            g_array_append_val(repeats->processes, child);
+            g_array_append_val(context->run_processes, child);
     }
 }
 
 /* The hashes are sums, so that the order in which processes happened to run does not count. */
-static void add_access(const struct repeats *repeats, struct run *run,
+static void add_access(const struct finding_context *context, struct run *run,
                        const struct file_access *access)
 {
     if (access->op == FILE_READ) {
         const struct file_change *change =
-            file_history_at(repeats->history, access->path, access->ts_ns);
-        bool is_own = change && repeats->run_of[change->process] == run->process;
+            file_history_at(context->graph->history, access->path, access->ts_ns);
+        bool is_own = change && context->run_of[change->process] == run->process;
         /* While its writer lives, a file may be written again with no trace of that. */
         bool is_settled = !change || !change->version || change->version->end_ns <= access->ts_ns;
         int64_t stamp_ns = !is_settled ? access->ts_ns : change ? change->ts_ns : -1;
         /* A path below /proc may hold the pid, which differs in every run. */
         if (!is_own &&
-            !g_str_has_prefix(recording_path(repeats->recording, access->path), "/proc/"))
+            !g_str_has_prefix(recording_path(context->recording, access->path), "/proc/"))
             run->inputs += hash_mix(hash_mix(0, access->path), stamp_ns);
     } else if (file_access_is_change(access)) {
         uint32_t path = access->to ? access->to : access->path;
-        if (file_history_final(repeats->history, path))
+        if (file_history_final(context->graph->history, path))
             run->outputs += hash_mix(0, path);
     }
 }
 
-struct run repeats_describe(struct repeats *repeats, uint32_t process)
+struct run repeats_describe(struct finding_context *context, uint32_t process)
 {
-    const struct process *processes = repeats->recording->processes;
-    const struct process *last = recording_last_exec(repeats->recording, process);
+    const struct process *processes = context->recording->processes;
+    const struct process *last = recording_last_exec(context->recording, process);
     struct run run = {
         .process = process,
         .start_ns = processes[process].start_ns,
         .end_ns = last->end_ns,
         .failed = process_exit_code(last) != 0,
-        .processes = repeats->processes,
+
     };
-    gather_processes(repeats, process);
-    for (guint i = 0; i < repeats->processes->len; i++)
-        FOR_ACCESSES (access, &processes[g_array_index(repeats->processes, uint32_t, i)])
-            add_access(repeats, &run, access);
+    gather_processes(context, process);
+    for (guint i = 0; i < context->run_processes->len; i++)
+        FOR_ACCESSES (access, &processes[g_array_index(context->run_processes, uint32_t, i)])
+            add_access(context, &run, access);
     return run;
 }
 
@@ -94,13 +68,14 @@ GHashTable *run_groups_new(void)
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, group_free);
 }
 
-void run_groups_add(GHashTable *groups, uint64_t key, const struct run *run,
-                    const struct concurrency *concurrency)
+void run_groups_add(const struct finding_context *context, GHashTable *groups, uint64_t key,
+                    const struct run *run)
 {
     struct run_group *group = g_hash_table_lookup(groups, &key);
     if (group) {
         group->total_ns += run->end_ns - run->start_ns;
-        group->wasted_ns += concurrency_weighted_ns(concurrency, run->start_ns, run->end_ns);
+        group->wasted_ns +=
+            concurrency_weighted_ns(context->concurrency, run->start_ns, run->end_ns);
     } else {
         group = g_new(struct run_group, 1);
         *group = (struct run_group){key, g_array_new(FALSE, FALSE, sizeof(uint32_t))};

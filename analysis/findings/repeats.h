@@ -1,14 +1,8 @@
 /* Tells whether two runs of a command, each a process and its descendants, used the same files. */
 #pragma once
 
-#include "analysis/metrics/concurrency.h"
+#include "analysis/findings/context.h"
 #include "base/hash.h"
-
-typedef struct repeats repeats;
-
-struct repeats *repeats_new(const struct jobs *jobs, const struct file_history *history);
-void repeats_free(struct repeats *repeats);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(repeats, repeats_free)
 
 struct run {
     uint32_t process;
@@ -16,10 +10,10 @@ struct run {
     uint64_t inputs; /* a hash of the versions of the files that it read and did not itself write */
     uint64_t outputs; /* a hash of the names of the files that it wrote and that lasted */
     bool failed;
-    const GArray *processes; /* uint32_t ids of its processes; valid until the next call */
 };
 
-struct run repeats_describe(struct repeats *repeats, uint32_t process);
+/** Also sets context->run_processes. */
+struct run repeats_describe(struct finding_context *context, uint32_t process);
 
 /** Mixes in an argument of the recording, which keeps each text at one address. */
 static inline uint64_t hash_mix_word(uint64_t hash, const char *word)
@@ -42,8 +36,8 @@ static inline uint32_t run_group_process(const struct run_group *group, guint in
 
 /** Returns an empty table of struct run_group *, to be freed with g_hash_table_unref(). */
 GHashTable *run_groups_new(void);
-void run_groups_add(GHashTable *groups, uint64_t key, const struct run *run,
-                    const struct concurrency *concurrency);
+void run_groups_add(const struct finding_context *context, GHashTable *groups, uint64_t key,
+                    const struct run *run);
 
 /** Returns the groups of at least @least processes, most wasteful first; they stay the table's. */
 GPtrArray *run_groups_rank(GHashTable *groups, guint least);

@@ -59,21 +59,16 @@ static struct short_text percent(double share)
                                : units_printf("0%%");
 }
 
-static struct short_text duration(double ns)
-{
-    return units_duration((int64_t)CLAMP(ns, -9e18, 9e18));
-}
-
 static struct short_text signed_duration(double ns)
 {
-    return units_printf("%c%s", ns < 0 ? '-' : '+', duration(fabs(ns)).text);
+    return units_printf("%c%s", ns < 0 ? '-' : '+', units_duration(fabs(ns)).text);
 }
 
 static struct short_text metric_value(enum metric_kind kind, double value)
 {
     if (is_memory(kind))
         return units_bytes((uint64_t)MIN(value, 1e19));
-    return kind == METRIC_PARALLELISM ? units_printf("%.1f jobs", value) : duration(value);
+    return kind == METRIC_PARALLELISM ? units_printf("%.1f jobs", value) : units_duration(value);
 }
 
 /* Returns @name in a bounded length, and without backquotes. */
@@ -529,8 +524,8 @@ static void add_jobs(struct document *document, const struct comparison *compari
         struct short_text change = fabs(job->wait_ns) > fabs(job->work_ns.estimate)
                                        ? units_printf("%s wall", signed_duration(job->wait_ns).text)
                                        : signed_duration(job->work_ns.estimate);
-        struct short_text base = duration(job->base_cost.work_ns),
-                          new = duration(job->new_cost.work_ns);
+        struct short_text base = units_duration(job->base_cost.work_ns),
+                          new = units_duration(job->new_cost.work_ns);
         table_add(table, (struct table_row){{name, job->base ? base.text : "",
                                              job->new ? new.text : "", change.text, causes->str}});
     }

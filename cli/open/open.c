@@ -12,8 +12,7 @@
 #define DEFAULT_UI "https://ui.perfetto.dev"
 
 struct request {
-    const char *source, *member, *ui_url;
-    int port, wait_seconds;
+    const char *source, *member;
     bool no_open;
 };
 
@@ -32,21 +31,6 @@ static GBytes *draw_trace(struct recording *loaded, GError **error)
     return is_drawn ? g_steal_pointer(&trace) : NULL;
 }
 
-static struct server *prepare(const struct request *request, GError **error)
-{
-    g_autofree char *name = NULL;
-    if (!output_spares(NULL, request->source, error))
-        return NULL;
-    g_autoptr(recording) loaded = fetch_recording(request->source, request->member, &name, error);
-    if (!loaded) {
-        g_prefix_error(error, "%s: ", request->source);
-        return NULL;
-    }
-    warn_if_incomplete(loaded, name);
-    g_autoptr(GBytes) trace = draw_trace(loaded, error);
-    return trace ? server_new(trace, name, request->ui_url, request->port, error) : NULL;
-}
-
 static void print_port_forward(int port)
 {
     /* The client's address and port, then the server's. */
@@ -61,23 +45,34 @@ static void print_port_forward(int port)
             port, ssh_port, g_get_user_name(), known ? fields[2] : g_get_host_name());
 }
 
-static int show(const struct request *request)
+static void announce(const char *url, int port, void *data)
 {
+    const struct request *request = data;
+    print_port_forward(port);
     g_autoptr(GError) error = NULL;
-    g_autoptr(server) server = prepare(request, &error);
-    if (!server)
-        return command_failed(error);
-
-    print_port_forward(server->port);
-    bool started = !request->no_open && browser_start(server->url, &error);
+    bool started = !request->no_open && browser_start(url, &error);
     if (error)
         message("%s", error->message);
-    g_clear_error(&error);
     message(started ? "opening %s in your browser, at:" : "to see %s, point a browser at:",
             request->source);
-    puts(server->url);
+    puts(url);
     fflush(stdout);
-    return server_serve(server, request->wait_seconds, &error) ? STATUS_OK : command_failed(error);
+}
+
+static bool show(const struct request *request, struct server_options options, GError **error)
+{
+    g_autofree char *name = NULL;
+    if (!output_spares(NULL, request->source, error))
+        return false;
+    struct recording *loaded = fetch_recording(request->source, request->member, &name, error);
+    g_prefix_error(error, "%s: ", request->source);
+    if (!loaded)
+        return false;
+    warn_if_incomplete(loaded, name);
+    g_autoptr(GBytes) trace = draw_trace(loaded, error);
+    recording_free(loaded); /* the wait may be long */
+    options.name = name;
+    return trace && server_hand_over(trace, &options, error);
 }
 
 static bool parse_number(const char *text, int largest, int *number)
@@ -118,14 +113,16 @@ static int run(const struct command *self, char **argv)
     const char *usual_ui = g_getenv("BUILDPROF_UI_URL");
     if (!ui_url)
         ui_url = g_strdup(usual_ui && *usual_ui ? usual_ui : DEFAULT_UI);
-    struct request request = {words[0], member, ui_url, .wait_seconds = 600, .no_open = no_open};
+    struct request request = {words[0], member, no_open};
+    struct server_options options = {.ui_url = ui_url, .wait_seconds = 600, announce, &request};
     if (!is_web_address(ui_url))
         return command_misused(self, "the UI must be an http or https address, not '%s'", ui_url);
-    if (!parse_number(wait, INT_MAX, &request.wait_seconds))
+    if (!parse_number(wait, INT_MAX, &options.wait_seconds))
         return command_misused(self, "--wait takes a whole number of seconds, not '%s'", wait);
-    if (!parse_number(port, UINT16_MAX, &request.port))
+    if (!parse_number(port, UINT16_MAX, &options.port))
         return command_misused(self, "--port takes a number up to 65535, not '%s'", port);
-    return show(&request);
+    g_autoptr(GError) error = NULL;
+    return show(&request, options, &error) ? STATUS_OK : command_failed(error);
 }
 
 const struct command open_command = {

@@ -17,6 +17,20 @@ enum {
     LONGEST_HEADERS = 64 * 1024,
 };
 
+typedef struct event_base event_base;
+typedef struct evhttp evhttp;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(event_base, event_base_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(evhttp, evhttp_free)
+
+struct server {
+    struct event_base *events;
+    struct evhttp *http;
+    GBytes *trace, *page;
+    const char *page_path, *trace_path;
+    int port;
+    bool sent;
+};
+
 /* The trace is fetched only once the UI answers, so that the server outlives a failed load. */
 static const char page_script[] =
     "<script>\n"
@@ -139,52 +153,31 @@ static bool listen_on(struct server *server, int port, GError **error)
     return true;
 }
 
-struct server *server_new(GBytes *trace, const char *name, const char *ui_url, int port,
-                          GError **error)
+bool server_hand_over(GBytes *trace, const struct server_options *options, GError **error)
 {
-    g_autoptr(server) result = g_new0(struct server, 1);
-    result->trace = g_bytes_ref(trace);
-    result->page = make_page(name, ui_url);
-    result->events = event_base_new();
+    g_autoptr(GBytes) page = make_page(options->name, options->ui_url);
+    g_autoptr(event_base) events = event_base_new();
     unsigned long long key[2];
-    if (!result->events || getrandom(key, sizeof key, 0) != sizeof key) {
-        error_set_errno(error, "cannot start the server");
-        return NULL;
-    }
-    result->http = evhttp_new(result->events);
-    evhttp_set_allowed_methods(result->http, EVHTTP_REQ_GET);
-    evhttp_set_max_headers_size(result->http, LONGEST_HEADERS);
-    evhttp_set_max_body_size(result->http, 0);
-    evhttp_set_gencb(result->http, on_request, result);
-    if (!listen_on(result, port, error))
-        return NULL;
-    result->page_path = g_strdup_printf("/%016llx%016llx/", key[0], key[1]);
-    result->trace_path = g_strconcat(result->page_path, "trace", NULL);
-    result->url = g_strdup_printf("http://127.0.0.1:%d%s", result->port, result->page_path);
-    return g_steal_pointer(&result);
-}
+    if (!events || getrandom(key, sizeof key, 0) != sizeof key)
+        return error_set_errno(error, "cannot start the server");
+    g_autofree char *page_path = g_strdup_printf("/%016llx%016llx/", key[0], key[1]);
+    g_autofree char *trace_path = g_strconcat(page_path, "trace", NULL);
+    g_autoptr(evhttp) http = evhttp_new(events);
+    struct server server = {events, http, trace, page, page_path, trace_path};
+    evhttp_set_allowed_methods(http, EVHTTP_REQ_GET);
+    evhttp_set_max_headers_size(http, LONGEST_HEADERS);
+    evhttp_set_max_body_size(http, 0);
+    evhttp_set_gencb(http, on_request, &server);
+    if (!listen_on(&server, options->port, error))
+        return false;
 
-void server_free(struct server *server)
-{
-    if (server->http)
-        evhttp_free(server->http);
-    if (server->events)
-        event_base_free(server->events);
-    g_bytes_unref(server->trace);
-    g_bytes_unref(server->page);
-    g_free(server->page_path);
-    g_free(server->trace_path);
-    g_free(server->url);
-    g_free(server);
-}
-
-bool server_serve(struct server *server, int wait_seconds, GError **error)
-{
+    g_autofree char *url = g_strdup_printf("http://127.0.0.1:%d%s", server.port, page_path);
+    options->announce(url, server.port, options->data);
     signal(SIGPIPE, SIG_IGN); /* a tab that is closed half-way must not end the server */
-    if (wait_seconds > 0)
-        event_base_loopexit(server->events, &(struct timeval){.tv_sec = wait_seconds});
-    event_base_dispatch(server->events);
-    return server->sent ||
+    if (options->wait_seconds > 0)
+        event_base_loopexit(events, &(struct timeval){.tv_sec = options->wait_seconds});
+    event_base_dispatch(events);
+    return server.sent ||
            error_set(error, "no browser took the trace within %d s; try again, or with --wait 0",
-                     wait_seconds);
+                     options->wait_seconds);
 }

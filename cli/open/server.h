@@ -10,23 +10,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
-typedef struct server {
-    int port;
-    char *url; /* for the browser */
+struct server_options {
+    const char *name; /* of the file, which the UI shows */
+    const char *ui_url;
+    int port;         /* 0 for any free one */
+    int wait_seconds; /* 0 for ever */
+    /* Called once the server listens, with the address for the browser. */
+    void (*announce)(const char *url, int port, void *data);
+    void *data;
+};
 
-    /* Private. */
-    struct event_base *events;
-    struct evhttp *http;
-    GBytes *trace, *page;
-    char *page_path, *trace_path;
-    bool sent;
-} server;
-
-/** Listens on @port, or on any free one if that is 0. @name is the file name that the UI shows. */
-struct server *server_new(GBytes *trace, const char *name, const char *ui_url, int port,
-                          GError **error);
-void server_free(struct server *server);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(server, server_free)
-
-/** Serves until the whole trace has been sent, or fails after @wait_seconds (0: never). */
-bool server_serve(struct server *server, int wait_seconds, GError **error);
+/** Serves until the whole of @trace has been sent, or fails when the wait is over. */
+bool server_hand_over(GBytes *trace, const struct server_options *options, GError **error);

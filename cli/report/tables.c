@@ -65,7 +65,7 @@ static void add_long_critical_path(GPtrArray *tables, const struct report *repor
                                     (struct titles){"Job", {"Time", "Jobs"}});
     FOR_FIRST_ITEMS (const struct tally_row, row, names->rows, rows)
         add_row(table, row->name, (double)row->amount,
-                FIGURES(units_duration((int64_t)row->amount), number(row->count)));
+                FIGURES(units_duration((double)row->amount), number(row->count)));
 }
 
 static void add_critical_path(GPtrArray *tables, const struct report *report)
@@ -131,8 +131,7 @@ static void add_ranking(GPtrArray *tables, const struct report *report,
                   (struct titles){kind->name_title,
                                   {kind->amount_title, kind->count_title, has_cpu ? "CPU" : NULL}});
     FOR_FIRST_ITEMS (const struct tally_row, row, ranking->tally->rows, rows) {
-        struct short_text amount = kind->unit == UNIT_NS
-                                       ? units_duration((int64_t)MIN(row->amount, INT64_MAX))
+        struct short_text amount = kind->unit == UNIT_NS      ? units_duration((double)row->amount)
                                    : kind->unit == UNIT_BYTES ? units_bytes(row->amount)
                                                               : number(row->amount);
         add_row(table, recording_shorten(report->recording, row->name), (double)row->amount,
