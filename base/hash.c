@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-guint hash_text(gconstpointer text)
+uint32_t hash_bytes(const void *text, size_t length)
 {
-    size_t length = strlen(text);
     uint64_t hash = length;
     for (size_t at = 0; at < length; at += 8) {
         uint64_t word = 0;
@@ -15,7 +14,12 @@ guint hash_text(gconstpointer text)
         hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
-    return (guint)hash;
+    return (uint32_t)hash;
+}
+
+guint hash_text(gconstpointer text)
+{
+    return hash_bytes(text, strlen(text));
 }
 
 struct pair {

@@ -4,7 +4,10 @@
 #include <glib.h>
 #include <stdint.h>
 
-/** A GHashFunc for strings. It takes eight bytes at a step, where g_str_hash() takes one. */
+/** Takes eight bytes at a step, where g_str_hash() takes one. */
+uint32_t hash_bytes(const void *text, size_t length);
+
+/** The same as a GHashFunc for strings. */
 guint hash_text(gconstpointer text);
 
 /** Returns an empty table from pairs of numbers to numbers, to be freed as any GHashTable. */

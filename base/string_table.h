@@ -17,6 +17,9 @@ void string_table_free(struct string_table *table);
 /** Returns the id of @text, copying it on first sight. Ids count up from 1; 0 means "none". */
 uint32_t string_table_intern(struct string_table *table, const char *text);
 
+/** The same for the first @length bytes of @text, none of which is NUL. */
+uint32_t string_table_intern_part(struct string_table *table, const char *text, size_t length);
+
 /** Returns the id of @text, or 0 if it was never interned. */
 uint32_t string_table_find(const struct string_table *table, const char *text);
 

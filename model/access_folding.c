@@ -147,23 +147,39 @@ static unsigned count_mutations(const GArray *mutations, uint32_t path, int64_t 
     return count;
 }
 
-/* Sets @rows to the accesses of @process in order of time. Returns whether they came so. */
-static bool order_accesses(const struct process *process, GArray *rows)
+/* Whether the accesses of @process are in order, within its life, and none like another, as most
+ * are. @seen_by has, for a path and operation, the last process that was found to have those. */
+static bool needs_no_change(const struct process *process, uint32_t *seen_by)
+{
+    int64_t last_ns = process->start_ns;
+    FOR_ACCESSES (access, process) {
+        if (access->ts_ns < last_ns)
+            return false;
+        last_ns = access->ts_ns;
+        if (access->op >= FOLDED_OPS)
+            continue;
+        uint32_t *seen = &seen_by[(size_t)access->path * FOLDED_OPS + access->op];
+        if (*seen == process->id)
+            return false;
+        *seen = process->id;
+    }
+    return last_ns <= process->end_ns;
+}
+
+/* Sets @rows to the accesses of @process, in order of time and within its life. */
+static void order_accesses(const struct process *process, GArray *rows)
 {
     g_array_set_size(rows, process->access_count);
-    struct file_access *all = (struct file_access *)rows->data, access = process_accesses(process);
+    struct file_access *all = (struct file_access *)rows->data, *next = all;
     bool sorted = true;
-    for (guint i = 0; i < rows->len; i++) {
-        file_access_unpack(&access);
-        access.path = process->path_ids[access.states];
-        sorted &= !i || access.ts_ns >= all[i - 1].ts_ns;
-        all[i] = access;
+    FOR_ACCESSES (access, process) {
+        sorted &= next == all || access->ts_ns >= next[-1].ts_ns;
+        *next++ = *access;
     }
     if (!sorted) /* a stable sort: equal times keep the order in which they were reported */
         g_array_sort(rows, by_time);
     for (guint i = 0; i < rows->len; i++)
         all[i].ts_ns = all[i].last_ts_ns = CLAMP(all[i].ts_ns, process->start_ns, process->end_ns);
-    return sorted;
 }
 
 /* Shows a change by something outside the build, or through a descriptor that was already open. */
@@ -242,15 +258,16 @@ void access_folding_finish(struct access_folding *folding)
     g_array_sort(mutations, compare_mutations);
 
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct file_access));
-    g_autofree uint32_t *latest =
-        g_new0(uint32_t, (size_t)string_table_end(recording->paths) * FOLDED_OPS);
+    size_t slots = (size_t)string_table_end(recording->paths) * FOLDED_OPS;
+    g_autofree uint32_t *seen_by = g_new0(uint32_t, slots);
+    g_autofree uint32_t *latest = g_new0(uint32_t, slots);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         struct process *process = &recording->processes[id];
-        process->path_ids = &g_array_index(recording->path_ids, uint32_t, 0);
-        bool was_sorted = order_accesses(process, rows);
+        if (needs_no_change(process, seen_by))
+            continue;
+        order_accesses(process, rows);
         fold_accesses(recording, rows, mutations, latest);
-        if (!was_sorted || rows->len < process->access_count)
-            replace_accesses(folding, process, rows);
+        replace_accesses(folding, process, rows);
     }
     g_array_unref(folding->collections);
     g_free(folding);

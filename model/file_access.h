@@ -25,7 +25,7 @@ struct file_access {
         uint32_t left;
         int64_t us;
         const uint8_t *next;
-        const struct process *process;
+        const uint32_t *path_ids; /* those of the recording */
     } position;
 };
 
@@ -66,26 +66,45 @@ struct packing {
  * be PACKED_ACCESS_MAX_BYTES of room @at. */
 uint8_t *file_access_pack(uint8_t *at, struct packing *last, const struct file_access *access);
 
-void file_access_unpack_long(struct file_access *access);
+/** Returns the access of the long form @at. It takes no pointer to the last one, so that a loop can
+ * keep that in registers. */
+struct file_access file_access_unpack_long(const uint8_t *at, struct packing last);
 
 /** Turns @access into the one at its position.next, but for the path. Forms come in no pattern, so
  * the short ones are told apart without a branch. */
-static inline void file_access_unpack(struct file_access *access)
+__attribute__((always_inline)) static inline void file_access_unpack(struct file_access *access)
 {
     uint64_t bits;
     memcpy(&bits, access->position.next, sizeof bits);
     bits = GUINT64_FROM_LE(bits);
     unsigned index = bits & ((1 << PACKED_FORM_BITS) - 1);
     if (G_UNLIKELY(index == PACKED_FORM_LONG)) {
-        file_access_unpack_long(access);
-        return;
+        *access = file_access_unpack_long(access->position.next,
+                                          (struct packing){access->position.us, access->states});
+    } else {
+        struct packed_form form = packed_forms[index];
+        access->position.next += (1U << index) + 1; /* form.bytes, without the wait for a load */
+        access->op = bits >> PACKED_FORM_BITS & 1 ? FILE_MISS : FILE_READ;
+        access->position.us +=
+            (int64_t)(bits >> (PACKED_FORM_BITS + 1) & ((1U << form.time_bits) - 1));
+        access->states +=
+            (uint32_t)((int64_t)(bits << (64 - 8 * form.bytes)) >> (64 - form.id_bits));
+        access->ts_ns = access->last_ts_ns = access->position.us * 1000;
+        access->to = access->flags = 0;
+        access->count = 1;
     }
-    struct packed_form form = packed_forms[index];
-    access->position.next += form.bytes;
-    access->op = bits >> PACKED_FORM_BITS & 1 ? FILE_MISS : FILE_READ;
-    access->position.us += (int64_t)(bits >> (PACKED_FORM_BITS + 1) & ((1U << form.time_bits) - 1));
-    access->states += (uint32_t)((int64_t)(bits << (64 - 8 * form.bytes)) >> (64 - form.id_bits));
-    access->ts_ns = access->last_ts_ns = access->position.us * 1000;
-    access->to = access->flags = 0;
-    access->count = 1;
+}
+
+/** Turns @access into the next one of its process, or returns false if there is none. */
+__attribute__((always_inline)) static inline bool file_access_next(struct file_access *access)
+{
+    if (!access->position.left)
+        return false;
+    uint32_t left = access->position.left - 1;
+    const uint32_t *path_ids = access->position.path_ids;
+    file_access_unpack(access);
+    access->position.left = left;
+    access->position.path_ids = path_ids;
+    access->path = path_ids[access->states];
+    return true;
 }

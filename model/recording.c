@@ -1,8 +1,38 @@
 #include "model/recording.h"
 
+#include "base/hash.h"
 #include "model/profile/profile.h"
 
 #include <unistd.h>
+
+struct block {
+    size_t size;
+    const void *bytes; /* follow it, unless it is only looked for */
+};
+
+static guint hash_block(const void *key)
+{
+    const struct block *block = key;
+    return hash_bytes(block->bytes, block->size);
+}
+
+static gboolean same_block(const void *left, const void *right)
+{
+    const struct block *a = left, *b = right;
+    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+void *recording_keep(struct recording *recording, const void *bytes, size_t size)
+{
+    struct block key = {size, bytes};
+    struct block *block = g_hash_table_lookup(recording->blocks, &key);
+    if (!block) {
+        block = g_malloc(sizeof *block + key.size);
+        *block = (struct block){key.size, memcpy(block + 1, bytes, key.size)};
+        g_hash_table_add(recording->blocks, block);
+    }
+    return block + 1;
+}
 
 static void clear_gap(void *element)
 {
@@ -42,7 +72,11 @@ struct recording *recording_new(void)
     recording->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     recording->redacted_paths = g_hash_table_new(NULL, NULL);
     recording->words = string_table_new();
-    recording->vectors = g_ptr_array_new_with_free_func(g_free);
+    recording->commands = command_lines_new();
+    recording->blocks = g_hash_table_new_full(hash_block, same_block, g_free, NULL);
+    struct process_context none = {recording, no_words};
+    recording->processes[0].context = recording_keep(recording, &none, sizeof none);
+    recording->processes[0].command = command_lines_add(recording->commands, NULL);
     return recording;
 }
 
@@ -65,7 +99,8 @@ void recording_free(struct recording *recording)
         close(recording->journal_head.fd);
     g_bytes_unref(recording->journal);
     string_table_free(recording->words);
-    g_ptr_array_unref(recording->vectors);
+    command_lines_free(recording->commands);
+    g_hash_table_unref(recording->blocks);
     g_free(recording);
 }
 

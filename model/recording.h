@@ -6,10 +6,21 @@
 #pragma once
 
 #include "base/string_table.h"
+#include "model/command_lines.h"
 #include "model/event.h"
 #include "model/file_access.h"
 
 #include <glib.h>
+
+/* What many processes have alike, and so keep once. */
+struct process_context {
+    const struct recording *recording;
+    char **env;                          /* never NULL */
+    const char *exe_id;                  /* NULL if unknown */
+    const char *stdio[3];                /* as in struct process_exec; all NULL unless execed */
+    const char *jobserver;               /* as in struct process_exit */
+    const struct command_line *expanded; /* for process_argv_expanded() */
+};
 
 /* One run of one program, from fork or exec to exit or the next exec. */
 struct process {
@@ -19,24 +30,19 @@ struct process {
     uint32_t successor;                 /* the process that replaced this one by exec, or 0 */
     uint32_t last_successor;            /* the end of that chain: its own id if it has none */
     int32_t pid, ppid;
-    bool execed;           /* if false, argv, env and exe are those of the parent */
-    bool redacted;         /* a secret in its arguments or environment was replaced */
-    bool interrupted;      /* was running when the build was interrupted or the recording cut */
-    char **argv;           /* never NULL; may be empty */
-    char **argv_expanded;  /* NULL without response files */
-    char **env;            /* never NULL */
-    const char *exe_id;    /* NULL if unknown */
-    const char *stdio[3];  /* as in struct process_exec; all NULL unless execed */
-    const char *jobserver; /* as in struct process_exit */
+    bool execed;      /* if false, arguments, env and exe are those of the parent */
+    bool redacted;    /* a secret in its arguments or environment was replaced */
+    bool interrupted; /* was running when the build was interrupted or the recording cut */
     bool owns_jobserver, oom_killed;
+    uint8_t end; /* enum process_end */
+    uint16_t status;
     uint32_t exe, script, cwd; /* ids in recording.paths; 0 if unknown or none */
-    int64_t start_ns, end_ns;  /* one that never ended lasts until recording.end_ns */
-    enum process_end end;
-    int32_t status;
-    struct usage usage;
     uint32_t access_count;
-    uint8_t *packed_accesses; /* for FOR_ACCESSES */
-    const uint32_t *path_ids; /* those of the recording */
+    int64_t start_ns, end_ns; /* one that never ended lasts until recording.end_ns */
+    struct usage usage;
+    uint8_t *packed_accesses;           /* for FOR_ACCESSES */
+    const struct command_line *command; /* for process_argv() */
+    const struct process_context *context;
 };
 
 struct load_point {
@@ -78,11 +84,12 @@ typedef struct recording {
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
     /* All records as stored, known or not, to save again. The first may be left in their file. */
     struct file_part journal_head;
-    GBytes *journal;            /* the rest; NULL if it was not read from a file */
-    uint32_t journal_chunks;    /* how many chunks that is */
-    uint32_t journal_profiles;  /* how many of the profiles, from the first, it holds */
-    struct string_table *words; /* owns arguments and other texts; equal ones are one pointer */
-    GPtrArray *vectors;         /* owns the string vectors */
+    GBytes *journal;           /* the rest; NULL if it was not read from a file */
+    uint32_t journal_chunks;   /* how many chunks that is */
+    uint32_t journal_profiles; /* how many of the profiles, from the first, it holds */
+    struct command_lines *commands;
+    struct string_table *words; /* owns other texts; equal ones are one pointer */
+    GHashTable *blocks;         /* owns the vectors of those, and the contexts; likewise */
 } recording;
 
 /** Returns a complete recording with no build in it, to hold imported profiles. */
@@ -126,6 +133,9 @@ int64_t recording_cpu_ns(const struct recording *recording);
 void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,
                          struct file_state state);
 
+/** Returns the recording's one copy of @bytes, which is aligned for pointers. */
+void *recording_keep(struct recording *recording, const void *bytes, size_t size);
+
 /** Adds a gap, copying its texts. */
 void recording_add_gap(struct recording *recording, int64_t ts_ns, const struct gap_event *gap);
 
@@ -145,23 +155,10 @@ static inline int process_exit_code(const struct process *process)
 /** Returns the place before the first access of @process, for file_access_next(). */
 static inline struct file_access process_accesses(const struct process *process)
 {
+    const GArray *path_ids = process->context->recording->path_ids;
     return (struct file_access){.position = {process->access_count, process->start_ns / 1000,
-                                             process->packed_accesses, process}};
-}
-
-/** Turns @access into the next one of its process, or returns false if there is none. */
-static inline bool file_access_next(struct file_access *access)
-{
-    if (!access->position.left)
-        return false;
-    access->position.left--;
-    file_access_unpack(access);
-    const struct process *process = access->position.process;
-    access->path = process->path_ids[access->states];
-    if (G_UNLIKELY(access->ts_ns < process->start_ns || access->ts_ns > process->end_ns))
-        access->ts_ns = access->last_ts_ns =
-            CLAMP(access->ts_ns, process->start_ns, process->end_ns);
-    return true;
+                                             process->packed_accesses,
+                                             &g_array_index(path_ids, uint32_t, 0)}};
 }
 
 /**
@@ -180,8 +177,34 @@ static inline const struct process *recording_last_exec(const struct recording *
     return &recording->processes[recording->processes[id].last_successor];
 }
 
+/**
+ * Returns the arguments that @process was started with: never NULL, but maybe none. They then stay
+ * unpacked, so a loop over all processes saves memory with process_view().
+ */
+static inline char **process_argv(const struct process *process)
+{
+    return command_lines_get(process->context->recording->commands, process->command);
+}
+
 /** Returns the arguments as the program saw them, response files included. */
 static inline char **process_arguments(const struct process *process)
 {
-    return process->argv_expanded ? process->argv_expanded : process->argv;
+    const struct process_context *context = process->context;
+    return command_lines_get(context->recording->commands,
+                             context->expanded ? context->expanded : process->command);
+}
+
+/** The same, but NULL without response files. */
+static inline char **process_argv_expanded(const struct process *process)
+{
+    return process->context->expanded ? process_arguments(process) : NULL;
+}
+
+/** Returns process_argv(), or if @expanded process_arguments(), until the next use of @view. */
+static inline char **process_view(const struct process *process, bool expanded,
+                                  struct command_view *view)
+{
+    const struct process_context *context = process->context;
+    return command_view_show(view, context->recording->commands,
+                             expanded && context->expanded ? context->expanded : process->command);
 }

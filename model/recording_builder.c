@@ -27,7 +27,6 @@ struct recording_builder *recording_builder_new(void)
     return builder;
 }
 
-/* Builds repeat the same flags endlessly, so each word is stored once. */
 static char *keep_word(struct recording *recording, const char *text)
 {
     uint32_t id = string_table_intern(recording->words, text ? text : "");
@@ -42,12 +41,17 @@ static const char *keep_word_or_null(struct recording *recording, const char *te
 static char **keep_vector(struct recording *recording, char **words)
 {
     size_t count = words ? g_strv_length(words) : 0;
-    char **copy = g_new(char *, count + 1);
+    g_autofree char **copy = g_new(char *, count + 1);
     for (size_t i = 0; i < count; i++)
         copy[i] = keep_word(recording, words[i]);
     copy[count] = NULL;
-    g_ptr_array_add(recording->vectors, copy);
-    return copy;
+    return recording_keep(recording, copy, (count + 1) * sizeof *copy);
+}
+
+static void set_context(struct recording *recording, struct process *process,
+                        struct process_context context)
+{
+    process->context = recording_keep(recording, &context, sizeof context);
 }
 
 static bool is_process(const struct recording_builder *builder, uint32_t id)
@@ -106,6 +110,7 @@ static const char *add_spawn(struct recording_builder *builder, const struct eve
         .ppid = spawn->ppid,
         .cwd = path_id(builder, spawn->cwd),
         .start_ns = MAX(event->ts_ns, recording->processes[spawn->parent].start_ns),
+        .context = recording->processes[0].context,
     };
     recording->process_count++;
     return NULL;
@@ -126,13 +131,15 @@ static const char *add_exec(struct recording_builder *builder, const struct even
 
     process->execed = true;
     process->redacted = exec->redacted;
-    process->argv = keep_vector(recording, exec->argv);
-    process->env = keep_vector(recording, exec->env);
+    process->command = command_lines_add(recording->commands, exec->argv);
+    struct process_context context = *process->context;
+    context.env = keep_vector(recording, exec->env);
     if (exec->argv_expanded)
-        process->argv_expanded = keep_vector(recording, exec->argv_expanded);
-    process->exe_id = keep_word_or_null(recording, exec->exe_id);
+        context.expanded = command_lines_add(recording->commands, exec->argv_expanded);
+    context.exe_id = keep_word_or_null(recording, exec->exe_id);
     for (size_t fd = 0; fd < G_N_ELEMENTS(exec->stdio); fd++)
-        process->stdio[fd] = keep_word_or_null(recording, exec->stdio[fd]);
+        context.stdio[fd] = keep_word_or_null(recording, exec->stdio[fd]);
+    set_context(recording, process, context);
     process->exe = path_id(builder, exec->exe);
     process->script = path_id(builder, exec->script);
     if (exec->cwd)
@@ -167,7 +174,11 @@ static const char *add_exit(struct recording_builder *builder, const struct even
     process->usage = usage;
     process->end = ending->end;
     process->status = ending->status;
-    process->jobserver = keep_word_or_null(builder->recording, ending->jobserver);
+    if (ending->jobserver) {
+        struct process_context context = *process->context;
+        context.jobserver = keep_word(builder->recording, ending->jobserver);
+        set_context(builder->recording, process, context);
+    }
     process->owns_jobserver = ending->owns_jobserver;
     process->oom_killed = ending->oom_killed;
     process->end_ns = MAX(event->ts_ns, process->start_ns);
@@ -295,12 +306,14 @@ static void inherit_program(struct recording *recording, struct process *process
         process->cwd = parent->cwd;
     if (process->execed)
         return;
-    process->argv = process->parent ? parent->argv : keep_vector(recording, NULL);
-    process->env = process->parent ? parent->env : keep_vector(recording, NULL);
-    process->argv_expanded = parent->argv_expanded;
+    process->command = parent->command;
+    struct process_context context = *process->context;
+    context.env = parent->context->env;
+    context.expanded = parent->context->expanded;
+    context.exe_id = parent->context->exe_id;
+    set_context(recording, process, context);
     process->exe = parent->exe;
     process->script = parent->script;
-    process->exe_id = parent->exe_id;
     process->redacted = parent->redacted;
 }
 

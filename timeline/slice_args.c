@@ -26,6 +26,7 @@ struct slice_args {
     GArray *args;     /* struct timeline_arg */
     GPtrArray *texts; /* that args point to */
     struct path_list reads, writes;
+    struct command_view command;
     uint32_t stamp;
     uint8_t *owners; /* enum owner, by path id */
 };
@@ -55,6 +56,7 @@ void slice_args_free(struct slice_args *args)
     g_free(args->reads.stamps);
     g_free(args->writes.stamps);
     g_free(args->owners);
+    command_view_clear(&args->command);
     g_free(args);
 }
 
@@ -73,6 +75,12 @@ static void take_text(struct slice_args *args, const char *name, char *text)
 {
     g_ptr_array_add(args->texts, text);
     add_text(args, name, text);
+}
+
+static char *quote(struct slice_args *args, const struct process *process, bool expanded,
+                   size_t limit)
+{
+    return shell_quote_command(process_view(process, expanded, &args->command), limit);
 }
 
 static void add_number(struct slice_args *args, const char *name, int64_t value)
@@ -181,11 +189,9 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
     const struct process *process = &recording->processes[id];
     start(args);
     /* A fork repeats its parent's command, which a script may do a great many times. */
-    take_text(args, "cmd",
-              shell_quote_command(process->argv, process->execed ? MAX_COMMAND_BYTES : 1024));
-    if (process->argv_expanded && process->execed)
-        take_text(args, "cmd_expanded",
-                  shell_quote_command(process->argv_expanded, MAX_COMMAND_BYTES));
+    take_text(args, "cmd", quote(args, process, false, process->execed ? MAX_COMMAND_BYTES : 1024));
+    if (process->context->expanded && process->execed)
+        take_text(args, "cmd_expanded", quote(args, process, true, MAX_COMMAND_BYTES));
     add_text(args, "cwd", recording_path(recording, process->cwd));
     add_text(args, "exe", recording_path(recording, process->exe));
     add_text(args, "script", recording_path(recording, process->script));
@@ -240,8 +246,7 @@ void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_sli
         const struct process *process = &recording->processes[shown];
         if (!process->execed)
             process = &recording->processes[job->main];
-        take_text(args, "command",
-                  shell_quote_command(process->argv, process->execed ? 8192 : 1024));
+        take_text(args, "command", quote(args, process, false, process->execed ? 8192 : 1024));
         add_text(args, "directory", recording_path(recording, process->cwd));
         add_number(args, "cpu_ns", job->cpu_ns);
         add_number(args, "peak_rss_bytes", (int64_t)job->max_rss_bytes);

@@ -207,20 +207,20 @@ static char *driver_name(const struct drawing *drawing, const struct process *pr
 {
     const struct recording *recording = drawing->recording;
     const struct program *program = &drawing->jobs->programs[process->id];
-    const char *directory = program->recipe ? NULL : program_option(program, "-C");
+    const char *directory = program_recipe(program) ? NULL : program_option(program, "-C");
     if (!directory && process->cwd != recording->processes[1].cwd)
         directory = recording_path(recording, process->cwd);
     const char *makefile = program->role == ROLE_SCHEDULER ? program_option(program, "-f") : NULL;
     g_autofree char *beside =
         makefile && strchr(makefile, '/') ? g_path_get_dirname(makefile) : NULL;
     directory = beside ? beside : directory;
-    for (char *const *arg = program->args; makefile && *arg; arg++) {
+    for (char *const *arg = program_args(program); makefile && *arg; arg++) {
         if (g_str_has_prefix(*arg, "obj=")) /* Kbuild runs one makefile for every directory */
             directory = *arg + strlen("obj=");
     }
 
     GString *name = g_string_new(program->name);
-    const char *word = program->args[0];
+    const char *word = program_args(program)[0];
     if (program->role == ROLE_BUILD_TOOL && word && *word && !word[strspn(word, G_CSET_a_2_z)])
         g_string_append_printf(name, " %s", word);
     if (directory && *directory) {
@@ -233,14 +233,17 @@ static char *driver_name(const struct drawing *drawing, const struct process *pr
 static char *process_name(const struct drawing *drawing, const struct process *process)
 {
     if (process->id == 1 && !drawing->jobs->job_of[1])
-        return shell_quote_command(process->argv, MAX_TITLE_BYTES);
+        return shell_quote_command(process_argv(process), MAX_TITLE_BYTES);
     if (drawing->jobs->is_driver[process->id])
         return driver_name(drawing, process);
     const struct program *program = &drawing->jobs->programs[process->id];
     if (!process->execed)
         return g_strdup_printf("%s (%s)", program->name, program->is_shell ? "subshell" : "fork");
-    const char *cache = process->argv[0] ? path_base(process->argv[0]) : "";
-    return g_strdup(program->is_launched ? cache : program->name);
+    if (!program->is_launched)
+        return g_strdup(program->name);
+    g_auto(command_view) view = {0};
+    const char *cache = process_view(process, false, &view)[0];
+    return g_strdup(cache ? path_base(cache) : "");
 }
 
 static void draw_process(struct drawing *drawing, const struct process *process)

@@ -282,7 +282,7 @@ static struct program_use *find_use(struct snapshot_builder *self, GArray *uses,
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(self->program_index, key));
     if (!position) {
         struct program_use use = {.path = note->id};
-        const char *id = process->exe_id;
+        const char *id = process->context->exe_id;
         if (id && !process->script) {
             use.identity = string_table_intern(self->set->strings, id);
             use.is_released = !note->first && id[strspn(id, "0123456789abcdef")] == '\0';
@@ -314,7 +314,7 @@ static void describe_programs(struct snapshot_builder *self, const struct job *j
             out->cache = string_table_intern(self->set->strings,
                                              path_base(snapshot_set_text(self->set, use->path)));
         out->ran_compiler |= tool_has(program->exe, TOOL_COMPILES_ITSELF) &&
-                             !g_strv_contains((const char *const *)program->args, "-E");
+                             !g_strv_contains((const char *const *)program_args(program), "-E");
         if (process->id == job->main)
             out->main_program = use->path;
     }

@@ -59,5 +59,5 @@ static inline const char *context_path(const struct finding_context *context, ui
 /** Returns the command line of @process, cut to a readable length, for the caller to free. */
 static inline char *context_command(const struct process *process)
 {
-    return shell_quote_command(process->argv, 100);
+    return shell_quote_command(process_argv(process), 100);
 }

@@ -14,12 +14,12 @@ static bool may_read_its_input(const struct jobs *jobs, const struct process *pr
     const struct program *parent = &jobs->programs[process->parent];
     if (program->role == ROLE_FILTER)
         return true;
-    for (char **word = program->args; *word; word++) {
+    for (char **word = program_args(program); *word; word++) {
         if ((*word)[0] == '-' && !(*word)[1])
             return true;
     }
     return parent->role == ROLE_RECIPE &&
-           (parent->syntax & SYNTAX_PIPE || strchr(parent->recipe, '<'));
+           (parent->syntax & SYNTAX_PIPE || strchr(program_recipe(parent), '<'));
 }
 
 static bool is_comparable(const struct jobs *jobs, const struct process *process)

@@ -107,7 +107,7 @@ static void add_build_script_order(struct step_builder *builder, const struct jo
     g_autoptr(GHashTable) scripts = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         uint32_t root = jobs->jobs[id].root, node = builder->tree->of_job[id];
-        char **env = root ? jobs->recording->processes[root].env : NULL;
+        char **env = root ? jobs->recording->processes[root].context->env : NULL;
         const char *package = g_environ_getenv(env, "CARGO_PKG_NAME");
         if (!package)
             continue;

@@ -72,7 +72,7 @@ GArray *compilations_find(const struct jobs *jobs)
             program->kind != JOB_COMPILE)
             continue;
         in_compiler[id] = true;
-        struct compilation compilation = {process, program->args - 1};
+        struct compilation compilation = {process, program_args(program) - 1};
         if (assign_roles(&compilation, program->tool))
             g_array_append_val(found, compilation);
         else

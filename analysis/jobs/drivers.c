@@ -33,7 +33,7 @@ struct behaviour {
 /* Whether a filter read the file that ends its command line, and so not its standard input. */
 static bool reads_its_operand(const struct tree *tree, uint32_t id)
 {
-    char **args = tree->programs[id].args;
+    char **args = program_args(&tree->programs[id]);
     guint count = g_strv_length(args);
     if (!count || g_strv_contains((const char *const *)args, "-") ||
         (count > 1 && *args[count - 2] == '-' && g_str_has_suffix(args[count - 2], "f")))

@@ -45,7 +45,7 @@ static void read_makeflags(const char *flags, struct slot_limit *limit)
 
 static const char *variable(const struct process *process, const char *name)
 {
-    return g_environ_getenv(process->env, name);
+    return g_environ_getenv(process->context->env, name);
 }
 
 /* The MAKEFLAGS that make gives its recipes also shows a lost jobserver and a makefile's own -j. */
@@ -76,7 +76,7 @@ struct slot_limit job_slots_limit(const struct jobs *jobs, uint32_t process)
         limit.slots = cpus + (cpus > 2 ? 2 : 1);
     else if (by_default == DEFAULT_MAKEFLAGS && flags)
         read_makeflags(flags, &limit);
-    read_options(program->args, program->tool, &limit);
+    read_options(program_args(program), program->tool, &limit);
     flags = by_default == DEFAULT_MAKEFLAGS ? makeflags_handed_on(jobs, process) : NULL;
     if (flags)
         read_makeflags(flags, &limit);
@@ -87,7 +87,7 @@ uint32_t job_slots_requested(const struct program *program)
 {
     struct slot_limit limit = {0};
     if (program->tool && program->tool->jobs.letter)
-        read_options(program->args, program->tool, &limit);
+        read_options(program_args(program), program->tool, &limit);
     return limit.slots;
 }
 

@@ -91,8 +91,8 @@ static char *stable_name(const char *path)
 
 static const char *last_argument(const struct program *program)
 {
-    guint count = g_strv_length(program->args);
-    return count ? program->args[count - 1] : NULL;
+    guint count = g_strv_length(program_args(program));
+    return count ? program_args(program)[count - 1] : NULL;
 }
 
 /* Whether @path is named like what tools write beside their real output. */
@@ -129,10 +129,10 @@ static const char *after_moves(const struct namer *namer, const struct job *job,
 {
     for (guint i = 0; i < job->processes->len; i++) {
         const struct program *program = program_at(namer, job, i);
-        guint count = tool_is(program->tool, "mv") ? g_strv_length(program->args) : 0;
-        if (count >= 2 && strcmp(program->args[count - 2], path) == 0 &&
-            *path_base(program->args[count - 1]))
-            path = program->args[count - 1];
+        guint count = tool_is(program->tool, "mv") ? g_strv_length(program_args(program)) : 0;
+        if (count >= 2 && strcmp(program_args(program)[count - 2], path) == 0 &&
+            *path_base(program_args(program)[count - 1]))
+            path = program_args(program)[count - 1];
     }
     return path;
 }
@@ -163,8 +163,8 @@ static char *declared_output(const struct namer *namer, const struct job *job)
         output = program_option(program, "-o");
 
     /* A fork of a driver has the driver's text, which is about other jobs too. */
-    bool has_recipe = root->recipe && namer->jobs->recording->processes[job->root].execed;
-    g_autofree char *redirected = has_recipe ? last_redirection(namer, root->recipe) : NULL;
+    bool has_recipe = root->recipe_arg && namer->jobs->recording->processes[job->root].execed;
+    g_autofree char *redirected = has_recipe ? last_redirection(namer, program_recipe(root)) : NULL;
     output = output ? output : redirected;
     for (guint i = job->processes->len; !output && i-- > 0;)
         if (makes_last_argument(program_at(namer, job, i)))
@@ -226,7 +226,7 @@ static char *name_crate(const struct program *rustc, const char *crate)
     const char *directory = program_option(rustc, "--out-dir");
     if (g_str_has_prefix(crate, "build_script_") && directory)
         return name_build_script(directory, "compile build script");
-    bool is_test = g_strv_contains((const char *const *)rustc->args, "--test");
+    bool is_test = g_strv_contains((const char *const *)program_args(rustc), "--test");
     return g_strconcat(crate, is_test ? " (test)" : "", NULL);
 }
 
@@ -274,7 +274,7 @@ static char *name_command(const struct namer *namer, const struct job *job,
     const char *verb = cmake_verb(program);
     if (verb)
         return g_strconcat("cmake -E ", verb, NULL);
-    const char *word = program->args[0] ? program->args[0] : "";
+    const char *word = program_args(program)[0] ? program_args(program)[0] : "";
     if (program->role == ROLE_FILTER && *word != '-') /* a pattern or a file */
         return g_strdup(job->tool);
     bool is_question = program->role >= ROLE_CC && *word == '-';

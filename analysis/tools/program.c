@@ -5,16 +5,21 @@
 
 #include <string.h>
 
-const char *program_option(const struct program *program, const char *option)
+static const char *find_option(char **args, const char *option)
 {
     size_t length = strlen(option);
-    for (char **arg = program->args; *arg; arg++) {
+    for (char **arg = args; *arg; arg++) {
         if (strcmp(*arg, option) == 0)
             return arg[1];
         if (strncmp(*arg, option, length) == 0 && (*arg)[length] == '=')
             return *arg + length + 1;
     }
     return NULL;
+}
+
+const char *program_option(const struct program *program, const char *option)
+{
+    return find_option(program_args(program), option);
 }
 
 /* Runs for every argument of every process, and most differ from a word by their second byte. */
@@ -54,10 +59,10 @@ static unsigned syntax_of(const char *recipe)
 }
 
 /* Makes the word at @arg the program, and those after it the arguments. */
-static void shift_to(struct program *program, char **arg)
+static void shift_to(struct program *program, char **argv, char **arg)
 {
     program->name = path_base(*arg);
-    program->args = arg + 1;
+    program->first_arg = arg + 1 - argv;
 }
 
 static void set_tool(struct program *program, const struct tool *tool)
@@ -67,10 +72,10 @@ static void set_tool(struct program *program, const struct tool *tool)
 }
 
 /* Looks past a shell or interpreter, to the script or the text that it was given. */
-static void look_past_interpreter(struct program *program)
+static void look_past_interpreter(struct program *program, char **argv)
 {
     bool has_text = false;
-    char **arg = program->args;
+    char **arg = argv + program->first_arg;
     for (; *arg && (**arg == '-' || **arg == '+'); arg++) {
         if ((*arg)[1] == '-')
             continue;
@@ -80,16 +85,16 @@ static void look_past_interpreter(struct program *program)
             arg++;
     }
     if (*arg && !has_text) {
-        shift_to(program, arg);
+        shift_to(program, argv, arg);
         set_tool(program, catalog_find(program->name));
     } else if (*arg && program->is_shell) {
         program->role = ROLE_RECIPE;
-        program->recipe = *arg;
+        program->recipe_arg = arg - argv;
         program->syntax = syntax_of(*arg);
     }
 }
 
-static void find_role(struct program *program, const char *exe, const char *script)
+static void find_role(struct program *program, char **argv, const char *exe, const char *script)
 {
     program->exe = catalog_find_binary(path_base(exe));
     program->is_shell = tool_has(program->exe, TOOL_SHELL);
@@ -97,14 +102,15 @@ static void find_role(struct program *program, const char *exe, const char *scri
     set_tool(program, (*script ? catalog_find : catalog_find_binary)(program->name));
     if (!*script && tool_has(program->tool, TOOL_SHELL | TOOL_INTERPRETER)) {
         program->is_shell = tool_has(program->tool, TOOL_SHELL);
-        look_past_interpreter(program);
+        look_past_interpreter(program, argv);
     } else if (!*script && strstr(exe, "/pkg/tool/")) {
         set_tool(program, catalog_find("go tool"));
     }
 
     /* A cache is known by its compiler, so that a hit and a miss are the same job. */
-    while (tool_has(program->tool, TOOL_LAUNCHER) && *program->args && **program->args != '-') {
-        shift_to(program, program->args);
+    while (tool_has(program->tool, TOOL_LAUNCHER) && argv[program->first_arg] &&
+           *argv[program->first_arg] != '-') {
+        shift_to(program, argv, argv + program->first_arg);
         set_tool(program, catalog_find_binary(program->name));
         program->role = MAX(program->role, ROLE_TOOL_WRAPPER);
         program->is_launched = true;
@@ -113,7 +119,8 @@ static void find_role(struct program *program, const char *exe, const char *scri
     if (!program->tool && !*script && !program->is_launched &&
         !tool_has(program->exe, TOOL_SHELL | TOOL_INTERPRETER))
         set_tool(program, program->exe);
-    for (char **arg = program->args; program->tool && program->tool->helper_modes && *arg; arg++)
+    for (char **arg = argv + program->first_arg;
+         program->tool && program->tool->helper_modes && *arg; arg++)
         if (is_one_of(*arg, program->tool->helper_modes))
             program->role = ROLE_UTILITY;
 }
@@ -145,10 +152,10 @@ static bool is_null_device(const char *path)
 }
 
 /* Sets the sources and the output of @program, and whether it is a probe. */
-static struct request read_arguments(struct program *program)
+static struct request read_arguments(struct program *program, char **argv)
 {
     struct request request = {0};
-    for (char **arg = program->args; *arg; arg++) {
+    for (char **arg = argv + program->first_arg; *arg; arg++) {
         if (strncmp(*arg, "-o", 2) == 0 && program->role != ROLE_GO_TOOL && !program->output)
             program->output = (*arg)[2] ? *arg + 2 : arg[1];
         if (**arg == '-') {
@@ -179,7 +186,7 @@ static struct request read_arguments(struct program *program)
         request.skips_link = true;
     }
     /* An option is also tried by giving it along with a request for the version. */
-    bool tries_option = request.asks_version && program->args[1];
+    bool tries_option = request.asks_version && argv[program->first_arg + 1];
     program->reads_stdin = request.has_stdin && !program->source;
     program->is_probe =
         !program->source && (is_null_device(program->output) ||
@@ -187,9 +194,9 @@ static struct request read_arguments(struct program *program)
     return request;
 }
 
-static void read_cc_request(struct program *program)
+static void read_cc_request(struct program *program, char **argv)
 {
-    struct request request = read_arguments(program);
+    struct request request = read_arguments(program, argv);
     if (request.preprocesses_only || request.asks_question)
         return;
     if (program->source) {
@@ -200,9 +207,9 @@ static void read_cc_request(struct program *program)
     }
 }
 
-static void read_archiver_request(struct program *program)
+static void read_archiver_request(struct program *program, char **argv)
 {
-    char **arg = program->args;
+    char **arg = argv + program->first_arg;
     while (*arg && g_str_has_prefix(*arg, "--"))
         arg += strcmp(*arg, "--plugin") == 0 && arg[1] ? 2 : 1;
     if (!*arg || !strpbrk(*arg, "rq"))
@@ -213,17 +220,17 @@ static void read_archiver_request(struct program *program)
     program->kind = *arg ? JOB_ARCHIVE : JOB_OTHER;
 }
 
-static void read_request(struct program *program)
+static void read_request(struct program *program, char **argv)
 {
     if (program->role == ROLE_CC) {
-        read_cc_request(program);
+        read_cc_request(program, argv);
     } else if (program->role == ROLE_ARCHIVER) {
-        read_archiver_request(program);
+        read_archiver_request(program, argv);
     } else if (program->role > ROLE_CC) {
-        struct request request = read_arguments(program);
+        struct request request = read_arguments(program, argv);
         bool links = program->role == ROLE_LINKER;
         if (program->role == ROLE_GO_TOOL) {
-            program->output = program_option(program, "-o");
+            program->output = find_option(argv + program->first_arg, "-o");
             links = strcmp(program->name, "link") == 0;
         }
         if (links && request.operands > 0 && !program->is_probe)
@@ -233,28 +240,43 @@ static void read_request(struct program *program)
     }
 }
 
-static struct program identify(const struct recording *recording, const struct process *process)
+static struct program identify(const struct recording *recording, const struct process *process,
+                               char **argv)
 {
     const char *exe = recording_path(recording, process->exe);
-    char **argv = process_arguments(process);
     struct program program = {
         .name = path_base(argv[0] && *path_base(argv[0]) ? argv[0] : exe),
-        .args = argv + (argv[0] != NULL),
+        .process = process,
+        .first_arg = argv[0] != NULL,
     };
-    find_role(&program, exe, recording_path(recording, process->script));
-    read_request(&program);
+    find_role(&program, argv, exe, recording_path(recording, process->script));
+    read_request(&program, argv);
     if (!*program.name)
         program.name = "(unknown)";
+    return program;
+}
+
+/* Leaves the arguments packed, unless the program points into a word that unpacking makes. */
+static struct program identify_briefly(const struct recording *recording,
+                                       const struct process *process, struct command_view *view)
+{
+    struct program program = identify(recording, process, process_view(process, true, view));
+    if (command_view_owns(view, program.name) || command_view_owns(view, program.source) ||
+        command_view_owns(view, program.output))
+        return identify(recording, process, process_arguments(process));
     return program;
 }
 
 struct program *programs_identify(const struct recording *recording)
 {
     struct program *programs = g_new0(struct program, recording->process_count + 1);
+    programs[0].process = &recording->processes[0];
+    g_auto(command_view) view = {0};
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         bool inherits = !process->execed && process->parent;
-        programs[id] = inherits ? programs[process->parent] : identify(recording, process);
+        programs[id] =
+            inherits ? programs[process->parent] : identify_briefly(recording, process, &view);
     }
     return programs;
 }

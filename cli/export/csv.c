@@ -97,7 +97,7 @@ static void write_processes(const struct csv *csv, const struct report *report)
         csv_int_or_null(csv, report->jobs->job_of[id], report->jobs->job_of[id]);
         csv_int(csv, process->pid);
         csv_int(csv, process->execed);
-        put_command(csv, process->argv);
+        put_command(csv, process_argv(process));
         put_path(csv, report, process->exe);
         put_path(csv, report, process->cwd);
         csv_int(csv, process->start_ns);
@@ -110,9 +110,9 @@ static void write_processes(const struct csv *csv, const struct report *report)
         csv_uint(csv, process->usage.write_bytes);
         csv_int_or_null(csv, report->recording->start.facts & FACT_QUEUED,
                         process->usage.queued_ns);
-        for (size_t fd = 0; fd < G_N_ELEMENTS(process->stdio); fd++)
-            csv_text(csv, process->stdio[fd]);
-        csv_text(csv, process->jobserver);
+        for (size_t fd = 0; fd < G_N_ELEMENTS(process->context->stdio); fd++)
+            csv_text(csv, process->context->stdio[fd]);
+        csv_text(csv, process->context->jobserver);
         csv_int(csv, process->owns_jobserver);
         csv_int(csv, process->oom_killed);
         csv_end_row(csv);

@@ -116,15 +116,15 @@ static void put_program(struct json_writer *json, const struct recording *record
                         const struct process *process)
 {
     json_put_bool(json, "execed", process->execed);
-    json_put_strv(json, "argv", process->argv);
-    if (process->argv_expanded)
-        json_put_strv(json, "argv_expanded", process->argv_expanded);
+    json_put_strv(json, "argv", process_argv(process));
+    if (process_argv_expanded(process))
+        json_put_strv(json, "argv_expanded", process_argv_expanded(process));
     json_put_string(json, "exe", recording_path(recording, process->exe));
-    json_put_string(json, "exe_id", process->exe_id);
+    json_put_string(json, "exe_id", process->context->exe_id);
     if (process->script)
         json_put_string(json, "script", recording_path(recording, process->script));
     json_put_string(json, "cwd", recording_path(recording, process->cwd));
-    put_assignments(json, "env", process->env);
+    put_assignments(json, "env", process->context->env);
     put_mark(json, "redacted",
              process->redacted || recording_path_is_redacted(recording, process->exe) ||
                  recording_path_is_redacted(recording, process->script) ||
@@ -158,10 +158,10 @@ static void put_process(struct json_writer *json, const struct recording *record
     json_put_uint(json, "write_bytes", process->usage.write_bytes);
     json_put_int_or_null(json, "queued_ns", recording->start.facts & FACT_QUEUED,
                          process->usage.queued_ns);
-    put_if_known(json, "stdin", process->stdio[0]);
-    put_if_known(json, "stdout", process->stdio[1]);
-    put_if_known(json, "stderr", process->stdio[2]);
-    put_if_known(json, "jobserver", process->jobserver);
+    put_if_known(json, "stdin", process->context->stdio[0]);
+    put_if_known(json, "stdout", process->context->stdio[1]);
+    put_if_known(json, "stderr", process->context->stdio[2]);
+    put_if_known(json, "jobserver", process->context->jobserver);
     put_mark(json, "owns_jobserver", process->owns_jobserver);
     put_mark(json, "oom_killed", process->oom_killed);
     json_end_object(json);

@@ -44,7 +44,7 @@ static bool job_matches(const struct jobs *jobs, const struct job *job, const GR
             return true;
     }
     for (guint i = 0; text == BY_COMMAND && i < job->processes->len; i++) {
-        g_autofree char *command = g_strjoinv(" ", job_process(jobs, job, i)->argv);
+        g_autofree char *command = g_strjoinv(" ", process_argv(job_process(jobs, job, i)));
         if (g_regex_match(regex, command, 0, NULL))
             return true;
     }

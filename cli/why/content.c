@@ -98,7 +98,8 @@ static void explain_job(struct explainer *why, uint32_t id)
     why->is_explained[id] = true;
     document_addf(why->document, (struct block){BLOCK_HEADING}, "Job %u: %s", id, job->name);
     if (job->root) {
-        g_autofree char *command = g_strjoinv(" ", why->jobs->recording->processes[job->root].argv);
+        g_autofree char *command =
+            g_strjoinv(" ", process_argv(&why->jobs->recording->processes[job->root]));
         g_autofree char *cut = terminal_cut(command, why->all ? G_MAXINT : why->command_width);
         list(why, "command");
         item(why, "%s", cut);

@@ -103,7 +103,7 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
     json_put_uint(json, "id", id);
     json_put_string(json, "name", job->name);
     if (job->root)
-        json_put_strv(json, "argv", jobs->recording->processes[job->root].argv);
+        json_put_strv(json, "argv", process_argv(&jobs->recording->processes[job->root]));
     else /* it is from a Ninja log */
         json_put_null(json, "argv");
     json_put_int_or_null(json, "cpu_ns", job->root, job->cpu_ns);

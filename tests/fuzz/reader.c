@@ -30,7 +30,7 @@ static void check_promises(const struct recording *recording)
     g_assert(recording->complete || recording->gaps->len > 0);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
-        g_assert(process->parent < id && process->argv && process->env);
+        g_assert(process->parent < id && process_argv(process) && process->context->env);
         int64_t now_ns = process->start_ns;
         FOR_ACCESSES (access, process) {
             g_assert(access->ts_ns >= now_ns);

@@ -45,7 +45,8 @@ struct placement profile_tracks_start_row(const struct profile_tracks *profile_t
     const struct process *writer = profile_tracks->writer;
     if (writer) {
         g_string_append_printf(name, ". Written by %s (pid %d)",
-                               writer->argv[0] ? path_base(writer->argv[0]) : "", writer->pid);
+                               process_argv(writer)[0] ? path_base(process_argv(writer)[0]) : "",
+                               writer->pid);
         about[count++] = (struct timeline_arg){"written_by", ARG_INT, .integer = writer->id};
     }
     if (notes->len)

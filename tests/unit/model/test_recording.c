@@ -40,7 +40,7 @@ Test(recording, links_children_and_successors)
     cr_assert(all[sh].first_child == fork && all[fork].next_sibling == make);
     cr_assert(all[sh].successor == make && process_exit_code(&all[sh]) == -1);
     cr_assert(!all[fork].execed && all[fork].exe == all[sh].exe);
-    cr_assert_str_eq(all[fork].argv[2], "x");
+    cr_assert_str_eq(process_argv(&all[fork])[2], "x");
     cr_assert(result->complete && result->wall_ns == MS(5) && result->end_ns == MS(7));
     cr_assert_eq(result->end.exit_code, 2);
 }

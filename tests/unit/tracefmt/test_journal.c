@@ -73,16 +73,18 @@ static bool same_process(const struct process *a, const struct process *b)
 {
     bool same = a->parent == b->parent && a->pid == b->pid && a->ppid == b->ppid &&
                 a->execed == b->execed && a->redacted == b->redacted &&
-                a->interrupted == b->interrupted && same_vector(a->argv, b->argv) &&
-                same_vector(a->argv_expanded, b->argv_expanded) && same_vector(a->env, b->env) &&
-                g_strcmp0(a->exe_id, b->exe_id) == 0 && a->exe == b->exe && a->cwd == b->cwd &&
-                a->start_ns == b->start_ns && a->end_ns == b->end_ns && a->end == b->end &&
-                a->status == b->status && memcmp(&a->usage, &b->usage, sizeof a->usage) == 0 &&
-                g_strcmp0(a->jobserver, b->jobserver) == 0 &&
+                a->interrupted == b->interrupted && same_vector(process_argv(a), process_argv(b)) &&
+                same_vector(process_argv_expanded(a), process_argv_expanded(b)) &&
+                same_vector(a->context->env, b->context->env) &&
+                g_strcmp0(a->context->exe_id, b->context->exe_id) == 0 && a->exe == b->exe &&
+                a->cwd == b->cwd && a->start_ns == b->start_ns && a->end_ns == b->end_ns &&
+                a->end == b->end && a->status == b->status &&
+                memcmp(&a->usage, &b->usage, sizeof a->usage) == 0 &&
+                g_strcmp0(a->context->jobserver, b->context->jobserver) == 0 &&
                 a->owns_jobserver == b->owns_jobserver && a->oom_killed == b->oom_killed &&
                 a->access_count == b->access_count;
-    for (size_t fd = 0; same && fd < G_N_ELEMENTS(a->stdio); fd++)
-        same = g_strcmp0(a->stdio[fd], b->stdio[fd]) == 0;
+    for (size_t fd = 0; same && fd < G_N_ELEMENTS(a->context->stdio); fd++)
+        same = g_strcmp0(a->context->stdio[fd], b->context->stdio[fd]) == 0;
     struct file_access left = process_accesses(a), right = process_accesses(b);
     while (same && file_access_next(&left) && file_access_next(&right))
         same = same_access(&left, &right);
@@ -114,7 +116,7 @@ static void assert_part_of(const struct recording *part, const struct recording 
     for (uint32_t id = 1; agrees && id <= part->process_count; id++) {
         const struct process *a = &part->processes[id], *b = &whole->processes[id];
         agrees = a->pid == b->pid && a->start_ns == b->start_ns &&
-                 (!a->execed || same_vector(a->argv, b->argv)) &&
+                 (!a->execed || same_vector(process_argv(a), process_argv(b))) &&
                  (a->end == PROCESS_RUNNING || a->end_ns == b->end_ns);
     }
     cr_assert(agrees);

@@ -1,0 +1,190 @@
+/*
+ * A part is a word, or what lies between the spaces of a long one. A packed line is varints: how
+ * many bytes of another line's parts it starts with, that line's address unless there are none,
+ * and its own parts up to a 0. A part is twice its id, plus one if its word goes on after a space.
+ */
+#include "model/command_lines.h"
+
+#include "base/string_table.h"
+#include "base/varint.h"
+
+#include <string.h>
+
+#define LONG_WORD_BYTES 128
+#define MAX_PART_BYTES 5
+#define MIN_SHARED_BYTES 24 /* to be worth an address */
+#define PATTERN_SLOTS 256
+
+/* A line that is packed in full, and that later ones of the same program may start like. */
+struct pattern {
+    const uint8_t *parts;
+    bool fell_short; /* the last of those had more of its own than it shared */
+};
+
+struct command_lines {
+    struct string_table *parts;
+    GStringChunk *packed;
+    GByteArray *packing;
+    struct pattern patterns[PATTERN_SLOTS]; /* by the id of the first part */
+
+    GMutex lock;          /* for the rest */
+    GHashTable *unpacked; /* a line -> its vector */
+    struct string_table *joined;
+    struct command_view view;
+};
+
+struct command_lines *command_lines_new(void)
+{
+    struct command_lines *lines = g_new0(struct command_lines, 1);
+    lines->parts = string_table_new();
+    lines->packed = g_string_chunk_new(1 << 16);
+    lines->packing = g_byte_array_new();
+    g_mutex_init(&lines->lock);
+    lines->unpacked = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    lines->joined = string_table_new();
+    return lines;
+}
+
+void command_lines_free(struct command_lines *lines)
+{
+    string_table_free(lines->parts);
+    g_string_chunk_free(lines->packed);
+    g_byte_array_unref(lines->packing);
+    g_mutex_clear(&lines->lock);
+    g_hash_table_unref(lines->unpacked);
+    string_table_free(lines->joined);
+    command_view_clear(&lines->view);
+    g_free(lines);
+}
+
+/* Room before the parts, for what a line has in front of them. */
+#define HEAD_BYTES (10 + sizeof(void *))
+
+/* Leaves the parts of @words in lines->packing after HEAD_BYTES, and returns their end. */
+static uint8_t *pack_parts(struct command_lines *lines, char *const *words)
+{
+    GByteArray *packing = lines->packing;
+    size_t used = HEAD_BYTES;
+    for (; words && *words; words++) {
+        const char *part = *words, *end = part + strlen(part);
+        bool goes_on = true, is_long = end - part >= LONG_WORD_BYTES;
+        while (goes_on) {
+            const char *space = is_long ? memchr(part, ' ', end - part) : NULL;
+            goes_on = space != NULL;
+            uint64_t id =
+                string_table_intern_part(lines->parts, part, (space ? space : end) - part);
+            if (used + MAX_PART_BYTES > packing->len)
+                g_byte_array_set_size(packing, used + MAX_PART_BYTES);
+            used = varint_put(packing->data + used, id << 1 | goes_on) - packing->data;
+            part = space ? space + 1 : end;
+        }
+    }
+    g_byte_array_set_size(packing, MAX(used + 1, packing->len));
+    packing->data[used] = 0;
+    return packing->data + used;
+}
+
+/* No part has a zero byte in it. */
+static size_t count_shared_bytes(const uint8_t *parts, const uint8_t *other)
+{
+    size_t shared = 0;
+    for (size_t i = 0; other && parts[i] && parts[i] == other[i]; i++)
+        shared = parts[i] < 0x80 ? i + 1 : shared;
+    return shared;
+}
+
+const struct command_line *command_lines_add(struct command_lines *lines, char *const *words)
+{
+    uint8_t *end = pack_parts(lines, words), *parts = lines->packing->data + HEAD_BYTES;
+    struct pattern *pattern =
+        &lines->patterns[(varint_take(&(const uint8_t *){parts}) >> 1) % PATTERN_SLOTS];
+    size_t shared = count_shared_bytes(parts, pattern->parts), length = end - parts;
+    bool falls_short = shared < length - shared;
+    if (shared < MIN_SHARED_BYTES || (falls_short && pattern->fell_short))
+        shared = 0;
+    pattern->fell_short = falls_short;
+
+    uint8_t head[HEAD_BYTES], *head_end = varint_put(head, shared);
+    if (shared)
+        head_end = mempcpy(head_end, &pattern->parts, sizeof pattern->parts);
+    uint8_t *start = memcpy(parts + shared - (head_end - head), head, head_end - head);
+    const char *line = g_string_chunk_insert_len(lines->packed, (const char *)start, end - start);
+    if (!shared && length >= MIN_SHARED_BYTES)
+        *pattern = (struct pattern){(const uint8_t *)line + 1};
+    return (const struct command_line *)line;
+}
+
+void command_view_clear(struct command_view *view)
+{
+    if (!view->words)
+        return;
+    g_ptr_array_unref(view->words);
+    g_string_free(view->joined, TRUE);
+}
+
+/* Adds a NULL for each joined word, whose address is not yet certain. */
+static void show_part(struct command_view *view, const char *part, bool continues, bool goes_on)
+{
+    if (!continues)
+        g_ptr_array_add(view->words, goes_on ? NULL : (char *)part);
+    if (continues || goes_on)
+        g_string_append_c(g_string_append(view->joined, part), goes_on ? ' ' : '\0');
+}
+
+char **command_view_show(struct command_view *view, const struct command_lines *lines,
+                         const struct command_line *line)
+{
+    if (!view->words)
+        *view = (struct command_view){g_ptr_array_new(), g_string_new(NULL)};
+    g_ptr_array_set_size(view->words, 0);
+    g_string_truncate(view->joined, 0);
+
+    const uint8_t *own = (const uint8_t *)line;
+    size_t shared = varint_take(&own);
+    const uint8_t *at = own, *shared_end = NULL;
+    if (shared) {
+        memcpy(&at, own, sizeof at);
+        own += sizeof at;
+        shared_end = at + shared;
+    }
+    for (bool continues = false;;) {
+        at = at == shared_end ? own : at;
+        uint64_t part = varint_take(&at);
+        if (!part)
+            break;
+        show_part(view, string_table_get(lines->parts, part >> 1), continues, part & 1);
+        continues = part & 1;
+    }
+
+    char *joined = view->joined->str;
+    for (guint i = 0; view->joined->len && i < view->words->len; i++) {
+        if (!view->words->pdata[i]) {
+            view->words->pdata[i] = joined;
+            joined += strlen(joined) + 1;
+        }
+    }
+    g_ptr_array_add(view->words, NULL);
+    return (char **)view->words->pdata;
+}
+
+bool command_view_owns(const struct command_view *view, const char *text)
+{
+    return (uintptr_t)text - (uintptr_t)view->joined->str < view->joined->len;
+}
+
+char **command_lines_get(struct command_lines *lines, const struct command_line *line)
+{
+    g_mutex_lock(&lines->lock);
+    char **words = g_hash_table_lookup(lines->unpacked, line);
+    if (!words) {
+        char **shown = command_view_show(&lines->view, lines, line);
+        words = g_memdup2(shown, lines->view.words->len * sizeof *shown);
+        for (char **word = words; *word; word++)
+            if (command_view_owns(&lines->view, *word))
+                *word = (char *)string_table_get(lines->joined,
+                                                 string_table_intern(lines->joined, *word));
+        g_hash_table_insert(lines->unpacked, (gpointer)line, words);
+    }
+    g_mutex_unlock(&lines->lock);
+    return words;
+}
