@@ -33,14 +33,14 @@ static inline int order_strings(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/** Of @count ascending times that lie @stride bytes apart, returns how many are <= @ts_ns. */
-static inline size_t order_count_until(const int64_t *times, size_t stride, size_t count,
-                                       int64_t ts_ns)
+/** Of @count ascending values that lie @stride bytes apart, returns how many are <= @limit. */
+static inline size_t order_count_until(const int64_t *values, size_t stride, size_t count,
+                                       int64_t limit)
 {
     size_t low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (*(const int64_t *)((const char *)times + middle * stride) <= ts_ns)
+        if (*(const int64_t *)((const char *)values + middle * stride) <= limit)
             low = middle + 1;
         else
             high = middle;

@@ -27,14 +27,9 @@ double observations_weight(const GArray *observations)
 
 DEFINE_ORDER(by_value, struct observation, value, ASCENDING)
 
-void observations_sort(GArray *observations)
-{
-    g_array_sort(observations, by_value);
-}
-
 double observations_median(GArray *observations)
 {
-    observations_sort(observations);
+    g_array_sort(observations, by_value);
     const struct observation *all = (const struct observation *)observations->data;
     double left = observations_weight(observations) / 2;
     for (guint i = 0; i < observations->len; i++) {
@@ -64,7 +59,7 @@ double observations_spread(GArray *observations, double centre, double limit, do
     g_autoptr(GArray) distances = observations_new();
     FOR_ROWS (const struct observation, one, observations)
         observations_add(distances, fabs(one->value - centre), one->weight);
-    observations_sort(distances);
+    g_array_sort(distances, by_value);
     double total = observations_weight(distances);
     double allowance = total - MAX(1, total / 10) + 1e-9;
     double weight = 0, squares = 0;

@@ -11,9 +11,8 @@ struct observation {
 GArray *observations_new(void);
 void observations_add(GArray *observations, double value, double weight);
 double observations_weight(const GArray *observations);
-void observations_sort(GArray *observations);
 
-/** Returns the weighted median, or 0 if there are none. */
+/** Sorts them, and returns the weighted median, or 0 if there are none. */
 double observations_median(GArray *observations);
 
 /** Returns the weighted mean, with each value pulled in to within @reach of @centre. */

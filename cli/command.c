@@ -14,6 +14,21 @@ enum {
     DESCRIPTION_COLUMN = 28,
 };
 
+const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "cli/commands.def"
+#undef COMMAND
+    NULL,
+};
+
+const struct command *command_find(const char *name)
+{
+    const struct command *const *command = commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
 static struct redactor *message_redactor;
 
 void message_set_redactor(struct redactor *redactor)

@@ -20,6 +20,16 @@ struct command {
     int (*run)(const struct command *self, char **argv);
 };
 
+#define COMMAND(name) extern const struct command name##_command;
+#include "cli/commands.def"
+#undef COMMAND
+
+/** Ends with NULL. */
+extern const struct command *const commands[];
+
+/** Returns the subcommand called @name, or NULL. */
+const struct command *command_find(const char *name);
+
 /**
  * Parses @argv by @entries, and returns the remaining words (the name not among them) for the
  * caller to free. On --help or bad usage it prints and exits. Declare values as

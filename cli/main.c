@@ -1,6 +1,5 @@
 /* Picks a subcommand. docs/internals/architecture.md is the map of the source. */
 #include "cli/command.h"
-#include "cli/commands.h"
 #include "cli/suggestion.h"
 #include "recorder/sys/privileges.h"
 #include "render/terminal.h"

@@ -1,7 +1,6 @@
 #include "cli/path_argument.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static uint32_t find_from(const struct jobs *jobs, const char *word, const char *directory)
 {

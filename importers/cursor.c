@@ -5,9 +5,27 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define FIRST_LOAD (32 << 20)
+
 struct cursor cursor_over(struct bytes file, GError **fault)
 {
     return (struct cursor){.file = file.data, .end = file.size, .what = "the file", .fault = fault};
+}
+
+struct cursor cursor_load(struct byte_stream *input,
+                          bool (*goes_on)(struct cursor *start, struct profile *trial),
+                          GError **fault)
+{
+    struct bytes file;
+    for (size_t size = FIRST_LOAD; (file = stream_peek(input, size)).size >= size; size *= 2) {
+        g_autoptr(profile) trial = profile_new(0, "");
+        g_autoptr(GError) trial_fault = NULL;
+        struct cursor start = cursor_over(file, &trial_fault);
+        if (!goes_on(&start, trial))
+            break;
+    }
+    stream_check(input, fault);
+    return cursor_over(file, fault);
 }
 
 void cursor_want_more(struct cursor *in)

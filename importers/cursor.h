@@ -22,6 +22,15 @@ struct cursor {
 /** Returns a little-endian cursor over the whole of @file. */
 struct cursor cursor_over(struct bytes file, GError **fault);
 
+/**
+ * For a format that is parsed in memory: returns a cursor over all of @input. Of a long input it
+ * loads more only while @goes_on, which parses the start into a profile that is thrown away, finds
+ * that it calls for more. A bad tail therefore costs little.
+ */
+struct cursor cursor_load(struct byte_stream *input,
+                          bool (*goes_on)(struct cursor *start, struct profile *trial),
+                          GError **fault);
+
 static inline bool cursor_ok(const struct cursor *in)
 {
     return !*in->fault;

@@ -15,15 +15,6 @@ struct byte_stream *input_text(struct byte_stream *input)
     return input;
 }
 
-bool input_load(struct byte_stream *input, bool (*goes_on)(struct bytes start),
-                struct bytes *loaded, GError **error)
-{
-    size_t size = INPUT_FIRST_LOAD;
-    while ((*loaded = stream_peek(input, size)).size >= size && goes_on(*loaded))
-        size *= 2;
-    return stream_check(input, error);
-}
-
 bool bytes_start_with(struct bytes bytes, const void *prefix, size_t size)
 {
     return bytes.size >= size && memcmp(bytes.data, prefix, size) == 0;

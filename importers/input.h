@@ -6,7 +6,7 @@
 
 enum {
     INPUT_HEAD_SIZE = 1 << 16,
-    INPUT_FIRST_LOAD = 32 << 20,
+
     INPUT_MAX_WHOLE = 1 << 30, /* unless the importer says otherwise */
     /* Compressed data may inflate to this many bytes, plus this many for each of its own. */
     INPUT_FREE_INFLATION = 64 << 20,
@@ -20,13 +20,6 @@ struct bytes input_head(struct byte_stream *input);
 
 /** Returns @input, past its byte order mark if it has one. Call it once. */
 struct byte_stream *input_text(struct byte_stream *input);
-
-/**
- * For a format that is parsed in memory: gives the bytes, as stream_peek() does. Of a long input it
- * loads more only while @goes_on finds that the start calls for it, so a bad tail costs little.
- */
-bool input_load(struct byte_stream *input, bool (*goes_on)(struct bytes start),
-                struct bytes *loaded, GError **error);
 
 /** Whether @bytes begin with the @size bytes at @prefix. */
 bool bytes_start_with(struct bytes bytes, const void *prefix, size_t size);

@@ -1,17 +1,12 @@
 #include "render/table.h"
 
-static const char *keep(struct table *table, const char *text)
-{
-    return text ? g_string_chunk_insert(table->texts, text) : NULL;
-}
-
 struct table *table_new(const char *title, const char *caption, const struct table_column *columns)
 {
     struct table *table = g_new0(struct table, 1);
     table->rows = g_array_new(FALSE, FALSE, sizeof(struct table_row));
-    table->texts = g_string_chunk_new(1024);
-    table->title = keep(table, title);
-    table->caption = keep(table, caption);
+
+    table->title = g_intern_string(title);
+    table->caption = g_intern_string(caption);
     for (; columns->title; columns++) {
         g_assert(table->column_count < TABLE_MAX_COLUMNS);
         table->columns[table->column_count++] = *columns;
@@ -22,14 +17,14 @@ struct table *table_new(const char *title, const char *caption, const struct tab
 void table_free(struct table *table)
 {
     g_array_unref(table->rows);
-    g_string_chunk_free(table->texts);
+
     g_free(table);
 }
 
 void table_add(struct table *table, struct table_row row)
 {
     for (guint column = 0; column < table->column_count; column++)
-        row.cells[column] = keep(table, row.cells[column]);
+        row.cells[column] = g_intern_string(row.cells[column]);
     g_array_append_val(table->rows, row);
 }
 

@@ -16,36 +16,16 @@ static double work_of(const struct comparison *self, const struct snapshot_job *
     return (double)(self->has_cpu ? run->cpu_ns : run->wall_ns);
 }
 
-/* Returns the median of the int64_t at @offset in those of @runs that are not NULL. */
-static double median_of(const struct snapshot_job **runs, uint32_t count, size_t offset,
-                        GArray *scratch)
+/* Sets @values to the int64_t at @offset in those of @runs that are not NULL, and returns it. */
+static GArray *observe(const struct snapshot_job **runs, uint32_t count, size_t offset,
+                       GArray *values)
 {
-    g_array_set_size(scratch, 0);
+    g_array_set_size(values, 0);
     for (uint32_t i = 0; i < count; i++) {
         if (runs[i])
-            observations_add(scratch, (double)G_STRUCT_MEMBER(int64_t, runs[i], offset), 1);
+            observations_add(values, (double)G_STRUCT_MEMBER(int64_t, runs[i], offset), 1);
     }
-    return observations_median(scratch);
-}
-
-/*
- * Causes are sought in one run. In an outlier, such as a cache miss among hits, they would not
- * explain the median. Of two costs that are as common, the lower is the usual one.
- */
-static const struct snapshot_job *latest_usual(const struct comparison *self,
-                                               const struct snapshot_job **runs, uint32_t count,
-                                               GArray *scratch)
-{
-    g_array_set_size(scratch, 0);
-    for (uint32_t i = 0; i < count; i++) {
-        if (runs[i])
-            observations_add(scratch, work_of(self, runs[i]), 1);
-    }
-    observations_sort(scratch);
-    double usual_ns = g_array_index(scratch, struct observation, (scratch->len - 1) / 2).value;
-    while (!runs[count - 1] || fabs(log_ratio(work_of(self, runs[count - 1]), usual_ns)) > OUTLYING)
-        count--;
-    return runs[count - 1];
+    return values;
 }
 
 /* Returns a run that stands for all, or NULL if most of the side's recordings lack the job. */
@@ -53,21 +33,26 @@ static const struct snapshot_job *summarise(const struct comparison *self,
                                             const struct snapshot_job **runs, uint32_t count,
                                             struct job_cost *cost, GArray *scratch)
 {
-    uint32_t present = 0;
-    for (uint32_t i = 0; i < count; i++)
-        present += runs[i] != NULL;
-    if (2 * present < count)
+    size_t cpu = offsetof(struct snapshot_job, cpu_ns),
+           wall = offsetof(struct snapshot_job, wall_ns);
+    if (2 * observe(runs, count, offsetof(struct snapshot_job, held_ns), scratch)->len < count)
         return NULL;
-    cost->cpu_ns = median_of(runs, count, offsetof(struct snapshot_job, cpu_ns), scratch);
-    cost->wall_ns = median_of(runs, count, offsetof(struct snapshot_job, wall_ns), scratch);
-    cost->held_ns = median_of(runs, count, offsetof(struct snapshot_job, held_ns), scratch);
-    cost->work_ns = self->has_cpu ? cost->cpu_ns : cost->wall_ns;
-    return latest_usual(self, runs, count, scratch);
+    cost->held_ns = observations_median(scratch);
+    cost->cpu_ns = observations_median(observe(runs, count, cpu, scratch));
+    cost->wall_ns = observations_median(observe(runs, count, wall, scratch));
+    cost->work_ns = observations_median(observe(runs, count, self->has_cpu ? cpu : wall, scratch));
+
+    /* Causes are sought in one run. In an outlier, such as a cache miss among hits, they would not
+     * explain the median. Of two costs that are as common, the lower is the usual one. */
+    double usual_ns = g_array_index(scratch, struct observation, (scratch->len - 1) / 2).value;
+    while (!runs[count - 1] || fabs(log_ratio(work_of(self, runs[count - 1]), usual_ns)) > OUTLYING)
+        count--;
+    return runs[count - 1];
 }
 
 /* How far one run is from its side's median, as a log; NAN if there is none. */
-static double deviation(const struct comparison *self, const struct matching *matching,
-                        struct columns side, uint32_t row, uint32_t i)
+static double deviation(const struct comparison *self, GArray *matching, struct columns side,
+                        uint32_t row, uint32_t i)
 {
     const struct job_change *job = &self->jobs[row];
     const struct snapshot_job *run = matching_row(matching, row)[side.first + i];
@@ -77,22 +62,21 @@ static double deviation(const struct comparison *self, const struct matching *ma
 }
 
 /* Finds the jobs that vary from run to run, beyond how the whole of each run varied. */
-static void add_own_errors(struct comparison *self, const struct matching *matching,
-                           struct columns side)
+static void add_own_errors(struct comparison *self, GArray *matching, struct columns side)
 {
     if (side.count < 2)
         return;
     g_autofree double *pace = g_new(double, side.count);
     for (uint32_t i = 0; i < side.count; i++) {
         g_autoptr(GArray) deviations = observations_new();
-        for (uint32_t row = 0; row < matching->row_count; row++) {
+        for (uint32_t row = 0; row < matching->len; row++) {
             double value = deviation(self, matching, side, row, i);
             if (!isnan(value))
                 observations_add(deviations, value, job_change_weight(&self->jobs[row]));
         }
         pace[i] = observations_median(deviations);
     }
-    for (uint32_t row = 0; row < matching->row_count; row++) {
+    for (uint32_t row = 0; row < matching->len; row++) {
         double squares = 0;
         for (uint32_t i = 0; i < side.count; i++) {
             double value = deviation(self, matching, side, row, i) - pace[i];
@@ -128,11 +112,11 @@ void comparison_pair_jobs(struct comparison *self)
         g_new(const struct snapshot *, base.count + new.count);
     for (uint32_t i = 0; i < base.count + new.count; i++)
         snapshots[i] = sides_at(self->base, self->new, i);
-    g_autoptr(matching) table = matching_build(snapshots, base.count + new.count);
+    g_autoptr(GArray) table = matching_build(snapshots, base.count + new.count);
 
     g_autoptr(GArray) scratch = observations_new();
-    self->jobs = g_new0(struct job_change, table->row_count);
-    for (uint32_t row = 0; row < table->row_count; row++) {
+    self->jobs = g_new0(struct job_change, table->len);
+    for (uint32_t row = 0; row < table->len; row++) {
         struct job_change *job = &self->jobs[row];
         const struct snapshot_job **runs = matching_row(table, row);
         job->base = summarise(self, runs + base.first, base.count, &job->base_cost, scratch);
@@ -144,7 +128,7 @@ void comparison_pair_jobs(struct comparison *self)
     g_autofree uint32_t *marks = g_new0(uint32_t, snapshot_set_text_end(self->set));
     struct cause_finder finder = {self->set, self->has_files, marks};
 
-    for (uint32_t row = 0; row < table->row_count; row++) {
+    for (uint32_t row = 0; row < table->len; row++) {
         if (self->jobs[row].base || self->jobs[row].new) {
             self->jobs[self->job_count] = self->jobs[row];
             explain(self, &finder, &self->jobs[self->job_count++]);

@@ -93,12 +93,6 @@ const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id);
 /** Returns the length of an array indexed by string id. */
 uint32_t snapshot_set_text_end(const struct snapshot_set *set);
 
-/** Whether the command ran to its end and succeeded. */
-static inline bool snapshot_succeeded(const struct snapshot *snapshot)
-{
-    return snapshot->complete && snapshot->exit_code == 0;
-}
-
 /** Returns how many jobs ran at once, on average. */
 static inline double snapshot_parallelism(const struct snapshot *snapshot)
 {

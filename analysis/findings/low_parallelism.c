@@ -26,7 +26,7 @@ static int64_t movable_ns(const struct finding_context *context)
 static void add_waiting_job(const struct finding_context *context, struct finding *finding)
 {
     const struct job *longest = NULL;
-    int64_t longest_ns = 0;
+
     double best = 0;
     for (uint32_t id = 1; id <= context->jobs->count; id++) {
         const struct job *job = &context->jobs->jobs[id];
@@ -35,14 +35,13 @@ static void add_waiting_job(const struct finding_context *context, struct findin
         if (score > best) {
             best = score;
             longest = job;
-            longest_ns = wait_ns;
         }
     }
     if (!longest)
         return;
     finding_add_job(finding, longest->id);
     finding_evidence(finding, "%s had all it needed for %s before it started", longest->name,
-                     units_duration(longest_ns).text);
+                     units_duration(concurrency_wait_ns(context->graph, longest)).text);
 }
 
 static void find(struct finding_context *context)

@@ -15,15 +15,19 @@ enum {
 
 /* The part of loading that does not depend on other recordings. */
 struct prepared {
-    char *path;
+    const char *path;
+    bool is_ahead; /* of its turn, on another thread */
     struct background loading;
     struct recording *recording;
     struct build *build;
     GError *error;
 };
 
-static void prepare(struct prepared *prepared)
+static void prepare(void *data)
 {
+    struct prepared *prepared = data;
+    if (prepared->is_ahead)
+        save_hide_progress();
     prepared->recording = load_recording(prepared->path, &prepared->error);
     if (!prepared->recording)
         return;
@@ -31,20 +35,13 @@ static void prepare(struct prepared *prepared)
     build_graph(prepared->build);
 }
 
-static void prepare_quietly(void *prepared)
-{
-    save_hide_progress();
-    prepare(prepared);
-}
-
 void diff_inputs_start(struct diff_inputs *inputs, const char *path)
 {
     GStatBuf info;
     if (g_stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < WORTH_A_THREAD_BYTES)
         return;
-    inputs->ahead = g_new0(struct prepared, 1);
-    inputs->ahead->path = g_strdup(path);
-    background_start(&inputs->ahead->loading, prepare_quietly, inputs->ahead);
+    inputs->ahead = g_memdup2(&(struct prepared){path, true}, sizeof *inputs->ahead);
+    background_start(&inputs->ahead->loading, prepare, inputs->ahead);
 }
 
 static void prepared_free(void *data)
@@ -54,7 +51,7 @@ static void prepared_free(void *data)
     g_clear_pointer(&prepared->build, build_free);
     g_clear_pointer(&prepared->recording, recording_free);
     g_clear_error(&prepared->error);
-    g_free(prepared->path);
+
     g_free(prepared);
 }
 typedef struct prepared prepared;
@@ -66,22 +63,17 @@ void diff_inputs_clear(struct diff_inputs *inputs)
     background_wait(&inputs->freeing);
 }
 
-static struct prepared *take_prepared(struct diff_inputs *inputs, const char *path)
-{
-    if (inputs->ahead && strcmp(inputs->ahead->path, path) == 0) {
-        background_wait(&inputs->ahead->loading);
-        return g_steal_pointer(&inputs->ahead);
-    }
-    background_wait(&inputs->freeing); /* or a third recording would be in memory */
-    struct prepared *fresh = g_new0(struct prepared, 1);
-    fresh->path = g_strdup(path);
-    prepare(fresh);
-    return fresh;
-}
-
 static const struct snapshot *load(struct diff_inputs *inputs, const char *path, GError **error)
 {
-    g_autoptr(prepared) loaded = take_prepared(inputs, path);
+    g_autoptr(prepared) loaded = NULL;
+    if (inputs->ahead && strcmp(inputs->ahead->path, path) == 0) {
+        loaded = g_steal_pointer(&inputs->ahead);
+        background_wait(&loaded->loading);
+    } else {
+        background_wait(&inputs->freeing); /* or a third recording would be in memory */
+        loaded = g_memdup2(&(struct prepared){path}, sizeof *loaded);
+        prepare(loaded);
+    }
     if (!error_move(error, &loaded->error))
         return NULL;
     const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->build, path);
@@ -189,11 +181,11 @@ GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrAr
 {
     GPtrArray *successful = g_ptr_array_new();
     const struct snapshot *failed = NULL;
-    for (guint i = 0; i < snapshots->len; i++) {
-        if (snapshot_succeeded(snapshots->pdata[i]))
-            g_ptr_array_add(successful, snapshots->pdata[i]);
+    FOR_ITEMS (struct snapshot, snapshot, snapshots) {
+        if (snapshot->complete && snapshot->exit_code == 0)
+            g_ptr_array_add(successful, snapshot);
         else
-            failed = snapshots->pdata[i];
+            failed = snapshot;
     }
     if (successful->len == 0)
         g_ptr_array_add(successful, (void *)failed);

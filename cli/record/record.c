@@ -1,7 +1,7 @@
 #include "cli/record/record.h"
 
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/import/merge.h"
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"

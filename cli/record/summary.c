@@ -6,7 +6,6 @@
 #include "render/terminal.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/stat.h>
 
 enum {

@@ -57,8 +57,8 @@ struct report *report_new(const char *file, struct build *build, guint top)
 
 void report_free(struct report *report)
 {
-    for (guint i = 0; i < report->gates->len; i++)
-        g_free(g_array_index(report->gates, struct finding_gate, i).obstacle);
+    FOR_ROWS (const struct finding_gate, gate, report->gates)
+        g_free(gate->obstacle);
     g_array_unref(report->gates);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->rankings);

@@ -42,14 +42,7 @@ void name_map_sort(GArray *map)
 struct name_entry name_map_find(const GArray *map, uint64_t key)
 {
     const struct name_entry *entries = (const struct name_entry *)map->data;
-    guint low = 0, high = map->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (entries[middle].key <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = map->len ? order_count_until(&entries->key, sizeof *entries, map->len, key) : 0;
     if (low && key - entries[low - 1].key < entries[low - 1].size)
         return entries[low - 1];
     return (struct name_entry){0};

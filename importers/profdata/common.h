@@ -17,7 +17,8 @@ uint64_t profdata_name_hash(const char *name);
 
 /* Gives a name to the keys from @key to @key + @size - 1: name hashes, or addresses. */
 struct name_entry {
-    uint64_t key, size;
+    int64_t key; /* signed only for order_count_until() */
+    uint64_t size;
     uint64_t hash; /* of the name */
     uint32_t name; /* string; 0 if only its hash is known */
 };

@@ -39,19 +39,14 @@ static bool sniff(struct bytes head)
            profdata_is_text(head);
 }
 
-static void read_binary(struct cursor *in, struct profile *profile)
+/* Returns whether more bytes could have changed the result. */
+static bool read_binary(struct cursor *in, struct profile *profile)
 {
-    (profdata_is_raw(cursor_rest(in)) ? profdata_read_raw : profdata_read_indexed)(in, profile);
-}
-
-static bool goes_on(struct bytes start)
-{
-    g_autoptr(profile) trial = profile_new(PROFILE_PROFDATA, "");
-    g_autoptr(GError) fault = NULL;
     bool overrun = false;
-    struct cursor in = cursor_over(start, &fault);
-    in.overrun = &overrun;
-    read_binary(&in, trial);
+    struct cursor watched = *in;
+    watched.overrun = &overrun;
+    (profdata_is_raw(cursor_rest(in)) ? profdata_read_raw : profdata_read_indexed)(&watched,
+                                                                                   profile);
     return overrun;
 }
 
@@ -59,11 +54,8 @@ static bool read_records(struct byte_stream *input, struct profile *profile, GEr
 {
     if (!profdata_is_raw(input_head(input)) && !profdata_is_indexed(input_head(input)))
         return profdata_read_text(input_text(input), profile, error);
-    struct bytes file;
-    if (!input_load(input, goes_on, &file, error))
-        return false;
     GError *fault = NULL;
-    struct cursor in = cursor_over(file, &fault);
+    struct cursor in = cursor_load(input, read_binary, &fault);
     read_binary(&in, profile);
     return error_move(error, &fault);
 }

@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "importers/profdata/common.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #define UNKNOWN_TARGET "** External Symbol **"

@@ -229,13 +229,11 @@ static struct damage read_packets(struct cursor *in, struct sparkles_capture *ca
     return damage;
 }
 
-static bool goes_on(struct bytes start)
+static bool goes_on(struct cursor *start, struct profile *trial)
 {
-    g_autoptr(profile) trial = profile_new(PROFILE_SPARKLES, "");
-    g_autoptr(GError) fault = NULL;
-    struct cursor in = cursor_over(start, &fault);
     g_auto(sparkles_capture) capture = sparkles_capture_for(trial);
-    return read_packets(&in, &capture).size <= MAX_DAMAGE && !fault && !capture.finished;
+    return read_packets(start, &capture).size <= MAX_DAMAGE && cursor_ok(start) &&
+           !capture.finished;
 }
 
 static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_options *options,
@@ -244,11 +242,8 @@ static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_op
     if (!sniff(input_head(input)))
         return error_set(error, "byte 0: no Sparkles packet is here; check that this is the .sprk "
                                 "file that the program wrote");
-    struct bytes file;
-    if (!input_load(input, goes_on, &file, error))
-        return false;
     GError *fault = NULL;
-    struct cursor in = cursor_over(file, &fault);
+    struct cursor in = cursor_load(input, goes_on, &fault);
     g_auto(sparkles_capture) capture = sparkles_capture_for(profile);
     struct damage damage = read_packets(&in, &capture);
     if (capture.events->len == 0 && (damage.size || !capture.finished))
@@ -257,8 +252,8 @@ static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_op
     explain(&capture, damage, cursor_left(&in));
     if (!fault && !sparkles_make_spans(&capture, &fault))
         g_prefix_error(&fault, "byte %zu: ", in.at);
-    if (stream_peek(input, file.size + 1).size > file.size)
-        profile_note(profile, "all that follows byte %zu is left out too", file.size);
+    if (stream_peek(input, in.end + 1).size > in.end)
+        profile_note(profile, "all that follows byte %zu is left out too", in.end);
     return error_move(error, &fault);
 }
 

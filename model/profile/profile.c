@@ -84,27 +84,21 @@ void profile_note(struct profile *profile, const char *format, ...)
     g_array_append_val(profile->notes, note);
 }
 
-const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, uint32_t *depth)
-{
-    struct profile_range range = g_array_index(profile->stacks, struct profile_range, stack);
-    *depth = range.count;
-    return &g_array_index(profile->frames, uint32_t, range.first);
-}
-
 uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth)
 {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < depth; i++)
         hash = hash_mix(hash, frames[i]);
     for (uint32_t collisions = 0; depth; collisions++) {
-        uint32_t *stack = hash_pairs_at(profile->stack_index, hash, collisions), known_depth;
+        uint32_t *stack = hash_pairs_at(profile->stack_index, hash, collisions);
         if (!*stack) {
             struct profile_range range = {profile->frames->len, depth};
             g_array_append_vals(profile->frames, frames, depth);
             *stack = g_array_append_val(profile->stacks, range)->len - 1;
         }
-        const uint32_t *known = profile_stack(profile, *stack, &known_depth);
-        if (known_depth == depth && memcmp(known, frames, depth * sizeof *frames) == 0)
+        struct profile_range known = g_array_index(profile->stacks, struct profile_range, *stack);
+        const uint32_t *known_frames = &g_array_index(profile->frames, uint32_t, known.first);
+        if (known.count == depth && memcmp(known_frames, frames, depth * sizeof *frames) == 0)
             return *stack;
     }
     return 0;

@@ -201,9 +201,6 @@ void profile_note(struct profile *profile, const char *format, ...) G_GNUC_PRINT
 /** Returns the index of the stack of @frames (strings, root first), adding it on first sight. */
 uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth);
 
-/** Returns the frames of @stack, root first, valid until the next stack is added. */
-const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, uint32_t *depth);
-
 struct named_stack {
     const char *const *frames; /* root first, tidied for people; equal names are one pointer */
     uint32_t depth;

@@ -139,7 +139,7 @@ struct text_filter *redactor_filter(struct redactor *redactor)
 void redactor_look_in(struct redactor *redactor, const char *folder)
 {
     if (redactor)
-        secret_values_look_in(redactor->values, folder);
+        redactor->finds.folder = folder;
 }
 
 static bool is_named_like_secret(const char *variable)

@@ -35,7 +35,7 @@ void redactor_learn(struct redactor *redactor, const char *name_equals_value);
 /** Whether redactor_learn() is likely to find anything in a variable. Does not allocate. */
 bool redact_suspects(const char *name_equals_value);
 
-/** Says that relative paths may start in @folder, or NULL, as well as in the current one. */
+/** Says that relative paths may also start in @folder, which is borrowed, or NULL. */
 void redactor_look_in(struct redactor *redactor, const char *folder);
 
 /** Returns a copy of @texts, which may be NULL, with the secrets replaced; or NULL if it has none.

@@ -169,7 +169,7 @@ static bool is_announced(const struct command_state *state, struct range word)
                           length_of(word) >= SHORTEST_DOUBTFUL_VALUE);
 }
 
-static void scan_word(const struct scan *scan, struct command_state *state, struct range word)
+void secret_command_scan(const struct scan *scan, struct command_state *state, struct range word)
 {
     struct command_state before = *state;
     state->previous = word;
@@ -210,11 +210,6 @@ static void scan_word(const struct scan *scan, struct command_state *state, stru
         follow_phrase(scan, state, word, ends_phrase);
 }
 
-void secret_command_scan(const struct scan *scan, struct command_state *state)
-{
-    scan_word(scan, state, (struct range){scan->text, scan->end});
-}
-
 /* A word ends at a \n too, which printf or echo will make a line end. */
 static const char *end_of_word(const char *at, const char *limit)
 {
@@ -245,7 +240,7 @@ void secret_command_scan_script(const struct scan *scan)
                 (state.program && *at == '-' && find_option_value(state.program, word));
             if (is_value || may_hold_value)
                 word = secret_read_word(at, '\0');
-            scan_word(scan, &state, unquote(word));
+            secret_command_scan(scan, &state, unquote(word));
             at = word.end;
         }
     }

@@ -16,8 +16,8 @@ struct command_state {
     char next_divider;
 };
 
-/** Takes the whole text as the next word of a command. */
-void secret_command_scan(const struct scan *scan, struct command_state *state);
+/** Takes @word as the next of a command. */
+void secret_command_scan(const struct scan *scan, struct command_state *state, struct range word);
 
 /** Takes the text as a script. Quoted words may be scripts in turn: ssh host 'tool --token X'. */
 void secret_command_scan_script(const struct scan *scan);

@@ -27,7 +27,7 @@ void secret_scan(const char *const *argv, struct secret_finds *finds)
         if (strpbrk(scan.text, "=:<"))
             secret_syntax_scan(&scan);
         secret_substitution_scan(&scan);
-        secret_command_scan(&scan, &state);
+        secret_command_scan(&scan, &state, (struct range){scan.text, scan.end});
         if (strpbrk(scan.text, BLANKS)) {
             secret_command_scan_script(&scan);
             secret_input_scan(&scan);

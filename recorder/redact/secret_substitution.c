@@ -29,23 +29,16 @@ static struct range find_name(struct range text)
     return (struct range){text.start, text.start};
 }
 
-/* In s/yytoken/parser_token/, the pattern is a name in a program, and stands for no secret. */
-static bool is_identifier(struct range pattern)
-{
-    const char *at = pattern.start;
-    while (at < pattern.end && (g_ascii_islower(*at) || *at == '_'))
-        at++;
-    return at == pattern.end;
-}
-
 static void scan_parts(const struct scan *scan, struct range pattern, struct range value)
 {
     struct range name = find_name(value);
     const char *sign = name.end + strspn(name.end, " \\" QUOTES);
+    /* In s/yytoken/parser_token/, the pattern is a name in a program, and stands for no secret. */
+    bool is_identifier = strspn(pattern.start, G_CSET_a_2_z "_") == length_of(pattern);
     if (length_of(name) && sign < value.end && is_one_of(*sign, "=:")) {
         value.start = MIN(sign + 1 + strspn(sign + 1, " "), value.end);
         secret_report_value(scan, unquote(value), SECRECY_CERTAIN);
-    } else if (length_of(find_name(pattern)) && !is_identifier(pattern)) {
+    } else if (length_of(find_name(pattern)) && !is_identifier) {
         if (starts_with(value, "\\1"))
             value.start += 2;
         secret_report_value(scan, unquote(value), SECRECY_LIKELY);

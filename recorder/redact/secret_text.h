@@ -13,8 +13,9 @@ struct secret_span {
 };
 
 struct secret_finds {
-    GArray *spans;     /* struct secret_span: in no order, and they may overlap */
-    GHashTable *files; /* the set of values that are names of files, and so no secrets */
+    GArray *spans;      /* struct secret_span: in no order, and they may overlap */
+    GHashTable *files;  /* the set of values that are names of files, and so no secrets */
+    const char *folder; /* where relative names may start besides the current one; or NULL */
 };
 
 #define BLANKS " \t\r\n"

@@ -28,7 +28,6 @@ struct secret_values {
     GRegex *word;
     bool has_word;
     int64_t start_ns; /* by the clock that files are stamped with */
-    char *folder;
     uint64_t *version;
     /* By a hash of the first 8 bytes: bit N is set if a piece of N + 1 bytes starts that way. */
     uint64_t piece_lengths[1 << FILTER_BITS];
@@ -50,7 +49,7 @@ void secret_values_free(struct secret_values *values)
 {
     g_hash_table_unref(values->pieces);
     g_regex_unref(values->word);
-    g_free(values->folder);
+
     g_free(values);
 }
 
@@ -116,12 +115,6 @@ void secret_values_start(struct secret_values *values)
         g_usleep(200);
 }
 
-void secret_values_look_in(struct secret_values *values, const char *folder)
-{
-    g_free(values->folder);
-    values->folder = g_strdup(folder);
-}
-
 static bool is_old_file(const struct secret_values *values, const char *folder, struct range name)
 {
     g_autofree char *text = g_strndup(name.start, length_of(name));
@@ -163,9 +156,9 @@ static bool is_harmless(struct secret_values *values, struct piece *piece, const
                         struct range word, bool is_path)
 {
     struct range name = name_around(scan, word, is_path);
-    bool is_old =
-        !piece->names_old_file && (is_old_file(values, ".", name) ||
-                                   (values->folder && is_old_file(values, values->folder, name)));
+    bool is_old = !piece->names_old_file &&
+                  (is_old_file(values, ".", name) ||
+                   (scan->finds->folder && is_old_file(values, scan->finds->folder, name)));
     bool is_alone = length_of(name) == length_of(word) && *word.end != '/';
     learn(values, &piece->names_old_file, is_old);
     learn(values, &piece->is_whole_name,

@@ -22,8 +22,5 @@ void secret_values_add(struct secret_values *values, const char *value);
 /** Says that the build is about to start, and that any file made from now on is its work. */
 void secret_values_start(struct secret_values *values);
 
-/** Has relative names looked for in @folder too, until the next call. It may be NULL. */
-void secret_values_look_in(struct secret_values *values, const char *folder);
-
 /** Reports the values in the text of @scan, which is all one path if @is_path. */
 void secret_values_scan(struct secret_values *values, const struct scan *scan, bool is_path);

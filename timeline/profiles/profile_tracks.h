@@ -11,7 +11,8 @@ struct profile_tracks {
     uint64_t group; /* the track that its own go below */
     const char
         *prefix; /* starts the name of each, so that they sort together and after the lanes */
-    const struct process *writer; /* of the profile; or NULL */
+    const struct process *writer;     /* of the profile; or NULL */
+    const struct named_stack *stacks; /* of the profile */
     int64_t axis_ns; /* what has no time is spread from 0 to this, which is in use anyway */
     guint detail;    /* the most slices to spend on a list of which the first matter most */
 };

@@ -1,7 +1,6 @@
 #include "timeline/profiles/profiles.h"
 
 #include "analysis/tools/path_class.h"
-#include "analysis/tools/program.h"
 #include "base/arrays.h"
 #include "timeline/profiles/profile_tracks.h"
 
@@ -123,25 +122,25 @@ void profile_drawing_add_rest(struct profile_drawing *drawing)
     if (profiles->len == 0)
         return;
     bool alone = !drawing->tracks->root && profiles->len == 1;
-    struct profile_tracks profile_tracks = {
-        .tracks = drawing->tracks,
-        .profile = profiles->pdata[0],
-        .axis_ns = find_axis(drawing),
-        .detail = CLAMP(TOTAL_DETAIL / profiles->len, MIN_DETAIL, MAX_DETAIL),
-    };
-    if (alone && profile_tracks.profile->samples->len) {
-        draw_samples_alone(&profile_tracks);
-        return;
-    }
-    profile_tracks.group = drawing->tracks->root ? drawing->tracks->root : add_root(drawing);
+    const struct profile *first = profiles->pdata[0];
+    bool are_threads = alone && first->samples->len;
+    uint64_t group =
+        drawing->tracks->root || are_threads ? drawing->tracks->root : add_root(drawing);
+    int64_t axis_ns = find_axis(drawing);
     for (guint i = 0; i < profiles->len; i++) {
+        const struct profile *profile = profiles->pdata[i];
         g_autofree char *prefix = alone ? g_strdup("") : track_prefix(drawing, i);
-        profile_tracks.profile = profiles->pdata[i];
-        profile_tracks.prefix = prefix;
-        profile_tracks.writer =
-            profile_tracks.profile->process
-                ? &drawing->recording->processes[profile_tracks.profile->process]
-                : NULL;
-        draw_shape[profile_shape(profile_tracks.profile)](&profile_tracks);
+        g_autofree struct named_stack *stacks = profile_name_stacks(profile);
+        struct profile_tracks profile_tracks = {
+            .tracks = drawing->tracks,
+            .profile = profile,
+            .group = group,
+            .prefix = prefix,
+            .writer = profile->process ? &drawing->recording->processes[profile->process] : NULL,
+            .stacks = stacks,
+            .axis_ns = axis_ns,
+            .detail = CLAMP(TOTAL_DETAIL / profiles->len, MIN_DETAIL, MAX_DETAIL),
+        };
+        (are_threads ? draw_samples_alone : draw_shape[profile_shape(profile)])(&profile_tracks);
     }
 }

@@ -14,15 +14,9 @@ enum {
     USUAL_PERIOD_NS = NS_PER_MS,
 };
 
-struct sampling {
-    const struct profile_tracks *profile_tracks;
-    const struct profile *profile;
-    const struct named_stack *stacks;
-};
-
 /* One track of nested frames. A frame stays open for as long as the stacks share it. */
 struct flames {
-    struct sampling *sampling;
+    const struct profile_tracks *profile_tracks;
     uint64_t track;
     const char *category;
     uint32_t depth;
@@ -32,10 +26,10 @@ struct flames {
 /* Shows @stack from @ts_ns on. The empty stack ends all frames. */
 static void flames_show(struct flames *flames, uint32_t stack, int64_t ts_ns)
 {
-    struct sampling *sampling = flames->sampling;
-    struct timeline_sink *sink = sampling->profile_tracks->tracks->sink;
-    const char *const *frames = sampling->stacks[stack].frames;
-    uint32_t depth = MIN(sampling->stacks[stack].depth, MAX_DEPTH), shared = 0;
+    const struct profile_tracks *profile_tracks = flames->profile_tracks;
+    struct timeline_sink *sink = profile_tracks->tracks->sink;
+    const char *const *frames = profile_tracks->stacks[stack].frames;
+    uint32_t depth = MIN(profile_tracks->stacks[stack].depth, MAX_DEPTH), shared = 0;
     while (shared < MIN(depth, flames->depth) && flames->open[shared] == frames[shared])
         shared++;
 
@@ -82,17 +76,18 @@ static GPtrArray *pick_samples(const struct profile *profile)
 }
 
 /* A sample lasts until the next, unless that is so late that the thread must have slept. */
-static void draw_chart(struct sampling *sampling, const GArray *samples, uint64_t track)
+static void draw_chart(const struct profile_tracks *profile_tracks, const GArray *samples,
+                       uint64_t track)
 {
-    struct flames flames = {sampling, track, "buildprof.frame"};
+    struct flames flames = {profile_tracks, track, "buildprof.frame"};
     for (guint i = 0; i < samples->len; i++) {
         const struct profile_sample *sample = &g_array_index(samples, struct profile_sample, i);
         bool last = i + 1 == samples->len;
         if (!last && sample[1].ts_ns == sample->ts_ns)
             continue;
-        bool weighs_time = sampling->profile->weight_unit == WEIGHT_NS && sample->weight > 0;
+        bool weighs_time = profile_tracks->profile->weight_unit == WEIGHT_NS && sample->weight > 0;
         int64_t period_ns = weighs_time ? MIN(sample->weight, INT32_MAX) : USUAL_PERIOD_NS;
-        period_ns *= chart_stride(sampling->profile);
+        period_ns *= chart_stride(profile_tracks->profile);
         flames_show(&flames, sample->stack, sample->ts_ns);
         if (last || sample[1].ts_ns - sample->ts_ns > 2 * period_ns)
             flames_show(&flames, 0, sample->ts_ns + period_ns);
@@ -109,22 +104,21 @@ static int compare_stacks(const void *left, const void *right, void *data)
     return COMPARE(b.depth, a.depth);
 }
 
-static void draw_graph(struct sampling *sampling)
+static void draw_graph(const struct profile_tracks *profile_tracks)
 {
-    const struct profile_tracks *profile_tracks = sampling->profile_tracks;
-    const struct profile *profile = sampling->profile;
+    const struct profile *profile = profile_tracks->profile;
     g_autofree guint *samples = g_new0(guint, profile->stacks->len);
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     FOR_ROWS (const struct profile_sample, sample, profile->samples)
         if (samples[sample->stack]++ == 0)
             g_array_append_val(stacks, sample->stack);
-    g_array_sort_with_data(stacks, compare_stacks, (void *)sampling->stacks);
+    g_array_sort_with_data(stacks, compare_stacks, (void *)profile_tracks->stacks);
 
     struct placement heading =
         profile_tracks_start_row(profile_tracks, "Flame graph (counts, not time)",
                                  "%s: flame graph. Counts, not time: the whole width is %u samples",
                                  profile_text(profile, profile->source), profile->samples->len);
-    struct flames flames = {sampling, heading.track, "buildprof.flame_graph"};
+    struct flames flames = {profile_tracks, heading.track, "buildprof.flame_graph"};
     guint before = 0, next = 0;
     FOR_ROWS (const uint32_t, stack, stacks) {
         /* In a large profile, stacks too narrow to see are covered by the one before. */
@@ -141,14 +135,12 @@ static void draw_graph(struct sampling *sampling)
 
 void draw_samples(const struct profile_tracks *profile_tracks)
 {
-    g_autofree struct named_stack *stacks = profile_name_stacks(profile_tracks->profile);
-    struct sampling sampling = {profile_tracks, profile_tracks->profile, stacks};
-    draw_graph(&sampling);
+    draw_graph(profile_tracks);
     g_autoptr(GPtrArray) threads = pick_samples(profile_tracks->profile);
     for (guint i = 0; i < threads->len; i++) {
         g_autofree char *thread = profile_tracks_thread_name(profile_tracks, i);
         g_autofree char *name = chart_name(profile_tracks->profile, thread);
-        draw_chart(&sampling, threads->pdata[i],
+        draw_chart(profile_tracks, threads->pdata[i],
                    profile_tracks_add(profile_tracks, TRACK_SLICES, name));
     }
 }
@@ -199,15 +191,16 @@ static struct timeline_track *declare_threads(const struct profile_tracks *profi
     return tracks;
 }
 
-static void draw_stacks(struct sampling *sampling, const struct timeline_track *threads)
+static void draw_stacks(const struct profile_tracks *profile_tracks,
+                        const struct timeline_track *threads)
 {
-    const struct profile *profile = sampling->profile;
-    struct timeline_sink *sink = sampling->profile_tracks->tracks->sink;
+    const struct profile *profile = profile_tracks->profile;
+    struct timeline_sink *sink = profile_tracks->tracks->sink;
     g_autofree uint32_t *memos = g_new0(uint32_t, profile->stacks->len);
     FOR_ROWS (const struct profile_sample, sample, profile->samples) {
         if (sample->ts_ns + profile->offset_ns < 0)
             continue;
-        struct named_stack stack = sampling->stacks[sample->stack];
+        struct named_stack stack = profile_tracks->stacks[sample->stack];
         sink->stack(sink, sample->ts_ns + profile->offset_ns, threads[sample->thread].pid,
                     threads[sample->thread].tid, stack.frames, stack.depth, &memos[sample->stack]);
     }
@@ -215,11 +208,9 @@ static void draw_stacks(struct sampling *sampling, const struct timeline_track *
 
 void draw_samples_alone(const struct profile_tracks *profile_tracks)
 {
-    g_autofree struct named_stack *stacks = profile_name_stacks(profile_tracks->profile);
-    struct sampling sampling = {profile_tracks, profile_tracks->profile, stacks};
     g_autofree struct timeline_track *tracks = declare_threads(profile_tracks);
-    draw_stacks(&sampling, tracks);
+    draw_stacks(profile_tracks, tracks);
     g_autoptr(GPtrArray) threads = pick_samples(profile_tracks->profile);
     for (guint i = 0; i < threads->len; i++)
-        draw_chart(&sampling, threads->pdata[i], tracks[i].id);
+        draw_chart(profile_tracks, threads->pdata[i], tracks[i].id);
 }

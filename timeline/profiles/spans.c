@@ -1,7 +1,6 @@
 /* Draws ranges and instants, one row for each thread. A range is never shortened to make it nest.
  */
 #include "analysis/tools/path_class.h"
-#include "analysis/tools/program.h"
 #include "timeline/profiles/profile_tracks.h"
 
 /* A drawn span that later ones may go below. */

@@ -99,14 +99,13 @@ static struct trace_plan plan_linker(char **argv, char **args, char **env)
         .index = flavored ? 3 : 1, .words = {"--time-trace"}, .ending = ".time-trace"};
 }
 
-static const char *clang_flag(enum trace_tool tool)
+/* Puts the flag of the compiler proper at @index, after the word @passer unless that is NULL. */
+static struct trace_plan plan_flag(enum trace_tool tool, unsigned index, const char *passer)
 {
-    return tool == TOOL_CLANG ? "-ftime-trace=" TRACE_PATH : "-ftime-trace";
-}
-
-static const char *clang_ending(enum trace_tool tool)
-{
-    return tool == TOOL_CLANG ? TRACE_PATH : ".json";
+    struct trace_plan plan = {
+        .index = index, .words = {passer}, .ending = tool == TOOL_CLANG ? TRACE_PATH : ".json"};
+    plan.words[passer != NULL] = tool == TOOL_CLANG ? "-ftime-trace=" TRACE_PATH : "-ftime-trace";
+    return plan;
 }
 
 /* Whether the output would hold the flag, or a file of the build could be taken for the trace. */
@@ -121,8 +120,7 @@ static struct trace_plan plan_cc1(enum trace_tool tool, char **args)
     if (rules_out_flag(tool, args) || !has(args, LIST("-emit-obj", "-S", "-emit-llvm*", "-emit-pch",
                                                       "-emit-*module-interface", "-fsyntax-only")))
         return (struct trace_plan){0};
-    return (struct trace_plan){
-        .index = 2, .words = {clang_flag(tool)}, .ending = clang_ending(tool)};
+    return plan_flag(tool, 2, NULL);
 }
 
 /* Without an input that Clang itself compiles, the driver would warn that the flag is unused. */
@@ -161,8 +159,7 @@ static struct trace_plan plan_driver(enum trace_tool tool, char **args, char **e
     if (!has_source(args) || rules_out_flag(tool, args) || is_unusual_driver(args, env))
         return (struct trace_plan){.variables = separate_cc1};
     /* Not the driver's own flag, with which a failed compile deletes any x.json beside x.o. */
-    return (struct trace_plan){
-        .index = 1, .words = {"-Xclang", clang_flag(tool)}, .ending = clang_ending(tool)};
+    return plan_flag(tool, 1, "-Xclang");
 }
 
 struct trace_plan trace_plan_make(enum trace_tool tool, char **argv, char **args, char **env)

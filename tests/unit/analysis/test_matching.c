@@ -39,7 +39,7 @@ static char *pair_off(const char *base_cwd, const char *base, const char *new_cw
     const struct snapshot *snapshots[2];
     snapshots[1] = snapshot_of(set, new_cwd, new);
     snapshots[0] = snapshot_of(set, base_cwd, base);
-    g_autoptr(matching) table = matching_build(snapshots, 2);
+    g_autoptr(GArray) table = matching_build(snapshots, 2);
     GString *out = g_string_new(NULL);
     for (uint32_t row = 0; row + 1 < snapshots[0]->job_count; row++) {
         const struct snapshot_job **runs = matching_row(table, row);

@@ -49,9 +49,10 @@ static void describe_sample(GString *out, const struct profile *profile,
 {
     g_string_append_printf(out, "%" PRId64 " on %u weighs %" PRIu64 " ", sample->ts_ns,
                            sample->thread, sample->weight);
-    uint32_t depth;
-    const uint32_t *frames = profile_stack(profile, sample->stack, &depth);
-    for (uint32_t i = 0; i < depth; i++)
+    struct profile_range stack =
+        g_array_index(profile->stacks, struct profile_range, sample->stack);
+    const uint32_t *frames = &g_array_index(profile->frames, uint32_t, stack.first);
+    for (uint32_t i = 0; i < stack.count; i++)
         g_string_append_printf(out, "/%s", profile_text(profile, frames[i]));
     g_string_append_c(out, '\n');
 }
