@@ -131,6 +131,9 @@ const struct tool *catalog_find(const char *name)
     size_t length = g_strlcpy(stem, name, sizeof stem);
     if (length >= sizeof stem)
         return NULL;
+    /* A program that a wrapper has displaced keeps its name before this. */
+    if (g_str_has_suffix(stem, ".real"))
+        stem[length -= strlen(".real")] = '\0';
     /* MinGW's compilers end in their thread model. */
     if (g_str_has_suffix(stem, "-posix") || g_str_has_suffix(stem, "-win32"))
         stem[length -= strlen("-posix")] = '\0';

@@ -9,6 +9,7 @@ Test(catalog, finds_a_tool_under_its_versioned_and_prefixed_names)
     static const char *const cases[][2] = {
         {"make-4.3", "make"},
         {"gmake4", "make"},
+        {"make-4.3.real", "make"},
         {"ninja-1.11", "ninja"},
         {"cmake3", "cmake"},
         {"python3.11", "python"},
@@ -49,6 +50,7 @@ Test(catalog, gives_the_j_of_a_scheduler_under_any_name)
     } cases[] = {
         {"make-4.3 -j8", NULL, 8},
         {"/opt/bin/gmake-4.4.1 --jobs=5", NULL, 5},
+        {"make.real -j8", NULL, 8},
         {"mk -j3", "make", 3},
         {"ninja-1.11", NULL, 10},
         {"go1.21.0 build -p 6", NULL, 6},
