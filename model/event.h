@@ -37,7 +37,7 @@ enum file_flag {
     FILE_DIRECTORY = 1 << 3, /* the path is a directory */
     FILE_EXECUTED = 1 << 4,  /* the read is the running of a program or script */
     FILE_SPECIAL = 1 << 5,   /* a device, FIFO or socket */
-    FILE_DENIED = 1 << 6,    /* the miss was refused (EACCES, ELOOP) rather than absent */
+    FILE_DENIED = 1 << 6,    /* the miss was refused, as by EACCES, rather than absent */
     FILE_CREATED = 1 << 7,   /* the write made the file */
 };
 

@@ -1,5 +1,5 @@
 #include "recorder/arch/arch.h"
-#include "recorder/arch/fast_open.h"
+#include "recorder/arch/fast_path.h"
 
 #include <elf.h>
 #include <seccomp.h>
@@ -12,7 +12,7 @@ enum {
     ARM_REGISTER_COUNT = 18, /* a 32-bit thread's, each of 4 bytes */
 };
 
-const struct fast_open *const arch_fast_open = NULL;
+const struct fast_path *const arch_fast_path = NULL;
 const uint32_t arch_compat_abis[] = {SCMP_ARCH_ARM, 0};
 const uint8_t arch_call_instruction[] = {0x01, 0x00, 0x00, 0xd4}; /* svc #0 */
 const size_t arch_call_instruction_size = sizeof arch_call_instruction;
@@ -86,6 +86,11 @@ bool arch_replace_call(pid_t tid, const struct arch_call *call, unsigned count)
     memcpy(regs.user.regs, call->args, count * sizeof *call->args);
     return arch_set_regs(tid, &regs) &&
            exchange_number(tid, PTRACE_SETREGSET, &(int){(int)call->number});
+}
+
+unsigned long long *arch_instruction_pointer(struct arch_regs *regs)
+{
+    return &regs->user.pc;
 }
 
 unsigned long long *arch_stack_pointer(struct arch_regs *regs)

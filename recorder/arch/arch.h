@@ -38,7 +38,8 @@ unsigned arch_word_size(uint32_t abi);
 bool arch_get_regs(pid_t tid, struct arch_regs *regs);
 bool arch_set_regs(pid_t tid, const struct arch_regs *regs);
 
-/** Returns where in @regs, of the native ABI, the stack pointer is. */
+/** These return where in @regs, of the native ABI, that register is. */
+unsigned long long *arch_instruction_pointer(struct arch_regs *regs);
 unsigned long long *arch_stack_pointer(struct arch_regs *regs);
 
 /** Gets the call that a thread is in, at any stop between its entry and its exit. */

@@ -98,6 +98,11 @@ bool arch_replace_call(pid_t tid, const struct arch_call *call, unsigned count)
     return arch_set_regs(tid, &regs);
 }
 
+unsigned long long *arch_instruction_pointer(struct arch_regs *regs)
+{
+    return &regs->user.rip;
+}
+
 unsigned long long *arch_stack_pointer(struct arch_regs *regs)
 {
     return &regs->user.rsp;

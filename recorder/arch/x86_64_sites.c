@@ -1,86 +1,139 @@
 #include "recorder/arch/x86_64_sites.h"
 
+#include "recorder/arch/x86_64_decode.h"
+
 #include <glib.h>
 
 enum {
-    JUMP_OPCODE = 0xe9
+    JUMP = 0xe9,
+    JUMP_SIZE = 5,
+    SHORT_JUMP = 0xeb,
+    SHORT_JUMP_SIZE = 2,
+    NOP = 0x90,
+    BREAKPOINT = 0xcc,
+    FUNCTION_ALIGNMENT = 16,
+    SMALLEST_PAGE = 4096,
 };
 
-/* Each does the same wherever it lies, and is too unlikely to be the tail of something else. */
-static const uint8_t replaceable[][JUMP_SIZE] = {
-    {0xb8, 0x01, 0x01, 0x00, 0x00}, /* mov $__NR_openat,%eax: glibc */
-    {0xb8, 0x02, 0x00, 0x00, 0x00}, /* mov $__NR_open,%eax: musl, old glibc */
-    {0xbf, 0x9c, 0xff, 0xff, 0xff}, /* mov $AT_FDCWD,%edi: glibc's open that cannot be cancelled */
-    {0x4c, 0x89, 0x5c, 0x24, 0x08}, /* mov %r11,8(%rsp): the cancellable calls of musl and glibc */
-    {0x4c, 0x8b, 0x4c, 0x24, 0x08}, /* mov 8(%rsp),%r9: static musl, and syscall() */
-    {0x48, 0x8b, 0x44, 0x24, 0x10}, /* mov 16(%rsp),%rax: glibc 2.41, with one thread */
-};
-
-/* Whether the bytes up to @end are only moves between registers. */
-static bool only_moves(const uint8_t *code, const uint8_t *end)
+/* Whether its operand is a register or lies on the stack, so that reaching it cannot fault. */
+static bool stays_near(const struct instruction *instruction)
 {
-    while (code < end) {
-        code += (*code & 0xf0) == 0x40; /* REX prefix */
-        if (end - code < 2 || code[0] != 0x89 || code[1] < 0xc0)
-            return false;
-        code += 2;
-    }
-    return true;
+    unsigned mode = instruction->modrm >> 6, base = instruction->modrm & 7;
+    bool is_low = !(instruction->rex & 3); /* neither the base nor the index is %r8 or above */
+    return mode == 3 || (is_low && base == 4 && instruction->sib == 0x24) ||
+           (is_low && base == 5 && mode != 0);
 }
 
-static bool is_syscall(const uint8_t *code)
+/* Whether it does the same wherever it lies, and always goes on to the next instruction. */
+static bool is_movable(const struct instruction *instruction)
 {
-    return code[0] == 0x0f && code[1] == 0x05;
+    uint8_t opcode = instruction->opcode;
+    if (instruction->prefixes || instruction->map > 1)
+        return false;
+    if (instruction->map == 1) /* cmov, movzx and movsx */
+        return ((opcode & 0xf0) == 0x40 || (opcode & 0xf6) == 0xb6) && stays_near(instruction);
+    if (opcode == 0x8d) /* lea, unless it is relative to the instruction pointer */
+        return (instruction->modrm & 0xc7) != 5;
+    bool is_arithmetic = opcode < 0x40 && (opcode & 7) < 6;
+    if ((opcode & 0xf0) == 0xb0 || opcode == NOP || opcode == 0x98 ||
+        (is_arithmetic && (opcode & 7) >= 4))
+        return true; /* these have no operand in memory */
+    bool is_move = opcode == 0x63 || (opcode >= 0x88 && opcode <= 0x8b) ||
+                   (opcode == 0xc7 && !(instruction->modrm & 0x38));
+    return (is_move || is_arithmetic || opcode == 0x81 || opcode == 0x83) &&
+           stays_near(instruction);
 }
 
-size_t site_find_lead(const uint8_t *call)
+static bool never_goes_on(const struct instruction *instruction)
 {
-    for (size_t lead = JUMP_SIZE; lead <= MAX_LEAD && is_syscall(call); lead++) {
-        for (size_t i = 0; i < G_N_ELEMENTS(replaceable); i++) {
-            if (memcmp(call - lead, replaceable[i], JUMP_SIZE) == 0 &&
-                only_moves(call - lead + JUMP_SIZE, call))
-                return lead;
-        }
+    uint8_t opcode = instruction->opcode;
+    return instruction->map == 0 && (opcode == 0xc3 || opcode == JUMP || opcode == SHORT_JUMP);
+}
+
+static bool is_filler(const struct instruction *instruction)
+{
+    if (instruction->map == 1)
+        return instruction->opcode == 0x1f;
+    return instruction->map == 0 && !instruction->rex &&
+           (instruction->opcode == NOP || instruction->opcode == BREAKPOINT);
+}
+
+/* Returns the distance from @call to room for a jump among the filler that aligns what follows a
+ * return, or 0. It must be on the page of the jump to it, so that the two come and go together. */
+static size_t find_padding(const uint8_t *call, uint64_t address, size_t lead)
+{
+    size_t furthest = MIN(INT8_MAX + SHORT_JUMP_SIZE - lead, SITE_AFTER - 2 * MAX_INSTRUCTION);
+    size_t run = 0;
+    for (size_t at = 0; at + MAX_INSTRUCTION <= SITE_AFTER && run <= furthest;) {
+        struct instruction instruction = instruction_decode(call + at);
+        if (!instruction.size)
+            break;
+        at += instruction.size;
+        if (!run || !is_filler(&instruction))
+            run = never_goes_on(&instruction) ? at : 0;
+        if (!run || (address + at) % FUNCTION_ALIGNMENT)
+            continue;
+        if (at - run >= JUMP_SIZE)
+            return (address - lead) / SMALLEST_PAGE == (address + at - 1) / SMALLEST_PAGE ? run : 0;
+        run = 0;
     }
     return 0;
 }
 
-uint64_t site_find_jump(const uint8_t *call, uint64_t address, uint64_t low, uint64_t high)
+struct detour site_plan(const uint8_t *call, uint64_t address)
 {
-    for (size_t lead = JUMP_SIZE; lead <= MAX_LEAD; lead++) {
-        int32_t distance;
-        memcpy(&distance, call - lead + 1, sizeof distance);
-        uint64_t target = address - lead + JUMP_SIZE + (uint64_t)(int64_t)distance;
-        if (call[-(ptrdiff_t)lead] == JUMP_OPCODE && target >= low && target < high)
-            return target;
+    struct detour nearest = {0};
+    if (memcmp(call, arch_call_instruction, arch_call_instruction_size) != 0)
+        return nearest;
+    for (size_t lead = 0, size; (size = instruction_before(call - lead, SITE_BEFORE - lead));) {
+        lead += size;
+        struct instruction instruction = instruction_decode(call - lead);
+        if (lead > MAX_LEAD || !is_movable(&instruction))
+            break;
+        if (size >= JUMP_SIZE)
+            return (struct detour){lead, size};
+        if (size >= SHORT_JUMP_SIZE && !nearest.lead)
+            nearest = (struct detour){lead, size};
     }
-    return 0;
+    nearest.padding = nearest.lead ? find_padding(call, address, nearest.lead) : 0;
+    return nearest.padding ? nearest : (struct detour){0};
 }
 
-bool site_is_twin(const uint8_t *call)
+static void put(struct code_patch *patch, const void *bytes, size_t size)
 {
-    static const uint8_t check[] = {0x48, 0x3d, 0x00, 0xf0, 0xff, 0xff}; /* cmp $-4096,%rax */
-    return is_syscall(call) && memcmp(call - JUMP_SIZE, replaceable[0], JUMP_SIZE) == 0 &&
-           memcmp(call + SYSCALL_SIZE, check, sizeof check) == 0;
+    memcpy(patch->bytes + patch->size, bytes, size);
+    patch->size += size;
 }
 
-bool site_make_jump(uint8_t code[JUMP_SIZE], uint64_t from, uint64_t to)
+/* The rest of a replaced instruction becomes filler, so that the code around it still decodes. */
+static void fill(struct code_patch *patch, size_t size)
 {
-    int64_t distance = (int64_t)(to - (from + JUMP_SIZE));
-    int32_t near = (int32_t)distance;
-    code[0] = JUMP_OPCODE;
-    memcpy(code + 1, &near, sizeof near);
-    return near == distance;
+    while (patch->size < size)
+        put(patch, &(uint8_t){NOP}, 1);
 }
 
-void site_make_trampoline(struct trampoline *trampoline, uint64_t address, const uint8_t *code,
-                          size_t lead, uint64_t site, uint64_t stub)
+size_t site_divert(const uint8_t *call, uint64_t address, struct detour detour, uint64_t trampoline,
+                   uint64_t stub, struct code_patch *patches)
 {
-    static const uint8_t load_r11[] = {0x49, 0xbb}; /* movabs $...,%r11 */
-    *trampoline = (struct trampoline){.lead = (uint8_t)lead, .site = site};
-    uint64_t call = site + lead;
-    uint8_t *at = mempcpy(trampoline->code, code, lead);
-    at = mempcpy(at, load_r11, sizeof load_r11);
-    at = mempcpy(at, &call, sizeof call);
-    site_make_jump(at, address + (uint64_t)(at - trampoline->code), stub);
+    uint64_t site = address - detour.lead;
+    uint64_t jump = detour.padding ? address + detour.padding : site;
+    int64_t distance = (int64_t)(trampoline - (jump + JUMP_SIZE));
+    if (distance != (int32_t)distance)
+        return 0;
+
+    struct code_patch *patch = patches;
+    *patch = (struct code_patch){trampoline};
+    put(patch, call - detour.lead, detour.lead);
+    put(patch, "\x49\xbb", 2); /* movabs $address, %r11 */
+    put(patch, &address, sizeof address);
+    put(patch, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
+    put(patch, &stub, sizeof stub);
+
+    *++patch = (struct code_patch){jump, 1, {JUMP}};
+    put(patch, &(int32_t){(int32_t)distance}, sizeof(int32_t));
+    if (detour.padding)
+        *++patch =
+            (struct code_patch){site, SHORT_JUMP_SIZE, {SHORT_JUMP, jump - site - SHORT_JUMP_SIZE}};
+    fill(patch, detour.size);
+    return (size_t)(patch + 1 - patches);
 }

@@ -185,7 +185,7 @@ static void look_at(struct path_resolver *resolver, const struct path_origin *or
             node->stamp = hash_mix(identity, (uint64_t)latest_change_ns(&info));
     }
     node->epoch = resolver->epoch;
-    node->round = resolver->round;
+    node->round = is_in_proc(origin, node->text) ? 0 : resolver->round; /* it depends on who asks */
 }
 
 static struct path_node *parent_of(struct path_resolver *resolver, struct path_node *node)
@@ -278,6 +278,7 @@ static struct path_node *walk_path(struct path_resolver *resolver, const struct 
         if (node->type != PATH_LINK || (last && !(flags & RESOLVE_FOLLOW)) || ++links > MAX_LINKS)
             continue;
         if (is_in_proc(origin, node->text)) {
+            doubts->by_process = true;
             doubts->by_descriptor |= strstr(node->text, "/fd/") != NULL;
             doubts->by_other_mounts |= leads_to_other_mounts(origin, node);
         }
@@ -309,7 +310,7 @@ static const struct alias *find_directory(struct path_resolver *resolver,
         g_hash_table_insert(resolver->aliases, alias->text, alias);
         resolver->bytes += sizeof *alias + length + ENTRY_OVERHEAD;
     }
-    if (alias->round != resolver->round || alias->doubts.vanished ||
+    if (alias->round != resolver->round || alias->doubts.vanished || alias->doubts.by_process ||
         (alias->node->type == PATH_ABSENT && flags & RESOLVE_EXISTS)) {
         alias->round = resolver->round;
         alias->doubts = (struct path_doubts){0};

@@ -2,9 +2,9 @@
  * Turns the path that a program passed into an absolute one without symbolic links, as the kernel
  * did, and also for a file that is absent.
  *
- * It works in rounds, each for one origin. A round looks once at each directory that it passes, and
- * believes what earlier rounds saw in it only if the directory has not changed since. So it follows
- * every change, whoever made it. Its memory is bounded.
+ * It works in rounds, each for one root and set of mounts. A round looks once at each directory
+ * that it passes, and believes what earlier rounds saw in it only if the directory has not changed
+ * since. So it follows every change, whoever made it. Its memory is bounded.
  */
 #pragma once
 
@@ -29,7 +29,6 @@ struct path_node {
 
     /* The user's; 0 at first. */
     uint32_t id;
-    int64_t file_until_ns;
 
     /* The resolver's. */
     uint32_t round, epoch;
@@ -56,7 +55,8 @@ enum resolve_flag {
 
 /* Why an answer may not hold for another moment than this. */
 struct path_doubts {
-    bool by_descriptor;   /* it came through /proc/PID/fd */
+    bool by_process;      /* it came through a link in /proc */
+    bool by_descriptor;   /* and that was in /proc/PID/fd */
     bool by_other_mounts; /* it came through the root or directory of a process in a sandbox */
     bool vanished;        /* a directory on the way is gone, though RESOLVE_EXISTS was given */
     int64_t relinked_ns;  /* a link on the way came, went or changed no later than this Unix time */

@@ -1,10 +1,10 @@
 #include "recorder/sys/procfs.h"
 
 #include <fcntl.h>
-#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* Has room for the "Groups:" line of a user in a thousand groups, which comes early. */
@@ -106,17 +106,48 @@ void proc_avoid_files(void)
     avoids_files = true;
 }
 
-bool proc_read_link(const char *link, char *buffer)
+size_t proc_name_length(const char *name)
 {
     static const char deleted[] = " (deleted)";
-    ssize_t length = readlink(link, buffer, PATH_MAX - 1);
-    if (length <= 0 || buffer[0] != '/')
-        return false;
-    buffer[length] = '\0';
     struct stat info;
-    if (g_str_has_suffix(buffer, deleted) && (avoids_files || lstat(buffer, &info) < 0))
-        buffer[length - (ssize_t)strlen(deleted)] = '\0';
+    bool marked = g_str_has_suffix(name, deleted) && (avoids_files || lstat(name, &info) < 0);
+    return strlen(name) - (marked ? strlen(deleted) : 0);
+}
+
+bool proc_read_link(const char *link, char *buffer)
+{
+    ssize_t length = readlink(link, buffer, PATH_MAX - 1);
+    buffer[MAX(length, 0)] = '\0';
+    if (buffer[0] != '/')
+        return false;
+    buffer[proc_name_length(buffer)] = '\0';
     return true;
+}
+
+/* 7f00-7f10 r--p 00000000 fe:01 1234 /usr/lib/libc.so.6 */
+GArray *proc_mappings(pid_t tid)
+{
+    g_autofree char *maps = NULL;
+    if (!g_file_get_contents(proc_path(tid, "maps").text, &maps, NULL, NULL))
+        return NULL;
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct proc_mapping));
+    for (char *rest = maps, *at; (at = strsep(&rest, "\n")) && *at;) {
+        struct proc_mapping mapping = {.start = strtoull(at, &at, 16)};
+        mapping.end = strtoull(at + 1, &at, 16);
+        g_strlcpy(mapping.rights, at + 1, sizeof mapping.rights);
+        mapping.offset = strtoull(at + sizeof mapping.rights, &at, 16);
+        unsigned major = (unsigned)strtoul(at, &at, 16);
+        mapping.device = makedev(major, (unsigned)strtoul(at + 1, &at, 16));
+        mapping.inode = strtoull(at, NULL, 10);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+bool proc_holds(dev_t device)
+{
+    struct stat info;
+    return stat(mount_point, &info) == 0 && info.st_dev == device;
 }
 
 pid_t proc_inner_tid(pid_t tid)

@@ -1,6 +1,7 @@
 /* Reads what /proc says about a thread. Any call may fail: the thread may be gone, or private. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,9 +36,13 @@ uint64_t proc_status_field(pid_t tid, const char *label, unsigned base);
 
 /**
  * Reads the path behind a link such as "exe" or "fd/3" into @buffer, of PATH_MAX bytes. A deleted
- * file gives the name that it had. Fails for pipes, sockets and the like.
+ * file gives the name that it had. Fails for pipes, sockets and the like, but leaves a text such as
+ * "pipe:[12]".
  */
 bool proc_read_link(const char *link, char *buffer);
+
+/** Returns the length of @name, which the kernel gave for a file, without its mark of deletion. */
+size_t proc_name_length(const char *name);
 
 /** From now on, proc_read_link() takes a name that ends in " (deleted)" at its word. */
 void proc_avoid_files(void);
@@ -53,6 +58,18 @@ bool proc_is_unlimited(pid_t tid, int resource, const char *label);
 
 /** Returns the id that thread @tid has in its own pid namespace. */
 pid_t proc_inner_tid(pid_t tid);
+
+struct proc_mapping {
+    uint64_t start, end, offset, inode;
+    dev_t device;
+    char rights[5]; /* such as "r-xp" */
+};
+
+/** Returns the thread's struct proc_mapping, in the order of their addresses; or NULL. */
+GArray *proc_mappings(pid_t tid);
+
+/** Whether files with this device number are in /proc. */
+bool proc_holds(dev_t device);
 
 /** Returns a number that identifies one of its namespaces, such as "ns/pid", or 0. */
 ino_t proc_namespace(pid_t tid, const char *link);

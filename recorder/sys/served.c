@@ -5,8 +5,6 @@
 
 #include <fcntl.h>
 #include <glib.h>
-#include <stdlib.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 static bool begun;
@@ -79,24 +77,17 @@ static bool is_present(pid_t tid, uint64_t address, size_t size)
     return present;
 }
 
-/* 7f00-7f10 r--p 00000000 fe:01 1234 /usr/lib/libc.so.6 */
 static bool maps_only_independent_files(pid_t tid, uint64_t address, size_t size)
 {
     const struct mount_table *table = mounts_of_thread(tid);
-    g_autofree char *maps = NULL;
-    if (!table || !g_file_get_contents(proc_path(tid, "maps").text, &maps, NULL, NULL))
-        return false;
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
-        char *at;
-        uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
-        if (end <= address || start >= address + size)
-            continue;
-        unsigned major = (unsigned)strtoul(strchr(at + strlen(" r--p "), ' '), &at, 16);
-        dev_t device = makedev(major, (unsigned)strtoul(at + 1, NULL, 16));
-        if (device && !mounts_device_is_independent(table, device))
+    g_autoptr(GArray) mappings = table ? proc_mappings(tid) : NULL;
+    for (unsigned i = 0; mappings && i < mappings->len; i++) {
+        const struct proc_mapping *each = &g_array_index(mappings, struct proc_mapping, i);
+        if (each->end > address && each->start < address + size && each->device &&
+            !mounts_device_is_independent(table, each->device))
             return false;
     }
-    return true;
+    return mappings;
 }
 
 bool served_allows_memory(pid_t tid, uint64_t address, size_t size)

@@ -14,22 +14,22 @@ enum {
     MAX_VECTOR_BYTES = 8 << 20, /* the kernel refuses more than 6 MB of arguments */
 };
 
-static bool transfer_by_file(pid_t tid, uint64_t address, void *data, size_t size, bool writing)
+static ssize_t transfer_by_file(pid_t tid, uint64_t address, void *data, size_t size, bool writing)
 {
     int fd = open(proc_path(tid, "mem").text, (writing ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
     if (fd < 0)
-        return false;
+        return -1;
     ssize_t done =
         writing ? pwrite(fd, data, size, (off_t)address) : pread(fd, data, size, (off_t)address);
     close(fd);
-    return done == (ssize_t)size;
+    return done;
 }
 
-static bool transfer(pid_t tid, uint64_t address, void *data, size_t size, bool writing)
+static size_t transfer(pid_t tid, uint64_t address, void *data, size_t size, bool writing)
 {
     if (!served_allows_memory(tid, address, size)) {
         errno = EFAULT;
-        return false;
+        return 0;
     }
     struct iovec local = {data, size};
     struct iovec remote = {(void *)(uintptr_t)address, size};
@@ -37,18 +37,23 @@ static bool transfer(pid_t tid, uint64_t address, void *data, size_t size, bool 
                            : process_vm_readv(tid, &local, 1, &remote, 1, 0);
     /* Some container profiles allow ptrace but not these two calls. */
     if (done < 0 && errno != EFAULT && errno != ESRCH)
-        return transfer_by_file(tid, address, data, size, writing);
-    return done == (ssize_t)size;
+        done = transfer_by_file(tid, address, data, size, writing);
+    return (size_t)MAX(done, 0);
 }
 
-bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+size_t tracee_read_some(pid_t tid, uint64_t address, void *buffer, size_t size)
 {
     return transfer(tid, address, buffer, size, false);
 }
 
+bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    return transfer(tid, address, buffer, size, false) == size;
+}
+
 bool tracee_write(pid_t tid, uint64_t address, const void *data, size_t size)
 {
-    return transfer(tid, address, (void *)data, size, true);
+    return transfer(tid, address, (void *)data, size, true) == size;
 }
 
 bool tracee_force(pid_t tid, const struct tracee_patch *patches, size_t count)

@@ -8,6 +8,9 @@
 
 bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 
+/** Reads up to the first page that cannot be read, and returns how many bytes that was. */
+size_t tracee_read_some(pid_t tid, uint64_t address, void *buffer, size_t size);
+
 /** Writes to memory that the thread could write itself. */
 bool tracee_write(pid_t tid, uint64_t address, const void *data, size_t size);
 

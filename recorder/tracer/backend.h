@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "recorder/tracer/initial_stack.h"
 #include "recorder/tracer/task.h"
 
 struct backend {
@@ -15,8 +16,8 @@ struct backend {
     /** The recording is over, though leftover processes may run on. */
     void (*stop)(struct tracer *tracer);
 
-    /** A thread is stopped at the entry of an open. Returns true if it has been dealt with. */
-    bool (*take_open)(struct tracer *tracer, struct task *task);
+    /** A thread is stopped at the entry of a call. Returns true if it has been dealt with. */
+    bool (*take_call)(struct tracer *tracer, struct task *task);
     /** A stop has been dealt with, and the thread may be running again. */
     void (*resumed)(struct tracer *tracer, struct task *task);
     /** Emits all accesses that have happened and are not yet reported. */
@@ -27,17 +28,20 @@ struct backend {
     void (*execing)(struct tracer *tracer, struct task *task);
     /** It has succeeded; the thread group still has its old id and address space. */
     void (*execed)(struct tracer *tracer, struct task *task);
+    /** The new program, whose file has the id @exe_id, is about to start. */
+    void (*loaded)(struct tracer *tracer, struct task *task, const struct initial_stack *stack,
+                   const char *exe_id);
     void (*exiting)(struct tracer *tracer, struct task *task);
     /** The last thread of a process is gone. */
     void (*died)(struct tracer *tracer, struct task *task);
+    void (*forget_task)(struct tracer *tracer, struct task *task);
     void (*forget_address_space)(struct tracer *tracer, struct address_space *address_space);
 
     /** The thread is about to rename, link or remove something. */
     void (*changing)(struct tracer *tracer, struct task *task);
     /** It has mounted a filesystem. */
     void (*mounted)(struct tracer *tracer, struct task *task);
-    /** The working directory of this thread, or of any, is about to mean something else. */
-    void (*pause)(struct tracer *tracer, struct task *task);
+    /** Paths are about to lead elsewhere. That lasts for as long as tracer->renaming is not 0. */
     void (*pause_all)(struct tracer *tracer);
     /** No code of ours may run in this thread's address space again. */
     void (*withdraw)(struct tracer *tracer, struct task *task);
@@ -57,19 +61,20 @@ struct backend {
 #define backend_cloned(t, parent, child) BACKEND_CALL(t, cloned, t, parent, child)
 #define backend_execing(t, task) BACKEND_CALL(t, execing, t, task)
 #define backend_execed(t, task) BACKEND_CALL(t, execed, t, task)
+#define backend_loaded(t, task, stack, exe_id) BACKEND_CALL(t, loaded, t, task, stack, exe_id)
+#define backend_forget_task(t, task) BACKEND_CALL(t, forget_task, t, task)
 #define backend_exiting(t, task) BACKEND_CALL(t, exiting, t, task)
 #define backend_died(t, task) BACKEND_CALL(t, died, t, task)
 #define backend_forget_address_space(t, address_space) \
     BACKEND_CALL(t, forget_address_space, t, address_space)
 #define backend_changing(t, task) BACKEND_CALL(t, changing, t, task)
 #define backend_mounted(t, task) BACKEND_CALL(t, mounted, t, task)
-#define backend_pause(t, task) BACKEND_CALL(t, pause, t, task)
 #define backend_pause_all(t) BACKEND_CALL(t, pause_all, t)
 #define backend_withdraw(t, task) BACKEND_CALL(t, withdraw, t, task)
 
-static inline bool backend_take_open(struct tracer *tracer, struct task *task)
+static inline bool backend_take_call(struct tracer *tracer, struct task *task)
 {
-    return tracer->backend->take_open && tracer->backend->take_open(tracer, task);
+    return tracer->backend->take_call && tracer->backend->take_call(tracer, task);
 }
 
 static inline bool backend_step_out(struct tracer *tracer, struct task *task, int signal)

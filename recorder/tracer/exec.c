@@ -3,20 +3,22 @@
 #include "base/hash.h"
 #include "recorder/redact/redact.h"
 #include "recorder/sys/executable.h"
+#include "recorder/sys/open_rules.h"
 #include "recorder/sys/privileges.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/sys/served.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
+#include "recorder/tracer/calls/file_events.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/collect.h"
+#include "recorder/tracer/jobserver.h"
 #include "recorder/tracer/response_files.h"
 #include "recorder/tracer/task_paths.h"
 #include "recorder/tracer/usage.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 enum {
@@ -33,13 +35,14 @@ static const char *const kept_variables[] = {
 
 struct exec_cache {
     struct executables *executables;
-    GHashTable *judged;           /* set of the variables that need not be looked at again */
-    GString *block;               /* scratch space */
-    bool setuid_is_ours_to_break; /* it would work, but for the filter or the tracing */
+    GHashTable *judged; /* set of the variables that need not be looked at again */
+    GString *stack, *cmdline, *environment; /* scratch space */
+    bool setuid_is_ours_to_break;           /* it would work, but for the filter or the tracing */
 };
 
 struct exec_request {
-    char **argv;
+    unsigned argc;
+    char **argv; /* the first of them, or more; NULL if they could not be read */
     char *path;
     bool resolved; /* path is the file's name, and not what was passed */
 };
@@ -49,11 +52,20 @@ struct exec_cache *exec_cache_new(void)
     struct exec_cache *programs = g_new(struct exec_cache, 1);
     programs->executables = executables_new();
     programs->judged = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
-    programs->block = g_string_new(NULL);
+    programs->stack = g_string_new(NULL);
+    programs->cmdline = g_string_new(NULL);
+    programs->environment = g_string_new(NULL);
     programs->setuid_is_ours_to_break =
         prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0 &&
         !(account_has_capability(CAP_SYS_ADMIN) && account_has_capability(CAP_SYS_PTRACE));
     return programs;
+}
+
+struct exec_request *exec_request_new(const char *path, unsigned argc, const char *first_argument)
+{
+    struct exec_request request = {argc, g_strdupv((char *[]){(char *)first_argument, NULL}),
+                                   g_strdup(path)};
+    return g_memdup2(&request, sizeof request);
 }
 
 void exec_request_free(struct exec_request *request)
@@ -63,6 +75,24 @@ void exec_request_free(struct exec_request *request)
     g_strfreev(request->argv);
     g_free(request->path);
     g_free(request);
+}
+
+static struct path_node *name_requested(struct tracer *tracer, struct task *task)
+{
+    const struct exec_request *request = task->exec;
+    return request->resolved
+               ? path_resolver_node(tracer->resolver, request->path)
+               : task_paths_resolve(tracer, task, AT_FDCWD, request->path, RESOLVE_FOLLOW);
+}
+
+/* Only an exec that failed returns. */
+static void exec_returned(struct tracer *tracer, struct task *task, int64_t result)
+{
+    struct file_call call = {task->thread_group->id, FILE_EXEC_MISS, .result = result,
+                             .entered_ns = task->call.entered_ns, .returned_ns = tracer->now_ns};
+    if (call_is_event(call.op, result) && (call.path = name_requested(tracer, task)))
+        file_events_emit(tracer, &call);
+    g_clear_pointer(&task->exec, exec_request_free);
 }
 
 void exec_on_entry(struct tracer *tracer, struct task *task)
@@ -79,43 +109,53 @@ void exec_on_entry(struct tracer *tracer, struct task *task)
     task->exec = g_new(struct exec_request, 1);
     task->exec->argv =
         tracee_read_vector(task->tid, call->args[path_slot], arch_word_size(call->abi));
+    task->exec->argc = task->exec->argv ? g_strv_length(task->exec->argv) : 0;
     /* The descriptor may be closed by the exec, so what depends on it is resolved now. */
     int dirfd = (int)syscalls_arg(call->args, call->spec->from.dirfd, (uint64_t)AT_FDCWD);
     const struct path_node *node =
         dirfd == AT_FDCWD ? NULL : task_paths_resolve(tracer, task, dirfd, path, RESOLVE_FOLLOW);
     task->exec->path = g_strdup(node ? node->text : path);
     task->exec->resolved = node != NULL;
+    if (tracer->session->file_events)
+        task->on_return = exec_returned;
     if (task->thread_group->execed)
         usage_read_peak(task);
 }
 
-/* Reads a file of NUL-ended strings into the scratch block. */
-static bool read_block(struct exec_cache *programs, pid_t tid, const char *name)
+static struct texts read_texts(pid_t tid, const char *name, GString *block)
 {
     enum {
         STEP = 16384
     };
-    GString *block = g_string_truncate(programs->block, 0);
+    g_string_truncate(block, 0);
     int fd = open(proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    for (ssize_t got = STEP; got == STEP;) {
+    for (ssize_t got = STEP; fd >= 0 && got == STEP;) {
         size_t held = block->len;
         got = read(fd, g_string_set_size(block, held + STEP)->str + held, STEP);
         g_string_truncate(block, held + MAX(got, 0));
     }
-    close(fd);
-    return true;
+    if (fd >= 0)
+        close(fd);
+    return (struct texts){block->str, block->str + block->len};
 }
 
-static char **read_command_line(struct exec_cache *programs, pid_t tid)
+/*
+ * For a script the kernel puts the interpreter and the script's path in place of the first
+ * argument. The others stay, at the end of those that were @loaded.
+ */
+static char **arguments_as_passed(struct exec_request *request, struct texts loaded, bool *scripted)
 {
-    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    read_block(programs, tid, "cmdline");
-    const GString *block = programs->block;
-    for (const char *at = block->str; at < block->str + block->len; at += strlen(at) + 1)
-        g_strv_builder_add(argv, at);
-    return g_strv_builder_end(argv);
+    g_auto(GStrv) all = texts_to_strv(loaded);
+    unsigned count = g_strv_length(all);
+    *scripted = request && request->argv && count > MAX(request->argc, 1);
+    if (request && request->argv && g_strv_length(request->argv) == request->argc)
+        return g_steal_pointer(&request->argv);
+    if (!*scripted)
+        return g_steal_pointer(&all);
+    char **passed = all + count - request->argc;
+    g_free(*passed);
+    *passed = g_strdup(request->argv[0]);
+    return g_strdupv(passed);
 }
 
 static void sort_variable(struct tracer *tracer, const char *variable, GStrvBuilder *kept)
@@ -137,25 +177,12 @@ static void sort_variable(struct tracer *tracer, const char *variable, GStrvBuil
         g_hash_table_add(judged, g_strdup(variable));
 }
 
-static char **read_environment(struct tracer *tracer, pid_t tid)
+static char **sort_environment(struct tracer *tracer, struct texts environment)
 {
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    read_block(tracer->programs, tid, "environ");
-    const GString *block = tracer->programs->block;
-    for (const char *at = block->str; at < block->str + block->len; at += strlen(at) + 1)
-        sort_variable(tracer, at, kept);
+    FOR_TEXTS (variable, environment)
+        sort_variable(tracer, variable, kept);
     return g_strv_builder_end(kept);
-}
-
-/* For a script the kernel puts the interpreter first, so there are more arguments than were passed.
- */
-static bool runs_by_interpreter(pid_t tid, char **passed)
-{
-    struct __ptrace_syscall_info info;
-    uint32_t argc;
-    return ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) > 0 &&
-           tracee_read(tid, info.stack_pointer, &argc, sizeof argc) &&
-           argc > MAX(g_strv_length(passed), 1);
 }
 
 static void emit_run(struct tracer *tracer, const struct task *task, struct path_node *node)
@@ -180,20 +207,20 @@ void exec_on_success(struct tracer *tracer, struct task *task)
     if (!emitter_is_on(tracer->emitter))
         return;
     struct exec_cache *programs = tracer->programs;
-    struct exec_request *request = task->exec;
-    bool as_passed = request && request->argv;
-    g_auto(GStrv) argv =
-        as_passed ? g_steal_pointer(&request->argv) : read_command_line(programs, task->tid);
+    struct initial_stack stack = {task->tid, .bytes = programs->stack};
+    bool has_stack = initial_stack_read(&stack);
+    if (!has_stack) {
+        stack.arguments = read_texts(task->tid, "cmdline", programs->cmdline);
+        stack.environment = read_texts(task->tid, "environ", programs->environment);
+    }
+    bool scripted;
+    g_auto(GStrv) argv = arguments_as_passed(task->exec, stack.arguments, &scripted);
 
     struct proc_path link = proc_path(task->tid, "exe");
     struct path_node *exe = task_paths_of_link(tracer, task, link.text);
     bool readable = exe != NULL;
-    bool scripted = as_passed && runs_by_interpreter(task->tid, argv);
-    struct path_node *named = NULL;
-    if (request && (scripted || !exe))
-        named = request->resolved
-                    ? path_resolver_node(tracer->resolver, request->path)
-                    : task_paths_resolve(tracer, task, AT_FDCWD, request->path, RESOLVE_FOLLOW);
+    struct path_node *named =
+        task->exec && (scripted || !exe) ? name_requested(tracer, task) : NULL;
     struct path_node *script = scripted ? named : NULL;
     if (!exe && !scripted)
         exe = named;
@@ -203,11 +230,13 @@ void exec_on_success(struct tracer *tracer, struct task *task)
     struct executable file = {0};
     if (may_look)
         file = executables_examine(programs->executables, readable || !exe ? link.text : exe->text);
-    g_auto(GStrv) env = read_environment(tracer, task->tid);
+    g_auto(GStrv) env = sort_environment(tracer, stack.environment);
     g_auto(GStrv) expanded = response_files_expand(tracer, task, argv);
     if (tracer->compiler_traces)
-        compiler_traces_request(tracer, task, readable && may_look ? exe->text : "", argv,
-                                expanded);
+        compiler_traces_request(tracer, task, has_stack ? &stack : NULL,
+                                readable && may_look ? exe->text : "", argv, expanded);
+    if (has_stack && file.id)
+        backend_loaded(tracer, task, &stack, file.id);
     struct process_exec exec = {
         .process = task->thread_group->id,
         .argv = argv,
@@ -218,7 +247,12 @@ void exec_on_success(struct tracer *tracer, struct task *task)
         .cwd = emit_path(tracer->emitter, task_paths_directory(tracer, task)),
         .exe_id = (char *)file.id,
     };
+    for (int fd = 0; fd < (int)G_N_ELEMENTS(exec.stdio); fd++)
+        exec.stdio[fd] = task_paths_descriptor(tracer, task, fd);
+    jobserver_on_exec(tracer, task, env);
     emit(tracer->emitter, &(struct event){EVENT_EXEC, tracer->now_ns, .exec = exec});
+    for (size_t fd = 0; fd < G_N_ELEMENTS(exec.stdio); fd++)
+        g_free(exec.stdio[fd]);
     emit_run(tracer, task, script);
     emit_run(tracer, task, exe);
 

@@ -210,6 +210,11 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
         return -1;
     g_autoptr(GError) filter_error = NULL;
     unsigned groups = tracer->backend->call_groups | (tracer->compiler_traces ? CALLS_TRACES : 0);
+    /* Without this right, the tracer cannot reach the stub in a process that has changed its ids.
+     */
+    if (pass && !account_has_capability(CAP_SYS_PTRACE) &&
+        (account_has_capability(CAP_SETUID) || account_has_capability(CAP_SETGID)))
+        groups |= CALLS_IDS;
     if (!syscalls_build_filter(groups, pass, &tracer->filter, &filter_error))
         tracer->filter.len = 0;
 

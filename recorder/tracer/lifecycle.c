@@ -44,9 +44,10 @@ static void emit_birth(struct tracer *tracer, struct task *task, uint32_t parent
 static void emit_end_of(struct tracer *tracer, struct thread_group *thread_group,
                         enum process_end end, int status)
 {
-    emit(tracer->emitter, &(struct event){EVENT_EXIT, tracer->now_ns,
-                                          .exit = {thread_group->id, end, status,
-                                                   usage_settle(tracer, thread_group)}});
+    emit(tracer->emitter,
+         &(struct event){EVENT_EXIT, tracer->now_ns,
+                         .exit = {thread_group->id, end, status, usage_settle(tracer, thread_group),
+                                  thread_group->jobserver.name, thread_group->jobserver.is_own}});
 }
 
 struct task *lifecycle_add_command(struct tracer *tracer, pid_t pid)
@@ -135,7 +136,6 @@ static struct task *add_child(struct tracer *tracer, struct task *parent, pid_t 
             thread_group_add(tracer, tid, flags & CLONE_VM ? elder->address_space : NULL);
         thread_group->ppid = flags & CLONE_PARENT ? elder->ppid : elder->pid;
         thread_group->name = g_strdup(elder->name);
-        thread_group->address_space->untouchable = elder->address_space->untouchable;
         elder->has_children = true;
     }
     struct fs_context *fs_context = flags & CLONE_FS ? fs_context_share(parent->fs_context)
@@ -147,6 +147,7 @@ static struct task *add_child(struct tracer *tracer, struct task *parent, pid_t 
     }
     struct task *child = task_add(tracer, tid, thread_group, fs_context);
     child->own_filter = parent->own_filter;
+    child->own_namespace = parent->own_namespace || flags & ID_NAMESPACES;
     elder->has_threads |= thread_group == elder;
     if (thread_group != elder)
         emit_birth(tracer, child, elder->id, born_ns);

@@ -28,16 +28,17 @@ static void on_filtered_call(struct tracer *tracer, struct task *task)
     *call = (struct call){
         .spec = syscalls_by_tag(info.seccomp.ret_data),
         .abi = arch_abi(info.arch, info.seccomp.nr),
+        .number = info.seccomp.nr,
         .address = info.instruction_pointer,
         .entered_ns = tracer->now_ns,
     };
     uint64_t mask = arch_word_size(call->abi) == 4 ? UINT32_MAX : UINT64_MAX;
     for (size_t i = 0; i < G_N_ELEMENTS(call->args); i++)
         call->args[i] = info.seccomp.args[i] & mask;
-    if (call->spec)
-        call->spec->on_entry(tracer, task);
-    else /* the program's own filter asks for a tracer, and would not have found one */
+    if (!call->spec) /* the program's own filter asks for a tracer, and would not have found one */
         arch_skip_call(task->tid, -ENOSYS);
+    else if (!backend_take_call(tracer, task))
+        call->spec->on_entry(tracer, task);
 }
 
 static void on_call_boundary(struct tracer *tracer, struct task *task)
@@ -153,7 +154,8 @@ void stops_handle(struct tracer *tracer, const struct wait_event *event)
     } else if (task) {
         int64_t seen_ns = tracer->now_ns;
         on_stop(tracer, task, status);
-        tracer->stopped_ns += clock_now_ns() - tracer->session->start_ns - seen_ns;
+        tracer->end.stops++;
+        tracer->end.stopped_ns += clock_now_ns() - tracer->session->start_ns - seen_ns;
         task = task_find(tracer, event->tid);
         if (task)
             backend_resumed(tracer, task);

@@ -63,6 +63,7 @@ struct task *task_add(struct tracer *tracer, pid_t tid, struct thread_group *thr
 void task_remove(struct tracer *tracer, struct task *task)
 {
     struct thread_group *thread_group = task->thread_group;
+    backend_forget_task(tracer, task);
     g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task->tid));
     g_queue_unlink(&thread_group->tasks, &task->link);
     thread_group->exiting -= task->exiting;
@@ -70,13 +71,13 @@ void task_remove(struct tracer *tracer, struct task *task)
     fs_context_release(task->fs_context);
     exec_request_free(task->exec);
     g_free(file_calls_take_change(tracer, task));
-    g_free(task->diverted_regs);
     g_free(task);
     if (thread_group->tasks.length)
         return;
     leave_space(tracer, thread_group);
     g_hash_table_remove(tracer->thread_groups, thread_group);
     compiler_run_free(thread_group->compiler);
+    g_free(thread_group->jobserver.name);
     g_free(thread_group->name);
     g_free(thread_group);
 }

@@ -5,6 +5,8 @@
 #include "recorder/sys/path_resolver.h"
 #include "recorder/tracer/tracer.h"
 
+#include <sched.h>
+
 /* A working directory and root, as shared by CLONE_FS. */
 struct fs_context {
     unsigned users;
@@ -17,8 +19,13 @@ struct fs_context {
 /* An address space, as shared by CLONE_VM. */
 struct address_space {
     unsigned thread_groups;
-    bool untouchable;       /* no back end may add code to it */
-    struct fast_path *fast; /* the inline back end's, or NULL */
+    struct stub *stub; /* the inline back end's, or NULL */
+};
+
+struct jobserver {
+    char *name; /* as in struct process_exit */
+    bool is_own;
+    uint64_t given, handed_on; /* hashes of the variables that could name one */
 };
 
 /* A thread group. Each program that it runs is a new process in the recording. */
@@ -34,23 +41,28 @@ struct thread_group {
     unsigned exiting;
     struct address_space *address_space;
     struct compiler_run *compiler; /* collect.c */
+    struct jobserver jobserver;    /* jobserver.c */
 
     /* exec_signals.c */
     int fatal_signal;   /* was passed to one of several threads */
     bool stop_in_doubt; /* a stop signal was pending as a thread ended */
 
     struct usage spent; /* by earlier programs; the kernel's counters run on through exec */
-    struct usage known; /* the latest totals; I/O is that of ended threads only */
+    struct usage known; /* the latest totals; I/O and queueing are of ended threads only */
     int64_t sampled_cpu_ns;
     uint64_t sampled_rss_bytes;
 };
 
 struct task;
 
+/* The namespaces that set task.own_namespace. */
+#define ID_NAMESPACES (CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUSER)
+
 /* A system call that is stopped at its entry. */
 struct call {
     const struct call_spec *spec;
     uint32_t abi;
+    uint64_t number;
     uint64_t args[6];
     uint64_t address; /* of the instruction after it */
     int64_t entered_ns;
@@ -64,15 +76,15 @@ struct task {
     GList link; /* in thread_group.tasks */
     struct fs_context *fs_context;
     bool exiting;
-    bool held;       /* the present stop is not to be ended yet */
-    bool own_filter; /* it has a seccomp filter of its own, which might forbid our calls */
+    bool held;          /* the present stop is not to be ended yet */
+    bool own_filter;    /* it has a seccomp filter of its own, which might forbid our calls */
+    bool own_namespace; /* its ids of threads, users or shared memory may not be ours */
 
     struct call call;
     return_handler on_return;          /* if set, the call stops again at its exit */
     struct path_change *change;        /* file_calls.c */
     struct mount_table *former_mounts; /* fs_context_calls.c */
     struct exec_request *exec;         /* exec.c */
-    struct arch_regs *diverted_regs;   /* inline.c */
 
     /* syscall_restart.c: a call that was restarted after a signal */
     bool restarting;

@@ -4,6 +4,7 @@
 #include "recorder/sys/procfs.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/fsuid.h>
 
 /* Where one path starts. */
@@ -144,26 +145,32 @@ struct path_node *task_paths_of_link(struct tracer *tracer, struct task *task, c
     return name_node(&place, node, link);
 }
 
+char *task_paths_descriptor(struct tracer *tracer, struct task *task, int fd)
+{
+    struct proc_path link = proc_fd_path(task->tid, fd);
+    char text[PATH_MAX];
+    if (!proc_read_link(link.text, text)) {
+        char *bracket = strchr(text, '[');
+        if (!bracket || !(g_str_has_prefix(text, "pipe:") || g_str_has_prefix(text, "socket:")))
+            return NULL;
+        *bracket = '\0';
+        return g_strdup_printf("%s%llu", text, strtoull(bracket + 1, NULL, 10));
+    }
+    if (!task->fs_context->foreign && mounts_are_as_at_start())
+        return g_strdup(text);
+    /* A stream that is only inherited is no use of the file, and so raises no gap. */
+    bool exact = true;
+    struct mount_table *mounts = task_mounts(tracer, task);
+    g_autofree char *name = mounts ? mounts_name(mounts, text, link.text, &exact) : NULL;
+    return exact ? g_steal_pointer(&name) : NULL;
+}
+
 struct path_node *task_paths_directory(struct tracer *tracer, struct task *task)
 {
     struct place place;
     enter(&place, tracer, task);
     const char *path = place.origin.directory;
     return path ? name_path(&place, path, proc_path(task->tid, "cwd").text) : NULL;
-}
-
-struct path_node *task_paths_name(struct tracer *tracer, struct task *task, struct path_node *node)
-{
-    if (mounts_are_as_at_start())
-        return node;
-    return name_node(&(struct place){tracer, task, .mounts = mounts_of(0, NULL)}, node, NULL);
-}
-
-bool task_paths_directory_is_reachable(struct tracer *tracer, struct task *task)
-{
-    struct place place;
-    return enter_at(&place, tracer, task, AT_FDCWD, ".", 0) &&
-           place.origin.directory != place.directory;
 }
 
 /* A recorder that is root must not put a file in the recording that the build could not read. */

@@ -18,14 +18,11 @@ struct path_node *task_paths_target(struct tracer *tracer, struct task *task, in
 /** Names the file behind one of the thread's links in /proc. */
 struct path_node *task_paths_of_link(struct tracer *tracer, struct task *task, const char *link);
 
+/** Returns the path, "pipe:N" or "socket:N" of descriptor @fd, for the caller to free; or NULL. */
+char *task_paths_descriptor(struct tracer *tracer, struct task *task, int fd);
+
 /** Names its working directory. The type is not looked up. */
 struct path_node *task_paths_directory(struct tracer *tracer, struct task *task);
-
-/** Names @node, which was resolved from task_origin() of a thread with the tracer's root. */
-struct path_node *task_paths_name(struct tracer *tracer, struct task *task, struct path_node *node);
-
-/** Whether the path of its working directory leads there, and not to a mount that covers it. */
-bool task_paths_directory_is_reachable(struct tracer *tracer, struct task *task);
 
 /** Opens the regular file at @path for reading, with the thread's rights. Returns -1 on failure. */
 int task_paths_open(struct tracer *tracer, struct task *task, const char *path);

@@ -97,7 +97,6 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
     lifecycle_abandon_all(tracer);
     external_work_report(tracer);
     tracer->end.recorder_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-    tracer->end.stopped_ns = tracer->stopped_ns;
     emit_end(tracer->emitter, tracer->command_end_ns, &tracer->end);
     notify(tracer, NOTICE_FINISHED, leftovers);
 }

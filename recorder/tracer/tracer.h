@@ -47,7 +47,6 @@ struct tracer {
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */
     int64_t ended_cpu_ns;                    /* used by the programs that have ended */
     int64_t sampled_cpu_ns;
-    int64_t stopped_ns;
 
     bool command_ended;
     int64_t command_end_ns;

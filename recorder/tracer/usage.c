@@ -4,6 +4,7 @@
 #include "recorder/sys/procfs.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The kernel's three CPU clocks of a process. clock_getcpuclockid() gives only the last. */
 enum cpu_clock {
@@ -42,8 +43,11 @@ void usage_read_peak(const struct task *task)
     known->max_rss_bytes = MAX(known->max_rss_bytes, bytes);
 }
 
-static void add_io(struct usage *usage, const struct task *task)
+static void add_thread(struct usage *usage, const struct task *task)
 {
+    char times[96], *queued; /* on a CPU, and then waiting for one */
+    if (proc_read(task->tid, "schedstat", times, sizeof times) && (queued = strchr(times, ' ')))
+        usage->queued_ns += strtoll(queued, NULL, 10);
     /* The process's own file is quicker to open, but adds in ended threads and children. */
     char name[32] = "io", text[512];
     if (task->thread_group->has_children || task->thread_group->has_threads)
@@ -57,7 +61,7 @@ static void add_io(struct usage *usage, const struct task *task)
 void usage_read_exiting(const struct task *task)
 {
     struct thread_group *thread_group = task->thread_group;
-    add_io(&thread_group->known, task);
+    add_thread(&thread_group->known, task);
     if (thread_group->exiting < thread_group->tasks.length && task->tid != thread_group->pid)
         return;
     /* The death of a lone thread gives its own figures, but for the peak of an earlier program. */
@@ -95,7 +99,7 @@ struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_gro
     for (const GList *link = thread_group->tasks.head; link; link = link->next) {
         const struct task *task = link->data;
         if (!task->exiting)
-            add_io(&total, task);
+            add_thread(&total, task);
     }
     int64_t own_ns = MAX(cpu_ns(&total) - cpu_ns(spent), 0);
     int64_t user_ns = CLAMP(total.user_ns - spent->user_ns, 0, own_ns);
@@ -105,6 +109,7 @@ struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_gro
         .max_rss_bytes = total.max_rss_bytes,
         .read_bytes = total.read_bytes - MIN(spent->read_bytes, total.read_bytes),
         .write_bytes = total.write_bytes - MIN(spent->write_bytes, total.write_bytes),
+        .queued_ns = MAX(total.queued_ns - spent->queued_ns, 0),
     };
     *spent = total;
     tracer->ended_cpu_ns += own_ns;

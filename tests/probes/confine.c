@@ -10,9 +10,12 @@ static const struct {
     const char *name;
     unsigned number;
 } calls[] = {
-    {"ptrace", SYS_ptrace},           {"seccomp", SYS_seccomp},
-    {"pidfd_getfd", SYS_pidfd_getfd}, {"process_vm_readv", SYS_process_vm_readv},
-    {"madvise", SYS_madvise},         {"getppid", SYS_getppid},
+    {"ptrace", SYS_ptrace},
+    {"seccomp", SYS_seccomp},
+    {"pidfd_getfd", SYS_pidfd_getfd},
+    {"process_vm_readv", SYS_process_vm_readv},
+    {"shmat", SYS_shmat},
+    {"getppid", SYS_getppid},
 };
 
 static long filter(const char *name, unsigned action, unsigned flags)

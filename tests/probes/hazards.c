@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <setjmp.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -33,6 +34,26 @@ static void count_stops(char **arguments)
     printf("%ld\n", stops() - before);
 }
 
+static void count_stops_at(char **arguments)
+{
+    int folder = open(".", O_RDONLY);
+    long before = stops();
+    for (long i = number(arguments[0]); i > 0; i--)
+        CHECK(close(openat(folder, "in", O_RDONLY)) == 0);
+    printf("%ld\n", stops() - before);
+}
+
+static void count_stops_changing(char **arguments)
+{
+    long before = stops();
+    for (long i = number(arguments[0]); i > 0; i--) {
+        read_file("in");
+        CHECK(close(open("new", O_WRONLY | O_CREAT, 0600)) == 0);
+        CHECK(rename("new", "old") == 0 && unlink("old") == 0);
+    }
+    printf("%ld\n", stops() - before);
+}
+
 static void *count_stops_in_thread(void *arguments)
 {
     count_stops(arguments);
@@ -42,6 +63,12 @@ static void *count_stops_in_thread(void *arguments)
 static void count_stops_threaded(char **arguments)
 {
     read_file("a/x");
+    pthread_join(start_thread(count_stops_in_thread, arguments), NULL);
+}
+
+/* The first open in the C library comes when there are threads already. */
+static void count_stops_late(char **arguments)
+{
     pthread_join(start_thread(count_stops_in_thread, arguments), NULL);
 }
 
@@ -216,37 +243,36 @@ static void descriptors(char **arguments)
     read_file("/proc/self/cwd/in");
 }
 
-/* The log is what follows an anonymous page of code. */
-static char *find_log(void)
+/* Returns the start of the stub, which is code from no file, or else of its log; or NULL. */
+static char *find_region(bool is_stub)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
     CHECK(maps);
-    char *log = NULL;
+    char *start = NULL;
     for (char line[512]; fgets(line, sizeof line, maps);) {
         CHECK(!strstr(line, " rwx"));
-        if (strstr(line, " r-xp ") && !strpbrk(line, "/["))
-            log = (char *)strtoul(strchr(line, '-') + 1, NULL, 16);
+        if (is_stub ? strstr(line, " r-xp ") && !strpbrk(line, "/[") : !!strstr(line, " /SYSV"))
+            start = (char *)strtoul(line, NULL, 16);
     }
     fclose(maps);
-    return log;
+    return start;
 }
 
-/* Fills the log with any byte given. */
+/* Fills the start of the log with any byte given. */
 static void scribble(char **arguments)
 {
-    char *log = find_log();
+    char *log = find_region(false);
     if (log && arguments[0])
-        memset(log + 8, (int)number(arguments[0]), 1024);
+        memset(log, (int)number(arguments[0]), 1024);
     read_often("in", 3);
     puts(log ? "found" : "none");
 }
 
 static void take_region(char **arguments)
 {
-    (void)arguments;
-    char *log = find_log();
-    CHECK(log && mmap(log - 4096, 8192, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
+    char *start = find_region(strcmp(arguments[0], "stub") == 0);
+    CHECK(start && mmap(start, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+                       MAP_FAILED);
     read_often("in", 3);
 }
 
@@ -255,6 +281,7 @@ static void become_nobody(char **arguments)
     (void)arguments;
     read_file("in");
     CHECK(setuid(65534) == 0);
+    signal_storm((char *[]){"100"});
 }
 
 /* Reads through a link that a child keeps replacing. Prints how often it led to a/x and to b/x. */
@@ -289,6 +316,9 @@ static void no_clock(char **arguments)
 static const struct scene scenes[] = {
     {"count-stops", count_stops},
     {"count-stops-threaded", count_stops_threaded},
+    {"count-stops-late", count_stops_late},
+    {"count-stops-at", count_stops_at},
+    {"count-stops-changing", count_stops_changing},
     {"threads", threads},
     {"signal-storm", signal_storm},
     {"blocked", blocked},

@@ -28,16 +28,17 @@ static int dirfd_of(const struct call *call, struct path_arguments arguments)
     return (int)syscalls_arg(call->args, arguments.dirfd, (uint64_t)AT_FDCWD);
 }
 
-unsigned file_calls_resolve_flags(const struct file_call *open)
+unsigned file_calls_resolve_flags(const struct file_call *call)
 {
-    return (open->flags & O_NOFOLLOW ? 0 : RESOLVE_FOLLOW) |
-           (open->result >= 0 ? RESOLVE_EXISTS : 0);
+    bool follows =
+        call->op == FILE_EXEC_MISS || (call->op == FILE_OPEN && !(call->flags & O_NOFOLLOW));
+    return (follows ? RESOLVE_FOLLOW : 0) | (call->result >= 0 ? RESOLVE_EXISTS : 0);
 }
 
 static void record_open(struct tracer *tracer, struct task *task, int dirfd, uint64_t address,
                         struct file_call open, unsigned resolve_flags)
 {
-    if (!file_events_is_event(open.result) || !emitter_is_on(tracer->emitter))
+    if (!call_is_event(FILE_OPEN, open.result) || !emitter_is_on(tracer->emitter))
         return;
     open.process = task->thread_group->id;
     open.path = NULL;
@@ -45,7 +46,7 @@ static void record_open(struct tracer *tracer, struct task *task, int dirfd, uin
         struct proc_path link = proc_fd_path(task->tid, (int)open.result);
         open.path = task_paths_of_link(tracer, task, link.text);
         struct stat info;
-        if (open.path && !open.found.kind && !file_events_is_write(open.flags) &&
+        if (open.path && !open.found.kind && !open_is_write(open.flags) &&
             served_allows_link(task->tid, link.text) && stat(link.text, &info) == 0)
             open.found = file_status_of(&info);
     }
@@ -80,7 +81,7 @@ static void open_returned(struct tracer *tracer, struct task *task, int64_t resu
     const struct call *call = &task->call;
     struct file_call open = finished(tracer, task, FILE_OPEN, syscalls_flags(call), result);
     struct open_how how = {0};
-    if (call->spec->how && file_events_is_event(result)) {
+    if (call->spec->how && call_is_event(FILE_OPEN, result)) {
         if (!tracee_read(task->tid, syscalls_arg(call->args, call->spec->how, 0), &how,
                          sizeof how)) {
             task_unreadable(tracer, task);
@@ -95,9 +96,9 @@ static void open_returned(struct tracer *tracer, struct task *task, int64_t resu
 
 void file_calls_open(struct tracer *tracer, struct task *task)
 {
-    bool taken = tracer->compiler_traces && compiler_traces_wants_open(task)
-                     ? compiler_traces_take_open(tracer, task)
-                     : backend_take_open(tracer, task);
+    tracer->end.slow_opens++;
+    bool taken = tracer->compiler_traces && compiler_traces_wants_open(task) &&
+                 compiler_traces_take_open(tracer, task);
     if (!taken && emitter_is_on(tracer->emitter))
         task->on_return = open_returned;
 }
@@ -108,7 +109,7 @@ static void open_tree_returned(struct tracer *tracer, struct task *task, int64_t
     int flags = O_PATH | (call->args[2] & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
     struct file_call open = finished(tracer, task, FILE_OPEN, flags, result);
     /* The descriptor of a new mount has no path, so the argument is what names it. */
-    if (file_events_is_event(result))
+    if (call_is_event(FILE_OPEN, result))
         open.path = resolve_at(tracer, task, (int)call->args[0], call->args[1],
                                file_calls_resolve_flags(&open));
     if (open.path)
@@ -156,23 +157,10 @@ static struct path_node *resolve_target(struct tracer *tracer, struct task *task
     return task_paths_target(tracer, task, dirfd_of(call, call->spec->to), path, target);
 }
 
-/* Until @until_ns, a logged open of a name that this call takes away is of the file that had it. */
-static void keep_file_types(struct tracer *tracer, const struct task *task,
-                            const struct path_change *change, int64_t until_ns)
-{
-    enum file_op op = task->call.spec->op;
-    if ((op == FILE_RENAME || op == FILE_UNLINK) && change->from_type == PATH_FILE)
-        path_resolver_node(tracer->resolver, change->from)->file_until_ns = until_ns;
-    if (op == FILE_RENAME && change->to_type == PATH_FILE)
-        path_resolver_node(tracer->resolver, change->to)->file_until_ns = until_ns;
-}
-
 struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task)
 {
-    if (task->change) {
+    if (task->change)
         tracer->renaming -= task->change->moves_names;
-        keep_file_types(tracer, task, task->change, tracer->now_ns);
-    }
     return g_steal_pointer(&task->change);
 }
 
@@ -254,5 +242,4 @@ void file_calls_change(struct tracer *tracer, struct task *task)
         backend_pause_all(tracer);
     else if (is_unusual(change->from_type) || is_unusual(change->to_type))
         backend_drain_all(tracer);
-    keep_file_types(tracer, task, change, INT64_MAX);
 }

@@ -15,8 +15,8 @@ void file_calls_change(struct tracer *tracer, struct task *task);
 /** Returns what such a call of @task was about to change, or NULL, for the caller to free. */
 struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task);
 
-/** Returns the flags with which to resolve the path of @open. */
-unsigned file_calls_resolve_flags(const struct file_call *open);
+/** Returns the flags with which to resolve the paths of @call. */
+unsigned file_calls_resolve_flags(const struct file_call *call);
 
 /**
  * Emits @open by a thread that has been stopped ever since, whose path is at @address. It fills in

@@ -6,17 +6,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-bool file_events_is_event(int64_t result)
-{
-    return result >= 0 || result == -ENOENT || result == -ENOTDIR || result == -EACCES ||
-           result == -ELOOP;
-}
-
-bool file_events_is_write(int flags)
-{
-    return !(flags & O_PATH) && flags & (O_ACCMODE | O_TRUNC);
-}
-
 static uint8_t type_flags(enum path_type type)
 {
     if (type == PATH_DIRECTORY)
@@ -34,9 +23,8 @@ static enum path_type type_opened(const struct file_call *call)
     if (call->found.kind == STATUS_PRESENT)
         return path_type_of(call->found.mode);
     /* The name may have been given to something else between the open and the look at it. */
-    bool cannot_be_directory = file_events_is_write(call->flags) && !(call->flags & O_DIRECTORY);
+    bool cannot_be_directory = open_is_write(call->flags) && !(call->flags & O_DIRECTORY);
     if (call->found.kind == STATUS_ABSENT || call->executed ||
-        call->entered_ns < call->path->file_until_ns ||
         (cannot_be_directory && call->path->type == PATH_DIRECTORY))
         return PATH_FILE;
     return call->path->type;
@@ -45,7 +33,7 @@ static enum path_type type_opened(const struct file_call *call)
 static void emit_miss(struct tracer *tracer, const struct file_call *call)
 {
     struct file_event file = {call->process, .op = call->op == FILE_OPEN ? FILE_MISS : call->op};
-    file.flags = call->result == -EACCES || call->result == -ELOOP ? FILE_DENIED : 0;
+    file.flags = call->result == -ENOENT || call->result == -ENOTDIR ? 0 : FILE_DENIED;
     emit_file(tracer->emitter, call->entered_ns, file, call->path, NULL);
 }
 
@@ -54,7 +42,7 @@ static void emit_open(struct tracer *tracer, const struct file_call *call)
     int flags = call->flags;
     enum path_type type = type_opened(call);
     struct file_event file = {call->process, .flags = type_flags(type)};
-    if (file_events_is_write(flags)) {
+    if (open_is_write(flags)) {
         file.op = FILE_WRITE;
         file.flags |= (flags & (O_TRUNC | O_EXCL) ? FILE_TRUNCATED : 0) |
                       (flags & O_APPEND ? FILE_APPENDED : 0) |
@@ -89,13 +77,12 @@ static void emit_change(struct tracer *tracer, const struct file_call *call)
 
 void file_events_emit(struct tracer *tracer, const struct file_call *call)
 {
-    bool looks_up = call->op == FILE_OPEN || call->op == FILE_EXEC_MISS;
-    if (call->result < 0) {
-        if (looks_up && file_events_is_event(call->result))
-            emit_miss(tracer, call);
-    } else if (call->op == FILE_OPEN) {
+    if (!call_is_event(call->op, call->result))
+        return;
+    if (call->result < 0)
+        emit_miss(tracer, call);
+    else if (call->op == FILE_OPEN)
         emit_open(tracer, call);
-    } else {
+    else
         emit_change(tracer, call);
-    }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "recorder/sys/file_status.h"
+#include "recorder/sys/open_rules.h"
 #include "recorder/tracer/tracer.h"
 
 /** The op of any open. Its flags and result decide between a read, a write and a miss. */
@@ -24,12 +25,6 @@ struct file_call {
     struct file_status found;
     struct file_status replaced; /* that of a rename's new name, just before */
 };
-
-/** Whether an open or an exec with this result is an event at all. Other calls must succeed. */
-bool file_events_is_event(int64_t result);
-
-/** Whether an open with these @flags may change the file. */
-bool file_events_is_write(int flags);
 
 /** Emits what @call amounts to, which may be nothing. */
 void file_events_emit(struct tracer *tracer, const struct file_call *call);

@@ -29,6 +29,7 @@ static void chdir_returned(struct tracer *tracer, struct task *task, int64_t res
 {
     struct fs_context *fs_context = task->fs_context;
     fs_context->moving--;
+    tracer->renaming--;
     if (result == 0 && !tracer->has_proc) {
         char *cwd = work_out_directory(tracer, task);
         g_free(fs_context->cwd);
@@ -38,9 +39,13 @@ static void chdir_returned(struct tracer *tracer, struct task *task, int64_t res
 
 void fs_context_calls_chdir(struct tracer *tracer, struct task *task)
 {
-    backend_pause(tracer, task);
-    task->fs_context->moving++;
     task->fs_context->known = false;
+    if (task->fs_context->users == 1 && tracer->has_proc)
+        return;
+    /* A call of another thread may fall on either side of this one. */
+    task->fs_context->moving++;
+    tracer->renaming++;
+    backend_pause_all(tracer);
     task->on_return = chdir_returned;
 }
 
@@ -63,6 +68,7 @@ static void setns_returned(struct tracer *tracer, struct task *task, int64_t res
 
 void fs_context_calls_setns(struct tracer *tracer, struct task *task)
 {
+    task->own_namespace = true;
     backend_withdraw(tracer, task);
     task->on_return = setns_returned;
 }
@@ -82,10 +88,13 @@ static void unshare_returned(struct tracer *tracer, struct task *task, int64_t r
 
 void fs_context_calls_unshare(struct tracer *tracer, struct task *task)
 {
-    if (!(syscalls_flags(&task->call) &
-          (CLONE_FS | CLONE_NEWNS | CLONE_NEWUSER | UNSHARE_EMPTY_MNTNS)))
+    int flags = syscalls_flags(&task->call);
+    bool leaves_context = flags & (CLONE_FS | CLONE_NEWNS | CLONE_NEWUSER | UNSHARE_EMPTY_MNTNS);
+    task->own_namespace |= (flags & ID_NAMESPACES) != 0;
+    if (leaves_context || task->own_namespace)
+        backend_withdraw(tracer, task);
+    if (!leaves_context)
         return;
-    backend_withdraw(tracer, task);
     task->former_mounts = task_mounts(tracer, task);
     task->on_return = unshare_returned;
 }

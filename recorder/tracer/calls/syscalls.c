@@ -1,6 +1,7 @@
 #include "recorder/tracer/calls/syscalls.h"
 
 #include "base/error.h"
+#include "recorder/stub/stub.h"
 #include "recorder/tracer/calls/external_work.h"
 #include "recorder/tracer/calls/file_calls.h"
 #include "recorder/tracer/calls/fs_context_calls.h"
@@ -26,6 +27,7 @@
 enum {
     FIRST_TAG = 0xb700, /* far from the small numbers that other filters use */
     RESIZE_RINGS = 33,
+    ENABLE_SHADOW_STACK = 0x5001,
     X32_CALL = 0x40000000,
 };
 
@@ -35,6 +37,9 @@ enum {
 #define IF_EQUAL(n, value) .only_if = {ARG(n), UINT32_MAX, value}
 #define IF_SET(n, bit) .only_if = {ARG(n), bit, bit}
 #define IF_CLEAR(n, bit) .only_if = {ARG(n), bit, 0}
+#define IF_NOT(n, value) .only_if = {ARG(n), 0, value}
+#define IF_ID(n) IF_CLEAR(n, 1U << 31) /* and not -1, which leaves it as it is */
+#define IDS CALLS_IDS, fs_context_calls_restrict
 #define OPEN CALLS_OPENS, file_calls_open
 #define CHANGE CALLS_OPENS, file_calls_change
 #define NAMING CALLS_NAMES, file_calls_change
@@ -99,6 +104,13 @@ static const struct call_spec calls[] = {
     {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, PR_SET_DUMPABLE)},
     {"prctl",      CALLS_POLICY,  fs_context_calls_filter,   IF_EQUAL(0, PR_SET_TSC)},
     {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, PR_SET_SYSCALL_USER_DISPATCH)},
+    {"arch_prctl", CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, ENABLE_SHADOW_STACK)},
+
+    /* Root's make starts every job with setresuid(-1, 0, -1), which must not stop. */
+    {"setuid", IDS}, {"setreuid", IDS}, {"setfsuid", IDS},
+    {"setgid", IDS}, {"setregid", IDS}, {"setfsgid", IDS},
+    {"setresuid", IDS, IF_ID(0)}, {"setresuid", IDS, IF_NOT(1, 0)}, {"setresuid", IDS, IF_ID(2)},
+    {"setresgid", IDS, IF_ID(0)}, {"setresgid", IDS, IF_NOT(1, 0)}, {"setresgid", IDS, IF_ID(2)},
 };
 // clang-format on
 
@@ -119,13 +131,16 @@ static int add_rule(scmp_filter_ctx context, const struct call_spec *spec, uint6
     const struct call_condition *only_if = &spec->only_if;
     if (number == __NR_SCMP_ERROR)
         return -ENOSYS;
-    if (only_if->argument)
-        return seccomp_rule_add(
-            context, action, number, 1,
-            SCMP_CMP(only_if->argument - 1U, SCMP_CMP_MASKED_EQ, only_if->mask, only_if->value));
-    if (pass && spec->on_entry == file_calls_open)
-        return seccomp_rule_add(context, action, number, 1, SCMP_A5(SCMP_CMP_NE, pass));
-    return seccomp_rule_add(context, action, number, 0);
+    struct scmp_arg_cmp tests[2];
+    unsigned count = 0;
+    if (only_if->mask)
+        tests[count++] =
+            SCMP_CMP(only_if->argument - 1U, SCMP_CMP_MASKED_EQ, only_if->mask, only_if->value);
+    else if (only_if->argument)
+        tests[count++] = SCMP_CMP(only_if->argument - 1U, SCMP_CMP_NE, only_if->value);
+    if (pass && stub_find_call((uint64_t)number))
+        tests[count++] = SCMP_A5(SCMP_CMP_NE, pass);
+    return seccomp_rule_add_array(context, action, number, count, tests);
 }
 
 static int add_trace_rule(scmp_filter_ctx context, const struct call_spec *spec)

@@ -12,13 +12,15 @@ enum call_group {
     CALLS_NAMES = 1 << 2,   /* the rare ones, which change what a path means */
     CALLS_POLICY = 1 << 3,  /* a process restricts itself in a way that code of ours could offend */
     CALLS_TRACES = 1 << 4,  /* the opens that may create a compiler's trace, even with a pass */
+    CALLS_IDS = 1 << 5,     /* a process takes another user's or group's id */
 };
 
 struct path_arguments {
     uint8_t dirfd, path;
 };
 
-/* The filter stops the call only if (argument & mask) == value. */
+/* The filter stops the call only if (argument & mask) == value or, with no mask, argument != value.
+ */
 struct call_condition {
     uint8_t argument;
     uint64_t mask, value;
@@ -42,7 +44,7 @@ const struct call_spec *syscalls_by_tag(uint32_t tag);
 
 /**
  * Builds the filter for @groups, in every ABI; the caller frees filter->filter. Unless @pass is 0,
- * a native open whose sixth argument equals it does not stop.
+ * a call that the stub takes does not stop if its sixth argument equals it.
  */
 bool syscalls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter,
                            GError **error);

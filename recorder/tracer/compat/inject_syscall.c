@@ -6,20 +6,16 @@
 
 #include <errno.h>
 #include <seccomp.h>
-#include <stdlib.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static uint64_t search_mapping(pid_t tid, const char *line)
+static uint64_t search_mapping(pid_t tid, const struct proc_mapping *mapping)
 {
-    char *rest;
-    uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-    if (strncmp(rest, " r-x", 4) != 0)
+    if (strncmp(mapping->rights, "r-x", 3) != 0)
         return 0;
     char code[4096];
-    for (uint64_t at = start; at < end && tracee_read(tid, at, code, sizeof code);
+    for (uint64_t at = mapping->start; at < mapping->end && tracee_read(tid, at, code, sizeof code);
          at += sizeof code) {
         for (size_t i = 0; i < sizeof code; i += arch_call_instruction_size) {
             if (memcmp(code + i, arch_call_instruction, arch_call_instruction_size) == 0)
@@ -32,47 +28,62 @@ static uint64_t search_mapping(pid_t tid, const char *line)
 /* The last mappings are the small ones that are sure to have one: the vDSO and the loader. */
 static uint64_t find_instruction(pid_t tid)
 {
-    g_autofree char *maps = NULL;
-    if (!g_file_get_contents(proc_path(tid, "maps").text, &maps, NULL, NULL))
-        return 0;
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(maps), "\n", -1);
+    g_autoptr(GArray) mappings = proc_mappings(tid);
     uint64_t address = 0;
-    for (unsigned i = g_strv_length(lines); i > 0 && !address; i--)
-        address = search_mapping(tid, lines[i - 1]);
+    for (unsigned i = mappings ? mappings->len : 0; i > 0 && !address; i--)
+        address = search_mapping(tid, &g_array_index(mappings, struct proc_mapping, i - 1));
     return address;
 }
 
 bool inject_syscall_begin(struct saved_thread *saved_thread, struct tracer *tracer,
                           struct task *task, bool at_entry)
 {
-    *saved_thread = (struct saved_thread){tracer, task, .instruction = find_instruction(task->tid)};
-    if (!saved_thread->instruction || !arch_get_regs(task->tid, &saved_thread->regs) ||
-        saved_thread->regs.abi != seccomp_arch_native())
+    *saved_thread = (struct saved_thread){tracer, task};
+    struct arch_regs *regs = &saved_thread->regs;
+    if (!arch_get_regs(task->tid, regs) || regs->abi != seccomp_arch_native())
         return false;
     if (at_entry)
-        arch_rewind_call(&saved_thread->regs);
+        arch_rewind_call(regs);
+    saved_thread->instruction =
+        at_entry ? *arch_instruction_pointer(regs) : find_instruction(task->tid);
+    if (!saved_thread->instruction)
+        return false;
     uint64_t all = UINT64_MAX;
     return ptrace(PTRACE_GETSIGMASK, task->tid, sizeof all, &saved_thread->signal_mask) == 0 &&
            ptrace(PTRACE_SETSIGMASK, task->tid, sizeof all, &all) == 0;
+}
+
+/* A leader that was killed just before it was resumed is not heard of until its threads are reaped.
+ * The tracer's timer interrupts the wait. */
+static bool wait_for(struct wait_event *event)
+{
+    while (waitpid(event->tid, &event->status, __WALL) < 0) {
+        char status[256];
+        if (errno != EINTR || !proc_read(event->tid, "status", status, sizeof status) ||
+            strstr(status, "\nState:\tZ"))
+            return false;
+    }
+    return true;
 }
 
 /* Returns false if the thread is dying, which the main loop must hear of. */
 static bool step(struct saved_thread *saved_thread, struct __ptrace_syscall_info *info)
 {
     struct wait_event event = {.tid = saved_thread->task->tid};
-    if (ptrace(PTRACE_SYSCALL, event.tid, 0, 0) < 0 ||
-        TEMP_FAILURE_RETRY(waitpid(event.tid, &event.status, __WALL)) < 0)
+    if (ptrace(PTRACE_SYSCALL, event.tid, 0, saved_thread->signal) < 0 || !wait_for(&event))
         return false;
     int stop = event.status >> 16;
     if (!WIFSTOPPED(event.status) || stop == PTRACE_EVENT_EXIT || stop == PTRACE_EVENT_EXEC) {
         waiter_put_back(saved_thread->tracer->waiter, &event);
         return false;
     }
-    saved_thread->job_stopped |= event.status >> 8 == SIGSTOP;
+    /* Held back, a SIGSTOP could overtake its SIGCONT. The thread runs on in spite of it. */
+    saved_thread->signal = event.status >> 8 == SIGSTOP ? SIGSTOP : 0;
+    saved_thread->trapped |= stop == PTRACE_EVENT_STOP;
     if (ptrace(PTRACE_GET_SYSCALL_INFO, event.tid, sizeof *info, info) <= 0)
         return false;
     /* With all else blocked, any other signal is a filter of the program's own saying no. */
-    if (!stop && event.status >> 8 != SIGSTOP && info->op == PTRACE_SYSCALL_INFO_NONE) {
+    if (!stop && !saved_thread->signal && info->op == PTRACE_SYSCALL_INFO_NONE) {
         info->op = PTRACE_SYSCALL_INFO_EXIT;
         info->exit.rval = -EPERM;
     }
@@ -100,7 +111,7 @@ bool inject_syscall_end(struct saved_thread *saved_thread)
         return false;
     arch_set_regs(tid, &saved_thread->regs);
     ptrace(PTRACE_SETSIGMASK, tid, sizeof saved_thread->signal_mask, &saved_thread->signal_mask);
-    if (saved_thread->job_stopped)
-        syscall(SYS_tgkill, saved_thread->task->thread_group->pid, tid, SIGSTOP);
+    if (saved_thread->trapped) /* the new trap tells whether its process is still stopped */
+        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
     return true;
 }

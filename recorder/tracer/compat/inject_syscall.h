@@ -10,7 +10,8 @@ struct saved_thread {
     uint64_t signal_mask;
     uint64_t instruction; /* the address of a system call instruction */
     bool dying;
-    bool job_stopped; /* SIGSTOP came meanwhile, and must be sent again */
+    bool trapped; /* job control stopped or continued its process meanwhile */
+    int signal;   /* to deliver at the next step */
 };
 
 /** @at_entry is whether @task is at the entry of a call, which it then makes afresh at the end. */

@@ -5,7 +5,6 @@
 #include "recorder/tracer/backend.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/flags.h"
-#include "recorder/tracer/compiler_traces/initial_stack.h"
 #include "recorder/tracer/task_paths.h"
 
 #include <errno.h>
@@ -101,25 +100,23 @@ static bool can_take_trace(const struct tracer *tracer, const struct task *task)
            proc_is_unlimited(task->tid, RLIMIT_FSIZE, "Max file size");
 }
 
-void compiler_traces_request(struct tracer *tracer, struct task *task, const char *exe, char **argv,
-                             char **expanded)
+void compiler_traces_request(struct tracer *tracer, struct task *task, struct initial_stack *stack,
+                             const char *exe, char **argv, char **expanded)
 {
     const struct compiler_run *inherited = task->thread_group->compiler;
     if (inherited) {
         remove_word(argv, inherited->flag);
         remove_word(expanded, inherited->flag);
     }
-    if (inherited || !trace_tool_is_likely(exe))
+    if (inherited || !stack || !trace_tool_is_likely(exe))
         return;
-    g_auto(GStrv) env = initial_stack_environment(task->tid);
-    if (!env)
-        return;
+    g_auto(GStrv) env = texts_to_strv(stack->environment);
     struct trace_plan plan = trace_plan_make(identify(tracer->compiler_traces, task->tid, exe),
                                              argv, expanded ? expanded : argv, env);
     if (plan.is_own)
         expect_trace(task->thread_group, NULL, NULL);
     else if ((plan.ending || plan.variables) && can_take_trace(tracer, task) &&
-             initial_stack_add(task->tid, plan.index, plan.words, plan.variables) && plan.ending)
+             initial_stack_add(stack, plan.index, plan.words, plan.variables) && plan.ending)
         expect_trace(task->thread_group, plan.words[plan.words[1] ? 1 : 0], plan.ending);
 }
 
@@ -142,8 +139,6 @@ static void memory_file_made(struct tracer *tracer, struct task *task, int64_t r
 
 bool compiler_traces_take_open(struct tracer *tracer, struct task *task)
 {
-    /* If the call came through the back end's code, that must not log it as well. */
-    backend_step_out(tracer, task, 0);
     struct compiler_run *run = task->thread_group->compiler;
     uint64_t address = syscalls_arg(task->call.args, task->call.spec->from.path, 0);
     char path[PATH_MAX];

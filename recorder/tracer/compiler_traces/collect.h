@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "recorder/tracer/initial_stack.h"
 #include "recorder/tracer/task.h"
 
 #include <fcntl.h>
@@ -20,11 +21,11 @@ struct compiler_traces *compiler_traces_new(int spool);
 void compiler_traces_on_exec(struct tracer *tracer, struct task *task);
 
 /**
- * Then has the new program, @exe, write a trace if it can. Removes from @argv and @expanded (which
- * may be NULL) a flag that was passed on.
+ * Then has the new program, @exe, write a trace if it can; not if @stack is NULL. Removes from
+ * @argv and @expanded (which may be NULL) a flag that was passed on.
  */
-void compiler_traces_request(struct tracer *tracer, struct task *task, const char *exe, char **argv,
-                             char **expanded);
+void compiler_traces_request(struct tracer *tracer, struct task *task, struct initial_stack *stack,
+                             const char *exe, char **argv, char **expanded);
 
 /** Whether the open that @task is stopped at is for compiler_traces_take_open(). */
 bool compiler_traces_wants_open(const struct task *task);

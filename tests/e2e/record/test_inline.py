@@ -5,6 +5,29 @@ from support.harness import SOURCE, needs
 from support.recording import on_backends, until, x86_only
 
 OPENS = 2000
+FAST_SCENES = ["blocked"] + [
+    f"count-stops{how}" for how in ("", "-threaded", "-late", "-at", "-changing")
+]
+
+GO = """
+    package main
+    import ("fmt"; "os"; "runtime"; "strconv"; "syscall")
+    func stops() int64 {
+        var usage syscall.Rusage
+        syscall.Getrusage(syscall.RUSAGE_THREAD, &usage)
+        return usage.Nvcsw
+    }
+    func main() {
+        runtime.LockOSThread()
+        count, _ := strconv.Atoi(os.Args[1])
+        before := stops()
+        for i := 0; i < count; i++ {
+            file, _ := os.Open("in")
+            file.Close()
+        }
+        fmt.Println(stops() - before)
+    }
+"""
 
 CANCELLED = """
     #include <fcntl.h>
@@ -160,7 +183,7 @@ def is_fast(recorder, *command):
 
 @on_backends("inline")
 def test_glibc(recorder):
-    for scene in ("count-stops", "count-stops-threaded", "blocked"):
+    for scene in FAST_SCENES:
         assert is_fast(recorder, recorder.probes / "hazards", scene), scene
 
 
@@ -176,11 +199,30 @@ def test_static_glibc_and_musl(recorder):
         ["musl-gcc", "-static"],
     ):
         recorder.command(*compiler, "-D_GNU_SOURCE", "-O2", "-pthread", source, "-o", "p")
-        for scene in ("count-stops", "count-stops-threaded", "blocked"):
+        for scene in FAST_SCENES:
             (recorder.dir / "fifo").unlink(missing_ok=True)
             assert is_fast(recorder, "./p", scene), (compiler, scene)
         loops, handled = map(int, recorder.record("./p", "signal-storm", "500").stdout.split())
         assert_counts(recorder, {"read p": 1, "read in": loops, "read a/x": handled})
+
+
+@pytest.mark.slow
+@on_backends("inline")
+@needs("go")
+def test_go(recorder):
+    recorder.write("p.go", GO)
+    recorder.command("env", f"GOCACHE={recorder.scratch}/go", "go", "build", "-o", "p", "p.go")
+    assert is_fast(recorder, "./p")
+
+
+@on_backends("inline")
+def test_a_short_program_stops_six_times_at_most(recorder):
+    def stops(times):
+        recorder.shell(f"for i in $(seq {times}); do cat in >/dev/null; done")
+        return recorder.build_row()["stops"]
+
+    # Up to a tenth more are for logs that filled up and calls that met the tracer.
+    assert (stops(110) - stops(10)) / 100 < 6.1
 
 
 @on_backends("inline")
@@ -208,8 +250,9 @@ def test_a_log_that_was_overwritten_is_a_gap(recorder):
 
 @on_backends("inline")
 def test_a_program_that_maps_over_the_stub_goes_on(recorder):
-    recorder.probe("hazards", "take-region")
-    assert (recorder.gap_kinds(), recorder.accesses()["read in"]) == ({"lost"}, 3)
+    for region in ("stub", "log"):
+        recorder.probe("hazards", "take-region", region)
+        assert_counts(recorder, {"read in": 3})
 
 
 @on_backends("inline")
@@ -226,10 +269,10 @@ def test_it_is_the_default(recorder):
 
 @pytest.mark.root
 @x86_only
-def test_a_log_that_can_no_longer_be_read_is_a_gap(recorder):
+def test_a_process_that_leaves_the_tracers_reach_loses_no_earlier_open(recorder):
     container = ["setpriv", "--bounding-set=-sys_ptrace"]
     recorder.plain(*container, *recorder.prefix(), recorder.probes / "hazards", "become-nobody")
-    assert recorder.gap_kinds() == {"lost"}
+    assert (recorder.gap_kinds(), recorder.accesses()["read in"]) == ({"unreadable"}, 1)
 
 
 @pytest.mark.root

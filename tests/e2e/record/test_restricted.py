@@ -38,7 +38,7 @@ def test_strict_and_named_back_ends_refuse_before_the_command_runs(recorder):
 
 
 def test_a_policy_against_the_stub_leaves_the_ptrace_back_end(recorder):
-    denied(recorder, "madvise", status=7)
+    denied(recorder, "shmat", status=7)
     assert (recorder.build_row()["backend"], recorder.gap_kinds()) == ("ptrace", set())
 
 

@@ -155,5 +155,5 @@ def test_the_builds_limits_are_not_the_tracers(recorder):
 
 def test_a_programs_own_filter_means_what_it_meant(recorder):
     recorder.probe("confine", "own-trace-rule")
-    recorder.probe("confine", "kill-on", "madvise", "cat", "in")
+    recorder.probe("confine", "kill-on", "shmat", "cat", "in")
     recorder.assert_saw("read in")

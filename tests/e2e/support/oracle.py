@@ -70,7 +70,7 @@ class Observation:
             return
         if paths[-1] == "/sys/devices/system/cpu/online":  # malloc asks only if threads contend
             return
-        if op == "miss":
+        if op in ("miss", "exec-miss"):
             paths = [os.path.realpath(paths[0])]
         self.files.add((name_of(argv), op, " -> ".join(map(steady, paths))))
 
@@ -125,6 +125,9 @@ def read_strace(folder, cwd):
                 if result == "0":
                     argv = argv_of(arguments)
                     seen.add_program(argv)
+                else:
+                    path = os.path.join(cwd, unhex(STRING.search(arguments)[1]))
+                    seen.add_file(argv, "exec-miss", path)
             elif name in forks:
                 pending.append((int(result), argv, cwd))
             elif name in ("chdir", "fchdir"):

@@ -1,0 +1,89 @@
+/*
+ * What a processor must provide for the inline back end: the stub's image, and ways to start it, to
+ * divert a call site to it, and to take a thread out of it. recorder/stub/stub.h describes the
+ * stub.
+ *
+ * A site is diverted by replacing one instruction shortly before its system call with a jump to a
+ * trampoline. That runs a copy of the code from there up to the call, and enters the stub. No
+ * instruction boundary moves and the system call instruction stays, so a jump into the middle or a
+ * restarted call still finds the original code.
+ */
+#pragma once
+
+#include "recorder/arch/arch.h"
+#include "recorder/stub/stub.h"
+
+enum {
+    SITE_BEFORE = 96, /* bytes of code before a call that are looked at */
+    SITE_AFTER = 144, /* and from it on */
+    MAX_LEAD = 24,
+    TRAMPOLINE_SIZE = 48,
+    MAX_DETOUR_PATCHES = 3,
+};
+
+/* How one site is diverted. The distances are from its system call instruction. */
+struct detour {
+    uint8_t lead; /* back to the instruction that is replaced; 0 if the site cannot be diverted */
+    uint8_t size; /* of that instruction */
+    uint8_t padding; /* on to unused bytes that hold the real jump, if it has no room; else 0 */
+};
+
+struct code_patch {
+    uint64_t address;
+    size_t size;
+    uint8_t bytes[TRAMPOLINE_SIZE];
+};
+
+/* How the stub gets into a program that exec has loaded, but that has not run yet. */
+struct stub_boot {
+    uint64_t address; /* where it is to be mapped */
+    uint64_t image;   /* a copy on the stack */
+    uint64_t image_size;
+};
+
+enum stub_position {
+    STUB_OUTSIDE,    /* or only starting up, which needs no help */
+    STUB_STEPPED,    /* the thread held nothing */
+    STUB_HELD_FRAME, /* which is the caller's to free, and is not filled in */
+    STUB_IN_CALL,    /* likewise, but it is filled in */
+};
+
+struct fast_path {
+    /** It begins with a blank struct stub_settings. */
+    const uint8_t *image, *image_end;
+
+    /** Returns the clock of the log's entries. */
+    uint64_t (*ticks)(void);
+    /** Returns why that clock cannot be trusted here, or NULL. */
+    const char *(*distrust_ticks)(void);
+
+    /** @call points to the system call instruction, which is at @address, within its site's code.
+     */
+    struct detour (*plan)(const uint8_t *call, uint64_t address);
+
+    /**
+     * Makes the patches for a site, in the order in which they may be written: the trampoline
+     * first. Returns their number, which is 0 if a jump cannot reach from @address to @trampoline.
+     */
+    size_t (*divert)(const uint8_t *call, uint64_t address, struct detour detour,
+                     uint64_t trampoline, uint64_t stub, struct code_patch *patches);
+
+    /**
+     * Fills in the code that maps and starts the stub, which is to lie at @code->address, and makes
+     * @regs run it. If it fails, it stops there at the entry of an open.
+     */
+    void (*boot)(struct arch_regs *regs, const struct stub_boot *boot, struct code_patch *code);
+
+    /** Makes @regs, which are those of a call's entry, have the stub at @stub make the call. */
+    void (*redo)(struct arch_regs *regs, uint64_t stub);
+
+    /**
+     * Changes @regs to what they would be without the stub at @stub, and gives the thread's frame
+     * and its address. A call that the stub had not made yet is left to be made at its site.
+     */
+    enum stub_position (*step_out)(pid_t tid, struct arch_regs *regs, uint64_t stub,
+                                   struct stub_frame *frame, uint64_t *frame_address);
+};
+
+/** NULL where the processor has no stub. */
+extern const struct fast_path *const arch_fast_path;

@@ -1,0 +1,32 @@
+/*
+ * The private memory that the inline back end adds to a process. C and assembly both read this
+ * file.
+ *
+ *   two pages of code    the stub's image, then a trampoline for each diverted call site
+ *   four pages of data   struct stub_data, then a frame for each thread that is in the stub
+ *
+ * The code is never writable once it can run, and the data is never executable.
+ */
+#pragma once
+
+#define STUB_CODE_SIZE 8192
+#define STUB_DATA_SIZE 16384
+#define STUB_FRAME_SIZE 1024
+
+/* The offsets in struct stub_frame. */
+#define FRAME_BUSY 0
+#define FRAME_RESULT 8
+#define FRAME_NUMBER 16
+#define FRAME_ARGS 24
+#define FRAME_SITE 72
+#define FRAME_STACK 80
+#define FRAME_KEPT 88
+
+/* The result of a call that has not been made. No call of the stub's returns it. */
+#define STUB_NOT_MADE (-0x10000)
+
+/* The offsets in struct stub_settings. */
+#define SETTINGS_PASS 0
+#define SETTINGS_ENTRY 8
+#define SETTINGS_END 16
+#define SETTINGS_SIZE 40

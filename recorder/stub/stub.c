@@ -1,0 +1,274 @@
+/*
+ * Built apart from the rest, with no C library, and copied into each traced program. It runs on a
+ * stack of a few hundred bytes, and may be abandoned at any instruction, so all that it has done
+ * must show in the frame and in the lane's state.
+ */
+#include "recorder/stub/stub.h"
+
+#include "recorder/stub/x86_64_machine.h"
+#include "recorder/sys/open_rules.h"
+
+#include <stdio.h>
+
+#pragma GCC visibility push(hidden)
+
+/* These are in the processor's entry code. */
+extern const struct stub_settings stub_settings;
+extern struct stub_data stub_data;
+/** Makes the program's call, with the pass, and stores its result in @frame. */
+void stub_perform(struct stub_frame *frame);
+/** Stops, so that the tracer records the call and takes the thread out. */
+void stub_report(void);
+
+/* And it calls these. */
+void stub_start(void);
+void stub_handle(struct stub_frame *frame);
+
+#define CALL(name, a, b, c, d) machine_call(__NR_##name, (long)(a), (long)(b), (long)(c), (long)(d))
+
+/* The room for one entry, in a lane that this thread holds. */
+struct writing {
+    struct lane *lane;
+    uint64_t state;
+    char *start, *at, *end;
+};
+
+void stub_start(void)
+{
+    long address = CALL(shmat, stub_settings.log_id, 0, 0, 0);
+    stub_data.pid = (int32_t)CALL(getpid, 0, 0, 0, 0);
+    stub_data.lanes = address > 0 ? (struct lane *)address : NULL;
+}
+
+/* With every lane closed, the stub makes no call at all, which a new filter might forbid. */
+static bool take_lane(struct writing *writing, int32_t *tid)
+{
+    for (struct lane *lane = stub_data.lanes; lane < stub_data.lanes + LOG_LANES; lane++) {
+        uint64_t state = atomic_load_explicit(&lane->state, memory_order_relaxed);
+        if (state > LANE_FULL)
+            continue;
+        *tid = (int32_t)CALL(gettid, 0, 0, 0, 0);
+        uint64_t held = state | (uint64_t)*tid << 32;
+        if (atomic_compare_exchange_strong(&lane->state, &state, held)) {
+            char *start = lane->entries + state;
+            *writing = (struct writing){lane, held, start, start, lane->entries + LANE_ROOM - 8};
+            return true;
+        }
+    }
+    return false;
+}
+
+static void drop_lane(const struct writing *writing)
+{
+    atomic_fetch_and(&writing->lane->state, UINT32_MAX);
+}
+
+static bool commit(struct writing *writing)
+{
+    uint64_t head = (uint64_t)(writing->at - writing->lane->entries);
+    return atomic_compare_exchange_strong(&writing->lane->state, &writing->state, head);
+}
+
+static void look(struct file_status *status, int dirfd, const char *path, int flags)
+{
+    struct stat info;
+    long result =
+        path ? CALL(newfstatat, dirfd, path, &info, flags) : CALL(fstat, dirfd, &info, 0, 0);
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): it does not see that the kernel fills in @info. */
+    *status = result == 0
+                  ? file_status_of(&info)
+                  : (struct file_status){result == -ENOENT ? STATUS_ABSENT : STATUS_UNKNOWN};
+}
+
+/* What a file held before the build is hashed before it is lost, and only the tracer can do that.
+ */
+static bool is_old(const struct file_status *status)
+{
+    return file_status_is_regular(status) && status->size &&
+           status->ctime_ns < stub_settings.build_start_unix_ns;
+}
+
+/* Changing a link or a directory changes what other logged paths mean. */
+static bool is_plain(const struct file_status *status)
+{
+    return status->kind == STATUS_ABSENT || file_status_is_regular(status);
+}
+
+/* Looks at what the call is about to change, and returns whether the stub may make it. */
+static bool prepare(struct stub_frame *frame)
+{
+    struct log_entry *entry = &frame->entry;
+    const struct stub_path *from = &frame->paths[0], *to = &frame->paths[1];
+    int flags = entry->flags;
+    switch (entry->op) {
+    case FILE_READ:
+        if (!open_is_write(flags))
+            return true;
+        look(&entry->found, from->dirfd, from->text, flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0);
+        return (flags & O_TMPFILE) != O_TMPFILE && !is_old(&entry->found);
+    case FILE_UNLINK:
+        look(&entry->found, from->dirfd, from->text, AT_SYMLINK_NOFOLLOW);
+        return !flags && is_plain(&entry->found) && !is_old(&entry->found);
+    case FILE_RENAME:
+        look(&entry->found, from->dirfd, from->text, AT_SYMLINK_NOFOLLOW);
+        look(&frame->replaced, to->dirfd, to->text, AT_SYMLINK_NOFOLLOW);
+        return !(flags & ~RENAME_NOREPLACE) && is_plain(&entry->found) &&
+               is_plain(&frame->replaced) && !is_old(&frame->replaced);
+    default:
+        return true;
+    }
+}
+
+#define FOUR(a, b, c, d) ((uint32_t)(a) << 24 | (uint32_t)(b) << 16 | (uint32_t)(c) << 8 | (d))
+
+/* /dev/stdout, /proc/self/fd/3 and their kin lead somewhere only while the process stands still. */
+static bool leads_through_process(uint32_t last_four, bool in_proc)
+{
+    return last_four == FOUR('/', 'f', 'd', '/') || last_four == FOUR('v', '/', 's', 't') ||
+           (in_proc &&
+            (last_four == FOUR('/', 'e', 'x', 'e') || last_four == FOUR('/', 'c', 'w', 'd') ||
+             last_four == FOUR('/', 'r', 'o', 'o')));
+}
+
+static bool put_text(struct writing *writing, const char *text, bool is_path)
+{
+    bool in_proc = false;
+    uint32_t last_four = 0;
+    for (char *at = writing->at; at < writing->end;) {
+        uint8_t byte = (uint8_t)(*at++ = *text++);
+        if (!byte) {
+            writing->at = at;
+            return true;
+        }
+        last_four = last_four << 8 | byte;
+        in_proc |= last_four == FOUR('r', 'o', 'c', '/');
+        if (is_path && leads_through_process(last_four, in_proc))
+            break;
+    }
+    return false;
+}
+
+/* Returns the length with the NUL, or less than 2. */
+static long read_directory(int dirfd, char *to, long room)
+{
+    if (dirfd == AT_FDCWD)
+        return CALL(getcwd, to, room, 0, 0);
+    char link[32] = "/proc/thread-self/fd/";
+    char *digit = link + sizeof "/proc/thread-self/fd/" - 1;
+    for (unsigned rest = (unsigned)dirfd; rest >= 10; rest /= 10)
+        digit++;
+    for (unsigned rest = (unsigned)dirfd; *digit != '/'; rest /= 10)
+        *digit-- = (char)('0' + rest % 10);
+    long length = CALL(readlinkat, AT_FDCWD, link, to, room);
+    if (length < 0 || length == room)
+        return 0;
+    to[length] = '\0';
+    /* The name is false if the directory is on a mount that has no place among ours. */
+    struct file_status held, named;
+    look(&held, dirfd, NULL, 0);
+    look(&named, AT_FDCWD, to, 0);
+    return named.kind == STATUS_PRESENT && named.dev == held.dev && named.ino == held.ino
+               ? length + 1
+               : 0;
+}
+
+static bool put_path(struct writing *writing, const struct stub_path *path)
+{
+    if (path->text[0] == '/')
+        return put_text(writing, "", false) && put_text(writing, path->text, true);
+    long length = read_directory(path->dirfd, writing->at, writing->end - writing->at);
+    if (length < 2 || writing->at[0] != '/')
+        return false;
+    writing->at += length;
+    return put_text(writing, path->text, true);
+}
+
+/* The entry's head comes last, by finish_entry(). */
+static bool put_body(struct writing *writing, const struct stub_frame *frame)
+{
+    writing->at += sizeof frame->entry;
+    if (frame->entry.op != FILE_RENAME)
+        return put_path(writing, &frame->paths[0]);
+    *(struct file_status *)writing->at = frame->replaced;
+    writing->at += sizeof frame->replaced;
+    return put_path(writing, &frame->paths[0]) && put_path(writing, &frame->paths[1]);
+}
+
+static void finish_entry(struct writing *writing, struct stub_frame *frame)
+{
+    frame->entry.size = (uint16_t)((writing->at - writing->start + 7) & -8);
+    frame->entry.result = (int32_t)frame->result;
+    frame->entry.returned_ticks = machine_ticks();
+    writing->at = writing->start + frame->entry.size;
+    *(struct log_entry *)writing->start = frame->entry;
+}
+
+/*
+ * An exec that succeeds never comes back, so its entry is written first, and the tracer takes it
+ * from the lane. The stub takes only the first exec of a forked child. Before any other, the tracer
+ * must read the peak memory of the program that ends.
+ */
+static bool prepare_exec(struct writing *writing, struct stub_frame *frame)
+{
+    const char *const *argv = (const char *const *)frame->args[1];
+    struct log_entry *entry = &frame->entry;
+    if (entry->tid == stub_data.pid || entry->tid != CALL(getpid, 0, 0, 0, 0) || !argv || !*argv ||
+        !frame->paths[0].text)
+        return false;
+    while (argv[entry->flags])
+        entry->flags++;
+    if (!put_body(writing, frame) || !put_text(writing, argv[0], false))
+        return false;
+    finish_entry(writing, frame);
+    frame->exec_tid = entry->tid;
+    return true;
+}
+
+static void decode(struct stub_frame *frame, const struct stub_call_spec *spec)
+{
+    const uint64_t *args = frame->args;
+    frame->entry =
+        (struct log_entry){.op = spec->op, .flags = spec->flags ? (int32_t)args[spec->flags] : 0};
+    for (int i = 0; i < 2; i++) {
+        frame->paths[i].dirfd = spec->has_dirfd ? (int)*args++ : AT_FDCWD;
+        frame->paths[i].text = (const char *)*args++;
+    }
+}
+
+/* The paths are read only after the call, whose result proves that they can be. */
+static bool log_call(struct writing *writing, struct stub_frame *frame)
+{
+    struct log_entry *entry = &frame->entry;
+    if (entry->op == FILE_READ && frame->result >= 0 && !open_is_write(entry->flags))
+        look(&entry->found, (int)frame->result, NULL, 0);
+    if (entry->op != FILE_EXEC_MISS && !put_body(writing, frame))
+        return false;
+    finish_entry(writing, frame);
+    return commit(writing);
+}
+
+void stub_handle(struct stub_frame *frame)
+{
+    const struct stub_call_spec *spec = stub_find_call(frame->number);
+    if (!spec || !stub_data.lanes || stub_data.withdrawn)
+        return;
+    decode(frame, spec);
+    struct writing writing;
+    if (!take_lane(&writing, &frame->entry.tid))
+        return;
+    /* The tracer sets the flag and then closes the lanes that it finds held. */
+    bool is_exec = spec->op == FILE_EXEC_MISS;
+    if (stub_data.withdrawn || !(is_exec ? prepare_exec(&writing, frame) : prepare(frame))) {
+        drop_lane(&writing);
+        return;
+    }
+    frame->entry.entered_ticks = machine_ticks();
+    stub_perform(frame);
+    frame->exec_tid = 0;
+    if (!call_is_event(spec->op, frame->result)) {
+        drop_lane(&writing);
+    } else if (!log_call(&writing, frame)) {
+        stub_report();
+        drop_lane(&writing); /* it comes back only in a process that was released */
+    }
+}
