@@ -1,7 +1,8 @@
 """Measures what recording costs: whole-command wall time over the untraced run's.
 
 Each round runs every variant once, in a shuffled order, and a variant's figure is the median of its
-per-round ratios with their quartiles. Run it as root, for fanotify, on an otherwise idle machine.
+per-round ratios with their quartiles. A second table gives stops and the recorder's time for each
+process, which are steady where wall time is not. Run it as root, for fanotify, on an otherwise idle machine.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILDPROF, PROBES, timed
+from common import BUILD, BUILDPROF, PROBES, print_head, print_row, timed
 
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 HEADERS = (
@@ -36,6 +37,11 @@ def small_units(folder):
     return "rm -f *.o", ["make", "-s", JOBS]
 
 
+def cat_loop(folder):
+    (folder / "in").write_text("text\n")
+    return "true", ["sh", "-c", "for i in $(seq 400); do cat in; done"]
+
+
 def libiberty(folder):
     parts = ["libiberty", "include", "config*", "install-sh", "mkinstalldirs", "move-if-change"]
     (tarball,) = Path("/usr/src/binutils").glob("binutils-*.tar.xz")
@@ -43,8 +49,22 @@ def libiberty(folder):
     subprocess.run(
         ["tar", "xf", tarball, "--strip-components=1", *patterns], cwd=folder, check=True
     )
-    build = f"cd b && ../libiberty/configure CFLAGS=-O0 && make {JOBS}"
-    return "rm -rf b; mkdir b", ["sh", "-c", build]
+    return "rm -rf b; mkdir b", ["sh", "-c", "cd b && ../libiberty/configure"]
+
+
+def redis(folder):
+    """Fetches Debian's source package, with lists of its own that leave the system's alone."""
+    query = ["apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
+    known = subprocess.check_output([*query, "Origin: Debian"], text=True)
+    (folder / "sources.list").write_text("".join(sorted(set(known.splitlines(True)))))
+    (folder / "lists").mkdir()
+    settings = [f"Etc::SourceList={folder}/sources.list", "Etc::SourceParts=-"]
+    settings += [f"State::Lists={folder}/lists", f"Cache={folder}"]
+    apt = ["apt-get", "-qq", *(f"-oDir::{setting}" for setting in settings)]
+    for step in (["update"], ["source", "--download-only", "redis"]):
+        subprocess.run([*apt, *step], cwd=folder, check=True, capture_output=True)
+    unpack = "rm -rf r; mkdir r; tar xf redis_*.orig.tar.gz --strip-components=1 -C r"
+    return unpack, ["make", "-C", "r", JOBS, "OPTIMIZATION=-O0", "MALLOC=libc"]
 
 
 def googletest(_folder):
@@ -64,7 +84,9 @@ def open_once(folder):
 
 WORKLOADS = {
     "units": ("100 small C units", small_units),
-    "libiberty": ("libiberty: configure + make", libiberty),
+    "cat": ("a shell loop of 400 cat", cat_loop),
+    "configure": ("libiberty's configure", libiberty),
+    "redis": ("Redis: make, -O0", redis),
     "googletest": ("googletest: CMake + Ninja", googletest),
     "loop": ("open() in a loop: 10,000 files, 50 times", open_loop),
     "once": ("open() in a loop: 100,000 files, once", open_once),
@@ -75,6 +97,7 @@ def variants(trace):
     record = [BUILDPROF, "-q", "--no-open", "-o", trace]
     return {
         "untraced": [],
+        "floor": [BUILD / "tests/bench/follower", f"{trace}.json"],
         "inline": [*record, "--backend", "inline", "--"],
         "fanotify": [*record, "--backend", "fanotify", "--"],
         "processes": [*record, "--no-file-events", "--"],
@@ -84,10 +107,18 @@ def variants(trace):
     }
 
 
-def build_row(trace):
+def read_counts(variant, trace):
+    if variant == "floor":
+        return json.loads(Path(f"{trace}.json").read_text())
     argv = [BUILDPROF, "export", trace, "--format", "jsonl"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as export:
         return json.loads(export.stdout.readline())
+
+
+def count_processes(trace):
+    argv = [BUILDPROF, "export", trace, "--format", "jsonl"]
+    lines = subprocess.check_output(argv).splitlines()
+    return sum(line.startswith(b'{"type":"process"') for line in lines)
 
 
 def spread(values):
@@ -105,27 +136,31 @@ def measure(name, scratch, options):
     trace = scratch / "trace"
     chosen = {n: v for n, v in variants(trace).items() if n == "untraced" or n in options.variants}
     seconds = {variant: [] for variant in chosen}
-    rows = {variant: [] for variant in chosen if BUILDPROF in chosen[variant]}
+    rows = {variant: [] for variant in chosen if variant not in ("untraced", "strace", "bear")}
+    processes = 0
     order = random.Random(1)
     for number in range(options.rounds):
-        wanted = [v for v in chosen if v in ("untraced", "inline", "fanotify", "processes")]
+        wanted = [v for v in chosen if v not in ("ptrace", "strace", "bear")]
         wanted = list(chosen) if number < options.reference_rounds else wanted
         for variant in order.sample(wanted, len(wanted)):
             subprocess.run(clean, shell=True, cwd=folder, check=True)
             seconds[variant].append(timed([*chosen[variant], *command], folder))
             if variant in rows:
-                rows[variant].append(build_row(trace))
+                rows[variant].append(read_counts(variant, trace))
+            if BUILDPROF in chosen[variant] and not processes:
+                processes = count_processes(trace)
     base = seconds.pop("untraced")
     cells = [spread([t / b for t, b in zip(times, base)]) for times in seconds.values()]
-    print(f"| {title} | {statistics.median(base):.1f} s | {' | '.join(cells)} |", flush=True)
-    shares = [
-        " / ".join(
-            f"{100 * statistics.median(row[key] / row['wall_ns'] for row in recorded):.1f}%"
-            for key in ("recorder_cpu_ns", "stopped_ns")
-        )
-        for recorded in rows.values()
+    print(f"| {title} | {statistics.median(base):.2f} s | {' | '.join(cells)} |", flush=True)
+
+    def each(counts, key):
+        return statistics.median(row[key] for row in counts) / max(processes, 1)
+
+    return [
+        [title, processes, variant, each(counts, "stops")]
+        + [round(each(counts, key) / 1000) for key in ("stopped_ns", "recorder_cpu_ns")]
+        for variant, counts in rows.items()
     ]
-    return list(rows), f"| {title} | {' | '.join(shares)} |"
 
 
 def crowd(scratch, rounds):
@@ -168,11 +203,10 @@ def main():
         print("|---" * (len(options.variants) + 2) + "|")
         results = [measure(n, Path(scratch), options) for n in options.only if n in WORKLOADS]
         if results:
-            recorders = results[0][0]
-            print(
-                f"\n| Recorder's CPU / time held stopped, over wall time | {' | '.join(recorders)} |"
-            )
-            print("|---" * (len(recorders) + 1) + "|", *(line for _, line in results), sep="\n")
+            columns = ["Stops each", "Held, us each", "Recorder's CPU, us each"]
+            print_head("Workload", "Processes", "Recorder", *columns)
+        for row in (row for rows in results for row in rows):
+            print_row(*row)
         if "crowd" in options.only:
             crowd(Path(scratch), min(options.rounds, 5))
 
