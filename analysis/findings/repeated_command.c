@@ -64,7 +64,7 @@ static void report(struct finding_context *context, const struct run_group *grou
                                              "The same command ran %u times: %s", count, command);
     finding_evidence(finding, "the repeats took %s, %s each, and read the same unchanged files",
                      units_duration(group->total_ns).text,
-                     units_duration(group->total_ns / (count - 1)).text);
+                     units_duration((double)group->total_ns / (count - 1)).text);
     if (processes[ids[0]].parent) {
         g_autofree char *parent = context_command(&processes[processes[ids[0]].parent]);
         finding_evidence(finding, "first started at %s by: %s",

@@ -20,7 +20,7 @@ struct request {
     int64_t offset_ns;
 
     /* What has been read so far. */
-    struct merger *merger;
+
     struct profdata_sum *total; /* NULL until the first LLVM profile that is to be summed */
     bool saw_times, saw_ninja_log;
     guint empty_files; /* left out of the sum */
@@ -85,7 +85,8 @@ static bool skips_as_empty(struct request *request, const char *path)
     return true;
 }
 
-static bool import_one(struct request *request, const char *word, GError **error)
+static bool import_one(struct request *request, struct merger *merger, const char *word,
+                       GError **error)
 {
     const struct importer *importer;
     const char *path = merge_split_format(word, &importer);
@@ -110,7 +111,7 @@ static bool import_one(struct request *request, const char *word, GError **error
     }
     request->saw_times |= timed;
     request->saw_ninja_log |= loaded->format == PROFILE_NINJA_LOG;
-    merger_add(request->merger, g_steal_pointer(&loaded), 0, strcmp(path, "-") ? path : NULL);
+    merger_add(merger, g_steal_pointer(&loaded), 0, strcmp(path, "-") ? path : NULL);
     return true;
 }
 
@@ -131,10 +132,10 @@ static bool import_all(struct request *request, GError **error)
     if (!target || (request->into && !save_spares(request->output, target, request->into, error)))
         return false;
     g_auto(merger) merging = merger_for(target, request->redactor);
-    request->merger = &merging;
+
     bool ok = true;
     for (char **word = request->inputs; ok && *word; word++)
-        ok = import_one(request, *word, error);
+        ok = import_one(request, &merging, *word, error);
     g_autoptr(profdata_sum) sum = request->total;
     if (ok && sum)
         merger_add(&merging, profdata_sum_finish(sum), 0, NULL);
