@@ -4,33 +4,39 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* A large build has millions of arguments, and strspn() would build its table for each. */
 static bool needs_quotes(const char *word, size_t length)
 {
-    static const bool plain_punctuation[256] = {
-        ['_'] = true, ['-'] = true, ['+'] = true, ['='] = true, ['/'] = true,
-        ['.'] = true, [','] = true, [':'] = true, ['@'] = true, ['%'] = true,
-    };
-    bool plain = length > 0;
-    for (size_t i = 0; plain && i < length; i++)
-        plain = g_ascii_isalnum(word[i]) | plain_punctuation[(unsigned char)word[i]];
-    return !plain;
+    /* A large build has millions of arguments, and strspn() would build its table for each. */
+    static bool is_plain[256];
+    static gsize is_built;
+    if (g_once_init_enter(&is_built)) {
+        for (const char *at = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=/.,:@%"; *at; at++)
+            is_plain[(unsigned char)*at] = true;
+        g_once_init_leave(&is_built, 1);
+    }
+    size_t i = 0;
+    while (i < length && is_plain[(unsigned char)word[i]])
+        i++;
+    return !length || i < length;
 }
 
 static void append_word(GString *line, const char *word, size_t length)
 {
     if (!needs_quotes(word, length)) {
         g_string_append_len(line, word, (gssize)length);
-        return;
+    } else if (!memchr(word, '\'', length)) { /* as most recipes; g_shell_quote() is slow */
+        g_string_append_c(line, '\'');
+        g_string_append_c(g_string_append_len(line, word, (gssize)length), '\'');
+    } else {
+        g_autofree char *cut = g_strndup(word, length);
+        g_autofree char *quoted = g_shell_quote(cut);
+        g_string_append(line, quoted);
     }
-    g_autofree char *cut = g_strndup(word, length);
-    g_autofree char *quoted = g_shell_quote(cut);
-    g_string_append(line, quoted);
 }
 
 char *shell_quote_command(char *const *argv, size_t limit)
 {
-    GString *line = g_string_new(NULL);
+    GString *line = g_string_sized_new(MIN(limit, 1000));
     for (char *const *arg = argv; *arg && line->len <= limit; arg++) {
         if (arg != argv)
             g_string_append_c(line, ' ');

@@ -62,10 +62,13 @@ static void add_mutation(GArray *mutations, uint32_t path, uint32_t process, int
     g_array_append_val(mutations, mutation);
 }
 
-static void note_mutations(GArray *mutations, uint32_t process, const struct file_access *access)
+static void note_mutations(struct access_folding *folding, uint32_t process,
+                           const struct file_access *access)
 {
+    GArray *mutations = folding->mutations;
+    uint32_t path = g_array_index(folding->recording->path_ids, uint32_t, access->states);
     if (access->op == FILE_WRITE || access->op == FILE_RENAME || access->op == FILE_UNLINK)
-        add_mutation(mutations, access->path, process, access->ts_ns);
+        add_mutation(mutations, path, process, access->ts_ns);
     if (access->to)
         add_mutation(mutations, access->to, process, access->ts_ns);
     if (access->op == FILE_RENAME && (access->flags & FILE_DIRECTORY))
@@ -115,6 +118,8 @@ static void pack(struct access_folding *folding, struct process *process,
         file_access_pack(folding->staged + folding->staged_bytes, &folding->last, access) -
         folding->staged;
     process->access_count++;
+    if (file_access_is_change(access))
+        process->changes_end = process->access_count;
 }
 
 void access_folding_add(struct access_folding *folding, uint32_t id,
@@ -122,7 +127,7 @@ void access_folding_add(struct access_folding *folding, uint32_t id,
 {
     pack(folding, &folding->recording->processes[id], access);
     if (file_access_is_change(access))
-        note_mutations(folding->mutations, id, access);
+        note_mutations(folding, id, access);
 }
 
 /* Counts the mutations of @path from @first_ns to @last_ns inclusive, up to @enough. */
@@ -239,7 +244,7 @@ static void replace_accesses(struct access_folding *folding, struct process *pro
 {
     g_clear_pointer(&process->packed_accesses, g_free);
     g_array_index(folding->collections, struct collection, process->id).bytes = 0;
-    process->access_count = folding->staged_process = 0;
+    process->access_count = process->changes_end = folding->staged_process = 0;
     for (guint i = 0; i < rows->len; i++)
         pack(folding, process, &g_array_index(rows, struct file_access, i));
     unstage(folding);

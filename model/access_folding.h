@@ -8,7 +8,7 @@ struct access_folding;
 
 struct access_folding *access_folding_new(struct recording *recording);
 
-/** Gives @access to the process @id. Accesses may come in any order. */
+/** Gives @access, whose path follows from its `states`, to the process @id. Any order will do. */
 void access_folding_add(struct access_folding *folding, uint32_t id,
                         const struct file_access *access);
 

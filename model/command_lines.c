@@ -60,11 +60,33 @@ void command_lines_free(struct command_lines *lines)
 /* Room before the parts, for what a line has in front of them. */
 #define HEAD_BYTES (10 + sizeof(void *))
 
+static struct pattern *pattern_of(struct command_lines *lines, uint64_t first_id)
+{
+    return &lines->patterns[first_id % PATTERN_SLOTS];
+}
+
+/* Returns the id of the @first or a later part of a line. *@guess is what is left of the line's
+ * pattern until they differ, since to compare with that is quicker than to look it up. */
+static uint64_t find_part(struct command_lines *lines, const char *part, size_t length, bool first,
+                          const uint8_t **guess)
+{
+    uint64_t id = *guess && **guess ? varint_take(guess) >> 1 : 0;
+    const char *text = id ? string_table_get(lines->parts, id) : NULL;
+    if (text && strncmp(text, part, length) == 0 && !text[length])
+        return id;
+    id = string_table_intern_part(lines->parts, part, length);
+    *guess = first ? pattern_of(lines, id)->parts : NULL;
+    if (*guess)
+        varint_take(guess);
+    return id;
+}
+
 /* Leaves the parts of @words in lines->packing after HEAD_BYTES, and returns their end. */
 static uint8_t *pack_parts(struct command_lines *lines, char *const *words)
 {
     GByteArray *packing = lines->packing;
     size_t used = HEAD_BYTES;
+    const uint8_t *guess = NULL;
     for (; words && *words; words++) {
         const char *part = *words, *end = part + strlen(part);
         bool goes_on = true, is_long = end - part >= LONG_WORD_BYTES;
@@ -72,7 +94,7 @@ static uint8_t *pack_parts(struct command_lines *lines, char *const *words)
             const char *space = is_long ? memchr(part, ' ', end - part) : NULL;
             goes_on = space != NULL;
             uint64_t id =
-                string_table_intern_part(lines->parts, part, (space ? space : end) - part);
+                find_part(lines, part, (space ? space : end) - part, used == HEAD_BYTES, &guess);
             if (used + MAX_PART_BYTES > packing->len)
                 g_byte_array_set_size(packing, used + MAX_PART_BYTES);
             used = varint_put(packing->data + used, id << 1 | goes_on) - packing->data;
@@ -96,8 +118,7 @@ static size_t count_shared_bytes(const uint8_t *parts, const uint8_t *other)
 const struct command_line *command_lines_add(struct command_lines *lines, char *const *words)
 {
     uint8_t *end = pack_parts(lines, words), *parts = lines->packing->data + HEAD_BYTES;
-    struct pattern *pattern =
-        &lines->patterns[(varint_take(&(const uint8_t *){parts}) >> 1) % PATTERN_SLOTS];
+    struct pattern *pattern = pattern_of(lines, varint_take(&(const uint8_t *){parts}) >> 1);
     size_t shared = count_shared_bytes(parts, pattern->parts), length = end - parts;
     bool falls_short = shared < length - shared;
     if (shared < MIN_SHARED_BYTES || (falls_short && pattern->fell_short))

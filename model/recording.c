@@ -89,8 +89,7 @@ void recording_free(struct recording *recording)
     g_free(recording->processes);
     string_table_free(recording->paths);
     g_array_unref(recording->path_ids);
-    g_array_unref(recording->states);
-    g_array_unref(recording->state_ids);
+    recording_forget_states(recording);
     g_array_unref(recording->load);
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
@@ -109,8 +108,15 @@ const struct file_state *recording_state(const struct recording *recording,
 {
     size_t slot = (size_t)access->states * STATE_ROLE_COUNT + role;
     const GArray *ids = recording->state_ids;
+    g_assert(ids);
     return &g_array_index(recording->states, struct file_state,
                           slot < ids->len ? g_array_index(ids, uint32_t, slot) : 0);
+}
+
+void recording_forget_states(struct recording *recording)
+{
+    g_clear_pointer(&recording->states, g_array_unref);
+    g_clear_pointer(&recording->state_ids, g_array_unref);
 }
 
 void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,

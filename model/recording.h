@@ -30,14 +30,15 @@ struct process {
     uint32_t successor;                 /* the process that replaced this one by exec, or 0 */
     uint32_t last_successor;            /* the end of that chain: its own id if it has none */
     int32_t pid, ppid;
-    bool execed;      /* if false, arguments, env and exe are those of the parent */
-    bool redacted;    /* a secret in its arguments or environment was replaced */
-    bool interrupted; /* was running when the build was interrupted or the recording cut */
-    bool owns_jobserver, oom_killed;
+    bool execed : 1;      /* if false, arguments, env and exe are those of the parent */
+    bool redacted : 1;    /* a secret in its arguments or environment was replaced */
+    bool interrupted : 1; /* was running when the build was interrupted or the recording cut */
+    bool owns_jobserver : 1, oom_killed : 1;
     uint8_t end; /* enum process_end */
     uint16_t status;
     uint32_t exe, script, cwd; /* ids in recording.paths; 0 if unknown or none */
     uint32_t access_count;
+    uint32_t changes_end;     /* after this many accesses, none is a change */
     int64_t start_ns, end_ns; /* one that never ended lasts until recording.end_ns */
     struct usage usage;
     uint8_t *packed_accesses;           /* for FOR_ACCESSES */
@@ -128,6 +129,9 @@ uint32_t recording_cores(const struct recording *recording);
 
 /** Returns the CPU time of all processes. */
 int64_t recording_cpu_ns(const struct recording *recording);
+
+/** Frees the states, which must then not be asked for. Saving needs none, and they are many. */
+void recording_forget_states(struct recording *recording);
 
 /** Sets one state of the accesses whose `states` is @id. */
 void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,

@@ -213,7 +213,6 @@ static const char *add_file(struct recording_builder *builder, const struct even
     struct file_access access = {
         .ts_ns = event->ts_ns,
         .last_ts_ns = event->ts_ns,
-        .path = path_id(builder, file->path),
         .to = path_id(builder, file->to),
         .count = 1,
         .states = file->path,

@@ -16,8 +16,8 @@ enum owner {
 };
 
 struct path_list {
-    GArray *ids;      /* uint32_t */
-    uint64_t omitted; /* beyond the limit */
+    uint32_t ids[MAX_PATHS + 1]; /* the first of them, and room for one that does not count */
+    uint64_t count;
     uint32_t *stamps; /* by path id: the last slice that listed it */
 };
 
@@ -38,11 +38,8 @@ struct slice_args *slice_args_new(const struct jobs *jobs)
     args->jobs = jobs;
     args->args = g_array_new(FALSE, FALSE, sizeof(struct timeline_arg));
     args->texts = g_ptr_array_new_with_free_func(g_free);
-    struct path_list *lists[] = {&args->reads, &args->writes};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        lists[i]->ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        lists[i]->stamps = g_new0(uint32_t, path_count);
-    }
+    args->reads.stamps = g_new0(uint32_t, path_count);
+    args->writes.stamps = g_new0(uint32_t, path_count);
     args->owners = g_new0(uint8_t, path_count);
     return args;
 }
@@ -51,8 +48,6 @@ void slice_args_free(struct slice_args *args)
 {
     g_array_unref(args->args);
     g_ptr_array_unref(args->texts);
-    g_array_unref(args->reads.ids);
-    g_array_unref(args->writes.ids);
     g_free(args->reads.stamps);
     g_free(args->writes.stamps);
     g_free(args->owners);
@@ -97,33 +92,27 @@ static void start(struct slice_args *args)
 {
     g_array_set_size(args->args, 0);
     g_ptr_array_set_size(args->texts, 0);
-    g_array_set_size(args->reads.ids, 0);
-    g_array_set_size(args->writes.ids, 0);
-    args->reads.omitted = args->writes.omitted = 0;
+    args->reads.count = args->writes.count = 0;
     args->stamp++;
 }
 
-static void list_path(const struct slice_args *args, struct path_list *list, uint32_t path,
-                      guint limit)
+static void list_path(const struct slice_args *args, struct path_list *list, uint32_t path)
 {
     if (!path || list->stamps[path] == args->stamp)
         return;
     list->stamps[path] = args->stamp;
-    if (list->ids->len < limit)
-        g_array_append_val(list->ids, path);
-    else
-        list->omitted++;
+    list->ids[MIN(list->count, MAX_PATHS)] = path;
+    list->count++;
 }
 
 static void add_paths(struct slice_args *args, const char *name, const char *omitted_name,
-                      const struct path_list *list)
+                      const struct path_list *list, uint64_t limit)
 {
-    if (list->omitted)
-        add_number(args, omitted_name, (int64_t)list->omitted);
-    if (list->ids->len)
-        add(args, (struct timeline_arg){
-                      name, ARG_PATHS,
-                      .paths = {&g_array_index(list->ids, uint32_t, 0), list->ids->len}});
+    if (list->count > limit)
+        add_number(args, omitted_name, (int64_t)(list->count - limit));
+    if (list->count)
+        add(args,
+            (struct timeline_arg){name, ARG_PATHS, .paths = {list->ids, MIN(list->count, limit)}});
 }
 
 static void finish(const struct slice_args *args, struct timeline_slice *slice)
@@ -175,12 +164,12 @@ static void add_files(struct slice_args *args, const struct process *process)
 {
     FOR_ACCESSES (access, process) {
         if (access->op == FILE_READ)
-            list_path(args, &args->reads, access->path, MAX_PATHS);
+            list_path(args, &args->reads, access->path);
         else if (access->op == FILE_WRITE)
-            list_path(args, &args->writes, access->path, MAX_PATHS);
+            list_path(args, &args->writes, access->path);
     }
-    add_paths(args, "writes", "writes_omitted", &args->writes);
-    add_paths(args, "reads", "reads_omitted", &args->reads);
+    add_paths(args, "writes", "writes_omitted", &args->writes, MAX_PATHS);
+    add_paths(args, "reads", "reads_omitted", &args->reads, MAX_PATHS);
 }
 
 void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
@@ -229,10 +218,10 @@ static void add_inputs(struct slice_args *args, const struct job *job)
                 args->reads.stamps[access->path] = args->stamp;
             else if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&
                      !is_system(args, access->path))
-                list_path(args, &args->reads, access->path, MAX_JOB_INPUTS);
+                list_path(args, &args->reads, access->path);
         }
     }
-    add_paths(args, "inputs", "inputs_omitted", &args->reads);
+    add_paths(args, "inputs", "inputs_omitted", &args->reads, MAX_JOB_INPUTS);
 }
 
 void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
@@ -258,8 +247,8 @@ void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_sli
     add_text(args, "tool", job->tool);
     add_text(args, "source", jobs_path(args->jobs, job->source));
     for (guint i = 0; i < job->outputs->len; i++)
-        list_path(args, &args->writes, job_output(job, i), MAX_PATHS);
-    add_paths(args, "outputs", "outputs_omitted", &args->writes);
+        list_path(args, &args->writes, job_output(job, i));
+    add_paths(args, "outputs", "outputs_omitted", &args->writes, MAX_PATHS);
     add_inputs(args, job);
     finish(args, slice);
 }

@@ -254,7 +254,8 @@ static void draw_process(struct drawing *drawing, const struct process *process)
         outer = drawing->beside[process->parent];
     if (job && drawing->jobs->job_of[process->parent] != job)
         outer = &drawing->job_slices[job];
-    drawing->beside[id] = outer;
+    if (process->successor) /* few have one, and pages that are never written take no memory */
+        drawing->beside[id] = outer;
 
     struct placement *placements = drawing->tracks.processes;
     struct track_row *row = job ? drawing->lanes[drawing->jobs->jobs[job].lane]

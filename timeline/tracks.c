@@ -10,7 +10,7 @@
 
 struct open_slice {
     int64_t end_ns;
-    uint64_t serial;
+    uint32_t serial;
     uint64_t *flows_in; /* owned */
     size_t flows_in_count;
 };
@@ -26,7 +26,7 @@ struct track_row {
     char *name;
     struct lanes *lanes; /* picks a subtrack */
     GArray *subtracks;   /* struct subtrack */
-    uint64_t last_serial;
+    uint32_t last_serial;
 };
 
 uint64_t tracks_add(struct tracks *tracks, struct timeline_track track)

@@ -13,10 +13,10 @@
 /* Where a slice was drawn. */
 struct placement {
     struct track_row *track_row; /* NULL if it was not */
-    uint64_t track;
+    uint32_t track;
     uint32_t depth;    /* from 0 */
     uint32_t subtrack; /* which of the track row's tracks */
-    uint64_t serial;   /* tells it from other slices at that track and depth */
+    uint32_t serial;   /* tells it from other slices at that track and depth */
 };
 
 struct tracks {

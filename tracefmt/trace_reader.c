@@ -1,5 +1,6 @@
 #include "tracefmt/trace_reader.h"
 
+#include "base/background.h"
 #include "base/error.h"
 #include "model/gap_kinds.h"
 #include "tracefmt/arena.h"
@@ -16,6 +17,8 @@
  * memory that a small file can claim. */
 const struct inflation trace_inflation = {1 << 20, 4};
 
+#define WORTH_A_THREAD_BYTES (CHUNK_BYTES / 4)
+
 enum fault {
     FAULT_NONE,
     FAULT_CUT,
@@ -29,7 +32,8 @@ struct reader {
     uint32_t crc;             /* of what precedes that */
     struct journal_reader *records;
     struct arena arena;
-    struct wire inflated;
+    struct wire inflated, spare;
+    struct wire_span pending; /* the records of the last whole chunk, not yet read */
     uint32_t next_chunk;
     bool saw_end; /* the record of the build's end */
 
@@ -73,6 +77,46 @@ static void read_records(struct reader *reader, struct wire_span *records)
     }
 }
 
+static void read_pending(struct reader *reader)
+{
+    if (!reader->pending.length)
+        return;
+    read_records(reader, &reader->pending);
+    if (reader->pending.length)
+        journal_reader_reject(reader->records, "a chunk ends in a malformed record");
+    reader->pending.length = 0;
+}
+
+struct inflating {
+    struct wire *out;
+    struct wire_span stream;
+    size_t packet_bytes;
+    bool cut, is_sound;
+};
+
+static void inflate_chunk(void *data)
+{
+    struct inflating *work = data;
+    work->is_sound = (work->cut ? chunk_inflate_cut : chunk_inflate)(work->out, work->stream,
+                                                                     work->packet_bytes);
+}
+
+/* Inflates a chunk into reader->inflated, while the records of the one before are read. */
+static bool inflate_next(struct reader *reader, struct inflating work)
+{
+    struct background inflater = {0};
+    if (reader->pending.length >= WORTH_A_THREAD_BYTES)
+        background_start(&inflater, inflate_chunk, &work);
+    else
+        inflate_chunk(&work);
+    read_pending(reader);
+    background_wait(&inflater);
+    struct wire done = reader->inflated;
+    reader->inflated = reader->spare;
+    reader->spare = done;
+    return work.is_sound;
+}
+
 /* Keeps the packet that the file stands at, and that ends at @end. */
 static void keep_chunk(struct reader *reader, const uint8_t *end)
 {
@@ -90,7 +134,7 @@ static void keep_chunk(struct reader *reader, const uint8_t *end)
 static enum fault read_chunk(struct reader *reader, struct wire_span stream,
                              struct wire_span packet, bool cut)
 {
-    if (!(cut ? chunk_inflate_cut : chunk_inflate)(&reader->inflated, stream, packet.length))
+    if (!inflate_next(reader, (struct inflating){&reader->spare, stream, packet.length, cut}))
         return FAULT_DAMAGED;
     struct wire_span records = {reader->inflated.data, reader->inflated.length};
     const Journal__ChunkStart *start = take_chunk_start(reader, &records);
@@ -98,14 +142,13 @@ static enum fault read_chunk(struct reader *reader, struct wire_span stream,
         return cut ? FAULT_CUT : FAULT_DAMAGED;
     reader->epilogue.section = start->section;
 
-    const uint8_t *first = records.data;
-    read_records(reader, &records);
     if (cut) {
+        const uint8_t *first = records.data;
+        read_records(reader, &records);
         wire_append(chunk_writer_records(&reader->epilogue), first, records.data - first);
         return FAULT_CUT;
     }
-    if (records.length)
-        journal_reader_reject(reader->records, "a chunk ends in a malformed record");
+    reader->pending = records;
     keep_chunk(reader, packet.data + packet.length);
     return FAULT_NONE;
 }
@@ -237,6 +280,7 @@ static struct recording *read_file(struct byte_stream *file, int fd, progress_fu
     reader.head.offset = stream_offset(file);
 
     enum fault fault = read_packets(&reader, header.streamed, progress);
+    read_pending(&reader);
     if (fault == FAULT_CUT && !stream_is_drained(file))
         fault = FAULT_DAMAGED;
     g_autofree char *description = fault ? describe_fault(&reader, fault) : NULL;
@@ -253,6 +297,7 @@ static struct recording *read_file(struct byte_stream *file, int fd, progress_fu
     result->journal_profiles = result->profiles->len;
     chunk_writer_clear(&reader.epilogue);
     wire_clear(&reader.inflated);
+    wire_clear(&reader.spare);
     arena_clear(&reader.arena);
 
     if (!stream_is_damaged(file) && !stream_check(file, error))

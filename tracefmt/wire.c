@@ -145,3 +145,20 @@ enum wire_result wire_next(struct wire_span *in, struct wire_field *field)
     *in = (struct wire_span){rest.data + length, rest.length - length};
     return WIRE_FIELD;
 }
+
+/* Goes byte by byte without a branch, since lengths come in no pattern. */
+bool wire_unpack_varints(struct wire_span in, uint64_t *values, size_t *count)
+{
+    uint64_t value = 0, shift = 0, *next = values;
+    for (size_t i = 0; i < in.length; i++) {
+        uint64_t byte = in.data[i], goes_on = -(byte >> 7);
+        if (G_UNLIKELY(shift == 7 * WIRE_MAX_VARINT))
+            return false;
+        *next = value |= (byte & 0x7f) << shift;
+        next += byte < 0x80;
+        value &= goes_on;
+        shift = (shift + 7) & goes_on;
+    }
+    *count = next - values;
+    return shift == 0;
+}

@@ -114,3 +114,13 @@ enum wire_result {
 
 /** Takes the next field off the front of @in, which moves only for WIRE_FIELD. */
 enum wire_result wire_next(struct wire_span *in, struct wire_field *field);
+
+/** Sets @values, which has room for one for each byte, to the varints that @in consists of. Returns
+ * false if it has anything else. */
+bool wire_unpack_varints(struct wire_span in, uint64_t *values, size_t *count);
+
+/** Undoes wire_zigzag(). */
+static inline uint64_t wire_unzigzag(uint64_t value)
+{
+    return value >> 1 ^ -(value & 1);
+}

@@ -60,6 +60,8 @@ static GArray *list_mutations(const struct jobs *jobs)
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         FOR_ACCESSES (access, process) {
+            if (process->access_count - access->position.left > process->changes_end)
+                break;
             if (!file_access_is_change(access) || !has_history(recording, access))
                 continue;
             struct mutation mutation = {

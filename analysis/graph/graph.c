@@ -145,10 +145,15 @@ static void find_afters(struct graph *graph, const struct ideal *ideals)
     g_autoptr(GPtrArray) of_step = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autofree uint32_t *listed_for = g_new0(uint32_t, graph->jobs->count + 1);
     g_autofree uint32_t *merged_for = g_new0(uint32_t, steps->count);
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(uint32_t)); /* for most */
     struct afters afters = {graph, of_step, listed_for, merged_for,
                             MAX(AFTER_BUDGET / steps->count, MIN_AFTERS)};
     for (uint32_t step = 0; step < steps->count; step++) {
         GArray *list = gather_afters(&afters, step, &ideals[step]);
+        if (!list->len) {
+            g_array_unref(list);
+            list = g_array_ref(none);
+        }
         g_ptr_array_add(of_step, list);
         if (step_graph_job(steps, step))
             graph->nodes[step_graph_job(steps, step)].after = g_array_ref(list);

@@ -387,6 +387,7 @@ void job_names_assign(struct jobs *jobs)
         job->tool = stable_name(jobs->programs[job->main].name);
         job->kind = jobs->programs[job->main].kind;
         job->source = job->kind == JOB_COMPILE ? find_source(jobs, job) : 0;
-        job->name = name_job(&namer, job);
+        g_autofree char *name = name_job(&namer, job);
+        job->name = g_strdup(name); /* without the room that it was built in */
     }
 }

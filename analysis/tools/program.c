@@ -35,7 +35,7 @@ static unsigned syntax_of(const char *recipe)
 {
     unsigned syntax = 0;
     char quote = 0;
-    for (const char *at = recipe; *at; at++) {
+    for (const char *at = recipe; (at = strpbrk(at, "\\<>'\"&|;\n`(")); at++) {
         bool escapes = *at == '\\' && at[1] && quote != '\'';
         bool copies_descriptor = !quote && (*at == '>' || *at == '<') && at[1] == '&';
         if (escapes || copies_descriptor) {

@@ -7,6 +7,7 @@
 
 static bool export_perfetto(FILE *out, struct recording *recording, GError **error)
 {
+    recording_forget_states(recording);
     g_autoptr(build) analysed = build_new(recording);
     return write_recording(out, analysed, error);
 }

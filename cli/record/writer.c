@@ -159,9 +159,14 @@ static void finish(void *data)
     g_autoptr(recording) recorded = load(writing, &error);
     if (!recorded) {
         message("no trace was written: %s", error->message);
-        partial_file_remove(job->partial);
+        /* The cause may pass, as a lack of memory does. */
+        if (lseek(job->partial->fd, 0, SEEK_END) == 0)
+            partial_file_remove(job->partial);
+        else if (access(job->partial->path, F_OK) == 0)
+            message("what was recorded is in %s", job->partial->path);
         return;
     }
+    recording_forget_states(recorded);
     g_autoptr(build) build = build_new(recorded);
     bool saved = save(job, build, &error);
     if (job->quiet)

@@ -9,7 +9,10 @@
 #include <inttypes.h>
 #include <journal.pb-c.h>
 
+#define COLUMN_END (FIELD_FILES_TO + 1)
+
 struct journal_reader {
+    GArray *columns[COLUMN_END]; /* uint64_t, by field of Files */
     struct arena arena;
     struct recording_builder *builder;
     struct profile_reader profiles;
@@ -22,6 +25,8 @@ struct journal_reader *journal_reader_new(void)
 {
     struct journal_reader *reader = g_new0(struct journal_reader, 1);
     reader->builder = recording_builder_new();
+    for (size_t i = 0; i < COLUMN_END; i++)
+        reader->columns[i] = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     reader->losses = g_ptr_array_new_with_free_func(g_free);
     return reader;
 }
@@ -151,36 +156,71 @@ static void read_path(struct journal_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_PATH, .path = path});
 }
 
-static bool columns_agree(const Journal__Files *in)
+/* Files is most of a journal, and protobuf-c takes three times as long over it. */
+static bool unpack_columns(GArray **columns, struct wire_span record)
 {
-    uint64_t accesses = 0, targets = 0;
-    for (size_t i = 0; i < in->n_run_length; i++)
-        accesses += in->run_length[i];
-    for (size_t i = 0; i < in->n_kind; i++)
-        targets += (in->kind[i] & KIND_HAS_TO) != 0;
-    return in->n_process_delta == in->n_run_length && in->n_kind == accesses &&
-           in->n_path_delta == accesses && in->n_ts_delta_us == accesses && in->n_to == targets;
+    for (size_t i = 0; i < COLUMN_END; i++)
+        g_array_set_size(columns[i], 0);
+    struct wire_field field;
+    enum wire_result result;
+    while ((result = wire_next(&record, &field)) == WIRE_FIELD) {
+        if (field.number >= COLUMN_END || !field.value.length)
+            continue;
+        GArray *column = columns[field.number];
+        size_t before = column->len, count;
+        g_array_set_size(column, before + field.value.length);
+        if ((field.type != WIRE_BYTES && field.type != WIRE_VARINT) ||
+            !wire_unpack_varints(field.value, &g_array_index(column, uint64_t, before), &count))
+            return false;
+        g_array_set_size(column, before + count);
+    }
+    return result == WIRE_END;
 }
 
-static void read_files(struct journal_reader *reader, const void *message)
+static const uint64_t *values_of(GArray *const *columns, uint32_t field)
 {
-    const Journal__Files *in = message;
-    if (!columns_agree(in)) {
+    return (const uint64_t *)(void *)columns[field]->data;
+}
+
+static bool columns_agree(GArray *const *columns)
+{
+    uint64_t accesses = 0, targets = 0;
+    for (size_t i = 0; i < columns[FIELD_FILES_RUN_LENGTH]->len; i++)
+        accesses += (uint32_t)values_of(columns, FIELD_FILES_RUN_LENGTH)[i];
+    for (size_t i = 0; i < columns[FIELD_FILES_KIND]->len; i++)
+        targets += (values_of(columns, FIELD_FILES_KIND)[i] & KIND_HAS_TO) != 0;
+    return columns[FIELD_FILES_PROCESS_DELTA]->len == columns[FIELD_FILES_RUN_LENGTH]->len &&
+           columns[FIELD_FILES_KIND]->len == accesses &&
+           columns[FIELD_FILES_PATH_DELTA]->len == accesses &&
+           columns[FIELD_FILES_TS_DELTA_US]->len == accesses &&
+           columns[FIELD_FILES_TO]->len == targets;
+}
+
+static void read_files(struct journal_reader *reader)
+{
+    GArray *const *columns = reader->columns;
+    if (!columns_agree(columns)) {
         journal_reader_reject(reader, "the columns of file accesses differ in length");
         return;
     }
+    const uint64_t *processes = values_of(columns, FIELD_FILES_PROCESS_DELTA);
+    const uint64_t *lengths = values_of(columns, FIELD_FILES_RUN_LENGTH);
+    const uint64_t *kinds = values_of(columns, FIELD_FILES_KIND);
+    const uint64_t *paths = values_of(columns, FIELD_FILES_PATH_DELTA);
+    const uint64_t *times = values_of(columns, FIELD_FILES_TS_DELTA_US);
+    const uint64_t *targets = values_of(columns, FIELD_FILES_TO);
     struct event event = {.kind = EVENT_FILE};
     uint64_t ts_us = 0;
-    size_t i = 0, target = 0;
-    for (size_t run = 0; run < in->n_run_length; run++) {
-        event.file.process += (uint32_t)in->process_delta[run];
-        for (size_t end = i + in->run_length[run]; i < end; i++) {
-            ts_us += (uint64_t)in->ts_delta_us[i];
+    size_t i = 0;
+    for (size_t run = 0; run < columns[FIELD_FILES_RUN_LENGTH]->len; run++) {
+        event.file.process += (uint32_t)wire_unzigzag((uint32_t)processes[run]);
+        for (size_t end = i + (uint32_t)lengths[run]; i < end; i++) {
+            ts_us += wire_unzigzag(times[i]);
             event.ts_ns = (int64_t)(ts_us * 1000);
-            event.file.path += (uint32_t)in->path_delta[i];
-            event.file.to = in->kind[i] & KIND_HAS_TO ? in->to[target++] : 0;
-            event.file.op = in->kind[i] & KIND_OP_MASK;
-            event.file.flags = (uint8_t)(in->kind[i] >> KIND_FLAGS_SHIFT);
+            event.file.path += (uint32_t)wire_unzigzag((uint32_t)paths[i]);
+            event.file.to = kinds[i] & KIND_HAS_TO ? (uint32_t)*targets++ : 0;
+            event.file.op = kinds[i] & KIND_OP_MASK;
+            event.file.flags = (uint8_t)(kinds[i] >> KIND_FLAGS_SHIFT);
             if (event.file.op < FILE_OP_COUNT)
                 add_event(reader, &event);
             else
@@ -279,8 +319,6 @@ static const struct record_type {
     [FIELD_CHUNK_EXEC] = {&journal__exec__descriptor, read_exec},
     [FIELD_CHUNK_EXIT] = {&journal__exit__descriptor, read_exit},
     [FIELD_CHUNK_PATH] = {&journal__path__descriptor, read_path},
-    [FIELD_CHUNK_FILES] = {&journal__files__descriptor, read_files},
-    [FIELD_CHUNK_MORE_FILES] = {&journal__files__descriptor, read_files},
     [FIELD_CHUNK_FILE_STATE] = {&journal__file_state__descriptor, read_file_state},
     [FIELD_CHUNK_LOAD] = {&journal__load__descriptor, read_load},
     [FIELD_CHUNK_GAP] = {&journal__gap__descriptor, read_gap},
@@ -292,20 +330,32 @@ static const struct record_type {
     [FIELD_CHUNK_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
 };
 
-void journal_reader_add(struct journal_reader *reader, const struct wire_field *record)
+/* Returns false if @record is malformed. One of an unknown kind is skipped. */
+static bool read_record(struct journal_reader *reader, const struct wire_field *record)
 {
+    if (record->number == FIELD_CHUNK_FILES || record->number == FIELD_CHUNK_MORE_FILES) {
+        if (record->type != WIRE_BYTES || !unpack_columns(reader->columns, record->value))
+            return false;
+        read_files(reader);
+        return true;
+    }
     if (record->number >= G_N_ELEMENTS(record_types) || !record_types[record->number].read)
-        return;
+        return true;
     const struct record_type *type = &record_types[record->number];
     const void *message = NULL;
     if (record->type == WIRE_BYTES)
         message = arena_unpack(&reader->arena, type->message, record->value);
-    if (message) {
+    if (message)
         type->read(reader, message);
-    } else {
-        journal_reader_reject(reader, "a record is malformed");
-        profile_reader_abandon(&reader->profiles);
-    }
+    return message != NULL;
+}
+
+void journal_reader_add(struct journal_reader *reader, const struct wire_field *record)
+{
+    if (read_record(reader, record))
+        return;
+    journal_reader_reject(reader, "a record is malformed");
+    profile_reader_abandon(&reader->profiles);
 }
 
 static void add_file_gap(struct recording *recording, const char *kind, char *detail)
@@ -364,6 +414,8 @@ static void add_file_gaps(const struct journal_reader *reader, struct recording 
 struct recording *journal_reader_finish(struct journal_reader *reader)
 {
     arena_clear(&reader->arena);
+    for (size_t i = 0; i < COLUMN_END; i++)
+        g_array_unref(reader->columns[i]);
     struct recording *recording = recording_builder_finish(reader->builder);
     add_profiles(reader, recording);
     add_file_gaps(reader, recording);

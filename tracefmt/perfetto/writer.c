@@ -34,12 +34,31 @@ struct perfetto_writer {
     bool *path_is_interned;
 };
 
+/* Nearly all text is, and GLib would check it one byte at a time. */
+static bool is_ascii(const char *text, size_t length)
+{
+    uint64_t bits = 0, word;
+    size_t at = 0;
+    for (; at + sizeof word <= length; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < length; at++)
+        bits |= (uint8_t)text[at];
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
 static void put_utf8(struct wire *out, uint32_t field, const char *text)
 {
-    g_autofree char *repaired = NULL;
-    if (text && !g_utf8_validate(text, -1, NULL))
-        text = repaired = g_utf8_make_valid(text, -1);
-    wire_text(out, field, text);
+    if (!text)
+        return;
+    size_t length = strlen(text);
+    if (is_ascii(text, length)) {
+        wire_bytes(out, field, text, length);
+        return;
+    }
+    g_autofree char *repaired = g_utf8_make_valid(text, -1);
+    wire_text(out, field, repaired);
 }
 
 static void define_text(struct perfetto_writer *writer, uint32_t field, uint32_t iid,
