@@ -1,5 +1,7 @@
 #include "timeline/counters.h"
 
+#include "analysis/metrics/concurrency.h"
+
 #include <math.h>
 
 /* CPU time is counted in ticks, so its rate over a shorter interval is mostly noise. */
@@ -63,11 +65,14 @@ static void draw_memory(struct tracks *tracks, const struct recording *recording
     plot(tracks, track, recording->end_ns, 0);
 }
 
-void counters_draw(struct tracks *tracks, struct build *build)
+void counters_draw(struct tracks *tracks, const struct graph *graph)
 {
-    draw_job_count(tracks, build_concurrency(build)->steps);
-    if (!build->has_processes)
+    const struct recording *recording = graph->jobs->recording;
+    struct concurrency *concurrency = concurrency_measure(graph);
+    draw_job_count(tracks, concurrency->steps);
+    concurrency_free(concurrency);
+    if (!recording->process_count)
         return;
-    draw_cpu(tracks, build->recording);
-    draw_memory(tracks, build->recording);
+    draw_cpu(tracks, recording);
+    draw_memory(tracks, recording);
 }

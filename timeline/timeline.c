@@ -292,14 +292,13 @@ static void draw_jobs_and_processes(struct drawing *drawing)
             draw_job(drawing, &jobs->jobs[id]);
 }
 
-static void draw_critical_path(struct drawing *drawing, const struct graph *graph)
+static void draw_critical_path(struct drawing *drawing, const struct wall_account *account)
 {
     static const char *const waits[WALL_USE_COUNT] = {
         [WALL_SLOT] = "(waiting for a slot)",
         [WALL_DRIVER] = "(waiting in the driver)",
         [WALL_IDLE] = "(waiting, idle)",
     };
-    g_autoptr(wall_account) account = wall_account_build(graph);
     struct track_row *row = track_row_new(&drawing->tracks, drawing->tracks.root, "Critical path");
     for (guint i = 0; i < account->stretches->len; i++) {
         const struct wall_stretch *stretch =
@@ -352,16 +351,22 @@ static void draw_build(struct drawing *drawing)
         (struct timeline_track){.kind = TRACK_PROCESS, .name = title, .pid = MAX(pid, 1)});
     plan_first_screen(drawing);
     open_rows(drawing);
-    counters_draw(&drawing->tracks, drawing->build);
-    draw_gaps(&drawing->tracks, recording);
 
-    const struct graph *graph = build_graph(drawing->build);
+    /* The graph is the drawing's own, so that most of it can go before the slices take memory. */
+    struct graph *graph = graph_build(drawing->jobs, build_history(drawing->build));
+    counters_draw(&drawing->tracks, graph);
+    draw_gaps(&drawing->tracks, recording);
+    /* Without the flow of files, the path would be a guess. */
+    g_autoptr(wall_account) account =
+        drawing->build->has_files && drawing->jobs->count > 0 ? wall_account_build(graph) : NULL;
+    graph_free_steps(graph);
+
     drawing->flows = flows_new(graph);
     draw_jobs_and_processes(drawing);
     g_clear_pointer(&drawing->flows, flows_free);
-    /* Without the flow of files, the path would be a guess. */
-    if (drawing->build->has_files && drawing->jobs->count > 0)
-        draw_critical_path(drawing, graph);
+    graph_free(graph);
+    if (account)
+        draw_critical_path(drawing, account);
 }
 
 void timeline_draw(struct build *build, struct timeline_sink *sink)

@@ -186,6 +186,12 @@ struct graph *graph_build(const struct jobs *jobs, struct file_history *history)
     return graph;
 }
 
+void graph_free_steps(struct graph *graph)
+{
+    g_clear_pointer(&graph->steps, step_graph_free);
+    g_clear_pointer(&graph->tree, driver_tree_free);
+}
+
 void graph_free(struct graph *graph)
 {
     for (uint32_t id = 1; id <= graph->jobs->count; id++) {
@@ -196,8 +202,7 @@ void graph_free(struct graph *graph)
     g_free(graph->nodes);
     g_free(graph->need_order);
     g_array_unref(graph->critical_path);
-    step_graph_free(graph->steps);
-    driver_tree_free(graph->tree);
+    graph_free_steps(graph);
     g_free(graph->is_bookkeeping);
     g_free(graph);
 }

@@ -23,3 +23,6 @@ struct graph {
 /** Returns the graph of @jobs. They and their @history must outlive it. */
 struct graph *graph_build(const struct jobs *jobs, struct file_history *history);
 void graph_free(struct graph *graph);
+
+/** Frees the steps and the tree early, for an owner that goes on with the nodes alone. */
+void graph_free_steps(struct graph *graph);

@@ -177,6 +177,7 @@ struct step_graph *step_builder_run(const struct driver_tree *tree,
     order_from_idle_slots(&builder);
 
     sort_steps(steps, &builder);
+    g_clear_pointer(&unsorted, g_array_unref); /* here a large build needs the most memory */
     steps->in = index_edges(edges, steps->count, false);
     steps->out = index_edges(edges, steps->count, true);
     return steps;

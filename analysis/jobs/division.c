@@ -114,6 +114,7 @@ struct jobs *division_find_jobs(const struct recording *recording)
     struct jobs *jobs = g_new0(struct jobs, 1);
     jobs->recording = recording;
     jobs->paths = string_table_new_over(recording->paths);
+    jobs->tools = string_table_new();
     jobs->job_of = g_new0(uint32_t, recording->process_count + 1);
     jobs->is_driver = g_new0(bool, recording->process_count + 1);
     jobs->programs = programs_identify(recording);

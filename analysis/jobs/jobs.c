@@ -17,7 +17,6 @@ void jobs_free(struct jobs *jobs)
 {
     for (uint32_t id = 1; id <= jobs->count; id++) {
         g_free(jobs->jobs[id].name);
-        g_free(jobs->jobs[id].tool);
         g_array_unref(jobs->jobs[id].processes);
         g_array_unref(jobs->jobs[id].outputs);
     }
@@ -26,6 +25,7 @@ void jobs_free(struct jobs *jobs)
     g_free(jobs->is_driver);
     g_free(jobs->programs);
     string_table_free(jobs->paths);
+    string_table_free(jobs->tools);
     g_free(jobs);
 }
 

@@ -15,8 +15,8 @@ struct job {
     GArray *outputs;          /* uint32_t ids for jobs_path(); files/outputs.h says which count */
 
     /* From names/job_names.h. */
-    char *name; /* for what it makes: "parser.c", "link app", a crate's name; not unique */
-    char *tool; /* the name of its main program: "gcc", "rustc", "sed" */
+    char *name;       /* for what it makes: "parser.c", "link app", a crate's name; not unique */
+    const char *tool; /* the name of its main program: "gcc", "rustc", "sed" */
     enum job_kind kind;
     uint32_t main;   /* the process that does its work, below any wrappers; 0 if it is from a log */
     uint32_t source; /* the file that it compiles, for jobs_path(); or 0 */
@@ -27,7 +27,8 @@ struct jobs {
     /* The recording's paths under the same ids, and then those that no process opened, such as
      * the new name of a file whose directory was renamed. */
     struct string_table *paths;
-    struct job *jobs; /* indexed by id, from 1 to count; [0] is unused */
+    struct string_table *tools; /* owns the tool of each job */
+    struct job *jobs;           /* indexed by id, from 1 to count; [0] is unused */
     uint32_t count;
     uint32_t lane_count; /* the most jobs that ran at once */
     bool are_from_log;   /* they are the commands of an imported .ninja_log */

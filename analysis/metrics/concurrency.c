@@ -46,8 +46,9 @@ static struct concurrency_step advance(struct concurrency_step step, int64_t ts_
 struct concurrency *concurrency_measure(const struct graph *graph)
 {
     struct concurrency *concurrency = g_new0(struct concurrency, 1);
-    concurrency->steps = g_array_new(FALSE, FALSE, sizeof(struct concurrency_step));
     g_autoptr(GArray) changes = list_changes(graph);
+    concurrency->steps =
+        g_array_sized_new(FALSE, FALSE, sizeof(struct concurrency_step), changes->len);
     struct concurrency_step step = {0};
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);

@@ -358,7 +358,7 @@ static void name_logged_job(const struct jobs *jobs, struct job *job)
                 : path_has_extension(output, WORDS("so", "dylib", "dll", "exe")) ? JOB_LINK
                                                                                  : JOB_OTHER;
     job->name = g_path_get_basename(output);
-    job->tool = g_strdup(tools[job->kind]);
+    job->tool = tools[job->kind];
 }
 
 static uint32_t *count_writers(const struct jobs *jobs)
@@ -384,7 +384,8 @@ void job_names_assign(struct jobs *jobs)
             continue;
         }
         job->main = find_main(&namer, job, is_helper);
-        job->tool = stable_name(jobs->programs[job->main].name);
+        g_autofree char *tool = stable_name(jobs->programs[job->main].name);
+        job->tool = string_table_get(jobs->tools, string_table_intern(jobs->tools, tool));
         job->kind = jobs->programs[job->main].kind;
         job->source = job->kind == JOB_COMPILE ? find_source(jobs, job) : 0;
         g_autofree char *name = name_job(&namer, job);
