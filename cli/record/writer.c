@@ -181,6 +181,7 @@ static void finish(void *data)
 int record_write(struct recorder_stream *stream, void *data)
 {
     const struct record_job *job = data;
+    out_of_memory_catch();
     const char *warning = recorder_stream_warning(stream);
     if (warning)
         message("%s", warning);

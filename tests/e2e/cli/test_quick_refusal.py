@@ -1,6 +1,5 @@
 """Damaged, endless and oversized input is refused, or read as far as it is good, in little memory."""
 
-import functools
 import gzip
 import random
 import re
@@ -19,7 +18,7 @@ from support.foreign_files import (
     raw_profile,
     uleb128,
 )
-from support.harness import BUILD, BUILDPROF, FIXTURES, needs
+from support.harness import BUILD, BUILDPROF, FIXTURES, is_limited, needs
 from support.importing import COUNTS
 
 RECORDING = (FIXTURES / "recordings/format-1.buildprof").read_bytes()
@@ -34,12 +33,6 @@ TAILS = {"zeros": "cat /dev/zero", "text": "yes", "rubbish": "while cat rubbish;
 def inputs(work):
     work.write("t", RECORDING)
     work.write("rubbish", random.Random(1).randbytes(MIB))
-
-
-@functools.cache
-def is_limited():
-    """AddressSanitizer cannot start under a limit."""
-    return b"__asan_init" not in BUILDPROF.read_bytes()
 
 
 def shell(work, line, status, pattern="^"):

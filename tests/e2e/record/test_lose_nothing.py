@@ -8,26 +8,16 @@ import signal
 from pathlib import Path
 
 import pytest
-from support.recording import TRACER, on_backends, until
+from support.recording import TRACER, child_named, on_backends, partial_file, until
 
 F_GETPIPE_SZ = 1032  # fcntl has it from Python 3.10 on
 WAITING = "cat in; until [ -e go ]; do sleep .02; done; cat in >o; exit 3"
-
-
-def child_named(pid, name):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return next((int(c) for c in children if Path(f"/proc/{c}/comm").read_text() == f"{name}\n"), 0)
 
 
 def begin(recorder, script=WAITING):
     recording = recorder.start("sh", "-c", script)
     recording.stdout.readline()
     return recording
-
-
-def partial_file(recorder):
-    (path,) = (recorder.scratch / "cache/buildprof").iterdir()
-    return path
 
 
 @on_backends()

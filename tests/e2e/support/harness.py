@@ -1,6 +1,7 @@
 """Where things are, and a scratch folder in which to run the real binary and the real Perfetto."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -30,6 +31,12 @@ FOR_SANITIZERS = {
     "ASAN_OPTIONS": "abort_on_error=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
+
+
+@functools.cache
+def is_limited():
+    """AddressSanitizer cannot start under a limit."""
+    return b"__asan_init" not in BUILDPROF.read_bytes()
 
 
 def needs(*programs):

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,16 @@ def until(condition, what, seconds=60):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return result
+
+
+def child_named(pid, name):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return next((int(c) for c in children if Path(f"/proc/{c}/comm").read_text() == f"{name}\n"), 0)
+
+
+def partial_file(recorder):
+    (path,) = (recorder.scratch / "cache/buildprof").iterdir()
+    return path
 
 
 class Recorder(Workspace):
