@@ -29,7 +29,7 @@ enum file_op {
     FILE_OP_COUNT
 };
 
-/* The fanotify back end knows only DIRECTORY, EXECUTED and SPECIAL. */
+/* Without FACT_CREATED, as with fanotify, an open has only DIRECTORY, EXECUTED and SPECIAL. */
 enum file_flag {
     FILE_TRUNCATED = 1 << 0, /* the write starts from an empty file: O_TRUNC or O_EXCL */
     FILE_APPENDED = 1 << 1,  /* O_APPEND */

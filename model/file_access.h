@@ -35,6 +35,12 @@ static inline bool file_access_is_use(const struct file_access *access)
     return access->op == FILE_READ || access->op == FILE_MISS;
 }
 
+/** Whether @access is a mkdir, a touch or a failed exec, which neither use nor change a content. */
+static inline bool file_access_is_incidental(const struct file_access *access)
+{
+    return access->op >= FILE_MKDIR;
+}
+
 /** Whether @access may have changed what its path, or its new name, holds. */
 static inline bool file_access_is_change(const struct file_access *access)
 {

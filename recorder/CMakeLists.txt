@@ -1,5 +1,6 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 pkg_check_modules(CAP REQUIRED IMPORTED_TARGET libcap)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 file(GLOB arch_sources CONFIGURE_DEPENDS arch/${CMAKE_SYSTEM_PROCESSOR}*.[cS])
 if(NOT arch_sources)
@@ -9,7 +10,7 @@ endif()
 
 buildprof_library(recorder EXCLUDE "^(arch|stub)/")
 target_sources(recorder PRIVATE ${arch_sources})
-target_link_libraries(recorder PUBLIC model PkgConfig::SECCOMP PkgConfig::CAP)
+target_link_libraries(recorder PUBLIC model PkgConfig::SECCOMP PkgConfig::CAP PkgConfig::XXHASH)
 
 # The stub runs in other programs, so no flag that was meant for ours may reach it.
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/stub/${CMAKE_SYSTEM_PROCESSOR}_entry.S)

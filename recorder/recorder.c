@@ -4,6 +4,10 @@
 #include "recorder/backends/backends.h"
 #include "recorder/events/writer_process.h"
 #include "recorder/signal_relay.h"
+#include "recorder/sys/machine.h"
+#include "recorder/sys/mounts.h"
+#include "recorder/sys/privileges.h"
+#include "recorder/sys/procfs.h"
 #include "recorder/tracer/tracer.h"
 
 #include <fcntl.h>
@@ -61,6 +65,7 @@ static bool start_tracer(struct run *run, GError **error)
 {
     int notices[2], events[2];
     if (run->signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, notices) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, run->session->held_files) < 0 ||
         pipe2(events, O_CLOEXEC) < 0)
         return error_set_errno(error, "cannot start the tracer");
     fcntl(events[1], F_SETPIPE_SZ, EVENT_PIPE_SIZE);
@@ -74,6 +79,7 @@ static bool start_tracer(struct run *run, GError **error)
                     events[1]);
     close(notices[1]);
     close(events[1]);
+    close(run->session->held_files[1]);
 
     struct notice notice;
     if (read_notice(run, &notice) && notice.kind == NOTICE_STARTED)
@@ -98,6 +104,7 @@ static void start_writer(struct run *run, recorder_writer writer, void *data)
         exit(status);
     }
     close(run->events);
+    close(run->session->held_files[0]);
 }
 
 static void note_status(struct recorder_result *result, int status)
@@ -161,6 +168,10 @@ bool recorder_run(const struct recorder_options *options, recorder_writer writer
         return error_set_errno(error, "cannot start the tracer");
     run.session->options = options;
     run.session->caller = getpid();
+    g_autofree char *project = machine_current_directory();
+    run.session->hash_policy = (struct hash_policy){
+        project,
+        g_environ_getenv(options->run_as ? options->run_as->environment : environ, "HOME")};
     take_over_signals(&run);
     if (!start_tracer(&run, error))
         return false;
@@ -169,6 +180,9 @@ bool recorder_run(const struct recorder_options *options, recorder_writer writer
     session_close_inherited(options->writer_paths);
     struct signal_relay relay;
     signal_relay_start(&relay, run.session, run.tracer);
+    /* The writer's hasher must know which mounts were there before the command. */
+    proc_verify();
+    mounts_start();
     /* The command waits for this, lest it catch a signal that the witness came too late to see. */
     send(run.notices, "", 1, MSG_NOSIGNAL);
     start_writer(&run, writer, data);

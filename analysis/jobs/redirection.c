@@ -42,8 +42,8 @@ static bool is_output_of(const struct jobs *jobs, const struct job *job,
 {
     const struct recording *recording = jobs->recording;
     struct file_access later = *access;
-    for (int count = 1; file_access_next(&later) && later.ts_ns <= job->start_ns; count++) {
-        if (count > MAX_REDIRECTIONS ||
+    for (int count = 1; file_access_next(&later) && later.ts_ns <= job->start_ns;) {
+        if ((!file_access_is_incidental(&later) && count++ > MAX_REDIRECTIONS) ||
             (shell->usage.write_bytes && writes_a_product(recording, &later)))
             return false;
     }
@@ -54,7 +54,8 @@ static bool is_output_of(const struct jobs *jobs, const struct job *job,
         if (!shell->usage.write_bytes)
             continue;
         FOR_ACCESSES (own, process) {
-            if (own->path == access->path || writes_a_product(recording, own))
+            if ((own->path == access->path && !file_access_is_incidental(own)) ||
+                writes_a_product(recording, own))
                 return false;
         }
     }

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "base/words.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -88,6 +90,3 @@ static inline bool tool_is(const struct tool *tool, const char *name)
 {
     return tool && g_str_equal(tool->names[0], name);
 }
-
-/* A list of strings that ends with NULL. */
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -6,20 +6,6 @@
 
 static const char *const temporary_folders[] = {"/tmp/", "/var/tmp/", "/dev/shm/", NULL};
 
-static bool starts_with_any(const char *path, const char *const *prefixes)
-{
-    while (*prefixes && !g_str_has_prefix(path, *prefixes))
-        prefixes++;
-    return *prefixes != NULL;
-}
-
-static bool contains_any(const char *path, const char *const *parts)
-{
-    while (*parts && !strstr(path, *parts))
-        parts++;
-    return *parts != NULL;
-}
-
 const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -69,27 +55,6 @@ size_t path_temporary_prefix(const char *path)
         if (g_str_has_prefix(path, *folder))
             return strlen(*folder);
     return 0;
-}
-
-bool path_is_device(const char *path)
-{
-    return g_str_has_prefix(path, "/dev/") && !path_temporary_prefix(path);
-}
-
-bool path_is_pseudo_file(const char *path)
-{
-    return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || *path != '/' ||
-           path_is_device(path);
-}
-
-bool path_is_system(const char *path)
-{
-    /* The second list is also found below a sysroot or in a toolchain of the user's own. */
-    return starts_with_any(path, WORDS("/usr/lib", "/usr/bin/", "/usr/share/", "/lib/", "/lib64/",
-                                       "/bin/", "/etc/", "/usr/local/cuda", "/opt/rocm")) ||
-           contains_any(path, WORDS("/usr/include/", "/usr/local/include/", "/usr/lib/",
-                                    "/lib/gcc/", "/lib/clang/", "/include/c++/", "/nix/store/")) ||
-           path_is_pseudo_file(path);
 }
 
 /* Returns what is left of @path after the directories it shares with @directory. */

@@ -1,6 +1,8 @@
 /* What can be told of a file from its name alone. Nothing here looks at a file system. */
 #pragma once
 
+#include "model/system_paths.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -23,15 +25,6 @@ bool path_is_log(const char *path);
 
 /** Returns the length of the folder for temporaries, such as "/tmp/", that starts @path; or 0. */
 size_t path_temporary_prefix(const char *path);
-
-/** Whether @path is /dev/null or the like. The files in /dev/shm are ordinary ones. */
-bool path_is_device(const char *path);
-
-/** Whether @path is the kernel's rather than a stored file: /proc, /sys, /dev, a pipe. */
-bool path_is_pseudo_file(const char *path);
-
-/** Whether @path belongs to the operating system or a toolchain, rather than to a project. */
-bool path_is_system(const char *path);
 
 /**
  * Whether @path is in a tool's cache, or holds a build tool's state. A build may itself run below

@@ -3,8 +3,8 @@
  * process on a filesystem; events of any but the build's are dropped as they are read.
  *
  * An event has no time. Reading the queue whenever a process begins or ends puts each event in the
- * right program. Renames and links, which are rare, still stop: fanotify would not say what a link
- * points to, and the queue must be read while the directories have their old names.
+ * right program. The rare calls, such as renames and links, still stop: fanotify would not say what
+ * a link points to, and the queue must be read while the directories have their old names.
  */
 #include "recorder/tracer/backend.h"
 
@@ -13,7 +13,7 @@
 #include "recorder/backends/fanotify_opens.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/privileges.h"
-#include "recorder/tracer/calls/file_events.h"
+#include "recorder/tracer/calls/file_states.h"
 #include "recorder/tracer/calls/syscalls.h"
 
 #include <fcntl.h>
@@ -34,6 +34,7 @@ struct fanotify_state {
     struct fanotify_mounts *mounts;
     struct fanotify_opens *opens;
     int64_t drained_ns;
+    int64_t drained_stamp_ns; /* what the clock that stamps files said then */
     GString *batch, *path;
 };
 
@@ -61,7 +62,11 @@ static bool start(struct tracer *tracer, uint64_t *pass, GError **error)
     if (!mounts)
         return false;
     struct fanotify_state *state = g_new(struct fanotify_state, 1);
-    *state = (struct fanotify_state){mounts, fanotify_opens_new(), 0, g_string_new(NULL),
+    *state = (struct fanotify_state){mounts,
+                                     fanotify_opens_new(),
+                                     0,
+                                     clock_read_ns(CLOCK_REALTIME_COARSE),
+                                     g_string_new(NULL),
                                      g_string_new(NULL)};
     tracer->backend_data = state;
     return true;
@@ -94,6 +99,17 @@ static struct path_node *find_node(struct tracer *tracer, const struct task *tas
     return node;
 }
 
+/* The open is over by now, so a status tells what it found only if that has not changed since. */
+static struct file_status status_when_opened(const struct fanotify_state *state,
+                                             const struct path_node *node, uint64_t mask)
+{
+    struct file_status unknown = {STATUS_UNKNOWN};
+    if (!node || node->type != PATH_FILE || (mask & (FAN_OPEN | FAN_OPEN_EXEC)) != FAN_OPEN)
+        return unknown;
+    struct file_status now = file_states_look(node);
+    return now.ctime_ns < state->drained_stamp_ns ? now : unknown;
+}
+
 static void on_event(struct tracer *tracer, const struct task *task, uint64_t mask,
                      const char *records, const char *end, int64_t ts_ns)
 {
@@ -112,9 +128,9 @@ static void on_event(struct tracer *tracer, const struct task *task, uint64_t ma
                  "%s used a file whose directory fanotify could not name; the other back ends can",
                  thread_group->name);
     if (mask & (FAN_OPEN | FAN_CLOSE) && (file || entry))
-        fanotify_opens_add(
-            tracer, state->opens,
-            &(struct fanotify_access){mask, thread_group, node, file ? file : entry, ts_ns});
+        fanotify_opens_add(tracer, state->opens,
+                           &(struct fanotify_access){mask, thread_group, node, file ? file : entry,
+                                                     ts_ns, status_when_opened(state, node, mask)});
     if (node && mask & FAN_DELETE)
         file_events_emit(tracer,
                          &(struct file_call){thread_group->id, FILE_UNLINK, .entered_ns = ts_ns,
@@ -139,6 +155,7 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
     if (tracer->backend_fd < 0)
         return;
     const GString *batch = state->batch;
+    int64_t stamp_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
     read_queue(tracer->backend_fd, state->batch);
     path_resolver_refresh(tracer->resolver);
     fanotify_mounts_refresh(state->mounts);
@@ -161,6 +178,7 @@ static void drain_except(struct tracer *tracer, pid_t newborn)
                      state->drained_ns + (int64_t)((double)(at + event.event_len) * ns_per_byte));
     }
     state->drained_ns = tracer->now_ns;
+    state->drained_stamp_ns = stamp_ns;
 }
 
 static void drain_all(struct tracer *tracer)

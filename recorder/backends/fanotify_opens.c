@@ -20,6 +20,7 @@ struct pending {
     unsigned count;
     enum path_type type;
     int64_t ts_ns;
+    struct file_status found;
     uint64_t closes; /* seen from its process since; its own may have been merged into them */
     bool rewritten;  /* a writer has closed the file since, which explains a change of its time */
     char path[];
@@ -59,20 +60,18 @@ struct fanotify_opens *fanotify_opens_new(void)
     return opens;
 }
 
-static void emit_open(struct tracer *tracer, uint32_t process, struct path_node *node,
-                      int64_t ts_ns, int flags)
+/* Emits @open, which lacks only its flags, as the closes in @mask show it to have been. */
+static void emit_closed(struct tracer *tracer, struct file_call open, uint64_t mask)
 {
-    file_events_emit(tracer, &(struct file_call){process, FILE_OPEN, flags, .entered_ns = ts_ns,
-                                                 .returned_ns = ts_ns, .path = node});
-}
-
-static void emit_closed(struct tracer *tracer, uint32_t process, struct path_node *node,
-                        int64_t ts_ns, uint64_t mask)
-{
-    if (mask & FAN_CLOSE_WRITE)
-        emit_open(tracer, process, node, ts_ns, O_WRONLY);
+    open.returned_ns = open.entered_ns;
+    if (mask & FAN_CLOSE_WRITE) {
+        struct file_call write = open;
+        write.flags = O_WRONLY;
+        write.found = (struct file_status){STATUS_UNKNOWN}; /* whether or not it changed anything */
+        file_events_emit(tracer, &write);
+    }
     if (mask & FAN_CLOSE_NOWRITE)
-        emit_open(tracer, process, node, ts_ns, O_RDONLY);
+        file_events_emit(tracer, &open);
 }
 
 static void emit_pending(struct tracer *tracer, const struct pending *pending, uint64_t mask)
@@ -80,7 +79,10 @@ static void emit_pending(struct tracer *tracer, const struct pending *pending, u
     struct path_node *node = path_resolver_node(tracer->resolver, pending->path);
     if (node->type != pending->type)
         path_resolver_assume(node, pending->type);
-    emit_closed(tracer, pending->process, node, pending->ts_ns, mask);
+    emit_closed(tracer,
+                (struct file_call){pending->process, FILE_OPEN, .entered_ns = pending->ts_ns,
+                                   .path = node, .found = pending->found},
+                mask);
 }
 
 static void emit_unclosed(struct tracer *tracer, const struct pending *pending)
@@ -146,13 +148,16 @@ static void keep(struct tracer *tracer, struct fanotify_opens *opens, GBytes *id
     struct pending *earlier = g_hash_table_lookup(by_pid, pid);
     if (earlier && earlier->process == access->thread_group->id) {
         earlier->count++;
+        if (!file_status_matches(&earlier->found, &access->found))
+            earlier->found = (struct file_status){STATUS_UNKNOWN};
         return;
     }
     if (earlier)
         emit_unclosed(tracer, earlier);
     size_t size = strlen(access->node->text) + 1;
     struct pending *pending = g_malloc(sizeof *pending + size);
-    *pending = (struct pending){access->thread_group->id, 1, access->node->type, access->ts_ns};
+    *pending = (struct pending){access->thread_group->id, 1, access->node->type, access->ts_ns,
+                                access->found};
     memcpy(pending->path, access->node->text, size);
     opens->count += g_hash_table_insert(by_pid, pid, pending);
 }
@@ -251,7 +256,10 @@ void fanotify_opens_add(struct tracer *tracer, struct fanotify_opens *opens,
             g_hash_table_remove_all(opens->written);
         g_hash_table_add(opens->written, writer_key(identity, access->thread_group));
     }
-    emit_closed(tracer, access->thread_group->id, access->node, access->ts_ns, mask);
+    emit_closed(tracer,
+                (struct file_call){access->thread_group->id, FILE_OPEN, .entered_ns = access->ts_ns,
+                                   .path = access->node, .found = access->found},
+                mask);
 }
 
 void fanotify_opens_flush(struct tracer *tracer, struct fanotify_opens *opens)

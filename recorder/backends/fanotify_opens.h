@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "recorder/sys/file_status.h"
 #include "recorder/tracer/task.h"
 
 #include <sys/fanotify.h>
@@ -17,6 +18,7 @@ struct fanotify_access {
     struct path_node *node; /* NULL if it has no name now */
     const struct fanotify_event_info_fid *file;
     int64_t ts_ns;
+    struct file_status found; /* by an open, if that is known */
 };
 
 /** Emits the opens that @access settles, and keeps one that it does not. */

@@ -44,6 +44,12 @@ bool emitter_is_on(const struct emitter *emitter)
     return !emitter->closed;
 }
 
+bool emitter_takes_files(const struct emitter *emitter)
+{
+    return emitter_is_on(emitter) && !emitter->ignores_files &&
+           queue_backlog(emitter->queue) < FILE_BACKLOG_BYTES;
+}
+
 static void send_event(struct emitter *emitter, const struct event *event)
 {
     queue_send(emitter->queue, event);
@@ -80,6 +86,12 @@ void emit_secret(struct emitter *emitter, const char *variable)
         queue_send_secret(emitter->queue, variable);
 }
 
+void emit_sighting(struct emitter *emitter, const struct sighting *sighting)
+{
+    if (emitter_is_on(emitter))
+        queue_send_sighting(emitter->queue, sighting);
+}
+
 uint32_t emit_spawn(struct emitter *emitter, int64_t ts_ns, struct process_spawn spawn)
 {
     if (!emitter_is_on(emitter))
@@ -98,18 +110,17 @@ uint32_t emit_path(struct emitter *emitter, struct path_node *node)
     return node ? node->id : 0;
 }
 
-void emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
+bool emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
                struct path_node *path, struct path_node *to)
 {
-    if (!emitter_is_on(emitter) || emitter->ignores_files)
-        return;
-    if (queue_backlog(emitter->queue) >= FILE_BACKLOG_BYTES) {
-        emitter->dropped++;
-        return;
+    if (!emitter_takes_files(emitter)) {
+        emitter->dropped += !emitter->ignores_files;
+        return false;
     }
     file.path = emit_path(emitter, path);
     file.to = emit_path(emitter, to);
     emit(emitter, &(struct event){EVENT_FILE, ts_ns, .file = file});
+    return true;
 }
 
 void emit_gap(struct emitter *emitter, enum gap_kind kind, uint32_t process, const char *format,

@@ -7,6 +7,7 @@
 
 #include "model/event.h"
 #include "model/gap_kinds.h"
+#include "recorder/states/sighting.h"
 #include "recorder/sys/path_resolver.h"
 
 #include <glib.h>
@@ -25,11 +26,15 @@ void emitter_ignore_files(struct emitter *emitter);
 /** Whether events still go anywhere, and so are worth working out. */
 bool emitter_is_on(const struct emitter *emitter);
 
+/** Whether a file event would be emitted now. */
+bool emitter_takes_files(const struct emitter *emitter);
+
 /** Writes what the pipe will take, or with @wait all. Returns false once it has closed the pipe. */
 bool emitter_flush(struct emitter *emitter, bool wait);
 
 void emit(struct emitter *emitter, const struct event *event);
 void emit_secret(struct emitter *emitter, const char *variable);
+void emit_sighting(struct emitter *emitter, const struct sighting *sighting);
 
 /** Emits @spawn under a new process id, which it returns. */
 uint32_t emit_spawn(struct emitter *emitter, int64_t ts_ns, struct process_spawn spawn);
@@ -37,8 +42,8 @@ uint32_t emit_spawn(struct emitter *emitter, int64_t ts_ns, struct process_spawn
 /** Returns the id of @node, defining it on first use; 0 for NULL. */
 uint32_t emit_path(struct emitter *emitter, struct path_node *node);
 
-/** Emits @file for @path and @to (or NULL). */
-void emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
+/** Emits @file for @path and @to (or NULL). Returns false if it was dropped. */
+bool emit_file(struct emitter *emitter, int64_t ts_ns, struct file_event file,
                struct path_node *path, struct path_node *to);
 
 /** Emits a gap, unless the same was said before or there are very many of its kind. */

@@ -7,7 +7,8 @@
 
 enum {
     READ_SIZE = 1 << 18,
-    SECRET = -1
+    SECRET = -1,
+    SIGHTING = -2,
 };
 #define ABSENT UINT32_MAX
 
@@ -19,7 +20,7 @@ struct queue {
 
 struct header {
     uint32_t size; /* of the whole record */
-    int32_t kind;  /* enum event_kind, or SECRET */
+    int32_t kind;  /* enum event_kind, SECRET or SIGHTING */
     int64_t ts_ns;
 };
 
@@ -107,6 +108,17 @@ void queue_send_secret(struct queue *queue, const char *variable)
     close_record(queue, start);
 }
 
+void queue_send_sighting(struct queue *queue, const struct sighting *sighting)
+{
+    size_t start = queue->bytes->len;
+    put(queue, &(struct header){.kind = SIGHTING}, sizeof(struct header));
+    put(queue, sighting, sizeof *sighting);
+    put_string(queue, sighting->path);
+    put_string(queue, sighting->to);
+    put_string(queue, sighting->digest.text);
+    close_record(queue, start);
+}
+
 size_t queue_backlog(const struct queue *queue)
 {
     return queue->bytes->len - queue->start;
@@ -166,9 +178,27 @@ static char **take_vector(const char **at)
     return vector;
 }
 
+static void deliver_sighting(const char *at, const struct queue_receiver *receiver)
+{
+    struct sighting sighting;
+    memcpy(&sighting, at, sizeof sighting);
+    at += sizeof sighting;
+    sighting.path = take_string(&at);
+    sighting.to = take_string(&at);
+    sighting.digest.text = take_string(&at);
+    receiver->sighting(receiver->data, &sighting);
+    g_free(sighting.path);
+    g_free(sighting.to);
+    g_free(sighting.digest.text);
+}
+
 static void deliver(const struct header *header, const char *at,
                     const struct queue_receiver *receiver)
 {
+    if (header->kind == SIGHTING) {
+        deliver_sighting(at, receiver);
+        return;
+    }
     if (header->kind == SECRET) {
         g_autofree char *variable = take_string(&at);
         receiver->secret(receiver->data, variable);

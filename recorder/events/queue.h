@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/event.h"
+#include "recorder/states/sighting.h"
 
 #include <glib.h>
 
@@ -20,6 +21,8 @@ void queue_send(struct queue *queue, const struct event *event);
 /** Sends a "NAME=VALUE" that is to be redacted from all events, and never stored. */
 void queue_send_secret(struct queue *queue, const char *variable);
 
+void queue_send_sighting(struct queue *queue, const struct sighting *sighting);
+
 /** Writes what the pipe will take, or with @wait all. Returns false once the reader has gone. */
 bool queue_flush(struct queue *queue, bool wait);
 
@@ -30,6 +33,7 @@ struct queue_receiver {
     /** May free and replace the event's strings and vectors, which the queue frees afterwards. */
     void (*event)(void *data, struct event *event);
     void (*secret)(void *data, const char *variable);
+    void (*sighting)(void *data, const struct sighting *sighting);
     void *data;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/recorder.h"
+#include "recorder/states/hash_policy.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -13,12 +14,15 @@ struct session {
     pid_t caller;
     sigset_t signal_mask;
     struct sigaction child_action; /* of SIGCHLD */
+    struct hash_policy hash_policy;
+    int held_files[2]; /* the writer's end and the tracer's */
 
     /* Set by the tracer and the command before NOTICE_STARTED or NOTICE_REFUSED. */
     pid_t command;
     int64_t start_ns, start_unix_ns;
     const char *backend; /* a constant, so the same in every process */
     bool file_events;
+    uint32_t facts; /* enum fact */
     int filter_error, account_error;
     char shortfall[1024]; /* what could not be set up, or "" */
 
@@ -28,6 +32,7 @@ struct session {
     atomic_int command_status;
     atomic_int interrupt_signal;
     _Atomic int64_t interrupt_ns;
+    _Atomic int64_t writer_cpu_ns;
 };
 
 enum notice_kind {

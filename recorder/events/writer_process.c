@@ -1,6 +1,7 @@
 #include "recorder/events/writer_process.h"
 
 #include "recorder/redact/redact.h"
+#include "recorder/states/versions.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/machine.h"
 
@@ -10,6 +11,7 @@
 struct reading {
     const struct session *session;
     const struct recorder_sink *sink;
+    struct versions *versions;
     bool ended;
 };
 
@@ -21,7 +23,10 @@ const char *recorder_stream_warning(const struct recorder_stream *stream)
 static void on_event(void *data, struct event *event)
 {
     struct reading *reading = data;
+    if (event->kind == EVENT_EXIT)
+        versions_process_ended(reading->versions, event->exit.process);
     if (event->kind == EVENT_BUILD_END) {
+        versions_finish(g_steal_pointer(&reading->versions));
         struct build_end *end = &event->end;
         end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         end->interrupt_signal = reading->session->interrupt_signal;
@@ -35,6 +40,12 @@ static void on_secret(void *data, const char *variable)
 {
     const struct reading *reading = data;
     redactor_learn(reading->session->options->redactor, variable);
+}
+
+static void on_sighting(void *data, const struct sighting *sighting)
+{
+    const struct reading *reading = data;
+    versions_see(reading->versions, sighting);
 }
 
 static void emit_start(struct reading *reading)
@@ -51,6 +62,7 @@ static void emit_start(struct reading *reading)
         .version = (char *)options->version,
         .start_unix_ns = session->start_unix_ns,
         .file_events = session->file_events,
+        .facts = session->facts,
     };
     machine_describe(start);
     on_event(reading, &event);
@@ -60,18 +72,24 @@ static void emit_start(struct reading *reading)
 
 bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_sink *sink)
 {
-    struct reading reading = {stream->session, sink};
-    const struct queue_receiver receiver = {on_event, on_secret, &reading};
+    const struct session *session = stream->session;
+    struct versions_setup setup = {session->options, session->hash_policy, session->held_files[0],
+                                   session->start_ns, session->start_unix_ns};
+    struct reading reading = {session, sink, versions_new(setup, sink)};
+    const struct queue_receiver receiver = {on_event, on_secret, on_sighting, &reading};
     emit_start(&reading);
     for (int64_t due_ns = 0; !reading.ended;) {
         if (clock_now_ns() >= due_ns) {
             sink->checkpoint(sink->data);
             due_ns = clock_now_ns() + CHECKPOINT_NS;
         }
+        versions_collect(reading.versions);
+        stream->session->writer_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         int64_t left_ms = (due_ns - clock_now_ns()) / NS_PER_MS + 1;
         if (!queue_receive(stream->queue, (int)MAX(left_ms, 0), &receiver))
             break;
     }
+    g_clear_pointer(&reading.versions, versions_finish);
     sink->checkpoint(sink->data);
     return !stream->session->exec_error;
 }

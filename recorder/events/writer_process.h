@@ -5,6 +5,6 @@
 #include "recorder/events/session.h"
 
 struct recorder_stream {
-    const struct session *session;
+    struct session *session;
     struct queue *queue;
 };

@@ -119,6 +119,16 @@ char **redactor_apply(struct redactor *redactor, const char *const *texts, enum 
     return spans->len ? replace_spans(redactor, texts, kind) : NULL;
 }
 
+bool redactor_knows_part_of(struct redactor *redactor, const char *text)
+{
+    if (!redactor)
+        return false;
+    g_array_set_size(redactor->finds.spans, 0);
+    const struct scan scan = scan_of(redactor, &text, 0);
+    secret_values_scan(redactor->values, &scan, false);
+    return redactor->finds.spans->len > 0;
+}
+
 char *redactor_copy(struct redactor *redactor, const char *text, enum text_kind kind)
 {
     g_autofree char **changed = redactor_apply(redactor, WORDS(text), kind);

@@ -32,6 +32,9 @@ struct text_filter *redactor_filter(struct redactor *redactor);
 /** Remembers the secrets of one variable: all its value, or a part such as a URL's password. */
 void redactor_learn(struct redactor *redactor, const char *name_equals_value);
 
+/** Whether a secret that has been seen so far is in @text. It learns nothing from it. */
+bool redactor_knows_part_of(struct redactor *redactor, const char *text);
+
 /** Whether redactor_learn() is likely to find anything in a variable. Does not allocate. */
 bool redact_suspects(const char *name_equals_value);
 

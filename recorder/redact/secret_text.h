@@ -1,6 +1,7 @@
 /* What the passes of secret_scan() share: the text being scanned, its words and its values. */
 #pragma once
 
+#include "base/words.h"
 #include "recorder/redact/secret_name.h"
 
 #include <glib.h>
@@ -21,8 +22,6 @@ struct secret_finds {
 #define BLANKS " \t\r\n"
 #define QUOTES "\"'"
 #define WORD_ENDS BLANKS ";&|<>()`"
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum {
     SHORTEST_DOUBTFUL_VALUE = 8

@@ -44,3 +44,12 @@ static inline bool file_status_is_regular(const struct file_status *status)
 {
     return S_ISREG(status->mode);
 }
+
+/** Whether @now is the version @expected, in which a ctime of 0 stands for any. */
+static inline bool file_status_matches(const struct file_status *expected,
+                                       const struct file_status *now)
+{
+    return expected->kind == now->kind && expected->dev == now->dev && expected->ino == now->ino &&
+           expected->size == now->size && expected->mtime_ns == now->mtime_ns &&
+           (!expected->ctime_ns || expected->ctime_ns == now->ctime_ns);
+}

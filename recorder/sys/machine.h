@@ -7,11 +7,5 @@
 void machine_describe(struct build_start *start);
 void machine_clear(struct build_start *start);
 
-/**
- * Lowers the CPUs and memory of @start to the limits of a cgroup and of those above it. @membership
- * is the text of /proc/PID/cgroup, and @mount the folder where cgroups are mounted.
- */
-void machine_apply_cgroups(struct build_start *start, const char *membership, const char *mount);
-
 /** Returns the canonical working directory, or "" if it is gone, for the caller to free. */
 char *machine_current_directory(void);

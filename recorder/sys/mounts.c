@@ -384,6 +384,27 @@ bool mounts_path_is_independent(const struct mount_table *table, const char *pat
     return true;
 }
 
+static bool is_on_disk(const struct mount *mount)
+{
+    static const char *const types[] = {
+        "ext2",   "ext3",    "ext4",     "xfs",   "btrfs", "f2fs",  "zfs",   "bcachefs", "jfs",
+        "nilfs2", "overlay", "squashfs", "erofs", "vfat",  "exfat", "ntfs3", NULL};
+    return g_strv_contains(types, mount->type);
+}
+
+bool mounts_path_is_local(const struct mount_table *table, const char *path)
+{
+    if (g_str_has_prefix(path, "/[")) /* the name of a sandbox's own filesystem */
+        return false;
+    const struct mount *mount = by_path(table, path, false);
+    for (unsigned i = 0; mount && i < table->mounts->len; i++) {
+        if (!mount->initial || !(is_on_disk(mount) || is_in_memory(mount)))
+            return false;
+        mount = by_id(table, mount->parent);
+    }
+    return true;
+}
+
 bool mounts_link_is_independent(struct mount_table *table, const char *link)
 {
     const struct mount *mount = by_link_id(table, read_mount_id(link));

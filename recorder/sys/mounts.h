@@ -50,5 +50,8 @@ bool mounts_path_is_independent(const struct mount_table *table, const char *pat
 bool mounts_link_is_independent(struct mount_table *table, const char *link);
 bool mounts_device_is_independent(const struct mount_table *table, dev_t device);
 
+/** Whether @path is reached only through mounts from before the build, on disks or in memory. */
+bool mounts_path_is_local(const struct mount_table *table, const char *path);
+
 /** Whether a filesystem of @type is the kernel's view of something, and holds no build's files. */
 bool mounts_is_virtual_type(const char *type);

@@ -29,6 +29,7 @@ struct path_node {
 
     /* The user's; 0 at first. */
     uint32_t id;
+    uint64_t version; /* what the id stands for */
 
     /* The resolver's. */
     uint32_t round, epoch;

@@ -5,7 +5,9 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/auxv.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 bool account_has_capability(cap_value_t capability)
@@ -110,6 +112,19 @@ bool account_act_as(const struct account *account, void (*work)(void *data), voi
     cap_free(lowered);
     cap_free(held);
     return acting;
+}
+
+/* The C library's setgroups() would change every thread. */
+bool account_limit_thread(const struct account *account)
+{
+    if (!account || account->uid == geteuid())
+        return true;
+    if (syscall(SYS_setgroups, account->group_count, account->groups) < 0)
+        return false;
+    setfsgid(account->gid);
+    setfsuid(account->uid);
+    return (gid_t)setfsgid(account->gid) == account->gid &&
+           (uid_t)setfsuid(account->uid) == account->uid && drop_capabilities();
 }
 
 bool account_drop_borrowed_privilege(GError **error)

@@ -30,6 +30,9 @@ bool account_become(const struct account *account);
 bool account_act_as(const struct account *account, void (*work)(void *data), void *data,
                     GError **error);
 
+/** Leaves the calling thread, and no other, only the rights to files that @account has, if any. */
+bool account_limit_thread(const struct account *account);
+
 /** Gives up whatever came from a setuid or setgid bit or from file capabilities. */
 bool account_drop_borrowed_privilege(GError **error);
 

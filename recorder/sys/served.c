@@ -1,5 +1,6 @@
 #include "recorder/sys/served.h"
 
+#include "base/words.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
 
@@ -9,13 +10,6 @@
 
 static bool begun;
 static int mounting;
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
 
 bool served_is_possible(const char *type, const char *source)
 {

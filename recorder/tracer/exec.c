@@ -9,7 +9,7 @@
 #include "recorder/sys/served.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
-#include "recorder/tracer/calls/file_events.h"
+#include "recorder/tracer/calls/file_states.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/collect.h"
 #include "recorder/tracer/jobserver.h"
@@ -185,14 +185,16 @@ static char **sort_environment(struct tracer *tracer, struct texts environment)
     return g_strv_builder_end(kept);
 }
 
-static void emit_run(struct tracer *tracer, const struct task *task, struct path_node *node)
+static void emit_run(struct tracer *tracer, const struct task *task, struct path_node *node,
+                     const char *link)
 {
-    if (!node)
-        return;
-    if (node->type != PATH_FILE)
-        path_resolver_assume(node, PATH_FILE);
-    struct file_event file = {task->thread_group->id, .op = FILE_READ, .flags = FILE_EXECUTED};
-    emit_file(tracer->emitter, tracer->now_ns, file, node, NULL);
+    if (node)
+        file_events_emit(
+            tracer, &(struct file_call){task->thread_group->id, FILE_OPEN, .executed = true,
+                                        .entered_ns = tracer->now_ns, .returned_ns = tracer->now_ns,
+                                        .path = node,
+                                        .found = link ? file_states_look_behind(task->tid, link)
+                                                      : file_states_look(node)});
 }
 
 static void name_tracee(struct thread_group *thread_group, const struct path_node *file,
@@ -253,8 +255,8 @@ void exec_on_success(struct tracer *tracer, struct task *task)
     emit(tracer->emitter, &(struct event){EVENT_EXEC, tracer->now_ns, .exec = exec});
     for (size_t fd = 0; fd < G_N_ELEMENTS(exec.stdio); fd++)
         g_free(exec.stdio[fd]);
-    emit_run(tracer, task, script);
-    emit_run(tracer, task, exe);
+    emit_run(tracer, task, script, NULL);
+    emit_run(tracer, task, exe, link.text);
 
     if (!readable && tracer->has_proc)
         task_unreadable(tracer, task);

@@ -6,8 +6,10 @@
 #include "recorder/sys/privileges.h"
 #include "recorder/sys/procfs.h"
 #include "recorder/tracer/backend.h"
+#include "recorder/tracer/calls/file_events.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/lifecycle.h"
+#include "recorder/tracer/load.h"
 #include "recorder/tracer/parent.h"
 
 #include <errno.h>
@@ -191,11 +193,26 @@ static void leave_caller(struct tracer *tracer, const int pipes[2], int orders)
 {
     int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     tracer->caller_leads_terminal = tcgetpgrp(terminal) == tracer->session->caller;
-    int keep[] = {pipes[0], pipes[1], orders, tracer->backend_fd,
+    int keep[] = {pipes[0],
+                  pipes[1],
+                  orders,
+                  tracer->backend_fd,
+                  tracer->session->held_files[1],
                   tracer->compiler_traces ? tracer->session->options->trace_spool : -1};
     setsid();
     session_close_descriptors(keep, G_N_ELEMENTS(keep));
     lift_limits();
+}
+
+static uint32_t process_facts(const struct tracer *tracer)
+{
+    if (!tracer->traced || !tracer->has_proc)
+        return 0;
+    /* A kernel that has the file but does not count says this. */
+    char times[96];
+    bool counts =
+        proc_read(getpid(), "schedstat", times, sizeof times) && !g_str_has_prefix(times, "0 0 0");
+    return FACT_DESCRIPTORS | (counts ? FACT_QUEUED : 0);
 }
 
 int launch_prepare(struct tracer *tracer, const int pipes[2])
@@ -263,6 +280,8 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     if (!session->file_events)
         emitter_ignore_files(tracer->emitter);
     path_resolver_accept_changes(tracer->resolver);
+    session->facts = process_facts(tracer) | file_events_facts(tracer->backend->call_groups) |
+                     load_start(tracer);
     session->start_ns = clock_now_ns();
     session->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
     return orders[1];

@@ -10,6 +10,7 @@
 #include "recorder/tracer/compat/nested_ptrace.h"
 #include "recorder/tracer/compiler_traces/collect.h"
 #include "recorder/tracer/exec.h"
+#include "recorder/tracer/load.h"
 #include "recorder/tracer/task_paths.h"
 #include "recorder/tracer/usage.h"
 
@@ -47,7 +48,9 @@ static void emit_end_of(struct tracer *tracer, struct thread_group *thread_group
     emit(tracer->emitter,
          &(struct event){EVENT_EXIT, tracer->now_ns,
                          .exit = {thread_group->id, end, status, usage_settle(tracer, thread_group),
-                                  thread_group->jobserver.name, thread_group->jobserver.is_own}});
+                                  thread_group->jobserver.name, thread_group->jobserver.is_own,
+                                  .oom_killed = end == PROCESS_KILLED && status == SIGKILL &&
+                                                load_claim_oom_kill(tracer)}});
 }
 
 struct task *lifecycle_add_command(struct tracer *tracer, pid_t pid)

@@ -1,9 +1,9 @@
 #include "recorder/tracer/response_readers.h"
 
+#include "base/words.h"
+
 #include <glib.h>
 #include <stdbool.h>
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum prefix {
     PREFIX_NONE,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/arch/arch.h"
+#include "recorder/sys/file_status.h"
 #include "recorder/sys/path_resolver.h"
 #include "recorder/tracer/tracer.h"
 
@@ -66,6 +67,7 @@ struct call {
     uint64_t args[6];
     uint64_t address; /* of the instruction after it */
     int64_t entered_ns;
+    struct file_status found, replaced; /* file_calls.c: what it is about to change */
 };
 
 typedef void (*return_handler)(struct tracer *tracer, struct task *task, int64_t result);

@@ -46,7 +46,7 @@ struct tracer {
     struct external_work *external_work;
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */
     int64_t ended_cpu_ns;                    /* used by the programs that have ended */
-    int64_t sampled_cpu_ns;
+    struct load *load;
 
     bool command_ended;
     int64_t command_end_ns;

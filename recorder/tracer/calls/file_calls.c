@@ -2,9 +2,9 @@
 
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/procfs.h"
-#include "recorder/sys/served.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/backend.h"
+#include "recorder/tracer/calls/file_states.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/collect.h"
 #include "recorder/tracer/task_paths.h"
@@ -45,10 +45,8 @@ static void record_open(struct tracer *tracer, struct task *task, int dirfd, uin
     if (open.result >= 0) {
         struct proc_path link = proc_fd_path(task->tid, (int)open.result);
         open.path = task_paths_of_link(tracer, task, link.text);
-        struct stat info;
-        if (open.path && !open.found.kind && !open_is_write(open.flags) &&
-            served_allows_link(task->tid, link.text) && stat(link.text, &info) == 0)
-            open.found = file_status_of(&info);
+        if (open.path && !open.found.kind && !open_is_write(open.flags))
+            open.found = file_states_look_behind(task->tid, link.text);
     }
     if (!open.path)
         open.path = resolve_at(tracer, task, dirfd, address,
@@ -73,7 +71,9 @@ static struct file_call finished(const struct tracer *tracer, const struct task 
                               flags,
                               .result = result,
                               .entered_ns = task->call.entered_ns,
-                              .returned_ns = tracer->now_ns};
+                              .returned_ns = tracer->now_ns,
+                              .found = task->call.found,
+                              .replaced = task->call.replaced};
 }
 
 static void open_returned(struct tracer *tracer, struct task *task, int64_t result)
@@ -94,13 +94,37 @@ static void open_returned(struct tracer *tracer, struct task *task, int64_t resu
                 how.resolve & RESOLVE_IN_ROOT ? RESOLVE_INSIDE : 0);
 }
 
+static void look_before_open(struct tracer *tracer, struct task *task)
+{
+    struct call *call = &task->call;
+    struct open_how how = {.flags = (unsigned)syscalls_flags(call)};
+    if (call->spec->how)
+        tracee_read(task->tid, syscalls_arg(call->args, call->spec->how, 0), &how, sizeof how);
+    if (!open_is_write((int)how.flags) || (how.flags & O_TMPFILE) == O_TMPFILE)
+        return;
+    backend_changing(tracer, task);
+    struct path_node *node = resolve_at(tracer, task, dirfd_of(call, call->spec->from),
+                                        syscalls_arg(call->args, call->spec->from.path, 0),
+                                        (how.flags & (O_NOFOLLOW | O_EXCL) ? 0 : RESOLVE_FOLLOW) |
+                                            (how.resolve & RESOLVE_IN_ROOT ? RESOLVE_INSIDE : 0));
+    if (!node)
+        return;
+    call->found = file_states_look(node);
+    if (call->found.kind == STATUS_ABSENT && !(how.flags & O_CREAT))
+        call->found.kind = STATUS_UNKNOWN; /* it fails, unless the file has come since */
+    if (how.flags & O_TRUNC)
+        file_states_before_truncation(tracer, node, &call->found);
+}
+
 void file_calls_open(struct tracer *tracer, struct task *task)
 {
     tracer->end.slow_opens++;
     bool taken = tracer->compiler_traces && compiler_traces_wants_open(task) &&
                  compiler_traces_take_open(tracer, task);
-    if (!taken && emitter_is_on(tracer->emitter))
-        task->on_return = open_returned;
+    if (taken || !emitter_is_on(tracer->emitter))
+        return;
+    look_before_open(tracer, task);
+    task->on_return = open_returned;
 }
 
 static void open_tree_returned(struct tracer *tracer, struct task *task, int64_t result)
@@ -157,6 +181,43 @@ static struct path_node *resolve_target(struct tracer *tracer, struct task *task
     return task_paths_target(tracer, task, dirfd_of(call, call->spec->to), path, target);
 }
 
+static bool touches_descriptor(const struct task *task)
+{
+    const struct call *call = &task->call;
+    return call->spec->op == FILE_TOUCH && !syscalls_arg(call->args, call->spec->from.path, 0);
+}
+
+static struct path_node *resolve_subject(struct tracer *tracer, struct task *task)
+{
+    const struct call_spec *spec = task->call.spec;
+    if (spec->op == FILE_SYMLINK)
+        return resolve_target(tracer, task);
+    if (touches_descriptor(task))
+        return task_paths_of_link(tracer, task,
+                                  proc_fd_path(task->tid, dirfd_of(&task->call, spec->from)).text);
+    int flags = syscalls_flags(&task->call);
+    bool follows = spec->op == FILE_TOUCH ? !(flags & AT_SYMLINK_NOFOLLOW)
+                                          : spec->op != FILE_RENAME && flags & AT_SYMLINK_FOLLOW;
+    return resolve_argument(tracer, task, spec->from, follows ? RESOLVE_FOLLOW : 0);
+}
+
+static void look_before_change(struct tracer *tracer, struct call *call,
+                               const struct path_node *from, const struct path_node *to)
+{
+    enum file_op op = call->spec->op;
+    if (op == FILE_SYMLINK || op == FILE_MKDIR)
+        return;
+    call->found = file_states_look(from);
+    if (op == FILE_RENAME) {
+        call->replaced = file_states_look(to);
+        file_states_before_removal(tracer, to, &call->replaced);
+    } else if (op == FILE_UNLINK) {
+        file_states_before_removal(tracer, from, &call->found);
+    } else if (op == FILE_WRITE) {
+        file_states_before_truncation(tracer, from, &call->found);
+    }
+}
+
 struct path_change *file_calls_take_change(struct tracer *tracer, struct task *task)
 {
     if (task->change)
@@ -184,7 +245,8 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
     if (result < 0)
         return;
     if (!change) {
-        task_unreadable(tracer, task);
+        if (!touches_descriptor(task)) /* a pipe has no name */
+            task_unreadable(tracer, task);
         return;
     }
     struct file_call done = finished(tracer, task, call->spec->op, syscalls_flags(call), result);
@@ -192,6 +254,8 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
     done.to = change->to ? node_as_it_was(tracer, change->to, change->to_type) : NULL;
     if (done.op == FILE_WRITE && change->from_type == PATH_ABSENT) /* mknod gave it a type */
         resolve_argument(tracer, task, call->spec->from, 0);
+    if (done.op == FILE_TOUCH && done.found.kind == STATUS_PRESENT)
+        done.left = file_states_look(done.path);
     file_events_emit(tracer, &done);
     if (change->moves_names)
         names_moved(tracer, task);
@@ -199,6 +263,8 @@ static void change_returned(struct tracer *tracer, struct task *task, int64_t re
 
 static bool moves_names(enum file_op op, enum path_type type)
 {
+    if (op == FILE_TOUCH || op == FILE_MKDIR)
+        return false;
     return op == FILE_SYMLINK || type == PATH_LINK || (op == FILE_RENAME && type == PATH_DIRECTORY);
 }
 
@@ -213,17 +279,14 @@ void file_calls_change(struct tracer *tracer, struct task *task)
         return;
     backend_changing(tracer, task);
     const struct call_spec *spec = task->call.spec;
-    bool follows = spec->op != FILE_RENAME && syscalls_flags(&task->call) & AT_SYMLINK_FOLLOW;
     struct path_node *to = spec->to.path ? resolve_argument(tracer, task, spec->to, 0) : NULL;
     enum path_type to_type = to ? to->type : PATH_ABSENT;
-    struct path_node *from =
-        spec->op == FILE_SYMLINK
-            ? resolve_target(tracer, task)
-            : resolve_argument(tracer, task, spec->from, follows ? RESOLVE_FOLLOW : 0);
+    struct path_node *from = resolve_subject(tracer, task);
     task->on_return = change_returned;
     g_free(file_calls_take_change(tracer, task));
     if (!from || (spec->to.path && !to))
         return;
+    look_before_change(tracer, &task->call, from, to);
 
     size_t from_size = strlen(from->text) + 1, to_size = to ? strlen(to->text) + 1 : 0;
     struct path_change *change = g_malloc0(sizeof *change + from_size + to_size);
@@ -240,6 +303,7 @@ void file_calls_change(struct tracer *tracer, struct task *task)
     tracer->renaming += change->moves_names;
     if (change->moves_names)
         backend_pause_all(tracer);
-    else if (is_unusual(change->from_type) || is_unusual(change->to_type))
+    else if (spec->op != FILE_MKDIR &&
+             (is_unusual(change->from_type) || is_unusual(change->to_type)))
         backend_drain_all(tracer);
 }

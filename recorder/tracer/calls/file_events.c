@@ -1,6 +1,8 @@
 #include "recorder/tracer/calls/file_events.h"
 
 #include "recorder/tracer/calls/external_work.h"
+#include "recorder/tracer/calls/file_states.h"
+#include "recorder/tracer/calls/syscalls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +36,7 @@ static void emit_miss(struct tracer *tracer, const struct file_call *call)
 {
     struct file_event file = {call->process, .op = call->op == FILE_OPEN ? FILE_MISS : call->op};
     file.flags = call->result == -ENOENT || call->result == -ENOTDIR ? 0 : FILE_DENIED;
-    emit_file(tracer->emitter, call->entered_ns, file, call->path, NULL);
+    file_states_emit(tracer, call->entered_ns, file, call);
 }
 
 static void emit_open(struct tracer *tracer, const struct file_call *call)
@@ -57,8 +59,8 @@ static void emit_open(struct tracer *tracer, const struct file_call *call)
         external_work_fifo_opened(tracer, call->process, call->path->text, flags & O_ACCMODE);
     /* The open happened somewhere between the two times. Taking the later for a read and the
      * earlier for the rest keeps a read after the write it saw, and a miss before it. */
-    emit_file(tracer->emitter, file.op == FILE_READ ? call->returned_ns : call->entered_ns, file,
-              call->path, NULL);
+    file_states_emit(tracer, file.op == FILE_READ ? call->returned_ns : call->entered_ns, file,
+                     call);
 }
 
 static void emit_change(struct tracer *tracer, const struct file_call *call)
@@ -68,11 +70,24 @@ static void emit_change(struct tracer *tracer, const struct file_call *call)
         file.flags = FILE_DIRECTORY;
     else if (call->op != FILE_SYMLINK)
         file.flags = type_flags(type_before(call->path, &call->found));
-    emit_file(tracer->emitter, call->entered_ns, file, call->path, call->to);
+    if (call->op == FILE_WRITE && call->found.kind == STATUS_ABSENT) /* mknod */
+        file.flags |= FILE_CREATED;
+    file_states_emit(tracer, call->entered_ns, file, call);
     if (call->op == FILE_RENAME && call->flags & RENAME_EXCHANGE) {
         file.flags = type_flags(type_before(call->to, &call->replaced));
-        emit_file(tracer->emitter, call->entered_ns, file, call->to, call->path);
+        struct file_call back = *call;
+        back.path = call->to;
+        back.to = call->path;
+        back.found = call->replaced;
+        file_states_emit(tracer, call->entered_ns, file, &back);
     }
+}
+
+uint32_t file_events_facts(unsigned call_groups)
+{
+    return (call_groups & CALLS_NAMES ? FACT_FILE_STATES | FACT_MKDIR | FACT_TOUCH | FACT_EXEC_MISS
+                                      : 0) |
+           (call_groups & CALLS_OPENS ? FACT_CREATED : 0);
 }
 
 void file_events_emit(struct tracer *tracer, const struct file_call *call)

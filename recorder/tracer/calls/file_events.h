@@ -24,7 +24,11 @@ struct file_call {
      * the call. Where it is unknown, the type of the node stands in for it. */
     struct file_status found;
     struct file_status replaced; /* that of a rename's new name, just before */
+    struct file_status left;     /* that of the path just after a touch */
 };
+
+/** Returns the facts (enum fact) that a back end gives by stopping the calls in @call_groups. */
+uint32_t file_events_facts(unsigned call_groups);
 
 /** Emits what @call amounts to, which may be nothing. */
 void file_events_emit(struct tracer *tracer, const struct file_call *call);

@@ -68,6 +68,13 @@ static const struct call_spec calls[] = {
     {"unlinkat",   CHANGE, PATH_AT(0),             .op = FILE_UNLINK, IF_CLEAR(2, AT_REMOVEDIR)},
     {"unlinkat",   NAMING, PATH_AT(0),             .op = FILE_UNLINK, IF_SET(2, AT_REMOVEDIR)},
     {"rmdir",      NAMING, PATH(0),                .op = FILE_UNLINK},
+    {"mkdir",      NAMING, PATH(0),                .op = FILE_MKDIR},
+    {"mkdirat",    NAMING, PATH_AT(0),             .op = FILE_MKDIR},
+    {"utime",      NAMING, PATH(0),                .op = FILE_TOUCH},
+    {"utimes",     NAMING, PATH(0),                .op = FILE_TOUCH},
+    {"futimesat",  NAMING, PATH_AT(0),             .op = FILE_TOUCH},
+    {"utimensat",  NAMING, PATH_AT(0),             .op = FILE_TOUCH, .flags = ARG(3)},
+    {"utimensat_time64", NAMING, PATH_AT(0),       .op = FILE_TOUCH, .flags = ARG(3)},
 
     {"chdir",      CALLS_OPENS,   fs_context_calls_chdir, PATH(0)},
     {"fchdir",     CALLS_OPENS,   fs_context_calls_chdir},

@@ -58,7 +58,8 @@ def test_every_call(recorder):
         [
             *["read d", "read in", "write d/by-openat", "write d/by-openat2"],
             *["miss d/absent", "miss in/below", "link d/by-openat hard", "symlink in d/soft"],
-            *["rename hard d/moved", "rename d/soft d/soft2", "unlink d/soft2", "rmdir e"],
+            *["rename hard d/moved", "rename d/soft d/soft2", "unlink d/soft2"],
+            *["mkdir e", "rmdir e"],
         ],
     )
     assert bool(recorder.rows("file")) == recorder.sees_files
@@ -156,7 +157,9 @@ def test_overlapping_opens_of_one_file(recorder):
 @on_backends()
 def test_directories_that_are_renamed_and_removed_at_once(recorder):
     recorder.shell("mkdir d; echo >d/f; mv d e; cat e/f; rm e/f; rmdir e")
-    assert_accesses(recorder, ["write d/f", "rename d e", "read e/f", "unlink e/f", "rmdir e"])
+    assert_accesses(
+        recorder, ["mkdir d", "write d/f", "rename d e", "read e/f", "unlink e/f", "rmdir e"]
+    )
 
 
 @on_backends()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 CALLS = (
     "execve,?open,?creat,openat,?openat2,?fork,?vfork,clone,?clone3,?rename,?renameat,renameat2,"
-    "?link,linkat,?symlink,symlinkat,?unlink,unlinkat,?rmdir,chdir,fchdir"
+    "?link,linkat,?symlink,symlinkat,?unlink,unlinkat,?rmdir,chdir,fchdir,?mkdir,mkdirat,"
+    "?utime,?utimes,?futimesat,utimensat"
 )
 LINE = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?(?: (\w+))?")
 HEX = r"(?:\\x[0-9a-f]{2})*"
@@ -95,6 +96,15 @@ def add_call(seen, argv, cwd, call):
         elif not failed and "O_TMPFILE" not in arguments:
             writes = name == "creat" or re.search("O_WRONLY|O_RDWR", arguments)
             seen.add_file(argv, "write" if writes else "read", unhex(opened.split("<")[0]))
+    elif "utime" in name:
+        if failed:
+            return
+        if not paths:  # the file is given by its descriptor
+            seen.add_file(argv, "touch", unhex(re.search(f"<({HEX})>", arguments)[1]))
+        elif "AT_SYMLINK_NOFOLLOW" in arguments:
+            seen.add_file(argv, "touch", in_real_directory(paths[0]))
+        else:
+            seen.add_file(argv, "touch", os.path.realpath(paths[0]))
     elif not failed:
         op = "rmdir" if "AT_REMOVEDIR" in arguments else re.sub("at2?$", "", name)
         if op == "symlink":

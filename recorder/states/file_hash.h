@@ -1,0 +1,20 @@
+/*
+ * Reads a file for its hash without leaving a mark. It opens no device or FIFO, changes no access
+ * time, and keeps to the local filesystems that were mounted before the build.
+ */
+#pragma once
+
+#include "recorder/states/sighting.h"
+
+/**
+ * Returns an O_PATH descriptor of the canonical @path. Else returns -1 and sets @reason. The mounts
+ * are those of mounts.h, so only one thread may call this at a time.
+ */
+int file_hash_find(const char *path, enum hash_status *reason);
+
+/** Returns the status of @found, a descriptor from file_hash_find() or -1. */
+struct file_status file_hash_status(int found);
+
+/** Hashes @found if it has the status @expected both before and after. The caller frees the text.
+ */
+struct digest file_hash(int found, const struct file_status *expected);

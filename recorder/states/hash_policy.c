@@ -1,0 +1,103 @@
+#include "recorder/states/hash_policy.h"
+
+#include "base/words.h"
+#include "model/system_paths.h"
+#include "recorder/redact/secret_name.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* These are matched in lower case. */
+static const char *const secret_folders[] = {
+    "/.ssh/",       "/.gnupg/",          "/.aws/",    "/.azure/",   "/.kube/",
+    "/.docker/",    "/gcloud/",          "/secrets/", "/.secrets/", "/keyrings/",
+    "/.config/gh/", "/.password-store/", NULL,
+};
+static const char *const secret_starts[] = {
+    ".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kubeconfig", NULL,
+};
+static const char *const secret_ends[] = {
+    ".env",
+    ".pem",
+    ".key",
+    ".p8",
+    ".p12",
+    ".pfx",
+    ".jks",
+    ".keystore",
+    ".ppk",
+    ".gpg",
+    ".asc",
+    ".kdbx",
+    ".keytab",
+    ".snk",
+    ".tfvars",
+    ".tfstate",
+    "netrc",
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    ".pypirc",
+    ".pgpass",
+    ".my.cnf",
+    ".htpasswd",
+    ".dockercfg",
+    "/.git/config",
+    ".gitconfig",
+    "/pip.conf",
+    "/settings.xml",
+    "/gradle.properties",
+    "/local.properties",
+    "/nuget.config",
+    NULL,
+};
+/* A lexer's token.c is named like a secret, and so is all that is made from it. */
+static const char *const code_ends[] = {
+    ".c",   ".h",  ".cc", ".hh", ".cpp",  ".hpp",   ".cxx",   ".hxx",  ".inc", ".def",
+    ".m",   ".mm", ".s",  ".y",  ".l",    ".rs",    ".go",    ".java", ".o",   ".lo",
+    ".obj", ".d",  ".a",  ".so", ".rlib", ".rmeta", ".class", NULL,
+};
+
+bool hash_policy_is_secret(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (contains_any(lower, secret_folders) || ends_with_any(lower, secret_ends) ||
+        starts_with_any(lower + (name - path), secret_starts))
+        return true;
+    name += *name == '.';
+    return !ends_with_any(lower, code_ends) &&
+           (secret_name_rate(name, strcspn(name, ".")) != SECRECY_NONE ||
+            secret_name_rate(name, strlen(name)) != SECRECY_NONE);
+}
+
+/* Returns what follows @folder and its slash in @path, or NULL. The root holds no project. */
+static const char *below(const char *path, const char *folder)
+{
+    size_t length = folder ? strlen(folder) : 0;
+    return length > 1 && strncmp(path, folder, length) == 0 && path[length] == '/'
+               ? path + length + 1
+               : NULL;
+}
+
+static bool is_system(const struct hash_policy *policy, const char *path, bool is_output)
+{
+    const char *in_home = below(path, policy->home);
+    bool is_setting = in_home && *in_home == '.';
+    if (below(path, policy->project) && !(is_setting && strcmp(policy->project, policy->home) == 0))
+        return false;
+    if (below(path, "/etc") || below(path, "/run"))
+        return true;
+    bool is_installed = path_is_system(path) || (below(path, "/usr") && !strstr(path, "/src/"));
+    return !is_output && (is_setting || is_installed);
+}
+
+enum hash_status hash_policy_judge(const struct hash_policy *policy, const char *path,
+                                   uint64_t size, bool is_output)
+{
+    if (hash_policy_is_secret(path))
+        return HASH_SECRET;
+    if (is_system(policy, path, is_output))
+        return HASH_SYSTEM;
+    return size > MAX_HASHED_BYTES ? HASH_TOO_LARGE : HASH_NOT_RECORDED;
+}
