@@ -116,7 +116,9 @@ void exec_on_entry(struct tracer *tracer, struct task *task)
         dirfd == AT_FDCWD ? NULL : task_paths_resolve(tracer, task, dirfd, path, RESOLVE_FOLLOW);
     task->exec->path = g_strdup(node ? node->text : path);
     task->exec->resolved = node != NULL;
-    if (tracer->session->file_events)
+    /* The search for the command itself is ours, and not the build's. */
+    if (tracer->session->file_events &&
+        (task->thread_group->execed || task->tid != tracer->session->command))
         task->on_return = exec_returned;
     if (task->thread_group->execed)
         usage_read_peak(task);
