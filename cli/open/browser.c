@@ -19,8 +19,8 @@ static char **find_browser(void)
     const char *desktop = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
                               ? "xdg-open:x-www-browser:firefox:chromium:google-chrome"
                               : "";
-    g_auto(GStrv) commands = g_strsplit(is_set("BROWSER") ? g_getenv("BROWSER") : desktop, ":", -1);
-    for (char **command = commands; *command; command++) {
+    g_auto(GStrv) browsers = g_strsplit(is_set("BROWSER") ? g_getenv("BROWSER") : desktop, ":", -1);
+    for (char **command = browsers; *command; command++) {
         g_auto(GStrv) argv = NULL;
         if (g_file_test(*command, G_FILE_TEST_IS_REGULAR)) /* its path may have spaces */
             argv = g_strdupv((char *[]){*command, NULL});
