@@ -86,5 +86,5 @@ struct executable executables_examine(struct executables *executables, const cha
         entry = examine(path, &info);
         g_hash_table_insert(executables->known, g_strdup(key), entry);
     }
-    return (struct executable){entry->id, entry->privileged};
+    return (struct executable){entry->id, entry->privileged, file_status_of(&info)};
 }

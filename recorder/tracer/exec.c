@@ -188,15 +188,12 @@ static char **sort_environment(struct tracer *tracer, struct texts environment)
 }
 
 static void emit_run(struct tracer *tracer, const struct task *task, struct path_node *node,
-                     const char *link)
+                     struct file_status status)
 {
-    if (node)
-        file_events_emit(
-            tracer, &(struct file_call){task->thread_group->id, FILE_OPEN, .executed = true,
-                                        .entered_ns = tracer->now_ns, .returned_ns = tracer->now_ns,
-                                        .path = node,
-                                        .found = link ? file_states_look_behind(task->tid, link)
-                                                      : file_states_look(node)});
+    file_events_emit(tracer, &(struct file_call){task->thread_group->id, FILE_OPEN,
+                                                 .executed = true, .entered_ns = tracer->now_ns,
+                                                 .returned_ns = tracer->now_ns, .path = node,
+                                                 .found = status});
 }
 
 static void name_tracee(struct thread_group *thread_group, const struct path_node *file,
@@ -257,8 +254,10 @@ void exec_on_success(struct tracer *tracer, struct task *task)
     emit(tracer->emitter, &(struct event){EVENT_EXEC, tracer->now_ns, .exec = exec});
     for (size_t fd = 0; fd < G_N_ELEMENTS(exec.stdio); fd++)
         g_free(exec.stdio[fd]);
-    emit_run(tracer, task, script, NULL);
-    emit_run(tracer, task, exe, link.text);
+    if (script)
+        emit_run(tracer, task, script, file_states_look(script));
+    if (exe)
+        emit_run(tracer, task, exe, file.status);
 
     if (!readable && tracer->has_proc)
         task_unreadable(tracer, task);

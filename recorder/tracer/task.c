@@ -110,6 +110,7 @@ struct fs_context *fs_context_new(const struct fs_context *other)
 {
     struct fs_context *fs_context = g_new0(struct fs_context, 1);
     fs_context->users = 1;
+    fs_context->read_ns = -1;
     fs_context->cwd = other ? g_strdup(other->cwd) : machine_current_directory();
     fs_context->foreign = other && other->foreign;
     fs_context->known = other && other->known && !other->moving;
@@ -143,16 +144,24 @@ static bool read_link_into(pid_t tid, const char *name, char **text)
     return true;
 }
 
-/* Anyone can rename a directory, so the links are read each time. */
-struct path_origin task_origin(const struct tracer *tracer, const struct task *task)
+static void read_links(const struct tracer *tracer, const struct task *task)
 {
     struct fs_context *fs_context = task->fs_context;
+    fs_context->read_ns = tracer->now_ns;
     if (read_link_into(task->tid, "cwd", &fs_context->cwd))
         fs_context->known = tracer->backend->call_groups & CALLS_OPENS && !fs_context->moving;
     else if (!fs_context->known && tracer->has_proc)
         g_clear_pointer(&fs_context->cwd, g_free);
     if (fs_context->foreign)
         read_link_into(task->tid, "root", &fs_context->root);
+}
+
+/* Anyone can rename a directory, so the links are read afresh at each stop. */
+struct path_origin task_origin(const struct tracer *tracer, const struct task *task)
+{
+    struct fs_context *fs_context = task->fs_context;
+    if (fs_context->read_ns != tracer->now_ns || fs_context->foreign)
+        read_links(tracer, task);
     const char *root = fs_context->root ? fs_context->root : "/";
     return (struct path_origin){task->thread_group->pid, task->tid, fs_context->cwd,
                                 fs_context->foreign ? root : NULL};

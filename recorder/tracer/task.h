@@ -14,7 +14,8 @@ struct fs_context {
     bool foreign;    /* the root or the mounts may differ from the tracer's */
     unsigned moving; /* changes of directory that are under way */
     char *cwd, *root;
-    bool known; /* no thread has changed directory since cwd was read */
+    bool known;      /* no thread has changed directory since cwd was read */
+    int64_t read_ns; /* the time of the stop at which it was */
 };
 
 /* An address space, as shared by CLONE_VM. */
