@@ -4,6 +4,8 @@
 #include "recorder/backends/backends.h"
 #include "recorder/events/writer_process.h"
 #include "recorder/signal_relay.h"
+#include "recorder/states/held_files.h"
+#include "recorder/sys/clock.h"
 #include "recorder/sys/machine.h"
 #include "recorder/sys/mounts.h"
 #include "recorder/sys/privileges.h"
@@ -65,8 +67,7 @@ static bool start_tracer(struct run *run, GError **error)
 {
     int notices[2], events[2];
     if (run->signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, notices) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, run->session->held_files) < 0 ||
-        pipe2(events, O_CLOEXEC) < 0)
+        !held_files_open(run->session->held_files) || pipe2(events, O_CLOEXEC) < 0)
         return error_set_errno(error, "cannot start the tracer");
     fcntl(events[1], F_SETPIPE_SZ, EVENT_PIPE_SIZE);
     run->notices = notices[0];
@@ -170,8 +171,9 @@ bool recorder_run(const struct recorder_options *options, recorder_writer writer
     run.session->caller = getpid();
     g_autofree char *project = machine_current_directory();
     run.session->hash_policy = (struct hash_policy){
-        project,
-        g_environ_getenv(options->run_as ? options->run_as->environment : environ, "HOME")};
+        project, g_environ_getenv(options->run_as ? options->run_as->environment : environ, "HOME"),
+        clock_read_ns(CLOCK_REALTIME), umask(0)};
+    umask(run.session->hash_policy.umask);
     take_over_signals(&run);
     if (!start_tracer(&run, error))
         return false;

@@ -119,14 +119,21 @@ char **redactor_apply(struct redactor *redactor, const char *const *texts, enum 
     return spans->len ? replace_spans(redactor, texts, kind) : NULL;
 }
 
-bool redactor_knows_part_of(struct redactor *redactor, const char *text)
+bool redactor_finds(struct redactor *redactor, const char *text, unsigned searches)
 {
     if (!redactor)
         return false;
-    g_array_set_size(redactor->finds.spans, 0);
+    const GArray *spans = g_array_set_size(redactor->finds.spans, 0);
     const struct scan scan = scan_of(redactor, &text, 0);
-    secret_values_scan(redactor->values, &scan, false);
-    return redactor->finds.spans->len > 0;
+    redactor->finds.avoids_disk = true;
+    if (searches & SEARCH_VALUES)
+        secret_values_scan(redactor->values, &scan, false);
+    for (guint r = 0; searches & SEARCH_EXPRESSIONS && r < redactor->regexes->len; r++)
+        find_matches(redactor->regexes->pdata[r], scan);
+    if (searches & SEARCH_FORMS)
+        secret_scan(WORDS(text), &redactor->finds);
+    redactor->finds.avoids_disk = false;
+    return spans->len > 0;
 }
 
 char *redactor_copy(struct redactor *redactor, const char *text, enum text_kind kind)

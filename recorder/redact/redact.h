@@ -32,8 +32,14 @@ struct text_filter *redactor_filter(struct redactor *redactor);
 /** Remembers the secrets of one variable: all its value, or a part such as a URL's password. */
 void redactor_learn(struct redactor *redactor, const char *name_equals_value);
 
-/** Whether a secret that has been seen so far is in @text. It learns nothing from it. */
-bool redactor_knows_part_of(struct redactor *redactor, const char *text);
+enum secret_search {
+    SEARCH_VALUES = 1 << 0,      /* those that have been seen so far */
+    SEARCH_EXPRESSIONS = 1 << 1, /* the user's */
+    SEARCH_FORMS = 1 << 2,       /* the built-in rules, which are the slowest */
+};
+
+/** Whether any of @searches finds a secret in @text, which is not stored. It learns nothing. */
+bool redactor_finds(struct redactor *redactor, const char *text, unsigned searches);
 
 /** Whether redactor_learn() is likely to find anything in a variable. Does not allocate. */
 bool redact_suspects(const char *name_equals_value);

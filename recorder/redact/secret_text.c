@@ -25,7 +25,8 @@ bool secret_is_reference(const char *value)
 bool secret_is_file(struct secret_finds *finds, const char *path)
 {
     return g_hash_table_contains(finds->files, path) ||
-           (access(path, F_OK) == 0 && g_hash_table_add(finds->files, g_strdup(path)));
+           (!finds->avoids_disk && access(path, F_OK) == 0 &&
+            g_hash_table_add(finds->files, g_strdup(path)));
 }
 
 static bool is_file_name(const struct scan *scan, struct range value, enum secrecy secrecy)

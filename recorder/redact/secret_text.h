@@ -17,6 +17,7 @@ struct secret_finds {
     GArray *spans;      /* struct secret_span: in no order, and they may overlap */
     GHashTable *files;  /* the set of values that are names of files, and so no secrets */
     const char *folder; /* where relative names may start besides the current one; or NULL */
+    bool avoids_disk;   /* a value is not looked up as a file */
 };
 
 #define BLANKS " \t\r\n"

@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <linux/openat2.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,9 +17,17 @@
 
 enum {
     BLOCK_BYTES = 64 << 10,
-    MAX_TEXT_BYTES = 4096,
     FRESH_ACCESS_S = 23 * 60 * 60, /* relatime renews an access time that is a day old */
 };
+
+/* A folder on the way may have become a link since, and lead to any mount. Linux 5.6 can tell. */
+static int open_canonical(const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    int found = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    return found < 0 && (errno == ENOSYS || errno == EPERM) ? open(path, (int)how.flags) : found;
+}
 
 int file_hash_find(const char *path, enum hash_status *reason)
 {
@@ -25,8 +35,8 @@ int file_hash_find(const char *path, enum hash_status *reason)
     *reason = HASH_UNREADABLE;
     if (!mounts || !mounts_path_is_local(mounts, path))
         return -1;
-    int found = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (found < 0 && (errno == ENOENT || errno == ENOTDIR))
+    int found = open_canonical(path);
+    if (found < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
         *reason = HASH_CHANGED;
     return found;
 }
@@ -70,7 +80,8 @@ static struct digest read_digest(int fd, uint64_t size)
         XXH64_update(&state, block, (size_t)got);
     }
     return (struct digest){HASH_KNOWN, XXH64_digest(&state),
-                           size && size <= MAX_TEXT_BYTES ? g_strndup(block, (size_t)got) : NULL};
+                           size && size == (uint64_t)got ? g_strndup(block, strnlen(block, size))
+                                                         : NULL};
 }
 
 static bool is_still(int found, const struct file_status *expected)

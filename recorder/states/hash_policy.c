@@ -2,10 +2,15 @@
 
 #include "base/words.h"
 #include "model/system_paths.h"
+#include "recorder/redact/redact.h"
 #include "recorder/redact/secret_name.h"
 
 #include <glib.h>
 #include <string.h>
+
+enum {
+    MAX_SETTINGS_BYTES = 4096
+};
 
 /* These are matched in lower case. */
 static const char *const secret_folders[] = {
@@ -58,6 +63,16 @@ static const char *const code_ends[] = {
     ".obj", ".d",  ".a",  ".so", ".rlib", ".rmeta", ".class", NULL,
 };
 
+bool hash_policy_is_code(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    for (const char *const *end = code_ends; dot && *end; end++) {
+        if (g_ascii_strcasecmp(dot, *end) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool hash_policy_is_secret(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
@@ -66,7 +81,7 @@ bool hash_policy_is_secret(const char *path)
         starts_with_any(lower + (name - path), secret_starts))
         return true;
     name += *name == '.';
-    return !ends_with_any(lower, code_ends) &&
+    return !hash_policy_is_code(name) &&
            (secret_name_rate(name, strcspn(name, ".")) != SECRECY_NONE ||
             secret_name_rate(name, strlen(name)) != SECRECY_NONE);
 }
@@ -92,12 +107,29 @@ static bool is_system(const struct hash_policy *policy, const char *path, bool i
     return !is_output && (is_setting || is_installed);
 }
 
-enum hash_status hash_policy_judge(const struct hash_policy *policy, const char *path,
-                                   uint64_t size, bool is_output)
+/* Someone has closed it to others on purpose. A new file may just be from mkstemp(). */
+static bool is_private(const struct hash_policy *policy, const char *path,
+                       const struct file_status *status)
 {
-    if (hash_policy_is_secret(path))
+    mode_t shared = S_IRGRP | S_IROTH;
+    return shared & ~policy->umask && !(status->mode & shared) &&
+           status->ctime_ns < policy->start_unix_ns && !hash_policy_is_code(path);
+}
+
+enum hash_status hash_policy_judge(const struct hash_policy *policy, const char *path,
+                                   const struct file_status *status, bool is_output)
+{
+    if (hash_policy_is_secret(path) || is_private(policy, path, status))
         return HASH_SECRET;
     if (is_system(policy, path, is_output))
         return HASH_SYSTEM;
-    return size > MAX_HASHED_BYTES ? HASH_TOO_LARGE : HASH_NOT_RECORDED;
+    return status->size > MAX_HASHED_BYTES ? HASH_TOO_LARGE : HASH_NOT_RECORDED;
+}
+
+/* Code and long scripts are full of what the built-in rules would take for a secret. */
+bool hash_policy_holds_secret(struct redactor *redactor, const char *text, bool is_code)
+{
+    bool may_be_settings = !is_code && strnlen(text, MAX_SETTINGS_BYTES + 1) <= MAX_SETTINGS_BYTES;
+    return redactor_finds(
+        redactor, text, SEARCH_VALUES | SEARCH_EXPRESSIONS | (may_be_settings ? SEARCH_FORMS : 0));
 }

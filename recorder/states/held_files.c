@@ -18,6 +18,14 @@ static struct msghdr message_of(struct parcel *parcel)
                            .msg_controllen = sizeof parcel->control};
 }
 
+/* Descriptors in flight count against their user's limit on open files, in the build too. */
+bool held_files_open(int sockets[2])
+{
+    int bytes = 100 << 10;
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0 &&
+           setsockopt(sockets[1], SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes) == 0;
+}
+
 bool held_files_send(int socket, int fd)
 {
     struct parcel parcel;

@@ -16,6 +16,7 @@ struct sighting {
     enum file_op op; /* with no id, FILE_READ announces a file that is about to be lost */
     uint32_t id;     /* of the path in the access, to which the states will belong */
     uint32_t process;
+    bool may_map; /* the open lets it write through a mapping */
     int64_t entered_ns;
     char *path, *to;
     struct file_status found;

@@ -1,5 +1,6 @@
 #include "recorder/states/versions.h"
 
+#include "base/hash.h"
 #include "recorder/redact/redact.h"
 #include "recorder/states/hasher.h"
 #include "recorder/sys/clock.h"
@@ -8,6 +9,7 @@
 enum {
     MAX_FILES = 200000,
     MAX_JOBS = 200000,
+    MAX_KEPT_TEXT_BYTES = 256,
 };
 
 #define LAST_HASHES_NS (2 * NS_PER_S)
@@ -21,7 +23,10 @@ struct version {
     uint64_t hash;
     int64_t hashed_ns; /* 0 if the file was out of any writer's reach */
     int64_t unsafe_ns; /* from then on, another content may have had the same status */
-    bool is_output;
+    bool is_loose;     /* it has been known without its ctime */
+    GList link;        /* in versions.by_inode, if it has data */
+    bool is_output, is_code;
+    char *text;     /* if it is short: a later command line may show it to be a secret */
     GSList *states; /* struct file_state_event, without the hash */
 };
 
@@ -34,6 +39,7 @@ struct file {
 
     /* The write whose result is still open: the id of its path, and how it began. */
     uint32_t write, writer;
+    bool may_map;
     int64_t written_ns;
     struct file_status before;
 };
@@ -45,6 +51,7 @@ struct versions {
     unsigned jobs;
     GTree *files;             /* path -> struct file; in order, to find what is in a folder */
     GQueue by_use;            /* the same, the longest unused first */
+    GHashTable *by_inode;     /* inode_key() -> GQueue of the versions that a change could spoil */
     GHashTable *written;      /* running process -> set of the paths that it wrote */
     GArray *ended;            /* a byte for each process */
     GHashTable *secret_sizes; /* set */
@@ -73,20 +80,54 @@ static enum hash_status final_verdict(const struct versions *versions,
     if (version->is_output && version->status.size &&
         g_hash_table_contains(versions->secret_sizes, GSIZE_TO_POINTER(version->status.size)))
         return HASH_SECRET;
+    if (version->text &&
+        redactor_finds(versions->setup.options->redactor, version->text, SEARCH_VALUES))
+        return HASH_SECRET;
     return version->hashed_ns < version->unsafe_ns ? HASH_KNOWN : HASH_CHANGED;
+}
+
+static gpointer inode_key(const struct file_status *status)
+{
+    return GSIZE_TO_POINTER(hash_mix(status->dev, status->ino));
+}
+
+static void watch(const struct versions *versions, struct version *version)
+{
+    if (version->link.data || version->verdict == HASH_SYSTEM)
+        return;
+    GQueue *watched = g_hash_table_lookup(versions->by_inode, inode_key(&version->status));
+    if (!watched)
+        g_hash_table_insert(versions->by_inode, inode_key(&version->status),
+                            watched = g_queue_new());
+    version->link.data = version;
+    g_queue_push_tail_link(watched, &version->link);
+}
+
+static void unwatch(const struct versions *versions, struct version *version)
+{
+    if (!version->link.data)
+        return;
+    GQueue *watched = g_hash_table_lookup(versions->by_inode, inode_key(&version->status));
+    g_queue_unlink(watched, &version->link);
+    version->link.data = NULL;
+    if (!watched->length)
+        g_hash_table_remove(versions->by_inode, inode_key(&version->status));
 }
 
 static void release(const struct versions *versions, struct version *version)
 {
     if (!version || --version->users)
         return;
+    enum hash_status verdict = final_verdict(versions, version);
     for (const GSList *item = version->states; item; item = item->next) {
         struct file_state_event *event = item->data;
-        event->state.hash_status = final_verdict(versions, version);
-        event->state.hash = event->state.hash_status == HASH_KNOWN ? version->hash : 0;
+        event->state.hash_status = verdict;
+        event->state.hash = verdict == HASH_KNOWN ? version->hash : 0;
         emit_state(versions, *event);
     }
+    unwatch(versions, version);
     g_slist_free_full(version->states, g_free);
+    g_free(version->text);
     g_free(version);
 }
 
@@ -118,36 +159,45 @@ static void take_digest(const struct versions *versions, struct version *version
 {
     if (!lacks_hash(version))
         return;
+    const char *text = digest->text;
     bool is_secret =
-        digest->text && redactor_knows_part_of(versions->setup.options->redactor, digest->text);
+        text && hash_policy_holds_secret(versions->setup.options->redactor, text, version->is_code);
+    if (text && !version->text && version->status.size <= MAX_KEPT_TEXT_BYTES)
+        version->text = g_strdup(text);
     version->verdict = is_secret ? HASH_SECRET : digest->status;
     version->hash = digest->hash;
     version->hashed_ns = hashed_ns;
 }
 
 static enum hash_status judge(const struct versions *versions, const struct file *file,
-                              uint64_t size)
+                              const struct file_status *status)
 {
-    return file->is_secret
-               ? HASH_SECRET
-               : hash_policy_judge(&versions->setup.policy, file->path, size, file->is_output);
+    if (file->is_secret ||
+        redactor_finds(versions->setup.options->redactor, file->path, SEARCH_EXPRESSIONS))
+        return HASH_SECRET;
+    return hash_policy_judge(&versions->setup.policy, file->path, status, file->is_output);
 }
 
 /* Returns the version of @file that has @status, or NULL if that is no regular file. */
 static struct version *version_at(struct versions *versions, struct file *file,
                                   const struct file_status *status)
 {
-    if (file->version && !file_status_matches(&file->version->status, status))
+    if (file->version && (file->version->unsafe_ns != INT64_MAX ||
+                          !file_status_matches(&file->version->status, status)))
         release(versions, g_steal_pointer(&file->version));
     if (!file->version && file_status_is_regular(status)) {
-        struct version version = {1, .verdict = judge(versions, file, status->size),
-                                  .unsafe_ns = INT64_MAX, .is_output = file->write};
+        struct version version = {1, .verdict = judge(versions, file, status),
+                                  .unsafe_ns = INT64_MAX, .is_output = file->write,
+                                  .is_code = hash_policy_is_code(file->path)};
         file->version = g_memdup2(&version, sizeof version);
-        if (version.verdict == HASH_SECRET)
+        file->is_secret = version.verdict == HASH_SECRET;
+        if (file->is_secret)
             g_hash_table_add(versions->secret_sizes, GSIZE_TO_POINTER(status->size));
     }
-    if (file->version)
+    if (file->version) {
         file->version->status = *status;
+        watch(versions, file->version);
+    }
     return file->version;
 }
 
@@ -178,23 +228,37 @@ static bool is_as_recent_as(const struct versions *versions, const struct file_s
 static void close_write(struct versions *versions, struct file *file,
                         const struct file_status *status)
 {
+    /* A back end that does not see what a write found does not know its exact time either. */
+    int64_t written_ns = file->before.kind ? file->written_ns : 0;
     if (file->write && file_status_is_regular(status) &&
-        (is_as_recent_as(versions, status, file->written_ns) ||
+        (is_as_recent_as(versions, status, written_ns) ||
          file_status_matches(&file->before, status)))
         record(versions, file, status, file->write, STATE_LEFT);
     file->write = 0;
 }
 
-/* The content of @file may change from @ts_ns on. If its status may not show that, no hash that
- * was made later counts. */
-static void begin_change(const struct versions *versions, struct file *file, int64_t ts_ns)
+/* The inode of @status may change, or be reused, from @ts_ns on. If the status of a version of it,
+ * under any name, may not show that, no hash that was made later counts. */
+static void begin_change(const struct versions *versions, const struct file_status *status,
+                         int64_t ts_ns)
 {
-    struct version *version = file->version;
-    if (version &&
-        (!version->status.ctime_ns || is_as_recent_as(versions, &version->status, ts_ns))) {
-        version->unsafe_ns = versions->setup.start_ns + ts_ns;
-        release(versions, g_steal_pointer(&file->version));
+    for (GQueue *watched; (watched = g_hash_table_lookup(versions->by_inode, inode_key(status)));) {
+        struct version *version = watched->head->data;
+        if (version->is_loose || is_as_recent_as(versions, &version->status, ts_ns))
+            version->unsafe_ns = MIN(version->unsafe_ns, versions->setup.start_ns + ts_ns);
+        unwatch(versions, version);
     }
+}
+
+/* Gives @call, which changes @file or takes it away, the state that it met: @status. */
+static void meet(struct versions *versions, struct file *file, const struct file_status *status,
+                 const struct sighting *call, enum state_role role)
+{
+    if (file->version && !file_status_matches(&file->version->status, status))
+        begin_change(versions, &file->version->status, call->entered_ns);
+    close_write(versions, file, status);
+    record(versions, file, status, call->id, role);
+    begin_change(versions, status, call->entered_ns);
 }
 
 static void forget(struct versions *versions, struct file *file)
@@ -223,13 +287,19 @@ static struct file *file_at(struct versions *versions, const char *path)
 /* Hashes an output ahead of need, for most are not looked at again before the end. */
 static void look_ahead(struct versions *versions, const struct file *file)
 {
-    if (file && file->write && versions->jobs < MAX_JOBS && !judge(versions, file, 0))
+    const struct file_status any = {STATUS_PRESENT, S_IFREG | S_IRGRP};
+    if (file && file->write && versions->jobs < MAX_JOBS && !judge(versions, file, &any))
         add_job(versions, (struct hash_job){g_strdup(file->path), .write = file->write});
+}
+
+static bool has_ended(const struct versions *versions, uint32_t process)
+{
+    return process < versions->ended->len && versions->ended->data[process];
 }
 
 static void await_writer(struct versions *versions, const struct file *file)
 {
-    if (file->writer < versions->ended->len && versions->ended->data[file->writer]) {
+    if (has_ended(versions, file->writer)) {
         look_ahead(versions, file);
         return;
     }
@@ -289,18 +359,22 @@ void versions_collect(struct versions *versions)
     }
 }
 
-/* The same content has a new name or a new status, which the jobs under way do not know. */
-static void follow(struct versions *versions, struct file *file, struct file_status status)
-{
-    if (file->version)
-        file->version->status = status;
-    ask_for_hash(versions, file);
-}
-
 static struct file_status with_any_ctime(struct file_status status)
 {
     status.ctime_ns = 0;
     return status;
+}
+
+/* The same content has a new name or new times, which the jobs under way do not know. Its ctime is
+ * unknown after a rename, and a touch is often followed by a change of mode. */
+static void follow(struct versions *versions, struct file *file, const struct file_status *status)
+{
+    if (!file->version)
+        return;
+    file->version->status = with_any_ctime(*status);
+    file->version->is_loose = true;
+    watch(versions, file->version);
+    ask_for_hash(versions, file);
 }
 
 static void share_secrecy(struct file *file, const char *other_name)
@@ -349,9 +423,7 @@ static void take_away(struct versions *versions, struct file *file,
                       const struct file_status *status, const struct sighting *call,
                       enum state_role role)
 {
-    close_write(versions, file, status);
-    record(versions, file, status, call->id, role);
-    begin_change(versions, file, call->entered_ns);
+    meet(versions, file, status, call, role);
     if (!file_status_is_regular(status))
         move_contents(versions, file->path, NULL);
     forget(versions, file);
@@ -359,15 +431,27 @@ static void take_away(struct versions *versions, struct file *file,
 
 static void see_write(struct versions *versions, struct file *file, const struct sighting *call)
 {
-    close_write(versions, file, &call->found);
     file->is_output = true;
-    record(versions, file, &call->found, call->id, STATE_FOUND);
-    begin_change(versions, file, call->entered_ns);
+    meet(versions, file, &call->found, call, STATE_FOUND);
     file->write = call->id;
     file->writer = call->process;
+    file->may_map = call->may_map;
     file->written_ns = call->entered_ns;
     file->before = call->found;
     await_writer(versions, file);
+}
+
+/* Writes through a mapping leave the status as it is, so a later hash may be of other content. */
+static void see_read(struct versions *versions, struct file *file, const struct sighting *call)
+{
+    if (file->write && file->may_map && !has_ended(versions, file->writer)) {
+        struct file_state_event event = state_of(call->id, STATE_FOUND, &call->found);
+        enum hash_status verdict = judge(versions, file, &call->found);
+        event.state.hash_status = verdict ? verdict : HASH_CHANGED;
+        emit_state(versions, event);
+    } else {
+        record(versions, file, &call->found, call->id, STATE_FOUND);
+    }
 }
 
 static void see_touch(struct versions *versions, struct file *file, const struct sighting *call)
@@ -375,9 +459,12 @@ static void see_touch(struct versions *versions, struct file *file, const struct
     if (file->writer != call->process) /* else it is part of the write, as with cp -p */
         close_write(versions, file, &call->found);
     record(versions, file, &call->found, call->id, STATE_FOUND);
-    if (call->other.ino == call->found.ino && call->other.size == call->found.size)
-        follow(versions, file, call->other);
+    bool is_same = call->other.dev == call->found.dev && call->other.ino == call->found.ino &&
+                   call->other.size == call->found.size;
+    if (file->version && is_same)
+        file->version->status = call->other;
     record(versions, file, &call->other, call->id, STATE_LEFT);
+    follow(versions, file, &call->other);
 }
 
 static void see_rename(struct versions *versions, struct file *file, const struct sighting *call)
@@ -393,14 +480,14 @@ static void see_rename(struct versions *versions, struct file *file, const struc
     if (!file_status_is_regular(&call->found))
         move_contents(versions, call->path, call->to);
     move(versions, file, call->to);
-    follow(versions, file, with_any_ctime(call->found));
+    follow(versions, file, &call->found);
 }
 
 static void see_link(struct versions *versions, struct file *file, const struct sighting *call)
 {
     record(versions, file, &call->found, call->id, STATE_FOUND);
     share_secrecy(file, call->to);
-    follow(versions, file, with_any_ctime(call->found));
+    follow(versions, file, &call->found);
     file_at(versions, call->to)->is_secret = file->is_secret;
 }
 
@@ -431,7 +518,7 @@ void versions_see(struct versions *versions, const struct sighting *sighting)
     else if (sighting->op == FILE_UNLINK)
         take_away(versions, file, &sighting->found, sighting, STATE_FOUND);
     else
-        record(versions, file, &sighting->found, sighting->id, STATE_FOUND);
+        see_read(versions, file, sighting);
 
     /* What a write left in a file that is forgotten stays unknown. */
     while (versions->by_use.length > MAX_FILES)
@@ -452,6 +539,7 @@ struct versions *versions_new(struct versions_setup setup, const struct recorder
         sink,
         hasher_new(setup.options->run_as, setup.held_files),
         .files = g_tree_new(compare_paths),
+        .by_inode = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free),
         .written = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .ended = g_array_new(FALSE, TRUE, 1),
         .secret_sizes = g_hash_table_new(NULL, NULL),
@@ -484,6 +572,7 @@ void versions_finish(struct versions *versions)
         forget(versions, versions->by_use.head->data);
     hasher_free(versions->hasher);
     g_tree_unref(versions->files);
+    g_hash_table_unref(versions->by_inode);
     g_hash_table_unref(versions->written);
     g_array_unref(versions->ended);
     g_hash_table_unref(versions->secret_sizes);

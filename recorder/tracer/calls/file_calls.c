@@ -112,8 +112,7 @@ static void look_before_open(struct tracer *tracer, struct task *task)
     call->found = file_states_look(node);
     if (call->found.kind == STATUS_ABSENT && !(how.flags & O_CREAT))
         call->found.kind = STATUS_UNKNOWN; /* it fails, unless the file has come since */
-    if (how.flags & O_TRUNC)
-        file_states_before_truncation(tracer, node, &call->found);
+    file_states_before_write(tracer, node, &call->found);
 }
 
 void file_calls_open(struct tracer *tracer, struct task *task)
@@ -214,7 +213,7 @@ static void look_before_change(struct tracer *tracer, struct call *call,
     } else if (op == FILE_UNLINK) {
         file_states_before_removal(tracer, from, &call->found);
     } else if (op == FILE_WRITE) {
-        file_states_before_truncation(tracer, from, &call->found);
+        file_states_before_write(tracer, from, &call->found);
     }
 }
 

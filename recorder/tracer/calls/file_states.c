@@ -10,6 +10,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* The build waits for this much, about a millisecond if it is cached. */
+#define MAX_AWAITED_BYTES (UINT64_C(4) << 20)
+
 /* What the accesses under a node's present id have in common, if not a version that they read. */
 enum {
     VERSION_UNUSED = 0,
@@ -64,7 +67,7 @@ static void rescue_if_old(struct tracer *tracer, const struct path_node *node,
     const struct session *session = tracer->session;
     if (!file_status_is_regular(status) || status->ctime_ns >= session->start_unix_ns ||
         !emitter_takes_files(tracer->emitter) || path_is_pseudo_file(node->text) ||
-        hash_policy_judge(&session->hash_policy, node->text, status->size, true))
+        hash_policy_judge(&session->hash_policy, node->text, status, true))
         return;
     struct rescue rescue = {
         tracer, can_hold, {FILE_READ, .path = (char *)node->text, .found = *status}};
@@ -75,10 +78,12 @@ static void rescue_if_old(struct tracer *tracer, const struct path_node *node,
         emitter_flush(tracer->emitter, false);
 }
 
-void file_states_before_truncation(struct tracer *tracer, const struct path_node *node,
-                                   const struct file_status *status)
+void file_states_before_write(struct tracer *tracer, const struct path_node *node,
+                              const struct file_status *status)
 {
-    rescue_if_old(tracer, node, status, false);
+    /* A lock or a database may be opened for writing again and again, and never change. */
+    if (status->size <= MAX_AWAITED_BYTES && node->version != VERSION_CHANGED)
+        rescue_if_old(tracer, node, status, false);
 }
 
 void file_states_before_removal(struct tracer *tracer, const struct path_node *node,
@@ -121,7 +126,7 @@ void file_states_emit(struct tracer *tracer, int64_t ts_ns, struct file_event fi
     bool exchanges = file.op == FILE_RENAME && call->flags & RENAME_EXCHANGE;
     emit_sighting(tracer->emitter,
                   &(struct sighting){exchanges ? FILE_UNLINK : file.op, node->id, file.process,
-                                     call->entered_ns, node->text, call->to ? call->to->text : NULL,
-                                     call->found,
+                                     file.flags & FILE_ALSO_READ, call->entered_ns, node->text,
+                                     call->to ? call->to->text : NULL, call->found,
                                      file.op == FILE_TOUCH ? call->left : call->replaced});
 }

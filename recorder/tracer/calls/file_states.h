@@ -1,6 +1,6 @@
 /*
  * The tracer's part in file states. It gives each version of a path an id of its own, and tells
- * the writer what the calls found. It reads a file only when that is about to be emptied.
+ * the writer what the calls found. It reads a file only when that is about to be overwritten.
  */
 #pragma once
 
@@ -13,11 +13,11 @@ struct file_status file_states_look(const struct path_node *node);
 struct file_status file_states_look_behind(pid_t tid, const char *link);
 
 /**
- * Say that a stopped thread is about to empty @node, which has @status, or to take its name away.
+ * Say that a stopped thread is about to write @node, which has @status, or to take its name away.
  * If the file is from before the build, they see to it that it can still be hashed.
  */
-void file_states_before_truncation(struct tracer *tracer, const struct path_node *node,
-                                   const struct file_status *status);
+void file_states_before_write(struct tracer *tracer, const struct path_node *node,
+                              const struct file_status *status);
 void file_states_before_removal(struct tracer *tracer, const struct path_node *node,
                                 const struct file_status *status);
 
