@@ -175,6 +175,7 @@ static void look_at(struct path_resolver *resolver, const struct path_origin *or
     node->type = route && lstat(route, &info) == 0 ? path_type_of(info.st_mode) : PATH_ABSENT;
     if (node->type == PATH_LINK)
         read_target(origin, node, route);
+    node->removed &= node->type == PATH_DIRECTORY || node->type == PATH_ABSENT;
     node->stamp = 0;
     if (is_in_proc(origin, node->text) || !route) {
         node->parent_stamp = 0;
@@ -274,7 +275,7 @@ static struct path_node *walk_path(struct path_resolver *resolver, const struct 
 
         bool last = at == rest->len; /* a link is always followed by a slash after it */
         doubts->vanished |= !last && node->type == PATH_ABSENT && flags & RESOLVE_EXISTS &&
-                            !is_in_proc(origin, node->text);
+                            !node->removed && !is_in_proc(origin, node->text);
         if (node->type != PATH_LINK || (last && !(flags & RESOLVE_FOLLOW)) || ++links > MAX_LINKS)
             continue;
         if (is_in_proc(origin, node->text)) {
@@ -339,6 +340,11 @@ void path_resolver_assume(struct path_node *node, enum path_type type)
     node->type = type;
     node->round = 0;
     node->parent_stamp = 0;
+}
+
+void path_resolver_expect_removal(struct path_node *node)
+{
+    node->removed = true;
 }
 
 void path_resolver_refresh(struct path_resolver *resolver)

@@ -33,6 +33,7 @@ struct path_node {
 
     /* The resolver's. */
     uint32_t round, epoch;
+    bool removed;          /* see path_resolver_expect_removal() */
     uint64_t stamp;        /* of a directory's entries, or 0 if a change might not show in it */
     uint64_t parent_stamp; /* when this was looked at */
     struct path_node *parent;
@@ -88,6 +89,9 @@ void path_resolver_examine(struct path_resolver *resolver, const struct path_ori
 
 /** Gives @node the type that the caller knows it to have had, until it is next examined. */
 void path_resolver_assume(struct path_node *node, enum path_type type);
+
+/** Says that the directory @node is about to be removed, so that its absence raises no doubt. */
+void path_resolver_expect_removal(struct path_node *node);
 
 /**
  * Returns a path by which the tracer reaches what @origin calls @canonical, for the caller to free;

@@ -298,6 +298,8 @@ void file_calls_change(struct tracer *tracer, struct task *task)
     change->moves_names =
         moves_names(spec->op, change->from_type) || moves_names(spec->op, change->to_type);
     task->change = change;
+    if (spec->op == FILE_UNLINK && from->type == PATH_DIRECTORY) /* a stub may yet empty it */
+        path_resolver_expect_removal(from);
     /* Opens that are logged but not yet resolved need the names, and the types, as they were. */
     tracer->renaming += change->moves_names;
     if (change->moves_names)

@@ -55,7 +55,8 @@ static void emit_open(struct tracer *tracer, const struct file_call *call)
         file.flags |=
             (flags & O_DIRECTORY ? FILE_DIRECTORY : 0) | (call->executed ? FILE_EXECUTED : 0);
     }
-    if (type == PATH_FIFO && !(flags & O_PATH))
+    /* In /proc it is a pipe, and the process had a descriptor of it already. */
+    if (type == PATH_FIFO && !(flags & O_PATH) && !g_str_has_prefix(call->path->text, "/proc/"))
         external_work_fifo_opened(tracer, call->process, call->path->text, flags & O_ACCMODE);
     /* The open happened somewhere between the two times. Taking the later for a read and the
      * earlier for the rest keeps a read after the write it saw, and a miss before it. */
