@@ -26,6 +26,7 @@ struct detour {
     uint8_t lead; /* back to the instruction that is replaced; 0 if the site cannot be diverted */
     uint8_t size; /* of that instruction */
     uint8_t padding; /* on to unused bytes that hold the real jump, if it has no room; else 0 */
+    uint8_t bypass;  /* their size, if a branch might lead to them and must be taken past; else 0 */
 };
 
 struct code_patch {

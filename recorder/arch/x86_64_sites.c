@@ -58,11 +58,30 @@ static bool is_filler(const struct instruction *instruction)
            (instruction->opcode == NOP || instruction->opcode == BREAKPOINT);
 }
 
-/* Returns the distance from @call to room for a jump among the filler that aligns what follows a
- * return, or 0. It must be on the page of the jump to it, so that the two come and go together. */
-static size_t find_padding(const uint8_t *call, uint64_t address, size_t lead)
+/* The stub does not keep the flags, as a system call does. Only assembly can rely on that. */
+static bool reads_flags_after(const uint8_t *call)
 {
-    size_t furthest = MIN(INT8_MAX + SHORT_JUMP_SIZE - lead, SITE_AFTER - 2 * MAX_INSTRUCTION);
+    for (size_t at = arch_call_instruction_size; at + MAX_INSTRUCTION <= SITE_AFTER;) {
+        struct instruction instruction = instruction_decode(call + at);
+        uint8_t opcode = instruction.opcode, row = opcode & 0xf0;
+        unsigned operation = (row == 0x80 ? instruction.modrm : opcode) >> 3 & 7;
+        if (instruction.map) /* cmov, a branch or set */
+            return instruction.map == 1 && (row == 0x40 || row == 0x80 || row == 0x90);
+        if (opcode < 0x40 || (row == 0x80 && opcode <= 0x83)) /* adc or sbb */
+            return operation == 2 || operation == 3;
+        bool is_move = row == 0x50 || row == 0xb0 || (opcode >= 0x86 && opcode <= NOP);
+        if (!is_move || !instruction.size) /* a branch, pushf or lahf */
+            return row == 0x70 || opcode == 0x9c || opcode == 0x9f;
+        at += instruction.size;
+    }
+    return true;
+}
+
+/* Finds room for a jump among the filler that aligns what follows a return. It must be on the page
+ * of the jump to it, so that the two come and go together. */
+static struct detour add_padding(const uint8_t *call, uint64_t address, struct detour detour)
+{
+    size_t furthest = MIN(INT8_MAX - detour.lead, SITE_AFTER - 2 * MAX_INSTRUCTION);
     size_t run = 0;
     for (size_t at = 0; at + MAX_INSTRUCTION <= SITE_AFTER && run <= furthest;) {
         struct instruction instruction = instruction_decode(call + at);
@@ -73,17 +92,21 @@ static size_t find_padding(const uint8_t *call, uint64_t address, size_t lead)
             run = never_goes_on(&instruction) ? at : 0;
         if (!run || (address + at) % FUNCTION_ALIGNMENT)
             continue;
-        if (at - run >= JUMP_SIZE)
-            return (address - lead) / SMALLEST_PAGE == (address + at - 1) / SMALLEST_PAGE ? run : 0;
+        detour.bypass = call[run] == BREAKPOINT ? 0 : at - run;
+        detour.padding = run + (detour.bypass ? SHORT_JUMP_SIZE : 0);
+        if (detour.padding + (size_t)JUMP_SIZE <= at &&
+            (address - detour.lead) / SMALLEST_PAGE == (address + at - 1) / SMALLEST_PAGE)
+            return detour;
         run = 0;
     }
-    return 0;
+    return (struct detour){0};
 }
 
 struct detour site_plan(const uint8_t *call, uint64_t address)
 {
     struct detour nearest = {0};
-    if (memcmp(call, arch_call_instruction, arch_call_instruction_size) != 0)
+    if (memcmp(call, arch_call_instruction, arch_call_instruction_size) != 0 ||
+        reads_flags_after(call))
         return nearest;
     for (size_t lead = 0, size; (size = instruction_before(call - lead, SITE_BEFORE - lead));) {
         lead += size;
@@ -95,8 +118,7 @@ struct detour site_plan(const uint8_t *call, uint64_t address)
         if (size >= SHORT_JUMP_SIZE && !nearest.lead)
             nearest = (struct detour){lead, size};
     }
-    nearest.padding = nearest.lead ? find_padding(call, address, nearest.lead) : 0;
-    return nearest.padding ? nearest : (struct detour){0};
+    return nearest.lead ? add_padding(call, address, nearest) : nearest;
 }
 
 static void put(struct code_patch *patch, const void *bytes, size_t size)
@@ -129,7 +151,11 @@ size_t site_divert(const uint8_t *call, uint64_t address, struct detour detour, 
     put(patch, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
     put(patch, &stub, sizeof stub);
 
-    *++patch = (struct code_patch){jump, 1, {JUMP}};
+    *++patch = (struct code_patch){jump};
+    if (detour.bypass)
+        *patch = (struct code_patch){
+            jump - SHORT_JUMP_SIZE, SHORT_JUMP_SIZE, {SHORT_JUMP, detour.bypass - SHORT_JUMP_SIZE}};
+    put(patch, &(uint8_t){JUMP}, 1);
     put(patch, &(int32_t){(int32_t)distance}, sizeof(int32_t));
     if (detour.padding)
         *++patch =
