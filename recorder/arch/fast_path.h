@@ -46,7 +46,7 @@ enum stub_position {
     STUB_OUTSIDE,    /* or only starting up, which needs no help */
     STUB_STEPPED,    /* the thread held nothing */
     STUB_HELD_FRAME, /* which is the caller's to free, and is not filled in */
-    STUB_IN_CALL,    /* likewise, but it is filled in */
+    STUB_IN_CALL,    /* likewise, but it is filled in, and has the thread's registers */
 };
 
 struct fast_path {
@@ -79,11 +79,14 @@ struct fast_path {
     void (*redo)(struct arch_regs *regs, uint64_t stub);
 
     /**
-     * Changes @regs to what they would be without the stub at @stub, and gives the thread's frame
-     * and its address. A call that the stub had not made yet is left to be made at its site.
+     * Changes @regs to what they would be without the stub at @stub, and gives the address of the
+     * thread's frame. For STUB_IN_CALL, that is left to leave_call().
      */
-    enum stub_position (*step_out)(pid_t tid, struct arch_regs *regs, uint64_t stub,
-                                   struct stub_frame *frame, uint64_t *frame_address);
+    enum stub_position (*step_out)(struct arch_regs *regs, uint64_t stub, uint64_t *frame_address);
+
+    /** Completes @frame too. A call that the stub had not made yet is left to be made at its site.
+     */
+    void (*leave_call)(struct arch_regs *regs, uint64_t stub, struct stub_frame *frame);
 };
 
 /** NULL where the processor has no stub. */

@@ -2,7 +2,6 @@
 #include "recorder/arch/x86_64_sites.h"
 #include "recorder/stub/x86_64_machine.h"
 #include "recorder/sys/procfs.h"
-#include "recorder/sys/tracee_memory.h"
 
 #include <glib.h>
 #include <sys/mman.h>
@@ -57,8 +56,14 @@ static void redo(struct arch_regs *regs, uint64_t stub)
     regs->user.rip = stub + LABELS->entry;
 }
 
-static void restore(struct user_regs_struct *r, const struct stub_frame *frame)
+static void leave_call(struct arch_regs *regs, uint64_t stub, struct stub_frame *frame)
 {
+    struct user_regs_struct *r = &regs->user;
+    /* An interrupted call keeps its result and number, so the kernel restarts it at the site. */
+    if (r->rip - stub == LABELS->returned)
+        frame->result = (int64_t)r->rax;
+    else
+        r->orig_rax = UINT64_MAX;
     unsigned long long *args[] = {&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9};
     unsigned long long *kept[] = {&r->rbx, &r->rbp, &r->r12, &r->r13, &r->r14, &r->r15};
     for (size_t i = 0; i < G_N_ELEMENTS(args); i++) {
@@ -71,8 +76,7 @@ static void restore(struct user_regs_struct *r, const struct stub_frame *frame)
     r->rip = frame->site + (made ? arch_call_instruction_size : 0);
 }
 
-static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t stub,
-                                   struct stub_frame *frame, uint64_t *frame_address)
+static enum stub_position step_out(struct arch_regs *regs, uint64_t stub, uint64_t *frame_address)
 {
     enum {
         CARRY = 1
@@ -89,20 +93,11 @@ static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t s
         r->rip = r->r11;
         return holds ? STUB_HELD_FRAME : STUB_STEPPED;
     }
-    /* While the stub starts up, it uses a frame without taking it. */
     *frame_address = r->rsp - (r->rsp - stub) % STUB_FRAME_SIZE;
-    if (!tracee_read(tid, *frame_address, frame, sizeof *frame) || !frame->busy)
-        return STUB_OUTSIDE;
-    /* An interrupted call keeps its result and number, so the kernel restarts it at the site. */
-    if (at == LABELS->returned)
-        frame->result = (int64_t)r->rax;
-    else
-        r->orig_rax = UINT64_MAX;
-    restore(r, frame);
     return STUB_IN_CALL;
 }
 
 const struct fast_path *const arch_fast_path = &(const struct fast_path){
     stub_image, stub_image_end, machine_ticks, distrust_ticks, site_plan,
-    divert,     boot,           redo,          step_out,
+    divert,     boot,           redo,          step_out,       leave_call,
 };

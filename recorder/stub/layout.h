@@ -25,6 +25,9 @@
 /* The result of a call that has not been made. No call of the stub's returns it. */
 #define STUB_NOT_MADE (-0x10000)
 
+/* The offset in struct stub_data. */
+#define DATA_STATE 12
+
 /* The offsets in struct stub_settings. */
 #define SETTINGS_PASS 0
 #define SETTINGS_ENTRY 8

@@ -107,8 +107,10 @@ static bool prepare(struct stub_frame *frame)
         look(&entry->found, from->dirfd, from->text, flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0);
         return (flags & O_TMPFILE) != O_TMPFILE && !is_old(&entry->found);
     case FILE_UNLINK:
+        if (flags)
+            return false;
         look(&entry->found, from->dirfd, from->text, AT_SYMLINK_NOFOLLOW);
-        return !flags && is_plain(&entry->found) && !is_old(&entry->found);
+        return is_plain(&entry->found) && !is_old(&entry->found);
     case FILE_RENAME:
         look(&entry->found, from->dirfd, from->text, AT_SYMLINK_NOFOLLOW);
         look(&frame->replaced, to->dirfd, to->text, AT_SYMLINK_NOFOLLOW);
@@ -119,31 +121,41 @@ static bool prepare(struct stub_frame *frame)
     }
 }
 
+/* The last bytes of a text as one number, so that one comparison tells how it ends. */
 #define FOUR(a, b, c, d) ((uint32_t)(a) << 24 | (uint32_t)(b) << 16 | (uint32_t)(c) << 8 | (d))
+#define EIGHT(a, b, c, d, ...) ((uint64_t)FOUR(a, b, c, d) << 32 | FOUR(__VA_ARGS__))
 
-/* /dev/stdout, /proc/self/fd/3 and their kin lead somewhere only while the process stands still. */
-static bool leads_through_process(uint32_t last_four, bool in_proc)
-{
-    return last_four == FOUR('/', 'f', 'd', '/') || last_four == FOUR('v', '/', 's', 't') ||
-           (in_proc &&
-            (last_four == FOUR('/', 'e', 'x', 'e') || last_four == FOUR('/', 'c', 'w', 'd') ||
-             last_four == FOUR('/', 'r', 'o', 'o')));
-}
-
-static bool put_text(struct writing *writing, const char *text, bool is_path)
+/*
+ * /dev/stdout, /proc/self/fd/3 and their kin lead somewhere only while the process stands still.
+ * The directory and the path, from @at to @end, are taken as one. A link that is not recognised
+ * here is a gap.
+ */
+static bool leads_through_process(const char *at, const char *end)
 {
     bool in_proc = false;
-    uint32_t last_four = 0;
+    for (uint64_t last = 0; at < end - 1; at++) {
+        uint8_t byte = *at ? (uint8_t)*at : '/';
+        if (byte == '/' && (uint8_t)last == '/')
+            continue;
+        last = last << 8 | byte;
+        uint32_t four = (uint32_t)last;
+        in_proc |= last << 16 == EIGHT('/', 'p', 'r', 'o', 'c', '/', 0, 0);
+        if (last == EIGHT('/', 'd', 'e', 'v', '/', 'f', 'd', '/') ||
+            last == EIGHT('/', 'd', 'e', 'v', '/', 's', 't', 'd') ||
+            (in_proc && (four == FOUR('/', 'f', 'd', '/') || four == FOUR('/', 'e', 'x', 'e') ||
+                         four == FOUR('/', 'c', 'w', 'd') || four == FOUR('/', 'r', 'o', 'o'))))
+            return true;
+    }
+    return false;
+}
+
+static bool put_text(struct writing *writing, const char *text)
+{
     for (char *at = writing->at; at < writing->end;) {
-        uint8_t byte = (uint8_t)(*at++ = *text++);
-        if (!byte) {
+        if (!(*at++ = *text++)) {
             writing->at = at;
             return true;
         }
-        last_four = last_four << 8 | byte;
-        in_proc |= last_four == FOUR('r', 'o', 'c', '/');
-        if (is_path && leads_through_process(last_four, in_proc))
-            break;
     }
     return false;
 }
@@ -174,13 +186,17 @@ static long read_directory(int dirfd, char *to, long room)
 
 static bool put_path(struct writing *writing, const struct stub_path *path)
 {
-    if (path->text[0] == '/')
-        return put_text(writing, "", false) && put_text(writing, path->text, true);
-    long length = read_directory(path->dirfd, writing->at, writing->end - writing->at);
-    if (length < 2 || writing->at[0] != '/')
-        return false;
-    writing->at += length;
-    return put_text(writing, path->text, true);
+    const char *start = writing->at;
+    if (path->text[0] == '/') {
+        if (!put_text(writing, ""))
+            return false;
+    } else {
+        long length = read_directory(path->dirfd, writing->at, writing->end - writing->at);
+        if (length < 2 || *start != '/')
+            return false;
+        writing->at += length;
+    }
+    return put_text(writing, path->text) && !leads_through_process(start, writing->at);
 }
 
 /* The entry's head comes last, by finish_entry(). */
@@ -217,7 +233,7 @@ static bool prepare_exec(struct writing *writing, struct stub_frame *frame)
         return false;
     while (argv[entry->flags])
         entry->flags++;
-    if (!put_body(writing, frame) || !put_text(writing, argv[0], false))
+    if (!put_body(writing, frame) || !put_text(writing, argv[0]))
         return false;
     finish_entry(writing, frame);
     frame->exec_tid = entry->tid;
@@ -250,22 +266,23 @@ static bool log_call(struct writing *writing, struct stub_frame *frame)
 void stub_handle(struct stub_frame *frame)
 {
     const struct stub_call_spec *spec = stub_find_call(frame->number);
-    if (!spec || !stub_data.lanes || stub_data.withdrawn)
+    if (!spec || !stub_data.lanes)
         return;
     decode(frame, spec);
     struct writing writing;
     if (!take_lane(&writing, &frame->entry.tid))
         return;
-    /* The tracer sets the flag and then closes the lanes that it finds held. */
+    /* The tracer sets the state and then closes the lanes that it finds held. */
     bool is_exec = spec->op == FILE_EXEC_MISS;
-    if (stub_data.withdrawn || !(is_exec ? prepare_exec(&writing, frame) : prepare(frame))) {
+    if (stub_data.state != STUB_ACTIVE ||
+        !(is_exec ? prepare_exec(&writing, frame) : prepare(frame))) {
         drop_lane(&writing);
         return;
     }
     frame->entry.entered_ticks = machine_ticks();
     stub_perform(frame);
     frame->exec_tid = 0;
-    if (!call_is_event(spec->op, frame->result)) {
+    if (!call_is_event(spec->op, frame->result) || stub_data.state == STUB_MUTED) {
         drop_lane(&writing);
     } else if (!log_call(&writing, frame)) {
         stub_report();

@@ -105,11 +105,18 @@ struct stub_frame {
     } paths[2];
 };
 
+/* The tracer sets it, and only ever raises it. */
+enum stub_state {
+    STUB_ACTIVE,
+    STUB_WITHDRAWN, /* it declines every call, and does not even leave the program's stack */
+    STUB_MUTED,     /* and after a call that is under way, it makes none to log or report it */
+};
+
 /* It takes the place of the first frame. */
 struct stub_data {
     struct lane *lanes;    /* NULL if the log could not be attached */
     int32_t pid;           /* of the process that the stub was given to */
-    atomic_bool withdrawn; /* by the tracer */
+    _Atomic uint8_t state; /* enum stub_state */
 };
 
 /* Part of the image, and filled in by the tracer. */
@@ -127,6 +134,7 @@ _Static_assert(offsetof(struct stub_frame, result) == FRAME_RESULT &&
                    offsetof(struct stub_frame, site) == FRAME_SITE &&
                    offsetof(struct stub_frame, stack) == FRAME_STACK &&
                    offsetof(struct stub_frame, kept) == FRAME_KEPT &&
+                   offsetof(struct stub_data, state) == DATA_STATE &&
                    offsetof(struct stub_settings, entry) == SETTINGS_ENTRY &&
                    offsetof(struct stub_settings, end) == SETTINGS_END &&
                    sizeof(struct stub_settings) == SETTINGS_SIZE,

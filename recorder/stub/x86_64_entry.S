@@ -1,7 +1,7 @@
 /*
  * The way into the stub and out again. It touches nothing of the program's stack, and changes no
- * register that a system call does not. The tracer takes a thread out by the labels below, each of
- * which says what holds from there on.
+ * register that a system call does not, but for the flags. The tracer takes a thread out by the
+ * labels below, each of which says what holds from there on.
  */
 #include "recorder/stub/layout.h"
 
@@ -32,6 +32,8 @@ stub_settings:
         .endr
 
 .Lentry: /* %r11 is the site's own system call instruction; nothing else has changed */
+        cmpb $0, stub_data + DATA_STATE(%rip)
+        jne .Lreleased
         lea FRAMES(%rip), %rcx
 1:      lock btsl $0, FRAME_BUSY(%rcx)
 .Ltrying: /* the frame at %rcx is ours if the carry is clear */

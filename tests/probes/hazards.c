@@ -2,6 +2,7 @@
  * Opens files in every way that could trip the inline back end. Each scene makes a known number of
  * opens. Needs the files "in", "a/x" and "b/x".
  */
+#include "../../recorder/stub/layout.h"
 #include "probe.h"
 
 #include <limits.h>
@@ -243,6 +244,68 @@ static void descriptors(char **arguments)
     read_file("/proc/self/cwd/in");
 }
 
+/* The same links, by paths that start part of the way there. */
+static void descriptors_at(char **arguments)
+{
+    (void)arguments;
+    static const char *const ways[][2] = {
+        {"/proc/self/fd", "0"}, {"/proc/self", "fd/0"}, {"/dev", "stdin"}, {"/dev", "fd/0"}};
+    for (size_t i = 0; i < 2 * COUNT(ways); i++) {
+        CHECK(dup2(open(i % 2 ? "a/x" : "b/x", O_RDONLY), 0) == 0);
+        CHECK(openat(open(ways[i / 2][0], O_RDONLY), ways[i / 2][1], O_RDONLY) >= 0);
+    }
+}
+
+/* One process removes a folder as soon as another has emptied it. */
+static void emptying(char **arguments)
+{
+    (void)arguments;
+    enum {
+        FOLDERS = 300
+    };
+    char path[32];
+    for (int i = 0; i < FOLDERS; i++) {
+        snprintf(path, sizeof path, "a/%d", i);
+        CHECK(mkdir(path, 0700) == 0);
+        snprintf(path, sizeof path, "a/%d/x", i);
+        CHECK(close(creat(path, 0600)) == 0);
+    }
+    pid_t pid = fork();
+    for (int i = 0; i < FOLDERS; i++) {
+        snprintf(path, sizeof path, pid ? "a/%d" : "a/%d/x", i);
+        if (pid == 0)
+            CHECK(usleep(100 + i) == 0 && unlink(path) == 0);
+        while (pid && rmdir(path) < 0)
+            CHECK(errno == ENOTEMPTY);
+    }
+    if (pid == 0)
+        _exit(0);
+    CHECK(wait_for(pid) == 0);
+}
+
+static void *create_for_ever(void *data)
+{
+    for (long i = 0;; i++) {
+        char path[48];
+        snprintf(path, sizeof path, "b/%ld-%ld", (long)data, i);
+        CHECK(close(open(path, O_WRONLY | O_CREAT, 0600)) == 0);
+    }
+    return data;
+}
+
+/* Threads are ended wherever they are: by a kill, an exit or an exec. */
+static void cut_short(char **arguments)
+{
+    read_file("in");
+    for (long i = 0; i < 3; i++)
+        start_thread(create_for_ever, (void *)i);
+    usleep(5000);
+    if (strcmp(arguments[0], "exec") == 0)
+        execlp("true", "true", NULL);
+    if (strcmp(arguments[0], "kill") == 0)
+        kill(getpid(), SIGKILL);
+}
+
 /* Returns the start of the stub, which is code from no file, or else of its log; or NULL. */
 static char *find_region(bool is_stub)
 {
@@ -274,6 +337,22 @@ static void take_region(char **arguments)
     CHECK(start && mmap(start, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
                        MAP_FAILED);
     read_often("in", 3);
+}
+
+/* Takes the stub's deepest ways. Prints the longest stretch of its first frame that is unused. */
+static void stack_left(char **arguments)
+{
+    (void)arguments;
+    int folder = open(".", O_RDONLY);
+    CHECK(close(openat(folder, "new", O_WRONLY | O_CREAT, 0600)) == 0);
+    CHECK(renameat(folder, "new", folder, "old") == 0 && unlinkat(folder, "old", 0) == 0);
+    const char *frame = find_region(true) + STUB_CODE_SIZE + STUB_FRAME_SIZE;
+    int longest = 0;
+    for (int i = 0, run = 0; i < STUB_FRAME_SIZE; i++) {
+        run = frame[i] ? 0 : run + 1;
+        longest = run > longest ? run : longest;
+    }
+    printf("%d\n", longest);
 }
 
 static void become_nobody(char **arguments)
@@ -328,6 +407,10 @@ static const struct scene scenes[] = {
     {"relinking", relinking},
     {"bad-paths", bad_paths},
     {"descriptors", descriptors},
+    {"descriptors-at", descriptors_at},
+    {"emptying", emptying},
+    {"cut-short", cut_short},
+    {"stack-left", stack_left},
     {"scribble", scribble},
     {"no-clock", no_clock},
     {"take-region", take_region},

@@ -251,7 +251,9 @@ struct exec_request *entries_read_exec(const struct lane *lane)
     memcpy(&size, lane->entries + head, sizeof size);
     size = MIN(size, LANE_ROOM - head);
     g_autofree struct log_entry *entry = g_memdup2(lane->entries + head, size);
-    if (!is_whole(entry, size) || entry->op != FILE_EXEC_MISS)
+    /* An earlier holder's exec is still there, if it succeeded. */
+    if (!is_whole(entry, size) || entry->op != FILE_EXEC_MISS ||
+        entry->tid != LANE_HOLDER(lane->state))
         return NULL;
     g_autoptr(GString) path = g_string_new(NULL);
     const char *first_argument = join(path, first_text(entry));
@@ -279,6 +281,8 @@ void entries_recover(struct entries *entries, struct task *task, const struct st
     call.replaced = frame->replaced;
     const struct stub_path *paths = frame->paths;
     if (call.op == FILE_OPEN) {
+        if (!open_is_write(call.flags)) /* the stub may have been halfway through filling it in */
+            call.found = (struct file_status){STATUS_UNKNOWN};
         file_calls_record_open(entries->tracer, task, paths->dirfd, (uintptr_t)paths->text, &call);
         return;
     }

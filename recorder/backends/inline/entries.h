@@ -20,7 +20,7 @@ void entries_fetch(struct entries *entries, struct log *log, bool reopen);
  */
 void entries_emit(struct entries *entries, uint64_t cutoff_ticks);
 
-/** Returns the exec that was under way in @lane, for the caller to free; or NULL. */
+/** Returns the exec that the holder of @lane had begun, for the caller to free; or NULL. */
 struct exec_request *entries_read_exec(const struct lane *lane);
 
 /** Emits the call in @frame, which the stopped @task has made and not logged. */

@@ -17,6 +17,7 @@
 #include "recorder/tracer/exec.h"
 
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -169,21 +170,52 @@ static bool is_alone(const struct task *task, unsigned newborns)
 static void restore(struct stub *stub, pid_t tid)
 {
     sites_restore(&stub->sites, tid);
-    stub->restored = stub->withdrawn = true;
+    stub->restored = true;
+    stub->state = MAX(stub->state, STUB_WITHDRAWN);
+}
+
+static bool is_filtering_all_threads(const struct task *task)
+{
+    const struct call *call = &task->call;
+    return call->spec && strcmp(call->spec->name, "seccomp") == 0 &&
+           call->args[1] & SECCOMP_FILTER_FLAG_TSYNC && call->args[2];
+}
+
+/* The filter might kill a thread for logging the call that it is in, or even for reporting it. */
+static void mute(struct tracer *tracer, struct task *task, struct stub *stub)
+{
+    stub_set_state(stub, task->tid, STUB_MUTED);
+    for (const struct lane *lane = stub->log->lanes; lane < stub->log->lanes + LOG_LANES; lane++) {
+        const struct task *holder = task_find(tracer, LANE_HOLDER(lane->state));
+        if (holder && stub_of(holder) == stub)
+            emit_gap(tracer->emitter, GAP_LOST, holder->thread_group->id,
+                     "%s set a seccomp filter for all its threads while one was in a call on a "
+                     "file, which may not be recorded; --backend ptrace is exact here",
+                     task->thread_group->name);
+    }
 }
 
 static void withdraw(struct tracer *tracer, struct task *task)
 {
     struct stub *stub = stub_of(task);
-    if (!stub || stub->withdrawn)
+    if (!stub || stub->restored)
         return;
-    bool told = stub_withdraw(stub, task->tid);
-    log_close(stub->log, told);
-    entries_fetch(state_of(tracer)->entries, stub->log, false);
-    if (!told)
-        log_retire(stub->log);
-    else if (is_alone(task, 0))
+    if (stub->state == STUB_ACTIVE) {
+        bool told = stub_set_state(stub, task->tid, STUB_WITHDRAWN);
+        log_close(stub->log, told);
+        entries_fetch(state_of(tracer)->entries, stub->log, false);
+        if (!told) {
+            log_retire(stub->log);
+            return;
+        }
+    }
+    if (is_alone(task, 0)) {
         restore(stub, task->tid);
+        return;
+    }
+    stub_keep_readable(stub, task->tid);
+    if (stub->state != STUB_MUTED && is_filtering_all_threads(task))
+        mute(tracer, task, stub);
 }
 
 static bool is_fault(pid_t tid, int signal)
@@ -206,9 +238,12 @@ static bool step_out(struct tracer *tracer, struct task *task, int signal)
     enum stub_position position =
         sites_step_out(&stub->sites, arch_instruction_pointer(&regs))
             ? STUB_STEPPED
-            : arch_fast_path->step_out(task->tid, &regs, stub->sites.stub, &frame, &frame_address);
-    if (position == STUB_OUTSIDE)
+            : arch_fast_path->step_out(&regs, stub->sites.stub, &frame_address);
+    if (position == STUB_OUTSIDE ||
+        (position == STUB_IN_CALL && !stub_read_frame(stub, task->tid, frame_address, &frame)))
         return true;
+    if (position == STUB_IN_CALL)
+        arch_fast_path->leave_call(&regs, stub->sites.stub, &frame);
     arch_set_regs(task->tid, &regs);
     if (position != STUB_STEPPED)
         stub_free_frame(task->tid, frame_address);
@@ -230,7 +265,7 @@ static bool clear_the_way(struct tracer *tracer, struct task *task, struct stub 
 {
     const struct call *call = &task->call;
     const struct stub_call_spec *spec = stub_find_call(call->number);
-    if (!spec || call->abi != seccomp_arch_native() || stub->withdrawn ||
+    if (!spec || call->abi != seccomp_arch_native() || stub->state != STUB_ACTIVE ||
         state_of(tracer)->paused ||
         (spec->op == FILE_EXEC_MISS &&
          (task->thread_group->execed || task->thread_group->has_threads)))
@@ -283,9 +318,18 @@ static void cloned(struct tracer *tracer, struct task *parent, struct task *chil
     bool shares = child->thread_group->address_space == parent->thread_group->address_space;
     if (!shares)
         child->thread_group->address_space->stub = stub_copy(stub);
-    if (child->fs_context->foreign || child->own_namespace)
+    /* The fork may have copied the stub before it was told. A child that hides its memory is of a
+     * later time than that. */
+    if (!shares && stub->state != STUB_ACTIVE && !stub->restored)
+        stub_set_state(stub_of(child), child->tid, stub->state);
+    /* As in loaded(): either process could change the root of the other. */
+    bool shares_root =
+        child->fs_context == parent->fs_context && child->thread_group != parent->thread_group;
+    if (child->fs_context->foreign || child->own_namespace || shares_root)
         withdraw(tracer, child);
-    if (stub->withdrawn)
+    if (shares_root)
+        withdraw(tracer, parent);
+    if (stub->state != STUB_ACTIVE)
         return;
     /* A shell calls exec only in its children, so only they can show where. */
     if (is_alone(parent, shares))
@@ -358,8 +402,8 @@ static void forget_task(struct tracer *tracer, struct task *task)
     struct lane *lane = stub_of(task) ? log_lane_of(stub_of(task)->log, task->tid) : NULL;
     if (!lane)
         return;
-    lane_release(lane);
     struct exec_request *exec = entries_read_exec(lane);
+    lane_release(lane);
     if (!exec)
         emit_gap(tracer->emitter, GAP_LOST, task->thread_group->id,
                  "%s was killed in a call on a file, which is not recorded",

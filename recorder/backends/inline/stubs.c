@@ -1,9 +1,12 @@
 #include "recorder/backends/inline/stubs.h"
 
+#include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 enum {
     PAGE = 4096,
@@ -102,13 +105,17 @@ struct stub *stub_copy(const struct stub *stub)
 {
     g_rc_box_acquire(stub->sites.program);
     stub->log->users++;
-    return g_memdup2(stub, sizeof *stub);
+    struct stub *copy = g_memdup2(stub, sizeof *stub);
+    copy->memory = -1;
+    return copy;
 }
 
 void stub_free(struct stub *stub)
 {
     g_rc_box_release(stub->sites.program);
     stub->log->users--;
+    if (stub->memory >= 0)
+        close(stub->memory);
     g_free(stub);
 }
 
@@ -120,11 +127,25 @@ static bool is_in_place(const struct stub *stub, pid_t tid)
            data.pid == stub->pid;
 }
 
-bool stub_withdraw(struct stub *stub, pid_t tid)
+bool stub_set_state(struct stub *stub, pid_t tid, enum stub_state state)
 {
-    uint64_t flag = stub->sites.stub + STUB_CODE_SIZE + offsetof(struct stub_data, withdrawn);
-    stub->withdrawn = true;
-    return is_in_place(stub, tid) && tracee_write(tid, flag, &(bool){true}, sizeof(bool));
+    stub->state = state;
+    return is_in_place(stub, tid) &&
+           tracee_write(tid, stub->sites.stub + STUB_CODE_SIZE + DATA_STATE, &(uint8_t){state}, 1);
+}
+
+void stub_keep_readable(struct stub *stub, pid_t tid)
+{
+    if (stub->memory < 0)
+        stub->memory = open(proc_path(tid, "mem").text, O_RDONLY | O_CLOEXEC);
+}
+
+/* While the stub starts up, it uses a frame without taking it. */
+bool stub_read_frame(const struct stub *stub, pid_t tid, uint64_t address, struct stub_frame *frame)
+{
+    return (tracee_read(tid, address, frame, sizeof *frame) ||
+            pread(stub->memory, frame, sizeof *frame, (off_t)address) == sizeof *frame) &&
+           frame->busy;
 }
 
 void stub_free_frame(pid_t tid, uint64_t frame)

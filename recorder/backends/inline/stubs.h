@@ -13,7 +13,8 @@ struct stub {
     uint64_t boot_end;        /* where it stops if it cannot start */
     struct arch_regs at_exec; /* to go back to then */
     unsigned abandoned;       /* frames that children left busy, by exec */
-    bool withdrawn;
+    enum stub_state state;
+    int memory;    /* a descriptor by which frames are read once the process may hide them, or -1 */
     bool restored; /* no site leads to it any more */
 };
 
@@ -35,8 +36,15 @@ void stub_uninstall(struct stub *stub, pid_t tid);
 struct stub *stub_copy(const struct stub *stub);
 void stub_free(struct stub *stub);
 
-/** Has the stub decline every call from now on. Returns false if it could not be told. */
-bool stub_withdraw(struct stub *stub, pid_t tid);
+/** Returns false if the stub could not be told of its new @state. */
+bool stub_set_state(struct stub *stub, pid_t tid, enum stub_state state);
+
+/** Keeps the frames readable, in case the process hides its memory while a thread is in a call. */
+void stub_keep_readable(struct stub *stub, pid_t tid);
+
+/** Reads the frame at @address. Returns false if that fails, or no thread has taken it. */
+bool stub_read_frame(const struct stub *stub, pid_t tid, uint64_t address,
+                     struct stub_frame *frame);
 
 void stub_free_frame(pid_t tid, uint64_t frame);
 

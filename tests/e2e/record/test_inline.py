@@ -64,6 +64,32 @@ REGISTERS = r"""
     }
 """
 
+# Linux keeps the flags over a system call, and code that also runs on BSD relies on that.
+FLAGS = r"""
+    int main(void) {
+        for (unsigned i = 0; i < 20; i++) {
+            long ax;
+            char carry;
+            __asm__ volatile("cmp $10, %2; mov $2, %%eax; syscall; mov %%eax, %%edx; setc %1"
+                             : "=&a"(ax), "=r"(carry) : "r"(i), "D"("absent"), "S"(0)
+                             : "rcx", "rdx", "r11", "memory");
+            if (carry != (i < 10)) return 1;
+        }
+    }
+"""
+
+# The site has no room for a jump, and a branch leads to the filler that follows it.
+LIVE_FILLER = r"""
+    __asm__(".text; .p2align 8; .fill 128, 1, 0x90;"
+            "miss: mov %edx, %eax; syscall; ret; .fill 3, 1, 0x90; ret;"
+            "seven: .nops 7; mov $7, %eax; ret; .fill 144, 1, 0xc3");
+    long miss(const char *, int, int), seven(const char *, int, int);
+    int main(void) {
+        for (int i = 0; i < 20; i++)
+            if (miss("absent", 0, 2) != -2 || seven("absent", 0, 2) != 7) return 1;
+    }
+"""
+
 
 @pytest.fixture(autouse=True)
 def two_folders(recorder):
@@ -152,6 +178,35 @@ def test_paths_through_descriptors(recorder):
 
 
 @on_backends("inline", "ptrace")
+def test_paths_that_start_in_proc_or_dev(recorder):
+    recorder.probe("hazards", "descriptors-at")
+    assert_counts(recorder, {"read a/x": 8, "read b/x": 8})
+
+
+@on_backends("inline", "ptrace")
+def test_a_pipe_that_is_opened_again_is_no_fifo(recorder):
+    for script in ("echo hi | cat /dev/stdin", "echo hi >/dev/stdout | cat"):
+        assert recorder.shell(f"read x <in; {script}").stdout == "hi\n"
+        assert recorder.gap_kinds() == set()
+
+
+@on_backends("inline", "ptrace")
+def test_a_folder_is_removed_as_soon_as_another_process_has_emptied_it(recorder):
+    recorder.probe("hazards", "emptying")
+    recorder.assert_exact(*(f"unlink a/{i}/x" for i in range(300)))
+
+
+@on_backends("inline")
+@pytest.mark.parametrize("how", ["kill", "exit", "exec"])
+def test_threads_that_are_ended_in_a_call(recorder, how):
+    recorder.probe("hazards", "cut-short", how, status=-9 if how == "kill" else 0)
+    made = {f"write b/{path.name}" for path in recorder.dir.glob("b/*-*")}
+    recorded = {access for access in recorder.accesses() if access.startswith("write")}
+    assert recorded <= made
+    assert recorded == made or (recorder.gap_kinds() == {"lost"} and len(made - recorded) <= 3)
+
+
+@on_backends("inline", "ptrace")
 def test_without_the_time_stamp_counter(recorder):
     recorder.probe("hazards", "no-clock")
     assert_counts(recorder, {"read in": 4})
@@ -229,6 +284,23 @@ def test_a_short_program_stops_six_times_at_most(recorder):
 def test_registers_are_kept(recorder):
     recorder.record(recorder.compile(REGISTERS, "-O2", "-static", "-include", "unistd.h", name="p"))
     assert_counts(recorder, {"read p": 1, "read in": 2500, "miss absent": 2500})
+
+
+@on_backends("inline")
+def test_flags_are_kept_for_code_that_reads_them(recorder):
+    recorder.record(recorder.compile(FLAGS, "-O2", name="p"))
+    assert_counts(recorder, {"read p": 1, "miss absent": 20})
+
+
+@on_backends("inline")
+def test_filler_that_runs_is_not_taken_for_padding(recorder):
+    recorder.record(recorder.compile(LIVE_FILLER, name="p"))
+    assert_counts(recorder, {"read p": 1, "miss absent": 20})
+
+
+@on_backends("inline")
+def test_the_stub_has_stack_to_spare(recorder):
+    assert 128 <= int(recorder.probe("hazards", "stack-left").stdout) < 700
 
 
 @on_backends("inline")
