@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <setjmp.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -200,6 +201,31 @@ static void moving(char **arguments)
     read_often("x", 4);
 }
 
+static void *pace(void *done)
+{
+    for (int i = 0; i < 300; i++)
+        CHECK(chdir(i % 2 ? "../a" : "../b") == 0 && usleep(i) == 0);
+    *(atomic_bool *)done = true;
+    return NULL;
+}
+
+/* Reads "x" while a thread keeps changing directory. Prints how often that was a/x and b/x. */
+static void pacing(char **arguments)
+{
+    (void)arguments;
+    struct stat first, opened;
+    CHECK(chdir("a") == 0 && stat("x", &first) == 0);
+    static atomic_bool done;
+    start_thread(pace, &done);
+    long counts[2] = {0};
+    while (!done) {
+        int fd = open("x", O_RDONLY);
+        CHECK(fstat(fd, &opened) == 0 && close(fd) == 0);
+        counts[opened.st_ino != first.st_ino]++;
+    }
+    printf("%ld %ld\n", counts[0], counts[1]);
+}
+
 static void relinking(char **arguments)
 {
     (void)arguments;
@@ -231,6 +257,26 @@ static void bad_paths(char **arguments)
     read_file(longest);
     longest[-1] = '.';
     CHECK(open(longest - 1, O_RDONLY) < 0 && errno == ENAMETOOLONG);
+}
+
+/* The stub reads an exec's arguments before the kernel has checked them. */
+static void bad_exec(char **arguments)
+{
+    (void)arguments;
+    char *nowhere = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < 4; i++) {
+        pid_t pid = fork();
+        if (pid == 0) {
+            char *argv[] = {i == 1 ? nowhere : "true", NULL};
+            CHECK(execv("absent", (char *[]){"absent", NULL}) < 0 && errno == ENOENT);
+            CHECK(i == 0 ||
+                  (execv(i == 2 ? nowhere : "/bin/true", i == 3 ? (char **)nowhere : argv) < 0 &&
+                   errno == EFAULT));
+            read_file("in");
+            _exit(0);
+        }
+        CHECK(wait_for(pid) == 0);
+    }
 }
 
 static void descriptors(char **arguments)
@@ -281,6 +327,31 @@ static void emptying(char **arguments)
     if (pid == 0)
         _exit(0);
     CHECK(wait_for(pid) == 0);
+}
+
+static void *read_after_fifo(void *data)
+{
+    read_file("fifo");
+    read_file("in");
+    return data;
+}
+
+/* Starts 80 programs, each with 20 threads that wait in an open at the same time. */
+static void crowd(char **arguments)
+{
+    if (arguments[0]) {
+        run_threads(read_after_fifo, 20);
+        return;
+    }
+    CHECK(mkfifo("fifo", 0600) == 0);
+    pid_t pids[80];
+    for (size_t i = 0; i < COUNT(pids); i++)
+        CHECK(posix_spawn(&pids[i], "/proc/self/exe", NULL, NULL,
+                          (char *[]){"hazards", "crowd", "member", NULL}, environ) == 0);
+    usleep(200000);
+    CHECK(open("fifo", O_RDWR) >= 0);
+    for (size_t i = 0; i < COUNT(pids); i++)
+        CHECK(wait_for(pids[i]) == 0);
 }
 
 static void *create_for_ever(void *data)
@@ -404,11 +475,14 @@ static const struct scene scenes[] = {
     {"children", children},
     {"abruptly", abruptly},
     {"moving", moving},
+    {"pacing", pacing},
+    {"bad-exec", bad_exec},
     {"relinking", relinking},
     {"bad-paths", bad_paths},
     {"descriptors", descriptors},
     {"descriptors-at", descriptors_at},
     {"emptying", emptying},
+    {"crowd", crowd},
     {"cut-short", cut_short},
     {"stack-left", stack_left},
     {"scribble", scribble},

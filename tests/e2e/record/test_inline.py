@@ -152,6 +152,18 @@ def test_the_directory_changes(recorder):
 
 
 @on_backends("inline", "ptrace")
+def test_a_thread_keeps_changing_the_directory(recorder):
+    a, b = map(int, recorder.probe("hazards", "pacing").stdout.split())
+    assert_counts(recorder, {"read a/x": a, "read b/x": b})
+
+
+@on_backends("inline", "ptrace")
+def test_an_exec_with_bad_pointers(recorder):
+    recorder.probe("hazards", "bad-exec")
+    assert_counts(recorder, {"exec-miss absent": 4, "read in": 4})
+
+
+@on_backends("inline", "ptrace")
 def test_links_change(recorder):
     recorder.probe("hazards", "relinking")
     changes = {"symlink a link": 1, "symlink b new": 1, "rename new link": 1}
@@ -240,6 +252,13 @@ def is_fast(recorder, *command):
 def test_glibc(recorder):
     for scene in FAST_SCENES:
         assert is_fast(recorder, recorder.probes / "hazards", scene), scene
+
+
+@on_backends("inline")
+def test_folders_that_are_only_named_like_the_kernels(recorder):
+    recorder.write("dev/stuff/fd/root/in", "")
+    script = f"cd dev/stuff/fd/root; exec {recorder.probes}/hazards count-stops {OPENS}"
+    assert int(recorder.shell(script).stdout) < OPENS / 20
 
 
 @pytest.mark.slow
