@@ -42,8 +42,8 @@ exports and the timeline.
 
 	*auto*, the default, is *inline* where that can run, else *ptrace*.
 
-	*inline* (x86-64) maps 132 KiB into each program and redirects the C
-	library's open calls to it, so that they are logged without a stop.
+	*inline* (x86-64) maps 280 KiB into each program and redirects its
+	frequent calls on files there, so that they are logged without a stop.
 
 	*ptrace* stops a process at each call. It changes no code, gives the same
 	results, and is slower.
