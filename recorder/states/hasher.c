@@ -83,9 +83,12 @@ void hasher_free(struct hasher *hasher)
     g_free(hasher);
 }
 
-void hasher_add(struct hasher *hasher, struct hash_job *job)
+void hasher_add(struct hasher *hasher, GQueue *jobs)
 {
-    g_async_queue_push(hasher->waiting, job);
+    g_async_queue_lock(hasher->waiting);
+    while (jobs->length)
+        g_async_queue_push_unlocked(hasher->waiting, g_queue_pop_head(jobs));
+    g_async_queue_unlock(hasher->waiting);
 }
 
 struct hash_job *hasher_take(struct hasher *hasher)

@@ -3,6 +3,8 @@
 
 #include "recorder/states/sighting.h"
 
+#include <glib.h>
+
 struct account;
 
 struct hash_job {
@@ -26,8 +28,8 @@ struct hasher *hasher_new(const struct account *account, int held_files);
 /** Frees @hasher, which must have been stopped and have given back all its jobs. */
 void hasher_free(struct hasher *hasher);
 
-/** Takes @job until hasher_take() gives it back. */
-void hasher_add(struct hasher *hasher, struct hash_job *job);
+/** Takes the jobs out of @jobs, until hasher_take() gives each back. */
+void hasher_add(struct hasher *hasher, GQueue *jobs);
 
 /** Returns a job that is done, or NULL. Once stopped, it first does the next job itself. */
 struct hash_job *hasher_take(struct hasher *hasher);

@@ -49,6 +49,7 @@ struct versions {
     const struct recorder_sink *sink;
     struct hasher *hasher;
     unsigned jobs;
+    GQueue new_jobs;          /* those that the hasher has not been given yet */
     GTree *files;             /* path -> struct file; in order, to find what is in a folder */
     GQueue by_use;            /* the same, the longest unused first */
     GHashTable *by_inode;     /* inode_key() -> GQueue of the versions that a change could spoil */
@@ -143,7 +144,7 @@ static void add_job(struct versions *versions, struct hash_job job)
         job.version->jobs++;
     }
     versions->jobs++;
-    hasher_add(versions->hasher, g_memdup2(&job, sizeof job));
+    g_queue_push_tail(&versions->new_jobs, g_memdup2(&job, sizeof job));
 }
 
 static void ask_for_hash(struct versions *versions, const struct file *file)
@@ -343,20 +344,47 @@ static void take_look_ahead(struct versions *versions, const struct hash_job *jo
     take_digest(versions, version, &job->digest, job->finished_ns);
 }
 
+static void end_job(struct versions *versions, struct hash_job *job)
+{
+    if (job->version) {
+        take_digest(versions, job->version, &job->digest, job->path ? job->finished_ns : 0);
+        job->version->jobs--;
+        release(versions, job->version);
+    } else {
+        take_look_ahead(versions, job);
+    }
+    versions->jobs--;
+    g_free(job->digest.text);
+    g_free(job->path);
+    g_free(job);
+}
+
+/* Events come in batches, and most temporary files are gone by the end of theirs. */
+static bool is_too_late(const struct versions *versions, const struct hash_job *job)
+{
+    if (!job->path)
+        return false;
+    const struct file *file = g_tree_lookup(versions->files, job->path);
+    if (!file)
+        return true;
+    return job->version ? file->version != job->version || job->version->unsafe_ns != INT64_MAX
+                        : file->write != job->write;
+}
+
 void versions_collect(struct versions *versions)
 {
-    for (struct hash_job *job; (job = hasher_take(versions->hasher)); versions->jobs--) {
-        if (job->version) {
-            take_digest(versions, job->version, &job->digest, job->path ? job->finished_ns : 0);
-            job->version->jobs--;
-            release(versions, job->version);
+    GQueue wanted = G_QUEUE_INIT;
+    for (struct hash_job *job; (job = g_queue_pop_head(&versions->new_jobs));) {
+        if (is_too_late(versions, job)) {
+            job->digest.status = HASH_CHANGED;
+            end_job(versions, job);
         } else {
-            take_look_ahead(versions, job);
+            g_queue_push_tail(&wanted, job);
         }
-        g_free(job->digest.text);
-        g_free(job->path);
-        g_free(job);
     }
+    hasher_add(versions->hasher, &wanted);
+    for (struct hash_job *job; (job = hasher_take(versions->hasher));)
+        end_job(versions, job);
 }
 
 static struct file_status with_any_ctime(struct file_status status)

@@ -24,7 +24,7 @@ void versions_see(struct versions *versions, const struct sighting *sighting);
 /** Says that @process has ended, so that what it wrote is likely to be complete. */
 void versions_process_ended(struct versions *versions, uint32_t process);
 
-/** Takes in the hashes that are ready. */
+/** Asks for the hashes that are needed, and takes in those that are ready. */
 void versions_collect(struct versions *versions);
 
 /** Looks at the outputs a last time, emits all that is left, and frees @versions. */
