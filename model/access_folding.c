@@ -1,5 +1,6 @@
 #include "model/access_folding.h"
 
+#include "base/background.h"
 #include "base/order.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ struct mutation {
 };
 
 #define STAGE_BYTES 16384
+#define WORTH_A_THREAD_PROCESSES 1000
 
 /* The packed accesses of one process, while more may come. */
 struct collection {
@@ -122,12 +124,51 @@ static void pack(struct access_folding *folding, struct process *process,
         process->changes_end = process->access_count;
 }
 
-void access_folding_add(struct access_folding *folding, uint32_t id,
-                        const struct file_access *access)
+static void add_any(struct access_folding *folding, const struct timed_file_event *event)
 {
-    pack(folding, &folding->recording->processes[id], access);
-    if (file_access_is_change(access))
-        note_mutations(folding, id, access);
+    struct file_access access = {
+        .ts_ns = event->ts_ns,
+        .last_ts_ns = event->ts_ns,
+        .to = g_array_index(folding->recording->path_ids, uint32_t, event->file.to),
+        .count = 1,
+        .states = event->file.path,
+        .op = event->file.op,
+        .flags = event->file.flags,
+    };
+    pack(folding, &folding->recording->processes[event->file.process], &access);
+    if (file_access_is_change(&access))
+        note_mutations(folding, event->file.process, &access);
+}
+
+/* Goes on with the staged run for as long as short forms do. Returns the first event left. */
+static const struct timed_file_event *add_short(struct access_folding *folding,
+                                                const struct timed_file_event *first,
+                                                const struct timed_file_event *end)
+{
+    const struct timed_file_event *event = first;
+    uint32_t id = folding->staged_process;
+    struct packing last = folding->last;
+    uint8_t *at = folding->staged + folding->staged_bytes, *next;
+    for (; event < end && at < folding->staged + STAGE_BYTES; event++, at = next) {
+        const struct file_event *file = &event->file;
+        bool is_use = (1 << FILE_READ | 1 << FILE_MISS) >> file->op & 1;
+        if (file->process != id || file->flags || !is_use ||
+            !(next = file_access_pack_short(at, &last, event->ts_ns, file->path, file->op)))
+            break;
+    }
+    folding->last = last;
+    folding->staged_bytes = at - folding->staged;
+    folding->recording->processes[id].access_count += event - first;
+    return event;
+}
+
+void access_folding_add(struct access_folding *folding, const struct timed_file_event *events,
+                        size_t count)
+{
+    for (const struct timed_file_event *end = events + count; events < end;) {
+        add_any(folding, events);
+        events = add_short(folding, events + 1, end);
+    }
 }
 
 /* Counts the mutations of @path from @first_ns to @last_ns inclusive, up to @enough. */
@@ -169,6 +210,39 @@ static bool needs_no_change(const struct process *process, uint32_t *seen_by)
         *seen = process->id;
     }
     return last_ns <= process->end_ns;
+}
+
+/* Some of the processes, of which each is to be checked. */
+struct survey {
+    const struct recording *recording;
+    uint32_t first, end;
+    bool *needs_change; /* by id */
+};
+
+static void run_survey(void *data)
+{
+    const struct survey *survey = data;
+    const struct recording *recording = survey->recording;
+    g_autofree uint32_t *seen_by =
+        g_new0(uint32_t, (size_t)string_table_end(recording->paths) * FOLDED_OPS);
+    for (uint32_t id = survey->first; id < survey->end; id++)
+        survey->needs_change[id] = !needs_no_change(&recording->processes[id], seen_by);
+}
+
+/* Returns, by process id, whether the accesses must be ordered and folded. */
+static bool *survey_processes(const struct recording *recording)
+{
+    uint32_t end = recording->process_count + 1;
+    bool *needs_change = g_new0(bool, end);
+    struct survey own = {recording, 1, end, needs_change}, other = own;
+    struct background background = {0};
+    if (end > WORTH_A_THREAD_PROCESSES) {
+        own.end = other.first = end / 2;
+        background_start(&background, run_survey, &other);
+    }
+    run_survey(&own);
+    background_wait(&background);
+    return needs_change;
 }
 
 /* Sets @rows to the accesses of @process, in order of time and within its life. */
@@ -264,11 +338,11 @@ void access_folding_finish(struct access_folding *folding)
 
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct file_access));
     size_t slots = (size_t)string_table_end(recording->paths) * FOLDED_OPS;
-    g_autofree uint32_t *seen_by = g_new0(uint32_t, slots);
+    g_autofree bool *needs_change = survey_processes(recording);
     g_autofree uint32_t *latest = g_new0(uint32_t, slots);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         struct process *process = &recording->processes[id];
-        if (needs_no_change(process, seen_by))
+        if (!needs_change[id])
             continue;
         order_accesses(process, rows);
         fold_accesses(recording, rows, mutations, latest);

@@ -8,9 +8,9 @@ struct access_folding;
 
 struct access_folding *access_folding_new(struct recording *recording);
 
-/** Gives @access, whose path follows from its `states`, to the process @id. Any order will do. */
-void access_folding_add(struct access_folding *folding, uint32_t id,
-                        const struct file_access *access);
+/** Gives each of @events, which keep the rules of event.h, to its process. Any order will do. */
+void access_folding_add(struct access_folding *folding, const struct timed_file_event *events,
+                        size_t count);
 
 /** Once every process has its end: sorts its accesses by time, folds the repeats, frees @folding.
  */

@@ -10,31 +10,19 @@ enum {
     HAS_REPEATS = 1 << 10,
 };
 
-static bool fits(struct packed_form form, int64_t time_step, int64_t id_step)
-{
-    return !((uint64_t)time_step >> form.time_bits |
-             (uint64_t)(id_step + (1 << (form.id_bits - 1))) >> form.id_bits);
-}
-
 uint8_t *file_access_pack(uint8_t *at, struct packing *last, const struct file_access *access)
 {
+    uint8_t *end = NULL;
+    if (file_access_is_use(access) && !access->flags && !access->to && access->count <= 1)
+        end = file_access_pack_short(at, last, access->ts_ns, access->states, access->op);
+    if (end)
+        return end;
+
     int64_t us = access->ts_ns / 1000, nanoseconds = access->ts_ns % 1000;
     int64_t time_step = us - last->us, id_step = (int64_t)access->states - last->states;
     *last = (struct packing){us, access->states};
     unsigned parts = access->flags | (nanoseconds ? HAS_NANOSECONDS : 0) |
                      (access->to ? HAS_TO : 0) | (access->count > 1 ? HAS_REPEATS : 0);
-
-    unsigned index = PACKED_FORM_LONG - fits(packed_forms[0], time_step, id_step) -
-                     fits(packed_forms[1], time_step, id_step) -
-                     fits(packed_forms[2], time_step, id_step);
-    if (index != PACKED_FORM_LONG && !parts && file_access_is_use(access)) {
-        struct packed_form form = packed_forms[index];
-        uint64_t bits = (uint64_t)id_step << form.time_bits | (uint64_t)time_step;
-        bits = (bits << 1 | (access->op == FILE_MISS)) << PACKED_FORM_BITS | index;
-        memcpy(at, &(uint64_t){GUINT64_TO_LE(bits)}, sizeof bits);
-        return at + form.bytes;
-    }
-
     *at++ = access->op << PACKED_FORM_BITS | PACKED_FORM_LONG;
     at = varint_put_signed(varint_put_signed(varint_put(at, parts), time_step), id_step);
     if (parts & HAS_NANOSECONDS)

@@ -29,6 +29,12 @@ struct file_access {
     } position;
 };
 
+/* An EVENT_FILE in little room, to pass many at a time. */
+struct timed_file_event {
+    int64_t ts_ns;
+    struct file_event file;
+};
+
 /** Whether @access is an open that only looked at its path: a read or a miss. */
 static inline bool file_access_is_use(const struct file_access *access)
 {
@@ -67,6 +73,29 @@ struct packing {
     int64_t us;
     uint32_t states;
 };
+
+static inline bool packed_form_fits(struct packed_form form, int64_t time_step, int64_t id_step)
+{
+    return !((uint64_t)time_step >> form.time_bits |
+             (uint64_t)(id_step + (1 << (form.id_bits - 1))) >> form.id_bits);
+}
+
+/** As file_access_pack(), for a single read or miss with no flags. Returns NULL, and changes
+ * nothing, if no short form fits it. */
+static inline uint8_t *file_access_pack_short(uint8_t *at, struct packing *last, int64_t ts_ns,
+                                              uint32_t states, enum file_op op)
+{
+    int64_t us = ts_ns / 1000, time_step = us - last->us, id_step = (int64_t)states - last->states;
+    if (us * 1000 != ts_ns || !packed_form_fits(packed_forms[2], time_step, id_step))
+        return NULL;
+    unsigned index = 2 - packed_form_fits(packed_forms[0], time_step, id_step) -
+                     packed_form_fits(packed_forms[1], time_step, id_step);
+    uint64_t bits = (uint64_t)id_step << packed_forms[index].time_bits | (uint64_t)time_step;
+    bits = (bits << 1 | (op == FILE_MISS)) << PACKED_FORM_BITS | index;
+    memcpy(at, &(uint64_t){GUINT64_TO_LE(bits)}, sizeof bits);
+    *last = (struct packing){us, states};
+    return at + packed_forms[index].bytes;
+}
 
 /** Packs all of @access but its path, which follows from its `states`. Returns the end. There must
  * be PACKED_ACCESS_MAX_BYTES of room @at. */

@@ -197,9 +197,10 @@ static const char *add_path(struct recording_builder *builder, const struct even
     return NULL;
 }
 
-static const char *add_file(struct recording_builder *builder, const struct event *event)
+/* @waiting accesses have been checked, but are not yet counted in their processes. */
+static inline const char *check_file(const struct recording_builder *builder,
+                                     const struct file_event *file, size_t waiting)
 {
-    const struct file_event *file = &event->file;
     bool has_target = file->op == FILE_RENAME || file->op == FILE_LINK || file->op == FILE_SYMLINK;
     if (!is_process(builder, file->process))
         return "an unknown process uses a file";
@@ -207,20 +208,18 @@ static const char *add_file(struct recording_builder *builder, const struct even
         return "a process uses an unknown path";
     if (file->op >= FILE_OP_COUNT || has_target != (file->to != 0))
         return "a process uses a file in an impossible way";
-    if (builder->recording->processes[file->process].access_count == MAX_ACCESSES)
+    if (builder->recording->processes[file->process].access_count + waiting >= MAX_ACCESSES)
         return "a process uses too many files";
-
-    struct file_access access = {
-        .ts_ns = event->ts_ns,
-        .last_ts_ns = event->ts_ns,
-        .to = path_id(builder, file->to),
-        .count = 1,
-        .states = file->path,
-        .op = file->op,
-        .flags = file->flags,
-    };
-    access_folding_add(builder->accesses, file->process, &access);
     return NULL;
+}
+
+static const char *add_file(struct recording_builder *builder, const struct event *event)
+{
+    const char *fault = check_file(builder, &event->file, 0);
+    if (!fault)
+        access_folding_add(builder->accesses, &(struct timed_file_event){event->ts_ns, event->file},
+                           1);
+    return fault;
 }
 
 static const char *add_file_state(struct recording_builder *builder, const struct event *event)
@@ -296,6 +295,23 @@ bool recording_builder_add(struct recording_builder *builder, const struct event
         return error_set(error, "%s", fault);
     builder->recording->end_ns = MAX(builder->recording->end_ns, event->ts_ns);
     return true;
+}
+
+size_t recording_builder_add_files(struct recording_builder *builder,
+                                   const struct timed_file_event *events, size_t count)
+{
+    struct recording *recording = builder->recording;
+    if (!recording->has_build || recording->ended)
+        return 0;
+    size_t sound = 0;
+    int64_t end_ns = recording->end_ns;
+    for (; sound < count && events[sound].ts_ns <= MAX_TIME_NS &&
+           !check_file(builder, &events[sound].file, sound);
+         sound++)
+        end_ns = MAX(end_ns, events[sound].ts_ns);
+    recording->end_ns = end_ns;
+    access_folding_add(builder->accesses, events, sound);
+    return sound;
 }
 
 static void inherit_program(struct recording *recording, struct process *process)

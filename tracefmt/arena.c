@@ -49,12 +49,16 @@ static void keep_for_protobuf(void *arena G_GNUC_UNUSED, void *memory G_GNUC_UNU
 {
 }
 
+void arena_reset(struct arena *arena)
+{
+    if (arena->newest) /* the newest block is the largest, and soon enough by itself */
+        free_blocks(g_steal_pointer(&arena->newest->older));
+    arena->used = 0;
+}
+
 void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
                    struct wire_span bytes)
 {
-    if (arena->newest) /* the newest block is the largest, and soon enough for any message */
-        free_blocks(g_steal_pointer(&arena->newest->older));
-    arena->used = 0;
     ProtobufCAllocator allocator = {take_for_protobuf, keep_for_protobuf, arena};
     return protobuf_c_message_unpack(type, &allocator, bytes.length, bytes.data);
 }

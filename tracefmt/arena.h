@@ -1,4 +1,4 @@
-/* Memory for unpacking one message at a time: cheap to take, and given back all at once. */
+/* Memory for unpacking messages: cheap to take, and given back all at once. */
 #pragma once
 
 #include "tracefmt/wire.h"
@@ -14,10 +14,12 @@ typedef struct arena {
 void arena_clear(struct arena *arena);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(arena, arena_clear)
 
-/** Returns @size bytes, aligned for any type, that last until the next arena_unpack(). */
+/** Returns @size bytes, aligned for any type. */
 void *arena_take(struct arena *arena, size_t size);
 
-/** Gives back all that was taken, then returns the message in @bytes, or NULL if it is malformed.
- */
+/** Gives back all that was taken, and keeps the memory for what is taken next. */
+void arena_reset(struct arena *arena);
+
+/** Returns the message in @bytes, or NULL if it is malformed. */
 void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
                    struct wire_span bytes);

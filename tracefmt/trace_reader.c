@@ -1,5 +1,6 @@
 #include "tracefmt/trace_reader.h"
 
+#include "base/arrays.h"
 #include "base/background.h"
 #include "base/error.h"
 #include "model/gap_kinds.h"
@@ -27,13 +28,24 @@ enum fault {
     FAULT_TAIL,
 };
 
+/* A chunk on its way in. */
+struct chunk {
+    struct wire_span stream;
+    size_t packet_bytes;
+    bool cut, is_sound, has_start;
+    uint32_t number, section;
+    struct wire inflated;
+    struct wire_span records; /* all that follow its start */
+    struct wire_span rest;    /* of those, what is not in the batch */
+    struct record_batch batch;
+};
+
 struct reader {
     struct byte_stream *file; /* stands at the packet being read */
     uint32_t crc;             /* of what precedes that */
     struct journal_reader *records;
-    struct arena arena;
-    struct wire inflated, spare;
-    struct wire_span pending; /* the records of the last whole chunk, not yet read */
+    struct chunk chunks[2]; /* one is unpacked while the other is read */
+    struct chunk *pending;  /* the last whole one, if it is not yet read */
     uint32_t next_chunk;
     bool saw_end; /* the record of the build's end */
 
@@ -59,62 +71,61 @@ static void skip_to(struct reader *reader, struct wire_span rest)
     stream_skip(reader->file, rest.data - start);
 }
 
-static const Journal__ChunkStart *take_chunk_start(struct reader *reader, struct wire_span *records)
+static void take_chunk_start(struct chunk *chunk)
 {
+    g_auto(arena) memory = {0};
     struct wire_field field;
-    if (wire_next(records, &field) != WIRE_FIELD || field.number != FIELD_CHUNK_START)
-        return NULL;
-    return arena_unpack(&reader->arena, &journal__chunk_start__descriptor, field.value);
+    const Journal__ChunkStart *start = NULL;
+    if (wire_next(&chunk->records, &field) == WIRE_FIELD && field.number == FIELD_CHUNK_START)
+        start = arena_unpack(&memory, &journal__chunk_start__descriptor, field.value);
+    chunk->has_start = start != NULL;
+    chunk->number = start ? start->number : 0;
+    chunk->section = start ? start->section : 0;
 }
 
-/* Leaves in @records what follows the last whole one. */
-static void read_records(struct reader *reader, struct wire_span *records)
+static void unpack_chunk(void *data)
 {
-    struct wire_field record;
-    while (wire_next(records, &record) == WIRE_FIELD) {
-        reader->saw_end |= record.number == FIELD_CHUNK_BUILD_END;
-        journal_reader_add(reader->records, &record);
-    }
+    struct chunk *chunk = data;
+    chunk->is_sound = (chunk->cut ? chunk_inflate_cut : chunk_inflate)(
+        &chunk->inflated, chunk->stream, chunk->packet_bytes);
+    if (!chunk->is_sound)
+        return;
+    chunk->records = (struct wire_span){chunk->inflated.data, chunk->inflated.length};
+    take_chunk_start(chunk);
+    chunk->rest = chunk->records;
+    record_batch_unpack(&chunk->batch, &chunk->rest);
+}
+
+/* Reads @batch and then @rest, in which it leaves what follows the last whole record. */
+static void read_records(struct reader *reader, struct record_batch *batch, struct wire_span *rest)
+{
+    do {
+        FOR_ROWS (const struct unpacked_record, record, batch->records)
+            reader->saw_end |= record->number == FIELD_CHUNK_BUILD_END;
+        journal_reader_add(reader->records, batch);
+    } while (record_batch_unpack(batch, rest));
 }
 
 static void read_pending(struct reader *reader)
 {
-    if (!reader->pending.length)
+    struct chunk *chunk = g_steal_pointer(&reader->pending);
+    if (!chunk)
         return;
-    read_records(reader, &reader->pending);
-    if (reader->pending.length)
+    read_records(reader, &chunk->batch, &chunk->rest);
+    if (chunk->rest.length)
         journal_reader_reject(reader->records, "a chunk ends in a malformed record");
-    reader->pending.length = 0;
 }
 
-struct inflating {
-    struct wire *out;
-    struct wire_span stream;
-    size_t packet_bytes;
-    bool cut, is_sound;
-};
-
-static void inflate_chunk(void *data)
+/* Unpacks @chunk while the records of the one before are read. */
+static void unpack_next(struct reader *reader, struct chunk *chunk)
 {
-    struct inflating *work = data;
-    work->is_sound = (work->cut ? chunk_inflate_cut : chunk_inflate)(work->out, work->stream,
-                                                                     work->packet_bytes);
-}
-
-/* Inflates a chunk into reader->inflated, while the records of the one before are read. */
-static bool inflate_next(struct reader *reader, struct inflating work)
-{
-    struct background inflater = {0};
-    if (reader->pending.length >= WORTH_A_THREAD_BYTES)
-        background_start(&inflater, inflate_chunk, &work);
+    struct background unpacking = {0};
+    if (reader->pending && reader->pending->records.length >= WORTH_A_THREAD_BYTES)
+        background_start(&unpacking, unpack_chunk, chunk);
     else
-        inflate_chunk(&work);
+        unpack_chunk(chunk);
     read_pending(reader);
-    background_wait(&inflater);
-    struct wire done = reader->inflated;
-    reader->inflated = reader->spare;
-    reader->spare = done;
-    return work.is_sound;
+    background_wait(&unpacking);
 }
 
 /* Keeps the packet that the file stands at, and that ends at @end. */
@@ -134,21 +145,24 @@ static void keep_chunk(struct reader *reader, const uint8_t *end)
 static enum fault read_chunk(struct reader *reader, struct wire_span stream,
                              struct wire_span packet, bool cut)
 {
-    if (!inflate_next(reader, (struct inflating){&reader->spare, stream, packet.length, cut}))
+    struct chunk *chunk = &reader->chunks[reader->next_chunk % G_N_ELEMENTS(reader->chunks)];
+    chunk->stream = stream;
+    chunk->packet_bytes = packet.length;
+    chunk->cut = cut;
+    unpack_next(reader, chunk);
+    if (!chunk->is_sound)
         return FAULT_DAMAGED;
-    struct wire_span records = {reader->inflated.data, reader->inflated.length};
-    const Journal__ChunkStart *start = take_chunk_start(reader, &records);
-    if (!start || start->number != reader->next_chunk++)
+    if (!chunk->has_start || chunk->number != reader->next_chunk++)
         return cut ? FAULT_CUT : FAULT_DAMAGED;
-    reader->epilogue.section = start->section;
+    reader->epilogue.section = chunk->section;
 
     if (cut) {
-        const uint8_t *first = records.data;
-        read_records(reader, &records);
-        wire_append(chunk_writer_records(&reader->epilogue), first, records.data - first);
+        read_records(reader, &chunk->batch, &chunk->rest);
+        wire_append(chunk_writer_records(&reader->epilogue), chunk->records.data,
+                    chunk->records.length - chunk->rest.length);
         return FAULT_CUT;
     }
-    reader->pending = records;
+    reader->pending = chunk;
     keep_chunk(reader, packet.data + packet.length);
     return FAULT_NONE;
 }
@@ -251,9 +265,13 @@ static void note_loss(struct reader *reader, enum fault fault, const char *descr
     g_auto(wire) gap = {0};
     wire_text(&gap, FIELD_GAP_KIND, gap_rules[fault == FAULT_CUT ? GAP_CUT : GAP_DAMAGED].name);
     wire_text(&gap, FIELD_GAP_DETAIL, detail);
-    wire_bytes(chunk_writer_records(&reader->epilogue), FIELD_CHUNK_LOSS, gap.data, gap.length);
-    journal_reader_add(reader->records,
-                       &(struct wire_field){FIELD_CHUNK_LOSS, WIRE_BYTES, {gap.data, gap.length}});
+    struct wire *records = chunk_writer_records(&reader->epilogue);
+    size_t before = records->length;
+    wire_bytes(records, FIELD_CHUNK_LOSS, gap.data, gap.length);
+    g_auto(record_batch) batch = {0};
+    record_batch_unpack(&batch,
+                        &(struct wire_span){records->data + before, records->length - before});
+    journal_reader_add(reader->records, &batch);
 }
 
 static GBytes *keep_journal(struct reader *reader)
@@ -281,6 +299,10 @@ static struct recording *read_file(struct byte_stream *file, int fd, progress_fu
 
     enum fault fault = read_packets(&reader, header.streamed, progress);
     read_pending(&reader);
+    for (size_t i = 0; i < G_N_ELEMENTS(reader.chunks); i++) {
+        wire_clear(&reader.chunks[i].inflated);
+        record_batch_clear(&reader.chunks[i].batch);
+    }
     if (fault == FAULT_CUT && !stream_is_drained(file))
         fault = FAULT_DAMAGED;
     g_autofree char *description = fault ? describe_fault(&reader, fault) : NULL;
@@ -296,9 +318,6 @@ static struct recording *read_file(struct byte_stream *file, int fd, progress_fu
     result->journal_chunks = reader.epilogue.number;
     result->journal_profiles = result->profiles->len;
     chunk_writer_clear(&reader.epilogue);
-    wire_clear(&reader.inflated);
-    wire_clear(&reader.spare);
-    arena_clear(&reader.arena);
 
     if (!stream_is_damaged(file) && !stream_check(file, error))
         return NULL;

@@ -146,19 +146,22 @@ enum wire_result wire_next(struct wire_span *in, struct wire_field *field)
     return WIRE_FIELD;
 }
 
-/* Goes byte by byte without a branch, since lengths come in no pattern. */
-bool wire_unpack_varints(struct wire_span in, uint64_t *values, size_t *count)
+bool wire_count_varints(struct wire_span in, size_t *count)
 {
-    uint64_t value = 0, shift = 0, *next = values;
-    for (size_t i = 0; i < in.length; i++) {
-        uint64_t byte = in.data[i], goes_on = -(byte >> 7);
-        if (G_UNLIKELY(shift == 7 * WIRE_MAX_VARINT))
+    size_t found = 0, unended = 0; /* the bytes since the last varint ended */
+    for (size_t at = 0; at < in.length; at += sizeof(uint64_t)) {
+        uint64_t word = UINT64_MAX;
+        if (in.length - at >= sizeof word)
+            memcpy(&word, in.data + at, sizeof word);
+        else
+            memcpy(&word, in.data + at, in.length - at);
+        uint64_t ends = ~GUINT64_FROM_LE(word) & UINT64_C(0x8080808080808080);
+        unended += ends ? (size_t)__builtin_ctzll(ends) / 8 : sizeof word;
+        if (unended >= WIRE_MAX_VARINT)
             return false;
-        *next = value |= (byte & 0x7f) << shift;
-        next += byte < 0x80;
-        value &= goes_on;
-        shift = (shift + 7) & goes_on;
+        unended = ends ? (size_t)__builtin_clzll(ends) / 8 : unended;
+        found += (ends >> 7) * UINT64_C(0x0101010101010101) >> 56;
     }
-    *count = next - values;
-    return shift == 0;
+    *count = found;
+    return !in.length || in.data[in.length - 1] < 0x80;
 }

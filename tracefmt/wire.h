@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/varint.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -115,9 +117,20 @@ enum wire_result {
 /** Takes the next field off the front of @in, which moves only for WIRE_FIELD. */
 enum wire_result wire_next(struct wire_span *in, struct wire_field *field);
 
-/** Sets @values, which has room for one for each byte, to the varints that @in consists of. Returns
- * false if it has anything else. */
-bool wire_unpack_varints(struct wire_span in, uint64_t *values, size_t *count);
+/** Counts the varints that @in consists of. Returns false if it has anything else. */
+bool wire_count_varints(struct wire_span in, size_t *count);
+
+#define WIRE_VARINT_OVERREAD 1
+
+/** Takes one of the varints that were counted. It may look WIRE_VARINT_OVERREAD bytes past it. */
+static inline uint64_t wire_take_counted_varint(const uint8_t **at)
+{
+    unsigned first = (*at)[0], second = (*at)[1], is_long = first >> 7;
+    if (G_UNLIKELY(first & second & 0x80))
+        return varint_take(at);
+    *at += 1 + is_long; /* without a branch, as in wire_store_varint() */
+    return (first & 0x7f) | (second << 7 & -is_long);
+}
 
 /** Undoes wire_zigzag(). */
 static inline uint64_t wire_unzigzag(uint64_t value)

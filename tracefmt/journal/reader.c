@@ -1,5 +1,6 @@
 #include "tracefmt/journal/reader.h"
 
+#include "base/arrays.h"
 #include "model/gap_kinds.h"
 #include "model/recording_builder.h"
 #include "tracefmt/arena.h"
@@ -9,11 +10,8 @@
 #include <inttypes.h>
 #include <journal.pb-c.h>
 
-#define COLUMN_END (FIELD_FILES_TO + 1)
-
 struct journal_reader {
-    GArray *columns[COLUMN_END]; /* uint64_t, by field of Files */
-    struct arena arena;
+    struct arena arena; /* for the texts of one record */
     struct recording_builder *builder;
     struct profile_reader profiles;
     GPtrArray *losses; /* char *: a kind, then its detail, and so on */
@@ -25,8 +23,6 @@ struct journal_reader *journal_reader_new(void)
 {
     struct journal_reader *reader = g_new0(struct journal_reader, 1);
     reader->builder = recording_builder_new();
-    for (size_t i = 0; i < COLUMN_END; i++)
-        reader->columns[i] = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     reader->losses = g_ptr_array_new_with_free_func(g_free);
     return reader;
 }
@@ -156,77 +152,13 @@ static void read_path(struct journal_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_PATH, .path = path});
 }
 
-/* Files is most of a journal, and protobuf-c takes three times as long over it. */
-static bool unpack_columns(GArray **columns, struct wire_span record)
+static void read_files(struct journal_reader *reader, const struct unpacked_record *record)
 {
-    for (size_t i = 0; i < COLUMN_END; i++)
-        g_array_set_size(columns[i], 0);
-    struct wire_field field;
-    enum wire_result result;
-    while ((result = wire_next(&record, &field)) == WIRE_FIELD) {
-        if (field.number >= COLUMN_END || !field.value.length)
-            continue;
-        GArray *column = columns[field.number];
-        size_t before = column->len, count;
-        g_array_set_size(column, before + field.value.length);
-        if ((field.type != WIRE_BYTES && field.type != WIRE_VARINT) ||
-            !wire_unpack_varints(field.value, &g_array_index(column, uint64_t, before), &count))
-            return false;
-        g_array_set_size(column, before + count);
-    }
-    return result == WIRE_END;
-}
-
-static const uint64_t *values_of(GArray *const *columns, uint32_t field)
-{
-    return (const uint64_t *)(void *)columns[field]->data;
-}
-
-static bool columns_agree(GArray *const *columns)
-{
-    uint64_t accesses = 0, targets = 0;
-    for (size_t i = 0; i < columns[FIELD_FILES_RUN_LENGTH]->len; i++)
-        accesses += (uint32_t)values_of(columns, FIELD_FILES_RUN_LENGTH)[i];
-    for (size_t i = 0; i < columns[FIELD_FILES_KIND]->len; i++)
-        targets += (values_of(columns, FIELD_FILES_KIND)[i] & KIND_HAS_TO) != 0;
-    return columns[FIELD_FILES_PROCESS_DELTA]->len == columns[FIELD_FILES_RUN_LENGTH]->len &&
-           columns[FIELD_FILES_KIND]->len == accesses &&
-           columns[FIELD_FILES_PATH_DELTA]->len == accesses &&
-           columns[FIELD_FILES_TS_DELTA_US]->len == accesses &&
-           columns[FIELD_FILES_TO]->len == targets;
-}
-
-static void read_files(struct journal_reader *reader)
-{
-    GArray *const *columns = reader->columns;
-    if (!columns_agree(columns)) {
-        journal_reader_reject(reader, "the columns of file accesses differ in length");
-        return;
-    }
-    const uint64_t *processes = values_of(columns, FIELD_FILES_PROCESS_DELTA);
-    const uint64_t *lengths = values_of(columns, FIELD_FILES_RUN_LENGTH);
-    const uint64_t *kinds = values_of(columns, FIELD_FILES_KIND);
-    const uint64_t *paths = values_of(columns, FIELD_FILES_PATH_DELTA);
-    const uint64_t *times = values_of(columns, FIELD_FILES_TS_DELTA_US);
-    const uint64_t *targets = values_of(columns, FIELD_FILES_TO);
-    struct event event = {.kind = EVENT_FILE};
-    uint64_t ts_us = 0;
-    size_t i = 0;
-    for (size_t run = 0; run < columns[FIELD_FILES_RUN_LENGTH]->len; run++) {
-        event.file.process += (uint32_t)wire_unzigzag((uint32_t)processes[run]);
-        for (size_t end = i + (uint32_t)lengths[run]; i < end; i++) {
-            ts_us += wire_unzigzag(times[i]);
-            event.ts_ns = (int64_t)(ts_us * 1000);
-            event.file.path += (uint32_t)wire_unzigzag((uint32_t)paths[i]);
-            event.file.to = kinds[i] & KIND_HAS_TO ? (uint32_t)*targets++ : 0;
-            event.file.op = kinds[i] & KIND_OP_MASK;
-            event.file.flags = (uint8_t)(kinds[i] >> KIND_FLAGS_SHIFT);
-            if (event.file.op < FILE_OP_COUNT)
-                add_event(reader, &event);
-            else
-                reader->unknown_accesses++;
-        }
-    }
+    const struct timed_file_event *next = record->message, *end = next + record->access_count;
+    /* One that is refused goes in again by itself, to learn what is wrong with it. */
+    for (; (next += recording_builder_add_files(reader->builder, next, end - next)) < end; next++)
+        add_event(reader, &(struct event){EVENT_FILE, next->ts_ns, .file = next->file});
+    reader->unknown_accesses += record->unknown_accesses;
 }
 
 static void read_file_state(struct journal_reader *reader, const void *message)
@@ -310,52 +242,42 @@ static void read_profile_end(struct journal_reader *reader, const void *message 
 }
 
 /* Another kind of record is a field of Chunk and a row here. */
-static const struct record_type {
-    const ProtobufCMessageDescriptor *message;
-    void (*read)(struct journal_reader *reader, const void *message);
-} record_types[] = {
-    [FIELD_CHUNK_BUILD_START] = {&journal__build_start__descriptor, read_build_start},
-    [FIELD_CHUNK_SPAWN] = {&journal__spawn__descriptor, read_spawn},
-    [FIELD_CHUNK_EXEC] = {&journal__exec__descriptor, read_exec},
-    [FIELD_CHUNK_EXIT] = {&journal__exit__descriptor, read_exit},
-    [FIELD_CHUNK_PATH] = {&journal__path__descriptor, read_path},
-    [FIELD_CHUNK_FILE_STATE] = {&journal__file_state__descriptor, read_file_state},
-    [FIELD_CHUNK_LOAD] = {&journal__load__descriptor, read_load},
-    [FIELD_CHUNK_GAP] = {&journal__gap__descriptor, read_gap},
-    [FIELD_CHUNK_BUILD_END] = {&journal__build_end__descriptor, read_build_end},
-    [FIELD_CHUNK_LOSS] = {&journal__gap__descriptor, read_loss},
-    [FIELD_CHUNK_PROFILE_START] = {&journal__profile_start__descriptor, read_profile_start},
-    [FIELD_CHUNK_PROFILE_STRINGS] = {&journal__profile_strings__descriptor, read_profile_strings},
-    [FIELD_CHUNK_PROFILE_ROWS] = {&journal__profile_rows__descriptor, read_profile_rows},
-    [FIELD_CHUNK_PROFILE_END] = {&journal__profile_end__descriptor, read_profile_end},
+static void (*const readers[])(struct journal_reader *reader, const void *message) = {
+    [FIELD_CHUNK_BUILD_START] = read_build_start,
+    [FIELD_CHUNK_SPAWN] = read_spawn,
+    [FIELD_CHUNK_EXEC] = read_exec,
+    [FIELD_CHUNK_EXIT] = read_exit,
+    [FIELD_CHUNK_PATH] = read_path,
+    [FIELD_CHUNK_FILE_STATE] = read_file_state,
+    [FIELD_CHUNK_LOAD] = read_load,
+    [FIELD_CHUNK_GAP] = read_gap,
+    [FIELD_CHUNK_BUILD_END] = read_build_end,
+    [FIELD_CHUNK_LOSS] = read_loss,
+    [FIELD_CHUNK_PROFILE_START] = read_profile_start,
+    [FIELD_CHUNK_PROFILE_STRINGS] = read_profile_strings,
+    [FIELD_CHUNK_PROFILE_ROWS] = read_profile_rows,
+    [FIELD_CHUNK_PROFILE_END] = read_profile_end,
 };
 
-/* Returns false if @record is malformed. One of an unknown kind is skipped. */
-static bool read_record(struct journal_reader *reader, const struct wire_field *record)
+static void read_record(struct journal_reader *reader, const struct unpacked_record *record)
 {
-    if (record->number == FIELD_CHUNK_FILES || record->number == FIELD_CHUNK_MORE_FILES) {
-        if (record->type != WIRE_BYTES || !unpack_columns(reader->columns, record->value))
-            return false;
-        read_files(reader);
-        return true;
+    arena_reset(&reader->arena);
+    if (record->fault) {
+        journal_reader_reject(reader, record->fault);
+    } else if (!record->message) {
+        journal_reader_reject(reader, "a record is malformed");
+        profile_reader_abandon(&reader->profiles);
+    } else if (record->number == FIELD_CHUNK_FILES || record->number == FIELD_CHUNK_MORE_FILES) {
+        read_files(reader, record);
+    } else if (record->number < G_N_ELEMENTS(readers) && readers[record->number]) {
+        readers[record->number](reader, record->message);
     }
-    if (record->number >= G_N_ELEMENTS(record_types) || !record_types[record->number].read)
-        return true;
-    const struct record_type *type = &record_types[record->number];
-    const void *message = NULL;
-    if (record->type == WIRE_BYTES)
-        message = arena_unpack(&reader->arena, type->message, record->value);
-    if (message)
-        type->read(reader, message);
-    return message != NULL;
 }
 
-void journal_reader_add(struct journal_reader *reader, const struct wire_field *record)
+void journal_reader_add(struct journal_reader *reader, const struct record_batch *batch)
 {
-    if (read_record(reader, record))
-        return;
-    journal_reader_reject(reader, "a record is malformed");
-    profile_reader_abandon(&reader->profiles);
+    FOR_ROWS (const struct unpacked_record, record, batch->records)
+        read_record(reader, record);
 }
 
 static void add_file_gap(struct recording *recording, const char *kind, char *detail)
@@ -414,8 +336,6 @@ static void add_file_gaps(const struct journal_reader *reader, struct recording 
 struct recording *journal_reader_finish(struct journal_reader *reader)
 {
     arena_clear(&reader->arena);
-    for (size_t i = 0; i < COLUMN_END; i++)
-        g_array_unref(reader->columns[i]);
     struct recording *recording = recording_builder_finish(reader->builder);
     add_profiles(reader, recording);
     add_file_gaps(reader, recording);

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "model/recording.h"
-#include "tracefmt/wire.h"
+#include "tracefmt/journal/record_batch.h"
 
 struct journal_reader;
 
 struct journal_reader *journal_reader_new(void);
 
-/** Takes in one field of a Chunk. One of an unknown kind is ignored; a bad one becomes a gap. */
-void journal_reader_add(struct journal_reader *reader, const struct wire_field *record);
+/** Takes in the records of @batch. A bad one becomes a gap. */
+void journal_reader_add(struct journal_reader *reader, const struct record_batch *batch);
 
 /** Notes a record that could not even be told from its neighbours. */
 void journal_reader_reject(struct journal_reader *reader, const char *fault);
