@@ -44,7 +44,7 @@ static void revise_early(struct writing *writing)
     if (start_us < writing->revision_due_us ||
         lseek(writing->job->partial->fd, 0, SEEK_CUR) > MAX_REVISED_BYTES)
         return;
-    g_bytes_unref(journal_writer_revise(writing->journal));
+    journal_writer_revise(writing->journal, NULL);
     writing->revision_due_us = start_us + (g_get_monotonic_time() - start_us) * REVISION_SHARE;
 }
 
@@ -127,13 +127,20 @@ static void print_gaps(const struct recording *recording, bool warned)
     }
 }
 
+static struct recording *load_journal(const struct record_job *job, GBytes *unstored,
+                                      GError **error)
+{
+    return unstored ? trace_parse(unstored, NULL, error) : load_partial(job->partial, error);
+}
+
 /* Returns the build with its imports, free of every secret that either has given away. */
 static struct recording *load(const struct writing *writing, GError **error)
 {
     const struct record_job *job = writing->job;
-    g_autoptr(GBytes) revised = journal_writer_revise(writing->journal);
-    g_autoptr(recording) first =
-        revised ? trace_parse(revised, NULL, error) : load_partial(job->partial, error);
+    g_autoptr(GBytes) unstored = NULL;
+    journal_writer_revise(writing->journal, &unstored);
+    g_autoptr(recording) first = load_journal(job, unstored, error);
+    g_clear_pointer(&unstored, g_bytes_unref);
     if (!first)
         return NULL;
     if (job->imports)
@@ -142,12 +149,15 @@ static struct recording *load(const struct writing *writing, GError **error)
         record_import_traces(first, job->spool, job->quiet);
     merge_redact(first, job->redactor);
 
-    g_autoptr(GBytes) again = first->profiles->len ? journal_writer_revise(writing->journal) : NULL;
-    if (!again)
+    if (!first->profiles->len || !journal_writer_revise(writing->journal, &unstored))
         return g_steal_pointer(&first);
-    struct recording *second = trace_parse(again, NULL, error);
-    for (guint i = 0; second && i < first->profiles->len; i++)
-        recording_add_profile(second, g_steal_pointer(&first->profiles->pdata[i]));
+    g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+    for (guint i = 0; i < first->profiles->len; i++)
+        g_ptr_array_add(profiles, g_steal_pointer(&first->profiles->pdata[i]));
+    g_clear_pointer(&first, recording_free);
+    struct recording *second = load_journal(job, unstored, error);
+    for (guint i = 0; second && i < profiles->len; i++)
+        recording_add_profile(second, g_steal_pointer(&profiles->pdata[i]));
     return second;
 }
 

@@ -268,12 +268,12 @@ static bool replace_file(struct journal_writer *writer, const struct wire *conte
     return ftruncate(writer->fd, size) == 0 && lseek(writer->fd, size, SEEK_SET) == size;
 }
 
-GBytes *journal_writer_revise(struct journal_writer *writer)
+bool journal_writer_revise(struct journal_writer *writer, GBytes **unstored)
 {
     write_chunk(writer);
     const struct text_filter *texts = writer->filter.texts;
     if (!texts || texts->version == writer->version)
-        return NULL;
+        return false;
     g_auto(wire) stored = {0};
     for (ssize_t got = 1; got > 0; stored.length += MAX(got, 0))
         got = pread(writer->fd, wire_reserve(&stored, CHUNK_BYTES), CHUNK_BYTES,
@@ -291,5 +291,7 @@ GBytes *journal_writer_revise(struct journal_writer *writer)
                    (file.length && memcmp(revised.data, file.data, file.length) != 0);
     if (!changed || replace_file(writer, &revised))
         writer->version = version;
-    return changed ? g_bytes_new(revised.data, revised.length) : NULL;
+    else if (unstored)
+        *unstored = g_bytes_new_take(g_steal_pointer(&revised.data), revised.length);
+    return changed;
 }

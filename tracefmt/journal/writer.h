@@ -25,6 +25,7 @@ bool journal_writer_flush(struct journal_writer *writer, GError **error);
 
 /**
  * Flushes, and filters all the journal again if the filter has learnt anything since last time.
- * Returns its bytes if they changed, else NULL. The file gets them too, unless it has no room.
+ * Returns whether it changed. If it did and the file has no room for that, the file stays as it was
+ * and *@unstored, unless @unstored is NULL, is set to the new bytes.
  */
-GBytes *journal_writer_revise(struct journal_writer *writer);
+bool journal_writer_revise(struct journal_writer *writer, GBytes **unstored);

@@ -86,7 +86,7 @@ static void plant_and_search(bool known_in_time)
     }
     if (!known_in_time) {
         redactor_learn(hider, "TOKEN=" SECRET);
-        g_bytes_unref(journal_writer_revise(writer));
+        journal_writer_revise(writer, NULL);
     }
     lseek(fd, 0, SEEK_SET);
     g_autoptr(recording) loaded = trace_read(fd, NULL, NULL);
@@ -131,7 +131,7 @@ Test(journal_filter, a_journal_cut_at_any_byte_is_revised)
         bool is_whole = cut == lseek(fd, 0, SEEK_CUR);
         cr_assert_eq(ftruncate(fd, cut), 0);
         redactor_learn(hider, "TOKEN=" SECRET);
-        g_bytes_unref(journal_writer_revise(writer));
+        journal_writer_revise(writer, NULL);
         lseek(fd, 0, SEEK_SET);
         g_autoptr(recording) loaded = trace_read(fd, NULL, NULL);
         close(fd);
