@@ -14,6 +14,13 @@
 #define MAX_PART_BYTES 5
 #define MIN_SHARED_BYTES 24 /* to be worth an address */
 #define PATTERN_SLOTS 256
+#define MAX_GUESSES 1024
+
+struct part {
+    const char *text;
+    size_t length;
+    uint32_t id;
+};
 
 /* A line that is packed in full, and that later ones of the same program may start like. */
 struct pattern {
@@ -25,7 +32,9 @@ struct command_lines {
     struct string_table *parts;
     GStringChunk *packed;
     GByteArray *packing;
-    struct pattern patterns[PATTERN_SLOTS]; /* by the id of the first part */
+    /* Both are by the id of the first part. */
+    struct pattern patterns[PATTERN_SLOTS];
+    GArray *guesses[PATTERN_SLOTS]; /* struct part: what was last seen at each place in a line */
 
     GMutex lock;          /* for the rest */
     GHashTable *unpacked; /* a line -> its vector */
@@ -50,6 +59,8 @@ void command_lines_free(struct command_lines *lines)
     string_table_free(lines->parts);
     g_string_chunk_free(lines->packed);
     g_byte_array_unref(lines->packing);
+    for (size_t i = 0; i < PATTERN_SLOTS; i++)
+        g_clear_pointer(&lines->guesses[i], g_array_unref);
     g_mutex_clear(&lines->lock);
     g_hash_table_unref(lines->unpacked);
     string_table_free(lines->joined);
@@ -65,36 +76,45 @@ static struct pattern *pattern_of(struct command_lines *lines, uint64_t first_id
     return &lines->patterns[first_id % PATTERN_SLOTS];
 }
 
-/* Returns the id of the @first or a later part of a line. *@guess is what is left of the line's
- * pattern until they differ, since to compare with that is quicker than to look it up. */
-static uint64_t find_part(struct command_lines *lines, const char *part, size_t length, bool first,
-                          const uint8_t **guess)
+static GArray *guesses_of(struct command_lines *lines, uint64_t first_id)
 {
-    uint64_t id = *guess && **guess ? varint_take(guess) >> 1 : 0;
-    const char *text = id ? string_table_get(lines->parts, id) : NULL;
-    if (text && strncmp(text, part, length) == 0 && !text[length])
-        return id;
-    id = string_table_intern_part(lines->parts, part, length);
-    *guess = first ? pattern_of(lines, id)->parts : NULL;
-    if (*guess)
-        varint_take(guess);
-    return id;
+    GArray **guesses = &lines->guesses[first_id % PATTERN_SLOTS];
+    if (!*guesses)
+        *guesses = g_array_new(FALSE, TRUE, sizeof(struct part));
+    return *guesses;
+}
+
+/* Returns the id of the part at @place in its line. Most are as in the program's last line, and to
+ * compare with that is quicker than to look them up. */
+static uint64_t find_part(struct command_lines *lines, const char *text, size_t length,
+                          GArray *guesses, size_t place)
+{
+    if (!guesses || place >= MAX_GUESSES)
+        return string_table_intern_part(lines->parts, text, length);
+    if (place >= guesses->len)
+        g_array_set_size(guesses, place + 1);
+    struct part *guess = &g_array_index(guesses, struct part, place);
+    if (!guess->id || guess->length != length || memcmp(guess->text, text, length) != 0) {
+        uint32_t id = string_table_intern_part(lines->parts, text, length);
+        *guess = (struct part){string_table_get(lines->parts, id), length, id};
+    }
+    return guess->id;
 }
 
 /* Leaves the parts of @words in lines->packing after HEAD_BYTES, and returns their end. */
 static uint8_t *pack_parts(struct command_lines *lines, char *const *words)
 {
     GByteArray *packing = lines->packing;
-    size_t used = HEAD_BYTES;
-    const uint8_t *guess = NULL;
+    size_t used = HEAD_BYTES, place = 0;
+    GArray *guesses = NULL;
     for (; words && *words; words++) {
         const char *part = *words, *end = part + strlen(part);
         bool goes_on = true, is_long = end - part >= LONG_WORD_BYTES;
         while (goes_on) {
             const char *space = is_long ? memchr(part, ' ', end - part) : NULL;
             goes_on = space != NULL;
-            uint64_t id =
-                find_part(lines, part, (space ? space : end) - part, used == HEAD_BYTES, &guess);
+            uint64_t id = find_part(lines, part, (space ? space : end) - part, guesses, place++);
+            guesses = guesses ? guesses : guesses_of(lines, id);
             if (used + MAX_PART_BYTES > packing->len)
                 g_byte_array_set_size(packing, used + MAX_PART_BYTES);
             used = varint_put(packing->data + used, id << 1 | goes_on) - packing->data;
@@ -137,17 +157,25 @@ const struct command_line *command_lines_add(struct command_lines *lines, char *
 
 void command_view_clear(struct command_view *view)
 {
-    if (!view->words)
-        return;
-    g_ptr_array_unref(view->words);
-    g_string_free(view->joined, TRUE);
+    g_free(view->words);
+    if (view->joined)
+        g_string_free(view->joined, TRUE);
+}
+
+static void show_word(struct command_view *view, const char *word)
+{
+    if (view->count == view->capacity) {
+        view->capacity = view->capacity * 2 + 64;
+        view->words = g_renew(char *, view->words, view->capacity);
+    }
+    view->words[view->count++] = (char *)word;
 }
 
 /* Adds a NULL for each joined word, whose address is not yet certain. */
 static void show_part(struct command_view *view, const char *part, bool continues, bool goes_on)
 {
     if (!continues)
-        g_ptr_array_add(view->words, goes_on ? NULL : (char *)part);
+        show_word(view, goes_on ? NULL : part);
     if (continues || goes_on)
         g_string_append_c(g_string_append(view->joined, part), goes_on ? ' ' : '\0');
 }
@@ -155,9 +183,9 @@ static void show_part(struct command_view *view, const char *part, bool continue
 char **command_view_show(struct command_view *view, const struct command_lines *lines,
                          const struct command_line *line)
 {
-    if (!view->words)
-        *view = (struct command_view){g_ptr_array_new(), g_string_new(NULL)};
-    g_ptr_array_set_size(view->words, 0);
+    if (!view->joined)
+        view->joined = g_string_new(NULL);
+    view->count = 0;
     g_string_truncate(view->joined, 0);
 
     const uint8_t *own = (const uint8_t *)line;
@@ -178,14 +206,14 @@ char **command_view_show(struct command_view *view, const struct command_lines *
     }
 
     char *joined = view->joined->str;
-    for (guint i = 0; view->joined->len && i < view->words->len; i++) {
-        if (!view->words->pdata[i]) {
-            view->words->pdata[i] = joined;
+    for (size_t i = 0; view->joined->len && i < view->count; i++) {
+        if (!view->words[i]) {
+            view->words[i] = joined;
             joined += strlen(joined) + 1;
         }
     }
-    g_ptr_array_add(view->words, NULL);
-    return (char **)view->words->pdata;
+    show_word(view, NULL);
+    return view->words;
 }
 
 bool command_view_owns(const struct command_view *view, const char *text)
@@ -199,7 +227,7 @@ char **command_lines_get(struct command_lines *lines, const struct command_line 
     char **words = g_hash_table_lookup(lines->unpacked, line);
     if (!words) {
         char **shown = command_view_show(&lines->view, lines, line);
-        words = g_memdup2(shown, lines->view.words->len * sizeof *shown);
+        words = g_memdup2(shown, lines->view.count * sizeof *shown);
         for (char **word = words; *word; word++)
             if (command_view_owns(&lines->view, *word))
                 *word = (char *)string_table_get(lines->joined,

@@ -25,7 +25,8 @@ char **command_lines_get(struct command_lines *lines, const struct command_line 
 
 /* Room for one unpacked line at a time, for a loop over all processes. Starts as {0}. */
 typedef struct command_view {
-    GPtrArray *words;
+    char **words; /* a GPtrArray takes longer to add a word than it takes to unpack it */
+    size_t count, capacity;
     GString *joined; /* the long words, which were packed in parts */
 } command_view;
 

@@ -1,6 +1,7 @@
 #include "timeline/slice_args.h"
 
 #include "analysis/tools/path_class.h"
+#include "base/background.h"
 #include "base/shell_quote.h"
 
 /* The details panel renders all that it is given, and takes seconds for 10,000 rows. */
@@ -8,16 +9,12 @@
 /* A job is drawn up to three times, and its processes have the whole list. */
 #define MAX_JOB_INPUTS 50
 #define MAX_COMMAND_BYTES 131072
-
-enum owner {
-    OWNER_NOT_YET_KNOWN,
-    OWNER_PROJECT,
-    OWNER_SYSTEM,
-};
+#define GATHERED_READS 256
+#define WORTH_A_THREAD_PATHS 1000
 
 struct path_list {
     uint32_t ids[MAX_PATHS + 1]; /* the first of them, and room for one that does not count */
-    uint64_t count;
+    uint32_t count;
     uint32_t *stamps; /* by path id: the last slice that listed it */
 };
 
@@ -28,8 +25,16 @@ struct slice_args {
     struct path_list reads, writes;
     struct command_view command;
     uint32_t stamp;
-    uint8_t *owners; /* enum owner, by path id */
+    bool *is_system; /* by path id */
+    struct background classing;
 };
+
+static void find_system_paths(void *data)
+{
+    struct slice_args *args = data;
+    for (uint32_t id = 1, end = string_table_end(args->jobs->paths); id < end; id++)
+        args->is_system[id] = path_is_system(jobs_path(args->jobs, id));
+}
 
 struct slice_args *slice_args_new(const struct jobs *jobs)
 {
@@ -40,17 +45,22 @@ struct slice_args *slice_args_new(const struct jobs *jobs)
     args->texts = g_ptr_array_new_with_free_func(g_free);
     args->reads.stamps = g_new0(uint32_t, path_count);
     args->writes.stamps = g_new0(uint32_t, path_count);
-    args->owners = g_new0(uint8_t, path_count);
+    args->is_system = g_new0(bool, path_count);
+    if (path_count >= WORTH_A_THREAD_PATHS)
+        background_start(&args->classing, find_system_paths, args);
+    else
+        find_system_paths(args);
     return args;
 }
 
 void slice_args_free(struct slice_args *args)
 {
+    background_wait(&args->classing);
     g_array_unref(args->args);
     g_ptr_array_unref(args->texts);
     g_free(args->reads.stamps);
     g_free(args->writes.stamps);
-    g_free(args->owners);
+    g_free(args->is_system);
     command_view_clear(&args->command);
     g_free(args);
 }
@@ -105,8 +115,40 @@ static void list_path(const struct slice_args *args, struct path_list *list, uin
     list->count++;
 }
 
+static void list_reads(struct slice_args *args, const uint32_t *paths, size_t count, bool as_inputs)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!as_inputs || !args->is_system[paths[i]])
+            list_path(args, &args->reads, paths[i]);
+}
+
+/*
+ * Lists what @process read and wrote; or, @as_inputs, only what it read that is no folder, not the
+ * system's, and not written before. Reads are gathered first and listed after, so that the waits
+ * for what is known of their paths overlap.
+ */
+static void list_accesses(struct slice_args *args, const struct process *process, bool as_inputs)
+{
+    uint32_t reads[GATHERED_READS], *stamps = args->reads.stamps;
+    unsigned count = 0, unwanted = as_inputs ? FILE_DIRECTORY : 0;
+    FOR_ACCESSES (access, process) {
+        __builtin_prefetch(&stamps[access->path]);
+        reads[count] = access->path;
+        count += (access->op == FILE_READ) & !(access->flags & unwanted);
+        if (access->op != FILE_WRITE && count < GATHERED_READS)
+            continue;
+        list_reads(args, reads, count, as_inputs);
+        count = 0;
+        if (access->op == FILE_WRITE && as_inputs)
+            stamps[access->path] = args->stamp;
+        else if (access->op == FILE_WRITE)
+            list_path(args, &args->writes, access->path);
+    }
+    list_reads(args, reads, count, as_inputs);
+}
+
 static void add_paths(struct slice_args *args, const char *name, const char *omitted_name,
-                      const struct path_list *list, uint64_t limit)
+                      const struct path_list *list, uint32_t limit)
 {
     if (list->count > limit)
         add_number(args, omitted_name, (int64_t)(list->count - limit));
@@ -162,12 +204,7 @@ static void add_ending(struct slice_args *args, const struct process *process)
 
 static void add_files(struct slice_args *args, const struct process *process)
 {
-    FOR_ACCESSES (access, process) {
-        if (access->op == FILE_READ)
-            list_path(args, &args->reads, access->path);
-        else if (access->op == FILE_WRITE)
-            list_path(args, &args->writes, access->path);
-    }
+    list_accesses(args, process, false);
     add_paths(args, "writes", "writes_omitted", &args->writes, MAX_PATHS);
     add_paths(args, "reads", "reads_omitted", &args->reads, MAX_PATHS);
 }
@@ -201,26 +238,11 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
     finish(args, slice);
 }
 
-static bool is_system(struct slice_args *args, uint32_t path)
-{
-    if (args->owners[path] == OWNER_NOT_YET_KNOWN)
-        args->owners[path] =
-            path_is_system(jobs_path(args->jobs, path)) ? OWNER_SYSTEM : OWNER_PROJECT;
-    return args->owners[path] == OWNER_SYSTEM;
-}
-
-/* Lists what the job read, but for the system's files and those that it wrote itself. */
 static void add_inputs(struct slice_args *args, const struct job *job)
 {
-    for (guint i = 0; i < job->processes->len; i++) {
-        FOR_ACCESSES (access, job_process(args->jobs, job, i)) {
-            if (access->op == FILE_WRITE)
-                args->reads.stamps[access->path] = args->stamp;
-            else if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&
-                     !is_system(args, access->path))
-                list_path(args, &args->reads, access->path);
-        }
-    }
+    background_wait(&args->classing);
+    for (guint i = 0; i < job->processes->len; i++)
+        list_accesses(args, job_process(args->jobs, job, i), true);
     add_paths(args, "inputs", "inputs_omitted", &args->reads, MAX_JOB_INPUTS);
 }
 

@@ -6,7 +6,8 @@
 
 typedef struct slice_args slice_args;
 
-/** Returns a builder of args that is used for one slice after another. */
+/** Returns a builder of args that is used for one slice after another. It looks at the paths
+ * of @jobs in the background, so none may be added while it lasts. */
 struct slice_args *slice_args_new(const struct jobs *jobs);
 void slice_args_free(struct slice_args *args);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slice_args, slice_args_free)

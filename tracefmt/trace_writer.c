@@ -15,7 +15,7 @@ struct trace_writer {
     struct timeline_sink *timeline;
 };
 
-static void emit(void *context, const void *bytes, size_t length)
+static void store(void *context, const void *bytes, size_t length)
 {
     struct trace_writer *writer = context;
     if (!length)
@@ -23,8 +23,19 @@ static void emit(void *context, const void *bytes, size_t length)
     fwrite(bytes, 1, length, writer->stream);
     writer->crc = container_crc32(writer->crc, bytes, length);
     writer->written += length;
+}
+
+static void report(void *context)
+{
+    const struct trace_writer *writer = context;
     if (writer->progress)
         writer->progress(writer->written, 0);
+}
+
+static void emit(void *writer, const void *bytes, size_t length)
+{
+    store(writer, bytes, length);
+    report(writer);
 }
 
 static bool copy_part(const struct file_part *part, packet_function *take, void *context,
@@ -101,7 +112,8 @@ struct trace_writer *trace_writer_new(FILE *stream, const struct recording *reco
         emit(writer, g_bytes_get_data(recording->journal, NULL),
              g_bytes_get_size(recording->journal));
     write_new_profiles(writer, recording);
-    writer->timeline = perfetto_writer_new(recording, paths, emit, writer);
+    writer->timeline =
+        perfetto_writer_new(recording, paths, (struct packet_output){store, report, writer});
     return writer;
 }
 

@@ -161,12 +161,26 @@ static bool takes_content(const struct file_access *access)
     return access->op == FILE_READ || access->to;
 }
 
-static void scan_process(struct finder *finder, const struct process *process)
+/* Returns a bit for each `states` of an access: whether its path is a product, or has a link to it.
+ * Few are, and this is small enough to stay in the cache, where tables by path are not. */
+static uint8_t *mark_sources_of_needs(const struct finder *finder)
 {
-    FOR_ACCESSES (access, process) {
-        if ((!finder->is_product[access->path] && !finder->first_link[access->path]) ||
-            !takes_content(access))
+    const GArray *path_ids = finder->recording->path_ids;
+    uint8_t *marks = g_new0(uint8_t, path_ids->len / 8 + 1);
+    for (guint id = 1; id < path_ids->len; id++) {
+        uint32_t path = g_array_index(path_ids, uint32_t, id);
+        marks[id / 8] |= (finder->is_product[path] || finder->first_link[path]) << id % 8;
+    }
+    return marks;
+}
+
+static void scan_process(struct finder *finder, const struct process *process, const uint8_t *marks)
+{
+    FOR_ACCESSES (next, process) {
+        if (!(marks[next->states / 8] >> next->states % 8 & 1) || !takes_content(next))
             continue;
+        const struct file_access copy = *next,
+                                 *access = &copy; /* the loop's own stays in registers */
         struct reading reading = {process, access,
                                   redirection_find_job(finder->jobs, process, access)};
         if (finder->is_product[access->path])
@@ -308,8 +322,9 @@ GArray *needs_find(struct graph_node *nodes, uint32_t *order, const struct jobs 
     };
     for (uint32_t path = 1; path < path_end; path++)
         survey_path(&finder, path, is_bookkeeping[path]);
+    g_autofree uint8_t *marks = mark_sources_of_needs(&finder);
     for (uint32_t id = 1; id <= recording->process_count; id++)
-        scan_process(&finder, &recording->processes[id]);
+        scan_process(&finder, &recording->processes[id], marks);
     for (uint32_t path = 1; path < path_end; path++)
         if (is_product[path])
             take_renamed_files(&finder, path);

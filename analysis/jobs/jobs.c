@@ -7,9 +7,14 @@ DEFINE_ID_ORDER(by_start, struct process, start_ns, ASCENDING)
 GArray *processes_by_start(const struct recording *recording)
 {
     GArray *ids = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), recording->process_count);
-    for (uint32_t id = 1; id <= recording->process_count; id++)
+    const struct process *processes = recording->processes;
+    bool is_sorted = true;
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
         g_array_append_val(ids, id);
-    g_array_sort_with_data(ids, by_start, recording->processes); /* stable */
+        is_sorted &= processes[id].start_ns >= processes[id - 1].start_ns;
+    }
+    if (!is_sorted)
+        g_array_sort_with_data(ids, by_start, recording->processes); /* stable */
     return ids;
 }
 

@@ -12,20 +12,24 @@
 /* Perfetto asks that a packet of compressed packets stay under 512 KB. */
 #define MAX_COMPRESSED_BYTES 500000
 
-/* Packets that are deflated while the next ones are drawn. */
-struct batch {
-    struct wire packets, deflated;
-    struct background deflating;
+/* Enough work to be worth a thread, and to even out what is slow to draw or to deflate. */
+#define GROUPS_PER_BATCH 4
+
+/* Deflates and emits one batch while the next is drawn. */
+struct sender {
+    struct packet_output output;
+    struct wire packets;
+    size_t ends[GROUPS_PER_BATCH], group_count; /* each group of them is deflated by itself */
+    struct wire deflated;
+    struct background sending;
 };
 
 struct perfetto_writer {
     struct timeline_sink sink; /* first, so that its address is the writer's */
     const struct string_table *paths;
-    packet_function *emit;
-    void *context;
-
-    struct batch batch;
-    struct wire packets;  /* not yet in a batch */
+    struct sender sender;
+    struct wire packets;                        /* not yet with the sender */
+    size_t ends[GROUPS_PER_BATCH], group_count; /* of the groups that are full */
     struct wire interned; /* the entries that the packet being written is the first to use */
     struct wire scratch;
 
@@ -79,36 +83,46 @@ static uint32_t intern(struct perfetto_writer *writer, struct string_table *tabl
     return iid;
 }
 
-static void deflate_batch(void *data)
+static void send_group(struct sender *sender, struct wire_span packets)
 {
-    struct batch *batch = data;
-    struct wire *out = &batch->deflated;
+    struct wire *out = &sender->deflated;
+    out->length = 0;
     size_t packet = wire_begin(out, FIELD_FILE_PACKET);
     size_t stream = wire_begin(out, TRACE_PACKET_COMPRESSED_PACKETS);
-    container_deflate(out, batch->packets.data, batch->packets.length);
+    container_deflate(out, packets.data, packets.length);
     wire_end(out, stream);
     wire_end(out, packet);
+    /* What deflates to too much, as only one huge packet can, goes as it is. */
+    if (out->length <= MAX_COMPRESSED_BYTES)
+        packets = (struct wire_span){out->data, out->length};
+    sender->output.emit(sender->output.context, packets.data, packets.length);
 }
 
-/* What deflates to too much, as only one huge packet can, goes as it is. */
-static void emit_batch(struct perfetto_writer *writer)
+static void send_batch(void *data)
 {
-    struct batch *batch = &writer->batch;
-    background_wait(&batch->deflating);
-    const struct wire *out =
-        batch->deflated.length > MAX_COMPRESSED_BYTES ? &batch->packets : &batch->deflated;
-    if (out->length)
-        writer->emit(writer->context, out->data, out->length);
-    batch->packets.length = batch->deflated.length = 0;
+    struct sender *sender = data;
+    for (size_t i = 0, start = 0; i < sender->group_count; start = sender->ends[i++])
+        send_group(sender,
+                   (struct wire_span){sender->packets.data + start, sender->ends[i] - start});
 }
 
-static void start_batch(struct perfetto_writer *writer)
+static void hand_over_batch(struct perfetto_writer *writer)
 {
-    emit_batch(writer);
-    struct wire emptied = writer->batch.packets;
-    writer->batch.packets = writer->packets;
+    struct sender *sender = &writer->sender;
+    background_wait(&sender->sending);
+    sender->output.caught_up(sender->output.context);
+    struct wire emptied = {sender->packets.data, 0, sender->packets.capacity};
+    sender->packets = writer->packets;
+    memcpy(sender->ends, writer->ends, sizeof sender->ends);
+    sender->group_count = writer->group_count;
     writer->packets = emptied;
-    background_start(&writer->batch.deflating, deflate_batch, &writer->batch);
+    writer->group_count = 0;
+}
+
+static size_t open_group_bytes(const struct perfetto_writer *writer)
+{
+    return writer->packets.length -
+           (writer->group_count ? writer->ends[writer->group_count - 1] : 0);
 }
 
 static size_t begin_packet(struct perfetto_writer *writer, unsigned flags)
@@ -133,8 +147,13 @@ static void end_packet(struct perfetto_writer *writer, size_t packet)
                    writer->interned.length);
     writer->interned.length = 0;
     wire_end(&writer->packets, packet);
-    if (writer->packets.length >= CHUNK_BYTES)
-        start_batch(writer);
+    if (open_group_bytes(writer) < CHUNK_BYTES)
+        return;
+    writer->ends[writer->group_count++] = writer->packets.length;
+    if (writer->group_count == GROUPS_PER_BATCH) {
+        hand_over_batch(writer);
+        background_start(&writer->sender.sending, send_batch, &writer->sender);
+    }
 }
 
 static void put_track_kind(struct wire *out, const struct timeline_track *track)
@@ -378,15 +397,14 @@ static void write_system_info(struct perfetto_writer *writer, const struct build
 }
 
 struct timeline_sink *perfetto_writer_new(const struct recording *recording,
-                                          const struct string_table *paths, packet_function *emit,
-                                          void *context)
+                                          const struct string_table *paths,
+                                          struct packet_output output)
 {
     struct perfetto_writer *writer = g_new(struct perfetto_writer, 1);
     *writer = (struct perfetto_writer){
         .sink = {write_track, write_begin, write_end, write_instant, write_counter, write_stack},
         .paths = paths,
-        .emit = emit,
-        .context = context,
+        .sender = {output},
         .categories = string_table_new(),
         .names = string_table_new(),
         .arg_names = string_table_new(),
@@ -403,11 +421,12 @@ struct timeline_sink *perfetto_writer_new(const struct recording *recording,
 void perfetto_writer_finish(struct timeline_sink *sink)
 {
     struct perfetto_writer *writer = (struct perfetto_writer *)sink;
-    if (writer->packets.length)
-        start_batch(writer);
-    emit_batch(writer);
-    wire_clear(&writer->batch.packets);
-    wire_clear(&writer->batch.deflated);
+    if (open_group_bytes(writer))
+        writer->ends[writer->group_count++] = writer->packets.length;
+    hand_over_batch(writer);
+    send_batch(&writer->sender);
+    wire_clear(&writer->sender.packets);
+    wire_clear(&writer->sender.deflated);
     wire_clear(&writer->packets);
     wire_clear(&writer->interned);
     wire_clear(&writer->scratch);

@@ -304,6 +304,29 @@ Test(journal, a_senseless_event_costs_only_itself)
     cr_assert(strstr(last_gap(read)->detail, "2 of the events"));
 }
 
+Test(journal, columns_may_come_in_pieces_and_a_bad_access_costs_only_itself)
+{
+    g_auto(wire) records = {0};
+    size_t files = wire_begin(&records, FIELD_CHUNK_FILES);
+    wire_varint(&records, FIELD_FILES_PROCESS_DELTA, wire_zigzag(1));
+    wire_varint(&records, FIELD_FILES_RUN_LENGTH, 3);
+    const int path_steps[] = {1, 7, -7}, ops[] = {FILE_MISS, FILE_READ, FILE_WRITE};
+    for (size_t i = 0; i < G_N_ELEMENTS(ops); i++) {
+        wire_varint(&records, FIELD_FILES_KIND, ops[i]);
+        wire_varint(&records, FIELD_FILES_PATH_DELTA, wire_zigzag(path_steps[i]));
+        wire_varint(&records, FIELD_FILES_TS_DELTA_US, wire_zigzag(100000));
+    }
+    wire_end(&records, files);
+
+    g_autoptr(recording) read = parse_with(records.data, records.length);
+    cr_assert(read && read->processes[1].access_count == 2);
+    struct file_access access = process_accesses(&read->processes[1]);
+    cr_assert(file_access_next(&access) && access.op == FILE_MISS && access.ts_ns == 100000000);
+    cr_assert(file_access_next(&access) && access.op == FILE_WRITE && access.ts_ns == 300000000);
+    cr_assert(strstr(last_gap(read)->detail, "1 of the events"));
+    cr_assert(strstr(last_gap(read)->detail, "unknown path"));
+}
+
 Test(journal, a_newer_format_says_so)
 {
     g_auto(wire) file = {0};

@@ -146,3 +146,26 @@ Test(wire, the_splitter_refuses_what_is_not_protobuf)
         cr_assert_eq(wire_next(&in, &field), WIRE_BAD, "input %zu", i);
     }
 }
+
+Test(wire, counted_varints_are_taken_as_they_were_stored)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t values[20];
+        size_t wanted = g_rand_int_range(random, 1, G_N_ELEMENTS(values)), count;
+        g_auto(wire) packed = {0};
+        for (size_t i = 0; i < wanted; i++)
+            wire_append_varint(&packed, values[i] = random_integer(random));
+        size_t length = packed.length;
+        wire_append(&packed, "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", WIRE_MAX_VARINT + 1);
+
+        cr_assert(wire_count_varints((struct wire_span){packed.data, length}, &count));
+        cr_assert_eq(count, wanted);
+        const uint8_t *at = packed.data;
+        for (size_t i = 0; i < wanted; i++)
+            cr_assert_eq(wire_take_counted_varint(&at), values[i]);
+        cr_assert_eq(at, packed.data + length);
+        while (++length <= packed.length) /* the last is cut, and in the end too long */
+            cr_assert_not(wire_count_varints((struct wire_span){packed.data, length}, &count));
+    }
+}
