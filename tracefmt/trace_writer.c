@@ -1,5 +1,6 @@
 #include "tracefmt/trace_writer.h"
 
+#include "base/background.h"
 #include "base/error.h"
 #include "tracefmt/container.h"
 #include "tracefmt/journal/profile_writer.h"
@@ -9,6 +10,9 @@
 
 struct trace_writer {
     FILE *stream;
+    const struct recording *recording;
+    struct background copying; /* the head of the journal */
+    GError *failure;           /* of that */
     progress_function *progress;
     uint64_t written;
     uint32_t crc;
@@ -92,20 +96,36 @@ static void write_new_profiles(struct trace_writer *writer, const struct recordi
     emit(writer, chunks.packets.data, chunks.packets.length);
 }
 
+static void copy_head(void *data)
+{
+    struct trace_writer *writer = data;
+    copy_part(&writer->recording->journal_head, store, writer, &writer->failure);
+}
+
 struct trace_writer *trace_writer_new(FILE *stream, const struct recording *recording,
-                                      const struct string_table *paths, progress_function *progress,
-                                      GError **error)
+                                      progress_function *progress)
 {
     g_assert(recording->journal || !recording->has_build);
-    struct trace_writer *writer = g_new0(struct trace_writer, 1);
-    writer->stream = stream;
-    writer->progress = progress;
+    struct trace_writer *writer = g_new(struct trace_writer, 1);
+    *writer = (struct trace_writer){stream, recording, .progress = progress};
 
     g_auto(wire) header = {0};
     container_header(&header, false);
-    emit(writer, header.data, header.length);
-    if (!copy_part(&recording->journal_head, emit, writer, error)) {
-        g_free(writer);
+    store(writer, header.data, header.length);
+    if (recording->journal_head.length > CHUNK_BYTES)
+        background_start(&writer->copying, copy_head, writer);
+    else
+        copy_head(writer);
+    return writer;
+}
+
+struct timeline_sink *trace_writer_timeline(struct trace_writer *writer,
+                                            const struct string_table *paths, GError **error)
+{
+    const struct recording *recording = writer->recording;
+    background_wait(&writer->copying);
+    if (writer->failure) {
+        g_propagate_error(error, g_steal_pointer(&writer->failure));
         return NULL;
     }
     if (recording->journal)
@@ -114,19 +134,16 @@ struct trace_writer *trace_writer_new(FILE *stream, const struct recording *reco
     write_new_profiles(writer, recording);
     writer->timeline =
         perfetto_writer_new(recording, paths, (struct packet_output){store, report, writer});
-    return writer;
-}
-
-struct timeline_sink *trace_writer_timeline(struct trace_writer *writer)
-{
     return writer->timeline;
 }
 
 void trace_writer_finish(struct trace_writer *writer)
 {
-    perfetto_writer_finish(writer->timeline);
-    g_auto(wire) end = {0};
-    container_end_marker(&end, writer->crc);
-    emit(writer, end.data, end.length);
+    if (writer->timeline) {
+        perfetto_writer_finish(writer->timeline);
+        g_auto(wire) end = {0};
+        container_end_marker(&end, writer->crc);
+        emit(writer, end.data, end.length);
+    }
     g_free(writer);
 }

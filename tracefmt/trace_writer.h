@@ -13,17 +13,19 @@ struct trace_writer;
 bool trace_hold_journal(struct recording *recording, GError **error);
 
 /**
- * Writes all that precedes the timeline. @recording must have been read from a file, or have no
- * build. Write errors show on @stream, which stays the caller's. @progress may be NULL.
- * @paths are those that the timeline will name by id. Fails if the journal was left in a file, and
- * that has changed since.
+ * Starts to write the journal, in the background, so that the caller can analyse it meanwhile.
+ * @recording must have been read from a file, or have no build. Write errors show on @stream, which
+ * stays the caller's. @progress may be NULL.
  */
 struct trace_writer *trace_writer_new(FILE *stream, const struct recording *recording,
-                                      const struct string_table *paths, progress_function *progress,
-                                      GError **error);
+                                      progress_function *progress);
 
-/** Returns the sink to draw the timeline into. */
-struct timeline_sink *trace_writer_timeline(struct trace_writer *writer);
+/**
+ * Returns the sink to draw the timeline into, which names @paths by id. Must be called once. Fails
+ * if the journal was left in a file, and that has changed since.
+ */
+struct timeline_sink *trace_writer_timeline(struct trace_writer *writer,
+                                            const struct string_table *paths, GError **error);
 
-/** Ends the file and frees @writer. */
+/** Ends the file, unless that failed, and frees @writer. */
 void trace_writer_finish(struct trace_writer *writer);

@@ -109,13 +109,12 @@ struct recording *load_partial(const struct partial *partial, GError **error)
 bool write_recording(FILE *stream, struct build *build, GError **error)
 {
     progress_function *report = begin_progress("writing the trace");
-    struct trace_writer *writer =
-        trace_writer_new(stream, build->recording, build_jobs(build)->paths, report, error);
-    bool has_journal = writer != NULL;
-    if (has_journal) {
-        timeline_draw(build, trace_writer_timeline(writer));
-        trace_writer_finish(writer);
-    }
+    struct trace_writer *writer = trace_writer_new(stream, build->recording, report);
+    struct timeline_sink *sink = trace_writer_timeline(writer, build_jobs(build)->paths, error);
+    bool has_journal = sink != NULL;
+    if (has_journal)
+        timeline_draw(build, sink);
+    trace_writer_finish(writer);
     end_progress();
     return has_journal;
 }

@@ -56,7 +56,9 @@ static GBytes *save(const struct recording *recording)
     char *data;
     size_t size;
     FILE *stream = open_memstream(&data, &size);
-    trace_writer_finish(trace_writer_new(stream, recording, recording->paths, NULL, NULL));
+    struct trace_writer *writer = trace_writer_new(stream, recording, NULL);
+    cr_assert_not_null(trace_writer_timeline(writer, recording->paths, NULL));
+    trace_writer_finish(writer);
     fclose(stream);
     return g_bytes_new_take(data, size);
 }
