@@ -6,5 +6,7 @@ target_link_libraries(cli PUBLIC recorder importers timeline render tracefmt Pkg
 
 add_executable(buildprof main.c)
 target_link_libraries(buildprof PRIVATE cli)
+# Bound lazily, each function would be looked up again in every process that a recording forks.
+target_link_options(buildprof PRIVATE LINKER:-z,now)
 set_target_properties(buildprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS buildprof)
