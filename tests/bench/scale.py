@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures very large builds: one that is really recorded, and generated recordings.
 
-The larger one needs about 5 GB of memory and 1 GB in the temporary folder.
+The larger one needs about 1 GB of memory and 2 GB in the temporary folder.
 """
 
 import argparse
@@ -20,6 +20,8 @@ from common import BUILDPROF, GENERATE, PROBES, SHARED, median_run, print_head, 
 
 PERFETTO = SHARED / "tools" / "perfetto"
 ACCESSES_PER_PROCESS = 100
+# A secret that first shows now makes the writer search all that it has written.
+LATE_SECRET = "/bin/true --password=$(head -c 15 /dev/urandom | base32)"
 
 
 def generate(path, processes, jobs=32):
@@ -28,8 +30,8 @@ def generate(path, processes, jobs=32):
     return json.loads(result.output)
 
 
-def finish_command(journal, trace):
-    return (BUILDPROF, "export", journal, "--format=perfetto", "-o", trace)
+def finish_command(journal, trace, program=BUILDPROF):
+    return (program, "export", journal, "--format=perfetto", "-o", trace)
 
 
 def measure(journal, trace, processes, rounds):
@@ -69,13 +71,15 @@ def peak_megabytes(pid):
     return sum(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in texts) * 1024 / 1e6
 
 
-def record(folder, trace, processes):
+def record(folder, trace, processes, last_command="true"):
     files = processes // 4
     for i in range(files):
         (folder / f"f{i}").touch()
-    build = f'seq {processes} | xargs -n 1 -P "$(nproc)" "$0" job {files}; echo; read -r _ || true'
-    argv = [BUILDPROF, "-q", "--no-open", "-o", trace, "--", "sh", "-c", build, PROBES / "files"]
-    with subprocess.Popen(argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    jobs = f'seq {processes} | xargs -n 1 -P "$(nproc)" "$0" job {files}'
+    build = f"{jobs}; {last_command}; echo; read -r _ || true"
+    argv = [BUILDPROF, "--no-open", "-o", trace, "--", "sh", "-c", build, PROBES / "files"]
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(argv, cwd=folder, **streams) as child:
         child.stdout.readline()
         recording = peak_megabytes(child.pid)
         started = time.perf_counter()
@@ -101,16 +105,45 @@ def record(folder, trace, processes):
     }
 
 
+def print_recorded(processes):
+    columns = []
+    for last_command in ("true", LATE_SECRET):
+        with tempfile.TemporaryDirectory(prefix="buildprof-scale-") as folder:
+            columns.append(record(Path(folder), Path(folder, "trace"), processes, last_command))
+    print_head("Recorded build", "Plain", "With a late secret")
+    for name in columns[0]:
+        print_row(name, *(column[name] for column in columns))
+
+
+def print_comparison(other, journal, trace, processes, rounds):
+    generate(journal, processes)
+    pairs = [
+        [run(*finish_command(journal, trace, program)) for program in (BUILDPROF, other)]
+        for _ in range(rounds)
+    ]
+    print_head(f"Finishing {processes:,}", "This build", "The other", "Ratio", "Lowest", "Highest")
+    for name, field in (("Wall s", "wall"), ("CPU s", "cpu"), ("Peak MB", "megabytes")):
+        ours, theirs = ([getattr(pair[side], field) for pair in pairs] for side in (0, 1))
+        ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+        print_row(name, *map(statistics.median, (ours, theirs, ratios)), min(ratios), max(ratios))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a fiftieth of the size, one round")
-    processes, rounds = (2_000, 1) if parser.parse_args().quick else (100_000, 3)
+    parser.add_argument(
+        "--against", metavar="PROGRAM", help="only finish, in turn with another buildprof"
+    )
+    options = parser.parse_args()
+    processes, rounds = (2_000, 1) if options.quick else (100_000, 3)
 
     with tempfile.TemporaryDirectory(prefix="buildprof-scale-") as folder:
         journal, trace = Path(folder, "journal"), Path(folder, "trace")
-        print_head("Recorded build", "")
-        for row in record(Path(folder), trace, processes).items():
-            print_row(*row)
+        if options.against:
+            print_comparison(options.against, journal, trace, processes, rounds * 3)
+            print_comparison(options.against, journal, trace, processes * 10, rounds)
+            return
+        print_recorded(processes)
 
         base = measure(journal, trace, processes, rounds)
         loaded = load_in_perfetto(trace, base["Processes"])
