@@ -72,9 +72,9 @@ static bool commit(struct writing *writing)
 static void look(struct file_status *status, int dirfd, const char *path, int flags)
 {
     struct stat info;
+    __asm__("" : "=m"(info)); /* analysers do not see that the kernel fills it in */
     long result =
         path ? CALL(newfstatat, dirfd, path, &info, flags) : CALL(fstat, dirfd, &info, 0, 0);
-    /* NOLINTNEXTLINE(clang-analyzer-core.*): it does not see that the kernel fills in @info. */
     *status = result == 0
                   ? file_status_of(&info)
                   : (struct file_status){result == -ENOENT ? STATUS_ABSENT : STATUS_UNKNOWN};
