@@ -7,19 +7,19 @@ enum {
     MAX_CANDIDATES = 16,
 };
 
-/* Pipes are not recorded, so nothing is known about a command that may have read one. */
+/* What came through a standard input is not recorded. The build's own input is no one job's. */
 static bool may_read_its_input(const struct jobs *jobs, const struct process *process)
 {
-    const struct program *program = &jobs->programs[process->id];
-    const struct program *parent = &jobs->programs[process->parent];
-    if (program->role == ROLE_FILTER)
-        return true;
-    for (char **word = program_args(program); *word; word++) {
-        if ((*word)[0] == '-' && !(*word)[1])
-            return true;
-    }
-    return parent->role == ROLE_RECIPE &&
-           (parent->syntax & SYNTAX_PIPE || strchr(program_recipe(parent), '<'));
+    const struct recording *recording = jobs->recording;
+    const char *input = process->context->stdio[0];
+    const struct process *root = &recording->processes[jobs->jobs[jobs->job_of[process->id]].root];
+    /* Make gives all but one of its running recipes a pipe that no one writes to. */
+    bool is_from_make =
+        input == root->context->stdio[0] && jobs->programs[root->parent].role == ROLE_SCHEDULER;
+    if (!(recording->start.facts & FACT_DESCRIPTORS))
+        return process != root || !is_from_make;
+    return input && !is_from_make && input != recording->processes[1].context->stdio[0] &&
+           strcmp(input, "/dev/null") != 0;
 }
 
 static bool is_comparable(const struct jobs *jobs, const struct process *process)

@@ -118,18 +118,20 @@ static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t 
     bool is_root = node == tree->nodes;
     node->is_scheduled = !is_root && (parent->is_scheduled || parent->kind == NODE_SCHEDULER);
     node->most_slots = parent->most_slots;
+    node->is_shell_function =
+        node->process && job_slots_is_shell_function(tree->jobs, node->process);
     if (node->job)
         return;
     struct slot_limit limit = {.is_scheduler = tree->jobs->are_from_log};
     if (!is_root)
-        limit = job_slots_limit(tree->jobs, node->process);
+        limit = job_slots_limit(tree->jobs, node->process, peak);
     if (!limit.is_scheduler && (peak < 2 || is_root || is_shell(tree, node)))
         return;
     node->kind = NODE_SCHEDULER;
     const struct tool *tool = tree->jobs->programs[node->process].tool;
     node->traits = tool ? tool->traits : 0;
     node->is_throttled = limit.is_throttled;
-    bool inherits = !limit.slots && (node->traits & TOOL_WORKS_IN_PASSES);
+    bool inherits = !limit.slots && (limit.is_shared || (node->traits & TOOL_WORKS_IN_PASSES));
     node->slots = MAX(MAX(inherits ? parent->most_slots : limit.slots, peak), 1);
     node->most_slots = MAX(node->most_slots, node->slots);
     node->is_sub_build = limit.is_scheduler;

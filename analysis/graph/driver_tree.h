@@ -21,6 +21,7 @@ struct tree_node {
     unsigned traits;          /* a scheduler's enum tool_trait */
     bool is_throttled;        /* as in struct slot_limit */
     bool is_scheduled;        /* is below a scheduler */
+    bool is_shell_function;   /* make ran it for $(shell ...) */
     bool is_sub_build;        /* is a scheduler, or a shell that leads to one */
 };
 

@@ -51,8 +51,12 @@ static void find_critical_path(struct graph *graph, const struct ideal *ideals)
     for (uint32_t id = last; id; id = ideals[step_of[id]].prior)
         length++;
     g_array_set_size(graph->critical_path, length);
-    for (uint32_t id = last; id; id = ideals[step_of[id]].prior)
+    int64_t until_ns = graph->critical_path_ns;
+    for (uint32_t id = last; id; id = ideals[step_of[id]].prior) {
         g_array_index(graph->critical_path, uint32_t, --length) = id;
+        graph->nodes[id].path_ns = until_ns - ideals[step_of[id]].start_ns;
+        until_ns = ideals[step_of[id]].start_ns;
+    }
 }
 
 static void find_slack(struct graph *graph, const struct ideal *ideals)

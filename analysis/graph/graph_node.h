@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A job read, ran or renamed a file that another job had made. */
@@ -10,6 +11,7 @@ struct need {
     uint32_t path; /* one file that makes the edge, by the name it was read under */
     /* From when the reader could start: the writer's end, or earlier if the two may overlap. */
     int64_t release_ns;
+    bool is_awaited; /* false if the reader started too early to have waited for the file */
 };
 
 struct graph_node {
@@ -21,4 +23,5 @@ struct graph_node {
     int64_t ready_ns;      /* when all of those were done and its driver was up; <= its start */
     uint32_t last_awaited; /* the job, direct or not, that was the last of those to end; or 0 */
     int64_t slack_ns;      /* how much longer it could take before the critical path grew */
+    int64_t path_ns;       /* its part of the critical path, which may go on before it has ended */
 };

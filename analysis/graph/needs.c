@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* How far chains are followed: of writes in place, of symbolic links, of changes to one name. */
-#define MAX_CHAIN 8
+#define MAX_CHAIN 64
 
 /* A symbolic link that the build made. Reads are recorded by the name of its target. */
 struct link {
@@ -41,14 +41,32 @@ static bool is_handed_over_early(const char *path)
     return g_str_has_suffix(path, ".rmeta");
 }
 
-static int64_t release_time(const struct finder *finder, const struct reading *reading,
-                            const struct job *writer, int64_t written_ns)
+static struct need describe_need(const struct finder *finder, const struct reading *reading,
+                                 const struct job *writer, int64_t written_ns)
 {
-    const struct job *reader = &finder->jobs->jobs[reading->job];
-    if (writer->end_ns <= reader->start_ns &&
-        !is_handed_over_early(jobs_path(finder->jobs, reading->access->path)))
-        return writer->end_ns;
-    return MIN(MIN(written_ns, writer->end_ns), reader->start_ns);
+    const struct jobs *jobs = finder->jobs;
+    const struct job *reader = &jobs->jobs[reading->job];
+    struct need need = {writer->id, reading->access->path, MIN(written_ns, writer->end_ns)};
+    if (is_handed_over_early(jobs_path(jobs, need.path))) {
+        need.is_awaited = true;
+        need.release_ns = MIN(need.release_ns, reader->start_ns);
+    } else if (writer->end_ns <= reader->start_ns) {
+        need.is_awaited = true;
+        need.release_ns = writer->end_ns;
+    } else { /* make and Ninja wait for a whole command, but a script may watch for the file */
+        bool waits_for_commands = jobs->programs[reader->driver].role == ROLE_SCHEDULER;
+        if (waits_for_commands)
+            need.release_ns = MAX(need.release_ns, job_awaited_ns(jobs, writer));
+        need.is_awaited = need.release_ns <= reader->start_ns;
+    }
+    return need;
+}
+
+/* Of two needs on one job, the one that says the most about the reader's start. */
+static int compare_needs(const struct need *a, const struct need *b)
+{
+    return a->is_awaited != b->is_awaited ? COMPARE(a->is_awaited, b->is_awaited)
+                                          : COMPARE(a->release_ns, b->release_ns);
 }
 
 static void add_flow(struct finder *finder, uint32_t from, uint32_t to)
@@ -69,15 +87,14 @@ static void add_need(struct finder *finder, const struct reading *reading, uint3
     }
     if (job == reading->job)
         return;
-    struct need need = {job, reading->access->path,
-                        release_time(finder, reading, &jobs[job], written_ns)};
+    struct need need = describe_need(finder, reading, &jobs[job], written_ns);
     GArray *needs = finder->nodes[reading->job].needs;
     uint32_t index = finder->need_index[job];
     struct need *known = index < needs->len ? &g_array_index(needs, struct need, index) : NULL;
     if (!known || known->job != job) {
         finder->need_index[job] = needs->len;
         g_array_append_val(needs, need);
-    } else if (need.release_ns > known->release_ns) {
+    } else if (compare_needs(&need, known) > 0) {
         *known = need;
     }
 }
@@ -107,8 +124,14 @@ static void take_version(struct finder *finder, const struct reading *reading)
     const struct file_version *version = seen->version;
     if (seen->op != FILE_WRITE)
         add_need(finder, reading, seen->process, seen->job, seen->ts_ns);
-    for (int i = 0; version && i < MAX_CHAIN; i++, version = version->base)
+    /* The writes of one job count as one step, up to a point. */
+    for (int i = 0; version && i < MAX_CHAIN * MAX_CHAIN; version = version->base) {
         add_need(finder, reading, version->process, version->job, version->end_ns);
+        i += version->base && version->base->job == version->job ? 1 : MAX_CHAIN;
+    }
+    if (version && access->op == FILE_READ)
+        jobs_note_limit(finder->jobs, "More than 64 jobs changed one file in place, and its "
+                                      "readers are shown to need only the last 64.");
 }
 
 static bool mentions(const struct process *process, const char *name)
@@ -152,6 +175,9 @@ static void take_links(struct finder *finder, const struct reading *reading)
             add_need(finder, reading, made->process, made->job, made->ts_ns);
         index = link->next;
     }
+    if (reading->job && index)
+        jobs_note_limit(finder->jobs, "The build made more than 64 links to one file, so needs on "
+                                      "the jobs that made the others are missing.");
 }
 
 static bool takes_content(const struct file_access *access)
@@ -233,7 +259,7 @@ static int by_job_then_latest(const void *a, const void *b)
     const struct need *x = a, *y = b;
     if (x->job != y->job)
         return COMPARE(x->job, y->job);
-    return COMPARE(y->release_ns, x->release_ns);
+    return compare_needs(y, x);
 }
 
 /* Sorts @needs and keeps, of those on one job, the one that was met last. */

@@ -32,6 +32,8 @@ struct sweep {
     struct step_builder *builder;
     struct driver_state *states; /* by node */
     uint32_t busy;               /* slots in use: nodes that run and have no child running */
+    uint32_t token_takers;       /* running jobs that may hold more slots than one */
+    int64_t tokens_until_ns;     /* when the last of those ended */
     int64_t *busy_until_ns;      /* by count: when that many slots were last in use */
 };
 
@@ -53,9 +55,17 @@ static void measure_patience(const struct driver_tree *tree, struct driver_state
 /* Returns when all of @driver's slots were last in use, or INT64_MAX if they are now. */
 static int64_t full_until(const struct sweep *sweep, const struct tree_node *driver)
 {
-    if (sweep->busy >= driver->slots)
+    if (sweep->busy >= driver->slots || sweep->token_takers)
         return INT64_MAX;
-    return driver->slots <= sweep->builder->tree->count ? sweep->busy_until_ns[driver->slots] : 0;
+    bool can_fill = driver->slots <= sweep->builder->tree->count;
+    return MAX(can_fill ? sweep->busy_until_ns[driver->slots] : 0, sweep->tokens_until_ns);
+}
+
+/* Cargo's own crates are left to shows_empty_slots(), which knows more. */
+static bool takes_tokens(const struct driver_tree *tree, const struct tree_node *child)
+{
+    return child->job && !(tree->nodes[child->parent].traits & TOOL_HIDES_WORK) &&
+           job_slots_takes_more(tree->jobs, &tree->jobs->jobs[child->job]);
 }
 
 static bool was_passed_over(const struct tree_node *driver, const struct idle_period *idle,
@@ -89,12 +99,13 @@ static void child_started(struct sweep *sweep, uint32_t id)
         state->wake_ns = state->earlier_wake_ns = child->start_ns;
     state->last_start_ns = state->last_event_ns = child->start_ns;
     sweep->busy += state->running++ > 0;
+    sweep->token_takers += takes_tokens(builder->tree, child);
 }
 
 static bool shows_empty_slots(const struct driver_tree *tree, const struct tree_node *driver,
                               const struct tree_node *child)
 {
-    if (driver->kind != NODE_SCHEDULER || driver->is_throttled)
+    if (driver->kind != NODE_SCHEDULER || driver->is_throttled || child->is_shell_function)
         return false;
     return !(driver->traits & TOOL_HIDES_WORK) || !child->job ||
            tree->jobs->jobs[child->job].kind == JOB_OTHER;
@@ -116,6 +127,10 @@ static void child_ended(struct sweep *sweep, uint32_t id)
         state->idle = (struct idle_period){id, since_ns, pass_ns, state->last_start_ns};
     }
     state->last_event_ns = child->end_ns;
+    if (takes_tokens(tree, child)) {
+        sweep->token_takers--;
+        sweep->tokens_until_ns = child->end_ns;
+    }
     if (--state->running > 0)
         sweep->busy_until_ns[sweep->busy--] = child->end_ns;
 }
@@ -125,7 +140,7 @@ void order_from_idle_slots(struct step_builder *builder)
     const struct driver_tree *tree = builder->tree;
     g_autofree struct driver_state *states = g_new0(struct driver_state, tree->count);
     g_autofree int64_t *busy_until_ns = g_new0(int64_t, tree->count + 1);
-    struct sweep sweep = {builder, states, 1, busy_until_ns};
+    struct sweep sweep = {builder, states, 1, .busy_until_ns = busy_until_ns};
     measure_patience(tree, states);
     for (guint i = 0; i < tree->events->len; i++) {
         struct tree_event event = g_array_index(tree->events, struct tree_event, i);

@@ -33,9 +33,9 @@ static int64_t find_first_recipe(const struct driver_tree *tree, const struct tr
     if (!(make->traits & TOOL_WORKS_IN_PASSES))
         return -1;
     for (uint32_t child = make->first_child; child; child = nodes[child].next_sibling)
-        if (!job_slots_is_shell_function(tree->jobs, nodes[child].process))
+        if (!nodes[child].is_shell_function)
             return child == make->first_child ? -1 : nodes[child].start_ns;
-    return -1;
+    return INT64_MAX;
 }
 
 static struct visit begin_driver(struct step_builder *builder, uint32_t id)

@@ -1,6 +1,7 @@
 #include "analysis/graph/step_builder.h"
 
 #include "analysis/graph/needs.h"
+#include "base/arrays.h"
 #include "base/order.h"
 
 /* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
@@ -38,7 +39,12 @@ static void order_ancestors(struct step_builder *builder, uint32_t writer, uint3
     const struct tree_node *nodes = builder->tree->nodes;
     if (nodes[writer].job && nodes[reader].job && nodes[writer].parent == nodes[reader].parent)
         return;
-    for (int i = 0; i < MAX_NESTING && nodes[writer].parent != nodes[reader].parent; i++) {
+    for (int i = 0; nodes[writer].parent != nodes[reader].parent; i++) {
+        if (i == MAX_NESTING) {
+            jobs_note_limit(builder->tree->jobs, "Drivers are nested more than 64 deep, so some "
+                                                 "order between their sub-builds is missing.");
+            return;
+        }
         if (nodes[writer].depth > nodes[reader].depth)
             writer = nodes[writer].parent;
         else
@@ -59,6 +65,8 @@ static void add_needs(struct step_builder *builder, const struct graph_node *job
         for (guint i = 0; i < needs->len; i++) {
             const struct need *need = &g_array_index(needs, struct need, i);
             uint32_t writer = tree->of_job[need->job], reader = tree->of_job[id];
+            if (!need->is_awaited)
+                continue;
             const struct tree_node *made = &tree->nodes[writer];
             int64_t release_ns = CLAMP(need->release_ns, made->start_ns, made->end_ns);
             step_builder_add_edge(builder,
@@ -98,6 +106,22 @@ static void add_recipe_order(struct step_builder *builder, const struct graph_no
         for (guint i = 0; i < needs->len; i++)
             step_builder_add_order(builder, tree->of_job[g_array_index(needs, struct need, i).job],
                                    id);
+    }
+}
+
+/* A $(shell ...) in a recipe runs once the recipe is ready, and holds up the recipe's first line.
+ */
+static void add_expansion_order(struct step_builder *builder, const struct graph_node *job_nodes)
+{
+    const struct driver_tree *tree = builder->tree;
+    for (uint32_t id = 1; id < tree->count; id++) {
+        uint32_t line = tree->nodes[id].next_sibling;
+        if (!tree->nodes[id].is_shell_function || !line)
+            continue;
+        step_builder_add_order(builder, id, line);
+        if (tree->nodes[line].job && !tree->nodes[line].is_shell_function)
+            FOR_ROWS (const struct need, need, job_nodes[tree->nodes[line].job].needs)
+                step_builder_add_order(builder, tree->of_job[need->job], id);
     }
 }
 
@@ -173,6 +197,7 @@ struct step_graph *step_builder_run(const struct driver_tree *tree,
     order_from_tree(&builder);
     add_needs(&builder, job_nodes, flows);
     add_recipe_order(&builder, job_nodes);
+    add_expansion_order(&builder, job_nodes);
     add_build_script_order(&builder, tree->jobs);
     order_from_idle_slots(&builder);
 

@@ -2,6 +2,7 @@
 
 #include "analysis/jobs/drivers.h"
 #include "base/lanes.h"
+#include "base/order.h"
 #include "model/profile/profile.h"
 
 #include <string.h>
@@ -52,6 +53,8 @@ static void find_ends(struct jobs *jobs)
     }
 }
 
+DEFINE_ID_ORDER(by_parent, struct process, parent, ASCENDING)
+
 static void gather_processes(struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
@@ -65,7 +68,10 @@ static void gather_processes(struct jobs *jobs)
         uint32_t id = g_array_index(order, uint32_t, i);
         if (head[id] == id)
             open_job(jobs, &recording->processes[id]);
+        if (!head[recording->processes[id].parent])
+            g_array_append_val(jobs->driver_children, id);
     }
+    g_array_sort_with_data(jobs->driver_children, by_parent, recording->processes); /* stable */
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         jobs->job_of[id] = jobs->job_of[head[id]];
         if (head[id])
@@ -118,6 +124,8 @@ struct jobs *division_find_jobs(const struct recording *recording)
     jobs->job_of = g_new0(uint32_t, recording->process_count + 1);
     jobs->is_driver = g_new0(bool, recording->process_count + 1);
     jobs->programs = programs_identify(recording);
+    jobs->driver_children = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    jobs->limits = g_ptr_array_new();
     const struct profile *log = recording_job_log(recording);
     jobs->are_from_log = log != NULL;
     if (log)

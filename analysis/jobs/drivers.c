@@ -2,7 +2,7 @@
  * goes down it. A program that replaces another by exec is one more child of that one. */
 #include "analysis/jobs/drivers.h"
 
-#include "analysis/tools/path_class.h"
+#include "analysis/jobs/pipelines.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ struct node {
     uint32_t piped_from; /* the sibling before it in a pipeline, or 0 */
     uint32_t steps;      /* its children, with a pipeline counted once */
     bool has_driver;     /* it is a driver, or has one below it */
-    bool filters_driver; /* it only takes a driver's output, as in "make | tee" */
+    bool waits_on_pipe;  /* it lasts as long as the driver at the other end: `yes | make | tee` */
 };
 
 struct tree {
@@ -21,6 +21,7 @@ struct tree {
     const struct process *processes;
     const struct program *programs;
     struct node *nodes;
+    const uint8_t *plumbing; /* enum plumbing */
 };
 
 /* How a process ran its children. */
@@ -29,42 +30,6 @@ struct behaviour {
     bool overlaps_alike;   /* it ran the same program twice at once */
     uint32_t overlaps;     /* children that it started while another was running */
 };
-
-/* Whether a filter read the file that ends its command line, and so not its standard input. */
-static bool reads_its_operand(const struct tree *tree, uint32_t id)
-{
-    char **args = program_args(&tree->programs[id]);
-    guint count = g_strv_length(args);
-    if (!count || g_strv_contains((const char *const *)args, "-") ||
-        (count > 1 && *args[count - 2] == '-' && g_str_has_suffix(args[count - 2], "f")))
-        return false;
-    FOR_ACCESSES (access, &tree->processes[id]) {
-        const char *path = recording_path(tree->recording, access->path);
-        if (access->op == FILE_READ && !(access->flags & FILE_EXECUTED) &&
-            strcmp(path_base(path), path_base(args[count - 1])) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Pipes are not recorded, so this goes by a recipe's text, or else by programs and times. */
-static bool is_piped(const struct tree *tree, uint32_t parent, uint32_t left, uint32_t right)
-{
-    const struct program *shell = &tree->programs[parent];
-    if (!left || !shell->is_shell || right == tree->processes[parent].successor)
-        return false;
-    bool overlaps = tree->processes[right].start_ns < tree->nodes[left].end_ns;
-    if (shell->role == ROLE_RECIPE) {
-        if (!(shell->syntax & SYNTAX_PIPE))
-            return false;
-        if (shell->syntax == SYNTAX_PIPE || (overlaps && !(shell->syntax & SYNTAX_BACKGROUND)))
-            return true;
-    }
-    /* A built-in command such as echo may be done before the next stage is forked. */
-    bool is_builtin = !tree->processes[left].execed && !tree->processes[left].first_child;
-    return tree->programs[right].role == ROLE_FILTER && (overlaps || is_builtin) &&
-           !reads_its_operand(tree, right);
-}
 
 static bool differ(const char *source, const char *other)
 {
@@ -85,10 +50,15 @@ static struct behaviour observe(struct tree *tree, uint32_t id)
         seen.compiles_several |= differ(node->source, below->source);
         node->source = node->source ? node->source : below->source;
         node->work = node->work ? node->work : below->work;
-        if (is_piped(tree, id, previous, child)) {
+        if (tree->plumbing[child] == PLUMBING_STAGE) {
+            struct node *left = &tree->nodes[previous];
+            left->waits_on_pipe |= below->has_driver && left->end_ns >= below->end_ns;
             below->piped_from = previous;
             continue;
         }
+        below->waits_on_pipe = tree->plumbing[child] == PLUMBING_SINK;
+        if (below->waits_on_pipe)
+            continue;
         node->steps++;
         if (!below->work)
             continue;
@@ -115,9 +85,9 @@ static bool schedules(const struct tree *tree, uint32_t id, struct behaviour see
     /* A subshell that ends by becoming cmp or grep leaves its pipelines below that. */
     if (program->role == ROLE_FILTER || program->role == ROLE_UTILITY)
         return seen.compiles_several;
-    /* In a shell script, different programs that overlap may well be a pipeline. */
+    bool shows_pipelines = tree->recording->start.facts & FACT_DESCRIPTORS;
     return seen.compiles_several || seen.overlaps_alike ||
-           (seen.overlaps >= 2 && !program->is_shell);
+           (seen.overlaps >= 2 && (shows_pipelines || !program->is_shell));
 }
 
 static void classify(struct tree *tree, uint32_t id)
@@ -137,12 +107,20 @@ static void classify(struct tree *tree, uint32_t id)
     node->has_driver |= schedules(tree, id, seen);
 }
 
+static uint32_t first_step(const struct tree *tree, uint32_t id)
+{
+    uint32_t child = tree->processes[id].first_child;
+    while (tree->plumbing[child] == PLUMBING_SINK)
+        child = tree->processes[child].next_sibling;
+    return child;
+}
+
 /* Below any wrappers, the recorded command is the build's driver if it takes several steps. */
 static void find_top_driver(struct tree *tree, uint32_t root)
 {
     uint32_t top = root;
     while (!tree->nodes[top].has_driver && tree->nodes[top].steps == 1)
-        top = tree->processes[top].first_child;
+        top = first_step(tree, top);
     if (tree->nodes[top].steps < 2 && tree->programs[top].role != ROLE_BUILD_TOOL)
         return;
     for (; top; top = tree->processes[top].parent)
@@ -154,7 +132,8 @@ uint32_t *drivers_divide(const struct recording *recording, const struct program
 {
     uint32_t count = recording->process_count;
     g_autofree struct node *nodes = g_new0(struct node, count + 1);
-    struct tree tree = {recording, recording->processes, programs, nodes};
+    g_autofree uint8_t *plumbing = pipelines_find(recording, programs);
+    struct tree tree = {recording, recording->processes, programs, nodes, plumbing};
     for (uint32_t id = count; id > 0; id--) {
         classify(&tree, id);
         if (!recording->processes[id].parent)
@@ -169,8 +148,8 @@ uint32_t *drivers_divide(const struct recording *recording, const struct program
             head[id] = head[parent];
         } else if (node->has_driver) {
             is_driver[id] = node->steps != 1 || programs[id].role == ROLE_SCHEDULER;
-        } else if (nodes[parent].filters_driver || (left && !head[left])) {
-            node->filters_driver = true;
+        } else if (node->waits_on_pipe || nodes[parent].waits_on_pipe || (left && !head[left])) {
+            node->waits_on_pipe = true;
         } else {
             head[id] = left ? head[left] : id;
             is_driver[parent] = parent != 0;

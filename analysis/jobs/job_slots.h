@@ -1,4 +1,4 @@
-/* How many jobs a driver was allowed to run at once, by its command line and by MAKEFLAGS. */
+/* How many jobs a driver was allowed to run at once, by its flags, environment or jobserver. */
 #pragma once
 
 #include "analysis/jobs/jobs.h"
@@ -8,10 +8,15 @@
 struct slot_limit {
     bool is_scheduler; /* it is known to take -j */
     bool is_throttled; /* it was told to hold jobs back while the machine is loaded */
-    uint32_t slots;    /* 0 if it takes its parent's, or if they are unknown */
+    bool is_shared;    /* it takes its slots from a jobserver that it was given */
+    uint32_t slots;    /* 0 if they are unknown, or only its parent knows */
 };
 
-struct slot_limit job_slots_limit(const struct jobs *jobs, uint32_t process);
+/** @peak is the most children that @process ran at once, which rules some limits out. */
+struct slot_limit job_slots_limit(const struct jobs *jobs, uint32_t process, uint32_t peak);
+
+/** Whether a program of @job can take further slots from the jobserver, as rustc's threads do. */
+bool job_slots_takes_more(const struct jobs *jobs, const struct job *job);
 
 /** Returns the number of slots that the command line of @program asks for, or 0. */
 uint32_t job_slots_requested(const struct program *program);
@@ -20,7 +25,7 @@ uint32_t job_slots_requested(const struct program *program);
 bool job_slots_inherits_parallelism(const struct process *process);
 
 /**
- * Whether GNU make ran @process for $(shell ...) rather than for a recipe, if that shows. Such a
- * process runs while the makefile is read, and cannot be reordered.
+ * Whether GNU make ran @process for $(shell ...) rather than for a recipe, if that shows. Make does
+ * nothing else until such a process has ended.
  */
 bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process);

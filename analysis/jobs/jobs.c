@@ -29,9 +29,33 @@ void jobs_free(struct jobs *jobs)
     g_free(jobs->job_of);
     g_free(jobs->is_driver);
     g_free(jobs->programs);
+    g_array_unref(jobs->driver_children);
+    g_ptr_array_unref(jobs->limits);
     string_table_free(jobs->paths);
     string_table_free(jobs->tools);
     g_free(jobs);
+}
+
+uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_ns)
+{
+    const struct process *processes = jobs->recording->processes;
+    const uint32_t *ids = (const uint32_t *)jobs->driver_children->data;
+    guint low = 0, high = jobs->driver_children->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        const struct process *child = &processes[ids[middle]];
+        if (child->parent < process || (child->parent == process && child->start_ns < ts_ns))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < jobs->driver_children->len && processes[ids[low]].parent == process ? ids[low] : 0;
+}
+
+void jobs_note_limit(const struct jobs *jobs, const char *sentence)
+{
+    if (!g_ptr_array_find(jobs->limits, sentence, NULL))
+        g_ptr_array_add(jobs->limits, (char *)sentence);
 }
 
 int64_t jobs_driver_cpu_ns(const struct jobs *jobs)

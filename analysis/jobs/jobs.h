@@ -37,6 +37,9 @@ struct jobs {
     uint32_t *job_of; /* 0 for a driver, and for a wrapper that leads to one */
     bool *is_driver;
     struct program *programs;
+
+    GArray *driver_children; /* uint32_t ids, by parent and then by start: for jobs_next_child() */
+    GPtrArray *limits;       /* const char *: see jobs_note_limit() */
 };
 
 void jobs_free(struct jobs *jobs);
@@ -63,6 +66,15 @@ static inline uint32_t job_output(const struct job *job, guint index)
     return g_array_index(job->outputs, uint32_t, index);
 }
 
+/** Returns the first child that @process, which is in no job, started at or after @ts_ns; or 0. */
+uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_ns);
+
+/**
+ * Says that the analysis met one of its limits. @sentence tells the user which, and what may be
+ * missing. It must last, and counts once. Every stage may call this, and every result shows them.
+ */
+void jobs_note_limit(const struct jobs *jobs, const char *sentence);
+
 /** Returns the ids (uint32_t) of all processes in order of start, for the caller to free. */
 GArray *processes_by_start(const struct recording *recording);
 
@@ -72,6 +84,13 @@ int64_t jobs_driver_cpu_ns(const struct jobs *jobs);
 static inline int64_t job_duration_ns(const struct job *job)
 {
     return job->end_ns - job->start_ns;
+}
+
+/** Returns when the process that @job's driver waited for ended. What that left behind may go on.
+ */
+static inline int64_t job_awaited_ns(const struct jobs *jobs, const struct job *job)
+{
+    return job->root ? recording_last_exec(jobs->recording, job->root)->end_ns : job->end_ns;
 }
 
 /** Orders a GPtrArray of struct job, the longest first. */

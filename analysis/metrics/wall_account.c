@@ -117,9 +117,7 @@ struct wall_account *wall_account_build(const struct graph *graph)
     for (guint i = 0; i < graph->critical_path->len; i++) {
         const struct step *step = &steps->all[steps->of_job[path[i]]];
         add_wait(&accounting, steps->of_job[path[i]], done_ns, step->start_ns);
-        done_ns = step->end_ns;
-        if (i + 1 < graph->critical_path->len) /* the next may start before this one ends */
-            done_ns = MIN(done_ns, steps->all[steps->of_job[path[i + 1]]].start_ns);
+        done_ns = step->start_ns + graph->nodes[path[i]].path_ns;
         account->total_ns[WALL_WORKING] += done_ns - step->start_ns;
         add_stretch(account, (struct wall_stretch){step->start_ns, done_ns, WALL_WORKING, path[i]});
     }

@@ -90,6 +90,8 @@ static void dispatch(struct replay *replay, uint32_t id)
         struct driver_state *driver = &replay->drivers[parent_of(replay, step)];
         driver->running++;
         launch_ns = driver->free_ns = MAX(driver->free_ns, launch_ns) + replay->costs[id].lead_ns;
+        if (replay->steps->tree->nodes[step->node].is_shell_function)
+            driver->free_ns += replay->costs[id].work_ns;
     }
     set_alarm(replay->wall_alarms, launch_ns, ALARM_LAUNCH, id);
 }

@@ -42,6 +42,8 @@ enum tool_trait {
     TOOL_WORKS_IN_PASSES = 1 << 8,
     /* Its slots can be taken by what is no job: a compiler's threads, or its own work. */
     TOOL_HIDES_WORK = 1 << 9,
+    TOOL_JOINS_JOBSERVER = 1 << 10, /* takes its slots from one that it is given, whatever its -j */
+    TOOL_MAY_JOIN_JOBSERVER = 1 << 11, /* some versions do, if they have no -j */
 };
 
 /* How many jobs a tool runs at once when its command line does not say. */
@@ -61,6 +63,9 @@ struct tool {
         char letter;      /* 'j'; 0 for a tool that has no such option */
         const char *name; /* "--jobs", or NULL */
         enum default_slots by_default;
+        const char *const
+            *variables;              /* that override it, with a number or options; the last wins */
+        const char *const *settings; /* ends of the paths of files that can do so too */
     } jobs;
     const char *const *helper_modes; /* arguments that make it a mere ROLE_UTILITY */
     const char *const *valued_flags; /* that take a value, beyond those of compiler_args.h */

@@ -31,33 +31,6 @@ static bool is_one_of(const char *arg, const char *const *words)
     return false;
 }
 
-static unsigned syntax_of(const char *recipe)
-{
-    unsigned syntax = 0;
-    char quote = 0;
-    for (const char *at = recipe; (at = strpbrk(at, "\\<>'\"&|;\n`(")); at++) {
-        bool escapes = *at == '\\' && at[1] && quote != '\'';
-        bool copies_descriptor = !quote && (*at == '>' || *at == '<') && at[1] == '&';
-        if (escapes || copies_descriptor) {
-            at++;
-        } else if (quote) {
-            quote = *at == quote ? '\0' : quote;
-        } else if (*at == '\'' || *at == '"') {
-            quote = *at;
-        } else if ((*at == '&' || *at == '|') && at[1] == *at) {
-            syntax |= SYNTAX_SEQUENCE;
-            at++;
-        } else if (*at == '&') {
-            syntax |= SYNTAX_BACKGROUND;
-        } else if (*at == '|') {
-            syntax |= SYNTAX_PIPE;
-        } else if (*at == ';' || *at == '\n' || *at == '`' || *at == '(') {
-            syntax |= SYNTAX_SEQUENCE;
-        }
-    }
-    return syntax;
-}
-
 /* Makes the word at @arg the program, and those after it the arguments. */
 static void shift_to(struct program *program, char **argv, char **arg)
 {
@@ -90,7 +63,6 @@ static void look_past_interpreter(struct program *program, char **argv)
     } else if (*arg && program->is_shell) {
         program->role = ROLE_RECIPE;
         program->recipe_arg = arg - argv;
-        program->syntax = syntax_of(*arg);
     }
 }
 

@@ -11,13 +11,6 @@ enum job_kind {
     JOB_ARCHIVE,
 };
 
-/* What the text of a recipe has in it, outside quotes. */
-enum syntax {
-    SYNTAX_PIPE = 1 << 0,
-    SYNTAX_BACKGROUND = 1 << 1,
-    SYNTAX_SEQUENCE = 1 << 2,
-};
-
 /* All strings are borrowed from the recording. There is one for each process, so it is tight. */
 struct program {
     const char *name; /* a base name: the script's for an interpreter, the compiler's for ccache */
@@ -29,7 +22,6 @@ struct program {
     uint32_t source_count;
     uint32_t first_arg, recipe_arg; /* indexes for program_args() and program_recipe() */
     enum role role : 8;             /* that of the tool, unless the arguments say otherwise */
-    unsigned syntax : 8;            /* enum syntax, for ROLE_RECIPE */
     enum job_kind kind : 8;         /* JOB_OTHER also for a tool that is only asked a question */
     bool is_shell : 1;              /* a shell runs it, be it a recipe or a script */
     bool is_launched : 1;           /* ccache or its like runs it */

@@ -85,6 +85,14 @@ GPtrArray *report_unjudged(const struct report *report)
     return sentences;
 }
 
+static bool has_shell_driver(const struct jobs *jobs)
+{
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
+        if (jobs->is_driver[id] && jobs->programs[id].is_shell)
+            return true;
+    return false;
+}
+
 /* Returns sentences on unjudged gates and on what the recording lacks; none if it is whole. */
 static GPtrArray *list_warnings(const struct report *report)
 {
@@ -109,6 +117,11 @@ static GPtrArray *list_warnings(const struct report *report)
     if (!report->build->has_processes && report->jobs->count)
         g_ptr_array_add(warnings, g_strdup("A Ninja log has no dependencies, CPU time or memory; "
                                            "record the build to see them."));
+    if (!(recording->start.facts & FACT_DESCRIPTORS) && has_shell_driver(report->jobs))
+        texts_add(warnings, "Pipes and redirections were not recorded, so each stage of a pipeline "
+                            "may count as a job.");
+    FOR_ITEMS (const char, sentence, report->jobs->limits)
+        texts_add(warnings, "%s", sentence);
     add_profile_notes(warnings, recording->profiles);
     return warnings;
 }
@@ -252,7 +265,8 @@ void report_add_timeline(struct document *document, const struct report *report)
                                    wall_use_name(use));
     }
     if (report->build->has_processes)
-        document_addf(document, (struct block){BLOCK_PARAGRAPH}, "Critical path: %s", uses->str);
+        document_addf(document, (struct block){BLOCK_PARAGRAPH},
+                      "Wall time, along the critical path: %s", uses->str);
 }
 
 void report_write_document(const struct report *report, FILE *out, enum render_format format)

@@ -57,7 +57,7 @@ static void add_long_critical_path(GPtrArray *tables, const struct report *repor
     g_autoptr(tally) names = tally_new();
     for (guint i = 0; i < path->len; i++) {
         const struct job *job = job_at(report, path, i);
-        tally_add(names, job->name, job_duration_ns(job), 1);
+        tally_add(names, job->name, report->graph->nodes[job->id].path_ns, 1);
     }
     tally_rank(names);
     struct table *table = add_table(tables, units_printf("Critical path, %u jobs", path->len).text,
@@ -76,8 +76,9 @@ static void add_critical_path(GPtrArray *tables, const struct report *report)
                   (struct titles){"Job", {"Time", "Start"}});
     for (guint i = 0; i < path->len; i++) {
         const struct job *job = job_at(report, path, i);
-        add_row(table, job->name, (double)job_duration_ns(job),
-                FIGURES(units_duration(job_duration_ns(job)), units_duration(job->start_ns)));
+        int64_t path_ns = report->graph->nodes[job->id].path_ns;
+        add_row(table, job->name, (double)path_ns,
+                FIGURES(units_duration(path_ns), units_duration(job->start_ns)));
     }
 }
 

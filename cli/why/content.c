@@ -118,7 +118,8 @@ static void explain_job(struct explainer *why, uint32_t id)
     list(why, "needs");
     FOR_ROWS (const struct need, need, node->needs) {
         g_autofree char *title = job_title(why, need->job);
-        item(why, "%s from %s", jobs_short_path(why->jobs, need->path), title);
+        item(why, "%s from %s%s", jobs_short_path(why->jobs, need->path), title,
+             need->is_awaited ? "" : ", which it did not wait for");
     }
     list_jobs(why, "after", node->after);
     list(why, "made");

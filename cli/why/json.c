@@ -116,6 +116,7 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
         json_begin_object(json, NULL);
         put_path(json, "path", jobs, need->path);
         put_reference(json, "job", jobs, need->job);
+        json_put_bool(json, "awaited", need->is_awaited);
         json_end_object(json);
     }
     json_end_array(json);

@@ -12,7 +12,7 @@ struct job_start why_job_start(const struct graph *graph, uint32_t id)
     const struct step *step = &graph->steps->all[graph->steps->of_job[id]];
     struct job_start start = {.delay_ns = step->start_ns - node->ready_ns};
     FOR_ROWS (const struct need, need, node->needs)
-        if (need->job == node->last_awaited)
+        if (need->job == node->last_awaited && need->is_awaited)
             start.awaited_path = need->path;
     if (start.delay_ns < PROMPT_NS)
         return start;

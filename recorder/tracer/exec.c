@@ -28,9 +28,10 @@ enum {
 
 /* The only variables that are stored: those that set how parallel a build is. */
 static const char *const kept_variables[] = {
-    "MAKEFLAGS=",        "MAKELEVEL=",           "CARGO_MAKEFLAGS=",
-    "CARGO_BUILD_JOBS=", "CARGO_PKG_NAME=",      "CMAKE_BUILD_PARALLEL_LEVEL=",
-    "GOMAXPROCS=",       "TOOLEXEC_IMPORTPATH=",
+    "MAKEFLAGS=",           "MAKELEVEL=",      "CARGO_MAKEFLAGS=",
+    "CARGO_BUILD_JOBS=",    "CARGO_PKG_NAME=", "CMAKE_BUILD_PARALLEL_LEVEL=",
+    "GOMAXPROCS=",          "GOFLAGS=",        "SAMUFLAGS=",
+    "TOOLEXEC_IMPORTPATH=",
 };
 
 struct exec_cache {

@@ -86,6 +86,7 @@ struct synthetic *synthetic_new(const char *command)
         .memory_bytes = UINT64_C(16) << 30,
         .start_unix_ns = SECONDS(1700000000),
         .file_events = true,
+        .facts = FACT_DESCRIPTORS,
     };
     return build;
 }

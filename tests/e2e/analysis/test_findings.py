@@ -179,7 +179,10 @@ def test_a_command_on_changing_input_is_no_repeat(work):
         return make([shell])
 
     fires("repeated-command", imagined(work, loop("./check", ["./check"] * 6)))
-    silent("repeated-command", imagined(work, loop("echo $i | ./check", ["./check"] * 6)))
+    silent(
+        "repeated-command",
+        imagined(work, loop("echo $i | ./check", ["./check"] * 6, stdin="pipe:1")),
+    )
 
     commands = [command for n in range(6) for command in (f"./edit {n} in", "./check in")]
     build = loop("./edit $i in; ./check in", commands, reads=("in",))

@@ -82,7 +82,10 @@ def test_json_agrees_with_the_makefile_and_the_report(work, jobs):
     (third,) = work.json("why", "t.buildprof", "3")["jobs"]
     assert (third["waited_for"], third["waited_for_path"]) == (first, made)
     assert (third["delayed_by"], third["slot_freed_by"]) == ("slot", slow)
-    assert (third["needs"], third["needed_by"]) == ([{"path": made, "job": first}], [end])
+    assert (third["needs"], third["needed_by"]) == (
+        [{"path": made, "job": first, "awaited": True}],
+        [end],
+    )
     for key in ("ready_ns", "start_ns", "end_ns", "cpu_ns", "slack_ns", "outputs"):
         assert third[key] == jobs[2][key], key
 

@@ -19,6 +19,7 @@ MB = 10**6
 
 # The `kind` of a file access: its flags << 5 | its operation.
 READ, MISS, WRITE, EXECUTE = 0, 2, 1 << 5 | 1, 16 << 5
+DESCRIPTORS = 1 << 5  # among the facts that were recorded
 
 
 @dataclasses.dataclass
@@ -37,6 +38,8 @@ class Process:
     status: int = 0
     memory: int = 10 * MB
     read_bytes: int = 10_000
+    stdin: str = "/dev/null"
+    stdout: str = "/dev/null"
 
     def moved(self, delay):
         children = [child.moved(delay) for child in self.children]
@@ -107,6 +110,7 @@ def save(work, name, root, cwd="/src", cores=8, labels=(), gaps=(), file_events=
         12: 16 << 30,
         13: (1_700_000_000 + 86_400 * day) * 10**9,
         14: file_events,
+        16: DESCRIPTORS,
     }
     records = message({1: message({1: 0}), 2: message(start)})
     records += b"".join(process_records(root, cwd, file_events))
@@ -145,6 +149,7 @@ def process_records(root, cwd, file_events):
         env = vector(f"{name}={value}" for name, value in envs[number].items())
         spawn = {1: start_ns, 2: number, 3: parent, 4: 1000 + number, 5: 1000 + parent, 6: ids["."]}
         run = {1: start_ns, 2: number, 3: vector(argv), 5: env, 6: ids[exe], 8: ids["."]}
+        run |= {11: process.stdin, 12: process.stdout}
         yield message({3: message(spawn), 4: message(run)})
 
         for kind, name in accesses if file_events else ():

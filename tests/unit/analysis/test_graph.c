@@ -181,12 +181,11 @@ Test(order, follows_a_makefile_that_a_job_wrote)
 
 Test(order, puts_shell_functions_before_the_recipes)
 {
-    static char *recipe_environment[] = {"MAKELEVEL=1", "MAKEFLAGS=", NULL};
     start("make");
-    job(top, "a", 0, 100);
-    job(top, "b", 100, 200);
-    synthetic_program(fake, job(top, "c", 200, 300))->env = recipe_environment;
-    synthetic_program(fake, job(top, "d", 300, 400))->env = recipe_environment;
+    synthetic_program(fake, job(top, "a", 0, 100))->stdio[1] = "pipe:1";
+    synthetic_program(fake, job(top, "b", 100, 200))->stdio[1] = "pipe:2";
+    job(top, "c", 200, 300);
+    job(top, "d", 300, 400);
     expect_afters(400, "b<a c<b d<b");
 }
 

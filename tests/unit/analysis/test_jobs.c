@@ -7,7 +7,7 @@
 /*
  * Makes a recording from an outline, a process a line: "START END COMMAND", in milliseconds, and
  * indented by one space a level. The command "(fork)" runs no program, and one that starts with "="
- * replaces its parent.
+ * replaces its parent. After " # " come its standard input and output.
  */
 static struct recording *from_outline(const char *outline)
 {
@@ -19,10 +19,17 @@ static struct recording *from_outline(const char *outline)
         char *rest;
         int64_t start_ns = MS(strtol(*line, &rest, 10)), end_ns = MS(strtol(rest, &rest, 10));
         const char *command = rest + 1;
+        char *streams = strstr(rest, " # ");
+        if (streams)
+            *streams = '\0';
         uint32_t id = *command == '='   ? synthetic_exec(build, above[depth], start_ns, command + 1)
                       : *command == '(' ? synthetic_fork(build, above[depth], start_ns)
                                         : synthetic_run(build, above[depth], start_ns, command);
         above[depth + 1] = id;
+        for (int fd = 0; streams && fd < 2; fd++) {
+            streams += fd ? 0 : strlen(" # ");
+            synthetic_program(build, id)->stdio[fd] = strsep(&streams, " ");
+        }
         if (end_ns > 0) /* 0 for one that is replaced or never ends */
             synthetic_exit(build, id, end_ns, 0);
     }
@@ -76,7 +83,8 @@ Test(drivers, a_recipe_is_one_job)
                     "  10 18 gcc -c b.c",
                     "make: a.c");
     expect_division("0 20 make\n 1 19 sh -c 'x & x & wait'\n  2 9 x\n  3 18 x", "make: x");
-    expect_division("0 20 make\n 1 19 sh gen.sh\n  2 9 m4 a\n  3 10 myfilter\n  4 11 other\n"
+    expect_division("0 20 make\n 1 19 sh gen.sh\n  2 9 m4 a # /dev/null pipe:1\n"
+                    "  3 10 myfilter # pipe:1 pipe:2\n  4 11 other # pipe:2 /dev/null\n"
                     "  12 18 sed x",
                     "make: gen.sh");
 }
@@ -105,11 +113,29 @@ Test(drivers, unknown_tools_are_known_by_behaviour)
 
 Test(drivers, a_pipeline_is_one_job)
 {
-    expect_division("0 9 sh -c 'gen | pack >x.bin'\n 1 2 gen\n 3 8 pack", ": x.bin");
-    expect_division("0 20 sh run.sh\n 1 8 gen\n 2 9 sed s/a/b/\n 10 19 gcc -c a.c",
+    expect_division("0 9 sh -c 'gen | pack >x.bin'\n 1 2 gen # /dev/null pipe:1\n"
+                    " 3 8 pack # pipe:1 /build/x.bin",
+                    ": x.bin");
+    expect_division("0 20 sh run.sh\n 1 8 gen # /dev/null pipe:1\n 2 9 pack # pipe:1 /dev/null\n"
+                    " 10 19 gcc -c a.c",
                     "run.sh: gen; a.c");
-    expect_division("0 20 sh -c 'make 2>&1 | tee log'\n 1 18 make\n  3 9 gcc -c a.c\n 2 19 tee log",
+    expect_division("0 20 sh run.sh\n 1 8 gen\n 2 9 sed s/a/b/\n 10 19 gcc -c a.c",
+                    "run.sh: gen; sed; a.c");
+}
+
+Test(drivers, what_waits_on_a_pipe_of_a_driver_is_no_job)
+{
+    expect_division("0 20 sh run.sh\n 1 18 make # /dev/null pipe:1\n  3 9 gcc -c a.c\n"
+                    " 2 19 colour # pipe:1 /dev/null",
                     "make: a.c");
+    expect_division("0 20 sh run.sh\n 1 19 yes # /dev/null pipe:1\n 2 18 make # pipe:1 /dev/null\n"
+                    "  3 9 gcc -c a.c",
+                    "make: a.c");
+    expect_division("0 20 sh run.sh\n 1 18 make # /dev/null pipe:1\n  3 9 gcc -c a.c\n 2 19 (fork)",
+                    "make: a.c");
+    expect_division("0 20 bash run.sh\n 1 20 tee log # pipe:1 /dev/null\n"
+                    " 2 9 gcc -c a.c # /dev/null pipe:1\n 10 19 gcc -c b.c # /dev/null pipe:1",
+                    "run.sh: a.c; b.c");
 }
 
 Test(drivers, a_subshell_that_became_a_utility_is_no_driver)

@@ -150,12 +150,12 @@ Test(needs, credit_a_redirection_to_the_job_but_not_an_echo)
     start("sh build.sh");
     synthetic_write(fake, driver, US(9500), "by-echo");
     synthetic_write(fake, driver, US(9600), "redirected");
-    turn(1, "a", "", "");
+    synthetic_program(fake, turn(1, "a", "", ""))->stdio[1] = "/build/redirected";
     synthetic_write(fake, driver, US(19500), "by-echo-too");
     turn(2, "b", "", "its-own");
     turn(3, "c", "by-echo by-echo-too", "");
     synthetic_read(fake, driver, US(39500), "redirected");
-    turn(4, "d", "", "");
+    synthetic_program(fake, turn(4, "d", "", ""))->stdio[0] = "/build/redirected";
     expect_needs("d<a");
 }
 
