@@ -49,7 +49,7 @@ exports and the timeline.
 	results, and is slower.
 
 	*fanotify* has the kernel report opens. It needs root, and does not see
-	failed look-ups.
+	failed look-ups, or what a file held before it was written.
 
 *--no-file-events*
 	Record processes only. No call on a file is intercepted, so there is no

@@ -77,13 +77,15 @@ bool hash_policy_is_secret(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    if (contains_any(lower, secret_folders) || ends_with_any(lower, secret_ends) ||
+    if (contains_any(lower, secret_folders) ||
         starts_with_any(lower + (name - path), secret_starts))
         return true;
+    if (hash_policy_is_code(name))
+        return false;
     name += *name == '.';
-    return !hash_policy_is_code(name) &&
-           (secret_name_rate(name, strcspn(name, ".")) != SECRECY_NONE ||
-            secret_name_rate(name, strlen(name)) != SECRECY_NONE);
+    return ends_with_any(lower, secret_ends) ||
+           secret_name_rate(name, strcspn(name, ".")) != SECRECY_NONE ||
+           secret_name_rate(name, strlen(name)) != SECRECY_NONE;
 }
 
 /* Returns what follows @folder and its slash in @path, or NULL. The root holds no project. */

@@ -165,6 +165,8 @@ static void take_digest(const struct versions *versions, struct version *version
         text && hash_policy_holds_secret(versions->setup.options->redactor, text, version->is_code);
     if (text && !version->text && version->status.size <= MAX_KEPT_TEXT_BYTES)
         version->text = g_strdup(text);
+    if (is_secret)
+        g_hash_table_add(versions->secret_sizes, GSIZE_TO_POINTER(version->status.size));
     version->verdict = is_secret ? HASH_SECRET : digest->status;
     version->hash = digest->hash;
     version->hashed_ns = hashed_ns;

@@ -1,6 +1,6 @@
 /*
  * Follows each file from version to version, in the writer, and turns the tracer's sightings into
- * FILE_STATE events. docs/internals/file-states.md tells why a hash can be trusted.
+ * FILE_STATE events. docs/reference/file-states.md tells why a hash can be trusted.
  */
 #pragma once
 

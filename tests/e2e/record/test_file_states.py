@@ -7,6 +7,7 @@ import select
 import time
 
 import pytest
+from support import oracle, projects
 from support.harness import NOBODY, needs
 from support.recording import on_backends
 
@@ -45,6 +46,30 @@ AWAIT_HASHER = r"""
         inotify_add_watch(events, argv[1], IN_ACCESS);
         close(open(argv[1], O_RDONLY));
         return poll(&(struct pollfd){events, POLLIN}, 1, 30000) != 1;
+    }
+"""
+
+# Each call that makes a folder or sets a time, on a name of its own. The old ones are not on every CPU.
+STAMPER = r"""
+    #include <fcntl.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    int main(void) {
+        int folder = open("d", O_PATH);
+        syscall(SYS_mkdirat, folder, "made/", 0777);
+        syscall(SYS_mkdirat, folder, "absent/made", 0777);
+        syscall(SYS_unlinkat, folder, "made", AT_REMOVEDIR);
+        syscall(SYS_utimensat, folder, "link", 0, 0);
+        syscall(SYS_utimensat, folder, "link", 0, AT_SYMLINK_NOFOLLOW);
+        syscall(SYS_utimensat, folder, "absent", 0, 0);
+        syscall(SYS_utimensat, open("d/1", O_RDONLY), 0, 0, 0);
+    #ifdef SYS_utime
+        syscall(SYS_mkdir, "old", 0777);
+        syscall(SYS_rmdir, "old");
+        syscall(SYS_utime, "d/2", 0);
+        syscall(SYS_utimes, "d/3", 0);
+        syscall(SYS_futimesat, folder, "4", 0);
+    #endif
     }
 """
 
@@ -144,6 +169,20 @@ def test_touches(recorder):
     assert not rows("touch", "absent")
     assert rows("touch", "d")[0]["directory"]
     assert rows("mkdir", "d")[0]["directory"]
+
+
+@needs("strace")
+@with_files
+def test_folders_and_touches_agree_with_strace(recorder):
+    program = (recorder.dir / recorder.compile(STAMPER, "-D_GNU_SOURCE")).rename(
+        recorder.scratch / "stamper"
+    )
+    command = ("sh", "-c", f"ln -s 0 d/link; {program}")
+    project = projects.Project((), command, {f"d/{i}": "" for i in range(5)}, (), ())
+    recorder.become = []
+    ops = {"mkdir", "rmdir", "touch"}
+    rows = oracle.record_and_compare(recorder, project, counts=lambda op, _: op in ops)
+    assert ops <= {row.get("op") for row in rows}
 
 
 @with_files
