@@ -16,12 +16,17 @@ target_link_libraries(recorder PUBLIC model PkgConfig::SECCOMP PkgConfig::CAP Pk
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/stub/${CMAKE_SYSTEM_PROCESSOR}_entry.S)
   file(GLOB stub_inputs stub/* sys/file_status.h sys/open_rules.h ../model/event.h)
   list(TRANSFORM GLIB_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE glib_includes)
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    set(frame_limit -Werror=frame-larger-than= -Wframe-larger-than=320)
+  else()
+    set(frame_limit -Werror=frame-larger-than=320)
+  endif()
   add_custom_command(
     OUTPUT stub.bin
     COMMAND ${CMAKE_C_COMPILER} ${CMAKE_C_COMPILER_ARG1} -Os -std=gnu11 -D_GNU_SOURCE
             -U_FORTIFY_SOURCE -I${PROJECT_SOURCE_DIR} ${glib_includes} -ffreestanding -fPIE
             -mgeneral-regs-only -fno-stack-protector -fno-stack-clash-protection
-            -fcf-protection=none -fno-asynchronous-unwind-tables -Werror=frame-larger-than=320
+            -fcf-protection=none -fno-asynchronous-unwind-tables ${frame_limit}
             -nostdlib -static -Wl,-T,${CMAKE_CURRENT_SOURCE_DIR}/stub/image.ld,--build-id=none,-e,0
             ${CMAKE_CURRENT_SOURCE_DIR}/stub/${CMAKE_SYSTEM_PROCESSOR}_entry.S
             ${CMAKE_CURRENT_SOURCE_DIR}/stub/stub.c -o stub.elf
