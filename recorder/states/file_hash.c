@@ -11,9 +11,9 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-#define XXH_INLINE_ALL
 #include <xxhash.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH64_state_t, XXH64_freeState)
 
 enum {
     BLOCK_BYTES = 64 << 10,
@@ -70,16 +70,18 @@ static int open_quietly(int found)
 static struct digest read_digest(int fd, uint64_t size)
 {
     char block[BLOCK_BYTES];
-    XXH64_state_t state;
-    XXH64_reset(&state, 0);
+    g_autoptr(XXH64_state_t) state = XXH64_createState();
+    if (!state)
+        return (struct digest){HASH_UNREADABLE};
+    XXH64_reset(state, 0);
     ssize_t got = 0;
     for (uint64_t left = size; left; left -= (uint64_t)got) {
         got = TEMP_FAILURE_RETRY(read(fd, block, MIN(left, sizeof block)));
         if (got <= 0)
             return (struct digest){got ? HASH_UNREADABLE : HASH_CHANGED};
-        XXH64_update(&state, block, (size_t)got);
+        XXH64_update(state, block, (size_t)got);
     }
-    return (struct digest){HASH_KNOWN, XXH64_digest(&state),
+    return (struct digest){HASH_KNOWN, XXH64_digest(state),
                            size && size == (uint64_t)got ? g_strndup(block, strnlen(block, size))
                                                          : NULL};
 }
