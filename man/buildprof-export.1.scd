@@ -179,6 +179,7 @@ goes on to exec is one process.
 *created*, *truncated*, *appended*, *also_read*, *directory*, *executed*, *special*, *denied*
 	Marks for how the file was opened and what it was. *special* is a device,
 	FIFO or socket; *denied* is a miss that was refused rather than absent.
+	On a miss, *created* and *directory* say what the open asked for.
 
 *size*, *mtime_unix_ns*, *hash*, *unhashed*
 	The version of a regular file that was read, renamed or linked, or that a

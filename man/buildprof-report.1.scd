@@ -71,12 +71,11 @@ fix would save, which is an estimate: from a replay of the graph (see
 them. Percentages are of the wall time.
 
 *race*
-	A job looked for or read a file before another job wrote it, with nothing to
-	order the two; or read it while the other had it open for writing; or two
-	jobs wrote one file at once. Logs, locks, depfiles and caches do not count.
-	Only opens are recorded, so a job that merely tests for a file is not seen.
-	At most ten files are reported. A race saves no time, and is marked
-	_hazard_.
+	Nothing ordered two jobs, though one made or deleted a file or folder that
+	the other used, or both made one file. It does not matter which won. Logs,
+	locks, depfiles and caches do not count. The advice names the target and the
+	line to add. At most ten files are reported. A race saves no time, is marked
+	_hazard_, and comes before all other findings.
 
 *low-parallelism*
 	The build had no *-j*, or fewer slots than cores, and one slot a core would

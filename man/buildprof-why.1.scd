@@ -65,7 +65,8 @@ there is no such job.
 	The jobs that the word names, and those that made its files, in order of id.
 	Each has *id*, *name*, *argv*, *cpu_ns*, *start_ns*, *end_ns*, *slack_ns* (0
 	on the critical path) and *outputs*. For a job from a Ninja log, *argv* and
-	*cpu_ns* are null. *needs* lists a *path* and the *job* that made it.
+	*cpu_ns* are null. *needs* lists a *path*, the *job* that made it, and
+	*awaited*, which is false if the job started too early to have waited for it.
 	*after* lists the jobs that its parent ran it after, and *needed_by* those
 	that need it.
 

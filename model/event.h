@@ -34,11 +34,11 @@ enum file_flag {
     FILE_TRUNCATED = 1 << 0, /* the write starts from an empty file: O_TRUNC or O_EXCL */
     FILE_APPENDED = 1 << 1,  /* O_APPEND */
     FILE_ALSO_READ = 1 << 2, /* O_RDWR */
-    FILE_DIRECTORY = 1 << 3, /* the path is a directory */
+    FILE_DIRECTORY = 1 << 3, /* the path is a directory; or the miss asked for one */
     FILE_EXECUTED = 1 << 4,  /* the read is the running of a program or script */
     FILE_SPECIAL = 1 << 5,   /* a device, FIFO or socket */
     FILE_DENIED = 1 << 6,    /* the miss was refused, as by EACCES, rather than absent */
-    FILE_CREATED = 1 << 7,   /* the write made the file */
+    FILE_CREATED = 1 << 7,   /* the write made the file; or the miss was an attempt to */
 };
 
 /* Facts that older recordings lack, as do some back ends and kernels. */

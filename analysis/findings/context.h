@@ -14,7 +14,7 @@ enum {
 };
 
 struct finding_context {
-    const struct build *build; /* the next four are its parts, for short */
+    struct build *build; /* the next four are its parts, for short */
     const struct recording *recording;
     const struct jobs *jobs;
     const struct graph *graph;

@@ -24,6 +24,9 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
         return g_strconcat("the recording does not show enough, as ", spot, NULL);
     if (recording->end.exit_code || recording->end.interrupt_signal)
         return g_strdup("the build did not run to its end; fix it and record it again");
+    const GPtrArray *limits = build_jobs(build)->limits;
+    if (limits->len && kind->is_hazard)
+        return g_strdup("the analysis met one of its limits, which the report names");
     return build_jobs(build)->count ? NULL
                                     : g_strdup("the build ran no jobs; record a clean build");
 }
@@ -70,10 +73,11 @@ int64_t context_saving_ns(struct finding_context *context, const struct scenario
     return MAX(saving_ns, 0);
 }
 
-static int costliest_first(gconstpointer a, gconstpointer b)
+static int hazards_then_costliest(gconstpointer a, gconstpointer b)
 {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
-    return COMPARE(right->cost_ns, left->cost_ns);
+    int order = COMPARE(right->kind->is_hazard, left->kind->is_hazard);
+    return order ? order : COMPARE(right->cost_ns, left->cost_ns);
 }
 
 GPtrArray *findings_find(struct build *build)
@@ -97,6 +101,6 @@ GPtrArray *findings_find(struct build *build)
         context.kind->find(&context);
     }
 
-    g_ptr_array_sort(context.findings, costliest_first);
+    g_ptr_array_sort(context.findings, hazards_then_costliest);
     return context.findings;
 }

@@ -10,5 +10,5 @@ extern const struct finding_kind *const finding_kinds[];
 /** Returns why @build may have a finding of @kind that does not show, and what to do; or NULL. */
 char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build);
 
-/** Returns the struct finding * of @build, costliest first. */
+/** Returns the struct finding * of @build, hazards first and then the costliest. */
 GPtrArray *findings_find(struct build *build);

@@ -44,6 +44,8 @@ enum tool_trait {
     TOOL_HIDES_WORK = 1 << 9,
     TOOL_JOINS_JOBSERVER = 1 << 10, /* takes its slots from one that it is given, whatever its -j */
     TOOL_MAY_JOIN_JOBSERVER = 1 << 11, /* some versions do, if they have no -j */
+    TOOL_LOCKS = 1 << 12,              /* runs a command while it holds a lock */
+    TOOL_MAKES_NO_FOLDERS = 1 << 13,   /* fails if the folder of its output is missing */
 };
 
 /* How many jobs a tool runs at once when its command line does not say. */

@@ -1,5 +1,6 @@
 #include "cli/record/summary.h"
 
+#include "analysis/races/races.h"
 #include "base/arrays.h"
 #include "base/tally.h"
 #include "cli/command.h"
@@ -133,6 +134,17 @@ static void print_unfinished(struct terminal *terminal, const struct jobs *jobs)
     print_list(terminal, STYLE_WARN, "Still running:", leftovers, MAX_NAMES);
 }
 
+static void print_races(struct terminal *terminal, struct build *build)
+{
+    g_autoptr(GArray) races = races_find(build);
+    if (!races->len)
+        return;
+    g_autofree char *text = race_describe(build_jobs(build), (const struct race *)races->data);
+    struct short_text more = units_printf(", and there are %u more", races->len - 1);
+    terminal_entry(terminal, STYLE_BAD, "Race:", INDENT, "%s%s; 'buildprof report' has the fix",
+                   text, races->len > 1 ? more.text : "");
+}
+
 /* Every kind gets a line, with its first few details. */
 static void print_gaps(struct terminal *terminal, const struct recording *recording)
 {
@@ -176,6 +188,7 @@ void summary_print(FILE *out, struct build *build, const char *output_path)
     print_totals(&terminal, build);
     print_slowest(&terminal, jobs);
     print_unfinished(&terminal, jobs);
+    print_races(&terminal, build);
     print_gaps(&terminal, jobs->recording);
     print_file(&terminal, build, output_path);
 }

@@ -1,0 +1,305 @@
+#include "analysis/findings/build_rules.h"
+
+#include "analysis/tools/path_class.h"
+#include "base/arrays.h"
+#include "base/shell_quote.h"
+
+#include <string.h>
+
+enum {
+    MAX_TARGETS = 3,
+};
+
+/* Returns @path as a build file in @folder would spell it, for the caller to free. */
+static char *spell_from(const struct recording *recording, const char *folder, const char *path)
+{
+    GString *spelling = g_string_new(NULL);
+    g_autofree char *above = g_strconcat(folder, "/", NULL);
+    bool is_the_projects = recording_shorten(recording, path) != path;
+    while (!g_str_has_prefix(path, above) && is_the_projects && above[1]) {
+        above[strlen(above) - 1] = '\0';
+        strrchr(above, '/')[1] = '\0';
+        g_string_append(spelling, "../");
+    }
+    g_string_append(spelling, path + (g_str_has_prefix(path, above) ? strlen(above) : 0));
+    return g_string_free(spelling, FALSE);
+}
+
+/* Returns the file that @job's command line says that it makes, for the caller to free; or NULL. */
+static char *find_intended_output(const struct jobs *jobs, const struct job *job)
+{
+    const struct program *program = &jobs->programs[job->main];
+    const char *cwd = recording_path(jobs->recording, program->process->cwd);
+    g_autofree char *name = g_strdup(program->output);
+    if (!name && program->kind == JOB_COMPILE && !program->links &&
+        strchr(path_base(program->source), '.')) {
+        const char *base = path_base(program->source);
+        name = g_strdup_printf("%.*s.o", (int)(strrchr(base, '.') - base), base);
+    }
+    guint count = tool_has(program->tool, TOOL_MAKES_LAST_ARGUMENT)
+                      ? g_strv_length(program_args(program))
+                      : 0;
+    if (count && !name)
+        name = g_strdup(program_args(program)[count - 1]);
+    for (guint i = 0; !name && i < job->processes->len; i++)
+        FOR_ACCESSES (access, job_process(jobs, job, i))
+            if (access->op == FILE_MISS && access->flags & FILE_CREATED)
+                return g_strdup(recording_path(jobs->recording, access->path));
+    return name && *cwd == '/' ? g_canonicalize_filename(name, cwd) : NULL;
+}
+
+/* Returns the path of the target that @job is the recipe of, for the caller to free; or NULL. */
+static char *find_target(const struct graph *graph, uint32_t id)
+{
+    const struct jobs *jobs = graph->jobs;
+    const struct job *job = &jobs->jobs[id];
+    g_autofree char *intended = find_intended_output(jobs, job);
+    const char *last = NULL;
+    FOR_ROWS (const uint32_t, output, job->outputs) {
+        if (g_strcmp0(jobs_path(jobs, *output), intended) == 0)
+            return g_steal_pointer(&intended);
+        last = graph->is_bookkeeping[*output] ? last : jobs_path(jobs, *output);
+    }
+    if (!last && !intended) /* another job may have deleted it */
+        FOR_ACCESSES (access, &jobs->recording->processes[job->root]) {
+            const struct file_change *end =
+                file_history_at(graph->history, access->path, INT64_MAX);
+            if (access->op == FILE_WRITE && end && end->job != id)
+                last = jobs_path(jobs, access->path);
+        }
+    return last && !(intended && job_exit_code(jobs, job) > 0) ? g_strdup(last)
+                                                               : g_steal_pointer(&intended);
+}
+
+/* The scheduler that ran the jobs, and its language. */
+struct rules {
+    const struct graph *graph;
+    const struct process *recipe; /* which starts in the folder that names are relative to */
+    bool is_make;
+};
+
+static void append_name(GString *text, const struct rules *rules, const char *path)
+{
+    const struct recording *recording = rules->graph->jobs->recording;
+    g_autofree char *name =
+        spell_from(recording, recording_path(recording, rules->recipe->cwd), path);
+    for (const char *at = name; *at; at++) {
+        if (strchr(rules->is_make ? " #:$" : " :$", *at))
+            g_string_append_c(text, rules->is_make && *at != '$' ? '\\' : '$');
+        g_string_append_c(text, *at);
+    }
+}
+
+/* `make -C` and `ninja -C` change their folder after they start, so the jobs know it better. */
+static struct rules rules_of(const struct graph *graph, const struct job *job)
+{
+    const struct jobs *jobs = graph->jobs;
+    return (struct rules){graph, &jobs->recording->processes[job->root],
+                          !tool_is(jobs->programs[job->driver].tool, "ninja") &&
+                              !tool_is(jobs->programs[job->driver].tool, "samu")};
+}
+
+static const char *find_build_file(const struct jobs *jobs, uint32_t driver)
+{
+    const char *given = program_option(&jobs->programs[driver], "-f");
+    FOR_ACCESSES (access, &jobs->recording->processes[driver]) {
+        const char *name = path_base(jobs_path(jobs, access->path));
+        if (access->op == FILE_READ &&
+            (given ? strcmp(name, path_base(given)) == 0
+                   : g_strv_contains(WORDS("Makefile", "makefile", "GNUmakefile", "build.ninja"),
+                                     name)))
+            return jobs_short_path(jobs, access->path);
+    }
+    return "the build file";
+}
+
+/* Returns the name of the folder in @path that ends in @suffix, without that; or NULL. */
+static char *find_owner(const char *path, const char *suffix)
+{
+    const char *end = path ? g_strrstr(path, suffix) : NULL, *start = end;
+    while (start && start > path && start[-1] != '/')
+        start--;
+    return end ? g_strndup(start, end - start) : NULL;
+}
+
+/* An edit to a generated build file would be lost. */
+static char *advise_generator(const struct graph *graph, struct missing_order order,
+                              const struct job *user)
+{
+    const struct jobs *jobs = graph->jobs;
+    g_autofree char *target = find_target(graph, user->id);
+    const char *path = jobs_short_path(jobs, order.path);
+    g_autofree char *owner =
+        target && strstr(target, "/CMakeFiles/") ? find_owner(target, ".dir/") : NULL;
+    if (!order.path || order.is_folder)
+        return NULL;
+    if (owner)
+        return g_strdup_printf("In CMakeLists.txt, add 'add_dependencies(%s TARGET)', where TARGET "
+                               "is the one that makes %s.",
+                               owner, path);
+    owner = rules_of(graph, user).is_make ? NULL : find_owner(target, ".p/");
+    if (owner)
+        return g_strdup_printf(
+            "In meson.build, add the custom_target that makes %s to the sources of %s.", path,
+            owner);
+    const char *depfile = program_option(&jobs->programs[user->main], "-MF");
+    if (depfile && strstr(depfile, ".deps/") && path_is_header(path))
+        return g_strdup_printf("In Makefile.am, add 'BUILT_SOURCES += %s'.", path_base(path));
+    return NULL;
+}
+
+/* Returns how many users have a target that could be named, which may be more than it lists. */
+static guint append_targets(GString *text, const struct rules *rules, struct missing_order order,
+                            uint32_t driver)
+{
+    guint count = 0;
+    FOR_ROWS (const uint32_t, id, order.users) {
+        g_autofree char *target =
+            rules->graph->jobs->jobs[*id].driver == driver ? find_target(rules->graph, *id) : NULL;
+        if (!target || ++count > (rules->is_make ? MAX_TARGETS : 1))
+            continue;
+        g_string_append(text, count > 1 ? " " : "");
+        append_name(text, rules, target);
+    }
+    return count;
+}
+
+static char *advise_line(const struct graph *graph, struct missing_order order,
+                         const struct job *user)
+{
+    const struct jobs *jobs = graph->jobs;
+    struct rules rules = rules_of(graph, user);
+    g_autoptr(GString) targets = g_string_new(NULL), needed = g_string_new(NULL);
+    guint count = append_targets(targets, &rules, order, user->driver);
+    g_autofree char *made =
+        order.path ? g_strdup(jobs_path(jobs, order.path)) : find_target(graph, order.maker);
+    if (made)
+        append_name(needed, &rules, made);
+    else
+        g_string_printf(needed, "the target that runs %s", jobs->jobs[order.maker].name);
+    const char *file = find_build_file(jobs, user->driver);
+    g_autofree char *command =
+        shell_quote_command(process_argv(jobs->programs[user->main].process), 60);
+    g_autofree char *subject =
+        count ? g_strdup(targets->str) : g_strdup_printf("the target that runs %s", command);
+    GString *text = g_string_new(NULL);
+    if (order.is_folder && rules.is_make && count)
+        g_string_printf(text,
+                        "In %s, start the recipe of %s with 'mkdir -p %s', or add '%s: | %s' and a "
+                        "rule that makes the folder.",
+                        file, subject, needed->str, subject, needed->str);
+    else if (order.is_folder)
+        g_string_printf(text, "In %s, start the command of %s with 'mkdir -p %s'.", file, subject,
+                        needed->str);
+    else if (!count || !made)
+        g_string_printf(text, "In %s, make %s a prerequisite of %s.", file, needed->str, subject);
+    else if (rules.is_make)
+        g_string_printf(text, "In %s, add the line '%s: %s%s'.", file, subject,
+                        order.path ? "" : "| ", needed->str);
+    else
+        g_string_printf(text, "In %s, add '%s %s' to the line 'build %s:'.", file,
+                        order.path ? "|" : "||", needed->str, subject);
+    guint named = MIN(MAX(count, 1), rules.is_make ? MAX_TARGETS : 1);
+    if (order.users->len > named)
+        g_string_append_printf(text, " Do the same for %u more.", order.users->len - named);
+    return g_string_free(text, FALSE);
+}
+
+static char *describe_step(const struct jobs *jobs, const struct tree_node *node)
+{
+    return node->job
+               ? g_strdup(jobs->jobs[node->job].name)
+               : shell_quote_command(process_argv(&jobs->recording->processes[node->process]), 60);
+}
+
+/* The order belongs to the driver that both are below. */
+static char *advise_common_driver(const struct graph *graph, const struct job *user, uint32_t maker)
+{
+    const struct jobs *jobs = graph->jobs;
+    const struct tree_node *nodes = graph->tree->nodes;
+    const struct tree_node *later = &nodes[graph->tree->of_job[user->id]],
+                           *earlier = &nodes[graph->tree->of_job[maker]];
+    while (later->parent != earlier->parent) {
+        const struct tree_node **deeper = later->depth > earlier->depth ? &later : &earlier;
+        *deeper = &nodes[(*deeper)->parent];
+    }
+    uint32_t driver = nodes[later->parent].process;
+    g_autofree char *first = describe_step(jobs, earlier), *then = describe_step(jobs, later);
+    if (jobs->programs[driver].role == ROLE_SCHEDULER)
+        return g_strdup_printf(
+            "In %s, make the target that runs '%s' a prerequisite of the one that runs '%s'.",
+            find_build_file(jobs, driver), first, then);
+    if (jobs->programs[driver].is_shell)
+        return g_strdup_printf("In the script, start '%s' first, and put 'wait' before '%s'.",
+                               first, then);
+    return g_strdup_printf("Have %s finish '%s' before it starts '%s'.",
+                           driver ? jobs->programs[driver].name : "the build", first, then);
+}
+
+char *build_rules_advise_order(const struct graph *graph, struct missing_order order)
+{
+    const struct jobs *jobs = graph->jobs;
+    const struct job *user = &jobs->jobs[g_array_index(order.users, uint32_t, 0)];
+    char *advice = advise_generator(graph, order, user);
+    if (advice)
+        return advice;
+    bool is_scheduled = jobs->programs[user->driver].role == ROLE_SCHEDULER;
+    if (is_scheduled && (order.is_folder || user->driver == jobs->jobs[order.maker].driver))
+        return advise_line(graph, order, user);
+    return advise_common_driver(graph, user, order.maker);
+}
+
+/* Returns the other files that both jobs made, as `a b` in the language of @rules. */
+static char *list_shared_outputs(const struct rules *rules, const struct job *first,
+                                 const struct job *second)
+{
+    g_autoptr(GHashTable) made = g_hash_table_new(NULL, NULL);
+    FOR_ROWS (const uint32_t, output, first->outputs)
+        g_hash_table_add(made, GUINT_TO_POINTER(*output));
+    GString *text = g_string_new(NULL);
+    guint count = 0;
+    FOR_ROWS (const uint32_t, output, second->outputs) {
+        if (rules->graph->is_bookkeeping[*output] ||
+            !g_hash_table_contains(made, GUINT_TO_POINTER(*output)))
+            continue;
+        g_string_append(text, count++ ? " " : "");
+        if (count > 2 * MAX_TARGETS)
+            return g_string_free(g_string_append(text, "..."), FALSE);
+        append_name(text, rules, jobs_path(rules->graph->jobs, *output));
+    }
+    return g_string_free(text, count < 2);
+}
+
+char *build_rules_advise_one_maker(const struct graph *graph, uint32_t path, uint32_t first_id,
+                                   uint32_t second_id)
+{
+    const struct jobs *jobs = graph->jobs;
+    const struct job *first = &jobs->jobs[first_id], *second = &jobs->jobs[second_id];
+    const char *name = jobs_short_path(jobs, path), *file = find_build_file(jobs, first->driver);
+    struct rules rules = rules_of(graph, first);
+    bool is_scheduled = jobs->programs[first->driver].role == ROLE_SCHEDULER;
+    bool is_repeated =
+        g_strv_equal((const char *const *)process_argv(&jobs->recording->processes[first->root]),
+                     (const char *const *)process_argv(&jobs->recording->processes[second->root]));
+    if (is_scheduled && is_repeated && first->driver != second->driver)
+        return g_strdup_printf("Two sub-builds each make %s. Build it once, as a prerequisite of "
+                               "the targets that start them.",
+                               name);
+    g_autofree char *shared =
+        is_scheduled && rules.is_make ? list_shared_outputs(&rules, first, second) : NULL;
+    if (shared && is_repeated)
+        return g_strdup_printf("One recipe ran once for each of its targets. In %s, group them as "
+                               "'%s &:', which needs GNU make 4.3.",
+                               file, shared);
+    g_autofree char *a = find_target(graph, first_id), *b = find_target(graph, second_id);
+    if (!is_scheduled || !a || !b || g_str_equal(a, b))
+        return g_strdup_printf(
+            "Give each job a file of its own in place of %s, or have only one of them make it.",
+            name);
+    g_autoptr(GString) targets = g_string_new(NULL);
+    append_name(targets, &rules, a);
+    append_name(g_string_append(targets, " and "), &rules, b);
+    return g_strdup_printf("In %s, have the recipes of %s each use a file of its own, such as "
+                           "'%s.tmp', in place of %s.",
+                           file, targets->str, rules.is_make ? "$@" : "$out", name);
+}
