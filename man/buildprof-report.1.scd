@@ -152,7 +152,7 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *jobs*
 	All of them: *id*, *name*, *tool*, *process*, *ready_ns*, *start_ns*,
-	*end_ns*, *cpu_ns*, *weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
+	*end_ns*, *exit_code*, *cpu_ns*, *weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
 	(final paths), *needs* (the ids of the jobs whose files it read) and *after*
 	(order that a parent imposed).
 

@@ -23,19 +23,29 @@ packages() {
   awk -v groups=" $* " 'NF && index(groups, " " $1 " ") { print $2, $3 }' scripts/packages.txt
 }
 
-# conda_tool PROGRAM PACKAGE=VERSION: puts a program that Debian lacks on PATH, from conda-forge if
-# need be. Fails, after a skip, if there is no micromamba to install it with.
-conda_tool() {
+# conda_bin PROGRAM PACKAGE=VERSION: prints the folder of a program from conda-forge, which it
+# installs if need be. Fails, after a skip, if there is no micromamba to install it with.
+conda_bin() {
   local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev/${2/=/-}
-  ! command -v "$1" >/dev/null || return 0
   if [[ ! -x $prefix/bin/$1 ]]; then
     if ! command -v micromamba >/dev/null; then
-      skip "$1 is not on PATH, nor is micromamba, which would install it"
+      skip "there is no micromamba to install $2 with"
       return 1
     fi
-    micromamba create -qy -p "$prefix" -c conda-forge "$2" || die "could not install $2"
+    micromamba create -qy -p "$prefix" -c conda-forge "$2" >&2 || die "could not install $2"
   fi
-  PATH+=:$prefix/bin
+  echo "$prefix/bin"
+}
+
+# conda_tool PROGRAM PACKAGE=VERSION: puts a program that Debian lacks on PATH, or fails as above.
+conda_tool() {
+  local folder
+  ! command -v "$1" >/dev/null || return 0
+  if ! folder=$(conda_bin "$@"); then
+    [[ -z ${CI:-} ]] || exit 1
+    return 1
+  fi
+  PATH+=:$folder
 }
 
 # run_pytest ARGUMENT...: the first python3 on PATH may not be the one that has Debian's packages.

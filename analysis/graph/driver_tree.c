@@ -123,7 +123,7 @@ static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t 
     if (node->job)
         return;
     struct slot_limit limit = {.is_scheduler = tree->jobs->are_from_log};
-    if (!is_root)
+    if (tree->jobs->is_driver[node->process]) /* and no mere proxy, as rustup's cargo is */
         limit = job_slots_limit(tree->jobs, node->process, peak);
     if (!limit.is_scheduler && (peak < 2 || is_root || is_shell(tree, node)))
         return;

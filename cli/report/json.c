@@ -25,6 +25,8 @@ static void put_job(struct json_writer *json, const struct report *report, const
     json_put_int(json, "ready_ns", node->ready_ns);
     json_put_int(json, "start_ns", job->start_ns);
     json_put_int(json, "end_ns", job->end_ns);
+    int exit_code = job_exit_code(report->jobs, job);
+    json_put_int_or_null(json, "exit_code", exit_code >= 0, exit_code);
     json_put_int(json, "cpu_ns", job->cpu_ns);
     json_put_int(json, "weighted_ns", report->weighted_ns[job->id]);
     json_put_int(json, "slack_ns", node->slack_ns);

@@ -45,6 +45,14 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
 
 
+def new_tool(program):
+    """Returns the path of make 4.4 or Ninja 1.13, which scripts/test installs, or skips the test."""
+    path = shutil.which(program, path=os.environ.get("BUILDPROF_NEW_TOOLS", ""))
+    if not path:
+        pytest.skip(f"needs a newer {program} in BUILDPROF_NEW_TOOLS")
+    return path
+
+
 class Workspace(contextlib.ExitStack):
     """Runs commands in the empty folder `dir`, with the variables `env`.
 
