@@ -55,6 +55,13 @@ input. One that is cut or damaged gives its intact part and a warning.
 	paths that are not UTF-8. It lists only what was compiled, so record a clean
 	build.
 
+	The command is that of the program which ran the compiler proper, such as
+	*cc1*, whatever its name: for *mpicc*, that of the *gcc* which it started.
+	Link-time optimisation adds no entries. The folders of *CPATH* are appended
+	with *-I*, and those of *C_INCLUDE_PATH*, *CPLUS_INCLUDE_PATH*,
+	*OBJC_INCLUDE_PATH* or *OBJCPLUS_INCLUDE_PATH*, by the source's language,
+	with *-isystem*.
+
 *folded*
 	Lines of _root;child;leaf weight_ for flame-graph tools. The kinds are
 	*xctrace*, *build*, *time-trace*, *includes*, *profdata*, *sparkles* and

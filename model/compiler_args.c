@@ -17,7 +17,8 @@ static const char valued_flags[] =
     "--imacros --include-directory --include-directory-after --include-prefix --define-macro "
     "--include-with-prefix --include-with-prefix-after --include-with-prefix-before --assert "
     "--undefine-macro --dumpbase --dumpbase-ext --dumpdir --for-linker --for-assembler "
-    "--library-directory --serialize-diagnostics --analyzer-output";
+    "--library-directory --serialize-diagnostics --analyzer-output --config --language "
+    "--output --prefix --std --force-link --entry --dump -iapinotes-modules -vfsoverlay";
 
 static void *index_valued_flags(void *unused G_GNUC_UNUSED)
 {

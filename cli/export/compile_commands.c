@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/export/export.h"
+#include "model/blind_spots.h"
 #include "render/json.h"
 
 struct entry {
@@ -20,32 +21,39 @@ static void entry_free(gpointer data)
     g_free(entry);
 }
 
-static struct entry *entry_new(const struct recording *recording,
-                               const struct compilation *compilation, guint source)
+static struct entry *entry_new(const struct compilation *compilation, struct opened_files *files,
+                               guint source)
 {
     struct entry *entry = g_new0(struct entry, 1);
     *entry = (struct entry){compilation, source,
-                            compilation_path(recording, compilation, compilation->argv[source])};
+                            opened_files_absolute(files, compilation->argv[source])};
     if (compilation->output)
-        entry->output = compilation_path(recording, compilation, compilation->output);
+        entry->output = opened_files_absolute(files, compilation->output);
     return entry;
+}
+
+static bool is_gone(struct build *build, const char *path)
+{
+    return path && file_history_is_gone(build_history(build),
+                                        string_table_find(build_jobs(build)->paths, path));
 }
 
 /* Of several runs from one source to one output, the last counts. */
 static GPtrArray *list_entries(struct build *build, const GArray *compilations)
 {
     const struct recording *recording = build->recording;
-    const struct string_table *paths = build_jobs(build)->paths;
     g_autoptr(string_table) seen = string_table_new();
     GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
     for (guint i = 0; i < compilations->len; i++) {
         const struct compilation *compilation = &g_array_index(compilations, struct compilation, i);
+        g_auto(opened_files) files = compilation_files(recording, compilation);
         for (guint source = 1; compilation->argv[source]; source++) {
             if (compilation->roles[source] != ARGUMENT_SOURCE)
                 continue;
-            struct entry *entry = entry_new(recording, compilation, source);
+            struct entry *entry = entry_new(compilation, &files, source);
             if (compilation_is_probe(recording, compilation, entry->file) ||
-                file_history_is_gone(build_history(build), string_table_find(paths, entry->file))) {
+                is_gone(build, entry->file) ||
+                is_gone(build, opened_files_find(&files, compilation->argv[source]))) {
                 entry_free(entry);
                 continue;
             }
@@ -64,6 +72,30 @@ static GPtrArray *list_entries(struct build *build, const GArray *compilations)
     return entries;
 }
 
+static void put_folders(struct json_writer *json, const char *flag, const char *list)
+{
+    g_auto(GStrv) folders = g_strsplit(list ? list : "", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        json_put_string(json, NULL, flag);
+        json_put_string(json, NULL, **folder ? *folder : ".");
+    }
+}
+
+/* An entry has no environment. Compilers search these folders after those of the same flags. */
+static void put_search_paths(struct json_writer *json, const struct entry *entry)
+{
+    static const char *const variables[] = {
+        [LANGUAGE_C] = "C_INCLUDE_PATH",
+        [LANGUAGE_CXX] = "CPLUS_INCLUDE_PATH",
+        [LANGUAGE_OBJC] = "OBJC_INCLUDE_PATH",
+        [LANGUAGE_OBJCXX] = "OBJCPLUS_INCLUDE_PATH",
+    };
+    char **env = entry->compilation->process->context->env;
+    put_folders(json, "-I", g_environ_getenv(env, "CPATH"));
+    put_folders(json, "-isystem",
+                g_environ_getenv(env, variables[entry->compilation->languages[entry->source]]));
+}
+
 /* An entry is for one file, so any other sources are left out of its command. */
 static void put_entry(struct json_writer *json, const struct recording *recording,
                       const struct entry *entry)
@@ -75,10 +107,17 @@ static void put_entry(struct json_writer *json, const struct recording *recordin
     if (entry->output)
         json_put_string(json, "output", entry->output);
     json_begin_array(json, "arguments");
+    bool has_paths = false;
     for (guint i = 0; compilation->argv[i]; i++) {
+        if (!has_paths && strcmp(compilation->argv[i], "--") == 0) {
+            put_search_paths(json, entry);
+            has_paths = true;
+        }
         if (compilation->roles[i] != ARGUMENT_SOURCE || i == entry->source)
             json_put_string(json, NULL, compilation->argv[i]);
     }
+    if (!has_paths)
+        put_search_paths(json, entry);
     json_end_array(json);
     json_end_object(json);
 }
@@ -102,6 +141,9 @@ bool export_compile_commands(FILE *out, struct recording *recording, GError **er
     if (!entries->len)
         message(
             "the build compiled no C-family source; if it was up to date, record a clean build");
+    g_autofree char *unseen = blind_spot(recording, ASPECT_WORK);
+    if (unseen)
+        message("the recording may lack some compiles, as %s", unseen);
 
     g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
     guint redacted = 0;

@@ -26,12 +26,24 @@ enum {
     MAX_JUDGED_LENGTH = 1024
 };
 
-/* The only variables that are stored: those that set how parallel a build is. */
+/* The only variables that are stored: those that set how parallel a build is, say what a job is
+ * for, or add to a compiler's search path. */
 static const char *const kept_variables[] = {
-    "MAKEFLAGS=",           "MAKELEVEL=",      "CARGO_MAKEFLAGS=",
-    "CARGO_BUILD_JOBS=",    "CARGO_PKG_NAME=", "CMAKE_BUILD_PARALLEL_LEVEL=",
-    "GOMAXPROCS=",          "GOFLAGS=",        "SAMUFLAGS=",
+    "MAKEFLAGS=",
+    "MAKELEVEL=",
+    "CARGO_MAKEFLAGS=",
+    "CARGO_BUILD_JOBS=",
+    "CARGO_PKG_NAME=",
+    "CMAKE_BUILD_PARALLEL_LEVEL=",
+    "GOMAXPROCS=",
+    "GOFLAGS=",
+    "SAMUFLAGS=",
     "TOOLEXEC_IMPORTPATH=",
+    "CPATH=",
+    "C_INCLUDE_PATH=",
+    "CPLUS_INCLUDE_PATH=",
+    "OBJC_INCLUDE_PATH=",
+    "OBJCPLUS_INCLUDE_PATH=",
 };
 
 struct exec_cache {
