@@ -91,11 +91,19 @@ static bool same_process(const struct process *a, const struct process *b)
     return same;
 }
 
+static bool same_end(const struct build_end *a, const struct build_end *b)
+{
+    return a->exit_code == b->exit_code && a->interrupt_signal == b->interrupt_signal &&
+           a->interrupt_ns == b->interrupt_ns && a->recorder_cpu_ns == b->recorder_cpu_ns &&
+           a->stopped_ns == b->stopped_ns && a->stops == b->stops &&
+           a->slow_opens == b->slow_opens && a->oom_kills == b->oom_kills;
+}
+
 static void assert_same(const struct recording *a, const struct recording *b)
 {
     cr_assert(a->complete == b->complete && a->wall_ns == b->wall_ns && a->end_ns == b->end_ns &&
               a->process_count == b->process_count && a->gaps->len == b->gaps->len &&
-              a->load->len == b->load->len && memcmp(&a->end, &b->end, sizeof a->end) == 0 &&
+              a->load->len == b->load->len && same_end(&a->end, &b->end) &&
               string_table_end(a->paths) == string_table_end(b->paths) &&
               same_vector(a->start.argv, b->start.argv) &&
               same_vector(a->start.labels, b->start.labels) &&

@@ -6,6 +6,7 @@
 #include "tracefmt/trace_reader.h"
 
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <journal.pb-c.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -140,5 +141,28 @@ Test(journal_filter, a_journal_cut_at_any_byte_is_revised)
             cr_assert(loaded && loaded->complete);
             return;
         }
+    }
+}
+
+Test(journal_filter, a_revision_is_handed_back_only_if_the_file_cannot_take_it)
+{
+    for (int is_sealed = 0; is_sealed <= 1; is_sealed++) {
+        g_autoptr(redactor) hider = redactor_new(NULL, NULL, NULL);
+        int fd = memfd_create("journal", MFD_ALLOW_SEALING);
+        g_autoptr(journal_writer) writer = journal_writer_new(fd, redactor_filter(hider));
+        for (size_t i = 0; i < G_N_ELEMENTS(planted); i++)
+            journal_writer_add(writer, &planted[i]);
+        cr_assert(journal_writer_flush(writer, NULL));
+        cr_assert_eq(fcntl(fd, F_ADD_SEALS, is_sealed ? F_SEAL_WRITE | F_SEAL_GROW : 0), 0);
+        redactor_learn(hider, "TOKEN=" SECRET);
+        g_autoptr(GBytes) unstored = NULL;
+        cr_assert(journal_writer_revise(writer, &unstored));
+        cr_assert_eq(unstored != NULL, is_sealed);
+        lseek(fd, 0, SEEK_SET);
+        g_autoptr(recording) loaded =
+            unstored ? trace_parse(unstored, NULL, NULL) : trace_read(fd, NULL, NULL);
+        close(fd);
+        cr_assert(loaded && loaded->complete);
+        cr_assert_str_eq(loaded->start.cwd, "/a/" REDACT_PLACEHOLDER "/b");
     }
 }
