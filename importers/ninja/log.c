@@ -3,6 +3,7 @@
  *
  *     start_ms <tab> end_ms <tab> mtime <tab> path <tab> hash of the command
  */
+#include "base/arrays.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "importers/importer.h"
@@ -51,14 +52,25 @@ static bool read_header(char *line, struct log *log, GError **error)
     return true;
 }
 
-/* Ninja before 1.9 wrote seconds, and on Windows it counts from another year. Anything that is not
- * a time after 1973 in seconds or nanoseconds is of no use. */
+/* The unit shows in the size: seconds before Ninja 1.9, then nanoseconds, and on Windows ticks of
+ * 100 ns from the last day of 2000. A time that fits none of these is of no use. */
 static void set_mtime(struct ninja_entry *entry, int64_t mtime)
 {
-    if (mtime > NS_PER_S / 10 && mtime < 9 * NS_PER_S)
-        mtime *= NS_PER_S;
-    entry->mtime_ms = mtime > NS_PER_S / 10 * NS_PER_S ? mtime / NS_PER_MS : 0;
-    entry->whole_seconds = mtime % NS_PER_S == 0;
+    static const struct {
+        int64_t least, limit, per_second, epoch_s;
+    } clocks[] = {
+        {100000000, 9000000000, 1, 0},
+        {1000000000000000, 100000000000000000, 10000000, 978296800},
+        {100000000000000000, INT64_MAX, NS_PER_S, 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(clocks); i++) {
+        int64_t per_second = clocks[i].per_second;
+        if (mtime < clocks[i].least || mtime >= clocks[i].limit)
+            continue;
+        entry->mtime_ms = (clocks[i].epoch_s + mtime / per_second) * 1000 +
+                          mtime % per_second * 1000 / per_second;
+        entry->whole_seconds = mtime % per_second == 0;
+    }
 }
 
 static bool fail_field(const char *what, const char *text, GError **error)
@@ -168,6 +180,7 @@ static bool load(struct byte_stream *input, const struct import_options *options
         return false;
 
     struct ninja_runs runs = ninja_runs_find(entries, log.version);
+    g_autoptr(GArray) doubtful = runs.doubtful;
     if (runs.count == 0)
         return error_set(error, "line 2: the log holds no finished command; run ninja first");
     int64_t run = options->run > 0 ? options->run : (int64_t)runs.count + MIN(options->run, -1) + 1;
@@ -181,6 +194,12 @@ static bool load(struct byte_stream *input, const struct import_options *options
     if (run <= runs.rewritten)
         profile_note(profile, "Ninja has rewritten this log, so its runs were told apart by file "
                               "times, and each lacks the commands that were run again later");
+    FOR_ROWS (const uint32_t, later, doubtful)
+        if (*later == run || *later == run + 1)
+            profile_note(profile,
+                         "only file times tell runs %u and %u apart; they are one if the commands "
+                         "of the first keep old times, as 'cp -p' does",
+                         *later - 1, *later);
     if (runs.count > 1 && options->run == 0)
         profile_note(profile, "this is the last of %u runs; choose another with 'import --run N'",
                      runs.count);
