@@ -71,3 +71,9 @@ void result_put_outputs(struct json_writer *json, const struct jobs *jobs, const
         outputs[i] = jobs_path(jobs, job_output(job, i));
     json_put_strings(json, "outputs", outputs, job->outputs->len);
 }
+
+void result_tell_limits(const GPtrArray *limits)
+{
+    for (guint i = 0; i < limits->len; i++)
+        message("warning: %s", (const char *)limits->pdata[i]);
+}

@@ -34,3 +34,6 @@ struct recording *result_load(struct result *result, const char *input, GError *
 
 /** Writes the member "outputs" of @job's object. */
 void result_put_outputs(struct json_writer *json, const struct jobs *jobs, const struct job *job);
+
+/** Prints each of @limits, sentences such as those of jobs_note_limit(), as a warning. */
+void result_tell_limits(const GPtrArray *limits);

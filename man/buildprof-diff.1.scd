@@ -23,6 +23,10 @@ and wall time, and is *slower* if either surely rose. An inconclusive result say
 what would settle it. A failed or cut build, or a clean build against an
 incremental one, is not comparable: that gives a warning and *inconclusive*.
 
+If a shell ran the jobs and only some recordings have standard streams, all are
+divided into jobs as if none had, and a warning says so. For that, those with
+streams are read twice, so they must be files and not pipes.
+
 A gate cannot be judged if the builds are not comparable, or if a recording lacks
 what the gate measures, as when a *daemon* gap hides the compiles. Nor can *wall*
 if the machines had different numbers of CPUs. Every format gives the reason and

@@ -42,6 +42,10 @@ the hottest functions of LLVM profiles, the functions that Instruments sampled,
 the spans of Sparkles, and the peak and sizes of heap allocations. A Ninja log
 on its own is reported as a build with no dependencies.
 
+An include is named for the file that its compiler opened, however the path was
+spelt. Traces that were imported without their build are taken to come from one
+working directory.
+
 # OPTIONS
 
 *--format* _FORMAT_
@@ -158,6 +162,10 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *critical_path*, *critical_path_ns*
 	Job ids, first to last.
+
+*limits*
+	A sentence for each limit that the analysis met, saying what may be missing.
+	It is empty as a rule. Other subcommands give these as warnings.
 
 *findings*
 	*kind*, *message*, *cost_ns*, *jobs*, *evidence* and *advice*.

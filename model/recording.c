@@ -119,6 +119,18 @@ void recording_forget_states(struct recording *recording)
     g_clear_pointer(&recording->state_ids, g_array_unref);
 }
 
+void recording_forget_descriptors(struct recording *recording)
+{
+    recording->start.facts &= ~(uint32_t)FACT_DESCRIPTORS;
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        struct process *process = &recording->processes[id];
+        struct process_context context = *process->context;
+        context.stdio[0] = context.stdio[1] = context.stdio[2] = context.jobserver = NULL;
+        process->context = recording_keep(recording, &context, sizeof context);
+        process->owns_jobserver = false;
+    }
+}
+
 void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,
                          struct file_state state)
 {

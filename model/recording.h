@@ -133,6 +133,9 @@ int64_t recording_cpu_ns(const struct recording *recording);
 /** Frees the states, which must then not be asked for. Saving needs none, and they are many. */
 void recording_forget_states(struct recording *recording);
 
+/** Makes @recording like one that has no standard streams or jobservers. */
+void recording_forget_descriptors(struct recording *recording);
+
 /** Sets one state of the accesses whose `states` is @id. */
 void recording_set_state(struct recording *recording, uint32_t id, enum state_role role,
                          struct file_state state);

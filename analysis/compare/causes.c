@@ -69,13 +69,31 @@ static const char *text_of(const struct search *search, uint32_t id)
     return snapshot_set_text(search->finder->set, id);
 }
 
-static void append_name(GString *out, const char *name)
+static void append_cut(GString *out, const char *name, size_t most)
 {
     size_t length = strlen(name);
     g_string_append_c(out, '`');
-    for (size_t i = 0; i < MIN(length, NAME_BYTES); i++)
+    for (size_t i = 0; i < MIN(length, most); i++)
         g_string_append_c(out, name[i] == '`' ? '\'' : name[i]);
-    g_string_append(out, length > NAME_BYTES ? "...`" : "`");
+    g_string_append(out, length > most ? "...`" : "`");
+}
+
+static void append_name(GString *out, const char *name)
+{
+    append_cut(out, name, NAME_BYTES);
+}
+
+/* A file outside the project goes by as much of its path as tells it from all others. None is cut,
+ * since jobs are grouped by these names. */
+static void append_file(GString *out, struct cause_finder *finder, const char *path)
+{
+    if (*path == '/' && !finder->tails) {
+        finder->tails = path_tails_new();
+        for (uint32_t id = 1; id < snapshot_set_text_end(finder->set); id++)
+            if (*snapshot_set_text(finder->set, id) != '-')
+                path_tails_add(finder->tails, snapshot_set_text(finder->set, id));
+    }
+    append_cut(out, *path == '/' ? path_tails_shortest(finder->tails, path) : path, SIZE_MAX);
 }
 
 static void append_names(GString *out, const GPtrArray *names)
@@ -108,22 +126,29 @@ static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *lis
     return texts;
 }
 
-/* Finds the row for what is left of a name when it is in another folder or has a random part. */
-static struct tally_row *tally_like(struct tally *likes, const char *text)
+/* Finds the row for what is left of a name when it is in another folder or has a random part. A
+ * file that holds something else is another file, whatever its name. */
+static struct tally_row *tally_like(const struct snapshot_set *set, struct tally *likes,
+                                    const char *text)
 {
-    g_autofree char *masked = text[0] == '-' ? NULL : unstable_names_mask_random(path_base(text));
-    return tally_add(likes, masked ? masked : text, 0, 0);
+    if (text[0] == '-')
+        return tally_add(likes, text, 0, 0);
+    g_autofree char *masked = unstable_names_mask_random(path_base(text));
+    uint64_t content = strcmp(masked, path_base(text)) == 0 ? snapshot_set_content(set, text) : 0;
+    g_autofree char *key = g_strdup_printf("%s/%" G_GINT64_MODIFIER "x", masked, content);
+    return tally_add(likes, key, 0, 0);
 }
 
 /* Returns @texts without those that are like one of @others; each of those cancels only one. */
-static GPtrArray *without_likes(const GPtrArray *texts, const GPtrArray *others)
+static GPtrArray *without_likes(const struct snapshot_set *set, const GPtrArray *texts,
+                                const GPtrArray *others)
 {
     g_autoptr(tally) likes = tally_new();
     FOR_ITEMS (const char, other, others)
-        tally_like(likes, other)->amount++;
+        tally_like(set, likes, other)->amount++;
     GPtrArray *left = g_ptr_array_new();
     FOR_ITEMS (char, text, texts) {
-        struct tally_row *like = tally_like(likes, text);
+        struct tally_row *like = tally_like(set, likes, text);
         if (++like->count > like->amount)
             g_ptr_array_add(left, text);
     }
@@ -136,8 +161,8 @@ static struct difference differ(struct cause_finder *finder, const struct id_lis
     g_auto(difference) all = {only_in(finder, new, base), only_in(finder, base, new)};
     if (all.added->len == 0 || all.removed->len == 0)
         return (struct difference){g_ptr_array_ref(all.added), g_ptr_array_ref(all.removed)};
-    return (struct difference){without_likes(all.added, all.removed),
-                               without_likes(all.removed, all.added)};
+    return (struct difference){without_likes(finder->set, all.added, all.removed),
+                               without_likes(finder->set, all.removed, all.added)};
 }
 
 static bool find_cache(struct search *search)
@@ -281,17 +306,14 @@ static void report_files(struct search *search, enum cause_verb verb, const GPtr
 {
     if (files->len == 0)
         return;
-    const char *path = files->pdata[0];
-    bool is_outside = path[0] == '/';
     g_autoptr(GString) object = g_string_new(NULL);
-    append_name(object, is_outside ? path_base(path) : path);
+    append_file(object, search->finder, files->pdata[0]);
     g_autoptr(GString) detail = g_string_new(NULL);
-    if (files->len == 2)
-        append_name(g_string_append(detail, " and "), path_base(files->pdata[1]));
-    if (files->len > 2) {
-        append_name(g_string_append(detail, ", "), path_base(files->pdata[1]));
+    if (files->len > 1)
+        append_file(g_string_append(detail, files->len == 2 ? " and " : ", "), search->finder,
+                    files->pdata[1]);
+    if (files->len > 2)
         g_string_append_printf(detail, " and %u more", files->len - 2);
-    }
     report(search, EVIDENCE_POTENT, verb, object->str, detail->str);
 }
 

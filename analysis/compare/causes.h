@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/snapshot.h"
+#include "analysis/tools/path_tails.h"
 
 enum cause_verb {
     CAUSE_MISSES,
@@ -45,6 +46,7 @@ struct cause_finder {
     bool has_files;  /* inputs are compared only then */
     uint32_t *marks; /* by string id: the last stamp that it got; starts as zeros */
     uint32_t stamp;
+    struct path_tails *tails; /* made on first use; the finder's owner frees it */
 };
 
 /** The caller frees the result's list. */

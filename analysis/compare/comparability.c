@@ -1,4 +1,5 @@
 /* Finds what makes a comparison meaningless, or less sure than it looks. */
+#include "analysis/compare/comparison.h"
 #include "analysis/compare/internal.h"
 #include "base/arrays.h"
 
@@ -25,6 +26,31 @@ static void check_outcomes(struct comparison *self, struct side side)
             texts_add(self->warnings,
                       "%s may have missed some work; 'buildprof report' lists its gaps",
                       snapshot->file);
+    }
+}
+
+const struct snapshot *comparison_find_streamless(struct side base, struct side new)
+{
+    const struct snapshot *streamless = NULL;
+    bool has_streams = false, has_shell_driver = false;
+    for (uint32_t i = 0; i < base.count + new.count; i++) {
+        const struct snapshot *snapshot = sides_at(base, new, i);
+        has_streams |= snapshot->has_streams;
+        has_shell_driver |= snapshot->has_shell_driver;
+        if (snapshot->has_cpu && !snapshot->has_streams)
+            streamless = snapshot;
+    }
+    return has_streams && has_shell_driver ? streamless : NULL;
+}
+
+static void check_limits(struct comparison *self)
+{
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = self->base.count + self->new.count; i-- > 0;) {
+        const struct snapshot *snapshot = sides_at(self->base, self->new, i);
+        FOR_ITEMS (char, sentence, snapshot->limits)
+            if (g_hash_table_add(told, sentence))
+                texts_add(self->warnings, "%s: %s", snapshot->file, sentence);
     }
 }
 
@@ -207,8 +233,15 @@ void comparison_check(struct comparison *self)
     self->comparable = true;
     check_outcomes(self, self->base);
     check_outcomes(self, self->new);
+    const struct snapshot *streamless = comparison_find_streamless(self->base, self->new);
+    if (self->comparable && streamless)
+        refuse(self,
+               "only %s lacks standard streams, so its pipelines make other jobs; give the "
+               "other recordings as files, not through pipes",
+               streamless->file);
     if (self->comparable)
         check_jobs(self);
+    check_limits(self);
 
     /* Wall time needs the work too: a wait for unseen work in most jobs is like a busy machine. */
     static const enum aspect needs[METRIC_COUNT] = {

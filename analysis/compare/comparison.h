@@ -23,3 +23,9 @@ enum gate_result comparison_gate(const struct comparison *comparison, enum metri
 
 /** Returns what keeps @kind from being judged in full, and what to do about it; or NULL. */
 const char *comparison_obstacle(const struct comparison *comparison, enum metric_kind kind);
+
+/**
+ * Returns a snapshot that has no standard streams, if another has them and a shell is a driver;
+ * else NULL. The same pipelines then make different jobs.
+ */
+const struct snapshot *comparison_find_streamless(struct side base, struct side new);

@@ -29,20 +29,20 @@ static double tool_weight(const struct program_use *base, const struct program_u
 /* The heaviest program is left out: it is the one that a flag would slow without a trace. */
 static void observe_tools(const struct job_change *job, GArray *ratios)
 {
-    enum {
-        MAX_TOOLS = 8
-    };
     /* These are single runs, whose pace may not be the median's. */
     double to_medians = log_ratio(job->new_cost.cpu_ns, (double)job->new->cpu_ns) -
                         log_ratio(job->base_cost.cpu_ns, (double)job->base->cpu_ns);
-    for (uint32_t i = 1; i < MIN(job->new->program_count, MAX_TOOLS); i++) {
-        for (uint32_t j = 1; j < MIN(job->base->program_count, MAX_TOOLS); j++) {
-            const struct program_use *new = &job->new->programs[i], *base = &job->base->programs[j];
-            if (new->path == base->path && did_the_same(base, new))
-                observations_add(ratios,
-                                 log_ratio((double)new->cpu_ns, (double)base->cpu_ns) + to_medians,
-                                 tool_weight(base, new));
-        }
+    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 1; i < job->base->program_count; i++)
+        g_hash_table_insert(by_path, GUINT_TO_POINTER(job->base->programs[i].path),
+                            &job->base->programs[i]);
+    for (uint32_t i = 1; i < job->new->program_count; i++) {
+        const struct program_use *new = &job->new->programs[i];
+        const struct program_use *base = g_hash_table_lookup(by_path, GUINT_TO_POINTER(new->path));
+        if (base && did_the_same(base, new))
+            observations_add(ratios,
+                             log_ratio((double)new->cpu_ns, (double)base->cpu_ns) + to_medians,
+                             tool_weight(base, new));
     }
 }
 

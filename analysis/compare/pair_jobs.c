@@ -134,4 +134,5 @@ void comparison_pair_jobs(struct comparison *self)
             explain(self, &finder, &self->jobs[self->job_count++]);
         }
     }
+    g_clear_pointer(&finder.tails, path_tails_free);
 }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#define MAX_MOVES 8
+#define MAX_MOVES 64 /* each costs a pass over the landmarks, and a look at every path */
 
 struct move {
     const char *from, *to; /* interned */
@@ -155,6 +155,9 @@ void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
         return;
     }
     g_autoptr(GArray) proposed = propose_moves(self, landmarks);
+    if (proposed->len > MAX_MOVES)
+        jobs_note_limit(jobs, "Files moved between more than 64 pairs of folders, so some of their "
+                              "jobs may be shown as removed and added.");
     FOR_FIRST_ROWS (const struct move, move, proposed, MAX_MOVES) {
         /* This tells a folder that moved from a file that went to a neighbouring folder. */
         struct folder_count count = count_below(self, landmarks, move->from);

@@ -15,12 +15,14 @@ struct snapshot_set {
     GHashTable *lists; /* struct id_list *, each once */
     struct path_mapping *path_mapping;
     GPtrArray *snapshots;
+    GArray *contents; /* uint64_t by string id */
+    bool lacks_states;
 };
 
 /* What is known of one of the recording's paths. */
 struct path_note {
     uint32_t id; /* of its common spelling; 0 until needed */
-    bool is_environment;
+    bool is_environment, was_read;
     const struct file_change *first; /* NULL if the build left it alone */
 };
 
@@ -68,6 +70,7 @@ static void snapshot_free(void *data)
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         g_free(snapshot->jobs[i].programs);
     g_free(snapshot->jobs);
+    g_ptr_array_unref(snapshot->limits);
     g_free(snapshot->command);
     g_strfreev(snapshot->labels);
     for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
@@ -82,6 +85,7 @@ struct snapshot_set *snapshot_set_new(void)
     set->lists = g_hash_table_new_full(list_hash, list_equal, g_free, NULL);
     set->path_mapping = path_mapping_new();
     set->snapshots = g_ptr_array_new_with_free_func(snapshot_free);
+    set->contents = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     return set;
 }
 
@@ -91,12 +95,19 @@ void snapshot_set_free(struct snapshot_set *set)
     g_hash_table_unref(set->lists);
     path_mapping_free(set->path_mapping);
     g_ptr_array_unref(set->snapshots);
+    g_array_unref(set->contents);
     g_free(set);
 }
 
 const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id)
 {
     return id ? string_table_get(set->strings, id) : "";
+}
+
+uint64_t snapshot_set_content(const struct snapshot_set *set, const char *path)
+{
+    uint32_t id = set->lacks_states ? 0 : string_table_find(set->strings, path);
+    return id < set->contents->len ? g_array_index(set->contents, uint64_t, id) : 0;
 }
 
 uint32_t snapshot_set_text_end(const struct snapshot_set *set)
@@ -234,6 +245,20 @@ static bool is_own_file(const struct snapshot_builder *self, const struct file_a
            file_history_is_by(self->graph->history, read, job);
 }
 
+static void note_content(struct snapshot_builder *self, const struct file_access *read)
+{
+    struct path_note *note = &self->paths[read->path];
+    note->was_read = true;
+    const struct file_state *state = recording_state(self->recording, read, STATE_FOUND);
+    if (state->presence != PRESENCE_FILE ||
+        (note->first && !path_is_header(jobs_path(self->jobs, read->path))))
+        return;
+    GArray *contents = self->set->contents;
+    g_array_set_size(contents, MAX(contents->len, note->id + 1));
+    g_array_index(contents, uint64_t, note->id) =
+        state->hash_status == HASH_KNOWN ? state->hash : state->size + 1;
+}
+
 static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
     FOR_ACCESSES (access, process) {
@@ -241,6 +266,8 @@ static void add_reads(struct snapshot_builder *self, const struct process *proce
             access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
             continue;
         const struct path_note *note = note_path(self, access->path);
+        if (!note->was_read)
+            note_content(self, access);
         if (!note->is_environment && !(note->first && is_own_file(self, access, job)))
             list_add(self, note->id);
     }
@@ -447,6 +474,7 @@ static struct snapshot *describe_build(const struct build *build, const char *fi
         .complete = recording->complete || !recording->has_build,
         .has_files = build->has_files,
         .has_cpu = build->has_processes,
+        .has_streams = start->facts & FACT_DESCRIPTORS,
         .gap_count = recording->gaps->len,
         .wall_ns = build->wall_ns,
     };
@@ -499,6 +527,9 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
     describe_jobs(set, graph, snapshot);
     measure_held_time(snapshot, graph->tree);
     measure_memory(snapshot, jobs);
+    snapshot->has_shell_driver = jobs_have_shell_driver(jobs);
+    snapshot->limits = g_ptr_array_ref(jobs->limits);
+    set->lacks_states |= !(build->recording->start.facts & FACT_FILE_STATES);
 
     snapshot->critical_path_ns = graph->critical_path_ns;
     for (guint i = 0; i < graph->critical_path->len; i++)

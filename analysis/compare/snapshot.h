@@ -63,6 +63,8 @@ struct snapshot {
     int exit_code;
     bool complete, has_files;
     bool has_cpu; /* false for a .ninja_log, which has wall times only */
+    bool has_streams, has_shell_driver;
+    GPtrArray *limits; /* const char *: see jobs_note_limit() */
     uint32_t gap_count;
     char *blind_spots[ASPECT_COUNT];                      /* from blind_spot() */
     const struct id_list *driver_inputs, *driver_outputs; /* of make and the like */
@@ -89,6 +91,13 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
 
 /** Returns the text of string @id, or "" for 0. */
 const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id);
+
+/**
+ * Returns a digest of what the input @path held, from its hash or else its size. It is 0 if some
+ * recording does not tell, and for an object or the like, which may differ only by where it was
+ * made.
+ */
+uint64_t snapshot_set_content(const struct snapshot_set *set, const char *path);
 
 /** Returns the length of an array indexed by string id. */
 uint32_t snapshot_set_text_end(const struct snapshot_set *set);

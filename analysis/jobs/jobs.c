@@ -52,10 +52,21 @@ uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_n
     return low < jobs->driver_children->len && processes[ids[low]].parent == process ? ids[low] : 0;
 }
 
+bool jobs_have_shell_driver(const struct jobs *jobs)
+{
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
+        if (jobs->is_driver[id] && jobs->programs[id].is_shell)
+            return true;
+    return false;
+}
+
 void jobs_note_limit(const struct jobs *jobs, const char *sentence)
 {
+    static GMutex lock;
+    g_mutex_lock(&lock);
     if (!g_ptr_array_find(jobs->limits, sentence, NULL))
         g_ptr_array_add(jobs->limits, (char *)sentence);
+    g_mutex_unlock(&lock);
 }
 
 int64_t jobs_driver_cpu_ns(const struct jobs *jobs)

@@ -71,12 +71,16 @@ uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_n
 
 /**
  * Says that the analysis met one of its limits. @sentence tells the user which, and what may be
- * missing. It must last, and counts once. Every stage may call this, and every result shows them.
+ * missing. It must last, and counts once. Every stage and thread may call this, and every result
+ * shows them.
  */
 void jobs_note_limit(const struct jobs *jobs, const char *sentence);
 
 /** Returns the ids (uint32_t) of all processes in order of start, for the caller to free. */
 GArray *processes_by_start(const struct recording *recording);
+
+/** Whether a shell is a driver, so that the jobs depend on where its pipelines are seen to be. */
+bool jobs_have_shell_driver(const struct jobs *jobs);
 
 /** Returns the CPU time of the processes that are in no job. */
 int64_t jobs_driver_cpu_ns(const struct jobs *jobs);

@@ -1,22 +1,32 @@
 /*
- * Following every header through the graph would be quadratic. So an estimate that never falls
- * short of the direct cost picks the candidates, and those are followed exactly, 64 at a time.
+ * Following every header through the graph would be quadratic. So they are followed 64 at a time,
+ * in the order of an estimate, until an upper bound shows that none of the rest can make the list.
  */
 #include "analysis/metrics/header_costs.h"
 
 #include "analysis/graph/rebuild.h"
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/order.h"
 
 enum {
     BATCH = 64,
-    MAX_CANDIDATES = 16 * BATCH,
+    /* A batch takes a pass over the recording. Beyond the batches that the list itself needs, we
+     * make passes only while they add up to so many steps. */
+    MAX_BATCHES_FOR_LIST = 16,
+    SPARE_STEPS = 30 * 1000 * 1000,
 };
 
 struct path_use {
     int64_t direct_ns, onward_ns; /* of its readers; of what follows the costliest of them */
+    int64_t all_onward_ns;        /* of what follows each of them, summed */
     uint32_t last_reader;
+};
+
+struct candidate {
+    uint32_t path;
+    int64_t likely_ns, most_ns;
 };
 
 /* Returns, by job id, roughly the time of the jobs that follow from it; shared ones count twice. */
@@ -38,14 +48,33 @@ static int64_t *estimate_onward(const struct graph *graph)
 }
 
 DEFINE_ORDER(costliest_first, struct header_cost, rebuild_ns, DESCENDING)
+DEFINE_ORDER(likeliest_first, struct candidate, likely_ns, DESCENDING)
 
-/* Returns the project's headers, with an estimate for each rebuild_ns, costliest first. */
+/* Returns the time of the jobs that need another: the most that can follow from any readers. */
+static int64_t time_of_followers(const struct graph *graph, const bool *is_candidate)
+{
+    const struct jobs *jobs = graph->jobs;
+    g_autofree bool *follows = g_new0(bool, jobs->count + 1);
+    int64_t total_ns = 0;
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        FOR_ROWS (const uint32_t, user, graph->nodes[id].needed_by) {
+            if (is_candidate[id] && is_candidate[*user] && !follows[*user]) {
+                follows[*user] = true;
+                total_ns += job_duration_ns(&jobs->jobs[*user]);
+            }
+        }
+    }
+    return total_ns;
+}
+
+/* Returns a struct candidate for each of the project's headers, the likeliest first. */
 static GArray *estimate_headers(const struct graph *graph, const bool *is_candidate)
 {
     const struct jobs *jobs = graph->jobs;
     uint32_t path_end = string_table_end(jobs->paths);
     g_autofree struct path_use *uses = g_new0(struct path_use, path_end);
     g_autofree int64_t *onward_ns = estimate_onward(graph);
+    int64_t followers_ns = time_of_followers(graph, is_candidate);
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
         const struct process *process = &jobs->recording->processes[id];
         uint32_t own_job = jobs->job_of[id];
@@ -55,20 +84,23 @@ static GArray *estimate_headers(const struct graph *graph, const bool *is_candid
             uint32_t job = own_job ? own_job : redirection_find_job(jobs, process, access);
             struct path_use *use = &uses[access->path];
             if (is_candidate[job] && use->last_reader != job)
-                *use = (struct path_use){use->direct_ns + job_duration_ns(&jobs->jobs[job]),
-                                         MAX(use->onward_ns, onward_ns[job]), job};
+                *use =
+                    (struct path_use){use->direct_ns + job_duration_ns(&jobs->jobs[job]),
+                                      MAX(use->onward_ns, onward_ns[job]),
+                                      MIN(use->all_onward_ns + onward_ns[job], followers_ns), job};
         }
     }
-    GArray *headers = g_array_new(FALSE, FALSE, sizeof(struct header_cost));
+    GArray *headers = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     for (uint32_t path = 1; path < path_end; path++) {
         const struct path_use *use = &uses[path];
         if (!use->last_reader || !path_is_header(jobs_path(jobs, path)) ||
             path_is_system(jobs_path(jobs, path)) || file_history_is_gone(graph->history, path))
             continue;
-        struct header_cost header = {path, .rebuild_ns = use->direct_ns + use->onward_ns};
+        struct candidate header = {path, use->direct_ns + use->onward_ns,
+                                   use->direct_ns + use->all_onward_ns};
         g_array_append_val(headers, header);
     }
-    g_array_sort(headers, costliest_first);
+    g_array_sort(headers, likeliest_first);
     return headers;
 }
 
@@ -77,10 +109,8 @@ static void price_exactly(const struct graph *graph, const bool *is_candidate,
 {
     const struct jobs *jobs = graph->jobs;
     g_autofree uint64_t *changes = g_new0(uint64_t, string_table_end(jobs->paths));
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 0; i < count; i++)
         changes[headers[i].path] = UINT64_C(1) << i;
-        headers[i].rebuild_ns = 0;
-    }
     g_autofree uint64_t *marks = rebuild_mark_readers(graph, is_candidate, changes);
     for (uint32_t id = 1; id <= jobs->count; id++)
         for (uint64_t bits = marks[id]; bits; bits &= bits - 1)
@@ -95,18 +125,47 @@ static void price_exactly(const struct graph *graph, const bool *is_candidate,
     }
 }
 
+static uint64_t count_batches_allowed(const struct graph *graph, guint limit)
+{
+    const struct jobs *jobs = graph->jobs;
+    uint64_t steps = string_table_end(jobs->paths);
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
+        steps += 1 + jobs->recording->processes[id].access_count;
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        steps += BATCH + graph->nodes[id].needed_by->len;
+    return MIN(limit / (BATCH / 2) + 1, MAX_BATCHES_FOR_LIST) + SPARE_STEPS / steps;
+}
+
 GArray *header_costs_find(const struct graph *graph, guint limit)
 {
     g_autofree bool *is_candidate = rebuild_find_candidates(graph);
-    GArray *headers = estimate_headers(graph, is_candidate);
-    guint candidates = MIN((MIN(limit, MAX_CANDIDATES) / 32 + 1) * BATCH, MAX_CANDIDATES);
-    g_array_set_size(headers, MIN(headers->len, candidates));
-    for (guint first = 0; first < headers->len; first += BATCH)
-        price_exactly(graph, is_candidate, &g_array_index(headers, struct header_cost, first),
-                      MIN(headers->len - first, BATCH));
-    for (guint i = headers->len; i-- > 0;) /* one that was read only by the job that wrote it */
-        if (!g_array_index(headers, struct header_cost, i).readers)
-            g_array_remove_index(headers, i);
-    g_array_sort(headers, costliest_first);
-    return g_array_set_size(headers, MIN(headers->len, limit));
+    g_autoptr(GArray) candidates = estimate_headers(graph, is_candidate);
+    GArray *headers = g_array_new(FALSE, FALSE, sizeof(struct header_cost));
+    uint64_t batches_left = count_batches_allowed(graph, limit);
+    for (guint next = 0; limit && next < candidates->len;) {
+        int64_t to_beat_ns = headers->len < limit
+                                 ? -1
+                                 : g_array_index(headers, struct header_cost, limit - 1).rebuild_ns;
+        struct header_cost batch[BATCH];
+        guint count = 0;
+        for (; next < candidates->len && count < BATCH; next++) {
+            const struct candidate *header = &g_array_index(candidates, struct candidate, next);
+            if (header->most_ns > to_beat_ns)
+                batch[count++] = (struct header_cost){header->path};
+        }
+        if (!count)
+            break;
+        if (!batches_left--) {
+            jobs_note_limit(graph->jobs, "The build has too many headers to price them all, so the "
+                                         "list of the costliest may lack some.");
+            break;
+        }
+        price_exactly(graph, is_candidate, batch, count);
+        for (guint i = 0; i < count; i++)
+            if (batch[i].readers) /* one may be read only by the job that wrote it */
+                g_array_append_val(headers, batch[i]);
+        g_array_sort(headers, costliest_first);
+        g_array_set_size(headers, MIN(headers->len, limit));
+    }
+    return headers;
 }

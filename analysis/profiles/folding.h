@@ -15,6 +15,9 @@ struct stack_kind {
 /** Returns the struct stack_kind that @recording has, the most useful first. */
 GArray *folding_kinds(const struct recording *recording);
 
-/** Calls @visit for each "root;child;leaf" of @kind that has any weight, in sorted order. */
-void folding_visit(struct recording *recording, const struct stack_kind *kind,
-                   void (*visit)(const char *stack, uint64_t weight, void *data), void *data);
+/**
+ * Calls @visit for each "root;child;leaf" of @kind that has any weight, in sorted order. Returns a
+ * constant sentence for each limit that was met, in an array for the caller to free.
+ */
+GPtrArray *folding_visit(struct recording *recording, const struct stack_kind *kind,
+                         void (*visit)(const char *stack, uint64_t weight, void *data), void *data);

@@ -1,4 +1,5 @@
 #include "analysis/metrics/rankings.h"
+#include "analysis/profiles/header_names.h"
 #include "base/arrays.h"
 #include "base/units.h"
 #include "model/profile/demangle.h"
@@ -11,14 +12,16 @@ struct coverage {
 };
 
 /* Returns the name to count @span under, for the caller to free, or NULL to leave it out. */
-typedef char *span_namer(const struct profile *profile, const struct profile_span *span);
+typedef char *span_namer(struct header_names *headers, const struct profile *profile,
+                         const struct profile_span *span);
 
-static void add_spans(struct tally *tally, const struct profile *profile, span_namer *name_of)
+static void add_spans(struct tally *tally, const struct profile *profile, span_namer *name_of,
+                      struct header_names *headers)
 {
     g_autoptr(GArray) spans = profile_spans_by_thread(profile);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     FOR_ROWS (const struct profile_span, span, spans) {
-        g_autofree char *name = name_of(profile, span);
+        g_autofree char *name = name_of(headers, profile, span);
         if (!name)
             continue;
         struct coverage *seen = g_hash_table_lookup(by_name, name);
@@ -34,24 +37,24 @@ static void add_spans(struct tally *tally, const struct profile *profile, span_n
     }
 }
 
-static char *include_name(const struct profile *profile, const struct profile_span *span)
+static char *include_name(struct header_names *headers, const struct profile *profile,
+                          const struct profile_span *span)
 {
-    const char *path = profile_text(profile, span->detail);
-    if (strcmp(profile_text(profile, span->name), "Source") != 0 || !*path)
-        return NULL;
-    return g_path_is_absolute(path) ? g_canonicalize_filename(path, NULL) : g_strdup(path);
+    return g_strdup(header_names_get(headers, profile, span));
 }
 
-static char *template_name(const struct profile *profile, const struct profile_span *span)
+static char *template_name(G_GNUC_UNUSED struct header_names *headers,
+                           const struct profile *profile, const struct profile_span *span)
 {
     bool instantiates = g_str_has_prefix(profile_text(profile, span->name), "Instantiate");
     return instantiates && span->detail ? g_strdup(profile_text(profile, span->detail)) : NULL;
 }
 
 /* "std::vector<int>::push_back" is of the family "std::vector<…>". */
-static char *template_family(const struct profile *profile, const struct profile_span *span)
+static char *template_family(struct header_names *headers, const struct profile *profile,
+                             const struct profile_span *span)
 {
-    g_autofree char *name = template_name(profile, span);
+    g_autofree char *name = template_name(headers, profile, span);
     char *arguments = name ? strchr(name, '<') : NULL;
     if (!arguments)
         return g_steal_pointer(&name);
@@ -59,7 +62,8 @@ static char *template_family(const struct profile *profile, const struct profile
     return g_strconcat(name, g_str_has_suffix(name, "operator") ? "<" : "<…>", NULL);
 }
 
-static char *span_name(const struct profile *profile, const struct profile_span *span)
+static char *span_name(G_GNUC_UNUSED struct header_names *headers, const struct profile *profile,
+                       const struct profile_span *span)
 {
     return g_strdup(profile_text(profile, span->name));
 }
@@ -70,7 +74,7 @@ static void add_totals(struct tally *tally, const struct profile *profile)
         tally_add(tally, profile_text(profile, total->name), MAX(total->duration_ns, 0),
                   total->count);
     if (!profile->totals->len)
-        add_spans(tally, profile, span_name);
+        add_spans(tally, profile, span_name, NULL);
 }
 
 static void add_functions(struct tally *tally, const struct profile *profile)
@@ -181,6 +185,7 @@ static const struct {
 
 void rankings_add_profiles(GArray *rankings, const struct recording *recording)
 {
+    g_autoptr(header_names) headers = header_names_new(recording);
     for (size_t row = 0; row < G_N_ELEMENTS(profile_rankings); row++) {
         enum profile_shape shape = profile_rankings[row].shape;
         if (shape == SHAPE_COMMANDS && recording_job_log(recording))
@@ -191,7 +196,7 @@ void rankings_add_profiles(GArray *rankings, const struct recording *recording)
                 (profile->samples->len && profile->weight_unit != profile_rankings[row].weight))
                 continue;
             if (profile_rankings[row].name_span)
-                add_spans(tally, profile, profile_rankings[row].name_span);
+                add_spans(tally, profile, profile_rankings[row].name_span, headers);
             else
                 profile_rankings[row].add(tally, profile);
         }

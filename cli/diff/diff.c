@@ -133,6 +133,8 @@ static int compare(char **base_paths, char **new_paths, GArray *gates, const str
         return command_failed(error);
     g_autoptr(GPtrArray) base = diff_inputs_successful(&inputs, all_base);
     g_autoptr(GPtrArray) new = diff_inputs_successful(&inputs, all_new);
+    if (!diff_inputs_divide_alike(&inputs, base, new, &error))
+        return command_failed(error);
 
     g_autoptr(trend) history = NULL;
     if (base->len > 1 && names_directory(base_paths))

@@ -17,6 +17,7 @@ enum {
 struct prepared {
     const char *path;
     bool is_ahead; /* of its turn, on another thread */
+    bool forgets_streams;
     struct background loading;
     struct recording *recording;
     struct build *build;
@@ -31,6 +32,8 @@ static void prepare(void *data)
     prepared->recording = load_recording(prepared->path, &prepared->error);
     if (!prepared->recording)
         return;
+    if (prepared->forgets_streams)
+        recording_forget_descriptors(prepared->recording);
     prepared->build = build_new(prepared->recording);
     build_graph(prepared->build);
 }
@@ -63,15 +66,16 @@ void diff_inputs_clear(struct diff_inputs *inputs)
     background_wait(&inputs->freeing);
 }
 
-static const struct snapshot *load(struct diff_inputs *inputs, const char *path, GError **error)
+static const struct snapshot *load(struct diff_inputs *inputs, const char *path,
+                                   bool forgets_streams, GError **error)
 {
     g_autoptr(prepared) loaded = NULL;
-    if (inputs->ahead && strcmp(inputs->ahead->path, path) == 0) {
+    if (inputs->ahead && !forgets_streams && strcmp(inputs->ahead->path, path) == 0) {
         loaded = g_steal_pointer(&inputs->ahead);
         background_wait(&loaded->loading);
     } else {
         background_wait(&inputs->freeing); /* or a third recording would be in memory */
-        loaded = g_memdup2(&(struct prepared){path}, sizeof *loaded);
+        loaded = g_memdup2(&(struct prepared){path, false, forgets_streams}, sizeof *loaded);
         prepare(loaded);
     }
     if (!error_move(error, &loaded->error))
@@ -130,7 +134,7 @@ static bool load_directory(struct diff_inputs *inputs, const char *directory,
     const struct snapshot *shared = NULL;
     for (guint i = 0; i < files->len; i++) {
         g_autoptr(GError) failure = NULL;
-        const struct snapshot *snapshot = load(inputs, files->pdata[i], &failure);
+        const struct snapshot *snapshot = load(inputs, files->pdata[i], false, &failure);
         bool is_recording = snapshot || g_str_has_suffix(files->pdata[i], ".buildprof");
         if (is_recording && !output_spares(inputs->output, files->pdata[i], error))
             return false;
@@ -166,7 +170,7 @@ GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtr
             continue;
         }
         const struct snapshot *snapshot =
-            output_spares(inputs->output, *path, error) ? load(inputs, *path, error) : NULL;
+            output_spares(inputs->output, *path, error) ? load(inputs, *path, false, error) : NULL;
         if (!snapshot)
             return NULL;
         /* A recording that is named twice is not twice the evidence. */
@@ -175,6 +179,27 @@ GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtr
     }
     g_ptr_array_sort(snapshots, oldest_first);
     return g_steal_pointer(&snapshots);
+}
+
+bool diff_inputs_divide_alike(struct diff_inputs *inputs, GPtrArray *base, GPtrArray *new,
+                              GError **error)
+{
+    const struct snapshot *streamless = comparison_find_streamless(
+        (struct side){(void *)base->pdata, base->len}, (struct side){(void *)new->pdata, new->len});
+    if (!streamless)
+        return true;
+    for (guint i = 0; i < new->len + base->len; i++) {
+        void **slot = i < new->len ? &new->pdata[i] : &base->pdata[i - new->len];
+        const struct snapshot *snapshot = *slot;
+        if (snapshot->has_streams && g_file_test(snapshot->file, G_FILE_TEST_IS_REGULAR) &&
+            !(*slot = (void *)load(inputs, snapshot->file, true, error)))
+            return false;
+    }
+    texts_add(inputs->warnings,
+              "%s was recorded without standard streams, so on both sides each stage of a "
+              "pipeline may count as a job; record it again",
+              streamless->file);
+    return true;
 }
 
 GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *snapshots)

@@ -24,5 +24,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(diff_inputs, diff_inputs_clear)
 GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
                             GError **error);
 
+/**
+ * Recordings with and without standard streams divide a script into different jobs. Where that
+ * applies, this warns, and loads the former again without theirs, if they are plain files.
+ */
+bool diff_inputs_divide_alike(struct diff_inputs *inputs, GPtrArray *base, GPtrArray *new,
+                              GError **error);
+
 /** Returns @snapshots without the failed and cut builds, unless there are no others. */
 GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrArray *snapshots);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/export/export.h"
+#include "cli/result.h"
 #include "model/blind_spots.h"
 #include "render/json.h"
 
@@ -141,6 +142,7 @@ bool export_compile_commands(FILE *out, struct recording *recording, GError **er
     if (!entries->len)
         message(
             "the build compiled no C-family source; if it was up to date, record a clean build");
+    result_tell_limits(build_jobs(build)->limits);
     g_autofree char *unseen = blind_spot(recording, ASPECT_WORK);
     if (unseen)
         message("the recording may lack some compiles, as %s", unseen);

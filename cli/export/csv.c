@@ -6,6 +6,7 @@
 #include "cli/export/facts.h"
 #include "cli/io/output.h"
 #include "cli/report/report.h"
+#include "cli/result.h"
 #include "model/profile/demangle.h"
 #include "model/profile/profile.h"
 
@@ -384,6 +385,7 @@ bool export_csv_table(FILE *out, struct recording *recording, const char *name, 
         g_autoptr(report) report = report_new("", build, 1);
         g_autofree char *id = recording_id(report);
         write_table(out, table, report, id);
+        result_tell_limits(report->jobs->limits);
         return true;
     }
     return error_set(error, "there is no table '%s'; choose one of %s", name, known->str);
@@ -422,6 +424,7 @@ bool export_csv_folder(const char *folder, struct recording *recording, const ch
         if (fflush(output_stream(output)) != 0 || ferror(output_stream(output)))
             return error_set_errno(error, "cannot write %s", path);
     }
+    result_tell_limits(report->jobs->limits);
     for (guint i = 0; i < outputs->len; i++) {
         if (!output_commit(outputs->pdata[i], error))
             return false;

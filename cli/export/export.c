@@ -4,12 +4,15 @@
 #include "cli/command.h"
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"
+#include "cli/result.h"
 
 static bool export_perfetto(FILE *out, struct recording *recording, GError **error)
 {
     recording_forget_states(recording);
     g_autoptr(build) analysed = build_new(recording);
-    return write_recording(out, analysed, error);
+    bool written = write_recording(out, analysed, error);
+    result_tell_limits(build_jobs(analysed)->limits);
+    return written;
 }
 
 static const struct export_format {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/export/export.h"
+#include "cli/result.h"
 #include "render/terminal.h"
 
 #include <inttypes.h>
@@ -44,7 +45,9 @@ bool export_folded_kind(FILE *out, struct recording *recording, const char *name
 {
     g_autoptr(GArray) kinds = folding_kinds(recording);
     const struct stack_kind *kind = choose_kind(kinds, name, error);
-    if (kind)
-        folding_visit(recording, kind, write_line, out);
-    return kind;
+    if (!kind)
+        return false;
+    g_autoptr(GPtrArray) limits = folding_visit(recording, kind, write_line, out);
+    result_tell_limits(limits);
+    return true;
 }

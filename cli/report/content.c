@@ -85,14 +85,6 @@ GPtrArray *report_unjudged(const struct report *report)
     return sentences;
 }
 
-static bool has_shell_driver(const struct jobs *jobs)
-{
-    for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
-        if (jobs->is_driver[id] && jobs->programs[id].is_shell)
-            return true;
-    return false;
-}
-
 /* Returns sentences on unjudged gates and on what the recording lacks; none if it is whole. */
 static GPtrArray *list_warnings(const struct report *report)
 {
@@ -117,7 +109,7 @@ static GPtrArray *list_warnings(const struct report *report)
     if (!report->build->has_processes && report->jobs->count)
         g_ptr_array_add(warnings, g_strdup("A Ninja log has no dependencies, CPU time or memory; "
                                            "record the build to see them."));
-    if (!(recording->start.facts & FACT_DESCRIPTORS) && has_shell_driver(report->jobs))
+    if (!(recording->start.facts & FACT_DESCRIPTORS) && jobs_have_shell_driver(report->jobs))
         texts_add(warnings, "Pipes and redirections were not recorded, so each stage of a pipeline "
                             "may count as a job.");
     FOR_ITEMS (const char, sentence, report->jobs->limits)

@@ -140,6 +140,9 @@ void report_write_json(const struct report *report, FILE *out)
     json_put_int(json, "critical_path_ns", report->graph->critical_path_ns);
     put_ids(json, "critical_path", report->graph->critical_path, G_MAXUINT);
 
+    const GPtrArray *limits = report->jobs->limits;
+    json_put_strings(json, "limits", (const char *const *)limits->pdata, limits->len);
+
     json_begin_array(json, "findings");
     for (guint i = 0; i < report->findings->len; i++)
         put_finding(json, report->findings->pdata[i]);

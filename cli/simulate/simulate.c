@@ -169,6 +169,7 @@ static bool answer(const char *path, const struct request *request, struct what_
         what_if_write_json(&what_if, output_stream(result->output));
     else
         what_if_write_document(&what_if, output_stream(result->output), result->format);
+    result_tell_limits(jobs->limits);
     return output_commit(result->output, error);
 }
 

@@ -125,6 +125,7 @@ static int run(const struct command *self, char **argv)
         why_write_json(&why, output_stream(result.output));
     else
         why_write_document(&why, output_stream(result.output), result.format);
+    result_tell_limits(build_jobs(build)->limits);
     return output_commit(result.output, &error) ? STATUS_OK : command_failed(error);
 }
 

@@ -92,7 +92,9 @@ def make(jobs, slots=1, command=None):
     )
 
 
-def save(work, name, root, cwd="/src", cores=8, labels=(), gaps=(), file_events=True, day=0):
+def save(
+    work, name, root, cwd="/src", cores=8, labels=(), gaps=(), file_events=True, day=0, streams=True
+):
     """Writes the recording of the process `root` in the folder of `work`, and returns `name`.
 
     `gaps` are kinds of gap, and `day` puts the recordings of a history in order.
@@ -110,10 +112,10 @@ def save(work, name, root, cwd="/src", cores=8, labels=(), gaps=(), file_events=
         12: 16 << 30,
         13: (1_700_000_000 + 86_400 * day) * 10**9,
         14: file_events,
-        16: DESCRIPTORS,
+        16: DESCRIPTORS if streams else 0,
     }
     records = message({1: message({1: 0}), 2: message(start)})
-    records += b"".join(process_records(root, cwd, file_events))
+    records += b"".join(process_records(root, cwd, file_events, streams))
     for kind in gaps:
         records += message({9: message({2: kind, 3: "made up"})})
     records += message({10: message({1: nanoseconds(root.end), 2: root.status})})
@@ -124,7 +126,7 @@ def save(work, name, root, cwd="/src", cores=8, labels=(), gaps=(), file_events=
     return name
 
 
-def process_records(root, cwd, file_events):
+def process_records(root, cwd, file_events, streams):
     processes = sorted(root.family(), key=lambda process: process.start)
     numbers = {id(process): number for number, process in enumerate(processes, 1)}
     parents = {id(child): numbers[id(p)] for p in processes for child in p.children}
@@ -149,7 +151,7 @@ def process_records(root, cwd, file_events):
         env = vector(f"{name}={value}" for name, value in envs[number].items())
         spawn = {1: start_ns, 2: number, 3: parent, 4: 1000 + number, 5: 1000 + parent, 6: ids["."]}
         run = {1: start_ns, 2: number, 3: vector(argv), 5: env, 6: ids[exe], 8: ids["."]}
-        run |= {11: process.stdin, 12: process.stdout}
+        run |= {11: process.stdin, 12: process.stdout} if streams else {}
         yield message({3: message(spawn), 4: message(run)})
 
         for kind, name in accesses if file_events else ():
