@@ -29,8 +29,9 @@ struct process {
     uint32_t first_child, next_sibling; /* in order of id; a successor counts as a child */
     uint32_t successor;                 /* the process that replaced this one by exec, or 0 */
     uint32_t last_successor;            /* the end of that chain: its own id if it has none */
+    uint32_t forked_by; /* the nearest process above it that had run its program by then, or 0 */
     int32_t pid, ppid;
-    bool execed : 1;      /* if false, arguments, env and exe are those of the parent */
+    bool execed : 1;      /* if false, arguments, env and exe are those of forked_by */
     bool redacted : 1;    /* a secret in its arguments or environment was replaced */
     bool interrupted : 1; /* was running when the build was interrupted or the recording cut */
     bool owns_jobserver : 1, oom_killed : 1;

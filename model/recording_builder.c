@@ -103,13 +103,15 @@ static const char *add_spawn(struct recording_builder *builder, const struct eve
         recording->processes =
             g_renew(struct process, recording->processes, builder->process_capacity);
     }
+    const struct process parent = recording->processes[spawn->parent];
     recording->processes[spawn->process] = (struct process){
         .id = spawn->process,
         .parent = spawn->parent,
+        .forked_by = parent.execed ? spawn->parent : parent.forked_by,
         .pid = spawn->pid,
         .ppid = spawn->ppid,
         .cwd = path_id(builder, spawn->cwd),
-        .start_ns = MAX(event->ts_ns, recording->processes[spawn->parent].start_ns),
+        .start_ns = MAX(event->ts_ns, parent.start_ns),
         .context = recording->processes[0].context,
     };
     recording->process_count++;
@@ -316,11 +318,13 @@ size_t recording_builder_add_files(struct recording_builder *builder,
 
 static void inherit_program(struct recording *recording, struct process *process)
 {
-    const struct process *parent = &recording->processes[process->parent];
     if (!process->cwd)
-        process->cwd = parent->cwd;
+        process->cwd = recording->processes[process->parent].cwd;
     if (process->execed)
         return;
+    /* A shell's child may fork, as for a here-document, before it becomes another program. */
+    const struct process *parent =
+        &recording->processes[process->forked_by ? process->forked_by : process->parent];
     process->command = parent->command;
     struct process_context context = *process->context;
     context.env = parent->context->env;

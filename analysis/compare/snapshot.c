@@ -364,7 +364,7 @@ static uint64_t outputs_hash(const struct snapshot_builder *self, const struct i
 static void describe_keys(struct snapshot_builder *self, const struct job *job,
                           struct snapshot_job *out)
 {
-    uint32_t name = intern_respelled(self, job->name);
+    uint32_t name = intern_respelled(self, job->plain_name);
     g_autofree char *shape = unstable_names_mask_random(self->spelling->str);
     uint32_t source = note_path(self, job->source)->id;
     uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
@@ -391,7 +391,9 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
                          struct snapshot_job *out)
 {
     *out = (struct snapshot_job){
-        .name = string_table_intern(self->set->strings, job->name),
+        .name = string_table_intern_part(
+            self->set->strings, job->name,
+            job->is_numbered ? (size_t)(strrchr(job->name, ' ') - job->name) : strlen(job->name)),
         .tool = string_table_intern(self->set->strings, job->tool),
         .is_compile = job->kind == JOB_COMPILE,
         .start_ns = job->start_ns,

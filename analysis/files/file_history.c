@@ -5,6 +5,7 @@
 #include "analysis/files/name_tree.h"
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/order.h"
 
 struct file_history {
@@ -24,6 +25,7 @@ struct mutation {
     uint32_t process, job;
     uint32_t path, to;
     uint8_t op, flags;
+    bool has_read_target; /* its process had read what a rename replaces */
 };
 
 struct logged_change {
@@ -36,9 +38,10 @@ struct replay {
     struct name_tree *names;
     struct file_version *next_version;
     bool has_open_flags;
-    struct file_change current; /* who is changing things, and when */
-    GArray *log;                /* struct logged_change */
-    GArray *destinations;       /* until the replay is over, each has an entry for its path */
+    const struct mutation *mutations; /* a step of the tree is one more than an index in these */
+    struct file_change current;       /* who is changing things, and when */
+    GArray *log;                      /* struct logged_change */
+    GArray *destinations;             /* until the replay is over, each has an entry for its path */
 };
 
 static bool has_history(const struct recording *recording, const struct file_access *access)
@@ -51,18 +54,33 @@ static bool has_history(const struct recording *recording, const struct file_acc
     return access->path && access->to && (access->op != FILE_RENAME || access->path != access->to);
 }
 
+/* touch opens a file that is there for writing, only to set its times. */
+static bool only_touches(const struct process *process, const struct file_access *access)
+{
+    if (access->op != FILE_WRITE || process->usage.write_bytes ||
+        access->flags & (FILE_CREATED | FILE_TRUNCATED) ||
+        !(process->context->recording->start.facts & FACT_CREATED))
+        return false;
+    struct file_access next = *access;
+    return file_access_next(&next) && next.op == FILE_TOUCH && next.path == access->path;
+}
+
 DEFINE_ORDER(by_time, struct mutation, ts_ns, ASCENDING)
 
 static GArray *list_mutations(const struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
     GArray *mutations = g_array_new(FALSE, FALSE, sizeof(struct mutation));
+    g_autofree uint32_t *read_by = g_new0(uint32_t, string_table_end(recording->paths));
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         FOR_ACCESSES (access, process) {
             if (process->access_count - access->position.left > process->changes_end)
                 break;
-            if (!file_access_is_change(access) || !has_history(recording, access))
+            if (access->op == FILE_READ)
+                read_by[access->path] = id;
+            if (!file_access_is_change(access) || !has_history(recording, access) ||
+                only_touches(process, access))
                 continue;
             struct mutation mutation = {
                 .ts_ns = access->ts_ns,
@@ -72,18 +90,54 @@ static GArray *list_mutations(const struct jobs *jobs)
                 .to = access->to,
                 .op = access->op,
                 .flags = access->flags,
+                .has_read_target = read_by[access->to] == id,
             };
             g_array_append_val(mutations, mutation);
         }
     }
-    g_array_sort(mutations, by_time); /* stable */
     return mutations;
 }
 
-static void log_change(void *data, uint32_t path, struct file_version *version)
+/* Adds, as FILE_READ, each use of a name that a directory's rename may have changed. */
+static void add_visits(const struct recording *recording, struct name_tree *names,
+                       GArray *mutations)
+{
+    bool renames_folders = false;
+    g_autofree bool *is_made = g_new0(bool, string_table_end(recording->paths));
+    FOR_ROWS (const struct mutation, mutation, mutations) {
+        /* What the build did not make may be a directory whose type was not seen. */
+        bool is_file = is_made[mutation->path] && !(mutation->flags & FILE_DIRECTORY);
+        if (mutation->op != FILE_UNLINK && (is_file || mutation->op != FILE_RENAME))
+            is_made[mutation->to ? mutation->to : mutation->path] = true;
+        if (mutation->op != FILE_RENAME || is_file)
+            continue;
+        renames_folders = true;
+        name_tree_expect_move(names, mutation->path);
+        name_tree_expect_move(names, mutation->to);
+    }
+    if (!renames_folders)
+        return;
+    g_autofree bool *may_move = g_new0(bool, string_table_end(recording->paths));
+    for (uint32_t path = 1; path < string_table_end(recording->paths); path++)
+        may_move[path] = name_tree_may_move(names, path);
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        FOR_ACCESSES (access, &recording->processes[id])
+            if (may_move[access->path] && !file_access_is_change(access))
+                g_array_append_val(
+                    mutations,
+                    ((struct mutation){access->ts_ns, .path = access->path, .op = FILE_READ}));
+}
+
+static struct file_change change_of(const struct mutation *mutation)
+{
+    return (struct file_change){mutation->ts_ns, NULL, mutation->process, mutation->job,
+                                mutation->op};
+}
+
+static void log_change(void *data, uint32_t path, struct file_version *version, uint32_t step)
 {
     struct replay *replay = data;
-    struct logged_change logged = {replay->current, path};
+    struct logged_change logged = {change_of(&replay->mutations[step - 1]), path};
     logged.change.version = version;
     if (version && logged.change.op == FILE_RENAME)
         version->end_ns = MIN(version->end_ns, logged.change.ts_ns);
@@ -122,7 +176,11 @@ static void replay_write(struct replay *replay, const struct mutation *mutation)
     version->flags = mutation->flags;
     if (replay->has_open_flags && !(mutation->flags & FILE_TRUNCATED))
         version->base = name_tree_get(replay->names, mutation->path);
-    name_tree_write(replay->names, mutation->path, version);
+    if (version->base)
+        version->original = version->base->original ? version->base->original : version->base;
+    if (!name_tree_write(replay->names, mutation->path, version))
+        jobs_note_limit(jobs, "A file with more than 256 hard links was written, so needs through "
+                              "the other links are missing.");
 }
 
 /* Whether @rename moves a file from before the build, of which there is no version yet. */
@@ -131,10 +189,21 @@ static bool renames_old_file(const struct replay *replay, const struct mutation 
     return !(rename->flags & FILE_DIRECTORY) && !name_tree_knows(replay->names, rename->path);
 }
 
+/* sed -i, patch and strip read a file, write a new one, and rename that over it. */
+static void note_patch(const struct replay *replay, const struct mutation *rename)
+{
+    struct file_version *new = name_tree_get(replay->names, rename->path);
+    const struct file_version *old = name_tree_get(replay->names, rename->to);
+    if (new &&old && rename->has_read_target)
+        new->original = old->original ? old->original : old;
+}
+
 /* @back is the other half of an exchange, or NULL. */
 static void replay_rename(struct replay *replay, const struct mutation *rename,
                           const struct mutation *back)
 {
+    if (!back)
+        note_patch(replay, rename);
     bool is_old = renames_old_file(replay, rename);
     bool other_is_old = back && renames_old_file(replay, back);
     if (is_old)
@@ -159,12 +228,12 @@ static void replay_mutation(struct replay *replay, const struct mutation *mutati
                             const struct mutation *back)
 {
     struct name_tree *names = replay->names;
-    replay->current = (struct file_change){
-        .ts_ns = mutation->ts_ns,
-        .process = mutation->process,
-        .job = mutation->job,
-        .op = mutation->op,
-    };
+    if (mutation->op == FILE_READ) {
+        name_tree_visit(names, mutation->path);
+        return;
+    }
+    replay->current = change_of(mutation);
+    name_tree_step(names, mutation - replay->mutations + 1);
     if (mutation->op == FILE_WRITE) {
         replay_write(replay, mutation);
     } else if (mutation->op == FILE_UNLINK) {
@@ -178,7 +247,8 @@ static void replay_mutation(struct replay *replay, const struct mutation *mutati
         link->target = mutation->op == FILE_SYMLINK ? mutation->path : 0;
         name_tree_create(names, mutation->to, link);
     }
-    follow(replay, mutation->op == FILE_WRITE ? mutation->path : mutation->to);
+    if (mutation->op != FILE_UNLINK)
+        follow(replay, mutation->op == FILE_WRITE ? mutation->path : mutation->to);
 }
 
 /* Turns the count of each group, at [group + 2], into where it starts, at [group + 1]. Placing an
@@ -217,15 +287,18 @@ struct file_history *file_history_build(struct jobs *jobs, bool has_open_flags)
         .log = log,
         .destinations = history->destinations,
     };
-    g_autoptr(name_tree) names =
-        name_tree_new(jobs->recording->paths, jobs->paths, log_change, &replay);
+    g_autoptr(name_tree) names = name_tree_new(jobs->paths, log_change, &replay);
+    add_visits(jobs->recording, names, mutations);
+    g_array_sort(mutations, by_time); /* stable */
     replay.names = names;
+    replay.mutations = (const struct mutation *)mutations->data;
     for (guint i = 0; i < mutations->len; i++) {
         const struct mutation *mutation = &g_array_index(mutations, struct mutation, i);
         bool exchanges = i + 1 < mutations->len && is_exchange(mutation, mutation + 1);
         replay_mutation(&replay, mutation, exchanges ? mutation + 1 : NULL);
         i += exchanges;
     }
+    name_tree_visit_all(names);
     for (guint i = 0; i < history->destinations->len; i++) {
         uint32_t *path = &g_array_index(history->destinations, struct file_destination, i).path;
         *path = name_tree_locate(names, *path);

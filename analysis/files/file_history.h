@@ -17,6 +17,7 @@ struct file_version {
     uint8_t flags;    /* enum file_flag, of the open */
     int64_t start_ns, end_ns;        /* from the open until the writer ended or it was renamed */
     const struct file_version *base; /* what it changed in place or appended to, or NULL */
+    const struct file_version *original; /* the first of which this is a patched form, or NULL */
 };
 
 /* From ts_ns on, a path names another version, or none. */

@@ -1,6 +1,9 @@
 /*
  * The directory tree as the build's changes leave it, one change at a time. For file_history.c.
  * An entry is one name of one file. It keeps its id when it is renamed, or a directory above it is.
+ *
+ * Renaming a directory takes constant time for each file in it only the first few times. After
+ * that, the listener hears of a file's move when one of its names is next used.
  */
 #pragma once
 
@@ -11,32 +14,46 @@
 struct file_version;
 typedef struct name_tree name_tree;
 
-/** Called whenever @path comes to name @version, or nothing if that is NULL. */
-typedef void name_tree_listener(void *data, uint32_t path, struct file_version *version);
+/** Called when @path came to name @version at @step, or nothing if that is NULL. The calls for one
+ * path are in order. */
+typedef void name_tree_listener(void *data, uint32_t path, struct file_version *version,
+                                uint32_t step);
 
-/**
- * Returns a tree with no files. It is given ids in @recorded, and gives back ids in @paths. That
- * starts with the same strings, and the tree adds the names that files get by a directory's rename.
- */
-struct name_tree *name_tree_new(const struct string_table *recorded, struct string_table *paths,
-                                name_tree_listener *listener, void *data);
+/** Returns a tree with no files. It adds to @paths the names that files get by a directory's
+ * rename, but takes only ids that were there before. */
+struct name_tree *name_tree_new(struct string_table *paths, name_tree_listener *listener,
+                                void *data);
 void name_tree_free(struct name_tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(name_tree, name_tree_free)
 
+/** Says, before the first change, that a directory will be renamed from or to @folder. */
+void name_tree_expect_move(struct name_tree *tree, uint32_t folder);
+
+/** Whether @path is or lies below such a directory, so that its uses need name_tree_visit(). */
+bool name_tree_may_move(const struct name_tree *tree, uint32_t path);
+
+/** Says that the changes from now on are those of @step, which counts up from 1. */
+void name_tree_step(struct name_tree *tree, uint32_t step);
+
+/** Brings the listener up to date with @path, or with every path. */
+void name_tree_visit(struct name_tree *tree, uint32_t path);
+void name_tree_visit_all(struct name_tree *tree);
+
 /** Returns the version that @path names now, or NULL. */
-struct file_version *name_tree_get(const struct name_tree *tree, uint32_t path);
+struct file_version *name_tree_get(struct name_tree *tree, uint32_t path);
 
-/** Whether @path is a file, or a directory that has held one since it was last renamed. */
-bool name_tree_knows(const struct name_tree *tree, uint32_t path);
+/** Whether @path is a file, or a directory below which a name has been used. */
+bool name_tree_knows(struct name_tree *tree, uint32_t path);
 
-/** Returns the entry that is at @path now, or 0. */
-uint32_t name_tree_entry(const struct name_tree *tree, uint32_t path);
+/** Returns the entry of the file that is at @path now, or 0. */
+uint32_t name_tree_entry(struct name_tree *tree, uint32_t path);
 
 /** Returns where @entry, or the one that was renamed over it, is now; 0 if it was deleted. */
 uint32_t name_tree_locate(struct name_tree *tree, uint32_t entry);
 
-/** Puts @version in the file that @path names, and so under its hard links as well. */
-void name_tree_write(struct name_tree *tree, uint32_t path, struct file_version *version);
+/** Puts @version in the file that @path names, and so under its hard links as well. Returns false
+ * if those are too many to follow. */
+bool name_tree_write(struct name_tree *tree, uint32_t path, struct file_version *version);
 
 /** Makes @path name a new file that holds @version. */
 void name_tree_create(struct name_tree *tree, uint32_t path, struct file_version *version);

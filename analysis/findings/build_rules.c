@@ -287,7 +287,7 @@ char *build_rules_advise_one_maker(const struct graph *graph, uint32_t path, uin
                                name);
     g_autofree char *shared =
         is_scheduled && rules.is_make ? list_shared_outputs(&rules, first, second) : NULL;
-    if (shared && is_repeated)
+    if (shared && first->driver == second->driver)
         return g_strdup_printf("One recipe ran once for each of its targets. In %s, group them as "
                                "'%s &:', which needs GNU make 4.3.",
                                file, shared);

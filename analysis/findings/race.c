@@ -48,7 +48,9 @@ static struct finding *report(struct finding_context *context, const struct race
 {
     g_autofree char *text = race_describe(context->jobs, race);
     struct finding *finding = context_report(context, 0, "Race: %s", text);
-    const char *others_verb = race->kind == RACE_DELETED ? "deleted" : "made";
+    const char *others_verb = race->kind == RACE_DELETED     ? "deleted"
+                              : race->kind == RACE_SAME_FILE ? "wrote"
+                                                             : "made";
     add_part(context, finding, race->job, race->verb, race->ts_ns);
     add_part(context, finding, race->other, race->verb ? others_verb : NULL, race->other_ns);
     FOR_ROWS (const uint32_t, id, race->jobs)
@@ -63,10 +65,24 @@ static void find(struct finding_context *context)
 {
     g_autoptr(GArray) races = races_find(context->build);
     struct finding *last = NULL;
-    FOR_FIRST_ROWS (const struct race, race, races, FINDINGS_PER_KIND)
-        last = report(context, race);
-    if (last && races->len > FINDINGS_PER_KIND)
-        finding_evidence(last, "%u more files have races", races->len - FINDINGS_PER_KIND);
+    const struct race *reported = NULL;
+    guint findings = 0, left_out = 0;
+    FOR_ROWS (const struct race, race, races) {
+        /* A recipe that runs twice makes all its files twice. */
+        if (reported && race->kind == RACE_SAME_FILE && reported->kind == race->kind &&
+            reported->job + reported->other == race->job + race->other &&
+            (race->job == reported->job || race->job == reported->other)) {
+            if (last->evidence->len < 3 + EXAMPLES_PER_FINDING)
+                finding_evidence(last, "both also wrote %s", context_path(context, race->path));
+        } else if (++findings > FINDINGS_PER_KIND) {
+            left_out++;
+        } else {
+            last = report(context, race);
+            reported = race;
+        }
+    }
+    if (left_out)
+        finding_evidence(last, "%u more files have races", left_out);
 }
 
 const struct finding_kind race_finding = {"race", find, .is_hazard = true, .needs = ASPECT_MISSES};

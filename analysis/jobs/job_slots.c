@@ -193,6 +193,8 @@ bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process)
         make->successor == process)
         return false;
     /* It alone gets a pipe for its output. A recipe gets make's own, or a file with -O. */
+    if (!child->execed && child->successor)
+        child = &jobs->recording->processes[child->successor];
     const char *output = child->context->stdio[1];
     if (jobs->recording->start.facts & FACT_DESCRIPTORS)
         return output && output != make->context->stdio[1] && g_str_has_prefix(output, "pipe:");

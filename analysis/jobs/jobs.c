@@ -21,6 +21,8 @@ GArray *processes_by_start(const struct recording *recording)
 void jobs_free(struct jobs *jobs)
 {
     for (uint32_t id = 1; id <= jobs->count; id++) {
+        if (jobs->jobs[id].plain_name != jobs->jobs[id].name)
+            g_free(jobs->jobs[id].plain_name);
         g_free(jobs->jobs[id].name);
         g_array_unref(jobs->jobs[id].processes);
         g_array_unref(jobs->jobs[id].outputs);

@@ -15,9 +15,11 @@ struct job {
     GArray *outputs;          /* uint32_t ids for jobs_path(); files/outputs.h says which count */
 
     /* From names/job_names.h. */
-    char *name;       /* for what it makes: "parser.c", "link app", a crate's name; not unique */
+    char *name;       /* for what it makes: "parser.c", "link app", a crate's name; unique */
+    char *plain_name; /* the same without what tells it from its namesakes; may be that pointer */
     const char *tool; /* the name of its main program: "gcc", "rustc", "sed" */
     enum job_kind kind;
+    bool is_numbered; /* the name ends in " #N", which may differ from run to run */
     uint32_t main;   /* the process that does its work, below any wrappers; 0 if it is from a log */
     uint32_t source; /* the file that it compiles, for jobs_path(); or 0 */
 };

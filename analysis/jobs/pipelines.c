@@ -24,7 +24,7 @@ static void find_fifos(const struct survey *survey, const struct recording *reco
 {
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &survey->processes[id];
-        if (!survey->programs[id].is_shell && !survey->programs[process->parent].is_shell)
+        if (!survey->programs[id].is_shell && !survey->programs[process->forked_by].is_shell)
             continue;
         FOR_ACCESSES (access, process) {
             if (!process->first_child && access->flags & FILE_EXECUTED)
@@ -42,7 +42,7 @@ static const char *new_channel(const struct survey *survey, uint32_t id, int fd)
     const char *name = process->context->stdio[fd];
     if (!name || !process->parent || (*name == '/' && !g_hash_table_contains(survey->fifos, name)))
         return NULL;
-    const struct process *above = survey->programs[process->parent].process;
+    const struct process *above = &survey->processes[process->forked_by];
     bool is_inherited = name == above->context->stdio[fd] ||
                         (fd != STDIN_FILENO && (name == above->context->stdio[STDOUT_FILENO] ||
                                                 name == above->context->stdio[STDERR_FILENO]));
@@ -85,7 +85,8 @@ static enum plumbing judge(const struct survey *survey, uint32_t left, uint32_t 
         return PLUMBING_STAGE;
     if (sibling > right || (writer && writer == parent))
         return PLUMBING_SINK;
-    if (!left || !survey->programs[parent].is_shell || right == processes[parent].successor)
+    if (!left || !survey->programs[processes[right].forked_by].is_shell ||
+        right == processes[parent].successor)
         return PLUMBING_NONE;
     /* A stage of built-in commands, such as echo or a loop over read, runs no program. */
     if (input)

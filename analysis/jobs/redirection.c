@@ -12,7 +12,8 @@ static bool has_stream(const struct recording *recording, uint32_t id, const cha
                        bool writes)
 {
     while (id && !recording->processes[id].execed)
-        id = recording->processes[id].first_child;
+        id = recording->processes[id].successor ? recording->processes[id].successor
+                                                : recording->processes[id].first_child;
     if (!id)
         return false;
     const char *const *stdio = recording->processes[id].context->stdio;

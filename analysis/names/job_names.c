@@ -1,6 +1,7 @@
 /* The command line comes first, so that a name seldom depends on whether files were recorded. */
 #include "analysis/names/job_names.h"
 
+#include "analysis/names/namesakes.h"
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
 
@@ -15,9 +16,12 @@ static const char redirection_pattern[] = "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\
 /* Among more outputs than this, no one stands for the rest. */
 #define MAX_OUTPUTS_TO_PICK_FROM 8
 
+#define LEAST_SHELL_WORK_NS 25000000
+
 struct namer {
     const struct jobs *jobs;
     GRegex *redirection;
+    const bool *is_helper;   /* by process id, as find_main() has judged */
     const uint32_t *writers; /* by path id: how many jobs have it as an output */
 };
 
@@ -54,6 +58,25 @@ static bool is_trial(const struct program *program)
     return strcmp(stable, path_base(subject)) != 0;
 }
 
+/* Returns the shell of @job if that did the work, and @best only passed the result on. */
+static uint32_t credit_shell(const struct jobs *jobs, const struct job *job, uint32_t best)
+{
+    if (rank(&jobs->programs[best]) > 2 || jobs->programs[best].is_shell)
+        return best;
+    const struct process *busiest = NULL;
+    int64_t shell_ns = 0;
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process = job_process(jobs, job, i);
+        if (!jobs->programs[process->id].is_shell)
+            continue;
+        shell_ns += process_cpu_ns(process);
+        busiest = busiest && process_cpu_ns(busiest) >= process_cpu_ns(process) ? busiest : process;
+    }
+    return busiest && process_cpu_ns(busiest) >= LEAST_SHELL_WORK_NS && shell_ns > job->cpu_ns / 2
+               ? busiest->id
+               : best;
+}
+
 /* Picks the first of the best, though never the helper of a tool: cc1, the linker of rustc, or
  * the trial build of a configurator. */
 static uint32_t find_main(const struct namer *namer, const struct job *job, bool *is_helper)
@@ -74,8 +97,9 @@ static uint32_t find_main(const struct namer *namer, const struct job *job, bool
             best_rank = its_rank;
         }
     }
+    best = credit_shell(jobs, job, best);
     /* A proxy, such as rustup's rustc, hands over to the real program. */
-    for (uint32_t next; (next = processes[best].successor); best = next)
+    for (uint32_t next; processes[best].execed && (next = processes[best].successor); best = next)
         if (strcmp(jobs->programs[next].name, jobs->programs[best].name) != 0)
             break;
     return best;
@@ -230,6 +254,29 @@ static char *name_crate(const struct program *rustc, const char *crate)
     return g_strconcat(crate, is_test ? " (test)" : "", NULL);
 }
 
+/* "a.c +2", be it for one command or for a recipe that runs the compiler three times. */
+static GString *name_sources(const struct namer *namer, const struct job *job,
+                             const struct program *main, const char *lead)
+{
+    uint32_t count = main->source_count;
+    g_autoptr(GHashTable) seen = NULL;
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process = job_process(namer->jobs, job, i);
+        const struct program *other = program_at(namer, job, i);
+        if (!process->execed || namer->is_helper[process->id] || !other->source ||
+            other->kind != main->kind || other->role != main->role ||
+            strcmp(path_base(other->source), path_base(main->source)) == 0)
+            continue;
+        seen = seen ? seen : g_hash_table_new(g_str_hash, g_str_equal);
+        count += g_hash_table_add(seen, (char *)other->source) ? other->source_count : 0;
+    }
+    g_autofree char *source = stable_name(main->source);
+    GString *name = g_string_append(g_string_new(lead), source);
+    if (count > 1)
+        g_string_append_printf(name, " +%u", count - 1);
+    return name;
+}
+
 static char *name_compile(const struct namer *namer, const struct job *job,
                           const struct program *program)
 {
@@ -248,10 +295,7 @@ static char *name_compile(const struct namer *namer, const struct job *job,
             return g_strdup_printf("%s (%s)", package, program->name);
     }
 
-    g_autofree char *source = stable_name(program->source);
-    GString *name = g_string_new(source);
-    if (program->source_count > 1)
-        g_string_append_printf(name, " +%u", program->source_count - 1);
+    GString *name = name_sources(namer, job, program, "");
     if (program->links && program->output && !path_is_device(program->output)) {
         g_autofree char *output = stable_name(after_moves(namer, job, program->output));
         g_string_append_printf(name, ", link %s", output);
@@ -265,12 +309,11 @@ static char *name_command(const struct namer *namer, const struct job *job,
 {
     if (!namer->jobs->recording->processes[job->main].execed)
         return g_strdup_printf("%s (%s)", job->tool, program->is_shell ? "subshell" : "fork");
-    if (program->role == ROLE_RECIPE && job->processes->len == 1)
+    if (program->role == ROLE_RECIPE &&
+        (job->processes->len == 1 || process_cpu_ns(program->process) >= LEAST_SHELL_WORK_NS))
         return g_strdup_printf("%s (built-ins)", job->tool);
-    if (program->role == ROLE_CC && program->source) {
-        g_autofree char *source = stable_name(program->source);
-        return g_strconcat("preprocess ", source, NULL);
-    }
+    if (program->role == ROLE_CC && program->source)
+        return g_string_free(name_sources(namer, job, program, "preprocess "), FALSE);
     const char *verb = cmake_verb(program);
     if (verb)
         return g_strconcat("cmake -E ", verb, NULL);
@@ -316,9 +359,10 @@ static char *name_job(const struct namer *namer, const struct job *job)
     bool has_command = recording->processes[job->main].execed; /* else it is the driver's */
     g_autofree char *declared = has_command ? declared_output(namer, job) : NULL;
     const char *made = actual_output(namer, job, declared);
-    /* A depfile does not come alone, unless a compiler was asked for it. */
+    /* A depfile does not come alone, unless a compiler was asked for that of one source. */
     const char *only = job->outputs->len == 1 ? jobs_path(namer->jobs, job_output(job, 0)) : "";
-    if (!made && path_is_depfile(only) && !program_is_toolchain(program))
+    if (!made && path_is_depfile(only) &&
+        (!program_is_toolchain(program) || program->source_count > 1))
         made = only;
     if (!made)
         return name_command(namer, job, program);
@@ -326,7 +370,8 @@ static char *name_job(const struct namer *namer, const struct job *job)
     g_autofree char *output = stable_name(telling_output(namer, job, made));
     bool is_source =
         path_is_source(output) || path_has_extension(output, catalog_merged()->sources);
-    return g_strconcat(is_source ? "generate " : "", output, NULL);
+    bool is_touched = !job->outputs->len && tool_is(program->tool, "touch");
+    return g_strconcat(!is_source ? "" : is_touched ? "touch " : "generate ", output, NULL);
 }
 
 /* Prefers the path as it was opened, in which symbolic links are resolved. */
@@ -376,7 +421,7 @@ void job_names_assign(struct jobs *jobs)
         g_regex_new(redirection_pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_autofree bool *is_helper = g_new0(bool, jobs->recording->process_count + 1);
     g_autofree uint32_t *writers = count_writers(jobs);
-    struct namer namer = {jobs, redirection, writers};
+    struct namer namer = {jobs, redirection, is_helper, writers};
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct job *job = &jobs->jobs[id];
         if (jobs->are_from_log) {
@@ -391,4 +436,5 @@ void job_names_assign(struct jobs *jobs)
         g_autofree char *name = name_job(&namer, job);
         job->name = g_strdup(name); /* without the room that it was built in */
     }
+    namesakes_tell_apart(jobs);
 }

@@ -246,9 +246,9 @@ struct program *programs_identify(const struct recording *recording)
     g_auto(command_view) view = {0};
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
-        bool inherits = !process->execed && process->parent;
+        bool inherits = !process->execed && process->forked_by;
         programs[id] =
-            inherits ? programs[process->parent] : identify_briefly(recording, process, &view);
+            inherits ? programs[process->forked_by] : identify_briefly(recording, process, &view);
     }
     return programs;
 }

@@ -42,7 +42,7 @@ static inline const char *program_recipe(const struct program *program)
     return program->recipe_arg ? process_arguments(program->process)[program->recipe_arg] : NULL;
 }
 
-/** Returns an array indexed by process id, for g_free(). A fork has its parent's program. */
+/** Returns an array indexed by process id, for g_free(). A fork has the program that forked it. */
 struct program *programs_identify(const struct recording *recording);
 
 static inline bool program_is_toolchain(const struct program *program)

@@ -140,7 +140,7 @@ static void print_races(struct terminal *terminal, struct build *build)
     if (!races->len)
         return;
     g_autofree char *text = race_describe(build_jobs(build), (const struct race *)races->data);
-    struct short_text more = units_printf(", and there are %u more", races->len - 1);
+    struct short_text more = units_printf(", and %u more", races->len - 1);
     terminal_entry(terminal, STYLE_BAD, "Race:", INDENT, "%s%s; 'buildprof report' has the fix",
                    text, races->len > 1 ? more.text : "");
 }

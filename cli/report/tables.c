@@ -57,7 +57,7 @@ static void add_long_critical_path(GPtrArray *tables, const struct report *repor
     g_autoptr(tally) names = tally_new();
     for (guint i = 0; i < path->len; i++) {
         const struct job *job = job_at(report, path, i);
-        tally_add(names, job->name, report->graph->nodes[job->id].path_ns, 1);
+        tally_add(names, job->plain_name, report->graph->nodes[job->id].path_ns, 1);
     }
     tally_rank(names);
     struct table *table = add_table(tables, units_printf("Critical path, %u jobs", path->len).text,

@@ -37,8 +37,11 @@ enum job_text {
 static bool job_matches(const struct jobs *jobs, const struct job *job, const GRegex *regex,
                         enum job_text text)
 {
-    if (text == BY_NAME || text == BY_TOOL)
-        return g_regex_match(regex, text == BY_NAME ? job->name : job->tool, 0, NULL);
+    if (text == BY_NAME)
+        return g_regex_match(regex, job->name, 0, NULL) ||
+               g_regex_match(regex, job->plain_name, 0, NULL);
+    if (text == BY_TOOL)
+        return g_regex_match(regex, job->tool, 0, NULL);
     for (guint i = 0; text == BY_OUTPUT && i < job->outputs->len; i++) {
         if (g_regex_match(regex, jobs_short_path(jobs, job_output(job, i)), 0, NULL))
             return true;

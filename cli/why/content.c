@@ -148,6 +148,12 @@ static void explain_change(struct explainer *why, const struct file_change *chan
         g_string_append_printf(line, "; %s wrote it as %s", writer,
                                jobs_short_path(why->jobs, version->path));
     }
+    if (version && version->original && version->original->path != path) {
+        const struct file_version *original = version->original;
+        g_autofree char *maker = actor_title(why, original->job, original->process);
+        g_string_append_printf(line, "; %s first made it, as %s", maker,
+                               jobs_short_path(why->jobs, original->path));
+    }
     item(why, "%s", line->str);
 }
 

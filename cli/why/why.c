@@ -63,7 +63,8 @@ static GArray *jobs_named(const struct jobs *jobs, const char *word, bool in_par
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; *word && id <= jobs->count; id++)
         if (in_part ? strstr(jobs->jobs[id].name, word) != NULL
-                    : strcmp(jobs->jobs[id].name, word) == 0)
+                    : strcmp(jobs->jobs[id].name, word) == 0 ||
+                          strcmp(jobs->jobs[id].plain_name, word) == 0)
             g_array_append_val(ids, id);
     return ids;
 }

@@ -9,6 +9,7 @@
 enum {
     MAX_FILES = 200000,
     MAX_JOBS = 200000,
+    MAX_FOLDER_MOVES = 32, /* of one file; keeps the work linear if a folder is renamed for ever */
     MAX_KEPT_TEXT_BYTES = 256,
 };
 
@@ -36,6 +37,7 @@ struct file {
     GList link;              /* in versions.by_use */
     struct version *version; /* the last that was seen there, or NULL */
     bool is_output, is_secret;
+    unsigned folder_moves;
 
     /* The write whose result is still open: the id of its path, and how it began. */
     uint32_t write, writer;
@@ -439,7 +441,8 @@ static void move_contents(struct versions *versions, const char *from, const cha
     for (guint i = 0; i < files->len; i++) {
         struct file *file = files->pdata[i];
         g_autofree char *path = to ? g_strconcat(to, file->path + strlen(from), NULL) : NULL;
-        if (path && !g_str_has_prefix(path, prefix)) {
+        if (path && !g_str_has_prefix(path, prefix) &&
+            (++file->folder_moves <= MAX_FOLDER_MOVES || file->is_secret)) {
             move(versions, file, path);
             ask_for_hash(versions, file);
         } else {

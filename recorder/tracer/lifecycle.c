@@ -26,6 +26,8 @@
 /* A live parent reports its child within microseconds of being scheduled. */
 #define ORPHAN_NS (2 * NS_PER_S)
 
+#define FORK_WORK_NS (25 * NS_PER_MS)
+
 struct early_event {
     struct wait_event event;
     int64_t seen_ns;
@@ -37,6 +39,7 @@ static void emit_birth(struct tracer *tracer, struct task *task, uint32_t parent
     uint32_t cwd = emitter_is_on(tracer->emitter)
                        ? emit_path(tracer->emitter, task_paths_directory(tracer, task))
                        : 0;
+    thread_group->born_ns = ts_ns;
     thread_group->id =
         emit_spawn(tracer->emitter, ts_ns,
                    (struct process_spawn){0, parent, thread_group->pid, thread_group->ppid, cwd});
@@ -260,6 +263,14 @@ static struct task *succeed_leader(struct tracer *tracer, struct task *leader)
     return task;
 }
 
+/* A fork and the program that it runs are one process, unless the fork did real work first, as a
+ * shell does to expand a here-document. The first process has only done ours. */
+static bool has_worked(const struct tracer *tracer, const struct thread_group *thread_group)
+{
+    return tracer->now_ns - thread_group->born_ns >= FORK_WORK_NS && thread_group->id > 1 &&
+           usage_user_ns(thread_group) >= FORK_WORK_NS;
+}
+
 void lifecycle_on_exec(struct tracer *tracer, struct task *task)
 {
     if (task->thread_group->tasks.length > 1)
@@ -270,7 +281,7 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
     exec_signals_on_exec(thread_group);
     backend_execed(tracer, task);
     thread_group_renew_address_space(tracer, thread_group);
-    if (thread_group->execed) {
+    if (thread_group->execed || has_worked(tracer, thread_group)) {
         usage_read_running(thread_group);
         emit_end_of(tracer, thread_group, PROCESS_REPLACED, 0);
         emit_birth(tracer, task, thread_group->id, tracer->now_ns);

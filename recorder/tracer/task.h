@@ -32,6 +32,7 @@ struct jobserver {
 
 /* A thread group. Each program that it runs is a new process in the recording. */
 struct thread_group {
+    int64_t born_ns;
     pid_t pid, ppid;
     uint32_t id; /* of the present process */
     char *name;  /* of the present program, for messages */

@@ -23,6 +23,11 @@ int64_t usage_cpu_ns(const struct thread_group *thread_group)
     return read_cpu_ns(thread_group->pid, CLOCK_EXACT_ALL);
 }
 
+int64_t usage_user_ns(const struct thread_group *thread_group)
+{
+    return read_cpu_ns(thread_group->pid, CLOCK_TICKS_USER);
+}
+
 void usage_read_running(struct thread_group *thread_group)
 {
     int64_t total = read_cpu_ns(thread_group->pid, CLOCK_EXACT_ALL);

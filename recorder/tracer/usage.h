@@ -25,3 +25,6 @@ struct usage usage_settle(struct tracer *tracer, struct thread_group *thread_gro
 
 /** Returns the CPU time of all the programs that @thread_group has run, or -1 if it is gone. */
 int64_t usage_cpu_ns(const struct thread_group *thread_group);
+
+/** The same outside the kernel alone, and only as exact as the timer's tick. */
+int64_t usage_user_ns(const struct thread_group *thread_group);

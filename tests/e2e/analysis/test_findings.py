@@ -198,7 +198,7 @@ def test_duplicate_compile(work):
     work.write("config.h", "")
     makefile = "all:\n\tgcc -MD -MF a.d -c util.c -o a.o\n\t{} -MD -MF b.d -c util.c -o b.o\n"
     finding = fires("duplicate-compile", made(work, makefile.format("gcc")))
-    assert finding["names"] == ["util.c", "util.c"]
+    assert finding["names"] == ["util.c for a.o", "util.c for b.o"]
     assert "a.o, b.o" in finding["evidence"][0]
     for second in ("gcc -fPIC", "echo 'int more;' >config.h; gcc"):
         silent("duplicate-compile", made(work, makefile.format(second)))

@@ -96,3 +96,33 @@ def test_the_summary_names_the_slowest_job_and_the_one_that_failed(work):
     assert re.search(r"\d m?s  slow ", summary)
     assert "Failed: bad.c\n" in summary
     assert "t.buildprof" in summary
+
+
+@needs("make")
+def test_to_touch_a_file_is_not_to_make_it(work):
+    work.write("a.c", "int a;\n")
+    work.write("Makefile", "all:\n\ttouch a.c\n\tsh -c 'echo >a.h; touch a.c'\n\ttouch c.c\n")
+    assert names(work, "make") == ["a.h", "generate c.c", "touch a.c"]
+
+
+@needs("bash")
+@pytest.mark.parametrize("loop", ["$(for ((i = 0; i < 200000; i++)); do :; done)", "${big//x/y}"])
+def test_the_work_on_a_here_document_is_the_shells(work, loop):
+    script = f"printf -v big %40000s; big=${{big// /x}}\n/bin/true\ncat <<END\n{loop * 3}\nEND\n/bin/true\n"
+    work.record("bash", work.write("s.sh", script))
+    _, job, _ = work.json("report", "t.buildprof")["jobs"]
+    assert job["tool"] == "s.sh"
+    cpu = {True: 0, False: 0}
+    for process in work.rows("process"):
+        if process["start_ns"] >= job["start_ns"]:
+            cpu[process["exe"].endswith("/cat")] += process["user_ns"] + process["sys_ns"]
+    assert 2 * cpu[True] < cpu[False]
+
+
+@needs("make")
+@pytest.mark.parametrize("patch", ["sed -i s/a/b/ draft", "echo b >>draft"])
+def test_a_patched_and_renamed_file_leads_back_to_its_maker(work, patch):
+    work.write("Makefile", f"all:\n\tseq 3 >draft\n\t{patch}\n\tmv draft final\n")
+    work.record("make")
+    assert str(work.dir / "final") in work.json("report", "t.buildprof")["jobs"][0]["outputs"]
+    assert "(job 1) first made it, as draft" in work.buildprof("why", "t.buildprof", "final").stdout

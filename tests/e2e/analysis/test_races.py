@@ -113,7 +113,7 @@ def test_one_recipe_for_two_targets(work):
     )
     findings = races(work, "all: p.c p.h\np.c p.h:\n\tsh gen\n", "-j2")
     assert all("group them as 'p.c p.h &:'" in finding["advice"] for finding in findings)
-    assert len(findings) == 2
+    assert [finding["evidence"][-1] for finding in findings] == ["both also wrote p.h"]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ Test(drivers, a_recipe_is_one_job)
 {
     expect_division("0 20 make\n 1 19 sh -c 'gcc -c a.c; gcc -c b.c'\n  2 9 gcc -c a.c\n"
                     "  10 18 gcc -c b.c",
-                    "make: a.c");
+                    "make: a.c +1");
     expect_division("0 20 make\n 1 19 sh -c 'x & x & wait'\n  2 9 x\n  3 18 x", "make: x");
     expect_division("0 20 make\n 1 19 sh gen.sh\n  2 9 m4 a # /dev/null pipe:1\n"
                     "  3 10 myfilter # pipe:1 pipe:2\n  4 11 other # pipe:2 /dev/null\n"
@@ -97,8 +97,9 @@ Test(drivers, the_command_itself_may_be_a_script_of_steps)
     expect_division("0 0 bash -c 'gcc -c a.c; gcc a.o'\n 1 9 gcc -c a.c\n 10 19 =gcc a.o",
                     "bash: a.c; link a.out");
     expect_division("0 20 nice ./tool\n 1 19 ./tool\n  2 9 sleep 1\n  3 18 sleep 2",
-                    "tool: sleep; sleep");
-    expect_division("0 20 tool -o x\n 1 9 (fork)\n 2 9 (fork)", "tool: tool (fork); tool (fork)");
+                    "tool: sleep 1; sleep 2");
+    expect_division("0 20 tool -o x\n 1 9 (fork)\n 2 9 (fork)",
+                    "tool: tool (fork) #1; tool (fork) #2");
 }
 
 Test(drivers, unknown_tools_are_known_by_behaviour)
@@ -106,7 +107,7 @@ Test(drivers, unknown_tools_are_known_by_behaviour)
     expect_division("0 20 make\n 1 19 python3 b.py\n  2 9 gcc -c a.c\n  10 18 gcc -c b.c",
                     "make; b.py: a.c; b.c");
     expect_division("0 20 make\n 1 19 ./runner\n  2 9 ./case\n  3 18 ./case",
-                    "make; runner: case; case");
+                    "make; runner: case #1; case #2");
     expect_division("0 20 make\n 1 19 sh mycc a.c\n  2 9 gcc -fPIC -c a.c\n  10 18 gcc -c a.c",
                     "make: a.c");
 }
@@ -136,6 +137,13 @@ Test(drivers, what_waits_on_a_pipe_of_a_driver_is_no_job)
     expect_division("0 20 bash run.sh\n 1 20 tee log # pipe:1 /dev/null\n"
                     " 2 9 gcc -c a.c # /dev/null pipe:1\n 10 19 gcc -c b.c # /dev/null pipe:1",
                     "run.sh: a.c; b.c");
+}
+
+Test(names, namesakes_are_told_apart)
+{
+    expect_division("0 20 make\n 1 2 gcc -c lib/a.c\n 3 4 gcc -c app/a.c\n 5 6 gcc -c b.c\n"
+                    " 7 8 mkdir -p arch/x86\n 9 10 mkdir -p /build/fs\n 11 12 mkdir -p /build/fs",
+                    "make: a.c (lib); a.c (app); b.c; mkdir arch/x86; mkdir fs #1; mkdir fs #2");
 }
 
 Test(drivers, a_subshell_that_became_a_utility_is_no_driver)

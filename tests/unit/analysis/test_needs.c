@@ -82,6 +82,28 @@ Test(needs, follow_directories_through_names_never_opened)
     expect_needs("move<a b<a,move c<other");
 }
 
+Test(needs, follow_a_folder_however_often_it_is_renamed)
+{
+    start("make");
+    turn(1, "a", "", "d0/x");
+    turn(2, "b", "", "d0/deep/y");
+    turn(3, "c", "", "d0/z");
+    for (int i = 0; i < 1000; i++)
+        synthetic_file(fake, driver, MS(45) + US(i), FILE_RENAME, FILE_DIRECTORY,
+                       i % 2 ? "d1" : "d0", i % 2 ? "d0" : "d1");
+    synthetic_file(fake, driver, MS(48), FILE_RENAME, FILE_DIRECTORY, "d0/deep", "out");
+    act(5, "move", FILE_RENAME, FILE_DIRECTORY, "d0", "last");
+    turn(6, "d", "last/x last/z", "");
+    turn(7, "e", "out/y", "");
+    turn(8, "f", "d0/x d1/z last/deep/y", "");
+    g_autoptr(built_graph) built = finish();
+    cr_expect(strstr(built_graph_needs(built), "d<a,c,move e<b") &&
+                  !strstr(built_graph_needs(built), "f<"),
+              "%s", built_graph_needs(built));
+    cr_expect_str_eq(jobs_short_path(built->jobs, job_output(&built->jobs->jobs[2], 0)), "out/y");
+    cr_expect_eq(built->jobs->limits->len, 0);
+}
+
 Test(needs, follow_hard_links_both_ways)
 {
     start("make");

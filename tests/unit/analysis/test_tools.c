@@ -48,14 +48,10 @@ Test(catalog, gives_the_j_of_a_scheduler_under_any_name)
         const char *command, *exe;
         uint32_t slots;
     } cases[] = {
-        {"make-4.3 -j8", NULL, 8},
-        {"/opt/bin/gmake-4.4.1 --jobs=5", NULL, 5},
-        {"make.real -j8", NULL, 8},
-        {"mk -j3", "make", 3},
-        {"ninja-1.11", NULL, 10},
-        {"go1.21.0 build -p 6", NULL, 6},
-        {"xargs --max-procs=4", NULL, 4},
-        {"ctest --parallel 7", NULL, 7},
+        {"make-4.3 -j8", NULL, 8},        {"/opt/bin/gmake-4.4.1 --jobs=5", NULL, 5},
+        {"make.real -j8", NULL, 8},       {"mk -j3", "make", 3},
+        {"ninja-1.11", NULL, 10},         {"go1.21.0 build -p 6", NULL, 6},
+        {"xargs --max-procs=4", NULL, 4}, {"ctest --parallel 7", NULL, 7},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(built_graph) built = run(cases[i].command, cases[i].exe, "work");
@@ -80,7 +76,7 @@ Test(compiler_args, a_value_is_neither_a_source_nor_a_flag)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(built_graph) built = run("make", NULL, cases[i][0]);
-        const char *name = built->jobs->jobs[1].name;
+        const char *name = built->jobs->jobs[1].plain_name;
         cr_expect_str_eq(name, cases[i][1], "%s is named %s", cases[i][0], name);
     }
 }

@@ -202,7 +202,9 @@ Test(draw, many_lanes_get_an_overview)
     for (int i = 0; i < 13; i++)
         run(build, make, 1, 9, "x");
     g_autoptr(viewer) viewer = view(build);
-    expect_track(viewer, "Jobs", "0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x");
+    expect_track(viewer, "Jobs",
+                 "0 x #1; 0 x #2; 0 x #3; 0 x #4; 0 x #5; 0 x #6; 0 x #7; 0 x #8; 0 x #9; 0 x #10; "
+                 "0 x #11; 0 x #12; 0 x #13");
 }
 
 Test(draw, tall_lanes_get_an_overview)
@@ -213,7 +215,8 @@ Test(draw, tall_lanes_get_an_overview)
         for (int i = 0; i < lanes; i++)
             run(build, run(build, run(build, make, 1, 9, "x"), 2, 8, "y"), 3, 7, "z");
         g_autoptr(viewer) viewer = view(build);
-        expect_track(viewer, "Jobs", lanes == 6 ? "" : "0 x; 0 x; 0 x; 0 x; 0 x; 0 x; 0 x");
+        expect_track(viewer, "Jobs",
+                     lanes == 6 ? "" : "0 x #1; 0 x #2; 0 x #3; 0 x #4; 0 x #5; 0 x #6; 0 x #7");
     }
 }
 
