@@ -1,8 +1,9 @@
 /*
- * usage: follower FILE COMMAND...
+ * usage: follower [--facts] FILE COMMAND...
  * The least that a recorder could do with ptrace: it follows every process, reads its command line
  * and program, and stops it at each open for writing and at its exit. It records nothing, so it is
- * the floor of the overhead benchmark. It writes its counts to FILE, as JSON.
+ * the floor of the overhead benchmark. It writes its counts to FILE, as JSON. With --facts
+ * it also reads what only /proc can tell of a process: its folder, streams and use of resources.
  */
 #include "recorder/sys/clock.h"
 
@@ -11,8 +12,10 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -38,19 +41,39 @@ static _Noreturn void be_command(char **argv, int go)
     _exit(127);
 }
 
-static void read_program(pid_t pid)
+/* Reads the files, or the links, with the @names in /proc/PID. */
+static void read_each(pid_t pid, bool are_links, const char *const *names)
 {
-    char name[64], text[PATH_MAX];
-    snprintf(name, sizeof name, "/proc/%d/cmdline", pid);
-    int fd = open(name, O_RDONLY);
-    snprintf(name, sizeof name, "/proc/%d/exe", pid);
-    if (read(fd, text, sizeof text) < 0 || readlink(name, text, sizeof text) < 0)
-        perror(name);
-    close(fd);
+    for (char name[64], text[PATH_MAX]; *names; names++) {
+        snprintf(name, sizeof name, "/proc/%d/%s", pid, *names);
+        int fd = are_links ? -1 : open(name, O_RDONLY);
+        ssize_t size = are_links ? readlink(name, text, sizeof text) : read(fd, text, sizeof text);
+        (void)size; /* a stream may be closed */
+        if (fd >= 0)
+            close(fd);
+    }
+}
+
+#define READ(pid, are_links, ...) \
+    read_each(pid, are_links, (const char *const[]){__VA_ARGS__, NULL})
+
+static void look_at(pid_t pid, int event, bool wants_facts)
+{
+    if (event == PTRACE_EVENT_EXEC) {
+        READ(pid, false, "cmdline");
+        READ(pid, true, "exe");
+    }
+    if (wants_facts && event == PTRACE_EVENT_EXEC)
+        READ(pid, true, "cwd", "fd/0", "fd/1", "fd/2");
+    if (wants_facts && event == PTRACE_EVENT_EXIT)
+        READ(pid, false, "schedstat", "io", "status");
 }
 
 int main(int argc, char **argv)
 {
+    bool wants_facts = argc > 1 && strcmp(argv[1], "--facts") == 0;
+    argc -= wants_facts;
+    argv += wants_facts;
     int go[2];
     if (argc < 3 || pipe2(go, O_CLOEXEC) < 0)
         return 2;
@@ -70,8 +93,7 @@ int main(int argc, char **argv)
             continue;
         }
         stopped_ns -= clock_now_ns();
-        if (status >> 16 == PTRACE_EVENT_EXEC)
-            read_program(pid);
+        look_at(pid, status >> 16, wants_facts);
         ptrace(PTRACE_CONT, pid, 0, status >> 16 ? 0 : WSTOPSIG(status));
         stopped_ns += clock_now_ns();
         stops++;

@@ -3,6 +3,7 @@
 Each round runs every variant once, in a shuffled order, and a variant's figure is the median of its
 per-round ratios with their quartiles. A second table gives stops and the recorder's time for each
 process, which are steady where wall time is not. Run it as root, for fanotify, on an otherwise idle machine.
+BUILDPROF_OTHER may name another buildprof to compare with.
 """
 
 import argparse
@@ -98,17 +99,19 @@ def variants(trace):
     return {
         "untraced": [],
         "floor": [BUILD / "tests/bench/follower", f"{trace}.json"],
+        "floor+facts": [BUILD / "tests/bench/follower", "--facts", f"{trace}.json"],
         "inline": [*record, "--backend", "inline", "--"],
         "fanotify": [*record, "--backend", "fanotify", "--"],
         "processes": [*record, "--no-file-events", "--"],
         "ptrace": [*record, "--backend", "ptrace", "--"],
+        "other": [os.environ.get("BUILDPROF_OTHER"), *record[1:], "--"],
         "strace": ["strace", "-f", "--seccomp-bpf", "-e", "%process,open,openat", "-o", trace],
         "bear": ["bear", "--output", trace, "--"],
     }
 
 
 def read_counts(variant, trace):
-    if variant == "floor":
+    if variant.startswith("floor"):
         return json.loads(Path(f"{trace}.json").read_text())
     argv = [BUILDPROF, "export", trace, "--format", "jsonl"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as export:
@@ -136,7 +139,9 @@ def measure(name, scratch, options):
     trace = scratch / "trace"
     chosen = {n: v for n, v in variants(trace).items() if n == "untraced" or n in options.variants}
     seconds = {variant: [] for variant in chosen}
-    rows = {variant: [] for variant in chosen if variant not in ("untraced", "strace", "bear")}
+    rows = {
+        variant: [] for variant in chosen if variant not in ("untraced", "other", "strace", "bear")
+    }
     processes = 0
     order = random.Random(1)
     for number in range(options.rounds):
@@ -191,7 +196,9 @@ def main():
         "--reference-rounds", type=int, default=3, help="for ptrace, strace and Bear"
     )
     options = parser.parse_args()
-    options.variants = [name for name in names if name in options.variants]
+    options.variants = [
+        name for name in names if name in options.variants and variants("")[name][0]
+    ]
     missing = [
         name for name in ("strace", "bear") if name in options.variants and not shutil.which(name)
     ]
