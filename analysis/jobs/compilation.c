@@ -81,13 +81,14 @@ static enum part part_of(struct search *search, const struct program *program)
 /* Whatever starts a compiler proper is a front, unless it was told to, as by GCC's -wrapper. */
 static void mark_front_of(struct search *search, const struct process *proper)
 {
-    const struct program *above = &search->jobs->programs[proper->parent];
-    if (!proper->parent || !is_unknown_binary(above) || search->parts[above->process->id])
+    const struct program *programs = search->jobs->programs, *above = &programs[proper->parent];
+    if (!proper->parent || search->parts[above->process->id])
         return;
     const char *name = process_argv(proper)[0];
-    char **args = program_args(above);
-    if (name && !has_word(args, name) &&
-        (search->parts[proper->id] == PART_PROPER || has_word(args, "-c")))
+    while (name && above->process->parent && has_word(program_args(above), name))
+        above = &programs[above->process->parent];
+    if (is_unknown_binary(above) && !search->parts[above->process->id] &&
+        (search->parts[proper->id] == PART_PROPER || has_word(program_args(above), "-c")))
         search->parts[above->process->id] = PART_FRONT;
 }
 
@@ -245,6 +246,20 @@ static void tell_outer(const struct front *front, const char *source)
         g_hash_table_add(outer->compiled_below, (char *)path_base(source));
 }
 
+/* The recorder reads response files only for the programs that it knows by name. */
+static void check_response_files(const struct search *search, const struct compilation *compilation)
+{
+    bool has_file = false, ran_proper = false;
+    for (char **arg = compilation->argv; *arg; arg++)
+        has_file |= **arg == '@';
+    FOR_ROWS (const uint32_t, id, compilation->processes)
+        ran_proper |= tool_is(search->jobs->programs[*id].tool, "cc1");
+    if (has_file && ran_proper)
+        jobs_note_limit(search->jobs,
+                        "A compiler's source was named in a response file that was not "
+                        "recorded, so compile_commands.json lacks it.");
+}
+
 /* Fills in the rest of the compilation. The fronts below @front have had their turn. */
 static void find_sources(struct search *search, struct front *front)
 {
@@ -263,6 +278,8 @@ static void find_sources(struct search *search, struct front *front)
     if (!request.skips_compile && !passed_on) {
         guint handed_on = mark_handed_on(search, compilation, request.arguments);
         compilation->source_count = handed_on ? handed_on : mark_read(search, front, &request);
+        if (!compilation->source_count)
+            check_response_files(search, compilation);
     }
     compilation->output = request.output;
     compilation->roles = g_new(uint8_t, count);

@@ -127,7 +127,7 @@ static guint choose_first(const struct divider *self, guint from, guint to)
 static guint find_time_conflict(const struct divider *self, guint i)
 {
     const struct ninja_log *log = self->log;
-    if (!self->witness || !log->entries[i].mtime_ms)
+    if (!log->entries[i].mtime_ms)
         return 0;
     int64_t limit_ms = ninja_earliest_origin(&log->entries[i]) - log->slack_ms;
     if (ninja_latest_origin(self->witness) >= limit_ms)
@@ -175,7 +175,7 @@ static void weigh_kept_times(struct divider *self, guint first, guint i)
 static void add_line(struct divider *self, guint i)
 {
     guint by_output = self->same_output[i] > self->first ? self->same_output[i] : 0;
-    guint by_time = find_time_conflict(self, i);
+    guint by_time = self->witness ? find_time_conflict(self, i) : 0;
     if (by_output || (by_time && self->log->stamps_start))
         begin_run(self, choose_first(self, MAX(by_output, by_time), i), i);
     else if (by_time)

@@ -160,6 +160,12 @@ def test_compilers_of_any_name(work):
     ]
     assert [entry["arguments"][0] for entry in export(work)] == ["./one", "./one", "./two"]
 
+    wrapped = f"-B{folder}/ -wrapper env -c a.c"
+    work.write("words", "-c b.c")
+    assert commands(work, f"./one {wrapped}; ./one -B{folder}/ @words") == [f"a.c: {wrapped}"]
+    told = work.buildprof("export", "t.buildprof", "--format", "compile-commands").stderr
+    assert "response file that was not recorded" in told
+
 
 @needs("gcc", "g++", "clang", "clang++")
 @pytest.mark.parametrize("c, cxx", [("gcc", "g++"), ("clang", "clang++")])
