@@ -284,6 +284,19 @@ static void add_writes(struct snapshot_builder *self, const struct process *proc
     }
 }
 
+/* Go's cache is where its compiles' results go, so its use shows an incremental build.
+ * An entry is named for its content. */
+static void add_go_cache(struct snapshot_builder *self, const struct process *process,
+                         enum file_op op)
+{
+    if (!tool_is(self->jobs->programs[process->id].tool, "go"))
+        return;
+    FOR_ACCESSES (access, process)
+        if (access->op == op && g_str_has_suffix(jobs_path(self->jobs, access->path), "-d"))
+            list_add(self, string_table_intern(self->set->strings,
+                                               path_base(jobs_path(self->jobs, access->path))));
+}
+
 static void describe_files(struct snapshot_builder *self, const struct job *job,
                            struct snapshot_job *out)
 {
@@ -420,11 +433,13 @@ static void describe_drivers(struct snapshot_builder *self, const struct jobs *j
     for (uint32_t id = 1; id <= self->recording->process_count; id++) {
         if (!jobs->job_of[id])
             add_reads(self, &self->recording->processes[id], UINT32_MAX);
+        add_go_cache(self, &self->recording->processes[id], FILE_READ);
     }
     snapshot->driver_inputs = list_finish(self);
     for (uint32_t id = 1; id <= self->recording->process_count; id++) {
         if (!jobs->job_of[id])
             add_writes(self, &self->recording->processes[id]);
+        add_go_cache(self, &self->recording->processes[id], FILE_WRITE);
     }
     snapshot->driver_outputs = list_finish(self);
     snapshot->cpu_ns += recording_cpu_ns(self->recording);
