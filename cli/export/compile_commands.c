@@ -22,14 +22,25 @@ static void entry_free(gpointer data)
     g_free(entry);
 }
 
+static char *path_of(const struct compilation *compilation, struct opened_files *files,
+                     const char *argument)
+{
+    /* With this option, Clang takes paths from another folder than the one that it runs in. */
+    const char *real = NULL;
+    for (char **arg = compilation->argv; *arg && !real; arg++)
+        if (g_str_has_prefix(*arg, "-working-directory"))
+            real = opened_files_find(files, argument);
+    return real ? g_strdup(real) : opened_files_absolute(files, argument);
+}
+
 static struct entry *entry_new(const struct compilation *compilation, struct opened_files *files,
                                guint source)
 {
     struct entry *entry = g_new0(struct entry, 1);
-    *entry = (struct entry){compilation, source,
-                            opened_files_absolute(files, compilation->argv[source])};
+    *entry =
+        (struct entry){compilation, source, path_of(compilation, files, compilation->argv[source])};
     if (compilation->output)
-        entry->output = opened_files_absolute(files, compilation->output);
+        entry->output = path_of(compilation, files, compilation->output);
     return entry;
 }
 

@@ -146,6 +146,12 @@ def test_a_source_with_errors_has_an_entry_and_a_missing_one_has_none(work, comp
     assert commands(work, script) == ["wrong.c: -c wrong.c"]
 
 
+@needs("clang")
+def test_clang_in_another_working_directory(work):
+    flags = f"-working-directory {work.dir}/sdk -c v2/boot.c"
+    assert commands(work, f"clang {flags}") == [f"sdk/v2/boot.c: {flags}"]
+
+
 @needs("gcc", "clang")
 def test_compilers_of_any_name(work):
     for compiler, name in ("gcc", "one"), ("clang", "two"):
