@@ -99,18 +99,27 @@ static struct rules rules_of(const struct graph *graph, const struct job *job)
                               !tool_is(jobs->programs[job->driver].tool, "samu")};
 }
 
+/* Returns the file that a maintainer would edit. The text is interned. */
 static const char *find_build_file(const struct jobs *jobs, uint32_t driver)
 {
     const char *given = program_option(&jobs->programs[driver], "-f");
+    uint32_t file = 0;
+    bool is_automakes = false;
     FOR_ACCESSES (access, &jobs->recording->processes[driver]) {
-        const char *name = path_base(jobs_path(jobs, access->path));
-        if (access->op == FILE_READ &&
+        const char *path = jobs_path(jobs, access->path), *name = path_base(path);
+        is_automakes |= strstr(path, "/.deps/") && path_has_extension(path, WORDS("Po", "Plo"));
+        if (!file && access->op == FILE_READ &&
             (given ? strcmp(name, path_base(given)) == 0
                    : g_strv_contains(WORDS("Makefile", "makefile", "GNUmakefile", "build.ninja"),
                                      name)))
-            return jobs_short_path(jobs, access->path);
+            file = access->path;
     }
-    return "the build file";
+    g_autofree char *template = g_strconcat(jobs_path(jobs, file), ".in", NULL);
+    const char *ending = is_automakes                               ? ".am"
+                         : string_table_find(jobs->paths, template) ? ".in"
+                                                                    : "";
+    g_autofree char *name = g_strconcat(jobs_short_path(jobs, file), ending, NULL);
+    return file ? g_intern_string(name) : "the build file";
 }
 
 /* Returns the name of the folder in @path that ends in @suffix, without that; or NULL. */

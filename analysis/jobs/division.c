@@ -1,6 +1,7 @@
 #include "analysis/jobs/division.h"
 
 #include "analysis/jobs/drivers.h"
+#include "analysis/jobs/servers.h"
 #include "base/lanes.h"
 #include "base/order.h"
 #include "model/profile/profile.h"
@@ -35,11 +36,12 @@ static void add_process(struct job *job, const struct process *process)
     job->max_rss_bytes = MAX(job->max_rss_bytes, process->usage.max_rss_bytes);
 }
 
-/* A server that a job leaves behind does not keep the job going to the end of the build. */
+/* A server that a job leaves behind does not keep the job going, and nor does what it runs. */
 static void find_ends(struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
     g_autofree bool *is_awaited = g_new0(bool, recording->process_count + 1);
+    g_autofree bool *is_left = g_new0(bool, recording->process_count + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
         if (!jobs->job_of[id])
@@ -48,7 +50,11 @@ static void find_ends(struct jobs *jobs)
         is_awaited[id] =
             !jobs->job_of[process->parent] || (replaces && is_awaited[process->parent]);
         struct job *job = &jobs->jobs[jobs->job_of[id]];
-        if (is_awaited[id] || process->end != PROCESS_RUNNING)
+        is_left[id] =
+            !is_awaited[id] && (is_left[process->parent] ||
+                                (process->end == PROCESS_RUNNING && !process->interrupted) ||
+                                servers_is_server(recording, jobs->programs, id));
+        if (is_awaited[id] || (!is_left[id] && process->end != PROCESS_RUNNING))
             job->end_ns = MAX(job->end_ns, process->end_ns);
     }
 }
@@ -59,6 +65,7 @@ static void gather_processes(struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
     g_autofree uint32_t *head = drivers_divide(recording, jobs->programs, jobs->is_driver);
+    servers_credit_clients(recording, jobs->programs, head);
     g_autoptr(GArray) order = processes_by_start(recording);
     uint32_t count = 0;
     for (uint32_t id = 1; id <= recording->process_count; id++)

@@ -15,6 +15,8 @@ static const char redirection_pattern[] = "(?<![>2-9])>\\s*+[\"']?([^\\s;&|<>()\
 #define MAX_WRITERS 2
 /* Among more outputs than this, no one stands for the rest. */
 #define MAX_OUTPUTS_TO_PICK_FROM 8
+/* Nor does one among three or more, unless their names all start with this many like bytes. */
+#define KIN_PREFIX 3
 
 #define LEAST_SHELL_WORK_NS 25000000
 
@@ -190,9 +192,15 @@ static char *declared_output(const struct namer *namer, const struct job *job)
     bool has_recipe = root->recipe_arg && namer->jobs->recording->processes[job->root].execed;
     g_autofree char *redirected = has_recipe ? last_redirection(namer, program_recipe(root)) : NULL;
     output = output ? output : redirected;
-    for (guint i = job->processes->len; !output && i-- > 0;)
-        if (makes_last_argument(program_at(namer, job, i)))
+    for (guint i = job->processes->len; !output && i-- > 0;) {
+        /* A cp that another program runs is a detail of that program's work. */
+        uint32_t forker = job_process(namer->jobs, job, i)->forked_by;
+        const struct program *above = &namer->jobs->programs[forker];
+        bool is_step =
+            !namer->jobs->job_of[forker] || above->is_shell || above->role == ROLE_WRAPPER;
+        if (is_step && makes_last_argument(program_at(namer, job, i)))
             output = last_argument(program_at(namer, job, i));
+    }
     if (!output || path_is_device(output) || !*path_base(output) || *output == '-')
         return NULL;
     return g_strdup(after_moves(namer, job, output));
@@ -204,6 +212,7 @@ static const char *actual_output(const struct namer *namer, const struct job *jo
 {
     const char *best = NULL;
     guint candidates = 0;
+    bool are_kin = true;
     for (guint i = 0; i < job->outputs->len; i++) {
         uint32_t id = job_output(job, i);
         const char *path = jobs_path(namer->jobs, id);
@@ -213,11 +222,12 @@ static const char *actual_output(const struct namer *namer, const struct job *jo
             is_side_file(namer->jobs, path))
             continue;
         candidates++;
+        are_kin &= !best || strncmp(path_base(path), path_base(best), KIN_PREFIX) == 0;
         /* By name and not by time, since a job's files may be written in any order. */
         if (!best || strcmp(path, best) < 0)
             best = path;
     }
-    return best && candidates <= MAX_OUTPUTS_TO_PICK_FROM ? best : declared;
+    return best && candidates <= (are_kin ? MAX_OUTPUTS_TO_PICK_FROM : 2) ? best : declared;
 }
 
 /* Returns @made, unless other jobs write that too and this one has a file to itself. */

@@ -10,8 +10,9 @@ enum {
     MAX_DETAIL_BYTES = 60,
 };
 
-/* Returns what may be added to the name of @job, for the caller to free; or NULL. */
-typedef char *detail_of(const struct jobs *jobs, const struct job *job);
+/* Returns what may be added to the name of @job to tell it from @other, for the caller to free; or
+ * NULL. */
+typedef char *detail_of(const struct jobs *jobs, const struct job *job, const struct job *other);
 
 /* Long paths differ at their ends. */
 static char *format_path(const char *before, const char *path, const char *after)
@@ -46,23 +47,30 @@ static uint32_t main_output(const struct jobs *jobs, const struct job *job)
 }
 
 /* "util.c (lib)" */
-static char *subject_folder(const struct jobs *jobs, const struct job *job)
+static char *subject_folder(const struct jobs *jobs, const struct job *job, const struct job *other)
 {
+    (void)other;
     uint32_t subject = job->source ? job->source : main_output(jobs, job);
     g_autofree char *folder = subject ? g_path_get_dirname(jobs_short_path(jobs, subject)) : NULL;
     return folder ? format_folder(folder) : NULL;
 }
 
-/* "util.c for util.pic.o" */
-static char *output_path(const struct jobs *jobs, const struct job *job)
+/* "util.c for util.pic.o", or "util.c for static.dir": the first part of the path that differs. */
+static char *output_path(const struct jobs *jobs, const struct job *job, const struct job *other)
 {
     uint32_t output = job->kind == JOB_COMPILE ? main_output(jobs, job) : 0;
-    return output ? format_path(" for ", jobs_short_path(jobs, output), "") : NULL;
+    const char *path = jobs_path(jobs, output), *others = jobs_path(jobs, main_output(jobs, other));
+    const char *start = *others ? path : path_base(path);
+    for (size_t i = 0; path[i] && path[i] == others[i]; i++)
+        start = path[i] == '/' ? path + i + 1 : start;
+    g_autofree char *part = g_strndup(start, strcspn(start, "/"));
+    return *part ? format_path(" for ", part, "") : NULL;
 }
 
 /* "mkdir arch/x86" */
-static char *operand(const struct jobs *jobs, const struct job *job)
+static char *operand(const struct jobs *jobs, const struct job *job, const struct job *other)
 {
+    (void)other;
     const struct program *program = &jobs->programs[job->main];
     if (!job->main || job->outputs->len || job->kind != JOB_OTHER || program->role == ROLE_RECIPE ||
         !jobs->recording->processes[job->main].execed)
@@ -83,8 +91,9 @@ static char *operand(const struct jobs *jobs, const struct job *job)
 }
 
 /* "rm (in lib)" */
-static char *working_folder(const struct jobs *jobs, const struct job *job)
+static char *working_folder(const struct jobs *jobs, const struct job *job, const struct job *other)
 {
+    (void)other;
     const char *folder = jobs_short_path(jobs, jobs->recording->processes[job->main].cwd);
     return job->main && *folder && strcmp(folder, ".") != 0 && !path_temporary_prefix(folder)
                ? format_path(" (in ", folder, ")")
@@ -110,7 +119,7 @@ static void add_details(const struct jobs *jobs, struct job **group, guint count
     g_autoptr(GPtrArray) details = g_ptr_array_new_full(count, g_free);
     bool differ = false;
     for (guint i = 0; i < count; i++) {
-        g_ptr_array_add(details, detail(jobs, group[i]));
+        g_ptr_array_add(details, detail(jobs, group[i], group[i ? 0 : 1]));
         differ |= g_strcmp0(details->pdata[i], details->pdata[0]) != 0;
     }
     for (guint i = 0; differ && i < count; i++)
@@ -129,7 +138,8 @@ static void add_numbers(struct job **group, guint count)
 
 void namesakes_tell_apart(struct jobs *jobs)
 {
-    static detail_of *const details[] = {subject_folder, output_path, operand, working_folder};
+    static detail_of *const details[] = {subject_folder, output_path, output_path, operand,
+                                         working_folder};
     g_autoptr(GPtrArray) left = g_ptr_array_sized_new(jobs->count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         jobs->jobs[id].plain_name = jobs->jobs[id].name;

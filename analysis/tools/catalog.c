@@ -34,7 +34,7 @@ static const struct tool tools[] = {
     {WORDS("meson"), ROLE_BUILD_TOOL, .helper_modes = WORDS("--internal"),
      .trials = WORDS("/meson-private")},
     {WORDS("configure", "autoreconf"), ROLE_BUILD_TOOL, TOOL_CONFIGURES,
-     .trials = WORDS("/conftest.dir")},
+     .caches = WORDS("/autom4te.cache/"), .trials = WORDS("/conftest.dir")},
     {WORDS("muon", "buck", "redo", "redo-ifchange", "bjam", "jam", "xmake", "just", "cabal",
            "stack", "gradle", "gradlew", "mvn", "ant", "dub", "npm", "yarn", "pnpm",
            "dpkg-buildpackage", "dh", "rpmbuild"),

@@ -1,6 +1,7 @@
 """The division of real process trees into jobs, and the names of the jobs."""
 
 import re
+import socket
 import sys
 
 import pytest
@@ -126,3 +127,21 @@ def test_a_patched_and_renamed_file_leads_back_to_its_maker(work, patch):
     work.record("make")
     assert str(work.dir / "final") in work.json("report", "t.buildprof")["jobs"][0]["outputs"]
     assert "(job 1) first made it, as draft" in work.buildprof("why", "t.buildprof", "final").stdout
+
+
+@needs("make", "sccache")
+def test_a_compile_server_works_for_the_job_that_asked(work):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    work.env |= {"SCCACHE_DIR": str(work.scratch / "sccache"), "SCCACHE_SERVER_PORT": str(port)}
+    work.env["SCCACHE_IDLE_TIMEOUT"] = "20"
+    work.write(
+        "Makefile", "all:\n\tsccache gcc -c a.c\n\tsccache gcc -c b.c\n\tsccache --stop-server\n"
+    )
+    work.record("make")
+    first, second, _ = work.json("report", "t.buildprof")["jobs"]
+    assert (first["name"], second["name"]) == ("a.c", "b.c")
+    assert first["end_ns"] <= second["start_ns"]
+    assert str(work.dir / "b.o") in second["outputs"]
+    assert str(work.dir / "b.o") not in first["outputs"]
