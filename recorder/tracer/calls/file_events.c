@@ -37,7 +37,8 @@ static void emit_miss(struct tracer *tracer, const struct file_call *call)
     struct file_event file = {call->process, .op = call->op == FILE_OPEN ? FILE_MISS : call->op};
     file.flags = call->result == -ENOENT || call->result == -ENOTDIR ? 0 : FILE_DENIED;
     if (call->op == FILE_OPEN)
-        file.flags |= (call->flags & O_CREAT ? FILE_CREATED : 0) | (call->flags & O_DIRECTORY ? FILE_DIRECTORY : 0);
+        file.flags |= (call->flags & O_CREAT ? FILE_CREATED : 0) |
+                      (call->flags & O_DIRECTORY ? FILE_DIRECTORY : 0);
     file_states_emit(tracer, call->entered_ns, file, call);
 }
 
