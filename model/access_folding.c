@@ -1,5 +1,6 @@
 #include "model/access_folding.h"
 
+#include "base/arrays.h"
 #include "base/background.h"
 #include "base/order.h"
 
@@ -12,6 +13,7 @@ struct mutation {
 };
 
 #define STAGE_BYTES 16384
+#define MOVES_PER_ACCESS 8
 #define WORTH_A_THREAD_PROCESSES 1000
 
 /* The packed accesses of one process, while more may come. */
@@ -111,6 +113,13 @@ static void begin_run(struct access_folding *folding, const struct process *proc
                         : (struct packing){process_accesses(process).position.us};
 }
 
+static void count_access(struct process *process, const struct file_access *access)
+{
+    process->access_count++;
+    if (file_access_is_change(access))
+        process->changes_end = process->access_count;
+}
+
 static void pack(struct access_folding *folding, struct process *process,
                  const struct file_access *access)
 {
@@ -119,9 +128,7 @@ static void pack(struct access_folding *folding, struct process *process,
     folding->staged_bytes =
         file_access_pack(folding->staged + folding->staged_bytes, &folding->last, access) -
         folding->staged;
-    process->access_count++;
-    if (file_access_is_change(access))
-        process->changes_end = process->access_count;
+    count_access(process, access);
 }
 
 static void add_any(struct access_folding *folding, const struct timed_file_event *event)
@@ -212,51 +219,37 @@ static bool needs_no_change(const struct process *process, uint32_t *seen_by)
     return last_ns <= process->end_ns;
 }
 
-/* Some of the processes, of which each is to be checked. */
-struct survey {
-    const struct recording *recording;
-    uint32_t first, end;
-    bool *needs_change; /* by id */
-};
-
-static void run_survey(void *data)
+/* Sorts by insertion, since a few accesses are reported late and the rest are in order. Gives up,
+ * and returns false, rather than take long. */
+static bool sort_if_nearly_sorted(struct file_access *all, size_t count)
 {
-    const struct survey *survey = data;
-    const struct recording *recording = survey->recording;
-    g_autofree uint32_t *seen_by =
-        g_new0(uint32_t, (size_t)string_table_end(recording->paths) * FOLDED_OPS);
-    for (uint32_t id = survey->first; id < survey->end; id++)
-        survey->needs_change[id] = !needs_no_change(&recording->processes[id], seen_by);
-}
-
-/* Returns, by process id, whether the accesses must be ordered and folded. */
-static bool *survey_processes(const struct recording *recording)
-{
-    uint32_t end = recording->process_count + 1;
-    bool *needs_change = g_new0(bool, end);
-    struct survey own = {recording, 1, end, needs_change}, other = own;
-    struct background background = {0};
-    if (end > WORTH_A_THREAD_PROCESSES) {
-        own.end = other.first = end / 2;
-        background_start(&background, run_survey, &other);
+    size_t moves_left = count * MOVES_PER_ACCESS;
+    for (size_t i = 1; i < count; i++) {
+        size_t place = i;
+        while (place && all[place - 1].ts_ns > all[i].ts_ns)
+            place--;
+        if (place == i)
+            continue;
+        if (i - place > moves_left)
+            return false;
+        moves_left -= i - place;
+        struct file_access late = all[i];
+        memmove(all + place + 1, all + place, (i - place) * sizeof *all);
+        all[place] = late;
     }
-    run_survey(&own);
-    background_wait(&background);
-    return needs_change;
+    return true;
 }
 
-/* Sets @rows to the accesses of @process, in order of time and within its life. */
+/* Sets @rows to the accesses of @process, in order of time and within its life. Equal times keep
+ * the order in which they were reported. */
 static void order_accesses(const struct process *process, GArray *rows)
 {
     g_array_set_size(rows, process->access_count);
     struct file_access *all = (struct file_access *)rows->data, *next = all;
-    bool sorted = true;
-    FOR_ACCESSES (access, process) {
-        sorted &= next == all || access->ts_ns >= next[-1].ts_ns;
+    FOR_ACCESSES (access, process)
         *next++ = *access;
-    }
-    if (!sorted) /* a stable sort: equal times keep the order in which they were reported */
-        g_array_sort(rows, by_time);
+    if (!sort_if_nearly_sorted(all, rows->len))
+        g_array_sort(rows, by_time); /* stable */
     for (guint i = 0; i < rows->len; i++)
         all[i].ts_ns = all[i].last_ts_ns = CLAMP(all[i].ts_ns, process->start_ns, process->end_ns);
 }
@@ -284,24 +277,38 @@ static bool is_repeat(const struct recording *recording, const struct file_acces
            count_mutations(mutations, ANY_PATH, from_ns, to_ns, 1) == 0;
 }
 
+/* A write that was folded into an earlier one, which gets the state that it left. */
+struct rewrite {
+    uint32_t earlier_states, later_states;
+};
+
+/* The processes that one thread finishes. It changes nothing else of the recording. */
+struct share {
+    const struct recording *recording;
+    const GArray *mutations;
+    uint32_t first, end;
+    GArray *rewrites;
+};
+
 /* @latest maps a path and operation to an index among the kept accesses. It is never cleared: an
  * entry left by another process points past them, or at one that is_repeat() turns down. */
-static void fold_accesses(struct recording *recording, GArray *rows, const GArray *mutations,
-                          uint32_t *latest)
+static void fold_accesses(const struct share *share, GArray *rows, uint32_t *latest)
 {
+    const struct recording *recording = share->recording;
     struct file_access *accesses = (struct file_access *)rows->data;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < rows->len; i++) {
         const struct file_access *access = &accesses[i];
         if (access->op < FOLDED_OPS) {
             uint32_t *slot = &latest[(size_t)access->path * FOLDED_OPS + access->op];
-            if (*slot < kept && is_repeat(recording, &accesses[*slot], access, mutations)) {
+            if (*slot < kept && is_repeat(recording, &accesses[*slot], access, share->mutations)) {
                 accesses[*slot].last_ts_ns = access->ts_ns;
                 accesses[*slot].flags |= access->flags;
                 accesses[*slot].count++;
                 if (access->op == FILE_WRITE && recording->states->len > 1)
-                    recording_set_state(recording, accesses[*slot].states, STATE_LEFT,
-                                        *recording_state(recording, access, STATE_LEFT));
+                    g_array_append_vals(share->rewrites,
+                                        (&(struct rewrite){accesses[*slot].states, access->states}),
+                                        1);
                 continue;
             }
             *slot = kept;
@@ -313,15 +320,58 @@ static void fold_accesses(struct recording *recording, GArray *rows, const GArra
     g_array_set_size(rows, kept);
 }
 
-static void replace_accesses(struct access_folding *folding, struct process *process,
-                             const GArray *rows)
+static void replace_accesses(struct process *process, const GArray *rows, GByteArray *packed)
 {
-    g_clear_pointer(&process->packed_accesses, g_free);
-    g_array_index(folding->collections, struct collection, process->id).bytes = 0;
-    process->access_count = process->changes_end = folding->staged_process = 0;
-    for (guint i = 0; i < rows->len; i++)
-        pack(folding, process, &g_array_index(rows, struct file_access, i));
-    unstage(folding);
+    struct packing last = {process_accesses(process).position.us};
+    size_t bytes = 0;
+    process->access_count = process->changes_end = 0;
+    FOR_ROWS (const struct file_access, access, rows) {
+        if (bytes + PACKED_ACCESS_MAX_BYTES > packed->len)
+            g_byte_array_set_size(packed, bytes + STAGE_BYTES);
+        bytes = file_access_pack(packed->data + bytes, &last, access) - packed->data;
+        count_access(process, access);
+    }
+    process->packed_accesses = g_realloc(process->packed_accesses, bytes + PACKED_ACCESS_PADDING);
+    memset(mempcpy(process->packed_accesses, packed->data, bytes), 0, PACKED_ACCESS_PADDING);
+}
+
+static void finish_share(void *data)
+{
+    const struct share *share = data;
+    size_t slots = (size_t)string_table_end(share->recording->paths) * FOLDED_OPS;
+    g_autofree uint32_t *seen_by = g_new0(uint32_t, slots);
+    g_autofree uint32_t *latest = g_new0(uint32_t, slots);
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct file_access));
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    for (uint32_t id = share->first; id < share->end; id++) {
+        struct process *process = &share->recording->processes[id];
+        if (needs_no_change(process, seen_by))
+            continue;
+        order_accesses(process, rows);
+        fold_accesses(share, rows, latest);
+        replace_accesses(process, rows, packed);
+    }
+}
+
+static void finish_processes(struct recording *recording, const GArray *mutations)
+{
+    uint32_t end = recording->process_count + 1;
+    uint32_t middle = end > WORTH_A_THREAD_PROCESSES ? end / 2 : end;
+    g_autoptr(GArray) rewrites = g_array_new(FALSE, FALSE, sizeof(struct rewrite));
+    g_autoptr(GArray) later_rewrites = g_array_new(FALSE, FALSE, sizeof(struct rewrite));
+    struct share later = {recording, mutations, middle, end, later_rewrites};
+    struct background background = {0};
+    if (middle < end)
+        background_start(&background, finish_share, &later);
+    finish_share(&(struct share){recording, mutations, 1, middle, rewrites});
+    background_wait(&background);
+
+    g_array_append_vals(rewrites, later_rewrites->data, later_rewrites->len);
+    FOR_ROWS (const struct rewrite, rewrite, rewrites) {
+        struct file_access write = {.states = rewrite->later_states};
+        recording_set_state(recording, rewrite->earlier_states, STATE_LEFT,
+                            *recording_state(recording, &write, STATE_LEFT));
+    }
 }
 
 void access_folding_finish(struct access_folding *folding)
@@ -335,19 +385,7 @@ void access_folding_finish(struct access_folding *folding)
         mutation->ts_ns = CLAMP(mutation->ts_ns, process->start_ns, process->end_ns);
     }
     g_array_sort(mutations, compare_mutations);
-
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct file_access));
-    size_t slots = (size_t)string_table_end(recording->paths) * FOLDED_OPS;
-    g_autofree bool *needs_change = survey_processes(recording);
-    g_autofree uint32_t *latest = g_new0(uint32_t, slots);
-    for (uint32_t id = 1; id <= recording->process_count; id++) {
-        struct process *process = &recording->processes[id];
-        if (!needs_change[id])
-            continue;
-        order_accesses(process, rows);
-        fold_accesses(recording, rows, mutations, latest);
-        replace_accesses(folding, process, rows);
-    }
     g_array_unref(folding->collections);
+    finish_processes(recording, mutations);
     g_free(folding);
 }

@@ -18,15 +18,27 @@ static void plot(struct tracks *tracks, uint64_t track, int64_t ts_ns, double va
     tracks->sink->counter(tracks->sink, track, ts_ns, round(value * 100) / 100);
 }
 
-static void draw_job_count(struct tracks *tracks, const GArray *steps)
+struct job_counter {
+    struct tracks *tracks;
+    uint64_t track;
+    bool has_begun;
+};
+
+static void plot_job_count(void *data, int64_t ts_ns, uint32_t running)
 {
-    uint64_t track = add_counter(tracks, "Active jobs");
-    const struct concurrency_step *all = (const struct concurrency_step *)steps->data;
-    if (!steps->len || all[0].ts_ns > 0)
-        plot(tracks, track, 0, 0);
-    for (guint i = 0; i < steps->len; i++)
-        if (i == 0 || all[i].running != all[i - 1].running)
-            plot(tracks, track, all[i].ts_ns, all[i].running);
+    struct job_counter *counter = data;
+    if (!counter->has_begun && ts_ns > 0)
+        plot(counter->tracks, counter->track, 0, 0);
+    counter->has_begun = true;
+    plot(counter->tracks, counter->track, ts_ns, running);
+}
+
+static void draw_job_count(struct tracks *tracks, const struct graph *graph)
+{
+    struct job_counter counter = {tracks, add_counter(tracks, "Active jobs")};
+    concurrency_visit_running(graph, plot_job_count, &counter);
+    if (!counter.has_begun)
+        plot_job_count(&counter, 0, 0);
 }
 
 /* A build that is over before the first sample still shows its average. */
@@ -68,9 +80,7 @@ static void draw_memory(struct tracks *tracks, const struct recording *recording
 void counters_draw(struct tracks *tracks, const struct graph *graph)
 {
     const struct recording *recording = graph->jobs->recording;
-    struct concurrency *concurrency = concurrency_measure(graph);
-    draw_job_count(tracks, concurrency->steps);
-    concurrency_free(concurrency);
+    draw_job_count(tracks, graph);
     if (!recording->process_count)
         return;
     draw_cpu(tracks, recording);

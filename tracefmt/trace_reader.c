@@ -18,7 +18,7 @@
  * memory that a small file can claim. */
 const struct inflation trace_inflation = {1 << 20, 4};
 
-#define WORTH_A_THREAD_BYTES (CHUNK_BYTES / 4)
+#define WORTH_A_THREAD_BYTES (CHUNK_BYTES / 16)
 
 enum fault {
     FAULT_NONE,

@@ -172,9 +172,10 @@ struct graph *graph_build(const struct jobs *jobs, struct file_history *history)
     graph->is_bookkeeping = bookkeeping_find(jobs, history);
     graph->critical_path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     graph->nodes = g_new0(struct graph_node, jobs->count + 1);
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct need)); /* many stay so */
     for (uint32_t id = 1; id <= jobs->count; id++) {
-        graph->nodes[id].needs = g_array_new(FALSE, FALSE, sizeof(struct need));
-        graph->nodes[id].needed_by = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        graph->nodes[id].needs = g_array_ref(none);
+        graph->nodes[id].needed_by = g_array_ref(none);
     }
     graph->need_order = g_new(uint32_t, jobs->count);
     g_autoptr(GArray) flows =

@@ -62,6 +62,16 @@ static struct need describe_need(const struct finder *finder, const struct readi
     return need;
 }
 
+/* Returns *@list, to add to. While it is empty, other nodes may share it. */
+static GArray *own_list(GArray **list, guint element_size)
+{
+    if (!(*list)->len) {
+        g_array_unref(*list);
+        *list = g_array_new(FALSE, FALSE, element_size);
+    }
+    return *list;
+}
+
 /* Of two needs on one job, the one that says the most about the reader's start. */
 static int compare_needs(const struct need *a, const struct need *b)
 {
@@ -88,7 +98,7 @@ static void add_need(struct finder *finder, const struct reading *reading, uint3
     if (job == reading->job)
         return;
     struct need need = describe_need(finder, reading, &jobs[job], written_ns);
-    GArray *needs = finder->nodes[reading->job].needs;
+    GArray *needs = own_list(&finder->nodes[reading->job].needs, sizeof need);
     uint32_t index = finder->need_index[job];
     struct need *known = index < needs->len ? &g_array_index(needs, struct need, index) : NULL;
     if (!known || known->job != job) {
@@ -280,8 +290,10 @@ static void reverse_needs(struct graph_node *nodes, uint32_t count)
         g_array_set_size(nodes[id].needed_by, 0);
     for (uint32_t id = 1; id <= count; id++) {
         const GArray *needs = nodes[id].needs;
-        for (guint i = 0; i < needs->len; i++)
-            g_array_append_val(nodes[g_array_index(needs, struct need, i).job].needed_by, id);
+        for (guint i = 0; i < needs->len; i++) {
+            struct graph_node *needed = &nodes[g_array_index(needs, struct need, i).job];
+            g_array_append_val(own_list(&needed->needed_by, sizeof id), id);
+        }
     }
 }
 

@@ -11,7 +11,8 @@ struct driver_flow {
 
 /**
  * Fills in the needs and needed_by of @nodes, which are indexed by job id, and lists in @order each
- * job after all that it needs. Returns the struct driver_flow, for the caller to free.
+ * job after all that it needs. Those arrays start empty, and may all be references to one. Returns
+ * the struct driver_flow, for the caller to free.
  */
 GArray *needs_find(struct graph_node *nodes, uint32_t *order, const struct jobs *jobs,
                    const struct file_history *history, const bool *is_bookkeeping);

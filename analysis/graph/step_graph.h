@@ -26,9 +26,9 @@ struct step {
 };
 
 struct step_edge {
-    uint32_t from, to;  /* steps; from is the lower */
-    int64_t overlap_ns; /* how long before the end of the one the other may start */
-    bool is_file;       /* a need; otherwise order */
+    uint32_t from, to;       /* steps; from is the lower */
+    int64_t overlap_ns : 63; /* how long before the end of the one the other may start */
+    bool is_file : 1;        /* a need; otherwise order */
 };
 
 /* The edges at each step: those of step s are edges[start[s]] up to edges[start[s + 1]]. */

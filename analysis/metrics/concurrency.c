@@ -32,6 +32,32 @@ static GArray *list_changes(const struct graph *graph)
     return changes;
 }
 
+void concurrency_visit_running(const struct graph *graph,
+                               void (*visit)(void *data, int64_t ts_ns, uint32_t running),
+                               void *data)
+{
+    const struct job *jobs = graph->jobs->jobs + 1;
+    uint32_t count = graph->jobs->count;
+    g_autoptr(GArray) endings = g_array_sized_new(FALSE, FALSE, sizeof(struct change), count);
+    int64_t ts_ns = INT64_MAX;
+    for (uint32_t i = 0; i < count; i++) {
+        g_array_append_vals(endings, &(struct change){jobs[i].end_ns}, 1);
+        ts_ns = MIN(ts_ns, jobs[i].start_ns - concurrency_wait_ns(graph, &jobs[i]));
+    }
+    g_array_sort(endings, earliest_first);
+    const struct change *ends = (const struct change *)endings->data;
+    for (uint32_t started = 0, ended = 0, running = UINT32_MAX; ended < count;) {
+        while (started < count && jobs[started].start_ns <= ts_ns)
+            started++;
+        while (ended < count && ends[ended].ts_ns <= ts_ns)
+            ended++;
+        if (running != started - ended)
+            visit(data, ts_ns, running = started - ended);
+        ts_ns = MIN(started < count ? jobs[started].start_ns : INT64_MAX,
+                    ended < count ? ends[ended].ts_ns : INT64_MAX);
+    }
+}
+
 /* Returns @step carried forward to the later time @ts_ns. */
 static struct concurrency_step advance(struct concurrency_step step, int64_t ts_ns)
 {

@@ -20,6 +20,14 @@ struct concurrency {
 /** Returns how long @job was ready before it started; 0 if its needs were not recorded. */
 int64_t concurrency_wait_ns(const struct graph *graph, const struct job *job);
 
+/**
+ * Calls @visit for the first step that concurrency_measure() would make, and for each later one at
+ * which the number of running jobs changes. It takes a small part of the memory that those do.
+ */
+void concurrency_visit_running(const struct graph *graph,
+                               void (*visit)(void *data, int64_t ts_ns, uint32_t running),
+                               void *data);
+
 struct concurrency *concurrency_measure(const struct graph *graph);
 void concurrency_free(struct concurrency *concurrency);
 

@@ -25,6 +25,7 @@ struct namer {
     GRegex *redirection;
     const bool *is_helper;   /* by process id, as find_main() has judged */
     const uint32_t *writers; /* by path id: how many jobs have it as an output */
+    struct command_view *view;
 };
 
 /* How well a program stands for its job. */
@@ -178,15 +179,25 @@ static bool makes_last_argument(const struct program *program)
         verb);
 }
 
+/* As program_option(), but leaves the arguments packed if none starts with @option. */
+static const char *rare_option(const struct namer *namer, const struct program *program,
+                               const char *option)
+{
+    for (char **arg = process_view(program->process, true, namer->view); *arg; arg++)
+        if (g_str_has_prefix(*arg, option))
+            return program_option(program, option);
+    return NULL;
+}
+
 /* Returns the file that a generator's command lines say it makes, or NULL. */
 static char *declared_output(const struct namer *namer, const struct job *job)
 {
     const struct program *program = &namer->jobs->programs[job->main];
     const struct program *root = &namer->jobs->programs[job->root];
-    const char *output = program_option(program, "--output");
+    const char *output = rare_option(namer, program, "--output");
     if (!output && program->role != ROLE_UTILITY && program->role != ROLE_RECIPE &&
         !strstr(program->name, "grep"))
-        output = program_option(program, "-o");
+        output = rare_option(namer, program, "-o");
 
     /* A fork of a driver has the driver's text, which is about other jobs too. */
     bool has_recipe = root->recipe_arg && namer->jobs->recording->processes[job->root].execed;
@@ -431,7 +442,8 @@ void job_names_assign(struct jobs *jobs)
         g_regex_new(redirection_pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_autofree bool *is_helper = g_new0(bool, jobs->recording->process_count + 1);
     g_autofree uint32_t *writers = count_writers(jobs);
-    struct namer namer = {jobs, redirection, is_helper, writers};
+    g_auto(command_view) view = {0};
+    struct namer namer = {jobs, redirection, is_helper, writers, &view};
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct job *job = &jobs->jobs[id];
         if (jobs->are_from_log) {
