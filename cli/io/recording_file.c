@@ -10,6 +10,7 @@
 #include "tracefmt/trace_writer.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #define PROGRESS_DELAY_US 300000
@@ -59,8 +60,20 @@ static void end_progress(void)
     progress.shown = false;
 }
 
+/* Left to itself, glibc comes to keep even the largest arrays in its heap. There they take memory
+ * before they are written, and after they are freed. */
+static void keep_heap_small(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+    malloc_trim(0);
+#endif
+}
+
 static struct recording *load_descriptor(int fd, const char *name, GError **error)
 {
+    keep_heap_small();
     struct recording *recording = trace_read(fd, begin_progress("reading the recording"), error);
     end_progress();
     if (!recording)

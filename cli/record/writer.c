@@ -12,7 +12,6 @@
 #include "tracefmt/trace_reader.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -167,8 +166,6 @@ static void finish(void *data)
     struct writing *writing = data;
     const struct record_job *job = writing->job;
     g_autoptr(GError) error = NULL;
-    malloc_trim(
-        0); /* what followed the build has been freed, but in pieces too small to use again */
     g_autoptr(recording) recorded = load(writing, &error);
     if (!recorded) {
         message("no trace was written: %s", error->message);
