@@ -211,7 +211,9 @@ static struct place find(struct name_tree *tree, uint32_t path)
         moved = MAX(moved, slot_at(tree, place.slot)->moved);
     }
     struct file_version *version = entry_at(tree, *holder_of(tree, place))->version;
-    if (moved > told_of(tree, path)->step && (version || told_of(tree, path)->is_file))
+    struct told told = *told_of(tree, path);
+    /* An exchange may have told of the file that left, and not yet of the one that came. */
+    if (told.is_file ? moved > told.step : version && moved >= told.step)
         tell(tree, place, version, moved);
     return place;
 }
