@@ -173,6 +173,38 @@ static guint append_targets(GString *text, const struct rules *rules, struct mis
     return count;
 }
 
+/*
+ * Returns the target to wait for to have @path, for the caller to free. A file that a recipe makes
+ * on the side has no rule, so this is the stamp that the recipe touches last, or what follows its
+ * -o.
+ */
+static char *find_prerequisite(const struct jobs *jobs, const struct job *maker, uint32_t path)
+{
+    const struct program *last =
+        &jobs->programs[job_process(jobs, maker, maker->processes->len - 1)->id];
+    const char *name = program_option(&jobs->programs[maker->main], "-o");
+    const struct process *process = jobs->programs[maker->main].process;
+    if (tool_is(last->tool, "touch") && g_strv_length(program_args(last)) == 1) {
+        name = program_args(last)[0];
+        process = last->process;
+    }
+    const char *cwd = recording_path(jobs->recording, process->cwd);
+    g_autofree char *target = name && *cwd == '/' ? g_canonicalize_filename(name, cwd) : NULL;
+    FOR_ROWS (const uint32_t, output, maker->outputs)
+        if (g_strcmp0(jobs_path(jobs, *output), target) == 0)
+            return g_steal_pointer(&target);
+    return g_strdup(jobs_path(jobs, path));
+}
+
+/* Whether the command that @job's driver ran has the name of the file @path in it. */
+static bool mentions(const struct jobs *jobs, const struct job *job, const char *path)
+{
+    for (char **word = process_argv(&jobs->recording->processes[job->root]); *word; word++)
+        if (strstr(*word, path_base(path)))
+            return true;
+    return false;
+}
+
 static char *advise_line(const struct graph *graph, struct missing_order order,
                          const struct job *user)
 {
@@ -180,8 +212,10 @@ static char *advise_line(const struct graph *graph, struct missing_order order,
     struct rules rules = rules_of(graph, user);
     g_autoptr(GString) targets = g_string_new(NULL), needed = g_string_new(NULL);
     guint count = append_targets(targets, &rules, order, user->driver);
-    g_autofree char *made =
-        order.path ? g_strdup(jobs_path(jobs, order.path)) : find_target(graph, order.maker);
+    const struct job *maker = &jobs->jobs[order.maker];
+    g_autofree char *made = order.is_folder ? g_strdup(jobs_path(jobs, order.path))
+                            : order.path    ? find_prerequisite(jobs, maker, order.path)
+                                            : find_target(graph, order.maker);
     if (made)
         append_name(needed, &rules, made);
     else
@@ -211,14 +245,23 @@ static char *advise_line(const struct graph *graph, struct missing_order order,
     guint named = MIN(MAX(count, 1), rules.is_make ? MAX_TARGETS : 1);
     if (order.users->len > named)
         g_string_append_printf(text, " Do the same for %u more.", order.users->len - named);
+    if (order.path && !order.is_folder && !mentions(jobs, maker, made)) {
+        g_autofree char *recipe =
+            shell_quote_command(process_argv(jobs->programs[maker->main].process), 60);
+        g_string_append_printf(text, " If %s has no rule, use the target that runs %s instead.",
+                               needed->str, recipe);
+    }
     return g_string_free(text, FALSE);
 }
 
 static char *describe_step(const struct jobs *jobs, const struct tree_node *node)
 {
-    return node->job
-               ? g_strdup(jobs->jobs[node->job].name)
-               : shell_quote_command(process_argv(&jobs->recording->processes[node->process]), 60);
+    const struct job *job = &jobs->jobs[node->job];
+    const struct process *process = node->job ? recording_last_exec(jobs->recording, job->root)
+                                              : &jobs->recording->processes[node->process];
+    /* A subshell has no command line of its own. */
+    return node->job && !process->execed ? g_strdup(job->name)
+                                         : shell_quote_command(process_argv(process), 60);
 }
 
 /* The order belongs to the driver that both are below. */

@@ -14,17 +14,32 @@ static char *advise_goals(const struct jobs *jobs, uint32_t make)
                            rest);
 }
 
+static char *advise_deletion(const struct finding_context *context, const struct race *race)
+{
+    const struct jobs *jobs = context->jobs;
+    const struct job *other = &jobs->jobs[race->other];
+    g_autoptr(GArray) remover = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_val(remover, race->other);
+    g_autofree char *order =
+        build_rules_advise_order(context->graph, (struct missing_order){remover, race->job});
+    /* After 'rebuild: clean all', that order would delete what was built. */
+    if (other->outputs->len || !tool_has(jobs->programs[other->driver].tool, TOOL_WORKS_IN_PASSES))
+        return g_steal_pointer(&order);
+    return g_strdup_printf("%s But if job %u is meant to clean before the build, run it first in a "
+                           "make of its own, as in '$(MAKE) clean && $(MAKE) all'.",
+                           order, other->id);
+}
+
 static char *advise(const struct finding_context *context, const struct race *race)
 {
     if (race->kind == RACE_CLEAN_GOAL)
         return advise_goals(context->jobs, race->make);
     if (race->kind == RACE_SAME_FILE)
         return build_rules_advise_one_maker(context->graph, race->path, race->job, race->other);
-    if (race->kind == RACE_DELETED) {
-        g_autoptr(GArray) remover = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        g_array_append_val(remover, race->other);
-        return build_rules_advise_order(context->graph, (struct missing_order){remover, race->job});
-    }
+    if (race->kind == RACE_SAME_FOLDER)
+        return g_strdup("Use 'mkdir -p', which succeeds if the folder is there.");
+    if (race->kind == RACE_DELETED)
+        return advise_deletion(context, race);
     bool is_folder = race->kind == RACE_NO_FOLDER || race->kind == RACE_FOLDER_WON;
     return build_rules_advise_order(
         context->graph, (struct missing_order){race->jobs, race->other, race->path, is_folder});

@@ -8,6 +8,7 @@
 struct making {
     int64_t ts_ns;
     uint32_t job;
+    uint8_t op; /* enum file_op: MKDIR, or the RENAME or SYMLINK that put it there */
 };
 
 struct folders {
@@ -23,6 +24,8 @@ static bool can_make_folders(const struct jobs *jobs, const struct job *job)
     for (guint i = 0; i < job->processes->len; i++) {
         const struct program *program = &jobs->programs[job_process(jobs, job, i)->id];
         const char *recipe = program_recipe(program);
+        if (tool_has(program->exe, TOOL_CACHE)) /* though it goes by a compiler's name */
+            return true;
         if (recipe ? strstr(recipe, "mkdir") || strstr(recipe, "install") || strstr(recipe, "MKDIR")
                    : !tool_has(program->tool, TOOL_MAKES_NO_FOLDERS))
             return true;
@@ -43,6 +46,14 @@ static void sort_makings(void *path, void *makings, void *data)
     g_array_sort(makings, by_time);
 }
 
+/* Returns the path at which @access put a folder, or a link that may lead to one; or 0. */
+static uint32_t folder_made_by(const struct file_access *access)
+{
+    if (access->op == FILE_SYMLINK || (access->op == FILE_RENAME && access->flags & FILE_DIRECTORY))
+        return access->to;
+    return access->op == FILE_MKDIR ? access->path : 0;
+}
+
 /* Also lists, in @failures, each struct race that is a failed attempt to create a file. */
 static void survey(const struct folders *folders, GArray *failures)
 {
@@ -54,14 +65,15 @@ static void survey(const struct folders *folders, GArray *failures)
                 g_array_append_val(
                     failures,
                     ((struct race){.path = access->path, .job = job, .ts_ns = access->ts_ns}));
-            if (access->op != FILE_MKDIR)
+            uint32_t folder = folder_made_by(access);
+            if (!folder)
                 continue;
-            GArray *makings = g_hash_table_lookup(folders->made, GUINT_TO_POINTER(access->path));
+            GArray *makings = g_hash_table_lookup(folders->made, GUINT_TO_POINTER(folder));
             if (!makings) {
                 makings = g_array_new(FALSE, FALSE, sizeof(struct making));
-                g_hash_table_insert(folders->made, GUINT_TO_POINTER(access->path), makings);
+                g_hash_table_insert(folders->made, GUINT_TO_POINTER(folder), makings);
             }
-            g_array_append_val(makings, ((struct making){access->ts_ns, job}));
+            g_array_append_val(makings, ((struct making){access->ts_ns, job, access->op}));
         }
     }
     g_hash_table_foreach(folders->made, sort_makings, NULL);
@@ -91,9 +103,10 @@ static bool was_unordered(struct race_search *search, uint32_t job, uint32_t mak
     return maker && (race_order_overlap(search, a, b) || race_order_failed_before(search, a, b));
 }
 
-/* Looks for the folder, at or above @path, that was not yet there for @job at @ts_ns. */
+/* Looks for the folder, at or above @path, that was not yet there for @job at @ts_ns. A job that
+ * @only_looked there would have found nothing in a new, empty folder either. */
 static void check_absent_folder(const struct folders *folders, uint32_t job, const char *path,
-                                int64_t ts_ns)
+                                int64_t ts_ns, bool only_looked)
 {
     struct race_search *search = folders->search;
     g_autofree char *name = g_strdup(path);
@@ -101,14 +114,32 @@ static void check_absent_folder(const struct folders *folders, uint32_t job, con
         *slash = '\0';
         uint32_t folder = string_table_find(search->jobs->paths, name);
         const struct making *making = find_making(folders, folder, ts_ns, true);
-        if (making && !find_making(folders, folder, ts_ns, false) &&
+        if (making && (!only_looked || making->op == FILE_SYMLINK) &&
+            !find_making(folders, folder, ts_ns, false) &&
             was_unordered(search, job, making->job)) {
-            race_search_add(search, (struct race){RACE_NO_FOLDER, folder, job, making->job,
-                                                  .verb = "needed", .ts_ns = ts_ns,
-                                                  .other_ns = making->ts_ns});
+            /* mkdir cannot stand in for a link, or for a folder that comes whole. */
+            enum race_kind kind = making->op == FILE_MKDIR ? RACE_NO_FOLDER : RACE_TOO_EARLY;
+            race_search_add(search, (struct race){kind, folder, job, making->job, .verb = "needed",
+                                                  .ts_ns = ts_ns, .other_ns = making->ts_ns});
             return;
         }
     }
+}
+
+/* Without -p, mkdir fails if another job has just made the folder. */
+static bool check_second_mkdir(const struct folders *folders, const struct process *process,
+                               uint32_t folder)
+{
+    struct race_search *search = folders->search;
+    const struct job *job = race_search_job(search, search->jobs->job_of[process->id]);
+    const struct making *making = find_making(folders, folder, process->end_ns, false);
+    if (!tool_is(search->jobs->programs[process->id].tool, "mkdir") || !making || !making->job ||
+        !race_order_overlap(search, job, race_search_job(search, making->job)))
+        return false;
+    race_search_add(search, (struct race){RACE_SAME_FOLDER, folder, job->id, making->job,
+                                          .verb = "tried to make", .ts_ns = process->start_ns,
+                                          .other_ns = making->ts_ns});
+    return true;
 }
 
 /* cp, mv, cd and test fail on a missing file without ever opening it. */
@@ -121,8 +152,10 @@ static void check_word(const struct folders *folders, const struct process *proc
         return;
     g_autofree char *text =
         g_canonicalize_filename(word, recording_path(search->recording, process->cwd));
-    check_absent_folder(folders, job, text, process->start_ns);
     uint32_t path = string_table_find(search->jobs->paths, text);
+    if (check_second_mkdir(folders, process, path))
+        return;
+    check_absent_folder(folders, job, text, process->start_ns, false);
     const struct file_change *made = file_history_changes(search->history, path, &count);
     if (count && search->may_race[path] && made->version && made->ts_ns > process->start_ns &&
         (made->op != FILE_WRITE || made->version->flags & FILE_CREATED) &&
@@ -160,6 +193,24 @@ static void check_failed_command(const struct folders *folders, const struct pro
     }
 }
 
+/* A script may ignore that a copy failed, but other commands fail as a way to answer a question. */
+static void check_failed_job(const struct folders *folders, const struct job *job)
+{
+    const struct jobs *jobs = folders->search->jobs;
+    bool stopped_build = jobs->recording->end.exit_code && job_failed(jobs, job);
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process = job_process(jobs, job, i);
+        if (stopped_build || tool_has(jobs->programs[process->id].tool, TOOL_MAKES_LAST_ARGUMENT))
+            check_failed_command(folders, process);
+        if (!stopped_build || process_exit_code(process) <= 0)
+            continue;
+        FOR_ACCESSES (access, process)
+            if (access->op == FILE_MISS || access->op == FILE_EXEC_MISS)
+                check_absent_folder(folders, job->id, jobs_path(jobs, access->path), access->ts_ns,
+                                    true);
+    }
+}
+
 /* Whether nothing that @job could have waited for can have seen the folder of @making. */
 static bool was_lucky(const struct folders *folders, const struct job *job,
                       const struct making *making)
@@ -184,12 +235,13 @@ static void check_new_file(const struct folders *folders, uint32_t path)
     struct race_search *search = folders->search;
     uint32_t count;
     const struct file_change *made = file_history_changes(search->history, path, &count);
-    if (!count || !made->job || !made->version || folders->can_make[made->job])
+    if (!search->may_race[path] || !made->job || !made->version || folders->can_make[made->job])
         return;
     g_autofree char *name = g_path_get_dirname(jobs_path(search->jobs, path));
     uint32_t folder = string_table_find(search->jobs->paths, name);
     const struct making *making = find_making(folders, folder, made->ts_ns, false);
-    if (making && was_lucky(folders, race_search_job(search, made->job), making))
+    if (making && making->op == FILE_MKDIR &&
+        was_lucky(folders, race_search_job(search, made->job), making))
         race_search_add(search, (struct race){RACE_FOLDER_WON, folder, made->job, making->job,
                                               .verb = "wrote into", .ts_ns = made->ts_ns,
                                               .other_ns = making->ts_ns});
@@ -209,12 +261,10 @@ void races_in_folders(struct race_search *search)
     FOR_ROWS (const struct race, failure, failures)
         if (!can_make[failure->job] || job_failed(jobs, &jobs->jobs[failure->job]))
             check_absent_folder(&folders, failure->job, jobs_path(jobs, failure->path),
-                                failure->ts_ns);
-    for (uint32_t id = 1; jobs->recording->end.exit_code && id <= jobs->count; id++) {
-        const struct job *job = &jobs->jobs[id];
-        for (guint i = 0, count = job_failed(jobs, job) ? job->processes->len : 0; i < count; i++)
-            check_failed_command(&folders, job_process(jobs, job, i));
-    }
+                                failure->ts_ns, false);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (job_exit_code(jobs, &jobs->jobs[id]) > 0)
+            check_failed_job(&folders, &jobs->jobs[id]);
     for (uint32_t path = 1; g_hash_table_size(made) && path < string_table_end(jobs->paths); path++)
         check_new_file(&folders, path);
 }

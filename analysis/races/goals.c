@@ -83,9 +83,14 @@ static void check_make(struct race_search *search, const struct driver_tree *tre
     uint32_t clean = make->first_child;
     while (clean && nodes[clean].is_shell_function)
         clean = nodes[clean].next_sibling;
-    if (make->slots < 2 || !clean || !work[clean].removes || work[clean].builder)
+    if (make->slots < 2 || !clean || work[clean].builder)
         return;
     uint32_t beside = nodes[clean].next_sibling;
+    /* Its recipe may have other lines, such as an echo, before the one that deletes. */
+    while (clean && (!work[clean].removes || work[clean].builder || nodes[clean].is_shell_function))
+        clean = nodes[clean].next_sibling;
+    if (!clean)
+        return;
     while (beside && !(work[beside].builder && !nodes[beside].is_shell_function))
         beside = nodes[beside].next_sibling;
     /* Or it judged the other goal up to date while the files were still there. */

@@ -5,14 +5,15 @@
 #include <stdint.h>
 
 enum race_kind {
-    RACE_TOO_EARLY,  /* it read, ran or looked for the file before the other made it */
-    RACE_HALF_MADE,  /* it did so while the other was writing it */
-    RACE_WON,        /* the file was there in time, but it had not waited for the other */
-    RACE_SAME_FILE,  /* both made the file */
-    RACE_DELETED,    /* the other deleted a file that it made or used */
-    RACE_NO_FOLDER,  /* it needed a folder before the other made it */
-    RACE_FOLDER_WON, /* the folder was there in time, but it had not waited for the other */
-    RACE_CLEAN_GOAL, /* make cleaned, with the other, beside the goal that it is part of */
+    RACE_TOO_EARLY,   /* it read, ran or looked for the file before the other made it */
+    RACE_HALF_MADE,   /* it did so while the other was writing it */
+    RACE_WON,         /* the file was there in time, but it had not waited for the other */
+    RACE_SAME_FILE,   /* both made the file */
+    RACE_DELETED,     /* the other deleted a file that it made or used */
+    RACE_NO_FOLDER,   /* it needed a folder before the other made it */
+    RACE_FOLDER_WON,  /* the folder was there in time, but it had not waited for the other */
+    RACE_SAME_FOLDER, /* its mkdir failed, since the other had just made the folder */
+    RACE_CLEAN_GOAL,  /* make cleaned, with the other, beside the goal that it is part of */
 };
 
 /* There is at most one for a path. */

@@ -86,6 +86,9 @@ char *race_describe(const struct jobs *jobs, const struct race *race)
     case RACE_FOLDER_WON:
         return g_strdup_printf("%s %s the folder %s without waiting for %s, which made it", job,
                                verb, path, other);
+    case RACE_SAME_FOLDER:
+        return g_strdup_printf("%s failed to make the folder %s, which %s had just made", job, path,
+                               other);
     default:
         return describe_goals(jobs, race, job);
     }

@@ -225,3 +225,72 @@ def test_a_scripts_server_is_no_race(work):
     server = "sh -c 'exec >port; echo 1; exec sleep 60' &"
     script = f"{server} until [ -s port ]; do sleep 0.01; done; cat port >seen; kill $!; wait; :"
     assert found(work, "sh", "-c", script) == []
+
+
+@needs("gcc", "ccache")
+def test_the_folders_of_a_new_compiler_cache_are_no_race(work):
+    for name in "abcdef":
+        work.write(f"{name}.c", f"int {name};\n")
+    makefile = (
+        "export CCACHE_DIR = $(CURDIR)/store\nCC = ccache gcc\nall: a.o b.o c.o d.o e.o f.o\n"
+    )
+    assert races(work, makefile, "-j6") == []
+
+
+def test_cleaning_that_takes_several_lines(work):
+    wait = "until [ -e {} ]; do sleep 0.01; done"
+    clean = f"clean:\n\techo cleaning\n\t{wait.format('out')}\n\trm -f out\n"
+    (finding,) = races(work, f"all:\n\techo >out\n{clean}", "-j2", "clean", "all")
+    assert finding["advice"].startswith("Run 'make clean' first")
+    work.write("out", "")
+    assert races(work, f"all: | clean\n\techo >out\n{clean}", "-j2", "clean", "all") == []
+
+
+def test_cleaning_as_a_prerequisite(work):
+    makefile = "again: clean all\nall:\n\techo >out; while [ -e out ]; do sleep 0.01; done\n"
+    makefile += "clean:\n\tuntil [ -s out ]; do sleep 0.01; done; rm out\n"
+    assert "'$(MAKE) clean && $(MAKE) all'" in the_race(work, makefile, "-j2")["advice"]
+
+
+@pytest.mark.parametrize(
+    ("use", "make"),
+    [
+        ("cat inc/a.h >$@", "ln -s real inc"),
+        ("echo >inc/b.h && : >$@", "mkdir new; mv new inc"),
+    ],
+)
+def test_a_folder_that_mkdir_does_not_make(work, use, make):
+    work.write("real/a.h", "")
+    finding = the_race(work, f"all: user inc\nuser:\n\t{use}\ninc:\n\t{make}\n", "-k", status=2)
+    assert " needed inc before " in finding["message"]
+    assert line_to_add(finding).endswith(": inc") and "mkdir" not in finding["advice"]
+
+
+def test_two_jobs_that_make_one_folder(work):
+    makefile = f"all: a b\na b:\n\t{meet('began')}; mkdir obj; s=$$?; {meet('tried')}; exit $$s\n"
+    finding = the_race(work, makefile, "-j2", status=2)
+    assert "failed to make the folder obj" in finding["message"]
+    assert "'mkdir -p'" in finding["advice"]
+
+
+@pytest.mark.parametrize(
+    ("target", "recipe"),
+    [("stamp", "sh gen; touch $@"), ("gen.c", "sh gen -o $@")],
+)
+def test_a_file_made_on_the_side_is_awaited_through_its_target(work, target, recipe):
+    work.write("gen", 'echo >"${2:-/dev/null}"; echo >gen.h\n')
+    makefile = f"all: user {target}\nuser:\n\tcat gen.h >$@\n{target}:\n\t{recipe}\n"
+    finding = the_race(work, makefile, "-k", status=2)
+    assert line_to_add(finding) == f"user: {target}"
+    work.command("rm", "gen.h")
+    assert races(work, makefile + line_to_add(finding), "-j2") == []
+
+
+def test_a_copy_whose_failure_a_script_ignores(work):
+    work.write(
+        "build.sh",
+        "(: >began; until [ -e tried ]; do sleep 0.01; done; echo >gen.h) &\n"
+        "until [ -e began ]; do :; done\ncp gen.h copy\n: >tried\nwait\n",
+    )
+    (finding,) = found(work, "bash", "build.sh")
+    assert finding["advice"].endswith("put 'wait' before 'cp gen.h copy'.")
