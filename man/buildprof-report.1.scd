@@ -11,8 +11,8 @@ buildprof-report - show where a build's time went, and what would make it faster
 # DESCRIPTION
 
 _FILE_ is a recording, or a file from *buildprof import*; *-* is standard input.
-The report starts with anything that limits it: a recording that was cut short,
-gaps, a failed build. Then come a plot of the jobs running over time, the
+The report starts with what failed, and with anything that limits it: a
+recording that was cut short, a build that is still running, gaps. Then come a plot of the jobs running over time, the
 findings, and these lists:
 
 *Critical path*
@@ -66,6 +66,36 @@ working directory.
 
 *-h*, *--help*
 	Show the options.
+
+# FAILURES
+
+The report, the closing summary of a recording and *buildprof-why*(1) lead with
+the job that stopped the build. They give its status, the signal that killed it
+or a program in it, whether memory ran out, and a command that can be pasted
+into a shell. The command changes to the job's folder. It does not set the job's
+environment variables, and a secret in it stays redacted.
+
+A failure counts only if every build tool or script above it failed too.
+Commands of *$(shell ...)* do not count, nor does a step after which a script or
+a serial make went on. If no job is the cause, the build tool itself is named.
+If a pipe or a script dropped the status of a failed build tool, as in
+*make -k | cat*, its failures are shown although the build's status is 0.
+
+A makefile's *-* is not recorded, so each failure has a standing:
+
+_cause_
+	Nothing suggests that it was ignored.
+
+_likely_
+	Nothing else explains why its parent failed, but that started other commands
+	after it.
+
+_doubtful_
+	A make with *-j* or *-k* may have ignored it, and something else explains why
+	that make failed. Text gives only the number of these.
+
+_cancelled_
+	It was told to stop, by a signal, after another job had failed.
 
 # FINDINGS
 
@@ -149,6 +179,14 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *argv*, *cwd*, *exit_code*, *complete*, *gaps*, *cores*
 	The build, as in the *build* row of JSON Lines.
+
+*running*
+	Whether the build is still being recorded.
+
+*failures*
+	The one that stopped the build comes first. Each has *job* (null for a build
+	tool), *process*, *name*, *standing*, *exit_code*, *signal* (or null),
+	*out_of_memory* (null if that was not recorded), *cwd* and *command*.
 
 *wall_ns*, *cpu_ns*, *peak_jobs*, *wall_account*
 	The account has *working_ns*, *slot_ns*, *driver_ns* and *idle_ns*, which add

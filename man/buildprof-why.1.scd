@@ -13,7 +13,8 @@ buildprof-why - explain one file or job of a recorded build
 For a file, *why* lists who wrote, renamed, linked or deleted it, who read or ran
 it, and who looked for it in vain. It then explains the job that made it.
 
-For a job, it shows the command, whether the job is on the critical path, why it
+For a job, it shows how it ended if it failed, its command as a shell needs it
+typed, with a *cd* if it ran in another folder or stopped the build, whether the job is on the critical path, why it
 started when it did, the files it needed and the jobs that made them, the jobs
 that its parent ran it after, what it made, and the jobs that needed it.
 
@@ -24,13 +25,14 @@ A _JOB_ is a name, as in *buildprof-report*(1) and the timeline, or an id. If
 nothing else matches, it may be part of a name. A word that is both a file and a
 job, such as _parser.c_, is explained as both.
 
-Times count from the start of the recording.
+If the build failed, the first line says what stopped it; see *FAILURES* in
+*buildprof-report*(1). Times count from the start of the recording.
 
 # OPTIONS
 
 *--all*
 	Show every match, every line of a list and the whole command. The default
-	is 5 matches and 20 lines.
+	is 5 matches and 20 lines, and one line of a command that did not fail.
 
 *--format* _FORMAT_
 	*text* (the default), *markdown* or *json*.
@@ -48,6 +50,9 @@ there is no such job.
 	Whether file accesses were recorded. If not, what a job needed is unknown,
 	and its *needs* and *needed_by* are empty.
 
+*failures*
+	Those of the whole build, as in *buildprof-report*(1).
+
 *files*
 	The files that the word names. Each has its *path*; *made_by*, the job that
 	made its last version; *bookkeeping*, which is true for a log, a cache or
@@ -63,7 +68,7 @@ there is no such job.
 
 *jobs*
 	The jobs that the word names, and those that made its files, in order of id.
-	Each has *id*, *name*, *argv*, *cpu_ns*, *start_ns*, *end_ns*, *slack_ns* (0
+	Each has *id*, *name*, *argv*, *exit_code*, *cpu_ns*, *start_ns*, *end_ns*, *slack_ns* (0
 	on the critical path) and *outputs*. For a job from a Ninja log, *argv* and
 	*cpu_ns* are null. *needs* lists a *path*, the *job* that made it, and
 	*awaited*, which is false if the job started too early to have waited for it.

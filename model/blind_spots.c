@@ -18,6 +18,8 @@ char *blind_spot(const struct recording *recording, enum aspect aspect)
                    ? NULL
                    : g_strdup("it was imported, and has no file events or memory; record the "
                               "build with 'buildprof -- COMMAND'");
+    if (recording->is_live)
+        return g_strdup("the build is still running; wait until it has ended");
     if (!recording->complete)
         return g_strdup("it was cut short or damaged; record the build again");
     for (guint i = 0; i < recording->gaps->len; i++) {

@@ -69,6 +69,7 @@ typedef struct recording {
     uint32_t format;            /* version of the file it was read from */
     bool has_build;             /* false for a file of imported profiles alone */
     bool complete;              /* false if cut short or damaged; a gap says which */
+    bool is_live;               /* it is incomplete because the build is still being recorded */
     bool ended;                 /* the build's end was recorded; a file can be cut after that */
     struct build_start start;   /* its strings and vectors are never NULL */
     struct build_end end;       /* zero unless ended */

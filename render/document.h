@@ -30,13 +30,14 @@ enum block_kind {
     BLOCK_FIGURE,    /* label, value, text; several in a row are the headline figures */
     BLOCK_BULLET,    /* text */
     BLOCK_FIELD,     /* [label], text; without a label, it is one more line of the field before */
-    BLOCK_ITEM,      /* [value], [label] as its unit, text, [tag], share; one of a ranked list */
-    BLOCK_DETAIL,    /* [label], text; belongs to the item before */
-    BLOCK_TABLE,     /* table; see document_add_table() */
-    BLOCK_PLOT,      /* plot; in HTML, it shares the time axis and zoom of the timeline below */
-    BLOCK_TIMELINE,  /* [label] with text, timeline; only HTML shows it */
-    BLOCK_LEGEND,    /* legend; only HTML shows it */
-    BLOCK_TREND,     /* trend */
+    BLOCK_COMMAND,  /* [label] as for a field, text; is never wrapped or cut, so it can be pasted */
+    BLOCK_ITEM,     /* [value], [label] as its unit, text, [tag], share; one of a ranked list */
+    BLOCK_DETAIL,   /* [label], text; belongs to the item before */
+    BLOCK_TABLE,    /* table; see document_add_table() */
+    BLOCK_PLOT,     /* plot; in HTML, it shares the time axis and zoom of the timeline below */
+    BLOCK_TIMELINE, /* [label] with text, timeline; only HTML shows it */
+    BLOCK_LEGEND,   /* legend; only HTML shows it */
+    BLOCK_TREND,    /* trend */
 };
 
 /** Returns the kind that stands for all which continue one list, or one stack of charts. */

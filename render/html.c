@@ -170,6 +170,9 @@ void html_write(struct document *document, const struct block *block)
         html_wrap(out, "<dt>", block->label, "</dt>");
         write_text(out, "<dd>", block, "</dd>\n");
         break;
+    case BLOCK_COMMAND:
+        html_wrap(out, "<div class=\"scroll\"><pre>", block->text, "</pre></div>\n");
+        break;
     case BLOCK_ITEM:
         write_item(out, block);
         break;

@@ -72,6 +72,21 @@ static void write_item(struct document *document, const struct block *block)
     finish_line(document, block->value ? STYLE_PLAIN : block->style, tagged ? tagged : block->text);
 }
 
+static void write_command(struct terminal *terminal, const struct block *block)
+{
+    bool clips = terminal->clips;
+    terminal->clips = false;
+    terminal_move(terminal, MARGIN);
+    if (block->label) {
+        terminal_put(terminal, block->style, block->label);
+        terminal_move(terminal, DOCUMENT_FIELD_INDENT);
+    }
+    terminal_put(terminal, STYLE_PLAIN, block->text);
+    terminal->line += MAX(terminal->column - 1, 0) / terminal->width; /* the terminal folds it */
+    terminal_end_line(terminal);
+    terminal->clips = clips;
+}
+
 static void write_table(struct terminal *terminal, const struct table *table)
 {
     struct table_layout layout = terminal_fit_table(table, terminal->width - MARGIN, false);
@@ -176,6 +191,9 @@ void text_write(struct document *document, const struct block *block)
         terminal_move(terminal, MARGIN);
         terminal_entry(terminal, block->style, block->label ? block->label : "",
                        DOCUMENT_FIELD_INDENT, "%s", block->text);
+        break;
+    case BLOCK_COMMAND:
+        write_command(terminal, block);
         break;
     case BLOCK_ITEM:
         write_item(document, block);

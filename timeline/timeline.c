@@ -1,5 +1,6 @@
 #include "timeline/timeline.h"
 
+#include "analysis/jobs/failures.h"
 #include "analysis/metrics/wall_account.h"
 #include "analysis/tools/path_class.h"
 #include "base/lanes.h"

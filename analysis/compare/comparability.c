@@ -13,15 +13,24 @@
 /* To reuse less than this share of the other build's work does not make a build incremental. */
 #define NOTABLE_SHARE 0.02
 
-static void check_outcomes(struct comparison *self, struct side side)
+static void check_outcomes(struct comparison *self, struct side side, const struct snapshot *other)
 {
     for (uint32_t i = 0; i < side.count; i++) {
         const struct snapshot *snapshot = side.snapshots[i];
-        if (!snapshot->complete)
+        if (snapshot->is_live)
+            refuse(self, "the build in %s is still running; wait until it has ended",
+                   snapshot->file);
+        else if (!snapshot->complete)
             refuse(self, "%s was cut short; record the build again", snapshot->file);
         else if (snapshot->exit_code != 0)
             refuse(self, "the build in %s failed with status %d; fix it and record it again",
                    snapshot->file, snapshot->exit_code);
+        else if (snapshot->hidden_failure && (snapshot->hidden_failure != other->hidden_failure ||
+                                              snapshot->job_count != other->job_count))
+            refuse(self,
+                   "%s failed in %s, though a script or pipe dropped the status; fix it and record "
+                   "the build again",
+                   snapshot_set_text(self->set, snapshot->hidden_failure), snapshot->file);
         else if (snapshot->gap_count > 0 && i + 1 == side.count)
             texts_add(self->warnings,
                       "%s may have missed some work; 'buildprof report' lists its gaps",
@@ -52,6 +61,28 @@ static void check_limits(struct comparison *self)
             if (g_hash_table_add(told, sentence))
                 texts_add(self->warnings, "%s: %s", snapshot->file, sentence);
     }
+}
+
+/* A job that gave up is no faster, even if its driver went on. A probe leaves no output anyway. */
+static void check_failed_jobs(struct comparison *self)
+{
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        if (!job_change_is_matched(job) || job->base->has_failed == job->new->has_failed)
+            continue;
+        const struct snapshot_job *failed = job->new->has_failed ? job->new : job->base;
+        const struct snapshot_job *whole = job->new->has_failed ? job->base : job->new;
+        if (failed->outputs->count < whole->outputs->count) {
+            refuse(self,
+                   "%s failed in the %s build, which went on without its output; fix it and record "
+                   "the build again",
+                   job->name, failed == job->new ? "new" : "base");
+            return;
+        }
+    }
+    uint32_t failure = side_latest(self->new)->hidden_failure;
+    if (failure)
+        texts_add(self->warnings, "%s failed in both builds, though their status is 0",
+                  snapshot_set_text(self->set, failure));
 }
 
 /* One side's jobs, and what shows whether it skipped those that only the other side ran. */
@@ -231,8 +262,10 @@ static void check_settings(struct comparison *self, const struct snapshot *base,
 void comparison_check(struct comparison *self)
 {
     self->comparable = true;
-    check_outcomes(self, self->base);
-    check_outcomes(self, self->new);
+    check_outcomes(self, self->base, side_latest(self->new));
+    check_outcomes(self, self->new, side_latest(self->base));
+    if (self->comparable)
+        check_failed_jobs(self);
     const struct snapshot *streamless = comparison_find_streamless(self->base, self->new);
     if (self->comparable && streamless)
         refuse(self,

@@ -1,6 +1,7 @@
 #include "analysis/compare/snapshot.h"
 
 #include "analysis/compare/path_mapping.h"
+#include "analysis/jobs/failures.h"
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
@@ -409,6 +410,7 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
             job->is_numbered ? (size_t)(strrchr(job->name, ' ') - job->name) : strlen(job->name)),
         .tool = string_table_intern(self->set->strings, job->tool),
         .is_compile = job->kind == JOB_COMPILE,
+        .has_failed = job_exit_code(self->jobs, job) > 0,
         .start_ns = job->start_ns,
         .end_ns = job->end_ns,
         .wall_ns = job_duration_ns(job),
@@ -489,6 +491,7 @@ static struct snapshot *describe_build(const struct build *build, const char *fi
         .cpus = start->cpu_millicores ? start->cpu_millicores / 1000.0 : start->cpu_count,
         .exit_code = recording->end.exit_code,
         .complete = recording->complete || !recording->has_build,
+        .is_live = recording->is_live,
         .has_files = build->has_files,
         .has_cpu = build->has_processes,
         .has_streams = start->facts & FACT_DESCRIPTORS,
@@ -547,6 +550,10 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
     snapshot->has_shell_driver = jobs_have_shell_driver(jobs);
     snapshot->limits = g_ptr_array_ref(jobs->limits);
     set->lacks_states |= !(build->recording->start.facts & FACT_FILE_STATES);
+    g_autoptr(GArray) failures = failures_find(jobs);
+    if (failures->len && !snapshot->exit_code)
+        snapshot->hidden_failure = string_table_intern(
+            set->strings, failure_name(jobs, (const struct failure *)failures->data));
 
     snapshot->critical_path_ns = graph->critical_path_ns;
     for (guint i = 0; i < graph->critical_path->len; i++)

@@ -44,6 +44,7 @@ struct snapshot_job {
     bool ran_compiler;
     bool found_output; /* it deleted an output that was there before the build, to make it anew */
     bool is_compile, is_critical, is_drivers;
+    bool has_failed; /* whether or not its driver minded */
     int64_t start_ns, end_ns, wall_ns, cpu_ns;
     int64_t held_ns; /* its duration, less its share of the time when jobs outnumbered CPUs */
     uint64_t max_rss_bytes, read_bytes, write_bytes;
@@ -61,7 +62,8 @@ struct snapshot {
     int64_t start_unix_ns;
     double cpus; /* 0 if unknown */
     int exit_code;
-    bool complete, has_files;
+    uint32_t hidden_failure; /* the name of what failed though the exit code is 0; or 0 */
+    bool complete, is_live, has_files;
     bool has_cpu; /* false for a .ninja_log, which has wall times only */
     bool has_streams, has_shell_driver;
     GPtrArray *limits; /* const char *: see jobs_note_limit() */

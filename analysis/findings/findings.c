@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/context.h"
+#include "analysis/jobs/failures.h"
 #include "base/order.h"
 
 #define FINDING(name) extern const struct finding_kind name##_finding;
@@ -22,7 +23,8 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
         blind_spot(recording, recording->has_build ? kind->needs : ASPECT_FILES);
     if (spot)
         return g_strconcat("the recording does not show enough, as ", spot, NULL);
-    if (recording->end.exit_code || recording->end.interrupt_signal)
+    g_autoptr(GArray) failures = failures_find(build_jobs(build));
+    if (recording->end.exit_code || recording->end.interrupt_signal || failures->len)
         return g_strdup("the build did not run to its end; fix it and record it again");
     const GPtrArray *limits = build_jobs(build)->limits;
     if (limits->len && kind->is_hazard)

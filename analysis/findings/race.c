@@ -1,6 +1,7 @@
 /* Jobs that used one file with nothing to order them: the result depends on the schedule. */
 #include "analysis/findings/build_rules.h"
 #include "analysis/findings/context.h"
+#include "analysis/jobs/failures.h"
 #include "analysis/races/goals.h"
 #include "analysis/races/races.h"
 

@@ -2,6 +2,8 @@
 
 #include "base/order.h"
 
+#include <signal.h>
+
 DEFINE_ID_ORDER(by_start, struct process, start_ns, ASCENDING)
 
 GArray *processes_by_start(const struct recording *recording)
@@ -86,9 +88,25 @@ int job_compare_longest(const void *left, const void *right)
     return COMPARE(job_duration_ns(*b), job_duration_ns(*a));
 }
 
+uint32_t job_deciding_process(const struct jobs *jobs, const struct job *job)
+{
+    uint32_t deciding = job->root;
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *stage = job_process(jobs, job, i);
+        if (jobs->job_of[stage->parent] == job->id)
+            continue;
+        if (process_exit_code(recording_last_exec(jobs->recording, stage->id)) > 0 ||
+            process_exit_code(recording_last_exec(jobs->recording, deciding)) == 128 + SIGPIPE)
+            deciding = stage->id;
+    }
+    return deciding;
+}
+
 int job_exit_code(const struct jobs *jobs, const struct job *job)
 {
-    return job->root ? process_exit_code(recording_last_exec(jobs->recording, job->root)) : -1;
+    if (!job->root)
+        return -1;
+    return process_exit_code(recording_last_exec(jobs->recording, job_deciding_process(jobs, job)));
 }
 
 bool job_was_interrupted(const struct jobs *jobs, const struct job *job)
@@ -99,22 +117,4 @@ bool job_was_interrupted(const struct jobs *jobs, const struct job *job)
             return true;
     }
     return false;
-}
-
-bool job_failed(const struct jobs *jobs, const struct job *job)
-{
-    if (job_exit_code(jobs, job) <= 0 || job_was_interrupted(jobs, job))
-        return false;
-    if (!job->driver)
-        return true;
-    const struct process *processes = jobs->recording->processes;
-    if (process_exit_code(&processes[job->driver]) <= 0)
-        return false;
-    /* A scheduler may go on after a real failure (make -k). If a script does, it was a probe. */
-    if (jobs->programs[job->driver].role == ROLE_SCHEDULER)
-        return true;
-    uint32_t later = processes[job->root].next_sibling;
-    while (later && processes[later].start_ns < job->end_ns)
-        later = processes[later].next_sibling;
-    return !later;
 }

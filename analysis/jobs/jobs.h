@@ -102,11 +102,11 @@ static inline int64_t job_awaited_ns(const struct jobs *jobs, const struct job *
 /** Orders a GPtrArray of struct job, the longest first. */
 int job_compare_longest(const void *left, const void *right);
 
-/** Returns the exit code of @job's first process or of what that became by exec; -1 if unknown. */
+/** Returns @job's first process, or the last stage of its pipeline that failed. */
+uint32_t job_deciding_process(const struct jobs *jobs, const struct job *job);
+
+/** Returns the exit code of that process or of what it became by exec; -1 if unknown. */
 int job_exit_code(const struct jobs *jobs, const struct job *job);
 
 /** Whether @job was running when the build was interrupted or the recording was cut. */
 bool job_was_interrupted(const struct jobs *jobs, const struct job *job);
-
-/** Whether @job failed, and its driver then did too: a probe that fails is no failure. */
-bool job_failed(const struct jobs *jobs, const struct job *job);

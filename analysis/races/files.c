@@ -1,4 +1,5 @@
 /* Races on a file: between a use and a change, and between two changes. */
+#include "analysis/jobs/failures.h"
 #include "analysis/jobs/job_slots.h"
 #include "analysis/jobs/redirection.h"
 #include "analysis/races/search.h"

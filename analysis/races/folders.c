@@ -1,4 +1,5 @@
 /* Races on a folder, and on a file that a failed command named but never opened. */
+#include "analysis/jobs/failures.h"
 #include "analysis/races/search.h"
 #include "base/arrays.h"
 #include "base/order.h"

@@ -1,4 +1,5 @@
 /* What the recording proves about two jobs having no order. In doubt, they have one. */
+#include "analysis/jobs/failures.h"
 #include "analysis/races/search.h"
 #include "base/arrays.h"
 

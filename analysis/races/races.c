@@ -1,6 +1,7 @@
 #include "analysis/races/races.h"
 
 #include "analysis/files/bookkeeping.h"
+#include "analysis/jobs/failures.h"
 #include "analysis/races/goals.h"
 #include "base/order.h"
 #include "base/shell_quote.h"

@@ -207,7 +207,7 @@ GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrAr
     GPtrArray *successful = g_ptr_array_new();
     const struct snapshot *failed = NULL;
     FOR_ITEMS (struct snapshot, snapshot, snapshots) {
-        if (snapshot->complete && snapshot->exit_code == 0)
+        if (snapshot->complete && snapshot->exit_code == 0 && !snapshot->hidden_failure)
             g_ptr_array_add(successful, snapshot);
         else
             failed = snapshot;

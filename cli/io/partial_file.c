@@ -85,6 +85,14 @@ void partial_file_free(struct partial *partial)
     g_free(partial);
 }
 
+bool partial_file_is_live(int fd)
+{
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
 /* An empty file may be one that was just made and is about to be locked. */
 static bool is_left_behind(const char *path, struct stat *status)
 {

@@ -22,6 +22,9 @@ void partial_file_remove(struct partial *partial);
 void partial_file_free(struct partial *partial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(partial, partial_file_free)
 
+/** Whether a recorder still writes to the file that @fd was opened on. */
+bool partial_file_is_live(int fd);
+
 /** Says on standard error which partial files earlier runs left behind, if any did. With @only_new,
  * each only once. */
 void partial_file_report_leftovers(bool only_new);

@@ -91,6 +91,19 @@ void warn_if_incomplete(const struct recording *recording, const char *name)
             g_array_index(gaps, struct gap, gaps->len - 1).detail);
 }
 
+/* The reader takes a file that stops early for one that was cut. */
+static void mark_live(struct recording *recording)
+{
+    if (recording->complete || recording->ended)
+        return;
+    struct gap *last = &g_array_index(recording->gaps, struct gap, recording->gaps->len - 1);
+    if (gap_kind_named(last->kind) != GAP_CUT)
+        return;
+    g_free(last->detail);
+    last->detail = g_strdup("the build is still running; what comes later is missing");
+    recording->is_live = true;
+}
+
 struct recording *load_recording(const char *path, GError **error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -105,9 +118,12 @@ struct recording *load_recording(const char *path, GError **error)
                   g_strerror(errno));
         return NULL;
     }
+    bool is_live = partial_file_is_live(fd);
     struct recording *recording = load_descriptor(fd, name, error);
     if (!is_stdin)
         close(fd);
+    if (recording && is_live)
+        mark_live(recording);
     if (recording)
         warn_if_incomplete(recording, name);
     return recording;

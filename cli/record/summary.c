@@ -4,7 +4,7 @@
 #include "base/arrays.h"
 #include "base/tally.h"
 #include "cli/command.h"
-#include "render/terminal.h"
+#include "cli/failure_text.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -14,6 +14,7 @@ enum {
     MAX_GAP_DETAILS = 2,
     MAX_NAMES = 3,
     MAX_WIDTH = 100,
+    MAX_COMMAND_BYTES = 2000,
     INDENT = 2,
     TIME_EDGE = 9,
     NAME_COLUMN = TIME_EDGE + 2,
@@ -109,18 +110,29 @@ static void print_list(struct terminal *terminal, enum style style, const char *
         terminal_entry(terminal, style, lead, INDENT, "%s", list->str);
 }
 
+static void print_failures(FILE *out, struct build *build)
+{
+    const struct jobs *jobs = build_jobs(build);
+    g_autoptr(GArray) failures = failures_find(jobs);
+    const struct failure *first = (const struct failure *)failures->data;
+    /* Of a command that is one job, the first line has said all but why it was killed. */
+    if (!failures->len || (first->job && !jobs->jobs[first->job].driver &&
+                           !failure_victim(jobs, first->job, first->process)))
+        return;
+    g_autoptr(document) document = document_new(out, RENDER_TEXT);
+    document->terminal = terminal_on(out, MAX_WIDTH);
+    failure_text_add(document, build, failures, MAX_COMMAND_BYTES);
+}
+
 static void print_unfinished(struct terminal *terminal, const struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
-    g_autoptr(tally) failed = tally_new();
     g_autoptr(tally) interrupted = tally_new();
     g_autoptr(tally) leftovers = tally_new();
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         if (job_was_interrupted(jobs, job))
             tally_add(interrupted, job->name, 1, 1);
-        else if (recording->end.exit_code && job->driver && job_failed(jobs, job))
-            tally_add(failed, job->name, 1, 1);
     }
     for (uint32_t id = 1; recording->complete && id <= recording->process_count; id++) {
         if (recording->processes[id].end != PROCESS_RUNNING)
@@ -129,7 +141,6 @@ static void print_unfinished(struct terminal *terminal, const struct jobs *jobs)
             g_strdup_printf("%s (pid %d)", jobs->programs[id].name, recording->processes[id].pid);
         tally_add(leftovers, text, 1, 1);
     }
-    print_list(terminal, STYLE_BAD, "Failed:", failed, MAX_NAMES);
     print_list(terminal, STYLE_WARN, "Interrupted:", interrupted, MAX_NAMES);
     print_list(terminal, STYLE_WARN, "Still running:", leftovers, MAX_NAMES);
 }
@@ -186,6 +197,7 @@ void summary_print(FILE *out, struct build *build, const char *output_path)
     const struct jobs *jobs = build_jobs(build);
     struct terminal terminal = terminal_on(out, MAX_WIDTH);
     print_totals(&terminal, build);
+    print_failures(out, build);
     print_slowest(&terminal, jobs);
     print_unfinished(&terminal, jobs);
     print_races(&terminal, build);

@@ -3,11 +3,13 @@
 
 #include "analysis/tools/path_class.h"
 #include "base/shell_quote.h"
+#include "cli/failure_text.h"
 #include "model/profile/profile.h"
 
 enum {
     OPEN_TABLES = 2, /* the rest are folded */
-    MAX_NOTES = 5,   /* on profiles */
+    SCREEN_COMMAND_BYTES = 600,
+    MAX_NOTES = 5, /* on profiles */
 };
 
 char *report_title(const struct report *report)
@@ -35,11 +37,13 @@ char *report_subtitle(const struct report *report)
 }
 
 /* One sentence for each kind of gap, with the detail of its first. */
-static void add_gaps(GPtrArray *warnings, const GArray *gaps)
+static void add_gaps(GPtrArray *warnings, const struct recording *recording)
 {
     g_autoptr(tally) kinds = tally_new();
     g_autoptr(GPtrArray) details = g_ptr_array_new();
-    FOR_ROWS (const struct gap, gap, gaps)
+    /* The last gap of a running build says only that. */
+    FOR_FIRST_ROWS (const struct gap, gap, recording->gaps,
+                    recording->gaps->len - recording->is_live)
         if (tally_add(kinds, gap->kind, 0, 1)->count == 1)
             g_ptr_array_add(details, gap->detail);
     for (guint i = 0; i < details->len; i++) {
@@ -90,7 +94,10 @@ static GPtrArray *list_warnings(const struct report *report)
 {
     const struct recording *recording = report->recording;
     GPtrArray *warnings = report_unjudged(report);
-    if (!recording->complete)
+    if (recording->is_live)
+        texts_add(warnings, "The build is still running, and all figures stop at %s.",
+                  units_duration(recording->wall_ns).text);
+    else if (!recording->complete)
         g_ptr_array_add(
             warnings,
             g_strdup("The recording is incomplete: it was cut short, and all figures stop there."));
@@ -99,7 +106,7 @@ static GPtrArray *list_warnings(const struct report *report)
                   units_duration(recording->end.interrupt_ns).text);
     else if (recording->end.exit_code)
         texts_add(warnings, "The build failed with status %d.", recording->end.exit_code);
-    add_gaps(warnings, recording->gaps);
+    add_gaps(warnings, recording);
     if (report->build->has_processes && !report->build->has_files)
         g_ptr_array_add(warnings, g_strdup("No file events were recorded, so the critical path and "
                                            "the findings lack the needs between jobs."));
@@ -125,6 +132,9 @@ static struct block figure(const char *label, const char *value)
 
 void report_add_overview(struct document *document, const struct report *report, guint limit)
 {
+    bool is_screen = document->format == RENDER_TEXT && !report->top_given;
+    failure_text_add(document, report->build, report->failures,
+                     is_screen ? SCREEN_COMMAND_BYTES : G_MAXSIZE);
     g_autoptr(GPtrArray) warnings = list_warnings(report);
     for (guint i = 0; i < MIN(warnings->len, limit); i++)
         document_add(document, (struct block){BLOCK_NOTE, STYLE_WARN, warnings->pdata[i]});

@@ -2,6 +2,7 @@
 #include "cli/report/report.h"
 
 #include "analysis/metrics/header_costs.h"
+#include "cli/failure_text.h"
 #include "cli/result.h"
 #include "model/profile/profile.h"
 #include "render/json.h"
@@ -47,6 +48,8 @@ static void put_build(struct json_writer *json, const struct report *report)
     json_put_string(json, "cwd", recording->start.cwd);
     json_put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
     json_put_bool(json, "complete", recording->complete);
+    json_put_bool(json, "running", recording->is_live);
+    failure_text_put(json, report->build, report->failures);
     json_begin_array(json, "gaps");
     FOR_ROWS (const struct gap, gap, recording->gaps) {
         json_begin_object(json, NULL);

@@ -50,6 +50,7 @@ struct report *report_new(const char *file, struct build *build, guint top)
     rankings_add_jobs(report->rankings, report->jobs);
     rankings_add_profiles(report->rankings, recording);
     report->findings = findings_find(build);
+    report->failures = failures_find(report->jobs);
     report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
     background_wait(&pricing);
     return report;
@@ -60,6 +61,7 @@ void report_free(struct report *report)
     FOR_ROWS (const struct finding_gate, gate, report->gates)
         g_free(gate->obstacle);
     g_array_unref(report->gates);
+    g_array_unref(report->failures);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->rankings);
     g_array_unref(report->headers);

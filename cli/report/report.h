@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/findings/findings.h"
+#include "analysis/jobs/failures.h"
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/metrics/rankings.h"
 #include "analysis/metrics/wall_account.h"
@@ -38,6 +39,7 @@ typedef struct report {
     GArray *headers;     /* struct header_cost */
     GArray *rankings;    /* struct ranking */
     GPtrArray *findings; /* struct finding * */
+    GArray *failures;    /* struct failure */
     GArray *gates;       /* struct finding_gate */
 } report;
 
@@ -62,7 +64,7 @@ char *report_subtitle(const struct report *report);
 /** Returns a sentence (char *) for each reason that gates could not be judged. */
 GPtrArray *report_unjudged(const struct report *report);
 
-/** Adds at most @limit warnings of what the recording lacks, and then the headline figures. */
+/** Adds what failed, at most @limit warnings of what the recording lacks, and the main figures. */
 void report_add_overview(struct document *document, const struct report *report, guint limit);
 
 /** Adds the charts of the build over time, and where its wall time went. */

@@ -1,5 +1,6 @@
 #include "cli/simulate/content.h"
 
+#include "analysis/jobs/failures.h"
 #include "base/arrays.h"
 #include "render/json.h"
 
@@ -35,9 +36,14 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
            "Order that no file shows (a phony prerequisite) is unseen in a one-job recording.");
     assume(all, what_if->scenario.only,
            "All that read a touched file run again, then all that need those; no cache helps.");
-    assume(all, recording->has_build && (!recording->complete || recording->end.exit_code),
+    g_autoptr(GArray) failures = failures_find(what_if->graph->jobs);
+    assume(all, recording->is_live, "The build is still running; only its first part is replayed.");
+    assume(all,
+           recording->has_build && !recording->is_live &&
+               (!recording->complete || recording->end.exit_code || failures->len),
            "The build failed or was cut short; only the part that ran is replayed.");
-    assume(all, recording->gaps->len, "The recording has gaps; what it missed is not replayed.");
+    assume(all, recording->gaps->len > recording->is_live,
+           "The recording has gaps; what it missed is not replayed.");
     return all;
 }
 

@@ -1,5 +1,6 @@
 #include "base/arrays.h"
 #include "base/error.h"
+#include "cli/failure_text.h"
 #include "cli/why/why.h"
 
 #include <unistd.h>
@@ -13,13 +14,15 @@ enum {
 
 struct explainer {
     struct document *document;
+    struct build *build;
     const struct graph *graph;
     const struct jobs *jobs;
     bool all;
     int command_width;
-    bool *is_explained; /* by job */
-    const char *label;  /* of the list being written */
-    guint lines;        /* in it so far, shown or not */
+    bool *is_explained;                /* by job */
+    const struct failure **failure_of; /* by job; NULL for most */
+    const char *label;                 /* of the list being written */
+    guint lines;                       /* in it so far, shown or not */
 };
 
 /* Ends the current list, and makes @label that of the next. An empty list is left out. */
@@ -89,6 +92,40 @@ static void explain_start(struct explainer *why, const struct job *job)
              job->driver ? why->jobs->programs[job->driver].name : "the driver", delay.text);
 }
 
+static const char *failure_remark(const struct explainer *why, const struct job *job)
+{
+    static const char *const remarks[] = {
+        [FAILURE_CAUSE] = "",
+        [FAILURE_LIKELY] = "",
+        [FAILURE_DOUBTFUL] = "; that may have been ignored",
+        [FAILURE_CANCELLED] = ", after another job had failed",
+    };
+    const struct recording *recording = why->jobs->recording;
+    if (why->failure_of[job->id])
+        return remarks[why->failure_of[job->id]->standing];
+    bool is_known = recording->ended && !recording->end.interrupt_signal;
+    return is_known && job_exit_code(why->jobs, job) > 0 ? "; that did not stop the build" : "";
+}
+
+static void explain_command(struct explainer *why, const struct job *job)
+{
+    const struct recording *recording = why->jobs->recording;
+    if (job_exit_code(why->jobs, job)) {
+        g_autofree char *end =
+            failure_describe_end(why->jobs, job->id, job_deciding_process(why->jobs, job));
+        list(why, "status");
+        item(why, "%s%s", end, failure_remark(why, job));
+    }
+    bool has_failed = why->failure_of[job->id] != NULL;
+    const char *folder = recording_path(recording, recording->processes[job->root].cwd);
+    g_autofree char *command = failure_text_command(
+        why->build, job->id, 0, has_failed || strcmp(folder, recording->start.cwd) != 0);
+    g_autofree char *cut =
+        terminal_cut(command, why->all || has_failed ? G_MAXINT : why->command_width);
+    list(why, NULL);
+    document_add(why->document, (struct block){BLOCK_COMMAND, .text = cut, .label = "command"});
+}
+
 static void explain_job(struct explainer *why, uint32_t id)
 {
     const struct job *job = &why->jobs->jobs[id];
@@ -97,13 +134,8 @@ static void explain_job(struct explainer *why, uint32_t id)
         return;
     why->is_explained[id] = true;
     document_addf(why->document, (struct block){BLOCK_HEADING}, "Job %u: %s", id, job->name);
-    if (job->root) {
-        g_autofree char *command =
-            g_strjoinv(" ", process_argv(&why->jobs->recording->processes[job->root]));
-        g_autofree char *cut = terminal_cut(command, why->all ? G_MAXINT : why->command_width);
-        list(why, "command");
-        item(why, "%s", cut);
-    }
+    if (job->root)
+        explain_command(why, job);
     list(why, "ran");
     /* A job from a Ninja log has no process, and so no CPU time of its own. */
     g_autofree char *cpu = g_strdup_printf("; %s of CPU", units_duration(job->cpu_ns).text);
@@ -216,11 +248,19 @@ void why_write_document(const struct why *why, FILE *out, enum render_format for
         document->terminal.width = MARKDOWN_WIDTH;
     const struct jobs *jobs = why->graph->jobs;
     g_autofree bool *is_explained = g_new0(bool, jobs->count + 1);
+    g_autofree const struct failure **failure_of = g_new0(const struct failure *, jobs->count + 1);
+    FOR_ROWS (const struct failure, failure, why->failures)
+        failure_of[failure->job] = failure;
     int command_width = MAX(document->terminal.width - DOCUMENT_FIELD_INDENT, LEAST_COMMAND_WIDTH);
-    struct explainer explainer = {document, why->graph,    jobs,
-                                  why->all, command_width, is_explained};
+    struct explainer explainer = {document, why->build,    why->graph,   jobs,
+                                  why->all, command_width, is_explained, failure_of};
     if (!isatty(fileno(out)))
         document->terminal.width = G_MAXINT; /* in a pipe an item stays one line, for grep */
+    if (why->failures->len) {
+        g_autofree char *sentence =
+            failure_text_sentence(jobs, (const struct failure *)why->failures->data);
+        document_add(document, (struct block){BLOCK_NOTE, STYLE_BAD, sentence, "Failed:"});
+    }
     explain_each(&explainer, why->paths, "files", explain_file);
     explain_each(&explainer, why->jobs, "jobs", explain_job);
 }

@@ -2,6 +2,7 @@
 #include "cli/why/why.h"
 
 #include "cli/export/facts.h"
+#include "cli/failure_text.h"
 #include "cli/result.h"
 #include "render/json.h"
 
@@ -106,6 +107,8 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
         json_put_strv(json, "argv", process_argv(&jobs->recording->processes[job->root]));
     else /* it is from a Ninja log */
         json_put_null(json, "argv");
+    int exit_code = job_exit_code(jobs, job);
+    json_put_int_or_null(json, "exit_code", exit_code >= 0, exit_code);
     json_put_int_or_null(json, "cpu_ns", job->root, job->cpu_ns);
     json_put_int(json, "start_ns", job->start_ns);
     json_put_int(json, "end_ns", job->end_ns);
@@ -136,6 +139,7 @@ void why_write_json(const struct why *why, FILE *out)
     g_autoptr(json_writer) json = json_writer_new(out, JSON_INDENTED);
     json_begin_object(json, NULL);
     json_put_bool(json, "file_events", why->build->has_files);
+    failure_text_put(json, why->build, why->failures);
     json_begin_array(json, "files");
     for (guint i = 0; i < why->paths->len; i++) {
         uint32_t path = g_array_index(why->paths, uint32_t, i);

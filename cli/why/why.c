@@ -3,6 +3,7 @@
 
 #include "analysis/jobs/redirection.h"
 #include "base/arrays.h"
+#include "cli/failure_text.h"
 #include "cli/path_argument.h"
 #include "cli/result.h"
 
@@ -113,15 +114,22 @@ static int run(const struct command *self, char **argv)
     g_autoptr(build) build = build_new(recording);
     g_autoptr(GArray) paths = path_argument_find(build_jobs(build), words[1]);
     g_autoptr(GArray) jobs = find_jobs(build_jobs(build), words[1], !paths->len);
+    g_autoptr(GArray) failures = failures_find(build_jobs(build));
     if (!jobs->len && !paths->len) {
         message("the recording has no file or job '%s'%s", words[1],
                 build->has_files
                     ? "; 'buildprof report --format json' lists the jobs and their outputs"
                     : ", and no file events at all; name a job, or record with them");
+        g_autofree char *sentence =
+            failures->len
+                ? failure_text_sentence(build_jobs(build), (const struct failure *)failures->data)
+                : NULL;
+        if (sentence)
+            message("the build failed: %s", sentence);
         return STATUS_BAD;
     }
     prefer_existing(build_graph(build), paths);
-    const struct why why = {build, build_graph(build), paths, jobs, all};
+    const struct why why = {build, build_graph(build), paths, jobs, failures, all};
     if (result.format == RENDER_JSON)
         why_write_json(&why, output_stream(result.output));
     else

@@ -5,9 +5,10 @@
 #include "render/document.h"
 
 struct why {
-    const struct build *build;
+    struct build *build;
     const struct graph *graph;
     const GArray *paths, *jobs; /* uint32_t ids: all that the user's word names */
+    const GArray *failures;     /* struct failure: of the whole build */
     bool all;                   /* lists and commands are not shortened */
 };
 

@@ -19,7 +19,9 @@ MB = 10**6
 
 # The `kind` of a file access: its flags << 5 | its operation.
 READ, MISS, WRITE, EXECUTE = 0, 2, 1 << 5 | 1, 16 << 5
-DESCRIPTORS = 1 << 5  # among the facts that were recorded
+# The facts that were recorded.
+DESCRIPTORS, QUEUED, OTHER_WORK, THROTTLING, OOM_KILLS = (1 << bit for bit in range(5, 10))
+ALL_FACTS = QUEUED | OTHER_WORK | THROTTLING | OOM_KILLS
 
 
 @dataclasses.dataclass
@@ -36,6 +38,9 @@ class Process:
     children: tuple = ()
     env: dict = dataclasses.field(default_factory=dict)  # added to its parent's
     status: int = 0
+    signal: int = 0  # that killed it
+    oom_killed: bool = False
+    queued: float = 0  # for a CPU
     memory: int = 10 * MB
     read_bytes: int = 10_000
     stdin: str = "/dev/null"
@@ -93,11 +98,25 @@ def make(jobs, slots=1, command=None):
 
 
 def save(
-    work, name, root, cwd="/src", cores=8, labels=(), gaps=(), file_events=True, day=0, streams=True
+    work,
+    name,
+    root,
+    cwd="/src",
+    cores=8,
+    labels=(),
+    gaps=(),
+    file_events=True,
+    day=0,
+    facts=ALL_FACTS,
+    other_work=0,
+    throttled=0,
+    quota=0,
+    streams=True,
 ):
     """Writes the recording of the process `root` in the folder of `work`, and returns `name`.
 
-    `gaps` are kinds of gap, and `day` puts the recordings of a history in order.
+    `gaps` are kinds of gap, and `day` puts the recordings of a history in order. `other_work`
+    is the CPU time used outside the build, and `quota` the CPUs of its cgroup.
     """
     start = {
         1: vector(shlex.split(root.command)),
@@ -108,17 +127,22 @@ def save(
         8: "x86_64",
         9: "Imaginary CPU",
         10: cores,
-        11: 1000 * cores,
+        11: round(1000 * (quota or cores)),
         12: 16 << 30,
         13: (1_700_000_000 + 86_400 * day) * 10**9,
         14: file_events,
-        16: DESCRIPTORS if streams else 0,
+        16: (DESCRIPTORS if streams else 0) | facts,
+        17: round(1000 * quota),
     }
     records = message({1: message({1: 0}), 2: message(start)})
     records += b"".join(process_records(root, cwd, file_events, streams))
     for kind in gaps:
         records += message({9: message({2: kind, 3: "made up"})})
-    records += message({10: message({1: nanoseconds(root.end), 2: root.status})})
+    if other_work or throttled:
+        load = {1: nanoseconds(root.end), 4: nanoseconds(other_work), 5: nanoseconds(throttled)}
+        records += message({8: message(load)})
+    status = 128 + root.signal if root.signal else root.status
+    records += message({10: message({1: nanoseconds(root.end), 2: status})})
     header = message({1: "buildprof", 2: 1, 3: True})
     # Stored rather than deflated, since a reader limits how much a chunk may inflate.
     packets = ({7777: header}, {7779: zlib.compress(records, 0)})
@@ -159,10 +183,17 @@ def process_records(root, cwd, file_events, streams):
             columns = (2 * number, 1, kind, 2 * ids[name], 2 * (start_ns // 1000))
             yield message({7: message(dict(enumerate(map(uleb128, columns), 1)))})
 
-        busy = 0 if process.children else process.end - process.start
+        busy = 0 if process.children else process.end - process.start - process.queued
         cpu_ns = nanoseconds(busy if process.cpu is None else process.cpu)
-        usage = {5: cpu_ns, 7: process.memory, 8: process.read_bytes}
+        usage = {
+            5: cpu_ns,
+            7: process.memory,
+            8: process.read_bytes,
+            10: nanoseconds(process.queued),
+        }
         end = {1: nanoseconds(process.end), 2: number, 3: 1, 4: process.status, **usage}
+        if process.signal:
+            end |= {3: 2, 4: process.signal, 13: process.oom_killed}
         yield message({5: message(end)})
 
 

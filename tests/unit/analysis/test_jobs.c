@@ -1,4 +1,5 @@
 #include "analysis/build.h"
+#include "analysis/jobs/failures.h"
 #include "tests/support/synthetic.h"
 
 #include <criterion/criterion.h>
