@@ -18,16 +18,16 @@ findings, and these lists:
 *Critical path*
 	The longest chain of jobs that need each other: the build's length with
 	unlimited cores. A path too long to list is summed by job name. The rest of
-	the wall time is waiting for a slot, in the driver, or idle.
+	the wall time is waiting for a slot, in the build tool, or idle.
 
 *Costliest jobs*
-	By weighted time: a second that four jobs share counts a quarter for each.
+	By their share of the wall time, or weighted time: a second that four jobs share counts a quarter for each.
 
-*Memory peak*
-	The most that the build held at once, and the jobs running then, each with
+*Jobs at the memory peak*
+	The jobs that were running when the build held most, each with
 	the peak of its largest process.
 
-*Costliest headers*
+*Headers, if edited*
 	The time of the jobs that a change would run again: those that read the
 	header, and all that need those, as with *buildprof simulate --touch*. System
 	headers and the probes of a configure step are left out. An estimate
@@ -60,6 +60,7 @@ working directory.
 *--fail-on* _FINDING_
 	Exit with 1 if there is a finding of this kind. Takes a kind from below, a
 	list with commas, or *any*, and may be repeated. The report is still written.
+	*any* leaves out *busy-machine*, which is no fault of the build.
 
 *-o*, *--output* _OUT_
 	Write to _OUT_, not to standard output. It may not be _FILE_.
@@ -102,7 +103,10 @@ _cancelled_
 Each has evidence and something to try. They are ranked by the wall time that a
 fix would save, which is an estimate: from a replay of the graph (see
 *buildprof-simulate*(1)), or from weighted time. Savings overlap, so do not add
-them. Percentages are of the wall time.
+them. A saving that is only an upper bound is marked with "≤" or "at most".
+Savings, and the wall time that the percentages below refer to, leave out the
+time that was lost to other work on the machine. The advice goes by the tool
+and its flags.
 
 *race*
 	Nothing ordered two jobs, though one made or deleted a file or folder that
@@ -110,6 +114,11 @@ them. Percentages are of the wall time.
 	locks, depfiles and caches do not count. The advice names the target and the
 	line to add. At most ten files are reported. A race saves no time, is marked
 	_hazard_, and comes before all other findings.
+
+*busy-machine*
+	Jobs or build tools queued for a CPU, because other work held the CPUs or
+	because a cgroup's quota was used up, and that cost 10% and 100 ms. The time
+	that jobs queued behind each other does not count.
 
 *low-parallelism*
 	The build had no *-j*, or fewer slots than cores, and one slot a core would
@@ -127,7 +136,7 @@ them. Percentages are of the wall time.
 
 *late-start*
 	A long job waited for a slot though its inputs were ready, and starting it
-	first would save 5% and 100 ms.
+	first would save 5% and 100 ms. Three are reported, and the rest are counted.
 
 *bottleneck*
 	A job ran alone, with nothing else ready, for 10% and 250 ms more than it
@@ -146,7 +155,7 @@ them. Percentages are of the wall time.
 	same versions of the same files.
 
 *failed-lookups*
-	Compilers failed more than five times for each header that they found, and
+	C-family compilers failed more than five times for each header that they found, and
 	1000 times in all. A failure is assumed to take 2 microseconds, and those
 	must come to 1% of the jobs' CPU time.
 
@@ -155,6 +164,11 @@ them. Percentages are of the wall time.
 	the build ran at once, would need over 90% of the machine's or cgroup's
 	memory. The finding gives the safe *-j*, and the saving is what keeping to
 	it costs.
+
+Three searches have a limit, and the report says when one is met: *late-start*
+replays about 300,000 jobs in all, *repeated-command* examines 64 command lines,
+and *memory-limit* tries the 1024 largest jobs. The gate of that kind can then
+trip, but not pass.
 
 In a Ninja log or a recording made with *--no-file-events*, *race*,
 *late-start*, *repeated-command* and *failed-lookups* cannot fire, and the
@@ -169,7 +183,8 @@ No gate can be judged for a Ninja log, a build that failed or ran no jobs, or a
 recording that was cut or has a gap that may hide work, such as *daemon*. *race*,
 *late-start*, *bottleneck*, *repeated-command*, *duplicate-compile* and
 *failed-lookups* need file events without a gap. *race* and *failed-lookups* also
-need failed opens, which the fanotify back end does not see.
+need failed opens, which the fanotify back end does not see. *busy-machine* needs
+the time in the queue for a CPU, which older recordings and some kernels lack.
 
 # JSON
 
@@ -194,7 +209,8 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *jobs*
 	All of them: *id*, *name*, *tool*, *process*, *ready_ns*, *start_ns*,
-	*end_ns*, *exit_code*, *cpu_ns*, *weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
+	*end_ns*, *exit_code*, *cpu_ns*, *queued_ns* (null if not recorded),
+	*weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
 	(final paths), *needs* (the ids of the jobs whose files it read) and *after*
 	(order that a parent imposed).
 
@@ -206,7 +222,7 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 	It is empty as a rule. Other subcommands give these as warnings.
 
 *findings*
-	*kind*, *message*, *cost_ns*, *jobs*, *evidence* and *advice*.
+	*kind*, *message*, *cost_ns*, *upper_bound*, *jobs*, *evidence* and *advice*.
 
 *gates*
 	For each kind that *--fail-on* names: *kind*, *result* (_passed_, _unjudged_

@@ -14,8 +14,14 @@ buildprof-simulate - predict a build's time under other conditions
 time. It runs nothing. The options combine. With none, it shows how the build
 scales from 1 to 16 jobs.
 
+Predictions are for a machine that does nothing else: the time that jobs and
+build tools queued for a CPU is taken out, and the result says so if other work
+made the recorded build longer. A cgroup's quota stays, unless *--cores* is
+given.
+
 The result states its assumptions. It also gives the time of a replay with
-nothing changed: the further that is from the recorded time, the less the
+nothing changed: the further that is from the recorded time, less what other
+work took, the less the
 predictions can be trusted.
 
 # OPTIONS
@@ -61,6 +67,10 @@ Times are in nanoseconds. A number of jobs is null if it is unlimited.
 
 *replayed_wall_ns*
 	The prediction for that same build.
+
+*other_work_delay_ns*
+	How much longer other work made the recorded build, or null if the time in
+	the queue for a CPU was not recorded.
 
 *predictions*
 	An object for each *--jobs*, in order, with *jobs*, *wall_ns* and, with

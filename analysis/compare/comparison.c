@@ -134,6 +134,18 @@ static enum change_status despite_blind_spots(const struct metric *metric,
     return stands ? status : CHANGE_INCONCLUSIVE;
 }
 
+/* Jobs that queued behind each other on one side only would pass for a slower machine. */
+static bool is_blurred(const struct comparison *self, enum metric_kind kind)
+{
+    const struct snapshot *base = side_latest(self->base), *new = side_latest(self->new);
+    if ((kind != METRIC_WALL && kind != METRIC_CRITICAL_PATH) || self->has_queueing ||
+        base->cpus <= 0 || new->cpus <= 0)
+        return false;
+    double base_crowd = MAX(base->peak_jobs / base->cpus, 1),
+           new_crowd = MAX(new->peak_jobs / new->cpus, 1);
+    return fabs(log(new_crowd / base_crowd)) > 0.1;
+}
+
 static void reach_verdict(struct comparison *self)
 {
     enum change_status work = status_of(self->work_change, METRIC_CPU);
@@ -147,7 +159,7 @@ static void reach_verdict(struct comparison *self)
             metric->status = CHANGE_SAME;
         if (kind != METRIC_PARALLELISM)
             metric->status = despite_blind_spots(metric, metric->status);
-        if (!self->comparable || !metric->known)
+        if (!self->comparable || !metric->known || is_blurred(self, kind))
             metric->status = CHANGE_INCONCLUSIVE;
     }
 
@@ -163,11 +175,16 @@ static void reach_verdict(struct comparison *self)
 struct comparison *comparison_new(const struct snapshot_set *set, struct side base, struct side new)
 {
     struct comparison *self = g_new0(struct comparison, 1);
-    *self = (struct comparison){
-        .set = set, .base = base, .new = new, .has_cpu = true, .has_files = true};
+    *self = (struct comparison){.set = set,
+                                .base = base,
+                                .new = new,
+                                .has_cpu = true,
+                                .has_files = true,
+                                .has_queueing = true};
     for (uint32_t i = 0; i < base.count + new.count; i++) {
         const struct snapshot *snapshot = sides_at(base, new, i);
         self->has_cpu &= snapshot->has_cpu;
+        self->has_queueing &= snapshot->has_queueing;
         self->has_files &= snapshot->has_files;
     }
     self->warnings = g_ptr_array_new_with_free_func(g_free);
@@ -212,6 +229,10 @@ const char *comparison_obstacle(const struct comparison *self, enum metric_kind 
     double base_cpus = side_latest(self->base)->cpus, new_cpus = side_latest(self->new)->cpus;
     if (kind == METRIC_WALL && base_cpus > 0 && new_cpus > 0 && base_cpus != new_cpus)
         return "the builds had different numbers of CPUs; record both with as many, or gate on cpu";
+    if (is_blurred(self, kind))
+        return "the builds ran different numbers of jobs at once, more than there are CPUs, and "
+               "the time in the queue for a CPU was not recorded; record both again, or gate on "
+               "cpu";
     return NULL;
 }
 
@@ -219,8 +240,8 @@ enum gate_result comparison_gate(const struct comparison *self, enum metric_kind
 {
     const struct metric *metric = &self->metrics[kind];
     bool is_over = metric->change.estimate > limit;
-    if (self->comparable && metric->known && is_over && metric->change.low > 0 &&
-        despite_blind_spots(metric, CHANGE_SLOWER) == CHANGE_SLOWER)
+    if (self->comparable && metric->known && !is_blurred(self, kind) && is_over &&
+        metric->change.low > 0 && despite_blind_spots(metric, CHANGE_SLOWER) == CHANGE_SLOWER)
         return GATE_TRIPPED;
     if (comparison_obstacle(self, kind))
         return GATE_UNJUDGED;

@@ -35,9 +35,10 @@ static const struct snapshot_job *summarise(const struct comparison *self,
 {
     size_t cpu = offsetof(struct snapshot_job, cpu_ns),
            wall = offsetof(struct snapshot_job, wall_ns);
-    if (2 * observe(runs, count, offsetof(struct snapshot_job, held_ns), scratch)->len < count)
+    size_t own = self->has_queueing ? offsetof(struct snapshot_job, own_ns) : wall;
+    if (2 * observe(runs, count, own, scratch)->len < count)
         return NULL;
-    cost->held_ns = observations_median(scratch);
+    cost->own_ns = observations_median(scratch);
     cost->cpu_ns = observations_median(observe(runs, count, cpu, scratch));
     cost->wall_ns = observations_median(observe(runs, count, wall, scratch));
     cost->work_ns = observations_median(observe(runs, count, self->has_cpu ? cpu : wall, scratch));

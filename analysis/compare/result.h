@@ -21,7 +21,8 @@ struct interval {
 
 /* Medians over the recordings of one side, as measured. */
 struct job_cost {
-    double cpu_ns, wall_ns, held_ns;
+    double cpu_ns, wall_ns;
+    double own_ns; /* the wall time, less the time in the queue for a CPU if both sides have that */
     double work_ns; /* what is compared: CPU time, or wall time where there is no other */
 };
 
@@ -85,8 +86,8 @@ struct side {
 
 typedef struct comparison {
     const struct snapshot_set *set;
-    struct side base, new;   /* borrowed */
-    bool has_cpu, has_files; /* in every recording */
+    struct side base, new;                 /* borrowed */
+    bool has_cpu, has_files, has_queueing; /* in every recording */
     bool comparable;     /* if not, the first warning says why and no metric is slower or faster */
     GPtrArray *warnings; /* char * */
     double base_work_ns, new_work_ns; /* of all jobs, as measured */

@@ -4,6 +4,8 @@
 #include "analysis/jobs/failures.h"
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/names/unstable_names.h"
+#include "analysis/simulate/queueing.h"
+#include "analysis/simulate/simulate.h"
 #include "analysis/tools/path_class.h"
 #include "base/hash.h"
 #include "base/order.h"
@@ -414,6 +416,7 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
         .start_ns = job->start_ns,
         .end_ns = job->end_ns,
         .wall_ns = job_duration_ns(job),
+        .own_ns = (int64_t)(queueing_own_share(self->jobs, job) * (double)job_duration_ns(job)),
         .cpu_ns = job->cpu_ns,
         .max_rss_bytes = job->max_rss_bytes,
     };
@@ -445,25 +448,6 @@ static void describe_drivers(struct snapshot_builder *self, const struct jobs *j
     }
     snapshot->driver_outputs = list_finish(self);
     snapshot->cpu_ns += recording_cpu_ns(self->recording);
-}
-
-/* Runs a clock that slows down while there are more jobs than CPUs, and times each job by it. */
-static void measure_held_time(struct snapshot *snapshot, const struct driver_tree *tree)
-{
-    double clock_ns = 0;
-    int64_t before_ns = 0;
-    int running = 0;
-    for (guint i = 0; i < tree->events->len; i++) {
-        struct tree_event event = g_array_index(tree->events, struct tree_event, i);
-        uint32_t job = tree->nodes[event.node].job;
-        if (!job)
-            continue;
-        double pace = snapshot->cpus > 0 && running > snapshot->cpus ? snapshot->cpus / running : 1;
-        clock_ns += pace * (double)(driver_tree_event_ns(tree, event) - before_ns);
-        before_ns = driver_tree_event_ns(tree, event);
-        snapshot->jobs[job - 1].held_ns += (int64_t)(event.is_end ? clock_ns : -clock_ns);
-        running += event.is_end ? -1 : 1;
-    }
 }
 
 static void measure_memory(struct snapshot *snapshot, const struct jobs *jobs)
@@ -545,7 +529,10 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
     path_mapping_learn(set->path_mapping, jobs);
     struct snapshot *snapshot = describe_build(build, file);
     describe_jobs(set, graph, snapshot);
-    measure_held_time(snapshot, graph->tree);
+    snapshot->has_queueing = build->recording->start.facts & FACT_QUEUED;
+    snapshot->own_wall_ns = build->wall_ns - simulate_lost_ns(graph);
+    snapshot->own_critical_path_ns = queueing_critical_path_ns(graph);
+    snapshot->peak_jobs = jobs->lane_count;
     measure_memory(snapshot, jobs);
     snapshot->has_shell_driver = jobs_have_shell_driver(jobs);
     snapshot->limits = g_ptr_array_ref(jobs->limits);

@@ -46,7 +46,7 @@ struct snapshot_job {
     bool is_compile, is_critical, is_drivers;
     bool has_failed; /* whether or not its driver minded */
     int64_t start_ns, end_ns, wall_ns, cpu_ns;
-    int64_t held_ns; /* its duration, less its share of the time when jobs outnumbered CPUs */
+    int64_t own_ns; /* its duration, less the time that it queued for a CPU */
     uint64_t max_rss_bytes, read_bytes, write_bytes;
     const struct id_list *arguments;   /* of the main process; a flag and its value are one */
     const struct id_list *inner_flags; /* flags and numbers given to its other processes */
@@ -71,6 +71,10 @@ struct snapshot {
     char *blind_spots[ASPECT_COUNT];                      /* from blind_spot() */
     const struct id_list *driver_inputs, *driver_outputs; /* of make and the like */
     int64_t wall_ns, cpu_ns, critical_path_ns;
+    bool has_queueing;   /* if not, the next two are as measured, and so is each job's own_ns */
+    int64_t own_wall_ns; /* without the time that other work held the CPUs */
+    int64_t own_critical_path_ns; /* without any time in the queue for a CPU */
+    uint32_t peak_jobs;
     int64_t jobs_ns; /* the lengths of all jobs, summed */
     uint64_t peak_rss_bytes, largest_rss_bytes;
     /* In order of start. The last stands for all drivers together and has only a name and CPU. */

@@ -1,13 +1,6 @@
 /* A job that ran alone while everything else was done or waiting for it. */
 #include "analysis/findings/context.h"
-
-static const char *const advice_by_kind[] = {
-    [JOB_OTHER] = "Make it faster, split it, or have fewer jobs depend on it.",
-    [JOB_COMPILE] =
-        "Split it into smaller units; with Clang, --compiler-traces shows what is slow.",
-    [JOB_LINK] = "Use a faster linker (-fuse-ld=lld or mold) or less debug information.",
-    [JOB_ARCHIVE] = "Make a thin archive (ar --thin), or link the objects directly.",
-};
+#include "analysis/findings/slow_job_advice.h"
 
 static void report(struct finding_context *context, const struct job *job, int64_t alone_ns,
                    int64_t cost_ns)
@@ -15,16 +8,18 @@ static void report(struct finding_context *context, const struct job *job, int64
     struct finding *finding =
         context_report(context, cost_ns, "The build waited on %s alone for %s", job->name,
                        units_duration(alone_ns).text);
+    finding->is_upper_bound = true;
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it ran from %s to %s; for %.0f%% of the build nothing else ran",
                      units_duration(job->start_ns).text, units_duration(job->end_ns).text,
-                     100.0 * (double)alone_ns / (double)context->build->wall_ns);
+                     100.0 * (double)concurrency_blocking_ns(context->concurrency, job) /
+                         (double)context->build->wall_ns);
 
     g_autofree double *speedup = g_new0(double, context->jobs->count + 1);
     speedup[job->id] = 2;
     int64_t saving_ns = context_saving_ns(context, &(struct scenario){.speedup = speedup});
     finding_evidence(finding, "twice as fast, it would save %s", units_duration(saving_ns).text);
-    finding_advise(finding, "%s", advice_by_kind[job->kind]);
+    finding->advice = slow_job_advice(context, job);
 }
 
 static void find(struct finding_context *context)
@@ -35,13 +30,14 @@ static void find(struct finding_context *context)
         return;
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
-        int64_t alone_ns = concurrency_blocking_ns(context->concurrency, job);
+        int64_t alone_ns = context_blocking_ns(context, job);
         /* As far as it waited for a slot, the schedule left it alone and not the job's length. */
         int64_t cost_ns = alone_ns - concurrency_wait_ns(context->graph, job);
         /* One that keeps the cores busy by itself leaves nothing to gain by sharing them. */
         bool fills_cores =
-            context->cores > 1 &&
-            (double)job->cpu_ns > 0.75 * context->cores * (double)job_duration_ns(job);
+            context->cores > 1 && (double)job->cpu_ns > 0.75 * context->cores *
+                                                            queueing_own_share(jobs, job) *
+                                                            (double)job_duration_ns(job);
         if (!fills_cores && context_matters(context, cost_ns, 10, 250 * NS_PER_MS))
             report(context, job, alone_ns, cost_ns);
     }

@@ -3,6 +3,7 @@
 
 #include "analysis/build.h"
 #include "analysis/findings/finding.h"
+#include "analysis/simulate/queueing.h"
 #include "analysis/simulate/simulate.h"
 #include "base/arrays.h"
 #include "base/shell_quote.h"
@@ -19,7 +20,9 @@ struct finding_context {
     const struct jobs *jobs;
     const struct graph *graph;
     const struct concurrency *concurrency;
-    uint32_t cores; /* 0 if unknown */
+    uint32_t cores;      /* 0 if unknown */
+    int64_t lost_ns;     /* to other work on the machine */
+    int64_t own_wall_ns; /* the wall time without that */
 
     /* Set by repeats_describe(). */
     GArray *run_processes; /* uint32_t ids, of the last run */
@@ -47,7 +50,22 @@ int64_t context_saving_ns(struct finding_context *context, const struct scenario
 static inline bool context_matters(const struct finding_context *context, int64_t ns, int percent,
                                    int64_t least_ns)
 {
-    return ns >= least_ns && ns >= context->build->wall_ns / 100 * percent;
+    return ns >= least_ns && ns >= context->own_wall_ns / 100 * percent;
+}
+
+/** Returns how long @job ran alone with no other job ready, without its time in the CPUs' queue. */
+int64_t context_blocking_ns(const struct finding_context *context, const struct job *job);
+
+/** Returns the scheduler that had the slots of the build as a whole, or NULL. */
+const struct program *context_scheduler(const struct finding_context *context);
+
+/** Returns the option that gives @scheduler, which may be NULL, @slots: "-j4". */
+struct short_text context_slots_option(const struct program *scheduler, uint32_t slots);
+
+/** Says that the current kind has met its limit. */
+static inline void context_note_limit(const struct finding_context *context)
+{
+    jobs_note_limit(context->jobs, context->kind->limit);
 }
 
 /** Returns path @id as a finding shows it. */

@@ -75,6 +75,16 @@ static void add_example(const struct finding_context *context, struct finding *f
                      units_duration(group->total_ns).text, outputs->str);
 }
 
+/* CMake and Meson are known by where they put objects. */
+static const char *way_to_share(const struct compilation *compilation)
+{
+    const char *output = compilation->output ? compilation->output : "";
+    if (strstr(output, "CMakeFiles/"))
+        return "an OBJECT or STATIC library";
+    return strstr(output, ".p/") ? "static_library() or extract_objects()"
+                                 : "one rule or a static library";
+}
+
 static void find(struct finding_context *context)
 {
     g_autoptr(GArray) compilations = compilations_find(context->jobs);
@@ -104,8 +114,8 @@ static void find(struct finding_context *context)
         for (guint k = 0; k < group->processes->len; k++)
             finding_add_job(finding, context->jobs->job_of[run_group_process(group, k)]);
     }
-    finding_advise(finding, "Compile once and share the object, through a static library or a "
-                            "CMake OBJECT library.");
+    finding_advise(finding, "Compile it once, and share the object through %s.",
+                   way_to_share(by_process[run_group_process(groups->pdata[0], 0)]));
 }
 
 const struct finding_kind duplicate_compile_finding = {"duplicate-compile", find,

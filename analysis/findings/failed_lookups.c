@@ -74,7 +74,8 @@ static void find(struct finding_context *context)
     double cost_ns = 0;
     for (uint32_t id = 1; id <= context->jobs->count; id++) {
         const struct job *job = &context->jobs->jobs[id];
-        if (job->kind != JOB_COMPILE || job->end_ns == job->start_ns)
+        if (job->kind != JOB_COMPILE || job->end_ns == job->start_ns ||
+            context->jobs->programs[job->main].role != ROLE_CC)
             continue;
         struct lookups own = count_lookups(context, job, is_include, NULL);
         if (own.misses <= LEAST_MISSES_PER_READ * own.reads)
@@ -100,7 +101,7 @@ static void find(struct finding_context *context)
     finding_evidence(finding, "priced at %s each; a network or container file system is slower",
                      units_duration(LOOKUP_NS).text);
     add_folders(context, finding, is_include);
-    finding_advise(finding, "Drop the -I directories that a target does not use, and put the "
+    finding_advise(finding, "Drop the include directories that a target does not use, and put the "
                             "busiest first.");
 }
 

@@ -10,6 +10,8 @@ struct finding_kind {
     void (*find)(struct finding_context *context);
     bool is_hazard;    /* about a wrong result rather than about time */
     enum aspect needs; /* what a recording must show for no finding to mean that there is none */
+    bool is_about_machine; /* and not about the build, so only a gate that names it trips */
+    const char *limit;     /* what to say when its search stops early; or NULL */
 };
 
 /* Its texts quote names and commands, so they may hold any bytes. */
@@ -19,6 +21,7 @@ struct finding {
     char *advice;        /* something to try */
     GPtrArray *evidence; /* char *, a fact each */
     int64_t cost_ns;     /* the wall time that a fix would save; 0 if none is expected */
+    bool is_upper_bound; /* that saving needs the jobs to take no time at all */
     GArray *jobs;        /* uint32_t ids of the jobs concerned */
     GHashTable *named;   /* private: the set of those */
 };

@@ -4,6 +4,8 @@
 #include "analysis/jobs/failures.h"
 #include "base/order.h"
 
+#include <math.h>
+
 #define FINDING(name) extern const struct finding_kind name##_finding;
 #include "analysis/findings/findings.def"
 #undef FINDING
@@ -15,6 +17,19 @@ const struct finding_kind *const finding_kinds[] = {
     NULL,
 };
 
+/* A limit of one kind hides only findings of that kind. Any other may hide a hazard. */
+static bool met_limit(const struct finding_kind *kind, const GPtrArray *limits)
+{
+    FOR_ITEMS (const char, limit, limits) {
+        const struct finding_kind *const *owner = finding_kinds;
+        while (*owner && (*owner)->limit != limit)
+            owner++;
+        if (*owner ? *owner == kind : kind->is_hazard)
+            return true;
+    }
+    return false;
+}
+
 char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build)
 {
     const struct recording *recording = build->recording;
@@ -23,11 +38,12 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
         blind_spot(recording, recording->has_build ? kind->needs : ASPECT_FILES);
     if (spot)
         return g_strconcat("the recording does not show enough, as ", spot, NULL);
+    if (kind->is_about_machine && (~recording->start.facts & (FACT_QUEUED | FACT_OTHER_WORK)))
+        return g_strdup("the queue for a CPU, or other work, was not recorded");
     g_autoptr(GArray) failures = failures_find(build_jobs(build));
     if (recording->end.exit_code || recording->end.interrupt_signal || failures->len)
         return g_strdup("the build did not run to its end; fix it and record it again");
-    const GPtrArray *limits = build_jobs(build)->limits;
-    if (limits->len && kind->is_hazard)
+    if (met_limit(kind, build_jobs(build)->limits))
         return g_strdup("the analysis met one of its limits, which the report names");
     return build_jobs(build)->count ? NULL
                                     : g_strdup("the build ran no jobs; record a clean build");
@@ -75,6 +91,37 @@ int64_t context_saving_ns(struct finding_context *context, const struct scenario
     return MAX(saving_ns, 0);
 }
 
+int64_t context_blocking_ns(const struct finding_context *context, const struct job *job)
+{
+    double share = queueing_own_share(context->jobs, job);
+    /* A job with more threads than there are cores queues behind itself. */
+    double least = context->cores
+                       ? (double)job->cpu_ns / context->cores / (double)MAX(job_duration_ns(job), 1)
+                       : 0;
+    return llround(CLAMP(least, share, 1) *
+                   (double)concurrency_blocking_ns(context->concurrency, job));
+}
+
+const struct program *context_scheduler(const struct finding_context *context)
+{
+    const struct driver_tree *tree = context->graph->tree;
+    const struct tree_node *longest = NULL;
+    for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->count; node++) {
+        const struct tool *tool = context->jobs->programs[node->process].tool;
+        if (node->kind == NODE_SCHEDULER && tool && tool->jobs.letter &&
+            node->slots == tree->slots &&
+            (!longest || node->end_ns - node->start_ns > longest->end_ns - longest->start_ns))
+            longest = node;
+    }
+    return longest ? &context->jobs->programs[longest->process] : NULL;
+}
+
+struct short_text context_slots_option(const struct program *scheduler, uint32_t slots)
+{
+    char letter = scheduler ? scheduler->tool->jobs.letter : 'j';
+    return units_printf(letter == 'j' ? "-%c%u" : "-%c %u", letter, slots);
+}
+
 static int hazards_then_costliest(gconstpointer a, gconstpointer b)
 {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
@@ -87,6 +134,7 @@ GPtrArray *findings_find(struct build *build)
     const struct graph *graph = build_graph(build);
     g_autoptr(GArray) run_processes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autofree uint32_t *run_of = g_new0(uint32_t, build->recording->process_count + 1);
+    int64_t lost_ns = simulate_lost_ns(graph);
     struct finding_context context = {
         .build = build,
         .recording = build->recording,
@@ -94,6 +142,8 @@ GPtrArray *findings_find(struct build *build)
         .graph = graph,
         .concurrency = build_concurrency(build),
         .cores = recording_cores(build->recording),
+        .lost_ns = lost_ns,
+        .own_wall_ns = build->wall_ns - lost_ns,
         .run_processes = run_processes,
         .run_of = run_of,
         .findings = g_ptr_array_new_with_free_func(finding_free),

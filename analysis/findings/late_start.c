@@ -3,6 +3,10 @@
 #include "analysis/jobs/job_slots.h"
 #include "base/order.h"
 
+enum {
+    MAX_REPLAYED_STEPS = 300000, /* in all, though the first few candidates are always priced */
+};
+
 DEFINE_ID_ORDER(latest_first, struct job, end_ns, DESCENDING)
 
 /* A job must also be longer than the others: among equal jobs, one has to be last. */
@@ -23,13 +27,30 @@ static GArray *find_candidates(const struct finding_context *context)
     return candidates;
 }
 
-static void price(struct finding_context *context, const struct job *job)
+static int64_t price(struct finding_context *context, const struct job *job)
 {
     g_autofree bool *urgent = g_new0(bool, context->jobs->count + 1);
     urgent[job->id] = true;
-    int64_t saving_ns = context_saving_ns(context, &(struct scenario){.urgent = urgent});
-    if (!context_matters(context, saving_ns, 5, 100 * NS_PER_MS))
-        return;
+    return context_saving_ns(context, &(struct scenario){.urgent = urgent});
+}
+
+static char *advise(const struct finding_context *context, const struct job *job)
+{
+    const struct program *driver = &context->jobs->programs[job->driver];
+    if (driver->tool && driver->tool->jobs.by_default == DEFAULT_MAKEFLAGS)
+        return g_strdup("List it first among the prerequisites or sources.");
+    if (driver->tool && driver->tool->jobs.by_default == DEFAULT_NINJA)
+        return g_strdup("Move its build statement, or its source or target in the generator's "
+                        "input, to the front.");
+    if (tool_has(driver->tool, TOOL_HIDES_WORK))
+        return g_strdup_printf("Split it or make it faster, since %s chooses the order itself.",
+                               driver->name);
+    return g_strdup("Start it before the shorter jobs.");
+}
+
+static struct finding *report(struct finding_context *context, const struct job *job,
+                              int64_t saving_ns)
+{
     struct finding *finding =
         context_report(context, saving_ns, "%s started %s late, though its inputs were ready",
                        job->name, units_duration(concurrency_wait_ns(context->graph, job)).text);
@@ -39,8 +60,8 @@ static void price(struct finding_context *context, const struct job *job)
                      units_duration(job->start_ns).text, units_duration(job_duration_ns(job)).text);
     finding_evidence(finding, "a replay that starts it first ends %s sooner",
                      units_duration(saving_ns).text);
-    finding_advise(finding, "List it first among the prerequisites or sources, and drop any "
-                            "dependency that it does not read.");
+    finding->advice = advise(context, job);
+    return finding;
 }
 
 static void find(struct finding_context *context)
@@ -48,8 +69,23 @@ static void find(struct finding_context *context)
     if (context->jobs->lane_count < 2) /* one at a time, the order changes nothing */
         return;
     g_autoptr(GArray) candidates = find_candidates(context);
-    for (guint i = 0; i < MIN(candidates->len, EXAMPLES_PER_FINDING); i++)
-        price(context, &context->jobs->jobs[g_array_index(candidates, uint32_t, i)]);
+    guint most = MAX(MAX_REPLAYED_STEPS / context->graph->steps->count, EXAMPLES_PER_FINDING);
+    guint found = 0;
+    struct finding *last = NULL;
+    FOR_FIRST_ROWS (const uint32_t, id, candidates, most) {
+        int64_t saving_ns = price(context, &context->jobs->jobs[*id]);
+        if (context_matters(context, saving_ns, 5, 100 * NS_PER_MS) &&
+            found++ < EXAMPLES_PER_FINDING)
+            last = report(context, &context->jobs->jobs[*id], saving_ns);
+    }
+    if (last && found > EXAMPLES_PER_FINDING)
+        finding_evidence(last, "%s started late too",
+                         units_count(found - EXAMPLES_PER_FINDING, "other job").text);
+    if (candidates->len > most)
+        context_note_limit(context);
 }
 
-const struct finding_kind late_start_finding = {"late-start", find, .needs = ASPECT_FILES};
+const struct finding_kind late_start_finding = {
+    "late-start", find, .needs = ASPECT_FILES,
+    .limit = "Of the long jobs that waited for a slot, only the last were replayed, so a "
+             "late-start finding may be missing."};

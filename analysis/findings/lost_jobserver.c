@@ -21,13 +21,24 @@ static uint32_t *find_serial_makes(const struct driver_tree *tree)
     return serial_make;
 }
 
-static const char *cause(const struct finding_context *context, const struct process *make)
+struct cause {
+    const char *evidence, *advice;
+};
+
+static struct cause cause(const struct finding_context *context, const struct process *make)
 {
     if (job_slots_requested(&context->jobs->programs[make->id]) == 1)
-        return "it was given -j1";
-    return job_slots_inherits_parallelism(make)
-               ? "the jobserver in its MAKEFLAGS was not open to it"
-               : "its MAKEFLAGS named no jobserver";
+        return (struct cause){"it was given -j1",
+                              "Drop the -j1, if its rules can run side by side."};
+    if (!job_slots_inherits_parallelism(make))
+        return (struct cause){"its MAKEFLAGS named no jobserver",
+                              "Let MAKEFLAGS reach it unchanged."};
+    if (make->context->jobserver && strcmp(make->context->jobserver, "closed") != 0)
+        return (struct cause){"it had the jobserver, and then gave it up",
+                              "Take the -j1 out of the MAKEFLAGS that its makefile sets."};
+    return (struct cause){"the jobserver in its MAKEFLAGS was not open to it",
+                          "Call it as $(MAKE) or start the recipe with '+', and have any script in "
+                          "between keep its descriptors open."};
 }
 
 static void find(struct finding_context *context)
@@ -56,14 +67,17 @@ static void find(struct finding_context *context)
             &context->recording->processes[g_array_index(culprits, uint32_t, i)];
         g_autofree char *command = context_command(make);
         finding_evidence(finding, "%s ran %u jobs in %s: %s", command, job_counts[make->id],
-                         units_duration(make->end_ns - make->start_ns).text, cause(context, make));
+                         units_duration(make->end_ns - make->start_ns).text,
+                         cause(context, make).evidence);
     }
     for (uint32_t id = 1; id <= jobs->count; id++) {
         if (job_counts[serial_make[tree->of_job[id]]] >= 2)
             finding_add_job(finding, id);
     }
-    finding_advise(finding, "Call it as $(MAKE), or start the recipe with '+', and leave -j and "
-                            "MAKEFLAGS alone.");
+    finding_advise(
+        finding, "%s",
+        cause(context, &context->recording->processes[g_array_index(culprits, uint32_t, 0)])
+            .advice);
 }
 
 const struct finding_kind lost_jobserver_finding = {"lost-jobserver", find};

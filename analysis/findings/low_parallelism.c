@@ -52,19 +52,30 @@ static void find(struct finding_context *context)
     int64_t saving_ns = context_saving_ns(context, &(struct scenario){.slots = cores});
     if (!context_matters(context, MIN(saving_ns, movable_ns(context)), 10, 50 * NS_PER_MS))
         return;
+    const struct program *scheduler = context_scheduler(context);
+    struct short_text option = context_slots_option(scheduler, cores);
     struct finding *finding =
         slots == 1 ? context_report(context, saving_ns,
                                     "The build ran one job at a time on %u cores", cores)
-                   : context_report(context, saving_ns, "The build ran with -j%u on %u cores",
-                                    slots, cores);
-    finding_evidence(finding, "a replay with -j%u takes %s instead of %s", cores,
-                     units_duration(context->build->wall_ns - finding->cost_ns).text,
-                     units_duration(context->build->wall_ns).text);
+                   : context_report(context, saving_ns, "The build ran with %s on %u cores",
+                                    context_slots_option(scheduler, slots).text, cores);
+    finding_evidence(finding, "a replay with %s takes %s instead of %s", option.text,
+                     units_duration(MAX(context->own_wall_ns - finding->cost_ns, 0)).text,
+                     units_duration(context->own_wall_ns).text);
     add_waiting_job(context, finding);
-    if (!context->build->has_files)
+    finding->is_upper_bound = !context->build->has_files;
+    if (finding->is_upper_bound)
         finding_evidence(finding,
                          "that is at best: with no file events, no job is known to need another");
-    finding_advise(finding, "Run the build with -j%u.", cores);
+    if (!scheduler)
+        finding_advise(finding, "Let the build run %u jobs at a time.", cores);
+    else if (job_slots_requested(scheduler) >= cores)
+        finding_advise(
+            finding,
+            "Raise the limit that overrides the option of %s: a jobserver's, or a -j in MAKEFLAGS.",
+            scheduler->name);
+    else
+        finding_advise(finding, "Run %s with %s.", scheduler->name, option.text);
 }
 
 const struct finding_kind low_parallelism_finding = {"low-parallelism", find};

@@ -12,11 +12,16 @@ struct job_group {
     uint64_t bytes;
 };
 
+static uint64_t room_bytes(const struct finding_context *context)
+{
+    return context->recording->start.memory_bytes / 10 * 9;
+}
+
 /* Fills @group with up to @limit jobs ready or running at @ts_ns; true if they do not fit. */
 static bool gather(const struct finding_context *context, const GArray *largest, int64_t ts_ns,
                    guint limit, struct job_group *group)
 {
-    uint64_t room = context->recording->start.memory_bytes / 10 * 9;
+    uint64_t room = room_bytes(context);
     group->bytes = 0;
     g_array_set_size(group->jobs, 0);
     for (guint i = 0; i < largest->len && group->jobs->len < limit && group->bytes <= room; i++) {
@@ -45,10 +50,14 @@ static void report(struct finding_context *context, const struct job_group *grou
         const struct job *job = &context->jobs->jobs[*id];
         finding_evidence(finding, "%s needs %s", job->name, units_bytes(job->max_rss_bytes).text);
     }
-    finding_advise(finding,
-                   "Stay at -j%u, put the largest jobs in a pool of their own, or shrink "
-                   "them (less debug information, smaller units).",
-                   safe);
+    const struct program *scheduler = context_scheduler(context);
+    bool has_pools = scheduler && scheduler->tool->jobs.by_default == DEFAULT_NINJA;
+    finding_advise(finding, "%s %s, or %s.",
+                   context->graph->tree->slots > safe ? "Go down to" : "Go no higher than",
+                   scheduler ? context_slots_option(scheduler, safe).text
+                             : units_printf("%u at a time", safe).text,
+                   has_pools ? "put the largest jobs in a pool of their own"
+                             : "make the largest jobs smaller");
 }
 
 static void find(struct finding_context *context)
@@ -59,6 +68,7 @@ static void find(struct finding_context *context)
     for (uint32_t id = 1; id <= context->jobs->count; id++)
         g_array_append_val(largest, id);
     memory_peak_sort_jobs(context->jobs, largest);
+    guint count = largest->len;
     g_array_set_size(largest, MIN(largest->len, MAX_CANDIDATES));
 
     /* The worst group is at a moment when one of its jobs became ready. */
@@ -76,6 +86,16 @@ static void find(struct finding_context *context)
     }
     if (worst_ns >= 0 && gather(context, largest, worst_ns, wanted, &group))
         report(context, &group, wanted);
+
+    /* Those that were left out can matter only if the largest would not fit together. */
+    uint64_t bytes = 0;
+    FOR_FIRST_ROWS (const uint32_t, id, largest, limit)
+        bytes += context->jobs->jobs[*id].max_rss_bytes;
+    if (count > largest->len && limit > 1 && bytes > room_bytes(context))
+        context_note_limit(context);
 }
 
-const struct finding_kind memory_limit_finding = {"memory-limit", find, .needs = ASPECT_MEMORY};
+const struct finding_kind memory_limit_finding = {
+    "memory-limit", find, .needs = ASPECT_MEMORY,
+    .limit = "Only the 1024 largest jobs were tried together, so memory may allow fewer jobs at "
+             "once than the findings say."};

@@ -17,18 +17,18 @@ static void find(struct finding_context *context)
     if (!cores || !context_matters(context, crowded_ns, 25, 100 * NS_PER_MS))
         return;
 
-    double cpu_ns = 0, toolchain_cpu_ns = 0, length_ns = 0;
+    double cpu_ns = 0, wanted_ns = 0, length_ns = 0;
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         if (ran_in_crowd(context, job, crowd)) {
             cpu_ns += (double)job->cpu_ns;
-            toolchain_cpu_ns += job->kind == JOB_OTHER ? 0 : (double)job->cpu_ns;
+            wanted_ns += (double)job->cpu_ns / MAX(queueing_own_share(jobs, job), 1e-3);
             length_ns += (double)job_duration_ns(job);
         }
     }
-    /* Compilers are known to want a core each, even if other programs took most of the machine. */
+    /* They may have wanted the cores even if other programs took most of the machine. */
     double capacity_ns = cores * (double)crowded_ns;
-    if (cpu_ns < capacity_ns / 2 && toolchain_cpu_ns < capacity_ns / 5)
+    if (cpu_ns < capacity_ns / 2 && wanted_ns < 1.5 * capacity_ns)
         return;
 
     struct finding *finding = context_report(
@@ -43,7 +43,19 @@ static void find(struct finding_context *context)
         if (ran_in_crowd(context, &jobs->jobs[id], crowd))
             finding_add_job(finding, id);
     }
-    finding_advise(finding, "Use -j%u: the cores stay busy, with less memory.", cores + 1);
+    const struct program *scheduler = context_scheduler(context);
+    if (!scheduler)
+        finding_advise(finding,
+                       "Start at most %u at a time: the cores stay busy, with less memory.",
+                       cores + 1);
+    else if (context->graph->tree->slots < crowd)
+        finding_advise(finding,
+                       "Several build tools each ran their own jobs: have them share one "
+                       "jobserver, or divide %u slots among them.",
+                       cores + 1);
+    else
+        finding_advise(finding, "Run %s with %s: the cores stay busy, with less memory.",
+                       scheduler->name, context_slots_option(scheduler, cores + 1).text);
 }
 
 const struct finding_kind oversubscribed_finding = {"oversubscribed", find};

@@ -4,7 +4,7 @@
 
 enum {
     LEAST_RUNS = 5,
-    MAX_CANDIDATES = 16,
+    MAX_CANDIDATES = 64,
 };
 
 /* What came through a standard input is not recorded. The build's own input is no one job's. */
@@ -53,6 +53,27 @@ static struct run mark_run(struct finding_context *context, uint32_t process, bo
     return run;
 }
 
+static const char *advise(const struct jobs *jobs, const uint32_t *ids, guint count)
+{
+    const struct job *first = &jobs->jobs[jobs->job_of[ids[0]]];
+    guint of_first_driver = 0, of_first_job = 0;
+    for (guint i = 0; i < count; i++) {
+        of_first_driver += jobs->jobs[jobs->job_of[ids[i]]].driver == first->driver;
+        of_first_job += jobs->job_of[ids[i]] == first->id;
+    }
+    if (of_first_job == count)
+        return "Run it once, and keep the result in a variable or a file.";
+    if (job_slots_is_shell_function(jobs, first->root))
+        return of_first_driver > 1
+                   ? "Assign the $(shell ...) to a variable with :=, so that make runs it once."
+                   : "Each sub-make runs it again: run it in the top makefile, and export the "
+                     "result.";
+    if (jobs->programs[first->driver].role == ROLE_SCHEDULER)
+        return "Give it a rule of its own that saves the result in a file, and have the others "
+               "read that.";
+    return "Run it once, and keep the result in a variable or a file.";
+}
+
 static void report(struct finding_context *context, const struct run_group *group,
                    bool *is_reported)
 {
@@ -74,8 +95,7 @@ static void report(struct finding_context *context, const struct run_group *grou
         mark_run(context, ids[i], is_reported);
         finding_add_job(finding, context->jobs->job_of[ids[i]]);
     }
-    finding_advise(finding, "Run it once and keep the result; in a Makefile, assign $(shell ...) "
-                            "with := rather than =.");
+    finding_advise(finding, "%s", advise(context->jobs, ids, count));
 }
 
 /* Divides the runs of one command line by what they worked on. */
@@ -120,10 +140,16 @@ static void find(struct finding_context *context)
     /* By process id: it is part of a run that a finding has counted. */
     g_autofree bool *is_reported = g_new0(bool, recording->process_count + 1);
 
-    for (guint i = 0; i < MIN(ranked->len, MAX_CANDIDATES) && matters(context, ranked->pdata[i]);
-         i++)
+    for (guint i = 0; i < ranked->len && matters(context, ranked->pdata[i]); i++) {
+        if (i == MAX_CANDIDATES) {
+            context_note_limit(context);
+            break;
+        }
         examine(context, ranked->pdata[i], is_reported);
+    }
 }
 
-const struct finding_kind repeated_command_finding = {"repeated-command", find,
-                                                      .needs = ASPECT_FILES};
+const struct finding_kind repeated_command_finding = {
+    "repeated-command", find, .needs = ASPECT_FILES,
+    .limit = "Only the 64 costliest repeated command lines were examined, so a repeated-command "
+             "finding may be missing."};

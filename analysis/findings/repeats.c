@@ -73,9 +73,11 @@ void run_groups_add(const struct finding_context *context, GHashTable *groups, u
 {
     struct run_group *group = g_hash_table_lookup(groups, &key);
     if (group) {
+        double own_share = (double)context->own_wall_ns / (double)MAX(context->build->wall_ns, 1);
         group->total_ns += run->end_ns - run->start_ns;
         group->wasted_ns +=
-            concurrency_weighted_ns(context->concurrency, run->start_ns, run->end_ns);
+            (int64_t)(own_share * (double)concurrency_weighted_ns(context->concurrency,
+                                                                  run->start_ns, run->end_ns));
     } else {
         group = g_new(struct run_group, 1);
         *group = (struct run_group){key, g_array_new(FALSE, FALSE, sizeof(uint32_t))};

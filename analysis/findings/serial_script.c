@@ -26,9 +26,38 @@ static struct script *survey_scripts(const struct finding_context *context)
         struct script *script = &scripts[scripts[jobs->jobs[id].root].owner];
         script->steps++;
         script->end_ns = MAX(script->end_ns, jobs->jobs[id].end_ns);
-        script->alone_ns += concurrency_blocking_ns(context->concurrency, &jobs->jobs[id]);
+        script->alone_ns += context_blocking_ns(context, &jobs->jobs[id]);
     }
     return scripts;
+}
+
+static bool is_autoconf(const struct finding_context *context, const struct process *script)
+{
+    FOR_ACCESSES (access, script)
+        if (g_str_has_suffix(recording_path(context->recording, access->path), "/confdefs.h"))
+            return true;
+    return false;
+}
+
+static bool is_given_cache(const struct program *script)
+{
+    for (char **arg = program_args(script); *arg; arg++)
+        if (g_strv_contains(WORDS("-C", "--config-cache"), *arg) ||
+            (g_str_has_prefix(*arg, "--cache-file") && !g_str_has_suffix(*arg, "/dev/null")))
+            return true;
+    return false;
+}
+
+static char *advise(const struct finding_context *context, uint32_t id)
+{
+    const struct program *script = &context->jobs->programs[id];
+    if (!tool_has(script->tool, TOOL_CONFIGURES))
+        return g_strdup(
+            "Run the steps that do not need each other side by side, as rules of a build file.");
+    if (is_autoconf(context, &context->recording->processes[id]) && !is_given_cache(script))
+        return g_strdup(
+            "Keep its answers between builds (--cache-file), or keep the configured folder.");
+    return g_strdup("Keep what it made between builds, and run it only when its inputs change.");
 }
 
 static void report(struct finding_context *context, const struct script *scripts, uint32_t id)
@@ -46,10 +75,8 @@ static void report(struct finding_context *context, const struct script *scripts
         if (scripts[context->jobs->jobs[job].root].owner == id)
             finding_add_job(finding, job);
     }
-    finding_advise(finding, tool_is(context->jobs->programs[id].tool, "configure")
-                                ? "Keep its answers between builds (Autoconf: --cache-file), or "
-                                  "keep the configured folder."
-                                : "Move the steps that do not need each other into make or Ninja.");
+    finding->is_upper_bound = true;
+    finding->advice = advise(context, id);
 }
 
 static void find(struct finding_context *context)

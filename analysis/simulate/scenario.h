@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* All zero replays the build as it was recorded. Arrays are indexed by job id and may be NULL. */
+/* All zero replays the recorded build with its CPUs to itself. Arrays are indexed by job id and may
+ * be NULL. */
 struct scenario {
     uint32_t slots;        /* jobs at once; 0 for simulate_recorded_slots() */
     uint32_t cores;        /* that busy jobs share; 0 for those of the recording */
@@ -12,5 +13,6 @@ struct scenario {
     const bool *only;      /* the jobs that run; the others are up to date */
     const bool *urgent;    /* jobs that, with all they wait for, are first to get a slot */
     bool share_slots;      /* sub-makes that ran one job at a time get the jobserver back */
+    bool keep_queueing;    /* with the time in the queue for a CPU, as if that were sleep */
     bool unrecorded;       /* without the time that the recorder held processes stopped */
 };

@@ -5,6 +5,7 @@
  */
 #include "analysis/simulate/simulate.h"
 
+#include "analysis/simulate/queueing.h"
 #include "analysis/simulate/step_costs.h"
 #include "base/priority_queue.h"
 
@@ -208,7 +209,7 @@ static void run(struct replay *replay)
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario)
 {
     const struct step_graph *steps = graph->steps;
-    g_autofree struct cost *costs = step_costs_of(graph, scenario, simulate_recorded_cores(graph));
+    g_autofree struct cost *costs = step_costs_of(graph, scenario);
     g_autofree uint32_t *unmet = g_new(uint32_t, steps->count);
     g_autofree struct driver_state *drivers = g_new0(struct driver_state, steps->tree->count);
     g_autoptr(GArray) ready = priority_queue_new(), wall_alarms = priority_queue_new(),
@@ -223,7 +224,9 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
         .wall_alarms = wall_alarms,
         .work_alarms = work_alarms,
         .free_slots = scenario->slots ? scenario->slots : graph->tree->slots,
-        .cores = scenario->cores ? scenario->cores : simulate_recorded_cores(graph),
+        .cores = scenario->keep_queueing ? INFINITY
+                 : scenario->cores       ? scenario->cores
+                                         : simulate_recorded_cores(graph),
         .in_passes = steps->tree->traits & TOOL_WORKS_IN_PASSES,
     };
     run(&replay);
@@ -236,4 +239,18 @@ double simulate_recorded_cores(const struct graph *graph)
 {
     uint32_t millicores = graph->jobs->recording->start.cpu_millicores;
     return millicores ? millicores / 1000.0 : INFINITY;
+}
+
+int64_t simulate_lost_ns(const struct graph *graph)
+{
+    const struct recording *recording = graph->jobs->recording;
+    struct contention contention = queueing_contention(recording);
+    /* The build can have lost no more than others took. */
+    double most_ns = MIN((double)contention.other_cpu_ns + (double)contention.throttled_ns,
+                         (double)recording->wall_ns);
+    if (!(recording->start.facts & FACT_QUEUED) || most_ns <= (double)recording->wall_ns / 100)
+        return 0;
+    int64_t lost_ns = simulate_wall_ns(graph, &(struct scenario){.keep_queueing = true}) -
+                      simulate_wall_ns(graph, &(struct scenario){0});
+    return CLAMP(lost_ns, 0, (int64_t)most_ns);
 }

@@ -13,3 +13,9 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
 
 /** Returns the CPUs of the recording, or infinity if it does not say. */
 double simulate_recorded_cores(const struct graph *graph);
+
+/**
+ * Returns how much sooner the build would have ended without other work on its CPUs or within its
+ * quota. The time that its jobs queued behind each other is not part of that.
+ */
+int64_t simulate_lost_ns(const struct graph *graph);

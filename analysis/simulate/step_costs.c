@@ -1,7 +1,6 @@
 #include "analysis/simulate/step_costs.h"
 
-/* The jobs of a machine that is this busy were queueing for it. */
-#define SATURATED 0.8
+#include "analysis/simulate/queueing.h"
 
 static double cores_used(const struct job *job)
 {
@@ -10,34 +9,51 @@ static double cores_used(const struct job *job)
                : 0;
 }
 
-/*
- * Returns, by job, the time that it queued for a CPU because more jobs ran than there were cores.
- * On a saturated machine, the share of a core that the busy jobs got tells by how much each
- * second of CPU time was stretched.
- */
-static double *find_queueing_ns(const struct graph *graph, double cores)
+/* What the processes of a driver did, besides waiting for its children. */
+struct driver_time {
+    double steps_ns; /* before, between and after its children, where that held the build up */
+    double cpu_ns, queued_ns;
+};
+
+static struct driver_time *measure_drivers(const struct graph *graph)
 {
     const struct driver_tree *tree = graph->tree;
-    double *queued_ns = g_new0(double, graph->jobs->count + 1);
-    double used = 0, used_squared = 0, running = 0;
-    double excess_ns = 0; /* the integral of the stretch, less one */
-    int64_t now_ns = 0;
-    for (guint i = 0; i < tree->events->len; i++) {
-        struct tree_event event = g_array_index(tree->events, struct tree_event, i);
-        uint32_t job = tree->nodes[event.node].job;
-        int64_t then_ns = driver_tree_event_ns(tree, event);
-        if (running > cores && used >= SATURATED * cores)
-            excess_ns += (CLAMP(used / used_squared, 1, running / cores) - 1) * (then_ns - now_ns);
-        now_ns = then_ns;
-        if (!job)
+    const struct recording *recording = graph->jobs->recording;
+    struct driver_time *times = g_new0(struct driver_time, tree->count);
+    g_autofree uint32_t *node_of = g_new0(uint32_t, recording->process_count + 1);
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        const struct process *process = &recording->processes[id];
+        if (graph->jobs->job_of[id])
             continue;
-        double share = cores_used(&graph->jobs->jobs[job]), sign = event.is_end ? -1 : 1;
-        running += sign;
-        used += sign * share;
-        used_squared += sign * share * share;
-        queued_ns[job] -= sign * share * excess_ns;
+        node_of[id] = tree->of_process[id] ? tree->of_process[id] : node_of[process->parent];
+        times[node_of[id]].cpu_ns += (double)process_cpu_ns(process);
+        times[node_of[id]].queued_ns += (double)MAX(process->usage.queued_ns, 0);
     }
-    return queued_ns;
+    for (uint32_t id = 0; id < graph->steps->count; id++) {
+        const struct step *step = &graph->steps->all[id];
+        times[tree->nodes[step->node].parent].steps_ns += (double)step->lead_ns;
+        if (step->kind != STEP_JOB)
+            times[step->node].steps_ns += (double)(step->end_ns - step->start_ns);
+    }
+    return times;
+}
+
+/* When a driver queued is not recorded. It may have been beside its jobs, so its CPU time stays. */
+static double own_share_of_driver(const struct driver_time *time)
+{
+    if (time->steps_ns <= 0)
+        return 1;
+    return CLAMP(MAX(time->steps_ns - time->queued_ns, time->cpu_ns) / time->steps_ns, 0, 1);
+}
+
+static struct cost cost_of_driver(const struct step *step, const struct driver_time *time)
+{
+    double share = own_share_of_driver(time), own_ns = share * time->steps_ns;
+    return (struct cost){
+        .work_ns = (int64_t)(share * (double)(step->end_ns - step->start_ns)),
+        /* The queueing that a quota or the build's own jobs caused has to come back. */
+        .cores = share < 1 && own_ns > 0 ? CLAMP(time->cpu_ns / own_ns, 0, 1) : 0,
+    };
 }
 
 /* Only the total is recorded. Nearly all stops come with the start and the end of a process. */
@@ -50,18 +66,15 @@ static double stopped_ns_of(const struct jobs *jobs, uint32_t job)
            recording->process_count;
 }
 
-static struct cost cost_of_job(const struct job *job, const struct step *step, double queued_ns,
+static struct cost cost_of_job(const struct job *job, const struct step *step, double own_share,
                                double stopped_ns, double speedup)
 {
-    double recorded_ns = (double)(step->end_ns - step->start_ns);
-    double cpu_ns = cores_used(job) * recorded_ns;
-    double alone_ns = CLAMP(recorded_ns - queued_ns, MIN(cpu_ns, recorded_ns), recorded_ns);
+    double alone_ns = own_share * (double)(step->end_ns - step->start_ns);
+    double cores = own_share > 0 ? cores_used(job) / own_share : 0, cpu_ns = cores * alone_ns;
     alone_ns -= MIN(stopped_ns, alone_ns / 4);
-    cpu_ns = MIN(cpu_ns, alone_ns * MAX(cores_used(job), 1));
     return (struct cost){
-        .lead_ns = step->lead_ns,
         .work_ns = (int64_t)MIN(alone_ns / (speedup > 0 ? speedup : 1), 0x1p61),
-        .cores = alone_ns > 0 ? cpu_ns / alone_ns : 0,
+        .cores = alone_ns > 0 ? MIN(cpu_ns / alone_ns, MAX(cores, 1)) : 0,
     };
 }
 
@@ -112,11 +125,13 @@ static void rank_steps(const struct step_graph *steps, struct cost *costs)
     }
 }
 
-struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario,
-                           double recorded_cores)
+struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario)
 {
     const struct step_graph *steps = graph->steps;
-    g_autofree double *queued_ns = find_queueing_ns(graph, recorded_cores);
+    const struct jobs *jobs = graph->jobs;
+    g_autofree struct driver_time *drivers = scenario->keep_queueing
+                                                 ? g_new0(struct driver_time, steps->tree->count)
+                                                 : measure_drivers(graph);
     g_autofree bool *runs = nodes_that_run(steps->tree, scenario->only);
     struct cost *costs = g_new0(struct cost, steps->count);
     for (uint32_t id = 0; id < steps->count; id++) {
@@ -125,11 +140,15 @@ struct cost *step_costs_of(const struct graph *graph, const struct scenario *sce
         if (!runs[step->node])
             continue;
         if (job)
-            costs[id] = cost_of_job(&graph->jobs->jobs[job], step, queued_ns[job],
-                                    scenario->unrecorded ? stopped_ns_of(graph->jobs, job) : 0,
-                                    scenario->speedup ? scenario->speedup[job] : 1);
+            costs[id] = cost_of_job(
+                &jobs->jobs[job], step,
+                scenario->keep_queueing ? 1 : queueing_own_share(jobs, &jobs->jobs[job]),
+                scenario->unrecorded ? stopped_ns_of(jobs, job) : 0,
+                scenario->speedup ? scenario->speedup[job] : 1);
         else
-            costs[id] = (struct cost){step->lead_ns, step->end_ns - step->start_ns};
+            costs[id] = cost_of_driver(step, &drivers[step->node]);
+        const struct driver_time *parent = &drivers[steps->tree->nodes[step->node].parent];
+        costs[id].lead_ns = (int64_t)(own_share_of_driver(parent) * (double)step->lead_ns);
     }
     rank_steps(steps, costs);
     if (scenario->urgent)

@@ -12,5 +12,4 @@ struct cost {
 };
 
 /** Returns the costs by step, for g_free(). */
-struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario,
-                           double recorded_cores);
+struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario);

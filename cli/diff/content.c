@@ -36,7 +36,7 @@ static const char *const metric_titles[METRIC_COUNT] = {
     [METRIC_CPU] = "CPU time",
     [METRIC_WALL] = "Wall time",
     [METRIC_CRITICAL_PATH] = "Critical path",
-    [METRIC_PARALLELISM] = "Parallelism",
+    [METRIC_PARALLELISM] = "Jobs at once",
     [METRIC_PEAK_MEMORY] = "Peak memory",
     [METRIC_LARGEST_PROCESS] = "Largest process",
 };
@@ -68,7 +68,7 @@ static struct short_text metric_value(enum metric_kind kind, double value)
 {
     if (is_memory(kind))
         return units_bytes((uint64_t)MIN(value, 1e19));
-    return kind == METRIC_PARALLELISM ? units_printf("%.1f jobs", value) : units_duration(value);
+    return kind == METRIC_PARALLELISM ? units_printf("%.1f", value) : units_duration(value);
 }
 
 /* Returns @name in a bounded length, and without backquotes. */
@@ -198,7 +198,7 @@ char *diff_gate_text(const struct diff *diff, const struct gate *gate)
     if (gate->result == GATE_UNJUDGED)
         return g_strdup_printf("Gate %s=%g could not be judged: %s", gate->name, gate->percent,
                                comparison_obstacle(diff->comparison, gate->metric));
-    return g_strdup_printf("Gate %s=%g %s: %s %s (%s to %s)", gate->name, gate->percent,
+    return g_strdup_printf("Gate %s=%g %s: %s %s (95%% range %s to %s)", gate->name, gate->percent,
                            results[gate->result], metric_titles[gate->metric],
                            percent(metric->change.estimate).text, percent(metric->change.low).text,
                            percent(metric->change.high).text);
@@ -377,13 +377,11 @@ static char *machine_text(const struct comparison *comparison)
                                units_count(machine->job_count, "unchanged job").text,
                                100 * machine->noise);
     if (fabs(log(comparison->wall_factor / factor)) > 0.1)
-        g_string_append_printf(out, " By the clock, %s jobs took %.1f times as long.",
+        g_string_append_printf(out, " By the clock, %s the same build took %.1f times as long.",
                                comparison->wall_factor > factor ? "on a busier machine,"
                                                                 : "on a less busy machine,",
                                comparison->wall_factor);
-    return g_string_free(
-        g_string_append(out, " Base and New are as measured; changes allow for the machine."),
-        FALSE);
+    return g_string_free(out, FALSE);
 }
 
 static struct short_text measured_value(enum metric_kind kind, const struct measured *measured,
@@ -407,13 +405,14 @@ static void add_metrics(struct document *document, const struct comparison *comp
         {"Measure"},
         {"Base", true, .expendable = 2},
         {"New", true, .expendable = 1},
-        {"Change", true},
-        {"95% interval", true, .expendable = 3},
+        {"Measured", true, .expendable = 3},
+        {"Due to the build", true},
+        {"95% range", true, .expendable = 4},
         {"Verdict"},
         {0},
     };
     g_autoptr(table) table = table_new(
-        "The whole build", "A change is sure if its interval is all on one side of zero.", columns);
+        "The whole build", "A change is sure if its range is all on one side of zero.", columns);
     for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
         const struct metric *metric = &comparison->metrics[kind];
         if (!metric->known)
@@ -424,11 +423,18 @@ static void add_metrics(struct document *document, const struct comparison *comp
                              {metric_titles[kind],
                               measured_value(kind, &metric->base, comparison->base.count).text,
                               measured_value(kind, &metric->new, comparison->new.count).text,
+                              percent(metric->new.median / metric->base.median - 1).text,
                               percent(metric->change.estimate).text, interval,
                               metric_status(kind, metric->status)},
                              .style = statuses[metric->status].style});
     }
     document_add_table(document, table, 0);
+    document_add(
+        document,
+        (struct block){
+            BLOCK_PARAGRAPH, STYLE_MUTED,
+            "\"Due to the build\" leaves out the machine's speed, other work on it, and noise. The "
+            "critical path is the longest chain of jobs that need each other."});
     add_sentence(document, BLOCK_PARAGRAPH, STYLE_MUTED, machine_text(comparison));
 }
 

@@ -144,7 +144,7 @@ void report_add_overview(struct document *document, const struct report *report,
         return;
     double wall_ns = (double)MAX(report->build->wall_ns, 1);
     int64_t path_ns = report->graph->critical_path_ns;
-    struct short_text mean = units_printf("%.1f×", report->concurrency->work_ns / wall_ns);
+    struct short_text mean = units_printf("%.1f", report->concurrency->work_ns / wall_ns);
     document_addf(document, figure("Wall time", units_duration(report->build->wall_ns).text), "%s",
                   units_count(jobs->count, "job").text);
     if (report->build->has_processes) {
@@ -153,7 +153,7 @@ void report_add_overview(struct document *document, const struct report *report,
         document_addf(document, figure("Critical path", units_duration(path_ns).text),
                       "%.0f%% of the wall time", 100 * (double)path_ns / wall_ns);
     }
-    document_addf(document, figure("Parallelism", mean.text), "at most %u at once",
+    document_addf(document, figure("Jobs at once", mean.text), "on average; at most %u",
                   jobs->lane_count);
     if (report->memory.bytes)
         document_addf(document, figure("Memory peak", units_bytes(report->memory.bytes).text),
@@ -164,6 +164,9 @@ void report_add_finding(struct document *document, const struct finding *finding
                         bool with_evidence, bool with_advice)
 {
     struct short_text saving = units_duration(finding->cost_ns);
+    bool is_text = document->format == RENDER_TEXT; /* a screen has no room for words */
+    if (finding->is_upper_bound)
+        saving = units_printf(is_text ? "≤%s" : "at most %s", saving.text);
     struct block item = {BLOCK_ITEM, STYLE_MUTED, finding->message, .value = "note",
                          .tag = finding->kind->name};
     if (finding->kind->is_hazard) {
@@ -172,7 +175,7 @@ void report_add_finding(struct document *document, const struct finding *finding
     } else if (finding->cost_ns > 0) {
         item.style = STYLE_WARN;
         item.value = saving.text;
-        item.label = document->format == RENDER_TEXT ? NULL : "to save"; /* a screen has no room */
+        item.label = is_text ? NULL : "to save";
     }
     document_add(document, item);
     for (guint i = 0; with_evidence && i < finding->evidence->len; i++)
@@ -259,16 +262,21 @@ void report_add_timeline(struct document *document, const struct report *report)
     add_plots(document, report);
     if (document->format == RENDER_HTML)
         add_bars(document, report);
+    static const char *const places[WALL_USE_COUNT] = {
+        [WALL_WORKING] = "on the critical path (the longest chain of jobs)",
+        [WALL_SLOT] = "waiting for a job slot",
+        [WALL_DRIVER] = "in the build tool",
+        [WALL_IDLE] = "idle",
+    };
     g_autoptr(GString) uses = g_string_new(NULL);
     for (int use = 0; use < WALL_USE_COUNT; use++) {
         int64_t ns = report->account->total_ns[use];
         if (ns > 0 && ns >= report->build->wall_ns / 1000)
             g_string_append_printf(uses, "%s%s %s", uses->len ? ", " : "", units_duration(ns).text,
-                                   wall_use_name(use));
+                                   places[use]);
     }
     if (report->build->has_processes)
-        document_addf(document, (struct block){BLOCK_PARAGRAPH},
-                      "Wall time, along the critical path: %s", uses->str);
+        document_addf(document, (struct block){BLOCK_PARAGRAPH}, "Wall time: %s", uses->str);
 }
 
 void report_write_document(const struct report *report, FILE *out, enum render_format format)

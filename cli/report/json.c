@@ -2,6 +2,7 @@
 #include "cli/report/report.h"
 
 #include "analysis/metrics/header_costs.h"
+#include "analysis/simulate/queueing.h"
 #include "cli/failure_text.h"
 #include "cli/result.h"
 #include "model/profile/profile.h"
@@ -29,6 +30,8 @@ static void put_job(struct json_writer *json, const struct report *report, const
     int exit_code = job_exit_code(report->jobs, job);
     json_put_int_or_null(json, "exit_code", exit_code >= 0, exit_code);
     json_put_int(json, "cpu_ns", job->cpu_ns);
+    json_put_int_or_null(json, "queued_ns", report->recording->start.facts & FACT_QUEUED,
+                         queueing_of_job_ns(report->jobs, job));
     json_put_int(json, "weighted_ns", report->weighted_ns[job->id]);
     json_put_int(json, "slack_ns", node->slack_ns);
     json_put_uint(json, "max_rss_bytes", job->max_rss_bytes);
@@ -84,6 +87,7 @@ static void put_finding(struct json_writer *json, const struct finding *finding)
     json_put_string(json, "kind", finding->kind->name);
     json_put_string(json, "message", finding->message);
     json_put_int(json, "cost_ns", finding->cost_ns);
+    json_put_bool(json, "upper_bound", finding->is_upper_bound);
     put_ids(json, "jobs", finding->jobs, G_MAXUINT);
     json_put_strings(json, "evidence", (const char *const *)finding->evidence->pdata,
                      finding->evidence->len);

@@ -93,7 +93,8 @@ static bool check_gates(const struct command *self, char **names)
 
 static bool is_gated(const char *const *names, const struct finding_kind *kind)
 {
-    return g_strv_contains(names, any_kind) || g_strv_contains(names, kind->name);
+    return (g_strv_contains(names, any_kind) && !kind->is_about_machine) ||
+           g_strv_contains(names, kind->name);
 }
 
 static void judge_gates(struct report *report, const char *const *names)

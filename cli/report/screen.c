@@ -36,11 +36,15 @@ static void draw_findings(struct document *document, const GPtrArray *findings,
     guint shown = MIN(findings->len, detail.findings), hazards = 0;
     for (guint i = shown; i < findings->len; i++)
         hazards += ((const struct finding *)findings->pdata[i])->kind->is_hazard;
+    bool has_bound = false;
+    for (guint i = 0; i < shown; i++)
+        has_bound |= ((const struct finding *)findings->pdata[i])->is_upper_bound;
 
     blank_line(document);
     terminal_put(terminal, STYLE_STRONG, "Findings");
-    terminal_put(terminal, STYLE_MUTED,
-                 findings->len ? ", by the time a fix would save" : ": none");
+    terminal_put(terminal, STYLE_MUTED, findings->len ? ", by what a fix would save" : ": none");
+    if (has_bound)
+        terminal_put(terminal, STYLE_MUTED, "; ≤ is at most");
     if (detail.explained < shown)
         terminal_put(terminal, STYLE_MUTED, " (--top 10 adds the evidence)");
     terminal_end_line(terminal);

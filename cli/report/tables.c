@@ -73,7 +73,7 @@ static void add_critical_path(GPtrArray *tables, const struct report *report)
     const GArray *path = report->graph->critical_path;
     struct table *table =
         add_table(tables, "Critical path", CRITICAL_PATH_CAPTION "; more cores cannot shorten it.",
-                  (struct titles){"Job", {"Time", "Start"}});
+                  (struct titles){"Job", {"Time", "Starts at"}});
     for (guint i = 0; i < path->len; i++) {
         const struct job *job = job_at(report, path, i);
         int64_t path_ns = report->graph->nodes[job->id].path_ns;
@@ -86,14 +86,16 @@ static void add_costliest(GPtrArray *tables, const struct report *report, guint 
 {
     struct table *table = add_table(
         tables, "Costliest jobs",
-        "Weighted by how little else ran: a second shared by four jobs counts a quarter.",
-        (struct titles){"Job", {"Weighted", "Time", report->build->has_processes ? "CPU" : NULL}});
+        "By their share of the wall time: a second shared by four jobs counts a quarter for each.",
+        (struct titles){"Job",
+                        {"Share of build", "Time", report->build->has_processes ? "CPU" : NULL}});
     for (guint i = 0; i < MIN(report->costliest->len, rows); i++) {
         const struct job *job = job_at(report, report->costliest, i);
         int64_t weighted_ns = report->weighted_ns[job->id];
+        double percent = 100 * (double)weighted_ns / (double)MAX(report->build->wall_ns, 1);
         add_row(table, job->name, (double)weighted_ns,
-                FIGURES(units_duration(weighted_ns), units_duration(job_duration_ns(job)),
-                        units_duration(job->cpu_ns)));
+                FIGURES(units_printf("%.*f%%", percent < 0.95, percent),
+                        units_duration(job_duration_ns(job)), units_duration(job->cpu_ns)));
     }
 }
 
@@ -101,9 +103,9 @@ static void add_memory(GPtrArray *tables, const struct report *report, guint row
 {
     const struct memory_peak *peak = &report->memory;
     struct table *table =
-        add_table(tables, units_printf("Memory peak, %s", units_bytes(peak->bytes).text).text,
-                  "The jobs that were running when the build used most.",
-                  (struct titles){"Job", {"Own peak"}});
+        add_table(tables, "Jobs at the memory peak",
+                  "Those that ran when the build used most, each with the most that it ever used.",
+                  (struct titles){"Job", {"Memory"}});
     for (guint i = 0; i < MIN(peak->jobs->len, rows); i++) {
         const struct job *job = job_at(report, peak->jobs, i);
         add_row(table, job->name, (double)job->max_rss_bytes,
@@ -114,9 +116,9 @@ static void add_memory(GPtrArray *tables, const struct report *report, guint row
 static void add_headers(GPtrArray *tables, const struct report *report, guint rows)
 {
     struct table *table =
-        add_table(tables, "Costliest headers",
+        add_table(tables, "Headers, if edited",
                   "What a change would run again: the jobs that read it, and all that need those.",
-                  (struct titles){"Header", {"Rebuild", "Jobs"}});
+                  (struct titles){"Header", {"Time to rebuild", "Jobs"}});
     FOR_FIRST_ROWS (const struct header_cost, header, report->headers, rows)
         add_row(table, jobs_short_path(report->jobs, header->path), (double)header->rebuild_ns,
                 FIGURES(units_duration(header->rebuild_ns), number(header->rebuilt)));

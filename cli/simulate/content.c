@@ -23,6 +23,10 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
     double cores = what_if->scenario.cores;
     cores = cores ? cores : simulate_recorded_cores(what_if->graph);
     assume(all, true, "Jobs and drivers take as long as they did; memory and disk never limit.");
+    assume(all, recording->start.facts & FACT_QUEUED,
+           "No other work runs: the time that they queued for a CPU is taken out.");
+    assume(all, what_if->build->has_processes && !(recording->start.facts & FACT_QUEUED),
+           "Time in the queue for a CPU was not recorded, so any such time counts as sleep.");
     assume(all, what_if->scenario.unrecorded,
            "The time that the recorder held processes stopped is taken out.");
     if (isfinite(cores))
@@ -111,6 +115,12 @@ void what_if_write_document(const struct what_if *what_if, FILE *out, enum rende
                   text_slots(what_if->graph->tree->slots).text,
                   units_duration(what_if->replayed_ns).text,
                   units_duration(what_if->graph->critical_path_ns).text);
+    int64_t lost_ns = simulate_lost_ns(what_if->graph);
+    if (lost_ns > what_if->build->wall_ns / 20)
+        document_addf(document, (struct block){BLOCK_NOTE, STYLE_WARN},
+                      "The machine was busy: %s of that was lost to work outside the build. The "
+                      "predictions are for a quiet machine.",
+                      units_duration(lost_ns).text);
     if (what_if->scenario.speedup)
         add_jobs(document, what_if, true);
     if (what_if->scenario.only)
@@ -143,6 +153,9 @@ void what_if_write_json(const struct what_if *what_if, FILE *out)
     json_put_int(json, "recorded_wall_ns", what_if->build->wall_ns);
     put_slots(json, "recorded_jobs", what_if->graph->tree->slots);
     json_put_int(json, "replayed_wall_ns", what_if->replayed_ns);
+    json_put_int_or_null(json, "other_work_delay_ns",
+                         what_if->build->recording->start.facts & FACT_QUEUED,
+                         simulate_lost_ns(what_if->graph));
     json_put_int(json, "critical_path_ns", what_if->graph->critical_path_ns);
     json_begin_array(json, "predictions");
     FOR_ROWS (const struct prediction, row, what_if->predictions) {

@@ -1,3 +1,4 @@
+#include "analysis/simulate/queueing.h"
 #include "base/arrays.h"
 #include "base/error.h"
 #include "cli/failure_text.h"
@@ -141,6 +142,9 @@ static void explain_job(struct explainer *why, uint32_t id)
     g_autofree char *cpu = g_strdup_printf("; %s of CPU", units_duration(job->cpu_ns).text);
     item(why, "for %s, from %s%s", units_duration(job_duration_ns(job)).text,
          units_duration(job->start_ns).text, job->root ? cpu : "");
+    if (queueing_own_share(why->jobs, job) < 0.9)
+        item(why, "it queued for a CPU for %s",
+             units_duration(queueing_of_job_ns(why->jobs, job)).text);
     if (node->slack_ns)
         item(why, "off the critical path: it could take %s longer",
              units_duration(node->slack_ns).text);

@@ -45,12 +45,15 @@ def test_touch(work):
 
 
 @needs("make")
-def test_a_real_build_replayed_as_it_ran_takes_as_long(work):
+def test_a_real_build_replayed_as_it_ran_loses_only_its_queueing(work):
     work.write("Makefile", "c: a b ; cat $^ >$@\na b: ; echo >$@\n")
     work.record("make")
     answer = simulate(work, "--jobs", "1")
-    assert answer["predictions"][0]["wall_ns"] == pytest.approx(
-        answer["recorded_wall_ns"], abs=1000
+    queued_ns = sum(row.get("queued_ns") or 0 for row in work.rows("process"))
+    assert (
+        -1000
+        <= answer["recorded_wall_ns"] - answer["predictions"][0]["wall_ns"]
+        <= queued_ns + 1000
     )
 
 

@@ -58,9 +58,9 @@ def test_text_fits_any_screen(work, columns, lines):
     assert text.count("\n") < lines
     assert max(map(cells, text.splitlines())) <= columns
     if columns >= 40:
-        for part in ("█", "Findings", "Critical path", "Costliest jobs", "Memory peak"):
+        for part in ("█", "Findings", "Critical path", "Costliest jobs", "memory peak"):
             assert part in text
-        for part in ("Costliest headers", "Time by tool", "Time by directory"):
+        for part in ("Headers, if edited", "Time by tool", "Time by directory"):
             assert part in text
 
 

@@ -331,7 +331,7 @@ Test(replay, takes_out_the_queueing_of_an_overloaded_machine)
     synthetic_start(fake)->cpu_millicores = 2000;
     for (int i = 0; i < 4; i++)
         synthetic_exit(fake, synthetic_run(fake, top, 0, "a"), MS(200), 0)->usage =
-            (struct usage){.user_ns = MS(100)};
+            (struct usage){.user_ns = MS(100), .queued_ns = MS(100)};
     g_autoptr(built_graph) built = finish(200);
     expect_replay(built, (struct scenario){0}, 200);
     expect_replay(built, (struct scenario){.slots = 1}, 400);
