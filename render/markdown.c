@@ -175,8 +175,8 @@ void markdown_write(struct document *document, const struct block *block)
         wrap(out, "- **", block->label, "**\n");
         write_text(out, "  - ", block, "\n");
         break;
-    case BLOCK_COMMAND: /* a <pre> keeps the spaces, and nothing in it can end it */
-        html_wrap(out, "<pre>", block->text, "</pre>\n");
+    case BLOCK_COMMAND: /* <pre> keeps the spaces; in mid-line, escapes still work inside it */
+        wrap(out, "**command** <pre>", block->text, "</pre>\n");
         break;
     case BLOCK_ITEM:
         write_item(out, block);

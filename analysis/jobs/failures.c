@@ -167,19 +167,34 @@ static bool has_failed(const struct jobs *jobs, uint32_t process)
     return code > 0 && code != SIGNAL_STATUS + SIGPIPE;
 }
 
-/* A script may clean up, or print a log, between a failure and its own exit. */
-static uint32_t last_real_step(const struct jobs *jobs, uint32_t script)
+/*
+ * Returns a failed child that a script went on after and may still have failed for; or 0. It may
+ * have cleaned up or printed a log since, or waited for the child in the background.
+ */
+static uint32_t find_earlier_step(const struct jobs *jobs, uint32_t script)
 {
     const struct process *processes = jobs->recording->processes;
-    uint32_t last = 0;
+    uint32_t last = 0, background = 0;
     for (uint32_t child = processes[script].first_child; child;
          child = processes[child].next_sibling) {
         const struct program *program = main_program(jobs, child);
-        if (program->process != jobs->programs[script].process && !is_small_tool(program) &&
-            !is_chore(program))
-            last = child;
+        if (program->process == jobs->programs[script].process || is_small_tool(program) ||
+            is_chore(program))
+            continue;
+        last = child;
+        uint32_t next = processes[child].next_sibling;
+        if (next && processes[next].start_ns < end_of(jobs, child) &&
+            exit_code_of(jobs, child) == exit_code_of(jobs, script))
+            background = child;
     }
-    return last;
+    return last && has_failed(jobs, last) ? last : background;
+}
+
+static bool was_told_to_stop(const struct jobs *jobs, uint32_t process)
+{
+    int signal = exit_code_of(jobs, process) - SIGNAL_STATUS;
+    return (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGKILL) &&
+           !recording_last_exec(jobs->recording, process)->oom_killed;
 }
 
 static GArray *list_suspects(const struct jobs *jobs, uint32_t driver)
@@ -189,8 +204,9 @@ static GArray *list_suspects(const struct jobs *jobs, uint32_t driver)
     bool is_killed = processes[driver].end == PROCESS_KILLED;
     for (uint32_t child = processes[driver].first_child; child;
          child = processes[child].next_sibling) {
-        /* A driver that was killed did not choose to fail, unless it passed a child's signal on. */
-        if (is_killed && exit_code_of(jobs, child) != exit_code_of(jobs, driver))
+        /* A driver that was killed did not choose to fail, unless it passed a child's crash on. */
+        if (is_killed && (exit_code_of(jobs, child) != exit_code_of(jobs, driver) ||
+                          was_told_to_stop(jobs, driver)))
             continue;
         if ((has_failed(jobs, child) || processes[driver].successor == child) &&
             may_heed(jobs, driver, child)) {
@@ -198,18 +214,11 @@ static GArray *list_suspects(const struct jobs *jobs, uint32_t driver)
             g_array_append_val(suspects, suspect);
         }
     }
-    uint32_t last = suspects->len || is_killed ? 0 : last_real_step(jobs, driver);
-    if (last && has_failed(jobs, last) && policy_of(jobs, driver, last) == POLICY_SCRIPT)
+    uint32_t last = suspects->len || is_killed ? 0 : find_earlier_step(jobs, driver);
+    if (last && policy_of(jobs, driver, last) == POLICY_SCRIPT)
         g_array_append_vals(suspects, &(struct suspect){last, DOUBT_WENT_ON}, 1);
     g_array_sort(suspects, likeliest_first);
     return suspects;
-}
-
-static bool was_told_to_stop(const struct jobs *jobs, uint32_t process)
-{
-    int signal = exit_code_of(jobs, process) - SIGNAL_STATUS;
-    return (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGKILL) &&
-           !recording_last_exec(jobs->recording, process)->oom_killed;
 }
 
 /* Puts what @failed's driver failed for on @stack, the likeliest on top. */

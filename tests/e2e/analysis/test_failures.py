@@ -108,6 +108,16 @@ def test_a_script_may_clean_up_after_its_failure(work):
     assert imagined(work, driver("sh steps", *steps, status=1)) == [("steps", "cause")]
 
 
+def test_a_script_may_wait_for_a_failure_in_the_background(work):
+    steps = [run("cc -c a.c", 0, 5, 1), run("cc -c b.c", 1, 9), run("cc -c c.c", 10, 11)]
+    assert imagined(work, driver("sh steps", *steps, status=1)) == [("a.c", "likely")]
+
+
+def test_a_timeout_is_not_the_fault_of_the_job_that_it_ended(work):
+    root = driver("make", Process("cc -c a.c", 0, 10, signal=15), status=0, signal=15)
+    assert imagined(work, driver("timeout 1 make", root, status=124)) == [("make", "cause")]
+
+
 def test_a_driver_that_was_killed_blames_no_job(work):
     root = driver("ninja", run("cc -c a.c", 0, 10, 1), status=0, signal=11)
     assert imagined(work, root) == [("ninja", "cause")]
