@@ -131,7 +131,7 @@ def test_names_stay_text_in_markdown(work):
     markdown = why(work, name, "--format", "markdown").stdout
     extensions = ("-e", "autolink", "-e", "strikethrough")
     page = work.command("cmark-gfm", "--unsafe", *extensions, input=markdown).stdout
-    assert set(re.findall(r"<(\w+)", page)) == {"h3", "ul", "li", "strong", "pre"}
+    assert set(re.findall(r"<(\w+)", page)) == {"h3", "ul", "li", "strong", "p", "pre"}
     assert f"<h3>File {name}</h3>" in html.unescape(page)
     assert f"<li>{name}</li>" in html.unescape(page)
 
