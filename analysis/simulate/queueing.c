@@ -1,5 +1,9 @@
 #include "analysis/simulate/queueing.h"
 
+#include "base/order.h"
+
+#include <math.h>
+
 int64_t queueing_of_job_ns(const struct jobs *jobs, const struct job *job)
 {
     double queued_ns = 0;
@@ -8,12 +12,32 @@ int64_t queueing_of_job_ns(const struct jobs *jobs, const struct job *job)
     return (int64_t)MIN(queued_ns, 0x1p61);
 }
 
-/* Threads that want a CPU for longer than the job lasts did their queueing side by side. */
+/* Returns at most how long anything but @job held the CPUs while it ran; infinity if unknown. */
+static double others_ns(const struct recording *recording, const struct job *job)
+{
+    const struct load_point *points = (const struct load_point *)recording->load->data;
+    size_t count = recording->load->len;
+    if (!count || !(recording->start.facts & FACT_OTHER_WORK) ||
+        points[count - 1].ts_ns < job->end_ns)
+        return INFINITY;
+    size_t before = order_count_until(&points->ts_ns, sizeof *points, count, job->start_ns);
+    size_t after = order_count_until(&points->ts_ns, sizeof *points, count - 1, job->end_ns - 1);
+    struct load_sample from = before ? points[before - 1].sample : (struct load_sample){0};
+    struct load_sample to = points[after].sample;
+    return MAX((double)to.cpu_ns - (double)from.cpu_ns - (double)job->cpu_ns, 0) +
+           ((double)to.contention.other_cpu_ns - (double)from.contention.other_cpu_ns) +
+           ((double)to.contention.throttled_ns - (double)from.contention.throttled_ns);
+}
+
 double queueing_own_share(const struct jobs *jobs, const struct job *job)
 {
     double queued_ns = (double)queueing_of_job_ns(jobs, job);
     double wanted_ns = (double)MAX(job->cpu_ns, 0) + queued_ns;
-    return 1 - queued_ns / MAX(MAX(wanted_ns, (double)job_duration_ns(job)), 1);
+    double length_ns = (double)MAX(job_duration_ns(job), 1);
+    if (wanted_ns <= length_ns)
+        return 1 - queued_ns / length_ns;
+    /* Its threads queued side by side, and perhaps only behind each other in one short phase. */
+    return 1 - CLAMP(others_ns(jobs->recording, job) / length_ns, 0, queued_ns / wanted_ns);
 }
 
 int64_t queueing_critical_path_ns(const struct graph *graph)

@@ -9,7 +9,7 @@
 /** Returns how long the processes of @job were ready and had no CPU, summed over their threads. */
 int64_t queueing_of_job_ns(const struct jobs *jobs, const struct job *job);
 
-/** Returns the share of its length that @job would have taken with all the CPUs that it wanted. */
+/** Returns the share of its length that @job would have taken with the CPUs to itself. */
 double queueing_own_share(const struct jobs *jobs, const struct job *job);
 
 /** Returns the length of the critical path if no job had queued. */

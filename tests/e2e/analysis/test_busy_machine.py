@@ -59,6 +59,12 @@ def test_threads_queue_side_by_side(work):
     assert predict(work, "-j1", "--cores", "8") == [100]
 
 
+def test_threads_that_queue_behind_each_other_do_not_shorten_their_job(work):
+    root = make([job("a", 6000, cpu=7000, queued=14000), job("b", 10, "a")], slots=2)
+    assert findings(work, root, cores=2, other_work=60)["bottleneck"]["cost_ns"] == 5940 * MS
+    assert predict(work, "-j2") == [5950]
+
+
 @pytest.mark.parametrize(("cpu", "cost"), [(100, None), (500, 500)])
 def test_a_bottleneck_is_priced_without_its_queueing(work, cpu, cost):
     root = make([*starved(["gen"], cpu, 2000), job("a", 50, "gen")], slots=2)
