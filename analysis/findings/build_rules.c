@@ -25,6 +25,11 @@ static char *spell_from(const struct recording *recording, const char *folder, c
     return g_string_free(spelling, FALSE);
 }
 
+static const struct program *last_program(const struct jobs *jobs, const struct job *job)
+{
+    return &jobs->programs[job_process(jobs, job, job->processes->len - 1)->id];
+}
+
 /* Returns the file that @job's command line says that it makes, for the caller to free; or NULL. */
 static char *find_intended_output(const struct jobs *jobs, const struct job *job)
 {
@@ -35,6 +40,13 @@ static char *find_intended_output(const struct jobs *jobs, const struct job *job
         strchr(path_base(program->source), '.')) {
         const char *base = path_base(program->source);
         name = g_strdup_printf("%.*s.o", (int)(strrchr(base, '.') - base), base);
+    }
+    /* A recipe that failed at mv or cp was to leave its target there. */
+    const struct program *last = last_program(jobs, job);
+    if (tool_has(last->tool, TOOL_MAKES_LAST_ARGUMENT) && process_exit_code(last->process) > 0) {
+        g_clear_pointer(&name, g_free);
+        program = last;
+        cwd = recording_path(jobs->recording, last->process->cwd);
     }
     guint count = tool_has(program->tool, TOOL_MAKES_LAST_ARGUMENT)
                       ? g_strv_length(program_args(program))
@@ -180,8 +192,7 @@ static guint append_targets(GString *text, const struct rules *rules, struct mis
  */
 static char *find_prerequisite(const struct jobs *jobs, const struct job *maker, uint32_t path)
 {
-    const struct program *last =
-        &jobs->programs[job_process(jobs, maker, maker->processes->len - 1)->id];
+    const struct program *last = last_program(jobs, maker);
     const char *name = program_option(&jobs->programs[maker->main], "-o");
     const struct process *process = jobs->programs[maker->main].process;
     if (tool_is(last->tool, "touch") && g_strv_length(program_args(last)) == 1) {
@@ -259,9 +270,13 @@ static char *describe_step(const struct jobs *jobs, const struct tree_node *node
     const struct job *job = &jobs->jobs[node->job];
     const struct process *process = node->job ? recording_last_exec(jobs->recording, job->root)
                                               : &jobs->recording->processes[node->process];
-    /* A subshell has no command line of its own. */
-    return node->job && !process->execed ? g_strdup(job->name)
-                                         : shell_quote_command(process_argv(process), 60);
+    if (node->job && !process->execed) /* a subshell has no command line of its own */
+        return g_strdup(job->name);
+    /* $(MAKE) may be a long path, which would crowd out the arguments. */
+    g_auto(GStrv) words = g_strdupv(process_argv(process));
+    if (words[0] && words[0][0] == '/')
+        memmove(words[0], path_base(words[0]), strlen(path_base(words[0])) + 1);
+    return shell_quote_command(words, 60);
 }
 
 /* The order belongs to the driver that both are below. */

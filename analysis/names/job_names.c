@@ -172,8 +172,10 @@ static const char *cmake_verb(const struct program *program)
 static bool makes_last_argument(const struct program *program)
 {
     const char *verb = cmake_verb(program);
+    const char *const *args = (const char *const *)program_args(program);
     if (!verb)
-        return tool_has(program->tool, TOOL_MAKES_LAST_ARGUMENT);
+        return tool_has(program->tool, TOOL_MAKES_LAST_ARGUMENT) && !g_strv_contains(args, "-t") &&
+               !(tool_is(program->tool, "install") && g_strv_contains(args, "-d"));
     return g_strv_contains(
         WORDS("touch", "copy", "copy_if_different", "create_symlink", "cmake_symlink_library"),
         verb);
@@ -257,6 +259,19 @@ static const char *telling_output(const struct namer *namer, const struct job *j
             own = path;
     }
     return is_shared && own ? own : made;
+}
+
+/* Returns how many more files of the type of @made the job made, as from a list of inputs. */
+static guint count_peers(const struct namer *namer, const struct job *job, const char *made)
+{
+    const char *type = strrchr(path_base(made), '.');
+    guint count = 0;
+    for (guint i = 0; type && i < job->outputs->len; i++) {
+        const char *path = jobs_path(namer->jobs, job_output(job, i));
+        count += strcmp(path, made) != 0 && g_str_has_suffix(path, type) &&
+                 namer->writers[job_output(job, i)] == 1;
+    }
+    return count;
 }
 
 /* Cargo keeps a build script in build/PACKAGE-HASH. */
@@ -379,7 +394,10 @@ static char *name_job(const struct namer *namer, const struct job *job)
 
     bool has_command = recording->processes[job->main].execed; /* else it is the driver's */
     g_autofree char *declared = has_command ? declared_output(namer, job) : NULL;
-    const char *made = actual_output(namer, job, declared);
+    /* What a failed job left behind is not what it was for. */
+    const char *made = declared && job_exit_code(namer->jobs, job) > 0
+                           ? declared
+                           : actual_output(namer, job, declared);
     /* A depfile does not come alone, unless a compiler was asked for that of one source. */
     const char *only = job->outputs->len == 1 ? jobs_path(namer->jobs, job_output(job, 0)) : "";
     if (!made && path_is_depfile(only) &&
@@ -392,7 +410,14 @@ static char *name_job(const struct namer *namer, const struct job *job)
     bool is_source =
         path_is_source(output) || path_has_extension(output, catalog_merged()->sources);
     bool is_touched = !job->outputs->len && tool_is(program->tool, "touch");
-    return g_strconcat(!is_source ? "" : is_touched ? "touch " : "generate ", output, NULL);
+    GString *name = g_string_new(is_touched && (is_source || path_is_header(output)) ? "touch "
+                                 : is_source                                         ? "generate "
+                                                                                     : "");
+    g_string_append(name, output);
+    guint peers = made == declared ? 0 : count_peers(namer, job, made);
+    if (peers)
+        g_string_append_printf(name, " +%u", peers);
+    return g_string_free(name, FALSE);
 }
 
 /* Prefers the path as it was opened, in which symbolic links are resolved. */

@@ -166,6 +166,28 @@ static void check_word(const struct folders *folders, const struct process *proc
                                       .ts_ns = process->start_ns, .other_ns = made->ts_ns});
 }
 
+/* ln and install fail if another job has just made the name that they are to make. */
+static bool check_second_maker(struct race_search *search, const struct program *program)
+{
+    const struct process *process = program->process;
+    guint count = g_strv_length(program_args(program));
+    if (!count || !process->cwd ||
+        !(tool_is(program->tool, "ln") || tool_is(program->tool, "install")))
+        return false;
+    g_autofree char *text = g_canonicalize_filename(
+        program_args(program)[count - 1], recording_path(search->recording, process->cwd));
+    uint32_t path = string_table_find(search->jobs->paths, text);
+    const struct job *job = race_search_job(search, search->jobs->job_of[process->id]);
+    const struct file_change *made = file_history_at(search->history, path, job->end_ns);
+    if (!search->may_race[path] || !made || !made->version || !made->job ||
+        !race_order_overlap(search, job, race_search_job(search, made->job)))
+        return false;
+    race_search_add(search,
+                    (struct race){RACE_SAME_FILE, path, job->id, made->job, .verb = "tried to make",
+                                  .ts_ns = process->start_ns, .other_ns = made->ts_ns});
+    return true;
+}
+
 static bool has_failed_child(const struct recording *recording, const struct process *process)
 {
     for (uint32_t id = process->first_child; id; id = recording->processes[id].next_sibling)
@@ -179,7 +201,8 @@ static void check_failed_command(const struct folders *folders, const struct pro
 {
     const struct program *program = &folders->search->jobs->programs[process->id];
     if (process_exit_code(process) <= 0 || !process->execed || program_is_toolchain(program) ||
-        has_failed_child(folders->search->recording, process))
+        has_failed_child(folders->search->recording, process) ||
+        check_second_maker(folders->search, program))
         return;
     const char *recipe = program_recipe(program);
     g_auto(GStrv) words =

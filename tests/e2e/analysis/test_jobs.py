@@ -145,3 +145,14 @@ def test_a_compile_server_works_for_the_job_that_asked(work):
     assert first["end_ns"] <= second["start_ns"]
     assert str(work.dir / "b.o") in second["outputs"]
     assert str(work.dir / "b.o") not in first["outputs"]
+
+
+@needs("make", "gzip")
+def test_commands_over_several_files_and_touched_headers(work):
+    for name in ("a.c", "b.c", "old.h"):
+        work.write(name, "\n")
+    lines = ["install -d x y", "cp -t x a.c b.c", "gzip -k a.c b.c", "touch old.h"]
+    work.write("Makefile", "all:\n" + "".join(f"\t{line}\n" for line in lines))
+    work.record("make", "-s")
+    names = [job["name"] for job in work.json("report", "t.buildprof")["jobs"]]
+    assert names == ["install", "generate a.c +1", "a.c.gz +1", "touch old.h"]

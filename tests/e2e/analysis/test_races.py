@@ -294,3 +294,16 @@ def test_a_copy_whose_failure_a_script_ignores(work):
     )
     (finding,) = found(work, "bash", "build.sh")
     assert finding["advice"].endswith("put 'wait' before 'cp gen.h copy'.")
+
+
+def test_two_jobs_that_make_one_link(work):
+    makefile = (
+        f"all: a b\na b:\n\t{meet('began')}; ln -s $@ link; s=$$?; {meet('tried')}; exit $$s\n"
+    )
+    assert "both wrote link" in the_race(work, makefile, "-j2", status=2)["message"]
+
+
+def test_a_scratch_file_that_each_recipe_renames(work):
+    makefile = f"all: a.c b.c\na.c b.c:\n\techo >y.tab.c; {meet('wrote')}; mv y.tab.c $@\n"
+    finding = races(work, makefile, "-j2", status=2)[0]
+    assert re.search("the recipes of (a.c and b.c|b.c and a.c) ", finding["advice"])
