@@ -72,6 +72,15 @@ static struct behaviour observe(struct tree *tree, uint32_t id)
     return seen;
 }
 
+/* Whether the recorded command became @id by exec, as a version manager's shim becomes python. */
+static bool is_recorded_command(const struct tree *tree, uint32_t id)
+{
+    while (tree->processes[id].parent &&
+           tree->processes[tree->processes[id].parent].successor == id)
+        id = tree->processes[id].parent;
+    return !tree->processes[id].parent;
+}
+
 static bool schedules(const struct tree *tree, uint32_t id, struct behaviour seen)
 {
     const struct program *program = &tree->programs[id];
@@ -87,6 +96,7 @@ static bool schedules(const struct tree *tree, uint32_t id, struct behaviour see
         return seen.compiles_several;
     bool shows_pipelines = tree->recording->start.facts & FACT_DESCRIPTORS;
     return seen.compiles_several || seen.overlaps_alike ||
+           (seen.overlaps && !program->is_shell && is_recorded_command(tree, id)) ||
            (seen.overlaps >= 2 && (shows_pipelines || !program->is_shell));
 }
 

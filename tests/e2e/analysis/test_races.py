@@ -1,6 +1,7 @@
 """Each kind of race is found whichever way the timing falls, and the advice as printed ends it."""
 
 import re
+import sys
 
 import pytest
 from support.harness import needs
@@ -307,3 +308,15 @@ def test_a_scratch_file_that_each_recipe_renames(work):
     makefile = f"all: a.c b.c\na.c b.c:\n\techo >y.tab.c; {meet('wrote')}; mv y.tab.c $@\n"
     finding = races(work, makefile, "-j2", status=2)[0]
     assert re.search("the recipes of (a.c and b.c|b.c and a.c) ", finding["advice"])
+
+
+def test_a_driver_that_a_shim_became(work):
+    work.write(
+        "build.py",
+        "import subprocess as s\n"
+        "gen = s.Popen('until [ -e tried ]; do sleep 0.01; done; echo >gen.h', shell=True)\n"
+        "s.run(['cp', 'gen.h', 'copy'])\nopen('tried', 'w').close()\ngen.wait()\n",
+    )
+    work.write("shim", f"/bin/true\nexec {sys.executable} build.py\n")
+    (finding,) = found(work, "sh", "shim")
+    assert "before it starts 'cp gen.h copy'" in finding["advice"]
