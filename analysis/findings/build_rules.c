@@ -187,7 +187,7 @@ static guint append_targets(GString *text, const struct rules *rules, struct mis
 
 /*
  * Returns the target to wait for to have @path, for the caller to free. A file that a recipe makes
- * on the side has no rule, so this is the stamp that the recipe touches last, or what follows its
+ * on the side has no rule, so this is what the recipe touches or renames last, or what follows its
  * -o.
  */
 static char *find_prerequisite(const struct jobs *jobs, const struct job *maker, uint32_t path)
@@ -195,12 +195,19 @@ static char *find_prerequisite(const struct jobs *jobs, const struct job *maker,
     const struct program *last = last_program(jobs, maker);
     const char *name = program_option(&jobs->programs[maker->main], "-o");
     const struct process *process = jobs->programs[maker->main].process;
-    if (tool_is(last->tool, "touch") && g_strv_length(program_args(last)) == 1) {
-        name = program_args(last)[0];
+    guint count = g_strv_length(program_args(last));
+    bool moves = tool_is(last->tool, "mv") && count == 2;
+    if (moves || (tool_is(last->tool, "touch") && count == 1)) {
+        name = program_args(last)[count - 1];
         process = last->process;
     }
     const char *cwd = recording_path(jobs->recording, process->cwd);
     g_autofree char *target = name && *cwd == '/' ? g_canonicalize_filename(name, cwd) : NULL;
+    /* A folder that it renamed into place, and not one that it only moved the file into. */
+    FOR_ACCESSES (access, process)
+        if (moves && access->op == FILE_RENAME &&
+            g_strcmp0(jobs_path(jobs, access->to), target) == 0)
+            return g_steal_pointer(&target);
     FOR_ROWS (const uint32_t, output, maker->outputs)
         if (g_strcmp0(jobs_path(jobs, *output), target) == 0)
             return g_steal_pointer(&target);
@@ -359,7 +366,9 @@ char *build_rules_advise_one_maker(const struct graph *graph, uint32_t path, uin
                                "'%s &:', which needs GNU make 4.3.",
                                file, shared);
     g_autofree char *a = find_target(graph, first_id), *b = find_target(graph, second_id);
-    if (!is_scheduled || !a || !b || g_str_equal(a, b))
+    /* If a job left nothing but the shared file, its target is not known. */
+    if (!is_scheduled || !a || !b || g_str_equal(a, b) || g_str_equal(a, jobs_path(jobs, path)) ||
+        g_str_equal(b, jobs_path(jobs, path)))
         return g_strdup_printf(
             "Give each job a file of its own in place of %s, or have only one of them make it.",
             name);

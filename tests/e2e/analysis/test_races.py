@@ -301,7 +301,9 @@ def test_two_jobs_that_make_one_link(work):
     makefile = (
         f"all: a b\na b:\n\t{meet('began')}; ln -s $@ link; s=$$?; {meet('tried')}; exit $$s\n"
     )
-    assert "both wrote link" in the_race(work, makefile, "-j2", status=2)["message"]
+    finding = the_race(work, makefile, "-j2", status=2)
+    assert "both wrote link" in finding["message"]
+    assert "recipes of link" not in finding["advice"]
 
 
 def test_a_scratch_file_that_each_recipe_renames(work):
@@ -320,3 +322,10 @@ def test_a_driver_that_a_shim_became(work):
     work.write("shim", f"/bin/true\nexec {sys.executable} build.py\n")
     (finding,) = found(work, "sh", "shim")
     assert "before it starts 'cp gen.h copy'" in finding["advice"]
+
+
+def test_a_file_that_comes_with_its_folder_is_awaited_through_that(work):
+    makefile = "all: user inc\nuser:\n\tcat inc/a.h >$@\ninc:\n\tmkdir t; echo >t/a.h; mv t inc\n"
+    assert {line_to_add(finding) for finding in races(work, makefile, "-k", status=2)} == {
+        "user: inc"
+    }
