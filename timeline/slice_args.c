@@ -115,8 +115,14 @@ static void list_path(const struct slice_args *args, struct path_list *list, uin
     list->count++;
 }
 
-static void list_reads(struct slice_args *args, const uint32_t *paths, size_t count, bool as_inputs)
+/* Turns the `states` of some reads into their @paths, and lists those. */
+static void list_reads(struct slice_args *args, uint32_t *paths, size_t count, bool as_inputs)
 {
+    const GArray *path_ids = args->jobs->recording->path_ids;
+    for (size_t i = 0; i < count; i++) {
+        paths[i] = g_array_index(path_ids, uint32_t, paths[i]);
+        __builtin_prefetch(&args->reads.stamps[paths[i]]);
+    }
     for (size_t i = 0; i < count; i++)
         if (!as_inputs || !args->is_system[paths[i]])
             list_path(args, &args->reads, paths[i]);
@@ -132,8 +138,7 @@ static void list_accesses(struct slice_args *args, const struct process *process
     uint32_t reads[GATHERED_READS], *stamps = args->reads.stamps;
     unsigned count = 0, unwanted = as_inputs ? FILE_DIRECTORY : 0;
     FOR_ACCESSES (access, process) {
-        __builtin_prefetch(&stamps[access->path]);
-        reads[count] = access->path;
+        reads[count] = access->states;
         count += (access->op == FILE_READ) & !(access->flags & unwanted);
         if (access->op != FILE_WRITE && count < GATHERED_READS)
             continue;
