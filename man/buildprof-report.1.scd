@@ -60,7 +60,8 @@ working directory.
 *--fail-on* _FINDING_
 	Exit with 1 if there is a finding of this kind. Takes a kind from below, a
 	list with commas, or *any*, and may be repeated. The report is still written.
-	*any* leaves out *busy-machine*, which is no fault of the build.
+	*any* leaves out *busy-machine*, which is no fault of the build, and
+	*needless-rebuild*, which a clean build cannot show.
 
 *-o*, *--output* _OUT_
 	Write to _OUT_, not to standard output. It may not be _FILE_.
@@ -114,6 +115,11 @@ and its flags.
 	locks, depfiles and caches do not count. The advice names the target and the
 	line to add. At most ten files are reported. A race saves no time, is marked
 	_hazard_, and comes before all other findings.
+
+*needless-rebuild*
+	An incremental build ran jobs that a second build would run again: a file is
+	rewritten with the same content or differs on every run, or a job always runs.
+	See *CAUSES* in *buildprof-why*(1).
 
 *busy-machine*
 	Jobs or build tools queued for a CPU, because other work held the CPUs or
@@ -185,6 +191,8 @@ recording that was cut or has a gap that may hide work, such as *daemon*. *race*
 *failed-lookups* need file events without a gap. *race* and *failed-lookups* also
 need failed opens, which the fanotify back end does not see. *busy-machine* needs
 the time in the queue for a CPU, which older recordings and some kernels lack.
+*needless-rebuild* passes a build that ran no jobs, and cannot be judged for a clean
+build, with fanotify, or if the cause of a job is unknown.
 
 # JSON
 
@@ -213,6 +221,10 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 	*weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
 	(final paths), *needs* (the ids of the jobs whose files it read) and *after*
 	(order that a parent imposed).
+
+*causes*
+	Why the jobs ran, as in *buildprof-why*(1). For an incremental build, the other
+	formats show them first.
 
 *critical_path*, *critical_path_ns*
 	Job ids, first to last.

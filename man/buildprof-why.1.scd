@@ -2,21 +2,26 @@ buildprof-why(1)
 
 # NAME
 
-buildprof-why - explain one file or job of a recorded build
+buildprof-why - explain why a build ran, or one of its files or jobs
 
 # SYNOPSIS
 
-*buildprof why* [*--all*] [*--format* _FORMAT_] _FILE_ _PATH_|_JOB_
+*buildprof why* [*--all*] [*--format* _FORMAT_] [*--since* _OLD_] _FILE_ [_PATH_|_JOB_]
 
 # DESCRIPTION
+
+With no _PATH_ or _JOB_, *why* lists the root causes of all that ran, the dearest
+first, each with the jobs that it set off; see *CAUSES*. If the build tool took a
+third of the time or more, it also says where that went.
 
 For a file, *why* lists who wrote, renamed, linked or deleted it, who read or ran
 it, and who looked for it in vain. It then explains the job that made it.
 
-For a job, it shows how it ended if it failed, its command as a shell needs it
-typed, with a *cd* if it ran in another folder or stopped the build, whether the job is on the critical path, why it
-started when it did, the files it needed and the jobs that made them, the jobs
-that its parent ran it after, what it made, and the jobs that needed it.
+For a job, it shows how it ended if it failed, and its command as a shell needs it
+typed. It gives the chain back to the job's root cause, whether the job is on the
+critical path, and why it started when it did. It lists the files that it needed
+and their makers, the jobs that its parent ran it after, what it made, and the
+jobs that needed it.
 
 A _PATH_ is tried from the current directory, then from the build's, and then as
 the end of any recorded path. The file need not exist any more.
@@ -28,11 +33,43 @@ job, such as _parser.c_, is explained as both.
 If the build failed, the first line says what stopped it; see *FAILURES* in
 *buildprof-report*(1). Times count from the start of the recording.
 
+# CAUSES
+
+*changed*
+	A file is newer than what was built from it. With *--since*, its content is
+	known to differ, if both recordings have its hash.
+
+*touched*
+	It is newer, but its content is the same. Only *--since* can show this.
+
+*rewritten-same*
+	A step that runs in every build wrote a file again, with the same content.
+
+*volatile*
+	Such a step wrote other content, though no file that it read had changed.
+
+*command-changed*
+	A flag or compiler changed. *--since* says which.
+
+*missing-output*
+	An output was not there. A clean build has this one cause.
+
+*always-runs*
+	A job makes no file, has a phony prerequisite, or reads a file whose time is
+	in the future.
+
+*unknown*
+	The evidence does not decide.
+
 # OPTIONS
+
+*--since* _OLD_
+	Also compare contents and commands with _OLD_, a recording of the build that
+	last made the outputs. It may be of a clean build, or from another folder.
 
 *--all*
 	Show every match, every line of a list and the whole command. The default
-	is 5 matches and 20 lines, and one line of a command that did not fail.
+	is 10 causes, 5 matches and 20 lines, and one line of a command that did not fail.
 
 *--format* _FORMAT_
 	*text* (the default), *markdown* or *json*.
@@ -53,6 +90,17 @@ there is no such job.
 *failures*
 	Those of the whole build, as in *buildprof-report*(1).
 
+*causes*
+	Those of the whole build, the dearest first. Each has a *kind*; a *path*, or
+	null; a *message*; *advice*, or null; the ids of its *jobs*, of which the first
+	*direct_jobs* were set off directly; their *cpu_ns*; and *needless*, which is true
+	if a second build would have it again. A job counts for every cause that would
+	have run it.
+
+*driver_time*
+	Only with no _PATH_ or _JOB_. Each item has a *subject*, *wall_ns*, a *count* and a
+	*use*: *shell*, *regenerating*, *recursing*, *reading*, *listing* or *checking*.
+
 *files*
 	The files that the word names. Each has its *path*; *made_by*, the job that
 	made its last version; *bookkeeping*, which is true for a log, a cache or
@@ -68,12 +116,16 @@ there is no such job.
 
 *jobs*
 	The jobs that the word names, and those that made its files, in order of id.
-	Each has *id*, *name*, *argv*, *exit_code*, *cpu_ns*, *start_ns*, *end_ns*, *slack_ns* (0
+	With no word, they are all jobs, with only their *id* and *name*.
+	Otherwise each has *id*, *name*, *argv*, *exit_code*, *cpu_ns*, *start_ns*, *end_ns*, *slack_ns* (0
 	on the critical path) and *outputs*. For a job from a Ninja log, *argv* and
 	*cpu_ns* are null. *needs* lists a *path*, the *job* that made it, and
 	*awaited*, which is false if the job started too early to have waited for it.
 	*after* lists the jobs that its parent ran it after, and *needed_by* those
 	that need it.
+
+	Its *chain* leads back to its dearest cause. Each step has the *path* that was
+	read and the *job* that remade it. The last has the cause's *kind* and no job.
 
 	The job could have started at *ready_ns*. The last job that it waited for is
 	*waited_for*, and *waited_for_path* is the file that it needed from that job,
@@ -87,6 +139,10 @@ there is no such job.
 nothing in it.
 
 # EXAMPLES
+
+Why a second build does anything at all:
+
+	make && buildprof -- make && buildprof why output.buildprof
 
 Who made a generated header, and who waited for it:
 

@@ -26,7 +26,7 @@ SUBFOLDERS = {
     "recorder": ["sys", "stub", "arch", "redact", "states", "events", "tracer", "backends", "."],
     "analysis": [
         *("tools", "jobs", "files", "names", "graph", "simulate", "metrics", "."),
-        *("profiles", "races", "findings", "compare"),
+        *("profiles", "races", "causes", "findings", "compare"),
     ],
 }
 

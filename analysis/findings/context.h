@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/build.h"
+#include "analysis/causes/causes.h"
 #include "analysis/findings/finding.h"
 #include "analysis/simulate/queueing.h"
 #include "analysis/simulate/simulate.h"
@@ -20,6 +21,7 @@ struct finding_context {
     const struct jobs *jobs;
     const struct graph *graph;
     const struct concurrency *concurrency;
+    const struct root_causes *causes;
     uint32_t cores;      /* 0 if unknown */
     int64_t lost_ns;     /* to other work on the machine */
     int64_t own_wall_ns; /* the wall time without that */

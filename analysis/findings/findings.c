@@ -45,6 +45,8 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
         return g_strdup("the build did not run to its end; fix it and record it again");
     if (met_limit(kind, build_jobs(build)->limits))
         return g_strdup("the analysis met one of its limits, which the report names");
+    if (kind->obstacle)
+        return kind->obstacle(build);
     return build_jobs(build)->count ? NULL
                                     : g_strdup("the build ran no jobs; record a clean build");
 }
@@ -129,7 +131,7 @@ static int hazards_then_costliest(gconstpointer a, gconstpointer b)
     return order ? order : COMPARE(right->cost_ns, left->cost_ns);
 }
 
-GPtrArray *findings_find(struct build *build)
+GPtrArray *findings_find(struct build *build, const struct root_causes *causes)
 {
     const struct graph *graph = build_graph(build);
     g_autoptr(GArray) run_processes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -141,6 +143,7 @@ GPtrArray *findings_find(struct build *build)
         .jobs = graph->jobs,
         .graph = graph,
         .concurrency = build_concurrency(build),
+        .causes = causes,
         .cores = recording_cores(build->recording),
         .lost_ns = lost_ns,
         .own_wall_ns = build->wall_ns - lost_ns,

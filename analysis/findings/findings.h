@@ -1,7 +1,7 @@
 /* Looks for every kind of finding in a build. */
 #pragma once
 
-#include "analysis/build.h"
+#include "analysis/causes/causes.h"
 #include "analysis/findings/finding.h"
 
 /** Every kind, then NULL. */
@@ -11,4 +11,4 @@ extern const struct finding_kind *const finding_kinds[];
 char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build);
 
 /** Returns the struct finding * of @build, hazards first and then the costliest. */
-GPtrArray *findings_find(struct build *build);
+GPtrArray *findings_find(struct build *build, const struct root_causes *causes);

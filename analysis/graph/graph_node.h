@@ -14,6 +14,12 @@ struct need {
     bool is_awaited; /* false if the reader started too early to have waited for the file */
 };
 
+enum rebuild_reach {
+    REACH_ALL,
+    REACH_NO_LINKS, /* it links a library, and other links depend on its list of symbols instead */
+    REACH_NONE,     /* it leaves its outputs alone if they would come out the same */
+};
+
 struct graph_node {
     GArray *needs;     /* struct need: one for each job that it needs directly, by ascending id */
     GArray *needed_by; /* uint32_t job ids, ascending: the reverse of needs */
@@ -23,5 +29,6 @@ struct graph_node {
     int64_t ready_ns;      /* when all of those were done and its driver was up; <= its start */
     uint32_t last_awaited; /* the job, direct or not, that was the last of those to end; or 0 */
     int64_t slack_ns;      /* how much longer it could take before the critical path grew */
+    uint8_t passes_on;     /* enum rebuild_reach: which of its users run again when it does */
     int64_t path_ns;       /* its part of the critical path, which may go on before it has ended */
 };

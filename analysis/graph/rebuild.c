@@ -7,14 +7,17 @@ bool *rebuild_find_candidates(const struct graph *graph)
 {
     const struct jobs *jobs = graph->jobs;
     const struct driver_tree *tree = graph->tree;
-    g_autofree bool *is_setup = g_new0(bool, tree->count); /* by node: part of a configure step */
+    g_autofree bool *is_setup = g_new0(bool, tree->count); /* by node: runs whatever has changed */
     bool has_scheduler = false;
     for (uint32_t id = 1; id < tree->count; id++) {
         const struct tree_node *node = &tree->nodes[id];
         is_setup[id] =
-            is_setup[node->parent] ||
+            is_setup[node->parent] || node->is_shell_function ||
             tool_has(jobs->programs[node->process].tool, TOOL_CONFIGURES) ||
             path_is_trial(jobs_path(jobs, jobs->recording->processes[node->process].cwd));
+        /* What CMake or Meson runs by itself is part of configuring. */
+        const struct program *driver = &jobs->programs[tree->nodes[node->parent].process];
+        is_setup[id] |= node->job && driver->tool && driver->tool->trials;
         has_scheduler |= node->job && node->is_scheduled && !is_setup[id];
     }
     bool *is_candidate = g_new0(bool, jobs->count + 1);
@@ -50,7 +53,10 @@ void rebuild_spread_marks(const struct graph *graph, const bool *is_candidate, u
         const GArray *users = graph->nodes[job].needed_by;
         for (guint k = 0; marks[job] && k < users->len; k++) {
             uint32_t user = g_array_index(users, uint32_t, k);
-            marks[user] |= is_candidate[user] ? marks[job] : 0;
+            enum rebuild_reach reach = graph->nodes[job].passes_on;
+            bool is_spared = reach == REACH_NONE ||
+                             (reach == REACH_NO_LINKS && graph->jobs->jobs[user].kind == JOB_LINK);
+            marks[user] |= is_candidate[user] && !is_spared ? marks[job] : 0;
         }
     }
 }

@@ -1,6 +1,6 @@
 /*
  * Which jobs run again when a file changes: those that read it, and all that need those in turn.
- * Only jobs that a rebuild would consider count. The probes of a configure step do not, and if
+ * Only jobs that a rebuild would consider count. A configure step and $(shell ...) do not, and if
  * there is a scheduler such as make, nor do the jobs that ran outside it.
  */
 #pragma once

@@ -177,6 +177,18 @@ uint32_t job_slots_requested(const struct program *program)
     return limit.slots;
 }
 
+bool job_slots_forces_all(const struct program *program)
+{
+    if (!tool_has(program->tool, TOOL_WORKS_IN_PASSES))
+        return false;
+    const char *flags = variable(program->process, "MAKEFLAGS");
+    bool forces = flags && *flags != '-' && memchr(flags, 'B', strcspn(flags, " ="));
+    for (char **word = program_args(program); *word; word++)
+        forces |= strcmp(*word, "--always-make") == 0 ||
+                  (**word == '-' && memchr(*word, 'B', 1 + strspn(*word + 1, "BdeikLnrRsStvw")));
+    return forces;
+}
+
 bool job_slots_inherits_parallelism(const struct process *process)
 {
     struct slot_limit limit = {.slots = 1};

@@ -21,6 +21,9 @@ bool job_slots_takes_more(const struct jobs *jobs, const struct job *job);
 /** Returns the number of slots that the command line of @program asks for, or 0. */
 uint32_t job_slots_requested(const struct program *program);
 
+/** Whether @program is a make that was given -B, itself or through the make above it. */
+bool job_slots_forces_all(const struct program *program);
+
 /** Whether @process was started with a MAKEFLAGS that allows more than one job at a time. */
 bool job_slots_inherits_parallelism(const struct process *process);
 

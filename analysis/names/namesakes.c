@@ -73,7 +73,7 @@ static char *operand(const struct jobs *jobs, const struct job *job, const struc
     (void)other;
     const struct program *program = &jobs->programs[job->main];
     if (!job->main || job->outputs->len || job->kind != JOB_OTHER || program->role == ROLE_RECIPE ||
-        !jobs->recording->processes[job->main].execed)
+        program->role == ROLE_BUILD_TOOL || !jobs->recording->processes[job->main].execed)
         return NULL;
     char **words = program_args(program);
     for (guint i = g_strv_length(words); i-- > 0;) {

@@ -46,6 +46,7 @@ enum tool_trait {
     TOOL_MAY_JOIN_JOBSERVER = 1 << 11, /* some versions do, if they have no -j */
     TOOL_LOCKS = 1 << 12,              /* runs a command while it holds a lock */
     TOOL_MAKES_NO_FOLDERS = 1 << 13,   /* fails if the folder of its output is missing */
+    TOOL_TRACKS_COMMANDS = 1 << 14, /* remembers each run, and repeats one whose command changed */
 };
 
 /* How many jobs a tool runs at once when its command line does not say. */

@@ -88,6 +88,20 @@ bool path_is_environment(const char *path, const char *cwd)
            contains_any(own_part, WORDS(".so.", "ccache/"));
 }
 
+bool path_is_generated_dependencies(const char *path)
+{
+    const char *name = path_base(path);
+    return path_is_depfile(path) || (*name == '.' && g_str_has_suffix(name, ".cmd")) ||
+           g_strv_contains(WORDS("depend.make", "compiler_depend.make"), name);
+}
+
+bool path_is_command_record(const char *path)
+{
+    return g_str_has_suffix(path, ".ninja") ||
+           (strstr(path, "CMakeFiles/") &&
+            g_strv_contains(WORDS("flags.make", "link.txt"), path_base(path)));
+}
+
 bool path_is_trial(const char *path)
 {
     return contains_any(path, catalog_merged()->trials);

@@ -23,6 +23,12 @@ bool path_is_depfile(const char *path);
 bool path_is_lock(const char *path);
 bool path_is_log(const char *path);
 
+/** Whether @path is where a compiler, CMake or Kbuild lists the headers of an object. */
+bool path_is_generated_dependencies(const char *path);
+
+/** Whether @path is a file in which a generator of builds, such as CMake, keeps commands. */
+bool path_is_command_record(const char *path);
+
 /** Returns the length of the folder for temporaries, such as "/tmp/", that starts @path; or 0. */
 size_t path_temporary_prefix(const char *path);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/tools/path_class.h"
 #include "base/shell_quote.h"
+#include "cli/cause_text.h"
 #include "cli/failure_text.h"
 #include "model/profile/profile.h"
 
@@ -160,6 +161,20 @@ void report_add_overview(struct document *document, const struct report *report,
                       "at %s", units_duration(report->memory.ts_ns).text);
 }
 
+void report_add_causes(struct document *document, const struct report *report, guint limit,
+                       bool in_full)
+{
+    const struct root_causes *causes = report->causes;
+    if (causes->is_clean || causes->obstacle)
+        return;
+    /* Of a script, all that can be said is that it always runs. */
+    bool is_scheduled = report->driver_time->len;
+    if (causes->all->len && is_scheduled)
+        cause_text_add(document, report->jobs, causes, limit, in_full);
+    if (cause_text_drivers_matter(report->build, report->driver_time))
+        cause_text_add_driver_time(document, report->driver_time, limit);
+}
+
 void report_add_finding(struct document *document, const struct finding *finding,
                         bool with_evidence, bool with_advice)
 {
@@ -286,6 +301,7 @@ void report_write_document(const struct report *report, FILE *out, enum render_f
     document_addf(document, (struct block){BLOCK_TITLE, .caption = subtitle}, "Build report: %s",
                   title);
     report_add_overview(document, report, G_MAXUINT);
+    report_add_causes(document, report, report->top, true);
     if (report->jobs->count) {
         const char *caption = report->findings->len
                                   ? "Ranked by the time that a fix would save; the savings overlap."

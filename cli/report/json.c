@@ -3,6 +3,7 @@
 
 #include "analysis/metrics/header_costs.h"
 #include "analysis/simulate/queueing.h"
+#include "cli/cause_text.h"
 #include "cli/failure_text.h"
 #include "cli/result.h"
 #include "model/profile/profile.h"
@@ -145,6 +146,7 @@ void report_write_json(const struct report *report, FILE *out)
     put_build(json, report);
     put_account(json, report->account);
     json_put_int(json, "critical_path_ns", report->graph->critical_path_ns);
+    cause_text_put(json, report->jobs, report->causes);
     put_ids(json, "critical_path", report->graph->critical_path, G_MAXUINT);
 
     const GPtrArray *limits = report->jobs->limits;

@@ -1,5 +1,6 @@
 #include "cli/report/report.h"
 
+#include "analysis/metrics/driver_time.h"
 #include "analysis/metrics/header_costs.h"
 #include "base/arrays.h"
 #include "base/background.h"
@@ -49,7 +50,9 @@ struct report *report_new(const char *file, struct build *build, guint top)
     report->rankings = rankings_new();
     rankings_add_jobs(report->rankings, report->jobs);
     rankings_add_profiles(report->rankings, recording);
-    report->findings = findings_find(build);
+    report->causes = root_causes_find(build, NULL);
+    report->driver_time = driver_time_find(report->graph);
+    report->findings = findings_find(build, report->causes);
     report->failures = failures_find(report->jobs);
     report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
     background_wait(&pricing);
@@ -62,6 +65,8 @@ void report_free(struct report *report)
         g_free(gate->obstacle);
     g_array_unref(report->gates);
     g_array_unref(report->failures);
+    g_array_unref(report->driver_time);
+    root_causes_free(report->causes);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->rankings);
     g_array_unref(report->headers);
@@ -93,7 +98,7 @@ static bool check_gates(const struct command *self, char **names)
 
 static bool is_gated(const char *const *names, const struct finding_kind *kind)
 {
-    return (g_strv_contains(names, any_kind) && !kind->is_about_machine) ||
+    return (g_strv_contains(names, any_kind) && !kind->is_about_machine && !kind->obstacle) ||
            g_strv_contains(names, kind->name);
 }
 

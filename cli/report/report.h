@@ -39,6 +39,8 @@ typedef struct report {
     GArray *headers;     /* struct header_cost */
     GArray *rankings;    /* struct ranking */
     GPtrArray *findings; /* struct finding * */
+    struct root_causes *causes;
+    GArray *driver_time; /* struct driver_item */
     GArray *failures;    /* struct failure */
     GArray *gates;       /* struct finding_gate */
 } report;
@@ -54,6 +56,10 @@ void report_write_document(const struct report *report, FILE *out, enum render_f
 void report_write_json(const struct report *report, FILE *out);
 
 /* The parts that the screen and the document share. Results are the caller's. */
+
+/** Adds why an incremental build ran, and where its drivers' time went if that is much. */
+void report_add_causes(struct document *document, const struct report *report, guint limit,
+                       bool in_full);
 
 /** The recorded command, or else the file's name. */
 char *report_title(const struct report *report);

@@ -113,6 +113,8 @@ static int draw(const struct report *report, FILE *out, struct detail detail, in
     report_add_overview(document, report, MAX(detail.findings, 2));
     if (terminal->column > 0) /* after the last figure */
         terminal_end_line(terminal);
+    report_add_causes(document, report, detail.roomy ? report->top : CLAMP(detail.findings, 2, 3),
+                      detail.roomy);
     if (report->jobs->count) {
         report_add_timeline(document, report);
         draw_findings(document, report->findings, detail);

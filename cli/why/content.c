@@ -1,13 +1,17 @@
+#include "analysis/metrics/driver_time.h"
 #include "analysis/simulate/queueing.h"
 #include "base/arrays.h"
 #include "base/error.h"
+#include "cli/cause_text.h"
 #include "cli/failure_text.h"
 #include "cli/why/why.h"
+#include "model/blind_spots.h"
 
 #include <unistd.h>
 
 enum {
-    MAX_LINES = 20,   /* of one list, without --all */
+    MAX_LINES = 20, /* of one list, without --all */
+    MAX_CAUSES = 10,
     MAX_SUBJECTS = 5, /* files or jobs that one word names, likewise */
     LEAST_COMMAND_WIDTH = 40,
     MARKDOWN_WIDTH = 200, /* bounds only the command */
@@ -22,8 +26,9 @@ struct explainer {
     int command_width;
     bool *is_explained;                /* by job */
     const struct failure **failure_of; /* by job; NULL for most */
-    const char *label;                 /* of the list being written */
-    guint lines;                       /* in it so far, shown or not */
+    const struct root_causes *causes;
+    const char *label; /* of the list being written */
+    guint lines;       /* in it so far, shown or not */
 };
 
 /* Ends the current list, and makes @label that of the next. An empty list is left out. */
@@ -127,6 +132,24 @@ static void explain_command(struct explainer *why, const struct job *job)
     document_add(why->document, (struct block){BLOCK_COMMAND, .text = cut, .label = "command"});
 }
 
+static void explain_cause(struct explainer *why, uint32_t id)
+{
+    const struct cause_link *link = &why->causes->links[id];
+    if (!link->cause || why->causes->obstacle || why->causes->is_clean)
+        return;
+    list(why, "ran because");
+    for (; link->from; link = &why->causes->links[link->from]) {
+        g_autofree char *title = job_title(why, link->from);
+        if (link->path)
+            item(why, "%s remade %s, because", title, jobs_short_path(why->jobs, link->path));
+        else
+            item(why, "%s ran, because", title);
+    }
+    if (why->lines >= MAX_LINES && !why->all)
+        list(why, "root cause");
+    item(why, "%s [%s]", link->cause->message, cause_kind_name(link->cause->kind));
+}
+
 static void explain_job(struct explainer *why, uint32_t id)
 {
     const struct job *job = &why->jobs->jobs[id];
@@ -150,6 +173,7 @@ static void explain_job(struct explainer *why, uint32_t id)
              units_duration(node->slack_ns).text);
     else
         item(why, "on the critical path");
+    explain_cause(why, id);
     explain_start(why, job);
     list(why, "needs");
     FOR_ROWS (const struct need, need, node->needs) {
@@ -243,6 +267,23 @@ static void explain_each(struct explainer *why, const GArray *ids, const char *p
                       "%u more %s match; be more exact, or add --all.", ids->len - shown, plural);
 }
 
+static void explain_build(const struct why *why, struct document *document)
+{
+    guint limit = why->all ? G_MAXUINT : MAX_CAUSES;
+    g_autofree char *spot = blind_spot(why->build->recording, ASPECT_FILES);
+    if (spot && !why->causes->obstacle)
+        document_addf(document, (struct block){BLOCK_NOTE, STYLE_WARN},
+                      "Some causes may be missing, as %s.", spot);
+    if (why->causes->all->len)
+        cause_text_add(document, why->graph->jobs, why->causes, limit, true);
+    else
+        document_addf(document, (struct block){BLOCK_PARAGRAPH}, "Nothing was rebuilt, in %s.",
+                      units_duration(why->build->wall_ns).text);
+    g_autoptr(GArray) items = driver_time_find(why->graph);
+    if (cause_text_drivers_matter(why->build, items))
+        cause_text_add_driver_time(document, items, limit);
+}
+
 void why_write_document(const struct why *why, FILE *out, enum render_format format)
 {
     g_autoptr(document) document = document_new(out, format);
@@ -256,8 +297,8 @@ void why_write_document(const struct why *why, FILE *out, enum render_format for
     FOR_ROWS (const struct failure, failure, why->failures)
         failure_of[failure->job] = failure;
     int command_width = MAX(document->terminal.width - DOCUMENT_FIELD_INDENT, LEAST_COMMAND_WIDTH);
-    struct explainer explainer = {document, why->build,    why->graph,   jobs,
-                                  why->all, command_width, is_explained, failure_of};
+    struct explainer explainer = {document,      why->build,   why->graph, jobs,       why->all,
+                                  command_width, is_explained, failure_of, why->causes};
     if (!isatty(fileno(out)))
         document->terminal.width = G_MAXINT; /* in a pipe an item stays one line, for grep */
     if (why->failures->len) {
@@ -265,6 +306,8 @@ void why_write_document(const struct why *why, FILE *out, enum render_format for
             failure_text_sentence(jobs, (const struct failure *)why->failures->data);
         document_add(document, (struct block){BLOCK_NOTE, STYLE_BAD, sentence, "Failed:"});
     }
+    if (why->is_overview)
+        explain_build(why, document);
     explain_each(&explainer, why->paths, "files", explain_file);
     explain_each(&explainer, why->jobs, "jobs", explain_job);
 }

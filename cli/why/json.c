@@ -1,6 +1,8 @@
 #include "base/arrays.h"
 #include "cli/why/why.h"
 
+#include "analysis/metrics/driver_time.h"
+#include "cli/cause_text.h"
 #include "cli/export/facts.h"
 #include "cli/failure_text.h"
 #include "cli/result.h"
@@ -95,7 +97,8 @@ static void put_start(struct json_writer *json, const struct graph *graph, uint3
     put_reference(json, "slot_freed_by", graph->jobs, start.freed_by);
 }
 
-static void put_job(struct json_writer *json, const struct graph *graph, uint32_t id)
+static void put_job(struct json_writer *json, const struct graph *graph,
+                    const struct root_causes *causes, uint32_t id)
 {
     const struct jobs *jobs = graph->jobs;
     const struct job *job = &jobs->jobs[id];
@@ -114,6 +117,16 @@ static void put_job(struct json_writer *json, const struct graph *graph, uint32_
     json_put_int(json, "end_ns", job->end_ns);
     json_put_int(json, "slack_ns", node->slack_ns);
     put_start(json, graph, id);
+    json_begin_array(json, "chain");
+    for (const struct cause_link *link = &causes->links[id]; link->cause;
+         link = &causes->links[link->from]) {
+        json_begin_object(json, NULL);
+        put_path(json, "path", jobs, link->path);
+        put_reference(json, "job", jobs, link->from);
+        json_put_string(json, "kind", link->from ? NULL : cause_kind_name(link->cause->kind));
+        json_end_object(json);
+    }
+    json_end_array(json);
     json_begin_array(json, "needs");
     FOR_ROWS (const struct need, need, node->needs) {
         json_begin_object(json, NULL);
@@ -140,6 +153,10 @@ void why_write_json(const struct why *why, FILE *out)
     json_begin_object(json, NULL);
     json_put_bool(json, "file_events", why->build->has_files);
     failure_text_put(json, why->build, why->failures);
+    cause_text_put(json, graph->jobs, why->causes);
+    g_autoptr(GArray) items = why->is_overview ? driver_time_find(graph) : NULL;
+    if (items)
+        cause_text_put_driver_time(json, items);
     json_begin_array(json, "files");
     for (guint i = 0; i < why->paths->len; i++) {
         uint32_t path = g_array_index(why->paths, uint32_t, i);
@@ -149,8 +166,10 @@ void why_write_json(const struct why *why, FILE *out)
     json_end_array(json);
     json_begin_array(json, "jobs");
     for (uint32_t id = 1; id <= graph->jobs->count; id++) {
-        if (is_wanted[id])
-            put_job(json, graph, id);
+        if (why->is_overview)
+            put_reference(json, NULL, graph->jobs, id);
+        else if (is_wanted[id])
+            put_job(json, graph, why->causes, id);
     }
     json_end_array(json);
     json_end_object(json);

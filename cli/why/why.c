@@ -4,6 +4,7 @@
 #include "analysis/jobs/redirection.h"
 #include "base/arrays.h"
 #include "cli/failure_text.h"
+#include "cli/io/recording_file.h"
 #include "cli/path_argument.h"
 #include "cli/result.h"
 
@@ -99,23 +100,33 @@ static int run(const struct command *self, char **argv)
 {
     g_auto(result) result = {RESULT_FORMAT(RENDER_MARKDOWN)};
     gboolean all = FALSE;
+    g_autofree char *since = NULL;
     const GOptionEntry options[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &all, "do not shorten lists or the command"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since,
+         "also compare with this recording of the build before", "OLD"},
         {0},
     };
     g_auto(GStrv) words = result_parse(&result, self, options, argv);
-    if (g_strv_length(words) != 2)
-        return command_misused(self, "name a recording, and then a file or a job");
+    if (g_strv_length(words) < 1 || g_strv_length(words) > 2)
+        return command_misused(self, "name a recording, and then perhaps a file or a job");
 
     g_autoptr(GError) error = NULL;
     g_autoptr(recording) recording = result_load(&result, words[0], &error);
     if (!recording)
         return command_failed(error);
     g_autoptr(build) build = build_new(recording);
-    g_autoptr(GArray) paths = path_argument_find(build_jobs(build), words[1]);
-    g_autoptr(GArray) jobs = find_jobs(build_jobs(build), words[1], !paths->len);
+    g_autoptr(recording) old_recording = since ? load_recording(since, &error) : NULL;
+    if (since && !old_recording)
+        return command_failed(error);
+    g_autoptr(build) old = since ? build_new(old_recording) : NULL;
+    if (old && !(old_recording->start.facts & FACT_FILE_STATES))
+        message("%s has no contents of files, so only its commands are compared", since);
+    g_autoptr(GArray) paths = words[1] ? path_argument_find(build_jobs(build), words[1])
+                                       : g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) jobs = find_jobs(build_jobs(build), words[1] ? words[1] : "", !paths->len);
     g_autoptr(GArray) failures = failures_find(build_jobs(build));
-    if (!jobs->len && !paths->len) {
+    if (words[1] && !jobs->len && !paths->len) {
         message("the recording has no file or job '%s'%s", words[1],
                 build->has_files
                     ? "; 'buildprof report --format json' lists the jobs and their outputs"
@@ -129,7 +140,9 @@ static int run(const struct command *self, char **argv)
         return STATUS_BAD;
     }
     prefer_existing(build_graph(build), paths);
-    const struct why why = {build, build_graph(build), paths, jobs, failures, all};
+    g_autoptr(root_causes) causes = root_causes_find(build, old);
+    const struct why why = {build,  build_graph(build), paths, jobs, failures,
+                            causes, !words[1],          all};
     if (result.format == RENDER_JSON)
         why_write_json(&why, output_stream(result.output));
     else
@@ -140,7 +153,7 @@ static int run(const struct command *self, char **argv)
 
 const struct command why_command = {
     .name = "why",
-    .usage = "FILE PATH|JOB [--all] [--format FORMAT]",
-    .summary = "Say who made or used a file, what a job needed, and why it started when it did",
+    .usage = "FILE [PATH|JOB] [--since OLD] [--all] [--format FORMAT]",
+    .summary = "Say why the jobs of a build ran, or explain one file or job",
     .run = run,
 };

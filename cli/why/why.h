@@ -1,7 +1,7 @@
 /* What `buildprof why` was asked about, and the facts that its document and its JSON share. */
 #pragma once
 
-#include "analysis/build.h"
+#include "analysis/causes/causes.h"
 #include "render/document.h"
 
 struct why {
@@ -9,7 +9,9 @@ struct why {
     const struct graph *graph;
     const GArray *paths, *jobs; /* uint32_t ids: all that the user's word names */
     const GArray *failures;     /* struct failure: of the whole build */
-    bool all;                   /* lists and commands are not shortened */
+    const struct root_causes *causes;
+    bool is_overview; /* no file or job was named */
+    bool all;         /* lists and commands are not shortened */
 };
 
 void why_write_document(const struct why *why, FILE *out, enum render_format format);

@@ -77,7 +77,7 @@ def test_top_sets_the_length_of_lists_but_not_of_jobs(work):
     assert (len(report["costliest_jobs"]), len(report["headers"])) == (3, 3)
     assert len(report["jobs"]) > 100
     assert sum(report["wall_account"].values()) == report["wall_ns"]
-    assert printed(work, "--top", "30").count("header_") == 30
+    assert printed(work, "--top", "30").partition("Findings")[2].count("header_") == 30
 
 
 @needs("gcc")

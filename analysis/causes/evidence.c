@@ -1,0 +1,295 @@
+#include "analysis/causes/evidence.h"
+
+#include "analysis/graph/rebuild.h"
+#include "analysis/jobs/redirection.h"
+#include "analysis/tools/path_class.h"
+#include "base/arrays.h"
+
+#include <string.h>
+
+/* Of the jobs that made a file. In a clean build, only a few find an old one there. */
+#define CLEAN_PERCENT 80
+#define LEAST_CLEAN_JOBS 5
+
+static bool is_named_by(const struct jobs *jobs, const struct job *job, uint32_t path)
+{
+    const char *name = path_base(jobs_path(jobs, path)),
+               *declared = jobs->programs[job->main].output;
+    return declared ? strcmp(path_base(declared), name) == 0
+                    : g_str_has_suffix(job->plain_name, name);
+}
+
+static void weigh_output(const struct evidence *evidence, const struct job *job, uint32_t path,
+                         int *best_rank)
+{
+    const struct jobs *jobs = evidence->graph->jobs;
+    struct job_evidence *facts = &evidence->jobs[job->id];
+    const struct content_change *change = contents_of(evidence->contents, path);
+    bool is_bookkeeping = evidence->graph->is_bookkeeping[path];
+    if (!change || (is_bookkeeping && !path_is_depfile(jobs_path(jobs, path))))
+        return;
+    bool was_there = change->before->presence == PRESENCE_FILE;
+    if (was_there)
+        facts->last_run_ns = MAX(facts->last_run_ns, change->before->mtime_unix_ns);
+    if (is_bookkeeping)
+        return;
+    const struct file_version *version = file_history_final(evidence->graph->history, path);
+    /* The old form of a symbolic link is not recorded. */
+    if (change->before->presence == PRESENCE_ABSENT && !facts->missing &&
+        !(version && version->target))
+        facts->missing = path;
+    int rank = is_named_by(jobs, job, path) ? 3 : was_there ? 2 : 1;
+    if (rank <= *best_rank)
+        return;
+    *best_rank = rank;
+    facts->output = path;
+    facts->had_output = change->before->presence != PRESENCE_ABSENT;
+}
+
+static bool runs_only_utilities(const struct jobs *jobs, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        enum role role = jobs->programs[job_process(jobs, job, i)->id].role;
+        if (role != ROLE_UTILITY && role != ROLE_RECIPE && role != ROLE_FILTER &&
+            role != ROLE_WRAPPER)
+            return false;
+    }
+    return true;
+}
+
+static void weigh_outputs(const struct evidence *evidence, const struct job *job)
+{
+    const struct jobs *jobs = evidence->graph->jobs;
+    struct job_evidence *facts = &evidence->jobs[job->id];
+    int best_rank = 0;
+    FOR_ROWS (const uint32_t, path, job->outputs)
+        weigh_output(evidence, job, *path, &best_rank);
+    for (guint i = 0; !facts->output && i < job->processes->len; i++)
+        FOR_ACCESSES (access, job_process(jobs, job, i))
+            if (access->op == FILE_TOUCH &&
+                !file_history_is_gone(evidence->graph->history, access->path))
+                weigh_output(evidence, job, access->path, &best_rank);
+    /* CMake's helpers keep its own books: progress marks and lists of dependencies. */
+    const char *verb = jobs->programs[job->main].role == ROLE_UTILITY
+                           ? program_option(&jobs->programs[job->main], "-E")
+                           : NULL;
+    bool is_cmakes =
+        (verb && g_str_has_prefix(verb, "cmake_") && !strstr(verb, "link") &&
+         !strstr(verb, "auto")) ||
+        (program_option(&jobs->programs[job->main], "--check-build-system") && !facts->output);
+    facts->is_chore = (!facts->output && !evidence->graph->nodes[job->id].needed_by->len &&
+                       runs_only_utilities(jobs, job));
+    /* Cargo asks rustc about itself, and is the only job when it has nothing to do. */
+    const struct program *main = &jobs->programs[job->main];
+    bool is_question = tool_has(jobs->programs[job->driver].tool, TOOL_HIDES_WORK) &&
+                       !facts->output && job->kind == JOB_OTHER && program_is_toolchain(main);
+    if (is_cmakes || is_question || (!facts->output && tool_has(main->tool, TOOL_HIDES_WORK)))
+        *facts = (struct job_evidence){0};
+}
+
+/* Make runs each line of a recipe as a job, and the last may only write the target. */
+static void pair_with_stamp(const struct evidence *evidence, const struct job *job)
+{
+    const struct jobs *jobs = evidence->graph->jobs;
+    struct job_evidence *facts = &evidence->jobs[job->id];
+    uint32_t next = jobs->job_of[jobs_next_child(jobs, job->driver, job->end_ns)];
+    struct job_evidence *stamp = &evidence->jobs[next];
+    const struct content_change *change = contents_of(evidence->contents, stamp->output);
+    if (!tool_has(jobs->programs[job->driver].tool, TOOL_WORKS_IN_PASSES) || !facts->is_candidate ||
+        facts->is_chore || !change || change->after->size ||
+        !runs_only_utilities(jobs, &jobs->jobs[next]) || stamp->stamps)
+        return;
+    stamp->stamps = job->id;
+    if (!facts->output) {
+        facts->output = stamp->output;
+        facts->missing = stamp->missing;
+        facts->had_output = stamp->had_output;
+        facts->last_run_ns = stamp->last_run_ns;
+    }
+}
+
+/* An intermediate file is deleted after each build, so its users tell when it was last made. */
+static void date_by_users(const struct evidence *evidence)
+{
+    const struct graph *graph = evidence->graph;
+    for (uint32_t i = graph->jobs->count; i-- > 0;) {
+        uint32_t id = graph->need_order[i];
+        struct job_evidence *facts = &evidence->jobs[id];
+        if (facts->output)
+            continue;
+        FOR_ROWS (const uint32_t, user, graph->nodes[id].needed_by)
+            facts->last_run_ns = MAX(facts->last_run_ns, evidence->jobs[*user].last_run_ns);
+    }
+}
+
+static bool looks_clean(const struct evidence *evidence)
+{
+    uint32_t makers = 0, fresh = 0;
+    for (uint32_t id = 1; id <= evidence->graph->jobs->count; id++) {
+        const struct job_evidence *facts = &evidence->jobs[id];
+        makers += facts->is_candidate && facts->output;
+        fresh += facts->is_candidate && facts->output && !facts->had_output;
+    }
+    return fresh >= LEAST_CLEAN_JOBS
+               ? (uint64_t)fresh * 100 >= (uint64_t)makers * CLEAN_PERCENT
+               : fresh && fresh == makers && !contents_previous_build_ns(evidence->contents);
+}
+
+struct listing {
+    struct evidence *evidence;
+    bool keeps_all;
+    uint32_t *listed_for; /* by path: the last job that has it */
+    uint8_t *classes;     /* by path: 0 until it is judged */
+};
+
+enum path_kind {
+    KIND_IGNORED = 1,
+    KIND_SYSTEM,
+    KIND_PROJECT
+};
+
+static enum path_kind kind_of(const struct listing *listing, uint32_t path)
+{
+    const struct graph *graph = listing->evidence->graph;
+    const struct recording *recording = graph->jobs->recording;
+    const char *text = jobs_path(graph->jobs, path);
+    if (!listing->classes[path]) {
+        bool is_made = contents_of(listing->evidence->contents, path) != NULL;
+        bool is_outside = recording_shorten(recording, text) == text;
+        listing->classes[path] =
+            graph->is_bookkeeping[path] ||
+                    (!is_made && (path_is_depfile(text) || path_is_log(text) ||
+                                  (is_outside ? path_is_environment
+                                              : path_is_tool_state)(text, recording->start.cwd)))
+                ? KIND_IGNORED
+            : is_outside && !is_made && path_is_system(text) ? KIND_SYSTEM
+                                                             : KIND_PROJECT;
+    }
+    return listing->classes[path];
+}
+
+static void list_input(const struct listing *listing, uint32_t job,
+                       const struct file_access *access)
+{
+    struct evidence *evidence = listing->evidence;
+    const struct jobs *jobs = evidence->graph->jobs;
+    struct job_evidence *facts = &evidence->jobs[job];
+    enum path_kind kind = kind_of(listing, access->path);
+    if (kind == KIND_IGNORED || listing->listed_for[access->path] == job)
+        return;
+    listing->listed_for[access->path] = job;
+    struct input input = {access->path,
+                          .state = recording_state(jobs->recording, access, STATE_FOUND),
+                          .is_system = kind == KIND_SYSTEM};
+    const struct file_change *seen =
+        file_history_at(evidence->graph->history, access->path, access->ts_ns);
+    const struct content_change *change = contents_of(evidence->contents, access->path);
+    if (seen && seen->version) {
+        input.maker = seen->process;
+        input.job = seen->job;
+    } else if (change && change->toucher && change->touched_ns < access->ts_ns) {
+        input.maker = change->toucher;
+        input.job = jobs->job_of[input.maker];
+    } else if (change && access->path == facts->output) {
+        return; /* its own old output, which it compares or updates */
+    }
+    if (input.job == job)
+        return;
+    facts->has_inputs |= !input.is_system;
+    int64_t mtime_ns = input.state->mtime_unix_ns;
+    if (!input.maker && !input.is_system && mtime_ns > evidence->newest_ns &&
+        mtime_ns <= jobs->recording->start.start_unix_ns) {
+        evidence->newest_ns = mtime_ns;
+        evidence->newest_path = access->path;
+    }
+    int64_t since_ns =
+        facts->last_run_ns ? facts->last_run_ns : contents_previous_build_ns(evidence->contents);
+    if (input.maker || (since_ns && mtime_ns > since_ns) ||
+        (listing->keeps_all && !input.is_system))
+        g_array_append_val(evidence->inputs, input);
+}
+
+/* What a shell opened for the job is among the shell's accesses, just before the job's start. */
+static GHashTable *find_redirections(const struct jobs *jobs)
+{
+    GHashTable *of_job = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
+        const struct process *process = &jobs->recording->processes[id];
+        if (jobs->job_of[id])
+            continue;
+        FOR_ACCESSES (access, process) {
+            uint32_t job =
+                access->op == FILE_READ ? redirection_find_job(jobs, process, access) : 0;
+            if (job)
+                g_hash_table_insert(of_job, GUINT_TO_POINTER(job),
+                                    g_memdup2(access, sizeof *access));
+        }
+    }
+    return of_job;
+}
+
+static bool takes_content(const struct file_access *access)
+{
+    return !(access->flags & (FILE_DIRECTORY | FILE_SPECIAL)) &&
+           (access->op == FILE_READ || access->op == FILE_LINK ||
+            (access->op == FILE_WRITE &&
+             (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ));
+}
+
+static void list_inputs(struct evidence *evidence, bool keeps_all)
+{
+    const struct jobs *jobs = evidence->graph->jobs;
+    g_autofree uint32_t *listed_for = g_new0(uint32_t, string_table_end(jobs->paths));
+    g_autofree uint8_t *classes = g_new0(uint8_t, string_table_end(jobs->paths));
+    g_autoptr(GHashTable) redirections = find_redirections(jobs);
+    const struct listing listing = {evidence, keeps_all, listed_for, classes};
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        struct job_evidence *facts = &evidence->jobs[id];
+        facts->first_input = evidence->inputs->len;
+        if (g_hash_table_contains(redirections, GUINT_TO_POINTER(id)))
+            list_input(&listing, id, g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
+        for (guint i = 0; facts->is_candidate && i < job->processes->len; i++)
+            FOR_ACCESSES (access, job_process(jobs, job, i))
+                if (takes_content(access))
+                    list_input(&listing, id, access);
+        facts->input_count = evidence->inputs->len - facts->first_input;
+    }
+}
+
+struct evidence *evidence_gather(struct build *build, bool keeps_all)
+{
+    const struct graph *graph = build_graph(build);
+    const struct jobs *jobs = graph->jobs;
+    struct evidence *evidence = g_new(struct evidence, 1);
+    *evidence =
+        (struct evidence){graph, contents_find(jobs), g_new0(struct job_evidence, jobs->count + 1),
+                          g_array_new(FALSE, FALSE, sizeof(struct input))};
+    g_autofree bool *is_candidate = rebuild_find_candidates(graph);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        evidence->jobs[id].is_candidate = is_candidate[id];
+        weigh_outputs(evidence, &jobs->jobs[id]);
+    }
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        pair_with_stamp(evidence, &jobs->jobs[id]);
+    date_by_users(evidence);
+    evidence->is_clean = looks_clean(evidence);
+    if (!evidence->is_clean)
+        list_inputs(evidence, keeps_all);
+    return evidence;
+}
+
+void evidence_free(struct evidence *evidence)
+{
+    contents_free(evidence->contents);
+    g_free(evidence->jobs);
+    g_array_unref(evidence->inputs);
+    g_free(evidence);
+}
+
+enum likeness evidence_output_likeness(const struct evidence *evidence, uint32_t job)
+{
+    const struct content_change *change =
+        contents_of(evidence->contents, evidence->jobs[job].output);
+    return change ? contents_compare(change->before, change->after) : LIKENESS_UNKNOWN;
+}
