@@ -73,17 +73,16 @@ static void weigh_outputs(const struct evidence *evidence, const struct job *job
     const char *verb = jobs->programs[job->main].role == ROLE_UTILITY
                            ? program_option(&jobs->programs[job->main], "-E")
                            : NULL;
-    bool is_cmakes =
-        (verb && g_str_has_prefix(verb, "cmake_") && !strstr(verb, "link") &&
-         !strstr(verb, "auto")) ||
-        (program_option(&jobs->programs[job->main], "--check-build-system") && !facts->output);
+    bool is_cmakes = (verb && g_str_has_prefix(verb, "cmake_") && !strstr(verb, "link") &&
+                      !strstr(verb, "auto")) ||
+                     program_option(&jobs->programs[job->main], "--check-build-system");
     facts->is_chore = (!facts->output && !evidence->graph->nodes[job->id].needed_by->len &&
                        runs_only_utilities(jobs, job));
     /* Cargo asks rustc about itself, and is the only job when it has nothing to do. */
     const struct program *main = &jobs->programs[job->main];
     bool is_question = tool_has(jobs->programs[job->driver].tool, TOOL_HIDES_WORK) &&
                        !facts->output && job->kind == JOB_OTHER && program_is_toolchain(main);
-    if (is_cmakes || is_question || (!facts->output && tool_has(main->tool, TOOL_HIDES_WORK)))
+    if (is_cmakes || is_question || tool_has(main->tool, TOOL_HIDES_WORK))
         *facts = (struct job_evidence){0};
 }
 
@@ -236,6 +235,13 @@ static bool takes_content(const struct file_access *access)
              (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ));
 }
 
+/* What cmp reads is the old form of an output, if the job does not depend on it in another way. */
+static bool is_comparison(const struct jobs *jobs, const struct process *process,
+                          const struct file_access *access)
+{
+    return !(access->flags & FILE_EXECUTED) && strcmp(jobs->programs[process->id].name, "cmp") == 0;
+}
+
 static void list_inputs(struct evidence *evidence, bool keeps_all)
 {
     const struct jobs *jobs = evidence->graph->jobs;
@@ -251,7 +257,8 @@ static void list_inputs(struct evidence *evidence, bool keeps_all)
             list_input(&listing, id, g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
         for (guint i = 0; facts->is_candidate && i < job->processes->len; i++)
             FOR_ACCESSES (access, job_process(jobs, job, i))
-                if (takes_content(access))
+                if (takes_content(access) &&
+                    !is_comparison(jobs, job_process(jobs, job, i), access))
                     list_input(&listing, id, access);
         facts->input_count = evidence->inputs->len - facts->first_input;
     }

@@ -348,6 +348,17 @@ static void blame_nothing(const struct judge *judge, const struct job *job)
         blame(judge, job->id, unknown, "The recording shows no reason why they ran");
 }
 
+static bool only_compares(const struct jobs *jobs, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct program *program = &jobs->programs[job_process(jobs, job, i)->id];
+        if (strcmp(program->name, "cmp") == 0 ||
+            g_strcmp0(program_option(program, "-E"), "copy_if_different") == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Nothing that the job read explains it. */
 static void blame_job(const struct judge *judge, const struct job *job, bool has_edits)
 {
@@ -375,6 +386,9 @@ static void blame_job(const struct judge *judge, const struct job *job, bool has
     } else if (facts->is_chore) {
         blame(judge, job->id, (struct root_cause){CAUSE_ALWAYS_RUNS},
               "Small commands that make no file, such as echo, run in every build");
+    } else if (!used && only_compares(judge->jobs, job)) {
+        blame(judge, job->id, (struct root_cause){CAUSE_ALWAYS_RUNS},
+              "%s always runs, and left its output alone since that had not changed", job->name);
     } else if (!facts->output && !facts->last_run_ns) {
         always.advice = "If it need not run each time, have its recipe touch a stamp file, and "
                         "make that the target.";

@@ -5,6 +5,8 @@
 #include "base/order.h"
 #include "base/shell_quote.h"
 
+#include <string.h>
+
 enum {
     MAX_COMMAND_BYTES = 80,
 };
@@ -183,7 +185,8 @@ GArray *driver_time_find(const struct graph *graph)
         if (node->is_shell_function) {
             const char *recipe = program_recipe(program);
             g_autofree char *command =
-                recipe ? g_strndup(recipe, MAX_COMMAND_BYTES)
+                recipe ? g_strdup_printf("%.*s%s", MAX_COMMAND_BYTES, recipe,
+                                         strlen(recipe) > MAX_COMMAND_BYTES ? "…" : "")
                        : shell_quote_command(process_argv(program->process), MAX_COMMAND_BYTES);
             charge(&account, DRIVER_SHELL, command, node->end_ns - node->start_ns, 1);
         } else if (remade) {

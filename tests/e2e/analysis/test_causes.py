@@ -133,8 +133,9 @@ def test_a_file_that_is_made_in_every_build(work, rule, kind):
 
 
 def test_the_advice_for_a_rewritten_file_ends_the_rebuild(work):
-    rule = "version.h: FORCE\n\techo 1 >tmp; cmp -s tmp $@ || mv tmp $@; rm -f tmp\nFORCE:\n"
+    rule = "version.h: FORCE\n\tseq 1 >tmp; cmp -s tmp $@ || mv tmp $@\nFORCE:\n"
     work.write("Makefile", USER + rule)
+    work.command("make")
     rebuild(work, "make")
     assert not any("out" in jobs for jobs in causes(work).values())
     work.buildprof("report", "t.buildprof", "--fail-on", "needless-rebuild")
@@ -222,3 +223,46 @@ def test_a_build_that_does_nothing(work):
     uses = {(item["use"], item["subject"]) for item in result["driver_time"]}
     assert {("reading", "rules.mk"), ("listing", "sub"), ("recursing", "make in sub")} <= uses
     work.buildprof("report", "t.buildprof", "--fail-on", "needless-rebuild")
+
+
+@needs("gcc")
+def test_a_touch_stops_at_an_output_that_stays_the_same(work):
+    work.write("in", "1\n")
+    work.write(
+        "Makefile",
+        "V := $(shell cat in)\nout: gen\n\tcat gen >$@\n"
+        "gen: in\n\tcat in >tmp; cmp -s tmp $@ || mv tmp $@\n",
+    )
+    work.record("make")
+    assert work.json("simulate", "t.buildprof", "--touch", "in")["rebuilt"] == ["gen"]
+
+
+@pytest.mark.slow
+@needs("cmake", "ninja", "gcc")
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake(work, generator):
+    work.write("a.c", "int main(void) { return 0; }\n")
+    work.write("b.c", "int b;\n")
+    work.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_executable(app a.c b.c)\n",
+    )
+    work.command("cmake", "-G", generator, "-B", "b")
+    flag = "echo 'add_compile_definitions(X)' >>CMakeLists.txt"
+    for edit, expected in [
+        (":", {}),
+        ("echo 'int c;' >>b.c", {("changed", "b.c"): ["b.c", "link app"]}),
+        (flag, {("command-changed", "CMakeLists.txt"): ["a.c", "b.c", "link app"]}),
+    ]:
+        rebuild(work, "cmake", "--build", "b", edit=edit)
+        assert causes(work) == expected
+
+
+@pytest.mark.slow
+@needs("cargo")
+def test_cargo(work):
+    work.write("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\n')
+    work.write("src/lib.rs", "")
+    for edit, expected in [(":", {}), ("touch src/lib.rs", {("changed", "src/lib.rs"): ["a"]})]:
+        rebuild(work, "cargo", "build", "--offline", edit=edit)
+        assert causes(work) == expected
