@@ -43,6 +43,37 @@ recording in the plot.
 A _.ninja\_log_ can be compared once *buildprof-import*(1) has read it. It has
 wall times only, so it shows no causes and takes only the *wall* gate.
 
+# CACHE MISSES
+
+If ccache or sccache missed in the new build, each such compile is compared with
+its run in the base, and those with one cause are one line. The cause is the
+compiler, a flag, an input whose content differs, or the folder of the build. If
+the recordings do not decide, as for a cold cache, it is _unknown_. A call that
+the cache cannot take, or that fails, is no miss.
+
+A *-D* or *-I* matters only if it changes the preprocessed text, and so does an
+edit. Where several of those differ, all are named.
+
+Stop sccache's server before you record, so that the build starts it. Otherwise
+its hits and misses are not recorded, and *diff* says so.
+
+# REPRODUCIBILITY
+
+*diff* names the first jobs whose outputs differ though their commands and the
+contents of their inputs do not, as when they hold the time or a random number.
+Jobs that only inherit such a difference are counted. Record two clean builds of
+the same sources, without a compiler cache, to check them all. If the builds ran
+in different folders, it says so, since outputs often hold that name.
+
+A job is _not known_ if an output or an input has no hash, or if a script gave
+it text that is in no file. Logs, lists of dependencies, and temporaries that
+change no lasting file are left out. Environment variables, the listings of
+folders and the network are not recorded, so a job whose output follows from
+those is named too.
+
+Both sections use the latest recording of each side, and have no part in the
+verdict or the gates.
+
 # OPTIONS
 
 *--base* _FILE_...
@@ -99,6 +130,23 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 *groups*
 	Largest first: *message*, *causes*, *jobs* (names), *change_ns*, and
 	*wait_change_ns* for time spent without the CPU.
+
+*cache_misses*
+	Dearest first: *kind* (_compiler_, _flag_, _input_, _folder_ or _unknown_),
+	*cache*, *message*, *added_flags*, *removed_flags*, *paths* (the inputs that
+	differ), *jobs* (names) and their *cpu_ns*.
+
+*cache_jobs_unseen*
+	How many jobs asked a cache server that was not recorded.
+
+*irreproducible*
+	In order of start: *name*, *message*, *outputs* (the paths that differ) and
+	*other_folder*.
+
+*reproducibility*
+	*recorded* is false if a side has no hashes; then nothing is known, and the
+	lists are empty. *unknown* lists, in the form above, the jobs that may be
+	irreproducible. *inherited* counts those that only inherit a difference.
 
 *jobs*
 	Largest change first: *name*, *status* (_slower_, _faster_, _same_, _added_ or

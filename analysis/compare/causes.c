@@ -78,7 +78,7 @@ static void append_cut(GString *out, const char *name, size_t most)
     g_string_append(out, length > most ? "...`" : "`");
 }
 
-static void append_name(GString *out, const char *name)
+void cause_append_name(GString *out, const char *name)
 {
     append_cut(out, name, NAME_BYTES);
 }
@@ -96,10 +96,10 @@ static void append_file(GString *out, struct cause_finder *finder, const char *p
     append_cut(out, *path == '/' ? path_tails_shortest(finder->tails, path) : path, SIZE_MAX);
 }
 
-static void append_names(GString *out, const GPtrArray *names)
+void cause_append_names(GString *out, const GPtrArray *names)
 {
     for (guint i = 0; i < MIN(names->len, NAMES_SHOWN); i++)
-        append_name(g_string_append(out, i ? ", " : ""), names->pdata[i]);
+        cause_append_name(g_string_append(out, i ? ", " : ""), names->pdata[i]);
     if (names->len > NAMES_SHOWN)
         g_string_append_printf(out, " and %u more", names->len - NAMES_SHOWN);
 }
@@ -112,7 +112,7 @@ static void difference_clear(struct difference *difference)
 typedef struct difference difference;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(difference, difference_clear)
 
-static GPtrArray *only_in(struct cause_finder *finder, const struct id_list *list,
+GPtrArray *causes_only_in(struct cause_finder *finder, const struct id_list *list,
                           const struct id_list *other)
 {
     GPtrArray *texts = g_ptr_array_new();
@@ -158,7 +158,7 @@ static GPtrArray *without_likes(const struct snapshot_set *set, const GPtrArray 
 static struct difference differ(struct cause_finder *finder, const struct id_list *base,
                                 const struct id_list *new)
 {
-    g_auto(difference) all = {only_in(finder, new, base), only_in(finder, base, new)};
+    g_auto(difference) all = {causes_only_in(finder, new, base), causes_only_in(finder, base, new)};
     if (all.added->len == 0 || all.removed->len == 0)
         return (struct difference){g_ptr_array_ref(all.added), g_ptr_array_ref(all.removed)};
     return (struct difference){without_likes(finder->set, all.added, all.removed),
@@ -172,7 +172,7 @@ static bool find_cache(struct search *search)
     if (!cache || base->ran_compiler == new->ran_compiler)
         return false;
     g_autoptr(GString) object = g_string_new(NULL);
-    append_name(object, text_of(search, cache));
+    cause_append_name(object, text_of(search, cache));
     enum cause_verb verb = new->cache ? CAUSE_MISSES : CAUSE_NO_LONGER_RUNS;
     report(search, EVIDENCE_COUNTS, new->ran_compiler ? verb : CAUSE_HITS, object->str, "");
     return true;
@@ -205,8 +205,8 @@ static bool find_other_tool(struct search *search)
     if (base->tool != new->tool)
         was = text_of(search, base->tool), is = text_of(search, new->tool);
     g_autoptr(GString) object = g_string_new(new->is_compile ? "the compiler " : "");
-    append_name(object, is);
-    append_name(g_string_append(object, " instead of "), was);
+    cause_append_name(object, is);
+    cause_append_name(g_string_append(object, " instead of "), was);
     report(search, EVIDENCE_POTENT, CAUSE_RUNS, object->str, "");
     search->found.may_wait = !new->is_compile;
     return true;
@@ -223,9 +223,9 @@ static void find_other_version(struct search *search)
         return;
     g_autoptr(GString) object =
         g_string_new(search->new->is_compile ? "a different compiler, " : "a different ");
-    append_name(object, text_of(search, is->path));
+    cause_append_name(object, text_of(search, is->path));
     if (was->path != is->path)
-        append_name(g_string_append(object, " instead of "), text_of(search, was->path));
+        cause_append_name(g_string_append(object, " instead of "), text_of(search, was->path));
     bool is_release = is->is_released && was->is_released;
     report(search, is_release ? EVIDENCE_POTENT : EVIDENCE_MILD, CAUSE_RUNS, object->str, "");
 }
@@ -256,9 +256,9 @@ static bool report_difference(struct search *search, const struct difference *di
     g_autoptr(GString) object = g_string_new(NULL);
     if (noun)
         g_string_printf(object, "the %s%s ", noun, named->len > 1 ? "s" : "");
-    append_names(object, named);
+    cause_append_names(object, named);
     if (difference->added->len && difference->removed->len)
-        append_names(g_string_append(object, " instead of "), difference->removed);
+        cause_append_names(g_string_append(object, " instead of "), difference->removed);
     report(search, evidence, difference->added->len ? gained : lost, object->str, "");
     return true;
 }

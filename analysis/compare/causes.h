@@ -59,3 +59,13 @@ void causes_insert(struct causes *causes, guint position, enum cause_verb verb, 
 
 /** Returns "now reads `regex.h` and 12 more" for one job, "now read `regex.h`" for several. */
 char *cause_describe(const struct cause *cause, bool several);
+
+/** Returns the texts that @list has and @other lacks, borrowed and in their order. */
+GPtrArray *causes_only_in(struct cause_finder *finder, const struct id_list *list,
+                          const struct id_list *other);
+
+/** Appends @name in backquotes, cut to a bounded length. */
+void cause_append_name(GString *out, const char *name);
+
+/** Appends the first few of @names likewise, and how many more there are. */
+void cause_append_names(GString *out, const GPtrArray *names);

@@ -56,3 +56,16 @@ GArray *matching_build(const struct snapshot *const *snapshots, uint32_t count)
         add_column(table, latest, snapshots[column], column);
     return table;
 }
+
+const struct snapshot_job **matching_partners(const struct snapshot *base,
+                                              const struct snapshot *new)
+{
+    g_autoptr(GArray) table = matching_build((const struct snapshot *[]){base, new}, 2);
+    const struct snapshot_job **partners = g_new0(const struct snapshot_job *, new->job_count);
+    for (uint32_t row = 0; row < table->len; row++) {
+        const struct snapshot_job **runs = matching_row(table, row);
+        if (runs[1])
+            partners[runs[1] - new->jobs] = runs[0];
+    }
+    return partners;
+}

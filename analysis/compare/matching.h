@@ -11,3 +11,7 @@ static inline const struct snapshot_job **matching_row(GArray *table, uint32_t r
 {
     return (void *)(table->data + (size_t)row * g_array_get_element_size(table));
 }
+
+/** Returns, for each job of @new, its run in @base or NULL. The caller frees the array. */
+const struct snapshot_job **matching_partners(const struct snapshot *base,
+                                              const struct snapshot *new);

@@ -219,7 +219,12 @@ static size_t path_length(const struct path_mapping *self, const char *text)
     return known + strcspn(text + known, "=:,; ");
 }
 
-void path_mapping_apply(const struct path_mapping *self, const char *text, GString *out)
+const char *path_mapping_root(const struct path_mapping *self)
+{
+    return self->root;
+}
+
+void path_mapping_move(const struct path_mapping *self, const char *text, GString *out)
 {
     g_string_truncate(out, 0);
     /* One path at a time, so that each edit moves only that path's bytes. */
@@ -233,5 +238,10 @@ void path_mapping_apply(const struct path_mapping *self, const char *text, GStri
         if (is_absolute && at < out->len)
             respell_path(self, out, at);
     }
+}
+
+void path_mapping_apply(const struct path_mapping *self, const char *text, GString *out)
+{
+    path_mapping_move(self, text, out);
     unstable_names_mask_hashes(out);
 }

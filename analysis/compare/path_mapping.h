@@ -21,3 +21,9 @@ void path_mapping_learn(struct path_mapping *path_mapping, const struct jobs *jo
  * the reference's working directory, with "*" for temporary names and long hashes.
  */
 void path_mapping_apply(const struct path_mapping *path_mapping, const char *text, GString *out);
+
+/** The same, but hashes stay. */
+void path_mapping_move(const struct path_mapping *path_mapping, const char *text, GString *out);
+
+/** Returns the reference's working directory. */
+const char *path_mapping_root(const struct path_mapping *path_mapping);

@@ -1,7 +1,9 @@
 #include "analysis/compare/snapshot.h"
 
 #include "analysis/compare/path_mapping.h"
+#include "analysis/compare/snapshot_builder.h"
 #include "analysis/jobs/failures.h"
+#include "analysis/jobs/servers.h"
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/names/unstable_names.h"
 #include "analysis/simulate/queueing.h"
@@ -13,48 +15,12 @@
 
 #include <string.h>
 
-struct snapshot_set {
-    struct string_table *strings;
-    GHashTable *lists; /* struct id_list *, each once */
-    struct path_mapping *path_mapping;
-    GPtrArray *snapshots;
-    GArray *contents; /* uint64_t by string id */
-    bool lacks_states;
-};
-
-/* What is known of one of the recording's paths. */
-struct path_note {
-    uint32_t id; /* of its common spelling; 0 until needed */
-    bool is_environment, was_read;
-    const struct file_change *first; /* NULL if the build left it alone */
-};
-
 /* An argument as it was recorded, or a flag and its value. */
 struct word {
     uint32_t id; /* of its common spelling; 0 until needed */
     bool is_ignored, is_flag_or_number;
     char text[];
 };
-
-/* The state of one snapshot_set_add(). */
-struct snapshot_builder {
-    struct snapshot_set *set;
-    const struct recording *recording;
-    const struct jobs *jobs;
-    const struct graph *graph;
-    struct path_note *paths;
-    GHashTable *words; /* text -> struct word */
-    GString *spelling, *pair;
-    struct id_list *list; /* being gathered */
-    GArray *listed;       /* uint32_t by string id: the number of the last list that had it */
-    uint32_t list_number;
-    GHashTable *program_index; /* path id -> position + 1 among the current job's programs */
-};
-
-static size_t list_size(uint32_t count)
-{
-    return sizeof(struct id_list) + count * sizeof(uint32_t);
-}
 
 static guint list_hash(const void *list)
 {
@@ -67,11 +33,23 @@ static gboolean list_equal(const void *a, const void *b)
     return x->count == y->count && memcmp(x->ids, y->ids, x->count * sizeof *x->ids) == 0;
 }
 
+static guint version_hash(const void *version)
+{
+    return hash_bytes(version, sizeof(struct version));
+}
+
+static gboolean version_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct version)) == 0;
+}
+
 static void snapshot_free(void *data)
 {
     struct snapshot *snapshot = data;
-    for (uint32_t i = 0; i < snapshot->job_count; i++)
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
         g_free(snapshot->jobs[i].programs);
+        g_free(snapshot->jobs[i].cache_use);
+    }
     g_free(snapshot->jobs);
     g_ptr_array_unref(snapshot->limits);
     g_free(snapshot->command);
@@ -89,6 +67,8 @@ struct snapshot_set *snapshot_set_new(void)
     set->path_mapping = path_mapping_new();
     set->snapshots = g_ptr_array_new_with_free_func(snapshot_free);
     set->contents = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    set->versions = g_ptr_array_new_with_free_func(g_free);
+    set->version_ids = g_hash_table_new(version_hash, version_equal);
     return set;
 }
 
@@ -99,12 +79,31 @@ void snapshot_set_free(struct snapshot_set *set)
     path_mapping_free(set->path_mapping);
     g_ptr_array_unref(set->snapshots);
     g_array_unref(set->contents);
+    g_hash_table_unref(set->version_ids);
+    g_ptr_array_unref(set->versions);
     g_free(set);
 }
 
 const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id)
 {
     return id ? string_table_get(set->strings, id) : "";
+}
+
+const struct version *snapshot_set_version(const struct snapshot_set *set, uint32_t id)
+{
+    return set->versions->pdata[id - 1];
+}
+
+uint32_t snapshot_set_find(const struct snapshot_set *set, const char *text)
+{
+    return string_table_find(set->strings, text);
+}
+
+char *snapshot_set_absolute(const struct snapshot_set *set, uint32_t path)
+{
+    const char *text = snapshot_set_text(set, path);
+    return *text == '/' ? g_strdup(text)
+                        : g_build_filename(path_mapping_root(set->path_mapping), text, NULL);
 }
 
 uint64_t snapshot_set_content(const struct snapshot_set *set, const char *path)
@@ -118,32 +117,17 @@ uint32_t snapshot_set_text_end(const struct snapshot_set *set)
     return string_table_end(set->strings);
 }
 
-/* A list has no repeats, so one that has room for every id cannot overflow. */
-static inline void list_add(struct snapshot_builder *self, uint32_t id)
-{
-    if (id >= self->listed->len)
-        self->list =
-            g_realloc(self->list, list_size(g_array_set_size(self->listed, id + id / 2 + 1)->len));
-    uint32_t *listed = &g_array_index(self->listed, uint32_t, id);
-    if (!id || *listed == self->list_number)
-        return;
-    *listed = self->list_number;
-    self->list->ids[self->list->count++] = id;
-    self->list->hash = hash_mix(self->list->hash, id);
-}
-
 static void list_start(struct snapshot_builder *self)
 {
     *self->list = (struct id_list){.hash = 1};
     self->list_number++;
 }
 
-/* Returns the set's copy of what was gathered, and starts the next list. */
-static const struct id_list *list_finish(struct snapshot_builder *self)
+const struct id_list *snapshot_list_finish(struct snapshot_builder *self)
 {
     struct id_list *list = g_hash_table_lookup(self->set->lists, self->list);
     if (!list) {
-        list = g_memdup2(self->list, list_size(self->list->count));
+        list = g_memdup2(self->list, id_list_size(self->list->count));
         g_hash_table_add(self->set->lists, list);
     }
     list_start(self);
@@ -156,7 +140,7 @@ static uint32_t intern_respelled(struct snapshot_builder *self, const char *text
     return string_table_intern(self->set->strings, self->spelling->str);
 }
 
-static const struct path_note *note_path(struct snapshot_builder *self, uint32_t path)
+struct path_note *snapshot_note_path(struct snapshot_builder *self, uint32_t path)
 {
     struct path_note *note = &self->paths[path];
     if (path && !note->id) {
@@ -208,7 +192,7 @@ static void add_words(struct snapshot_builder *self, const struct tool *tool, ch
             continue;
         if (!word->id)
             word->id = intern_respelled(self, word->text);
-        list_add(self, word->id);
+        snapshot_list_add(self, word->id);
     }
 }
 
@@ -232,12 +216,12 @@ static void describe_arguments(struct snapshot_builder *self, const struct job *
 {
     if (job->main)
         add_arguments(self, &self->recording->processes[job->main], false);
-    out->arguments = list_finish(self);
+    out->arguments = snapshot_list_finish(self);
     for (guint i = 0; i < job->processes->len; i++) {
         if (job_process(self->jobs, job, i)->id != job->main)
             add_arguments(self, job_process(self->jobs, job, i), true);
     }
-    out->inner_flags = list_finish(self);
+    out->inner_flags = snapshot_list_finish(self);
 }
 
 /* Whether @job read what it had written itself, or a bookkeeping file such as a log. */
@@ -262,17 +246,35 @@ static void note_content(struct snapshot_builder *self, const struct file_access
         state->hash_status == HASH_KNOWN ? state->hash : state->size + 1;
 }
 
+static bool writes_in_place(const struct snapshot_builder *self, const struct file_access *access)
+{
+    return access->op == FILE_WRITE && !(access->flags & (FILE_TRUNCATED | FILE_CREATED)) &&
+           recording_state(self->recording, access, STATE_FOUND)->presence == PRESENCE_FILE;
+}
+
 static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
+    /* A server reads for all its clients, not for the job that happened to start it. */
+    if (servers_is_server(self->recording, self->jobs->programs, process->id))
+        return;
+    bool is_cache = tool_has(self->jobs->programs[process->id].exe, TOOL_CACHE);
     FOR_ACCESSES (access, process) {
-        if (access->op != FILE_READ ||
-            access->flags & (FILE_DIRECTORY | FILE_SPECIAL | FILE_EXECUTED))
+        if (access->flags & (FILE_DIRECTORY | FILE_SPECIAL) ||
+            (access->op != FILE_READ && (is_cache || !writes_in_place(self, access))) ||
+            (is_cache && snapshot_is_cache_file(jobs_path(self->jobs, access->path))))
             continue;
-        const struct path_note *note = note_path(self, access->path);
+        const struct path_note *note = snapshot_note_path(self, access->path);
+        if (access->op != FILE_READ || access->flags & FILE_EXECUTED) {
+            snapshot_versions_add(self, access, job, false);
+            continue;
+        }
         if (!note->was_read)
             note_content(self, access);
-        if (!note->is_environment && !(note->first && is_own_file(self, access, job)))
-            list_add(self, note->id);
+        bool is_input = !note->is_environment && !(note->first && is_own_file(self, access, job));
+        if (is_input)
+            snapshot_list_add(self, note->id);
+        if (note->version || note->states != access->states)
+            snapshot_versions_add(self, access, job, is_input);
     }
 }
 
@@ -281,9 +283,10 @@ static void add_writes(struct snapshot_builder *self, const struct process *proc
     FOR_ACCESSES (access, process) {
         if (access->op != FILE_WRITE && !access->to)
             continue;
-        const struct path_note *note = note_path(self, access->to ? access->to : access->path);
+        const struct path_note *note =
+            snapshot_note_path(self, access->to ? access->to : access->path);
         if (!note->is_environment)
-            list_add(self, note->id);
+            snapshot_list_add(self, note->id);
     }
 }
 
@@ -296,8 +299,9 @@ static void add_go_cache(struct snapshot_builder *self, const struct process *pr
         return;
     FOR_ACCESSES (access, process)
         if (access->op == op && g_str_has_suffix(jobs_path(self->jobs, access->path), "-d"))
-            list_add(self, string_table_intern(self->set->strings,
-                                               path_base(jobs_path(self->jobs, access->path))));
+            snapshot_list_add(self,
+                              string_table_intern(self->set->strings,
+                                                  path_base(jobs_path(self->jobs, access->path))));
 }
 
 static void describe_files(struct snapshot_builder *self, const struct job *job,
@@ -305,22 +309,23 @@ static void describe_files(struct snapshot_builder *self, const struct job *job,
 {
     for (guint i = 0; i < job->processes->len; i++)
         add_reads(self, job_process(self->jobs, job, i), job->id);
-    out->inputs = list_finish(self);
+    out->inputs = snapshot_list_finish(self);
+    out->own_versions = snapshot_versions_take(self, job->id);
     for (guint i = 0; i < job->outputs->len; i++) {
-        const struct path_note *note = note_path(self, job_output(job, i));
+        const struct path_note *note = snapshot_note_path(self, job_output(job, i));
         if (!note->is_environment)
-            list_add(self, note->id);
+            snapshot_list_add(self, note->id);
         out->found_output |= !note->is_environment && note->first &&
                              note->first->op == FILE_UNLINK && note->first->job == job->id;
     }
-    out->outputs = list_finish(self);
+    out->outputs = snapshot_list_finish(self);
 }
 
 static struct program_use *find_use(struct snapshot_builder *self, GArray *uses,
                                     const struct process *process)
 {
     const struct path_note *note =
-        note_path(self, process->script ? process->script : process->exe);
+        snapshot_note_path(self, process->script ? process->script : process->exe);
     void *key = GUINT_TO_POINTER(note->id);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(self->program_index, key));
     if (!position) {
@@ -356,8 +361,7 @@ static void describe_programs(struct snapshot_builder *self, const struct job *j
         if (tool_has(program->exe, TOOL_CACHE))
             out->cache = string_table_intern(self->set->strings,
                                              path_base(snapshot_set_text(self->set, use->path)));
-        out->ran_compiler |= tool_has(program->exe, TOOL_COMPILES_ITSELF) &&
-                             !g_strv_contains((const char *const *)program_args(program), "-E");
+        out->ran_compiler |= snapshot_program_compiles(program);
         if (process->id == job->main)
             out->main_program = use->path;
     }
@@ -382,8 +386,9 @@ static void describe_keys(struct snapshot_builder *self, const struct job *job,
 {
     uint32_t name = intern_respelled(self, job->plain_name);
     g_autofree char *shape = unstable_names_mask_random(self->spelling->str);
-    uint32_t source = note_path(self, job->source)->id;
-    uint32_t cwd = job->main ? note_path(self, self->recording->processes[job->main].cwd)->id : 0;
+    uint32_t source = out->source = snapshot_note_path(self, job->source)->id;
+    uint32_t cwd =
+        job->main ? snapshot_note_path(self, self->recording->processes[job->main].cwd)->id : 0;
     uint64_t outputs = outputs_hash(self, out->outputs);
     uint64_t command = hash_mix(hash_mix(out->arguments->hash, out->tool), cwd);
 
@@ -424,6 +429,7 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
     describe_files(self, job, out);
     describe_programs(self, job, out);
     describe_keys(self, job, out);
+    snapshot_describe_command(self, job, out);
 }
 
 static void describe_drivers(struct snapshot_builder *self, const struct jobs *jobs,
@@ -433,20 +439,21 @@ static void describe_drivers(struct snapshot_builder *self, const struct jobs *j
     out->name = string_table_intern(self->set->strings, "the build tool itself");
     out->keys[MATCH_EVERYTHING] = 1;
     out->is_drivers = true;
-    out->arguments = out->inner_flags = out->inputs = out->outputs = list_finish(self);
+    out->arguments = out->inner_flags = out->inputs = out->outputs = snapshot_list_finish(self);
+    out->own_versions = out->inputs;
     out->cpu_ns = jobs_driver_cpu_ns(jobs);
     for (uint32_t id = 1; id <= self->recording->process_count; id++) {
         if (!jobs->job_of[id])
             add_reads(self, &self->recording->processes[id], UINT32_MAX);
         add_go_cache(self, &self->recording->processes[id], FILE_READ);
     }
-    snapshot->driver_inputs = list_finish(self);
+    snapshot->driver_inputs = snapshot_list_finish(self);
     for (uint32_t id = 1; id <= self->recording->process_count; id++) {
         if (!jobs->job_of[id])
             add_writes(self, &self->recording->processes[id]);
         add_go_cache(self, &self->recording->processes[id], FILE_WRITE);
     }
-    snapshot->driver_outputs = list_finish(self);
+    snapshot->driver_outputs = snapshot_list_finish(self);
     snapshot->cpu_ns += recording_cpu_ns(self->recording);
 }
 
@@ -511,6 +518,7 @@ static void describe_jobs(struct snapshot_set *set, const struct graph *graph,
         .program_index = program_index,
     };
     list_start(&builder);
+    snapshot_versions_start(&builder);
     snapshot->job_count = jobs->count + 1;
     snapshot->jobs = g_new0(struct snapshot_job, snapshot->job_count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
@@ -518,6 +526,7 @@ static void describe_jobs(struct snapshot_set *set, const struct graph *graph,
         snapshot->jobs_ns += job_duration_ns(&jobs->jobs[id]);
     }
     describe_drivers(&builder, jobs, snapshot);
+    snapshot_versions_finish(&builder, snapshot);
     g_free(builder.list);
 }
 

@@ -5,12 +5,25 @@
 #pragma once
 
 #include "analysis/build.h"
+#include "analysis/compare/id_list.h"
 #include "model/blind_spots.h"
 
-struct id_list {
-    uint64_t hash; /* of the ids, in their order */
-    uint32_t count;
-    uint32_t ids[]; /* string ids, without repeats, in order of first use */
+/* What tells one version from another, from least to most. */
+enum version_evidence {
+    VERSION_UNKNOWN,
+    VERSION_SIZE,  /* the build made it, so its time says nothing */
+    VERSION_STAMP, /* size and time of a file from before the build */
+    VERSION_HASH,
+};
+
+/* It has no padding, so that equal ones have equal bytes. */
+struct version {
+    uint64_t size;
+    uint64_t digest;     /* the hash, or the time of a VERSION_STAMP; else 0 */
+    uint32_t path, name; /* string ids: the common spelling, and that with its hashes left in */
+    uint32_t evidence;   /* enum version_evidence */
+    uint16_t is_program; /* of an input: the job ran it */
+    uint16_t is_kept;    /* of a product: it was still there when the build ended */
 };
 
 /* Ways to recognise a job in another recording, the surest first. */
@@ -36,6 +49,15 @@ struct program_use {
     uint64_t io_bytes;
 };
 
+/* The compiles that a job asked of ccache or its like. */
+struct cache_use {
+    const struct id_list *arguments; /* with their hashes, but without those that name outputs */
+    uint32_t compiler;               /* its name */
+    uint32_t key;                    /* a hash of the cache's own key; 0 if that was not seen */
+    bool read_sources;               /* the compiler ran, if only to preprocess */
+    bool missed;
+};
+
 struct snapshot_job {
     uint64_t keys[MATCH_KEY_COUNT]; /* hashes; 0 where a way does not apply */
     uint32_t name, tool;            /* string ids */
@@ -53,6 +75,16 @@ struct snapshot_job {
     const struct id_list *inputs, *outputs;
     struct program_use *programs; /* by CPU time, the heaviest first */
     uint32_t program_count;
+
+    uint32_t source, folder; /* string ids; the working directory is spelled as it was recorded */
+    uint32_t command;        /* a hash of every word that its driver gave it, in any checkout */
+    uint32_t command_as_spelled;
+    bool has_unseen_input;       /* a script gave it text or code that is in no file or argument */
+    struct cache_use *cache_use; /* or NULL */
+    /* Ids for snapshot_set_version(). It read or ran the first. Those of its `inputs` that are not
+     * among them were as in the snapshot's steady_versions. */
+    const struct id_list *own_versions;
+    const struct id_list *products; /* what it wrote, if that was kept or another job read it */
 };
 
 struct snapshot {
@@ -64,7 +96,9 @@ struct snapshot {
     int exit_code;
     uint32_t hidden_failure; /* the name of what failed though the exit code is 0; or 0 */
     bool complete, is_live, has_files;
-    bool has_cpu; /* false for a .ninja_log, which has wall times only */
+    bool has_cpu;                          /* false for a .ninja_log, which has wall times only */
+    bool has_versions;                     /* if not, all lists of versions are empty */
+    const struct id_list *steady_versions; /* of the files that the build read and left alone */
     bool has_streams, has_shell_driver;
     GPtrArray *limits; /* const char *: see jobs_note_limit() */
     uint32_t gap_count;
@@ -97,6 +131,15 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
 
 /** Returns the text of string @id, or "" for 0. */
 const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id);
+
+/** Returns version @id, which is from one of the lists of a snapshot of @set. */
+const struct version *snapshot_set_version(const struct snapshot_set *set, uint32_t id);
+
+/** Returns the id of @text, or 0 if no snapshot has it. */
+uint32_t snapshot_set_find(const struct snapshot_set *set, const char *text);
+
+/** Returns where the first recording has the file with the string id @path. For g_free(). */
+char *snapshot_set_absolute(const struct snapshot_set *set, uint32_t path);
 
 /**
  * Returns a digest of what the input @path held, from its hash or else its size. It is 0 if some

@@ -151,7 +151,10 @@ static int compare(char **base_paths, char **new_paths, GArray *gates, const str
         comparison_new(set, history ? history->baseline : side_of(base), side_of(new));
     for (guint i = comparison->warnings->len; i-- > 0;)
         g_ptr_array_insert(warnings, 0, g_strdup(comparison->warnings->pdata[i]));
-    struct diff diff = {comparison, history, gates, warnings, comparison->verdict};
+    const struct snapshot *was = side_latest(comparison->base), *is = side_latest(comparison->new);
+    g_autoptr(cache_misses) misses = cache_misses_find(set, was, is);
+    g_autoptr(reproducibility) outputs = reproducibility_find(set, was, is);
+    struct diff diff = {comparison, history, gates, warnings, comparison->verdict, misses, outputs};
     return conclude(result, &diff);
 }
 

@@ -1,8 +1,11 @@
 /* The result of `buildprof diff`, and the sentences that its document and its JSON share. */
 #pragma once
 
+#include "analysis/compare/cache_misses.h"
+#include "analysis/compare/reproducibility.h"
 #include "analysis/compare/trend.h"
 #include "render/document.h"
+#include "render/json.h"
 
 struct gate {
     const char *name; /* as in --fail-on */
@@ -17,11 +20,21 @@ struct diff {
     GArray *gates;              /* struct gate */
     GPtrArray *warnings;        /* char * */
     enum change_status verdict; /* the comparison's, sharpened by the gates */
+
+    /* Of the latest recording of each side. They have no part in the verdict. */
+    const struct cache_misses *misses;
+    const struct reproducibility *reproducibility;
 };
 
 /** Markdown always fits a comment on a pull request. */
 void diff_write_document(const struct diff *diff, FILE *out, enum render_format format);
 void diff_write_json(const struct diff *diff, FILE *out);
+
+/* Each of these sections is left out of a document if it has nothing to say. */
+void diff_add_cache_misses(struct document *document, const struct diff *diff, guint limit);
+void diff_put_cache_misses(struct json_writer *json, const struct diff *diff);
+void diff_add_reproducibility(struct document *document, const struct diff *diff, guint limit);
+void diff_put_reproducibility(struct json_writer *json, const struct diff *diff);
 
 /* The caller frees the texts below. They may hold any bytes, with names in pairs of backquotes. */
 

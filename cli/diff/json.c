@@ -186,6 +186,8 @@ void diff_write_json(const struct diff *diff, FILE *out)
     put_metrics(json, comparison);
     put_machine(json, comparison);
     put_groups(json, comparison);
+    diff_put_cache_misses(json, diff);
+    diff_put_reproducibility(json, diff);
 
     json_begin_array(json, "jobs");
     for (const struct job_change *job = comparison->jobs;
