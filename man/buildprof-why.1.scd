@@ -65,7 +65,8 @@ If the build failed, the first line says what stopped it; see *FAILURES* in
 
 *--since* _OLD_
 	Also compare contents and commands with _OLD_, a recording of the build that
-	last made the outputs. It may be of a clean build, or from another folder.
+	last made the outputs. It may be of a clean build, or from another folder. If
+	ccache or sccache missed, this also says why, as *buildprof-diff*(1) does.
 
 *--all*
 	Show every match, every line of a list and the whole command. The default
@@ -96,6 +97,9 @@ there is no such job.
 	*direct_jobs* were set off directly; their *cpu_ns*; and *needless*, which is true
 	if a second build would have it again. A job counts for every cause that would
 	have run it.
+
+*cache_misses*, *cache_jobs_unseen*
+	Only with *--since*; as in *buildprof-diff*(1).
 
 *driver_time*
 	Only with no _PATH_ or _JOB_. Each item has a *subject*, *wall_ns*, a *count* and a

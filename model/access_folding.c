@@ -82,7 +82,7 @@ static void note_mutations(struct access_folding *folding, uint32_t process,
 /* A long list grows by a sixteenth or so at a time, lest it be copied for every run. */
 static size_t room_for(size_t bytes)
 {
-    size_t step = bytes < 4096 ? 1 : (size_t)1 << (g_bit_storage(bytes) - 5);
+    size_t step = bytes < 4096 ? 1 : ((size_t)1 << g_bit_storage(bytes >> 1)) / 16;
     return (bytes + step - 1) / step * step + PACKED_ACCESS_PADDING;
 }
 

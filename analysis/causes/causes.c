@@ -77,7 +77,7 @@ static void spread(struct spreading *spreading, struct root_cause *cause, struct
         if (links && !links[*id].cause)
             links[*id] = (struct cause_link){cause, 0, cause->path};
     }
-    for (guint i = 0; i < cause->jobs->len; i++) {
+    for (guint i = 0; spreading->handovers && i < cause->jobs->len; i++) {
         uint32_t id = g_array_index(cause->jobs, uint32_t, i);
         for (uint32_t k = spreading->start[id]; k < spreading->start[id + 1]; k++) {
             const struct handover *handover = &spreading->handovers[k];

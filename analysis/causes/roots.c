@@ -359,54 +359,60 @@ static bool only_compares(const struct jobs *jobs, const struct job *job)
     return false;
 }
 
+/* Returns whether @job looks like one that runs in every build. */
+static bool blame_habit(const struct judge *judge, const struct job *job, bool has_edits)
+{
+    const struct job_evidence *facts = &judge->evidence->jobs[job->id];
+    bool is_generator = job->kind == JOB_OTHER;
+    uint32_t used = judge->used_output[job->id];
+    struct root_cause always = {CAUSE_ALWAYS_RUNS};
+    if (facts->is_chore)
+        return blame(judge, job->id, always,
+                     "Small commands that make no file, such as echo, run in every build");
+    if (!used && only_compares(judge->jobs, job))
+        return blame(judge, job->id, always,
+                     "%s always runs, and left its output alone since that had not changed",
+                     job->name);
+    always.is_needless = true;
+    if (!facts->output && !facts->last_run_ns) {
+        always.advice = "If it need not run each time, have its recipe touch a stamp file, and "
+                        "make that the target.";
+        return blame(judge, job->id, always,
+                     "%s always runs: it makes no file that could be up to date", job->name);
+    }
+    g_autofree char *title = g_strdup_printf("%s (job %u)", job->tool, job->id);
+    if (used && is_generator &&
+        blame_product(judge, job->id, used, title, compares_first(judge, job->id, 0, used)))
+        return true;
+    if (has_edits ||
+        (!is_generator && evidence_output_likeness(judge->evidence, job->id) == LIKENESS_DIFFERENT))
+        return false;
+    always.path = facts->output;
+    always.advice = "Look for a phony prerequisite, or a target whose name is not that of the file "
+                    "that it makes.";
+    return blame(judge, job->id, always,
+                 "%s always runs: %s was there, and nothing in sight is newer", job->name,
+                 facts->output ? name_of(judge, facts->output) : "its output");
+}
+
 /* Nothing that the job read explains it. */
 static void blame_job(const struct judge *judge, const struct job *job, bool has_edits)
 {
     const struct evidence *evidence = judge->evidence;
     const struct job_evidence *facts = &evidence->jobs[job->id];
     const struct program *driver = &judge->jobs->programs[job->driver];
-    bool is_generator = job->kind == JOB_OTHER;
-    uint32_t used = judge->used_output[job->id];
     /* A prerequisite that it does not read would look the same, so there must be none in sight. */
     bool has_suspect =
         facts->has_inputs && facts->last_run_ns && evidence->newest_ns > facts->last_run_ns;
-    bool is_script =
-        !evidence->graph->tree->nodes[evidence->graph->tree->of_job[job->id]].is_scheduled;
-    g_autofree char *title = g_strdup_printf("%s (job %u)", job->tool, job->id);
-    struct root_cause always = {CAUSE_ALWAYS_RUNS, facts->output, .is_needless = true};
-    if (is_script) {
-        blame(judge, job->id, (struct root_cause){CAUSE_ALWAYS_RUNS},
+    struct root_cause always = {CAUSE_ALWAYS_RUNS};
+    if (!evidence->graph->tree->nodes[evidence->graph->tree->of_job[job->id]].is_scheduled)
+        blame(judge, job->id, always,
               "No build tool decides what to run, so every step runs each time");
-    } else if (driver->role == ROLE_SCHEDULER && job_slots_forces_all(driver)) {
-        blame(judge, job->id, (struct root_cause){CAUSE_ALWAYS_RUNS},
-              "make was told to remake everything, with -B");
-    } else if (tool_has(driver->tool, TOOL_HIDES_WORK) || job_exit_code(judge->jobs, job) > 0 ||
-               has_suspect) {
+    else if (job_slots_forces_all(driver))
+        blame(judge, job->id, always, "make was told to remake everything, with -B");
+    else if (tool_has(driver->tool, TOOL_HIDES_WORK) || job_exit_code(judge->jobs, job) > 0 ||
+             has_suspect || !blame_habit(judge, job, has_edits))
         blame_nothing(judge, job);
-    } else if (facts->is_chore) {
-        blame(judge, job->id, (struct root_cause){CAUSE_ALWAYS_RUNS},
-              "Small commands that make no file, such as echo, run in every build");
-    } else if (!used && only_compares(judge->jobs, job)) {
-        blame(judge, job->id, (struct root_cause){CAUSE_ALWAYS_RUNS},
-              "%s always runs, and left its output alone since that had not changed", job->name);
-    } else if (!facts->output && !facts->last_run_ns) {
-        always.advice = "If it need not run each time, have its recipe touch a stamp file, and "
-                        "make that the target.";
-        blame(judge, job->id, always, "%s always runs: it makes no file that could be up to date",
-              job->name);
-    } else if (used && is_generator &&
-               blame_product(judge, job->id, used, title,
-                             compares_first(judge, job->id, 0, used))) {
-        return;
-    } else if (has_edits || (!is_generator &&
-                             evidence_output_likeness(evidence, job->id) == LIKENESS_DIFFERENT)) {
-        blame_nothing(judge, job);
-    } else {
-        always.advice = "Look for a phony prerequisite, or a target whose name is not that of the "
-                        "file that it makes.";
-        blame(judge, job->id, always, "%s always runs: %s was there, and nothing in sight is newer",
-              job->name, facts->output ? name_of(judge, facts->output) : "its output");
-    }
 }
 
 /* Returns whether the command explains @job, and sets @is_same if it is known not to have changed.

@@ -46,7 +46,7 @@ void reach_find(struct graph_node *nodes, const struct jobs *jobs)
     if (!(jobs->recording->start.facts & FACT_CREATED))
         return;
     g_autofree uint32_t *output_of = g_new0(uint32_t, string_table_end(jobs->paths));
-    g_autofree int64_t *first_look_ns = g_new(int64_t, string_table_end(jobs->paths));
+    g_autofree int64_t *first_look_ns = g_new0(int64_t, string_table_end(jobs->paths));
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         if (job->kind != JOB_OTHER || !job->outputs->len ||

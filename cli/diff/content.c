@@ -550,7 +550,7 @@ static void write_within(const struct diff *diff, FILE *out, enum render_format 
     add_metrics(document, diff->comparison);
     if (diff->trend)
         add_trend(document, diff->trend, limits.steps);
-    diff_add_cache_misses(document, diff, limits.groups);
+    cache_miss_text_add(document, diff->misses, diff->new_names, limits.groups);
     diff_add_reproducibility(document, diff, limits.groups / 2);
     if (format == RENDER_HTML)
         add_timelines(document, diff->comparison);

@@ -153,8 +153,12 @@ static int compare(char **base_paths, char **new_paths, GArray *gates, const str
         g_ptr_array_insert(warnings, 0, g_strdup(comparison->warnings->pdata[i]));
     const struct snapshot *was = side_latest(comparison->base), *is = side_latest(comparison->new);
     g_autoptr(cache_misses) misses = cache_misses_find(set, was, is);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint32_t i = 0; i < is->job_count; i++)
+        g_ptr_array_add(names, (char *)snapshot_set_text(set, is->jobs[i].name));
     g_autoptr(reproducibility) outputs = reproducibility_find(set, was, is);
-    struct diff diff = {comparison, history, gates, warnings, comparison->verdict, misses, outputs};
+    struct diff diff = {comparison,          history, gates, warnings,
+                        comparison->verdict, misses,  names, outputs};
     return conclude(result, &diff);
 }
 

@@ -1,9 +1,9 @@
 /* The result of `buildprof diff`, and the sentences that its document and its JSON share. */
 #pragma once
 
-#include "analysis/compare/cache_misses.h"
 #include "analysis/compare/reproducibility.h"
 #include "analysis/compare/trend.h"
+#include "cli/cache_miss_text.h"
 #include "render/document.h"
 #include "render/json.h"
 
@@ -23,6 +23,7 @@ struct diff {
 
     /* Of the latest recording of each side. They have no part in the verdict. */
     const struct cache_misses *misses;
+    const GPtrArray *new_names; /* of the jobs that those refer to */
     const struct reproducibility *reproducibility;
 };
 
@@ -30,9 +31,7 @@ struct diff {
 void diff_write_document(const struct diff *diff, FILE *out, enum render_format format);
 void diff_write_json(const struct diff *diff, FILE *out);
 
-/* Each of these sections is left out of a document if it has nothing to say. */
-void diff_add_cache_misses(struct document *document, const struct diff *diff, guint limit);
-void diff_put_cache_misses(struct json_writer *json, const struct diff *diff);
+/* This section is left out of a document if it has nothing to say. */
 void diff_add_reproducibility(struct document *document, const struct diff *diff, guint limit);
 void diff_put_reproducibility(struct json_writer *json, const struct diff *diff);
 

@@ -186,7 +186,7 @@ void diff_write_json(const struct diff *diff, FILE *out)
     put_metrics(json, comparison);
     put_machine(json, comparison);
     put_groups(json, comparison);
-    diff_put_cache_misses(json, diff);
+    cache_miss_text_put(json, diff->misses, diff->new_names);
     diff_put_reproducibility(json, diff);
 
     json_begin_array(json, "jobs");

@@ -279,6 +279,8 @@ static void explain_build(const struct why *why, struct document *document)
     else
         document_addf(document, (struct block){BLOCK_PARAGRAPH}, "Nothing was rebuilt, in %s.",
                       units_duration(why->build->wall_ns).text);
+    if (why->misses)
+        cache_miss_text_add(document, why->misses, why->names, limit);
     g_autoptr(GArray) items = driver_time_find(why->graph);
     if (cause_text_drivers_matter(why->build, items))
         cause_text_add_driver_time(document, items, limit);

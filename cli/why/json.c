@@ -154,6 +154,8 @@ void why_write_json(const struct why *why, FILE *out)
     json_put_bool(json, "file_events", why->build->has_files);
     failure_text_put(json, why->build, why->failures);
     cause_text_put(json, graph->jobs, why->causes);
+    if (why->misses)
+        cache_miss_text_put(json, why->misses, why->names);
     g_autoptr(GArray) items = why->is_overview ? driver_time_find(graph) : NULL;
     if (items)
         cause_text_put_driver_time(json, items);

@@ -141,8 +141,12 @@ static int run(const struct command *self, char **argv)
     }
     prefer_existing(build_graph(build), paths);
     g_autoptr(root_causes) causes = root_causes_find(build, old);
-    const struct why why = {build,  build_graph(build), paths, jobs, failures,
-                            causes, !words[1],          all};
+    g_autoptr(cache_misses) misses = old ? cache_misses_between(old, build) : NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint32_t id = 1; misses && id <= build_jobs(build)->count; id++)
+        g_ptr_array_add(names, build_jobs(build)->jobs[id].name);
+    const struct why why = {build, build_graph(build), paths, jobs, failures, causes, misses,
+                            names, !words[1],          all};
     if (result.format == RENDER_JSON)
         why_write_json(&why, output_stream(result.output));
     else

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/causes/causes.h"
-#include "render/document.h"
+#include "cli/cache_miss_text.h"
 
 struct why {
     struct build *build;
@@ -10,8 +10,10 @@ struct why {
     const GArray *paths, *jobs; /* uint32_t ids: all that the user's word names */
     const GArray *failures;     /* struct failure: of the whole build */
     const struct root_causes *causes;
-    bool is_overview; /* no file or job was named */
-    bool all;         /* lists and commands are not shortened */
+    const struct cache_misses *misses; /* NULL without --since */
+    const GPtrArray *names;            /* of all jobs, for those */
+    bool is_overview;                  /* no file or job was named */
+    bool all;                          /* lists and commands are not shortened */
 };
 
 void why_write_document(const struct why *why, FILE *out, enum render_format format);

@@ -80,6 +80,8 @@ def test_inputs_are_named(work, cache, base_hits):
     for form in ("text", "markdown", "html"):
         shown = work.buildprof("diff", "base", "new", "--format", form).stdout
         assert "Cache misses" in shown and "2 jobs missed in" in shown
+    explained = work.json("why", "new", "--since", "base")["cache_misses"]
+    assert {c["message"] for c in explained} == {c["message"] for c in found.values()}
 
 
 @both_caches

@@ -1,21 +1,20 @@
-/* The part of `diff` that says why a compiler cache missed. */
+#include "cli/cache_miss_text.h"
+
 #include "analysis/compare/causes.h"
 #include "base/arrays.h"
-#include "cli/diff/diff.h"
+#include "base/units.h"
 
-static GPtrArray *job_names(const struct diff *diff, const struct miss_cause *cause)
+static GPtrArray *job_names(const GPtrArray *all, const struct miss_cause *cause)
 {
-    const struct snapshot *new = side_latest(diff->comparison->new);
     GPtrArray *names = g_ptr_array_new();
     FOR_ROWS (const uint32_t, id, cause->jobs)
-        g_ptr_array_add(names,
-                        (char *)snapshot_set_text(diff->comparison->set, new->jobs[*id - 1].name));
+        g_ptr_array_add(names, all->pdata[*id - 1]);
     return names;
 }
 
-void diff_add_cache_misses(struct document *document, const struct diff *diff, guint limit)
+void cache_miss_text_add(struct document *document, const struct cache_misses *misses,
+                         const GPtrArray *names, guint limit)
 {
-    const struct cache_misses *misses = diff->misses;
     if (!misses->count && !misses->unseen)
         return;
     document_add(document, (struct block){BLOCK_HEADING, .text = "Cache misses",
@@ -33,8 +32,8 @@ void diff_add_cache_misses(struct document *document, const struct diff *diff, g
             (struct block){BLOCK_ITEM, STYLE_PLAIN, text->str, "CPU",
                            units_duration(cause->cpu_ns).text, .quotes_names = true,
                            .share = (double)cause->cpu_ns / (double)MAX(dearest->cpu_ns, 1)});
-        g_autoptr(GPtrArray) names = job_names(diff, cause);
-        cause_append_names(g_string_truncate(text, 0), names);
+        g_autoptr(GPtrArray) missed = job_names(names, cause);
+        cause_append_names(g_string_truncate(text, 0), missed);
         document_add(document,
                      (struct block){BLOCK_DETAIL, STYLE_MUTED, text->str, .quotes_names = true});
     }
@@ -54,11 +53,12 @@ static void put_texts(struct json_writer *json, const char *key, const GPtrArray
     json_put_strings(json, key, (const char *const *)texts->pdata, texts->len);
 }
 
-void diff_put_cache_misses(struct json_writer *json, const struct diff *diff)
+void cache_miss_text_put(struct json_writer *json, const struct cache_misses *misses,
+                         const GPtrArray *names)
 {
     json_begin_array(json, "cache_misses");
-    FOR_ITEMS (const struct miss_cause, cause, diff->misses->causes) {
-        g_autoptr(GPtrArray) names = job_names(diff, cause);
+    FOR_ITEMS (const struct miss_cause, cause, misses->causes) {
+        g_autoptr(GPtrArray) missed = job_names(names, cause);
         json_begin_object(json, NULL);
         json_put_string(json, "kind", miss_kind_name(cause->kind));
         json_put_string(json, "cache", cause->cache);
@@ -66,10 +66,10 @@ void diff_put_cache_misses(struct json_writer *json, const struct diff *diff)
         put_texts(json, "added_flags", cause->added_flags);
         put_texts(json, "removed_flags", cause->removed_flags);
         put_texts(json, "paths", cause->paths);
-        put_texts(json, "jobs", names);
+        put_texts(json, "jobs", missed);
         json_put_int(json, "cpu_ns", cause->cpu_ns);
         json_end_object(json);
     }
     json_end_array(json);
-    json_put_uint(json, "cache_jobs_unseen", diff->misses->unseen);
+    json_put_uint(json, "cache_jobs_unseen", misses->unseen);
 }
