@@ -1,5 +1,6 @@
 #include "analysis/causes/roots.h"
 
+#include "analysis/causes/build_files.h"
 #include "analysis/jobs/job_slots.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
@@ -14,13 +15,6 @@
     "Write it to a temporary file, and move that into place only if 'cmp -s' finds a difference. " \
     "With Ninja, also set 'restat = 1'."
 
-/* The newest of the files that a driver read for itself. */
-struct build_file {
-    uint32_t path;
-    int64_t mtime_ns;
-    uint32_t source; /* if this build generated it anew, the newer file that it did so from; or 0 */
-};
-
 struct judge {
     const struct evidence *evidence;
     const struct earlier *earlier;
@@ -28,7 +22,7 @@ struct judge {
     GPtrArray *causes;
     GArray *handovers;
     GHashTable *by_message;  /* jobs with one message have one cause */
-    GHashTable *build_files; /* driver -> struct build_file[2]: any, and a record of commands */
+    GHashTable *build_files; /* driver -> what build_files_find() returns */
     uint32_t *used_output;   /* by job: one that another job read, or 0 */
 };
 
@@ -221,51 +215,13 @@ static bool follow_others(const struct judge *judge, const struct job *job)
     return judge->handovers->len > before;
 }
 
-static uint32_t find_source(const struct judge *judge, uint32_t path)
-{
-    const struct recording *recording = judge->jobs->recording;
-    const struct file_version *version = file_history_final(judge->evidence->graph->history, path);
-    const struct content_change *change = contents_of(judge->evidence->contents, path);
-    if (!version || !change || change->before->presence != PRESENCE_FILE)
-        return 0;
-    struct build_file newest = {.mtime_ns = contents_previous_build_ns(judge->evidence->contents)};
-    FOR_ACCESSES (access, &recording->processes[version->process]) {
-        const char *text = jobs_path(judge->jobs, access->path);
-        int64_t mtime_ns = access->op == FILE_READ
-                               ? recording_state(recording, access, STATE_FOUND)->mtime_unix_ns
-                               : 0;
-        if (mtime_ns > newest.mtime_ns && mtime_ns < recording->start.start_unix_ns &&
-            !contents_of(judge->evidence->contents, access->path) &&
-            !path_is_environment(text, recording->start.cwd) &&
-            (!path_is_system(text) || recording_shorten(recording, text) != text))
-            newest = (struct build_file){access->path, mtime_ns};
-    }
-    return newest.path;
-}
-
 static const struct build_file *find_build_files(const struct judge *judge, uint32_t driver)
 {
     struct build_file *files = g_hash_table_lookup(judge->build_files, GUINT_TO_POINTER(driver));
-    if (files)
-        return files;
-    files = g_new0(struct build_file, 2);
-    g_hash_table_insert(judge->build_files, GUINT_TO_POINTER(driver), files);
-    const struct recording *recording = judge->jobs->recording;
-    FOR_ACCESSES (access, &recording->processes[driver]) {
-        const char *path = jobs_path(judge->jobs, access->path);
-        const struct content_change *change = contents_of(judge->evidence->contents, access->path);
-        int64_t mtime_ns = access->op == FILE_READ
-                               ? recording_state(recording, access, STATE_FOUND)->mtime_unix_ns
-                               : 0;
-        struct build_file *file = &files[path_is_command_record(path)];
-        if (mtime_ns > file->mtime_ns && !path_is_generated_dependencies(path) &&
-            !path_is_environment(path, recording->start.cwd) &&
-            !(path_is_system(path) && recording_shorten(recording, path) == path) &&
-            !(change && contents_compare(change->before, change->after) == LIKENESS_SAME))
-            *file = (struct build_file){access->path, mtime_ns};
+    if (!files) {
+        files = build_files_find(judge->evidence, driver);
+        g_hash_table_insert(judge->build_files, GUINT_TO_POINTER(driver), files);
     }
-    for (int i = 0; i < 2; i++)
-        files[i].source = find_source(judge, files[i].path);
     return files;
 }
 

@@ -27,8 +27,6 @@ def assert_journal_is_saved(recorder, stderr, runs):
 
 
 def test_memory_runs_out(recorder):
-    if not is_limited():
-        pytest.skip("AddressSanitizer cannot run under a limit on memory")
     recorder.write("t.buildprof", "earlier", 0o666)
     recording = recorder.start("sh", "-c", f"{LARGE}; {WAIT}")
     recording.stdout.readline()
@@ -43,6 +41,10 @@ def test_memory_runs_out(recorder):
     assert "out of memory" in stderr
     assert (recorder.dir / "t.buildprof").read_text() == "earlier"
     assert_journal_is_saved(recorder, stderr, RUNS)
+
+
+# AddressSanitizer cannot run under a limit on memory, so only the plain build has this test.
+test_memory_runs_out.__test__ = is_limited()
 
 
 def test_the_disk_fills(recorder):

@@ -22,7 +22,7 @@ static char *summarise(struct synthetic *build, int columns)
 static struct synthetic *failed_build(void)
 {
     struct synthetic *build = synthetic_new("make");
-    uint32_t make = synthetic_run(build, 0, 0, "make");
+    uint32_t make = synthetic_run(build, 0, 0, "make -j2");
     synthetic_exit(build, synthetic_run(build, make, 0, "cc -c a.c"), SECONDS(1), 0);
     uint32_t cc = synthetic_run(build, make, 0, "cc -c 'a_rather_long_name_with_\033[31m.c'");
     synthetic_exit(build, cc, SECONDS(2), 1);

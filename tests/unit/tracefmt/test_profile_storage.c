@@ -68,7 +68,10 @@ static GBytes *store(struct profile *middle)
 {
     g_autoptr(recording) holder = recording_new();
     recording_add_profile(holder, full_profile(1));
+    enum profile_format format = middle->format; /* which may be none that a recording takes */
+    middle->format = 0;
     recording_add_profile(holder, middle);
+    middle->format = format;
     recording_add_profile(holder, full_profile(2));
     return save(holder);
 }
