@@ -158,7 +158,7 @@ struct path_note *snapshot_note_path(struct snapshot_builder *self, uint32_t pat
 static bool is_flag_or_number(const char *text)
 {
     bool is_number = *text && text[strspn(text, "0123456789.")] == '\0';
-    return is_number || (text[0] == '-' && !strchr(text, '/'));
+    return is_number || (text[0] == '-' && text[1] && !strchr(text, '/'));
 }
 
 /* The same few flags come in every job, so each is looked at only once. */

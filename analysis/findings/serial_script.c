@@ -1,5 +1,6 @@
 /* A shell script, such as configure, that held the build up with many steps in a row. */
 #include "analysis/findings/context.h"
+#include "analysis/tools/path_class.h"
 
 enum {
     LEAST_STEPS = 20,
@@ -34,7 +35,8 @@ static struct script *survey_scripts(const struct finding_context *context)
 static bool is_autoconf(const struct finding_context *context, const struct process *script)
 {
     FOR_ACCESSES (access, script)
-        if (g_str_has_suffix(recording_path(context->recording, access->path), "/confdefs.h"))
+        if (g_strv_contains(WORDS("confdefs.h", "config.log"),
+                            path_base(recording_path(context->recording, access->path))))
             return true;
     return false;
 }

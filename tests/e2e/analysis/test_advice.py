@@ -128,3 +128,11 @@ def test_a_cap_says_that_it_was_hit_and_blocks_only_its_own_gate(work):
     text = work.buildprof("report", save(work, "t.buildprof", root), "--fail-on", "race").stdout
     assert "Only the 1024 largest jobs" in text
     work.buildprof("report", "t.buildprof", "--fail-on", "memory-limit", status=3)
+
+
+def test_configure_is_known_by_its_log(work):
+    steps = [Process(f"probe {n}", 100 * n, 100 * n + 100) for n in range(20)]
+    script = Process("sh configure", 0, 2000, writes=("config.log",), children=steps)
+    report = work.json("report", save(work, "t.buildprof", script))
+    (finding,) = [f for f in report["findings"] if f["kind"] == "serial-script"]
+    assert "--cache-file" in finding["advice"]

@@ -6,7 +6,6 @@ import resource
 import signal
 from pathlib import Path
 
-import pytest
 from support.harness import is_limited
 from support.recording import child_named, partial_file, until
 

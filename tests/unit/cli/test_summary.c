@@ -61,7 +61,12 @@ Test(summary, fits_the_terminal)
         g_autoptr(synthetic) build = failed_build();
         g_autofree char *text = summarise(build, columns);
         g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-        for (char **line = lines; *line; line++) /* the longest word is never broken */
-            cr_assert_leq(g_utf8_strlen(*line, -1), MAX(columns, 36), "%d:\n%s", columns, text);
+        for (char **line = lines; *line; line++) {
+            /* No word is broken, nor a label from its first word, nor a command to be pasted. */
+            int longest = 36 + (g_str_has_prefix(*line, "Failed: ") ? 6 : 0);
+            cr_assert(g_str_has_prefix(*line, "  cd /build && cc") ||
+                          g_utf8_strlen(*line, -1) <= MAX(columns, longest),
+                      "%d:\n%s", columns, text);
+        }
     }
 }
