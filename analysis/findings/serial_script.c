@@ -32,6 +32,7 @@ static struct script *survey_scripts(const struct finding_context *context)
     return scripts;
 }
 
+/* @script is the last of its execs, since configure starts again under a better shell. */
 static bool is_autoconf(const struct finding_context *context, const struct process *script)
 {
     FOR_ACCESSES (access, script)
@@ -56,7 +57,8 @@ static char *advise(const struct finding_context *context, uint32_t id)
     if (!tool_has(script->tool, TOOL_CONFIGURES))
         return g_strdup(
             "Run the steps that do not need each other side by side, as rules of a build file.");
-    if (is_autoconf(context, &context->recording->processes[id]) && !is_given_cache(script))
+    if (is_autoconf(context, recording_last_exec(context->recording, id)) &&
+        !is_given_cache(script))
         return g_strdup(
             "Keep its answers between builds (--cache-file), or keep the configured folder.");
     return g_strdup("Keep what it made between builds, and run it only when its inputs change.");
