@@ -7,16 +7,19 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.harness import IS_ROOT, NOBODY
+from support.harness import IS_ROOT, NOBODY, Workspace
 
 PACKAGES = Path(os.environ["BUILDPROF_PACKAGES"])
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if IS_ROOT else {}
 
 
-@pytest.fixture(autouse=True)
-def open_folders(work):
-    work.scratch.chmod(0o777)
-    work.dir.chmod(0o777)
+@pytest.fixture
+def work():
+    """An empty folder that any user may write in."""
+    with Workspace() as workspace:
+        workspace.scratch.chmod(0o777)
+        workspace.dir.chmod(0o777)
+        yield workspace
 
 
 @pytest.fixture
