@@ -60,14 +60,19 @@ static char *find_intended_output(const struct jobs *jobs, const struct job *job
     return name && *cwd == '/' ? g_canonicalize_filename(name, cwd) : NULL;
 }
 
-/* Returns the path of the target that @job is the recipe of, for the caller to free; or NULL. */
-static char *find_target(const struct graph *graph, uint32_t id)
+/* Returns the path of the target that @job is the recipe of, for the caller to free; or NULL. It is
+ * not @other. */
+static char *find_target_but(const struct graph *graph, uint32_t id, uint32_t other)
 {
     const struct jobs *jobs = graph->jobs;
     const struct job *job = &jobs->jobs[id];
     g_autofree char *intended = find_intended_output(jobs, job);
     const char *last = NULL;
+    if (other && g_strcmp0(intended, jobs_path(jobs, other)) == 0)
+        g_clear_pointer(&intended, g_free);
     FOR_ROWS (const uint32_t, output, job->outputs) {
+        if (*output == other)
+            continue;
         if (g_strcmp0(jobs_path(jobs, *output), intended) == 0)
             return g_steal_pointer(&intended);
         last = graph->is_bookkeeping[*output] ? last : jobs_path(jobs, *output);
@@ -81,6 +86,11 @@ static char *find_target(const struct graph *graph, uint32_t id)
         }
     return last && !(intended && job_exit_code(jobs, job) > 0) ? g_strdup(last)
                                                                : g_steal_pointer(&intended);
+}
+
+static char *find_target(const struct graph *graph, uint32_t id)
+{
+    return find_target_but(graph, id, 0);
 }
 
 /* The scheduler that ran the jobs, and its language. */
@@ -365,7 +375,8 @@ char *build_rules_advise_one_maker(const struct graph *graph, uint32_t path, uin
         return g_strdup_printf("One recipe ran once for each of its targets. In %s, group them as "
                                "'%s &:', which needs GNU make 4.3.",
                                file, shared);
-    g_autofree char *a = find_target(graph, first_id), *b = find_target(graph, second_id);
+    g_autofree char *a = find_target_but(graph, first_id, path),
+                    *b = find_target_but(graph, second_id, path);
     /* If a job left nothing but the shared file, its target is not known. */
     if (!is_scheduled || !a || !b || g_str_equal(a, b) || g_str_equal(a, jobs_path(jobs, path)) ||
         g_str_equal(b, jobs_path(jobs, path)))

@@ -97,10 +97,17 @@ def test_job_control_on_a_terminal(recorder):
             assert select.select([terminal], [], [], 60)[0], seen
             seen += os.read(terminal, 4096).decode(errors="replace")
 
+    def is_reader_stopped():
+        pid = (recorder.dir / "pid").read_text().strip()
+        with open(f"/proc/{pid}/stat") as status:
+            return status.read().split()[2] in "Tt"
+
     prefix = " ".join(map(str, recorder.prefix("-q")))
-    script = "while echo $((1+1))waiting; read x; do echo got $x; done"
+    script = "echo $$ >pid; while echo $((1+1))waiting; read x; do echo got $x; done"
     answer(f"{prefix} timeout 200 sh -c '{script}'\n", "2waiting")
     answer("\x1a", "Stopped")
+    # Until it has had a CPU, a reader takes what is typed before it takes its signal.
+    until(is_reader_stopped, "the reader's stop")
     answer("echo status $?\n", "status 148")
     answer("fg\nword\n", "got word")
     answer("\x03", r"[#$] $")
