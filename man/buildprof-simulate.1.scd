@@ -6,7 +6,7 @@ buildprof-simulate - predict a build's time under other conditions
 
 # SYNOPSIS
 
-*buildprof simulate* _FILE_ [*--jobs* _N_]... [*--cores* _N_] [*--speedup* _REGEX_=_FACTOR_]... [*--touch* _PATH_]... [*--format* _FORMAT_]
+*buildprof simulate* _FILE_ [*--jobs* _N_]... [*--cores* _N_] [*--speedup* _REGEX_=_FACTOR_]... [*--touch* _PATH_]... [*--drop-order*] [*--format* _FORMAT_]
 
 # DESCRIPTION
 
@@ -52,6 +52,13 @@ predictions can be trusted.
 	those that read it, and all that need those. _PATH_ is found as in
 	*buildprof-why*(1). Repeatable. Record a full build for this.
 
+*--drop-order*
+	Predict the build without the order along which no data flows, and say what
+	that saves. A job of make or Ninja then waits only for the files, folders
+	and checks that it relies on, even if those are in another sub-make. The
+	sub-makes of a loop run side by side. *buildprof-report*(1) names the
+	causes of such order.
+
 *--format* *text*|*json*
 	The default is *text*.
 
@@ -74,7 +81,7 @@ Times are in nanoseconds. A number of jobs is null if it is unlimited.
 
 *predictions*
 	An object for each *--jobs*, in order, with *jobs*, *wall_ns* and, with
-	*--speedup*, *saved_ns*.
+	*--speedup* or *--drop-order*, *saved_ns*.
 
 *sped_up*, *rebuilt*
 	The names of the jobs that *--speedup* matched and that *--touch* sets off.
@@ -85,7 +92,8 @@ Times are in nanoseconds. A number of jobs is null if it is unlimited.
 # EXIT STATUS
 
 0 on success. 2 for bad usage, an unreadable recording, a pattern that matches
-no job, or a _PATH_ that is neither recorded nor present.
+no job, a _PATH_ that is neither recorded nor present, or *--drop-order* on a
+recording that does not show all uses of files and folders.
 
 # EXAMPLES
 

@@ -184,6 +184,21 @@ struct driver_tree *driver_tree_build(const struct jobs *jobs)
     return tree;
 }
 
+bool driver_tree_lift(const struct driver_tree *tree, uint32_t *one, uint32_t *other)
+{
+    const struct tree_node *nodes = tree->nodes;
+    for (int i = 0; nodes[*one].parent != nodes[*other].parent; i++) {
+        if (i == MAX_NESTING) {
+            jobs_note_limit(tree->jobs, "Drivers are nested more than 64 deep, so some order "
+                                        "between their sub-builds is missing.");
+            return false;
+        }
+        uint32_t *deeper = nodes[*one].depth > nodes[*other].depth ? one : other;
+        *deeper = nodes[*deeper].parent;
+    }
+    return *one && *other && *one != *other;
+}
+
 void driver_tree_free(struct driver_tree *tree)
 {
     g_free(tree->nodes);

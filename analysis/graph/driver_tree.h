@@ -3,6 +3,9 @@
 
 #include "analysis/jobs/job_slots.h"
 
+/* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
+#define MAX_NESTING 64
+
 enum node_kind {
     NODE_JOB,
     NODE_SEQUENCE,  /* a script or wrapper: what it starts after a child's end waited for it */
@@ -43,6 +46,12 @@ struct driver_tree {
 
 struct driver_tree *driver_tree_build(const struct jobs *jobs);
 void driver_tree_free(struct driver_tree *tree);
+
+/**
+ * Replaces two nodes by the two children of one driver that they are, or are below. Returns false
+ * if one is below the other, or if they are nested too deeply.
+ */
+bool driver_tree_lift(const struct driver_tree *tree, uint32_t *one, uint32_t *other);
 
 static inline int64_t driver_tree_event_ns(const struct driver_tree *tree, struct tree_event event)
 {

@@ -4,9 +4,6 @@
 #include "base/arrays.h"
 #include "base/order.h"
 
-/* Drivers within drivers. Deeper down, a need is still an edge but implies no order. */
-#define MAX_NESTING 64
-
 /* A job takes at least this many times as long as the one that then writes its stamp file. */
 #define STAMP_RATIO 4
 
@@ -39,20 +36,8 @@ static void order_ancestors(struct step_builder *builder, uint32_t writer, uint3
     const struct tree_node *nodes = builder->tree->nodes;
     if (nodes[writer].job && nodes[reader].job && nodes[writer].parent == nodes[reader].parent)
         return;
-    for (int i = 0; nodes[writer].parent != nodes[reader].parent; i++) {
-        if (i == MAX_NESTING) {
-            jobs_note_limit(builder->tree->jobs, "Drivers are nested more than 64 deep, so some "
-                                                 "order between their sub-builds is missing.");
-            return;
-        }
-        if (nodes[writer].depth > nodes[reader].depth)
-            writer = nodes[writer].parent;
-        else
-            reader = nodes[reader].parent;
-    }
-    uint32_t parent = nodes[writer].parent;
-    if (writer && reader && writer != reader && parent == nodes[reader].parent &&
-        nodes[parent].kind == NODE_SCHEDULER)
+    if (driver_tree_lift(builder->tree, &writer, &reader) &&
+        nodes[nodes[writer].parent].kind == NODE_SCHEDULER)
         step_builder_add_order(builder, writer, reader);
 }
 
@@ -167,20 +152,6 @@ static void sort_steps(struct step_graph *steps, struct step_builder *builder)
     }
 }
 
-static struct edge_index index_edges(const GArray *edges, uint32_t step_count, bool by_source)
-{
-    const struct step_edge *all = (const struct step_edge *)edges->data;
-    struct edge_index index = {g_new(struct step_edge, edges->len + 1),
-                               g_new0(uint32_t, step_count + 1)};
-    for (guint i = 0; i < edges->len; i++)
-        index.start[by_source ? all[i].from : all[i].to]++;
-    for (uint32_t step = 0; step < step_count; step++)
-        index.start[step + 1] += index.start[step];
-    for (guint i = edges->len; i-- > 0;)
-        index.edges[--index.start[by_source ? all[i].from : all[i].to]] = all[i];
-    return index;
-}
-
 struct step_graph *step_builder_run(const struct driver_tree *tree,
                                     const struct graph_node *job_nodes, const GArray *flows)
 {
@@ -203,7 +174,6 @@ struct step_graph *step_builder_run(const struct driver_tree *tree,
 
     sort_steps(steps, &builder);
     g_clear_pointer(&unsorted, g_array_unref); /* here a large build needs the most memory */
-    steps->in = index_edges(edges, steps->count, false);
-    steps->out = index_edges(edges, steps->count, true);
+    step_graph_set_edges(steps, edges);
     return steps;
 }

@@ -37,15 +37,19 @@ struct edge_index {
     uint32_t *start;
 };
 
-struct step_graph {
+typedef struct step_graph {
     const struct driver_tree *tree; /* borrowed */
     struct step *all; /* in order of recorded start; the last is the end of the build */
     uint32_t count;
     uint32_t *of_job;
     struct edge_index in, out;
-};
+} step_graph;
 
 void step_graph_free(struct step_graph *steps);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(step_graph, step_graph_free)
+
+/** Gives @steps, which has none yet, a copy of @edges (struct step_edge). */
+void step_graph_set_edges(struct step_graph *steps, const GArray *edges);
 
 /** Loops @edge over the edges that @index has at @step. */
 #define FOR_EDGES(edge, index, step)                                         \

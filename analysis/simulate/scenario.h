@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct step_graph;
+
 /* All zero replays the recorded build with its CPUs to itself. Arrays are indexed by job id and may
  * be NULL. */
 struct scenario {
@@ -15,4 +17,5 @@ struct scenario {
     bool share_slots;      /* sub-makes that ran one job at a time get the jobserver back */
     bool keep_queueing;    /* with the time in the queue for a CPU, as if that were sleep */
     bool unrecorded;       /* without the time that the recorder held processes stopped */
+    const struct step_graph *steps; /* from drop_order(), to replay in place of the graph's own */
 };

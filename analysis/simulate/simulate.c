@@ -32,6 +32,7 @@ struct replay {
     const struct step_graph *steps;
     const struct scenario *scenario;
     const struct cost *costs;
+    struct step_times *times;     /* by step; or NULL */
     uint32_t *unmet;              /* by step: edges */
     struct driver_state *drivers; /* by node */
     GArray *ready, *wall_alarms, *work_alarms;
@@ -132,8 +133,11 @@ static void fill_slots(struct replay *replay)
 
 static void release(struct replay *replay, const struct step_edge *edge)
 {
-    if (!--replay->unmet[edge->to])
-        make_ready(replay, edge->to);
+    if (--replay->unmet[edge->to])
+        return;
+    if (replay->times)
+        replay->times[edge->to].ready_ns = replay->wall_ns;
+    make_ready(replay, edge->to);
 }
 
 static void launch(struct replay *replay, uint32_t id)
@@ -144,6 +148,8 @@ static void launch(struct replay *replay, uint32_t id)
     GArray *clock = computes ? replay->work_alarms : replay->wall_alarms;
     int64_t end_ns = (computes ? replay->work_ns : replay->wall_ns) + cost->work_ns;
     replay->wanted_cores += cost->cores;
+    if (replay->times)
+        replay->times[id].start_ns = replay->wall_ns;
     set_alarm(clock, end_ns, ALARM_FINISH, id);
     FOR_EDGES (edge, steps->out, id) {
         if (!edge->overlap_ns)
@@ -159,6 +165,8 @@ static void finish(struct replay *replay, uint32_t id)
     const struct step *step = &replay->steps->all[id];
     replay->wanted_cores -= replay->costs[id].cores;
     replay->free_slots += step->takes_slot;
+    if (replay->times)
+        replay->times[id].end_ns = replay->wall_ns;
     FOR_EDGES (edge, replay->steps->out, id)
         if (!edge->overlap_ns)
             release(replay, edge);
@@ -206,9 +214,10 @@ static void run(struct replay *replay)
     }
 }
 
-int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario)
+int64_t simulate_schedule(const struct graph *graph, const struct scenario *scenario,
+                          struct step_times *times)
 {
-    const struct step_graph *steps = graph->steps;
+    const struct step_graph *steps = scenario->steps ? scenario->steps : graph->steps;
     g_autofree struct cost *costs = step_costs_of(graph, scenario);
     g_autofree uint32_t *unmet = g_new(uint32_t, steps->count);
     g_autofree struct driver_state *drivers = g_new0(struct driver_state, steps->tree->count);
@@ -218,6 +227,7 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
         .steps = steps,
         .scenario = scenario,
         .costs = costs,
+        .times = times,
         .unmet = unmet,
         .drivers = drivers,
         .ready = ready,
@@ -233,6 +243,11 @@ int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scena
     for (uint32_t id = 0; id < steps->tree->count; id++)
         g_clear_pointer(&drivers[id].held, g_array_unref);
     return replay.wall_ns;
+}
+
+int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario)
+{
+    return simulate_schedule(graph, scenario, NULL);
 }
 
 double simulate_recorded_cores(const struct graph *graph)

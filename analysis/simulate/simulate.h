@@ -11,6 +11,15 @@
 /** Returns the predicted wall time. */
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario);
 
+/* When a step could start, did start and ended, in a replay. */
+struct step_times {
+    int64_t ready_ns, start_ns, end_ns;
+};
+
+/** The same, and fills in @times, which has a zeroed row for each step of the graph. */
+int64_t simulate_schedule(const struct graph *graph, const struct scenario *scenario,
+                          struct step_times *times);
+
 /** Returns the CPUs of the recording, or infinity if it does not say. */
 double simulate_recorded_cores(const struct graph *graph);
 

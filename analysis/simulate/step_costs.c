@@ -127,7 +127,7 @@ static void rank_steps(const struct step_graph *steps, struct cost *costs)
 
 struct cost *step_costs_of(const struct graph *graph, const struct scenario *scenario)
 {
-    const struct step_graph *steps = graph->steps;
+    const struct step_graph *steps = scenario->steps ? scenario->steps : graph->steps;
     const struct jobs *jobs = graph->jobs;
     g_autofree struct driver_time *drivers = scenario->keep_queueing
                                                  ? g_new0(struct driver_time, steps->tree->count)

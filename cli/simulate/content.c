@@ -32,8 +32,11 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
     if (isfinite(cores))
         texts_add(all, "Jobs that compute share %g CPU%s (see --cores).", cores,
                   cores == 1 ? "" : "s");
-    assume(all, true,
+    assume(all, !what_if->scenario.steps,
            "Ready jobs get a slot in their recorded order; a script's steps stay serial.");
+    assume(all, what_if->scenario.steps,
+           "Jobs of make and Ninja wait only for the files, folders and checks that they rely on, "
+           "even across sub-makes; a script's other steps stay serial.");
     assume(all, !what_if->build->has_files,
            "No files were recorded, so most dependencies are unknown: expect less gain.");
     assume(all, what_if->build->has_files && what_if->graph->tree->slots == 1,
@@ -92,7 +95,10 @@ static void add_predictions(struct document *document, const struct what_if *wha
         {"jobs", true},
         {"predicted", true},
         {"of recorded", true, .expendable = 1},
-        {what_if->scenario.speedup ? "speedup saves" : NULL, true},
+        {!what_if_saves(what_if)   ? NULL
+         : what_if->scenario.steps ? "saves"
+                                   : "speedup saves",
+         true},
         {0},
     };
     g_autoptr(table) table = table_new(NULL, NULL, columns);
@@ -162,7 +168,7 @@ void what_if_write_json(const struct what_if *what_if, FILE *out)
         json_begin_object(json, NULL);
         put_slots(json, "jobs", row->slots);
         json_put_int(json, "wall_ns", row->wall_ns);
-        if (what_if->scenario.speedup)
+        if (what_if_saves(what_if))
             json_put_int(json, "saved_ns", row->unchanged_ns - row->wall_ns);
         json_end_object(json);
     }

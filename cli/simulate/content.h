@@ -8,7 +8,7 @@
 struct prediction {
     uint32_t slots;
     int64_t wall_ns;
-    int64_t unchanged_ns; /* with the same slots but no job made faster */
+    int64_t unchanged_ns; /* with the same slots but no job made faster, and all its order */
 };
 
 struct what_if {
@@ -18,6 +18,12 @@ struct what_if {
     GArray *predictions; /* struct prediction */
     int64_t replayed_ns; /* the model's figure for the build as it was recorded */
 };
+
+/** Whether the question has a change in it, so that each prediction also says what that saves. */
+static inline bool what_if_saves(const struct what_if *what_if)
+{
+    return what_if->scenario.speedup || what_if->scenario.steps;
+}
 
 void what_if_write_document(const struct what_if *what_if, FILE *out, enum render_format format);
 void what_if_write_json(const struct what_if *what_if, FILE *out);

@@ -1,4 +1,5 @@
 #include "analysis/graph/rebuild.h"
+#include "analysis/simulate/drop_order.h"
 #include "base/arrays.h"
 #include "base/error.h"
 #include "cli/path_argument.h"
@@ -13,6 +14,7 @@
 struct request {
     char **speedups, **touched;
     struct result *result;
+    bool drops_order;
 };
 
 static uint32_t parse_count(const char *option, const char *text, GError **error)
@@ -109,6 +111,20 @@ static bool *find_rebuilt(struct build *build, char **words, GError **error)
     return rebuild_find_jobs(build_graph(build), (const uint32_t *)touched->data, touched->len);
 }
 
+static struct step_graph *without_order(const struct graph *graph, GError **error)
+{
+    g_autofree char *obstacle = ties_obstacle(graph->jobs->recording);
+    g_autoptr(ties) ties = obstacle ? NULL : ties_find(graph);
+    if (!ties || !ties->is_complete) {
+        error_set(error, "--drop-order cannot tell where data flows in this recording, as %s",
+                  obstacle ? obstacle
+                           : "its jobs share too many files; record a part of the build");
+        return NULL;
+    }
+    g_autoptr(order_choice) choice = order_choice_needless(graph, ties);
+    return drop_order(graph, ties, choice);
+}
+
 static void add_slots(GArray *predictions, uint32_t slots)
 {
     g_array_append_vals(predictions, &(struct prediction){slots}, 1);
@@ -135,6 +151,12 @@ static void predict(struct what_if *what_if)
         struct scenario scenario = what_if->scenario;
         scenario.slots = row->slots;
         row->wall_ns = row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);
+        scenario.steps = NULL;
+        /* What is kept in place of the order also has some that held only by luck. */
+        if (what_if->scenario.steps) {
+            row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);
+            row->wall_ns = MIN(row->wall_ns, row->unchanged_ns);
+        }
         scenario.speedup = NULL;
         if (what_if->scenario.speedup)
             row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);
@@ -159,8 +181,12 @@ static bool answer(const char *path, const struct request *request, struct what_
     g_autofree bool *rebuilt = NULL;
     if (request->touched && !(rebuilt = find_rebuilt(build, request->touched, error)))
         return false;
+    g_autoptr(step_graph) steps = NULL;
+    if (request->drops_order && !(steps = without_order(build_graph(build), error)))
+        return false;
 
     what_if.build = build;
+    what_if.scenario.steps = steps;
     what_if.graph = build_graph(build);
     what_if.scenario.speedup = speedup;
     what_if.scenario.only = rebuilt;
@@ -194,7 +220,7 @@ static int run(const struct command *self, char **argv)
     g_auto(result) result = {0};
     g_auto(GStrv) jobs = NULL, speedups = NULL, touched = NULL;
     g_autofree char *cores = NULL;
-    gboolean unrecorded = FALSE;
+    gboolean unrecorded = FALSE, drops_order = FALSE;
     const GOptionEntry options[] = {
         {"jobs", 'j', 0, G_OPTION_ARG_FILENAME_ARRAY, &jobs,
          "predict the time with N jobs at once; repeatable", "N"},
@@ -205,6 +231,8 @@ static int run(const struct command *self, char **argv)
          "make matching jobs FACTOR times as fast; repeatable", "REGEX=FACTOR"},
         {"touch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &touched,
          "run only what a change to PATH rebuilds; repeatable", "PATH"},
+        {"drop-order", 0, 0, G_OPTION_ARG_NONE, &drops_order,
+         "without the order along which no data flows"},
         {0},
     };
     g_auto(GStrv) words = spell_out_jobs(argv);
@@ -221,13 +249,13 @@ static int run(const struct command *self, char **argv)
         what_if.scenario.cores = parse_count("--cores", cores, &error);
     if (error)
         return command_misused(self, "%s", error->message);
-    struct request request = {speedups, touched, &result};
+    struct request request = {speedups, touched, &result, drops_order};
     return answer(files[0], &request, what_if, &error) ? STATUS_OK : command_failed(error);
 }
 
 const struct command simulate_command = {
     .name = "simulate",
-    .usage = "FILE [--jobs N]... [--speedup REGEX=FACTOR]... [--touch PATH]...",
+    .usage = "FILE [--jobs N]... [--speedup REGEX=FACTOR]... [--touch PATH]... [--drop-order]",
     .summary = "Predict the build's time with another -j, faster jobs, or after a change",
     .run = run,
 };
