@@ -41,6 +41,14 @@ static inline bool file_access_is_use(const struct file_access *access)
     return access->op == FILE_READ || access->op == FILE_MISS;
 }
 
+/** Whether @access reads or updates what its path holds, or gives that another name. */
+static inline bool file_access_takes_content(const struct file_access *access)
+{
+    if (access->op == FILE_WRITE)
+        return (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ;
+    return access->op == FILE_READ || access->to;
+}
+
 /** Whether @access is a mkdir, a touch or a failed exec, which neither use nor change a content. */
 static inline bool file_access_is_incidental(const struct file_access *access)
 {

@@ -161,6 +161,12 @@ static inline int process_exit_code(const struct process *process)
     return process->end == PROCESS_EXITED ? process->status : -1;
 }
 
+/** Whether the build ended by itself while @process went on, as a server does. */
+static inline bool process_is_left_running(const struct process *process)
+{
+    return process->end == PROCESS_RUNNING && !process->interrupted;
+}
+
 /** Returns the place before the first access of @process, for file_access_next(). */
 static inline struct file_access process_accesses(const struct process *process)
 {

@@ -17,8 +17,7 @@ static uint32_t find_source(const struct evidence *evidence, uint32_t path)
                                : 0;
         if (mtime_ns > newest.mtime_ns && mtime_ns < recording->start.start_unix_ns &&
             !contents_of(evidence->contents, access->path) &&
-            !path_is_environment(text, recording->start.cwd) &&
-            (!path_is_system(text) || recording_shorten(recording, text) != text))
+            !path_is_environment(text, recording->start.cwd) && !path_is_installed(text, recording))
             newest = (struct build_file){access->path, mtime_ns};
     }
     return newest.path;
@@ -37,7 +36,7 @@ struct build_file *build_files_find(const struct evidence *evidence, uint32_t dr
         struct build_file *file = &files[path_is_command_record(path)];
         if (mtime_ns > file->mtime_ns && !path_is_generated_dependencies(path) &&
             !path_is_environment(path, recording->start.cwd) &&
-            !(path_is_system(path) && recording_shorten(recording, path) == path) &&
+            !path_is_installed(path, recording) &&
             !(change && contents_compare(change->before, change->after) == LIKENESS_SAME))
             *file = (struct build_file){access->path, mtime_ns};
     }

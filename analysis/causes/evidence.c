@@ -161,7 +161,7 @@ static enum path_kind kind_of(const struct listing *listing, uint32_t path)
                                   (is_outside ? path_is_environment
                                               : path_is_tool_state)(text, recording->start.cwd)))
                 ? KIND_IGNORED
-            : is_outside && !is_made && path_is_system(text) ? KIND_SYSTEM
+            : !is_made && path_is_installed(text, recording) ? KIND_SYSTEM
                                                              : KIND_PROJECT;
     }
     return listing->classes[path];
@@ -227,12 +227,11 @@ static GHashTable *find_redirections(const struct jobs *jobs)
     return of_job;
 }
 
-static bool takes_content(const struct file_access *access)
+/* A rename and a symbolic link hand a file on without looking into it. */
+static bool is_input(const struct file_access *access)
 {
-    return !(access->flags & (FILE_DIRECTORY | FILE_SPECIAL)) &&
-           (access->op == FILE_READ || access->op == FILE_LINK ||
-            (access->op == FILE_WRITE &&
-             (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ));
+    return file_access_takes_content(access) && access->op != FILE_RENAME &&
+           access->op != FILE_SYMLINK && !(access->flags & (FILE_DIRECTORY | FILE_SPECIAL));
 }
 
 /* What cmp reads is the old form of an output, if the job does not depend on it in another way. */
@@ -257,8 +256,7 @@ static void list_inputs(struct evidence *evidence, bool keeps_all)
             list_input(&listing, id, g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
         for (guint i = 0; facts->is_candidate && i < job->processes->len; i++)
             FOR_ACCESSES (access, job_process(jobs, job, i))
-                if (takes_content(access) &&
-                    !is_comparison(jobs, job_process(jobs, job, i), access))
+                if (is_input(access) && !is_comparison(jobs, job_process(jobs, job, i), access))
                     list_input(&listing, id, access);
         facts->input_count = evidence->inputs->len - facts->first_input;
     }

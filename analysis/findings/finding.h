@@ -3,8 +3,8 @@
 
 #include "model/blind_spots.h"
 
-struct build;
 struct finding_context;
+struct root_causes;
 
 struct finding_kind {
     const char *name; /* as users give it to --fail-on */
@@ -13,8 +13,8 @@ struct finding_kind {
     enum aspect needs; /* what a recording must show for no finding to mean that there is none */
     bool is_about_machine; /* and not about the build, so only a gate that names it trips */
     const char *limit;     /* what to say when its search stops early; or NULL */
-    /* For a kind that is about incremental builds: why @build cannot be judged, or NULL. */
-    char *(*obstacle)(struct build *build);
+    /* For a kind that is about incremental builds: why @causes cannot be judged, or NULL. */
+    char *(*obstacle)(const struct root_causes *causes);
 };
 
 /* Its texts quote names and commands, so they may hold any bytes. */

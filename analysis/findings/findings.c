@@ -30,7 +30,8 @@ static bool met_limit(const struct finding_kind *kind, const GPtrArray *limits)
     return false;
 }
 
-char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build)
+char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build,
+                            const struct root_causes *causes)
 {
     const struct recording *recording = build->recording;
     /* Every kind needs more than the wall times of an imported log. */
@@ -46,7 +47,7 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
     if (met_limit(kind, build_jobs(build)->limits))
         return g_strdup("the analysis met one of its limits, which the report names");
     if (kind->obstacle)
-        return kind->obstacle(build);
+        return kind->obstacle(causes);
     return build_jobs(build)->count ? NULL
                                     : g_strdup("the build ran no jobs; record a clean build");
 }

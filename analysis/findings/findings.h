@@ -8,7 +8,8 @@
 extern const struct finding_kind *const finding_kinds[];
 
 /** Returns why @build may have a finding of @kind that does not show, and what to do; or NULL. */
-char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build);
+char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build,
+                            const struct root_causes *causes);
 
 /** Returns the struct finding * of @build, hazards first and then the costliest. */
 GPtrArray *findings_find(struct build *build, const struct root_causes *causes);

@@ -32,9 +32,8 @@ static void find(struct finding_context *context)
                          count - FINDINGS_PER_KIND);
 }
 
-static char *find_obstacle(struct build *build)
+static char *find_obstacle(const struct root_causes *causes)
 {
-    g_autoptr(root_causes) causes = root_causes_find(build, NULL);
     if (causes->obstacle)
         return g_strdup(causes->obstacle);
     if (causes->is_clean)

@@ -190,13 +190,6 @@ static void take_links(struct finder *finder, const struct reading *reading)
                                       "the jobs that made the others are missing.");
 }
 
-static bool takes_content(const struct file_access *access)
-{
-    if (access->op == FILE_WRITE)
-        return (access->flags & (FILE_ALSO_READ | FILE_TRUNCATED)) == FILE_ALSO_READ;
-    return access->op == FILE_READ || access->to;
-}
-
 /* Returns a bit for each `states` of an access: whether its path is a product, or has a link to it.
  * Few are, and this is small enough to stay in the cache, where tables by path are not. */
 static uint8_t *mark_sources_of_needs(const struct finder *finder)
@@ -213,7 +206,7 @@ static uint8_t *mark_sources_of_needs(const struct finder *finder)
 static void scan_process(struct finder *finder, const struct process *process, const uint8_t *marks)
 {
     FOR_ACCESSES (next, process) {
-        if (!(marks[next->states / 8] >> next->states % 8 & 1) || !takes_content(next))
+        if (!(marks[next->states / 8] >> next->states % 8 & 1) || !file_access_takes_content(next))
             continue;
         const struct file_access copy = *next,
                                  *access = &copy; /* the loop's own stays in registers */

@@ -51,8 +51,7 @@ static void find_ends(struct jobs *jobs)
             !jobs->job_of[process->parent] || (replaces && is_awaited[process->parent]);
         struct job *job = &jobs->jobs[jobs->job_of[id]];
         is_left[id] =
-            !is_awaited[id] && (is_left[process->parent] ||
-                                (process->end == PROCESS_RUNNING && !process->interrupted) ||
+            !is_awaited[id] && (is_left[process->parent] || process_is_left_running(process) ||
                                 servers_is_server(recording, jobs->programs, id));
         if (is_awaited[id] || (!is_left[id] && process->end != PROCESS_RUNNING))
             job->end_ns = MAX(job->end_ns, process->end_ns);

@@ -137,12 +137,6 @@ static bool is_small_tool(const struct program *program)
     return program->role == ROLE_UTILITY || program->role == ROLE_FILTER;
 }
 
-static bool is_chore(const struct program *program)
-{
-    static const char *const names[] = {"rm", "rmdir", "mkdir", "mv", "cp", "ln", "chmod", NULL};
-    return g_strv_contains(names, program->name);
-}
-
 static struct suspect suspect_of(const struct jobs *jobs, uint32_t driver, uint32_t child)
 {
     const struct program *program = main_program(jobs, child);
@@ -151,7 +145,7 @@ static struct suspect suspect_of(const struct jobs *jobs, uint32_t driver, uint3
     if (policy == POLICY_DRAINS && is_followed(jobs, driver, child))
         suspect.doubt |= DOUBT_WENT_ON;
     if (policy == POLICY_DRAINS || policy == POLICY_GOES_ON) {
-        suspect.doubt |= is_chore(program) ? DOUBT_CHORE : 0;
+        suspect.doubt |= tool_has(program->tool, TOOL_CHORE) ? DOUBT_CHORE : 0;
         suspect.is_toolchain = program_is_toolchain(program) || !jobs->job_of[child];
     }
     /* A test in a condition, after which the script exits with a status of its own. */
@@ -179,7 +173,7 @@ static uint32_t find_earlier_step(const struct jobs *jobs, uint32_t script)
          child = processes[child].next_sibling) {
         const struct program *program = main_program(jobs, child);
         if (program->process == jobs->programs[script].process || is_small_tool(program) ||
-            is_chore(program))
+            tool_has(program->tool, TOOL_CHORE))
             continue;
         last = child;
         uint32_t next = processes[child].next_sibling;

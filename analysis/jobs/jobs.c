@@ -82,6 +82,11 @@ int64_t jobs_driver_cpu_ns(const struct jobs *jobs)
     return cpu_ns;
 }
 
+char *job_title(const struct jobs *jobs, uint32_t id)
+{
+    return id ? g_strdup_printf("%s (job %u)", jobs->jobs[id].name, id) : NULL;
+}
+
 int job_compare_longest(const void *left, const void *right)
 {
     const struct job *const *a = left, *const *b = right;

@@ -99,6 +99,9 @@ static inline int64_t job_awaited_ns(const struct jobs *jobs, const struct job *
     return job->root ? recording_last_exec(jobs->recording, job->root)->end_ns : job->end_ns;
 }
 
+/** Returns "parser.c (job 7)" for job @id, for the caller to free; or NULL for 0. */
+char *job_title(const struct jobs *jobs, uint32_t id);
+
 /** Orders a GPtrArray of struct job, the longest first. */
 int job_compare_longest(const void *left, const void *right);
 

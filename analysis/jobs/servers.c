@@ -9,8 +9,8 @@ bool servers_is_server(const struct recording *recording, const struct program *
     const struct process *process = &recording->processes[id];
     const struct process *parent = &recording->processes[process->parent];
     return tool_has(programs[id].exe, TOOL_CACHE) && process->parent && parent->successor != id &&
-           (process->end == PROCESS_RUNNING ? !process->interrupted
-                                            : process->end_ns > parent->end_ns);
+           (process_is_left_running(process) ||
+            (process->end != PROCESS_RUNNING && process->end_ns > parent->end_ns));
 }
 
 static char *key_of(const struct program *program, const char *file)

@@ -72,9 +72,8 @@ static int64_t advance(struct walk *walk, int64_t ts_ns, bool stops)
 
 static bool is_build_input(const struct jobs *jobs, const struct file_access *access)
 {
-    const char *path = jobs_path(jobs, access->path);
     return access->op == FILE_READ && !(access->flags & (FILE_EXECUTED | FILE_SPECIAL)) &&
-           (jobs_short_path(jobs, access->path) != path || !path_is_system(path));
+           !path_is_installed(jobs_path(jobs, access->path), jobs->recording);
 }
 
 /* A file's end of reading is not recorded, so the time after the last one counts as checking. */

@@ -11,7 +11,7 @@ struct use {
     const struct job *job;
     const struct process *process;
     const struct file_access *access;
-    const struct file_change *first, *next, *end; /* next is the first after the use */
+    const struct file_change *next, *end; /* next is the first after the use */
 };
 
 /* Returns the job that answers for @change, or NULL. A server that a job left behind, such as a
@@ -20,8 +20,8 @@ static const struct job *maker_of(const struct race_search *search,
                                   const struct file_change *change)
 {
     const struct process *process = &search->recording->processes[change->process];
-    bool is_left_behind = process->end == PROCESS_RUNNING && !process->interrupted;
-    return change->job && !is_left_behind ? race_search_job(search, change->job) : NULL;
+    return change->job && !process_is_left_running(process) ? race_search_job(search, change->job)
+                                                            : NULL;
 }
 
 /* Whether a program that missed a file put it in place whole, for other runs of itself to find. */
@@ -115,12 +115,12 @@ static void check_use(struct race_search *search, const struct process *process,
                       const struct file_access *access)
 {
     uint32_t id = redirection_find_job(search->jobs, process, access), count;
-    if (!id || (process->end == PROCESS_RUNNING && !process->interrupted))
+    if (!id || process_is_left_running(process))
         return;
     const struct file_change *first = file_history_changes(search->history, access->path, &count);
     const struct file_change *last = file_history_at(search->history, access->path, access->ts_ns);
-    const struct use use = {race_search_job(search, id), process,      access, first,
-                            last ? last + 1 : first,     first + count};
+    const struct use use = {race_search_job(search, id), process, access, last ? last + 1 : first,
+                            first + count};
     if (last)
         check_earlier(search, &use, last);
     if (use.next < use.end && !(last && last->job == id) &&

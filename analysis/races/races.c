@@ -53,11 +53,6 @@ GArray *races_find(struct build *build)
     return races;
 }
 
-static char *title_of(const struct jobs *jobs, uint32_t job)
-{
-    return job ? g_strdup_printf("%s (job %u)", jobs->jobs[job].name, job) : NULL;
-}
-
 static char *describe_goals(const struct jobs *jobs, const struct race *race, const char *job)
 {
     g_autofree char *command =
@@ -68,7 +63,7 @@ static char *describe_goals(const struct jobs *jobs, const struct race *race, co
 
 char *race_describe(const struct jobs *jobs, const struct race *race)
 {
-    g_autofree char *job = title_of(jobs, race->job), *other = title_of(jobs, race->other);
+    g_autofree char *job = job_title(jobs, race->job), *other = job_title(jobs, race->other);
     const char *path = jobs_short_path(jobs, race->path), *verb = race->verb;
     switch (race->kind) {
     case RACE_TOO_EARLY:

@@ -47,6 +47,8 @@ enum tool_trait {
     TOOL_LOCKS = 1 << 12,              /* runs a command while it holds a lock */
     TOOL_MAKES_NO_FOLDERS = 1 << 13,   /* fails if the folder of its output is missing */
     TOOL_TRACKS_COMMANDS = 1 << 14, /* remembers each run, and repeats one whose command changed */
+    TOOL_CHORE = 1 << 15,           /* only arranges files, and recipes often ignore its failure */
+    TOOL_COMPARES = 1 << 16,        /* reads files only to tell whether they differ */
 };
 
 /* How many jobs a tool runs at once when its command line does not say. */

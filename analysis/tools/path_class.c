@@ -79,6 +79,11 @@ bool path_is_tool_state(const char *path, const char *cwd)
     return strstr(own_part, "/.cache/") || contains_any(own_part, catalog_merged()->caches);
 }
 
+bool path_is_installed(const char *path, const struct recording *recording)
+{
+    return recording_shorten(recording, path) == path && path_is_system(path);
+}
+
 bool path_is_environment(const char *path, const char *cwd)
 {
     const char *own_part = beyond(path, cwd);

@@ -1,6 +1,7 @@
 /* What can be told of a file from its name alone. Nothing here looks at a file system. */
 #pragma once
 
+#include "model/recording.h"
 #include "model/system_paths.h"
 
 #include <stdbool.h>
@@ -37,6 +38,9 @@ size_t path_temporary_prefix(const char *path);
  * ~/.cache, so the folders that @path shares with the working directory @cwd do not count.
  */
 bool path_is_tool_state(const char *path, const char *cwd);
+
+/** Whether @path is the system's, and outside the folder in which @recording's build started. */
+bool path_is_installed(const char *path, const struct recording *recording);
 
 /** Whether programs read @path as part of the machine that they run on, not as their input. */
 bool path_is_environment(const char *path, const char *cwd);

@@ -110,7 +110,8 @@ static void judge_gates(struct report *report, const char *const *names)
         struct finding_gate gate = {*kind};
         for (guint i = 0; i < report->findings->len; i++)
             gate.tripped |= ((const struct finding *)report->findings->pdata[i])->kind == *kind;
-        gate.obstacle = gate.tripped ? NULL : finding_kind_obstacle(*kind, report->build);
+        gate.obstacle =
+            gate.tripped ? NULL : finding_kind_obstacle(*kind, report->build, report->causes);
         g_array_append_val(report->gates, gate);
     }
 }

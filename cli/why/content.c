@@ -50,15 +50,10 @@ G_GNUC_PRINTF(2, 3) static void item(struct explainer *why, const char *format, 
                                                .label = why->lines == 1 ? why->label : NULL});
 }
 
-static char *job_title(const struct explainer *why, uint32_t job)
-{
-    return g_strdup_printf("%s (job %u)", why->jobs->jobs[job].name, job);
-}
-
 static char *actor_title(const struct explainer *why, uint32_t job, uint32_t process)
 {
     if (job)
-        return job_title(why, job);
+        return job_title(why->jobs, job);
     return g_strdup_printf("%s (pid %d)", why->jobs->programs[process].name,
                            why->jobs->recording->processes[process].pid);
 }
@@ -67,7 +62,7 @@ static void list_jobs(struct explainer *why, const char *label, const GArray *id
 {
     list(why, label);
     for (guint i = 0; i < ids->len; i++) {
-        g_autofree char *title = job_title(why, g_array_index(ids, uint32_t, i));
+        g_autofree char *title = job_title(why->jobs, g_array_index(ids, uint32_t, i));
         item(why, "%s", title);
     }
 }
@@ -78,8 +73,8 @@ static void explain_start(struct explainer *why, const struct job *job)
     struct job_start start = why_job_start(why->graph, job->id);
     struct short_text ready = units_duration(node->ready_ns),
                       delay = units_duration(start.delay_ns);
-    g_autofree char *awaited = node->last_awaited ? job_title(why, node->last_awaited) : NULL;
-    g_autofree char *freed_by = start.freed_by ? job_title(why, start.freed_by) : NULL;
+    g_autofree char *awaited = job_title(why->jobs, node->last_awaited);
+    g_autofree char *freed_by = job_title(why->jobs, start.freed_by);
     list(why, "started");
     if (!awaited)
         item(why, "ready at %s: it waited for no other job", ready.text);
@@ -139,7 +134,7 @@ static void explain_cause(struct explainer *why, uint32_t id)
         return;
     list(why, "ran because");
     for (; link->from; link = &why->causes->links[link->from]) {
-        g_autofree char *title = job_title(why, link->from);
+        g_autofree char *title = job_title(why->jobs, link->from);
         if (link->path)
             item(why, "%s remade %s, because", title, jobs_short_path(why->jobs, link->path));
         else
@@ -177,7 +172,7 @@ static void explain_job(struct explainer *why, uint32_t id)
     explain_start(why, job);
     list(why, "needs");
     FOR_ROWS (const struct need, need, node->needs) {
-        g_autofree char *title = job_title(why, need->job);
+        g_autofree char *title = job_title(why->jobs, need->job);
         item(why, "%s from %s%s", jobs_short_path(why->jobs, need->path), title,
              need->is_awaited ? "" : ", which it did not wait for");
     }
