@@ -1,0 +1,171 @@
+#!/usr/bin/env python3
+"""Follows the advice of each kind of finding on a real project, and measures what it gains.
+
+The cases are in advice_cases/. They are written for two idle cores, and keep to two.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import pkgutil
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+import advice_cases
+from common import BUILD, BUILDPROF, print_head, print_row, timed
+
+TARGET_PERCENT = 25
+
+
+def shell(command, folder):
+    result = subprocess.run(["sh", "-ec", command], cwd=folder, capture_output=True, check=False)
+    if result.returncode:
+        sys.exit(f"failed: {command}\n{(result.stdout + result.stderr).decode()[-2000:]}")
+
+
+def download(package, sources):
+    """Returns the upstream archive of a Debian source package, from the machine's own mirror."""
+
+    def archives():
+        return sorted(sources.glob(f"{package}_*.orig.tar.*z*"))
+
+    if not archives():
+        (sources / "lists" / "partial").mkdir(parents=True, exist_ok=True)
+        apt = (
+            f"apt-get -qq -o Dir::Etc::sourcelist={sources}/sources.list -o Dir::Etc::sourceparts=-"
+            f" -o Dir::State::lists={sources}/lists -o Dir::Cache={sources}/cache"
+        )
+        if not (sources / "sources.list").exists():
+            shell(
+                "apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main'"
+                f" 'Identifier: Packages' | sort -u >sources.list; {apt} update",
+                sources,
+            )
+        shell(f"{apt} source --download-only {package}", sources)
+    return archives()[0]
+
+
+def unpack(project, folder, sources):
+    if isinstance(project, Path):
+        shutil.copytree(project, folder, symlinks=True)
+    elif isinstance(project, tuple):
+        for package in project:
+            unpack(package, folder / package, sources)
+    else:
+        folder.mkdir(parents=True)
+        timed(["tar", "xf", download(project, sources), "--strip-components=1"], folder)
+
+
+class Trial:
+    """One case, with its project before and after the change."""
+
+    def __init__(self, case, scratch, sources):
+        self.case, self.scratch, self.folder = case, scratch, scratch / "project"
+        (scratch / "kept").mkdir(parents=True)
+        self.enter()
+        unpack(case.project, self.folder, sources)
+        shell(case.prepare, self.folder)
+        self.folder.rename(scratch / "before")
+        finding = self.find()
+        self.afresh("before")
+        if callable(case.fix):
+            case.fix(self.folder, finding)
+        else:
+            shell(case.fix, self.folder)
+        self.folder.rename(scratch / "after")
+
+    def enter(self):
+        os.environ["KEPT"] = str(self.scratch / "kept")
+
+    def afresh(self, side):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        timed(["cp", "-a", side, self.folder], self.scratch)
+        return self.folder
+
+    def find(self):
+        """Records the build, and returns the finding that the case is about."""
+        case, trace = self.case, self.scratch / "t.buildprof"
+        record = [BUILDPROF, "-q", "--no-open", "-o", trace, *case.record_flags, "--"]
+        timed([*record, "sh", "-ec", case.build], self.afresh("before"))
+        argv = [BUILDPROF, "report", trace, "--format=json"]
+        findings = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
+        for finding in findings["findings"]:
+            if finding["kind"] == case.kind and re.search(case.advice, finding["advice"]):
+                return finding
+        said = "".join(f"\n  [{row['kind']}] {row['advice']}" for row in findings["findings"])
+        raise LookupError(f"{case.title} has no {case.kind} with '{case.advice}':{said}")
+
+    def seconds(self, side):
+        command = (side == "after" and self.case.fixed_build) or self.case.build
+        return timed(["sh", "-ec", command], self.afresh(side))
+
+    def measure(self, rounds):
+        """Prints the case's row, and returns whether the promise was kept."""
+        self.enter()
+        findings, befores, gains = [], [], []
+        for number in range(rounds):
+            if number % 2 == 0:
+                findings.append(self.find())
+            sides = ("before", "after") if number % 2 else ("after", "before")
+            seconds = {side: self.seconds(side) for side in sides}
+            befores.append(seconds["before"])
+            gains.append(seconds["before"] - seconds["after"])
+        promise = statistics.median(finding["cost_ns"] for finding in findings) / 1e9
+        gain, is_bound = statistics.median(gains), findings[0]["upper_bound"]
+        error = 100 * (promise - gain) / max(abs(gain), 1e-9)
+        print_row(
+            f"`{self.case.kind}`",
+            self.case.title + (f"; planted: {self.case.planted}" if self.case.planted else ""),
+            self.case.change,
+            f"{statistics.median(befores):.2f} s",
+            f"{'≤' if is_bound else ''}{promise:.2f} s",
+            f"{gain:.2f} s ({min(gains):.2f} to {max(gains):.2f})",
+            f"{error:+.0f}%" if promise else "",
+        )
+        return abs(error) <= TARGET_PERCENT
+
+
+def all_cases():
+    for module in pkgutil.iter_modules(advice_cases.__path__):
+        yield from importlib.import_module(f"advice_cases.{module.name}").CASES
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", metavar="REGEX", help="tried on 'KIND PROJECT'")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--sources", type=Path, default=BUILD / "sources", help="for downloads")
+    parser.add_argument("--wait", action="store_true", help="for a line of input, before timing")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    cases = [case for case in all_cases() if re.search(options.only, f"{case.kind} {case.title}")]
+    trials, missed = [], 0
+    with tempfile.TemporaryDirectory(prefix="buildprof-bench-") as name:
+        for number, case in enumerate(cases):
+            try:
+                trials.append(Trial(case, Path(name, str(number)), options.sources.resolve()))
+            except LookupError as error:
+                print(error, file=sys.stderr)
+        if options.wait:
+            print("Ready.", flush=True)
+            input()
+        print_head("Finding", "Project", "Change", "Build", "Promised", "Gained", "Error")
+        for trial in trials:
+            try:
+                missed += not trial.measure(options.rounds)
+            except LookupError as error:
+                print(error, file=sys.stderr)
+                missed += 1
+    kept = len(trials) - missed
+    print(f"\n{kept} of {len(cases)} promises are within {TARGET_PERCENT}% of the gain.")
+
+
+if __name__ == "__main__":
+    main()
