@@ -1,5 +1,7 @@
 """The cases of the advice benchmark. Each module here has a list of them, named CASES."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
