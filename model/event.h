@@ -184,6 +184,33 @@ struct file_state_event {
     struct file_state state;
 };
 
+/* One #include. */
+struct outline_include {
+    uint32_t line, tokens_before;
+    /* The includes of the branch of an #if that it is in, by index. Both are 0 if it is in none. */
+    uint32_t branch_first, branch_end;
+};
+
+struct outline_numbers {
+    const uint32_t *values;
+    uint32_t count;
+};
+
+/* What a file that a C or C++ compiler read is made of. Every branch of an #if counts. */
+struct source_outline {
+    uint32_t path;
+    uint32_t tokens; /* outside comments and directives */
+    uint32_t include_count;
+    uint32_t plain_includes; /* so many come before any code or #define */
+    const struct outline_include *includes;
+    char **spellings; /* of those, with their <> or ""; "<>" if no compiler read such a file */
+    bool has_names;   /* the next two are known, which they never are of a system header */
+    /* Groups of path ids, each followed by 0: the headers that declare a name that it mentions. */
+    struct outline_numbers uses;
+    /* Of a source: a number for each name that it defines and that another source defines too. */
+    struct outline_numbers clashes;
+};
+
 /* What kept the build from the CPUs, since it started. None ever falls. */
 struct contention {
     int64_t other_cpu_ns; /* used by other work, or by the hypervisor, on the build's CPUs */
@@ -222,6 +249,7 @@ enum event_kind {
     EVENT_PATH,
     EVENT_FILE,
     EVENT_FILE_STATE,
+    EVENT_OUTLINE,
     EVENT_LOAD,
     EVENT_GAP,
     EVENT_BUILD_END, /* its time is when the command ended; leftovers' events may be later */
@@ -238,6 +266,7 @@ struct event {
         struct path_definition path;
         struct file_event file;
         struct file_state_event file_state;
+        struct source_outline outline;
         struct load_sample load;
         struct gap_event gap;
         struct build_end end;

@@ -71,6 +71,7 @@ struct recording *recording_new(void)
     g_array_set_clear_func(recording->gaps, clear_gap);
     recording->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     recording->redacted_paths = g_hash_table_new(NULL, NULL);
+    recording->outlines = g_hash_table_new(NULL, NULL);
     recording->words = string_table_new();
     recording->commands = command_lines_new();
     recording->blocks = g_hash_table_new_full(hash_block, same_block, g_free, NULL);
@@ -94,6 +95,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
     g_hash_table_unref(recording->redacted_paths);
+    g_hash_table_unref(recording->outlines);
     if (recording->journal_head.length)
         close(recording->journal_head.fd);
     g_bytes_unref(recording->journal);

@@ -81,9 +81,10 @@ typedef struct recording {
     GArray *path_ids;  /* uint32_t: ids in paths, by the journal's ids, of which a path has many */
     GArray *states;    /* struct file_state; [0] is unknown */
     GArray *state_ids; /* uint32_t: indexes in states, by access.states and role */
-    GArray *load;      /* struct load_point, in order of time */
-    GArray *gaps;      /* struct gap */
-    GPtrArray *profiles;        /* struct profile *, imported */
+    GHashTable *outlines; /* path id -> struct source_outline, of the last version that was read */
+    GArray *load;         /* struct load_point, in order of time */
+    GArray *gaps;         /* struct gap */
+    GPtrArray *profiles;  /* struct profile *, imported */
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
     /* All records as stored, known or not, to save again. The first may be left in their file. */
     struct file_part journal_head;
@@ -125,6 +126,13 @@ static inline bool recording_path_is_redacted(const struct recording *recording,
 /** Returns a state of @access. It is PRESENCE_UNKNOWN, and never NULL, if none was recorded. */
 const struct file_state *recording_state(const struct recording *recording,
                                          const struct file_access *access, enum state_role role);
+
+/** Returns the outline of path @id, or NULL. The path ids in it are those of recording.paths. */
+static inline const struct source_outline *recording_outline(const struct recording *recording,
+                                                             uint32_t id)
+{
+    return g_hash_table_lookup(recording->outlines, GUINT_TO_POINTER(id));
+}
 
 /** Returns the CPUs that the build could use, a part counting as one, or 0 if that is unknown. */
 uint32_t recording_cores(const struct recording *recording);

@@ -233,6 +233,51 @@ static const char *add_file_state(struct recording_builder *builder, const struc
     return NULL;
 }
 
+static bool is_sound_outline(const struct recording_builder *builder,
+                             const struct source_outline *outline)
+{
+    uint32_t count = outline->include_count, tokens = 0;
+    if (!outline->path || !is_path_or_none(builder, outline->path) ||
+        g_strv_length(outline->spellings) != count ||
+        (outline->uses.count && outline->uses.values[outline->uses.count - 1]))
+        return false;
+    for (uint32_t i = 0; i < count; tokens = outline->includes[i++].tokens_before) {
+        const struct outline_include *include = &outline->includes[i];
+        if (include->tokens_before < tokens || include->branch_first > i ||
+            (include->branch_end && (include->branch_end <= i || include->branch_end > count)))
+            return false;
+    }
+    for (uint32_t i = 0; i < outline->uses.count; i++)
+        if (!is_path_or_none(builder, outline->uses.values[i]))
+            return false;
+    return tokens <= outline->tokens;
+}
+
+static const void *keep_rows(struct recording *recording, const void *rows, size_t size)
+{
+    return size ? recording_keep(recording, rows, size) : NULL;
+}
+
+static const char *add_outline(struct recording_builder *builder, const struct event *event)
+{
+    struct recording *recording = builder->recording;
+    struct source_outline kept = event->outline;
+    if (!is_sound_outline(builder, &kept))
+        return "the outline of a file contradicts itself";
+    g_autofree uint32_t *uses = g_new(uint32_t, kept.uses.count);
+    for (uint32_t i = 0; i < kept.uses.count; i++)
+        uses[i] = path_id(builder, kept.uses.values[i]);
+    kept.path = path_id(builder, kept.path);
+    kept.spellings = keep_vector(recording, kept.spellings);
+    kept.includes = keep_rows(recording, kept.includes, kept.include_count * sizeof *kept.includes);
+    kept.uses.values = keep_rows(recording, uses, kept.uses.count * sizeof *uses);
+    kept.clashes.values =
+        keep_rows(recording, kept.clashes.values, kept.clashes.count * sizeof(uint32_t));
+    g_hash_table_insert(recording->outlines, GUINT_TO_POINTER(kept.path),
+                        recording_keep(recording, &kept, sizeof kept));
+    return NULL;
+}
+
 static const char *add_load(struct recording_builder *builder, const struct event *event)
 {
     GArray *load = builder->recording->load;
@@ -278,6 +323,7 @@ static const char *add_event(struct recording_builder *builder, const struct eve
         [EVENT_PATH] = add_path,         [EVENT_FILE] = add_file,
         [EVENT_LOAD] = add_load,         [EVENT_GAP] = add_gap,
         [EVENT_BUILD_END] = add_end,     [EVENT_FILE_STATE] = add_file_state,
+        [EVENT_OUTLINE] = add_outline,
     };
     const struct recording *recording = builder->recording;
     if (recording->has_build == (event->kind == EVENT_BUILD_START))

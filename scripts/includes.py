@@ -23,7 +23,10 @@ FOLDERS: dict[str, list[str]] = {
 
 # A subfolder includes only those before it. "." is the files at the top of the folder.
 SUBFOLDERS = {
-    "recorder": ["sys", "stub", "arch", "redact", "states", "events", "tracer", "backends", "."],
+    "recorder": [
+        *("sys", "stub", "arch", "redact", "states", "outlines"),
+        *("events", "tracer", "backends", "."),
+    ],
     "analysis": [
         *("tools", "jobs", "files", "names", "graph", "simulate", "metrics", "."),
         *("profiles", "races", "causes", "findings", "compare"),

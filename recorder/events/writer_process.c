@@ -1,7 +1,7 @@
 #include "recorder/events/writer_process.h"
 
+#include "recorder/outlines/outliner.h"
 #include "recorder/redact/redact.h"
-#include "recorder/states/versions.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/machine.h"
 
@@ -12,6 +12,7 @@ struct reading {
     const struct session *session;
     const struct recorder_sink *sink;
     struct versions *versions;
+    struct outliner *outliner;
     bool ended;
 };
 
@@ -20,13 +21,21 @@ const char *recorder_stream_warning(const struct recorder_stream *stream)
     return *stream->session->shortfall ? stream->session->shortfall : NULL;
 }
 
+static void finish_files(struct reading *reading)
+{
+    outliner_request(reading->outliner, reading->versions);
+    versions_finish(g_steal_pointer(&reading->versions));
+    outliner_finish(g_steal_pointer(&reading->outliner));
+}
+
 static void on_event(void *data, struct event *event)
 {
     struct reading *reading = data;
+    outliner_take_event(reading->outliner, event);
     if (event->kind == EVENT_EXIT)
         versions_process_ended(reading->versions, event->exit.process);
     if (event->kind == EVENT_BUILD_END) {
-        versions_finish(g_steal_pointer(&reading->versions));
+        finish_files(reading);
         struct build_end *end = &event->end;
         end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         end->interrupt_signal = reading->session->interrupt_signal;
@@ -46,6 +55,7 @@ static void on_sighting(void *data, const struct sighting *sighting)
 {
     const struct reading *reading = data;
     versions_see(reading->versions, sighting);
+    outliner_see(reading->outliner, sighting);
 }
 
 static void emit_start(struct reading *reading)
@@ -75,7 +85,7 @@ bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_
     const struct session *session = stream->session;
     struct versions_setup setup = {session->options, session->hash_policy, session->held_files[0],
                                    session->start_ns, session->start_unix_ns};
-    struct reading reading = {session, sink, versions_new(setup, sink)};
+    struct reading reading = {session, sink, versions_new(setup, sink), outliner_new(setup, sink)};
     const struct queue_receiver receiver = {on_event, on_secret, on_sighting, &reading};
     emit_start(&reading);
     for (int64_t due_ns = 0; !reading.ended;) {
@@ -83,13 +93,15 @@ bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_
             sink->checkpoint(sink->data);
             due_ns = clock_now_ns() + CHECKPOINT_NS;
         }
+        outliner_request(reading.outliner, reading.versions);
         versions_collect(reading.versions);
         stream->session->writer_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         int64_t left_ms = (due_ns - clock_now_ns()) / NS_PER_MS + 1;
         if (!queue_receive(stream->queue, (int)MAX(left_ms, 0), &receiver))
             break;
     }
-    g_clear_pointer(&reading.versions, versions_finish);
+    if (!reading.ended)
+        finish_files(&reading);
     sink->checkpoint(sink->data);
     return !stream->session->exec_error;
 }

@@ -106,3 +106,15 @@ struct digest file_hash(int found, const struct file_status *expected)
     g_free(digest.text);
     return (struct digest){HASH_CHANGED};
 }
+
+char *file_hash_read(int found, const struct file_status *expected)
+{
+    int fd = is_still(found, expected) ? open_quietly(found) : -1;
+    if (fd < 0)
+        return NULL;
+    g_autofree char *text = g_malloc(expected->size + 1);
+    text[expected->size] = '\0';
+    bool is_whole = TEMP_FAILURE_RETRY(read(fd, text, expected->size)) == (ssize_t)expected->size;
+    close(fd);
+    return is_whole && is_still(found, expected) ? g_steal_pointer(&text) : NULL;
+}

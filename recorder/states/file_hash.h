@@ -17,3 +17,6 @@ struct file_status file_hash_status(int found);
 
 /** Hashes @found if it has the status @expected before and after. The caller frees the text. */
 struct digest file_hash(int found, const struct file_status *expected);
+
+/** Returns the content of @found and a NUL on the same terms, for the caller to free; or NULL. */
+char *file_hash_read(int found, const struct file_status *expected);

@@ -43,7 +43,10 @@ static void run(const struct hasher *hasher, struct hash_job *job)
         return;
     if (!job->status.kind)
         job->status = file_hash_status(found);
-    if (job->status.size <= MAX_HASHED_BYTES)
+    g_autofree char *text = job->read ? file_hash_read(found, &job->status) : NULL;
+    if (text)
+        job->read(job->data, text);
+    else if (!job->read && job->status.size <= MAX_HASHED_BYTES)
         job->digest = file_hash(found, &job->status);
     job->finished_ns = clock_now_ns();
     close(found);

@@ -12,6 +12,10 @@ struct hash_job {
     /* What the file must be. If that is unknown, any will do, and it is filled in. */
     struct file_status status;
 
+    /* If set, the file is not hashed, but its text is passed to this. */
+    void (*read)(void *data, const char *text);
+    void *data;
+
     struct digest digest;
     int64_t finished_ns; /* by clock_now_ns() */
 

@@ -11,6 +11,7 @@ enum {
     MAX_JOBS = 200000,
     MAX_FOLDER_MOVES = 32, /* of one file; keeps the work linear if a folder is renamed for ever */
     MAX_KEPT_TEXT_BYTES = 256,
+    READS_AT_ONCE = 64, /* few enough not to keep a hash waiting */
 };
 
 #define LAST_HASHES_NS (2 * NS_PER_S)
@@ -52,13 +53,15 @@ struct versions {
     struct hasher *hasher;
     unsigned jobs;
     GQueue new_jobs;          /* those that the hasher has not been given yet */
+    GQueue reads;             /* the jobs of versions_read(), until their turn */
     GTree *files;             /* path -> struct file; in order, to find what is in a folder */
     GQueue by_use;            /* the same, the longest unused first */
     GHashTable *by_inode;     /* inode_key() -> GQueue of the versions that a change could spoil */
     GHashTable *written;      /* running process -> set of the paths that it wrote */
     GArray *ended;            /* a byte for each process */
     GHashTable *secret_sizes; /* set */
-    int64_t tick_ns;          /* of the clock that stamps files */
+    bool is_finishing;
+    int64_t tick_ns; /* of the clock that stamps files */
 };
 
 static void emit_state(const struct versions *versions, struct file_state_event state)
@@ -354,7 +357,7 @@ static void end_job(struct versions *versions, struct hash_job *job)
         take_digest(versions, job->version, &job->digest, job->path ? job->finished_ns : 0);
         job->version->jobs--;
         release(versions, job->version);
-    } else {
+    } else if (!job->read) {
         take_look_ahead(versions, job);
     }
     versions->jobs--;
@@ -375,6 +378,22 @@ static bool is_too_late(const struct versions *versions, const struct hash_job *
                         : file->write != job->write;
 }
 
+void versions_read(struct versions *versions, const char *path, const struct file_status *status,
+                   void (*read)(void *data, const char *text), void *data)
+{
+    struct hash_job job = {g_strdup(path), *status, read, data};
+    g_queue_push_tail(&versions->reads, g_memdup2(&job, sizeof job));
+}
+
+static void start_reads(struct versions *versions, guint limit)
+{
+    GQueue reads = G_QUEUE_INIT;
+    while (versions->reads.length && reads.length < limit)
+        g_queue_push_tail(&reads, g_queue_pop_head(&versions->reads));
+    versions->jobs += reads.length;
+    hasher_add(versions->hasher, &reads);
+}
+
 void versions_collect(struct versions *versions)
 {
     GQueue wanted = G_QUEUE_INIT;
@@ -386,9 +405,12 @@ void versions_collect(struct versions *versions)
             g_queue_push_tail(&wanted, job);
         }
     }
+    guint fresh = wanted.length;
     hasher_add(versions->hasher, &wanted);
     for (struct hash_job *job; (job = hasher_take(versions->hasher));)
         end_job(versions, job);
+    if (versions->jobs <= fresh && !versions->is_finishing)
+        start_reads(versions, READS_AT_ONCE);
 }
 
 static struct file_status with_any_ctime(struct file_status status)
@@ -593,13 +615,17 @@ static void close_all_writes(void *data)
         close_write(versions, file, &status);
         versions_collect(versions);
     }
+    start_reads(versions, G_MAXUINT);
+    versions_collect(versions);
 }
 
 void versions_finish(struct versions *versions)
 {
+    versions->is_finishing = true;
     hasher_stop(versions->hasher, clock_now_ns() + LAST_HASHES_NS);
     account_act_as(versions->setup.options->run_as, close_all_writes, versions, NULL);
     hasher_stop(versions->hasher, 0); /* if that failed, nothing is read with our own rights */
+    start_reads(versions, G_MAXUINT);
     versions_collect(versions);
     while (versions->by_use.head)
         forget(versions, versions->by_use.head->data);

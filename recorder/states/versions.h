@@ -24,6 +24,13 @@ void versions_see(struct versions *versions, const struct sighting *sighting);
 /** Says that @process has ended, so that what it wrote is likely to be complete. */
 void versions_process_ended(struct versions *versions, uint32_t process);
 
+/**
+ * Has the text of @path passed to @read, if the file still has @status when no hash is waiting. The
+ * call comes on any thread, one at a time, and before versions_finish() returns.
+ */
+void versions_read(struct versions *versions, const char *path, const struct file_status *status,
+                   void (*read)(void *data, const char *text), void *data);
+
 /** Asks for the hashes that are needed, and takes in those that are ready. */
 void versions_collect(struct versions *versions);
 

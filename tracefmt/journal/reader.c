@@ -176,6 +176,23 @@ static void read_file_state(struct journal_reader *reader, const void *message)
                   &(struct event){EVENT_FILE_STATE, .file_state = {in->path, in->role, state}});
 }
 
+static void read_outline(struct journal_reader *reader, const void *message)
+{
+    const Journal__Outline *in = message;
+    struct source_outline outline = {
+        .path = in->path,
+        .tokens = in->tokens,
+        .include_count = in->n_includes * sizeof *in->includes / sizeof *outline.includes,
+        .plain_includes = in->plain_includes,
+        .includes = (const struct outline_include *)in->includes,
+        .spellings = vector_of(reader, in->spellings),
+        .has_names = in->has_names,
+        .uses = {in->uses, in->n_uses},
+        .clashes = {in->clashes, in->n_clashes},
+    };
+    add_event(reader, &(struct event){EVENT_OUTLINE, .outline = outline});
+}
+
 static void read_load(struct journal_reader *reader, const void *message)
 {
     const Journal__Load *in = message;
@@ -249,6 +266,7 @@ static void (*const readers[])(struct journal_reader *reader, const void *messag
     [FIELD_CHUNK_EXIT] = read_exit,
     [FIELD_CHUNK_PATH] = read_path,
     [FIELD_CHUNK_FILE_STATE] = read_file_state,
+    [FIELD_CHUNK_OUTLINE] = read_outline,
     [FIELD_CHUNK_LOAD] = read_load,
     [FIELD_CHUNK_GAP] = read_gap,
     [FIELD_CHUNK_BUILD_END] = read_build_end,

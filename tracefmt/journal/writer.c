@@ -120,6 +120,32 @@ static void put_file_state(struct wire *out, const struct event *event)
     wire_append(out, &(uint64_t){GUINT64_TO_LE(state->hash)}, sizeof state->hash);
 }
 
+static void put_numbers(struct wire *out, uint32_t field, struct outline_numbers numbers)
+{
+    if (!numbers.count)
+        return;
+    size_t mark = wire_begin(out, field);
+    for (uint32_t i = 0; i < numbers.count; i++)
+        wire_append_varint(out, numbers.values[i]);
+    wire_end(out, mark);
+}
+
+static void put_outline(struct wire *out, const struct event *event)
+{
+    const struct source_outline *outline = &event->outline;
+    uint32_t columns = sizeof *outline->includes / sizeof(uint32_t);
+    wire_nonzero(out, FIELD_OUTLINE_PATH, outline->path);
+    wire_nonzero(out, FIELD_OUTLINE_TOKENS, outline->tokens);
+    put_vector(out, FIELD_OUTLINE_SPELLINGS, outline->spellings);
+    put_numbers(out, FIELD_OUTLINE_INCLUDES,
+                (struct outline_numbers){(const uint32_t *)outline->includes,
+                                         outline->include_count * columns});
+    wire_nonzero(out, FIELD_OUTLINE_PLAIN_INCLUDES, outline->plain_includes);
+    wire_nonzero(out, FIELD_OUTLINE_HAS_NAMES, outline->has_names);
+    put_numbers(out, FIELD_OUTLINE_USES, outline->uses);
+    put_numbers(out, FIELD_OUTLINE_CLASHES, outline->clashes);
+}
+
 static void put_load(struct wire *out, const struct event *event)
 {
     wire_nonzero(out, FIELD_LOAD_TS_NS, event->ts_ns);
@@ -160,6 +186,7 @@ static const struct {
     [EVENT_EXIT] = {FIELD_CHUNK_EXIT, put_exit},
     [EVENT_PATH] = {FIELD_CHUNK_PATH, put_path},
     [EVENT_FILE_STATE] = {FIELD_CHUNK_FILE_STATE, put_file_state},
+    [EVENT_OUTLINE] = {FIELD_CHUNK_OUTLINE, put_outline},
     [EVENT_LOAD] = {FIELD_CHUNK_LOAD, put_load},
     [EVENT_GAP] = {FIELD_CHUNK_GAP, put_gap},
     [EVENT_BUILD_END] = {FIELD_CHUNK_BUILD_END, put_build_end},
