@@ -84,7 +84,7 @@ void record_import_traces(struct recording *recording, const struct partial *spo
     if (quiet)
         return;
     if (!all.found)
-        message("--compiler-traces found none: the build must compile with Clang 9 or later, or "
-                "link with LLD 11 or later");
+        message("--compiler-traces found none: the build must compile with GCC or Clang 9 or "
+                "later, or link with LLD 11 or later");
     merger_print_notes(&merging);
 }

@@ -103,7 +103,8 @@ static void finish_recording(struct tracer *tracer, bool leftovers)
 
 struct schedule {
     bool finished, flushed; /* the recording is over; and all of it is written */
-    int64_t timer_ns;       /* its present interval */
+    bool samples_compilers;
+    int64_t timer_ns; /* its present interval */
     int64_t drain_ns, tick_ns, sample_ns;
 };
 
@@ -140,6 +141,8 @@ static void adjust_timer(const struct tracer *tracer, struct schedule *due)
     int64_t interval_ns = due->finished && due->flushed ? NS_PER_S - NS_PER_MS
                           : tracer->flooded             ? FLOOD_TICK_NS
                                                         : TICK_NS;
+    if (due->samples_compilers)
+        interval_ns = MIN(interval_ns, COMPILER_SAMPLE_NS);
     if (interval_ns != due->timer_ns)
         set_timer(interval_ns);
     due->timer_ns = interval_ns;
@@ -178,6 +181,7 @@ static void serve(struct tracer *tracer)
             backend_drain_all(tracer);
             due.drain_ns = tracer->now_ns + FLOOD_TICK_NS / 2;
         }
+        due.samples_compilers = tracer->compiler_traces && compiler_traces_sample(tracer);
         if (tracer->now_ns >= due.tick_ns)
             tick(tracer, &due);
         trim(tracer);
