@@ -5,7 +5,7 @@
 
 struct build_file {
     uint32_t path;
-    int64_t mtime_ns;
+    const struct file_state *state;
     uint32_t source; /* if this build generated it anew, the newer file that it did so from; or 0 */
 };
 

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define WRITE_IF_CHANGED                                                                           \
+    "Write it to a temporary file, and move that into place only if 'cmp -s' finds a difference. " \
+    "With Ninja, also set 'restat = 1'."
+
 enum cause_kind {
     CAUSE_CHANGED, /* or only newer, where the old content is unknown */
     CAUSE_TOUCHED,

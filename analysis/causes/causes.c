@@ -153,7 +153,7 @@ struct root_causes *root_causes_find(struct build *build, struct build *old)
     if (!evidence && jobs->count)
         add_sole_cause(causes, jobs, CAUSE_UNKNOWN,
                        g_strconcat("The causes are not recorded: ", causes->obstacle, NULL));
-    else if (causes->is_clean)
+    else if (causes->is_clean && evidence->is_mostly_new)
         add_sole_cause(causes, jobs, CAUSE_MISSING_OUTPUT,
                        g_strdup("The outputs were not there, as in a clean build"));
     else if (evidence)

@@ -7,7 +7,7 @@
 typedef struct root_causes {
     GPtrArray *all;           /* struct root_cause, the dearest first */
     struct cause_link *links; /* by job id: from its dearest cause */
-    bool is_clean;            /* the outputs were not there, and that is the only cause */
+    bool is_clean;            /* the outputs were not there, and nothing shows an earlier build */
     char *obstacle;           /* why nothing can be told, or NULL; then the one cause is unknown */
 } root_causes;
 

@@ -76,6 +76,23 @@ enum likeness earlier_compare_input(const struct earlier *earlier, const struct 
     return state ? contents_compare(state, input->state) : LIKENESS_UNKNOWN;
 }
 
+bool earlier_has_other_arguments(const struct earlier *earlier)
+{
+    const char *const *old = (const char *const *)earlier->old->recording->start.argv,
+                      *const *new = (const char *const *)earlier->new->recording->start.argv;
+    return old && new && !g_strv_equal(old, new);
+}
+
+bool earlier_skipped(const struct earlier *earlier, const struct job *job, uint32_t output)
+{
+    const struct recording *old = earlier->old->recording;
+    return output && old->ended && !old->end.exit_code && old->start.file_events &&
+           !earlier_has_other_arguments(earlier) &&
+           !g_hash_table_contains(earlier->by_output,
+                                  GUINT_TO_POINTER(old_path(earlier, output))) &&
+           !g_hash_table_contains(earlier->by_name, job->name);
+}
+
 /* Splits a recipe's text too. The build's own folder is taken out of each word. */
 static char **words_of(const struct jobs *jobs, const struct job *job)
 {
@@ -89,14 +106,14 @@ static char **words_of(const struct jobs *jobs, const struct job *job)
 }
 
 /* Returns the first few of @words that are not among @others, for the caller to free; or NULL. */
-static char *list_extra(char **words, char **others)
+static char *list_extra(char **words, char **others, bool flags_only)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **word = others; *word; word++)
         g_hash_table_add(known, *word);
     GString *list = g_string_new(NULL);
     for (guint count = 0; *words && count <= MAX_WORDS_SHOWN; words++)
-        if (**words && g_hash_table_add(known, *words))
+        if (**words && (!flags_only || **words == '-') && g_hash_table_add(known, *words))
             g_string_append_printf(list, "%s%.60s", list->len ? " " : "",
                                    count++ < MAX_WORDS_SHOWN ? *words : "…");
     return g_string_free(list, !list->len);
@@ -104,7 +121,12 @@ static char *list_extra(char **words, char **others)
 
 static char *compare_words(char **old, char **new)
 {
-    g_autofree char *gone = list_extra(old, new), *come = list_extra(new, old);
+    /* A recipe may also have messages and file names that follow from its flags. */
+    g_autofree char *gone = list_extra(old, new, true), *come = list_extra(new, old, true);
+    if (!gone && !come) {
+        gone = list_extra(old, new, false);
+        come = list_extra(new, old, false);
+    }
     if (gone && come)
         return g_strdup_printf("%s became %s", gone, come);
     if (gone || come)

@@ -13,6 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(earlier, earlier_free)
 /** Compares @input with the last that the old build saw of that file. */
 enum likeness earlier_compare_input(const struct earlier *earlier, const struct input *input);
 
+/** Whether the two builds were started with other arguments. */
+bool earlier_has_other_arguments(const struct earlier *earlier);
+
+/** Whether the old build was the same command, and succeeded without @job, which makes @output. */
+bool earlier_skipped(const struct earlier *earlier, const struct job *job, uint32_t output);
+
 enum command_likeness {
     COMMAND_UNKNOWN, /* the old build did not run it */
     COMMAND_SAME,

@@ -1,9 +1,11 @@
 #include "analysis/causes/evidence.h"
 
+#include "analysis/files/comparing.h"
 #include "analysis/graph/rebuild.h"
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
+#include "model/blind_spots.h"
 
 #include <string.h>
 
@@ -31,7 +33,10 @@ static void weigh_output(const struct evidence *evidence, const struct job *job,
     bool was_there = change->before->presence == PRESENCE_FILE;
     if (was_there)
         facts->last_run_ns = MAX(facts->last_run_ns, change->before->mtime_unix_ns);
-    if (is_bookkeeping)
+    facts->has_other_result |=
+        contents_compare(change->before, change->after) == LIKENESS_DIFFERENT;
+    /* A list of dependencies is the target only of a job that makes nothing else. */
+    if (is_bookkeeping && (job->outputs->len > 1 || job_exit_code(jobs, job)))
         return;
     const struct file_version *version = file_history_final(evidence->graph->history, path);
     /* The old form of a symbolic link is not recorded. */
@@ -121,17 +126,82 @@ static void date_by_users(const struct evidence *evidence)
     }
 }
 
-static bool looks_clean(const struct evidence *evidence)
+/* A job that appends to another's file, patches it or moves it, is a later line of that recipe. */
+static void join_lines(const struct evidence *evidence)
+{
+    const struct graph *graph = evidence->graph;
+    const struct jobs *jobs = graph->jobs;
+    for (uint32_t path = 1; path < string_table_end(jobs->paths); path++) {
+        uint32_t count;
+        const struct file_change *changes = file_history_changes(graph->history, path, &count);
+        for (uint32_t i = 1; i < count && !graph->is_bookkeeping[path]; i++) {
+            const struct file_change *was = &changes[i - 1], *is = &changes[i];
+            const struct job *line = &jobs->jobs[was->job], *next = &jobs->jobs[is->job];
+            if (was->job && is->job > was->job && was->version &&
+                (is->version ? is->version->base != NULL : is->op == FILE_RENAME) &&
+                line->driver == next->driver && line->end_ns <= next->start_ns &&
+                tool_has(jobs->programs[line->driver].tool, TOOL_WORKS_IN_PASSES))
+                evidence->jobs[was->job].next_line = is->job;
+        }
+    }
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        struct job_evidence *facts = &evidence->jobs[id];
+        facts->first_line = facts->first_line ? facts->first_line : id;
+        if (facts->next_line)
+            evidence->jobs[facts->next_line].first_line = facts->first_line;
+    }
+}
+
+static void count_new_outputs(struct evidence *evidence)
 {
     uint32_t makers = 0, fresh = 0;
+    bool has_old_code = false;
     for (uint32_t id = 1; id <= evidence->graph->jobs->count; id++) {
         const struct job_evidence *facts = &evidence->jobs[id];
-        makers += facts->is_candidate && facts->output;
-        fresh += facts->is_candidate && facts->output && !facts->had_output;
+        if (!facts->is_candidate || !facts->output)
+            continue;
+        makers++;
+        fresh += !facts->had_output;
+        has_old_code |= facts->last_run_ns && facts->had_output &&
+                        evidence->graph->jobs->jobs[id].kind != JOB_OTHER;
     }
-    return fresh >= LEAST_CLEAN_JOBS
-               ? (uint64_t)fresh * 100 >= (uint64_t)makers * CLEAN_PERCENT
-               : fresh && fresh == makers && !contents_previous_build_ns(evidence->contents);
+    evidence->is_mostly_new =
+        fresh >= LEAST_CLEAN_JOBS && (uint64_t)fresh * 100 >= (uint64_t)makers * CLEAN_PERCENT;
+    evidence->is_clean =
+        evidence->is_mostly_new
+            ? !has_old_code
+            : fresh && fresh == makers && !contents_previous_build_ns(evidence->contents);
+}
+
+static void survey_records(struct evidence *evidence)
+{
+    const struct jobs *jobs = evidence->graph->jobs;
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
+        const struct program *program = &jobs->programs[id];
+        if (program->role != ROLE_SCHEDULER || !program->tool->records)
+            continue;
+        FOR_ACCESSES (access, &jobs->recording->processes[id]) {
+            const struct content_change *change = contents_of(evidence->contents, access->path);
+            const char *path = jobs_path(jobs, access->path);
+            evidence->regenerates |= change && path_is_command_record(path);
+            if (change && change->before->presence == PRESENCE_ABSENT && !evidence->lost_record &&
+                g_strv_contains(program->tool->records, path_base(path)))
+                evidence->lost_record = access->path;
+        }
+    }
+}
+
+static void find_scripts(const struct evidence *evidence)
+{
+    const struct driver_tree *tree = evidence->graph->tree;
+    g_autofree uint32_t *script_of = g_new0(uint32_t, tree->count);
+    for (uint32_t id = 1; id < tree->count; id++) {
+        const struct tree_node *node = &tree->nodes[id];
+        if (node->job)
+            evidence->jobs[node->job].script = script_of[node->parent];
+        else if (node->kind == NODE_SEQUENCE && node->is_scheduled)
+            script_of[id] = script_of[node->parent] ? script_of[node->parent] : id;
+    }
 }
 
 struct listing {
@@ -167,7 +237,19 @@ static enum path_kind kind_of(const struct listing *listing, uint32_t path)
     return listing->classes[path];
 }
 
-static void list_input(const struct listing *listing, uint32_t job,
+/* What is older than the end of the build before is likely to be its product, unless a source. */
+static void note_edit(const struct evidence *evidence, struct dated_file *newest,
+                      struct dated_file file)
+{
+    const struct jobs *jobs = evidence->graph->jobs;
+    const char *text = jobs_path(jobs, file.path);
+    if (file.mtime_ns > newest->mtime_ns && file.mtime_ns <= jobs->recording->start.start_unix_ns &&
+        (file.mtime_ns > contents_previous_build_ns(evidence->contents) || path_is_source(text) ||
+         path_is_header(text)))
+        *newest = file;
+}
+
+static void list_input(const struct listing *listing, uint32_t job, uint32_t process,
                        const struct file_access *access)
 {
     struct evidence *evidence = listing->evidence;
@@ -179,7 +261,9 @@ static void list_input(const struct listing *listing, uint32_t job,
     listing->listed_for[access->path] = job;
     struct input input = {access->path,
                           .state = recording_state(jobs->recording, access, STATE_FOUND),
-                          .is_system = kind == KIND_SYSTEM};
+                          .is_system = kind == KIND_SYSTEM,
+                          .is_compiler = access->flags & FILE_EXECUTED &&
+                                         program_is_toolchain(&jobs->programs[process])};
     const struct file_change *seen =
         file_history_at(evidence->graph->history, access->path, access->ts_ns);
     const struct content_change *change = contents_of(evidence->contents, access->path);
@@ -194,13 +278,11 @@ static void list_input(const struct listing *listing, uint32_t job,
     }
     if (input.job == job)
         return;
-    facts->has_inputs |= !input.is_system;
     int64_t mtime_ns = input.state->mtime_unix_ns;
-    if (!input.maker && !input.is_system && mtime_ns > evidence->newest_ns &&
-        mtime_ns <= jobs->recording->start.start_unix_ns) {
-        evidence->newest_ns = mtime_ns;
-        evidence->newest_path = access->path;
-    }
+    if (!input.maker && !input.is_system && !change)
+        note_edit(evidence,
+                  facts->is_candidate ? &evidence->newest_input : &evidence->newest_unused,
+                  (struct dated_file){access->path, mtime_ns});
     int64_t since_ns =
         facts->last_run_ns ? facts->last_run_ns : contents_previous_build_ns(evidence->contents);
     if (input.maker || (since_ns && mtime_ns > since_ns) ||
@@ -238,7 +320,7 @@ static bool is_input(const struct file_access *access)
 static bool is_comparison(const struct jobs *jobs, const struct process *process,
                           const struct file_access *access)
 {
-    return !(access->flags & FILE_EXECUTED) && strcmp(jobs->programs[process->id].name, "cmp") == 0;
+    return !(access->flags & FILE_EXECUTED) && comparing_only_reads(&jobs->programs[process->id]);
 }
 
 static void list_inputs(struct evidence *evidence, bool keeps_all)
@@ -253,11 +335,17 @@ static void list_inputs(struct evidence *evidence, bool keeps_all)
         struct job_evidence *facts = &evidence->jobs[id];
         facts->first_input = evidence->inputs->len;
         if (g_hash_table_contains(redirections, GUINT_TO_POINTER(id)))
-            list_input(&listing, id, g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
-        for (guint i = 0; facts->is_candidate && i < job->processes->len; i++)
-            FOR_ACCESSES (access, job_process(jobs, job, i))
-                if (is_input(access) && !is_comparison(jobs, job_process(jobs, job, i), access))
-                    list_input(&listing, id, access);
+            list_input(&listing, id, job->root,
+                       g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
+        for (guint i = 0; i < job->processes->len; i++) {
+            const struct process *process = job_process(jobs, job, i);
+            FOR_ACCESSES (access, process) {
+                if (is_input(access) && !is_comparison(jobs, process, access))
+                    list_input(&listing, id, process->id, access);
+                facts->lists_folder |= access->op == FILE_READ && access->flags & FILE_DIRECTORY &&
+                                       kind_of(&listing, access->path) == KIND_PROJECT;
+            }
+        }
         facts->input_count = evidence->inputs->len - facts->first_input;
     }
 }
@@ -278,9 +366,16 @@ struct evidence *evidence_gather(struct build *build, bool keeps_all)
     for (uint32_t id = 1; id <= jobs->count; id++)
         pair_with_stamp(evidence, &jobs->jobs[id]);
     date_by_users(evidence);
-    evidence->is_clean = looks_clean(evidence);
-    if (!evidence->is_clean)
-        list_inputs(evidence, keeps_all);
+    count_new_outputs(evidence);
+    if (evidence->is_clean && evidence->is_mostly_new)
+        return evidence;
+    g_autofree char *spot = blind_spot(jobs->recording, ASPECT_FILES);
+    evidence->is_partial = spot != NULL;
+    evidence->is_compared = comparing_find_paths(jobs, graph->history);
+    survey_records(evidence);
+    find_scripts(evidence);
+    join_lines(evidence);
+    list_inputs(evidence, keeps_all);
     return evidence;
 }
 
@@ -288,6 +383,7 @@ void evidence_free(struct evidence *evidence)
 {
     contents_free(evidence->contents);
     g_free(evidence->jobs);
+    g_free(evidence->is_compared);
     g_array_unref(evidence->inputs);
     g_free(evidence);
 }

@@ -327,6 +327,17 @@ const struct file_change *file_history_changes(const struct file_history *histor
     return &history->changes[history->change_start[path]];
 }
 
+const struct file_change *file_history_first_write(const struct file_history *history,
+                                                   uint32_t path)
+{
+    uint32_t count;
+    const struct file_change *changes = file_history_changes(history, path, &count);
+    for (uint32_t i = 0; i < count; i++)
+        if (changes[i].version)
+            return &changes[i];
+    return NULL;
+}
+
 const struct file_change *file_history_at(const struct file_history *history, uint32_t path,
                                           int64_t ts_ns)
 {

@@ -58,6 +58,10 @@ const struct file_change *file_history_changes(const struct file_history *histor
 const struct file_change *file_history_at(const struct file_history *history, uint32_t path,
                                           int64_t ts_ns);
 
+/** Returns the first change that gave @path a version, or NULL. */
+const struct file_change *file_history_first_write(const struct file_history *history,
+                                                   uint32_t path);
+
 /** Whether the last change that @access could see of its path was made by @job. */
 bool file_history_is_by(const struct file_history *history, const struct file_access *access,
                         uint32_t job);

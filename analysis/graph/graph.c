@@ -181,7 +181,7 @@ struct graph *graph_build(const struct jobs *jobs, struct file_history *history)
     graph->need_order = g_new(uint32_t, jobs->count);
     g_autoptr(GArray) flows =
         needs_find(graph->nodes, graph->need_order, jobs, history, graph->is_bookkeeping);
-    reach_find(graph->nodes, jobs);
+    reach_find(graph->nodes, jobs, history);
     graph->tree = driver_tree_build(jobs);
     graph->steps = step_builder_run(graph->tree, graph->nodes, flows);
 

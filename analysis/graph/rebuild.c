@@ -2,6 +2,7 @@
 
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 
 bool *rebuild_find_candidates(const struct graph *graph)
 {
@@ -46,10 +47,30 @@ uint64_t *rebuild_mark_readers(const struct graph *graph, const bool *is_candida
     return marks;
 }
 
+static const char *package_of(const struct jobs *jobs, uint32_t job)
+{
+    return g_environ_getenv(jobs->recording->processes[jobs->jobs[job].root].context->env,
+                            "CARGO_PKG_NAME");
+}
+
+uint32_t rebuild_find_build_script(const struct graph *graph, uint32_t job)
+{
+    const struct jobs *jobs = graph->jobs;
+    if (jobs->programs[jobs->jobs[job].main].role != ROLE_RUSTC)
+        return 0;
+    const char *package = package_of(jobs, job);
+    FOR_ROWS (const uint32_t, id, graph->nodes[job].after)
+        if (package && jobs->programs[jobs->jobs[*id].root].role == ROLE_BUILD_SCRIPT &&
+            g_strcmp0(package, package_of(jobs, *id)) == 0)
+            return *id;
+    return 0;
+}
+
 void rebuild_spread_marks(const struct graph *graph, const bool *is_candidate, uint64_t *marks)
 {
     for (uint32_t i = 0; i < graph->jobs->count; i++) {
         uint32_t job = graph->need_order[i];
+        marks[job] |= is_candidate[job] ? marks[rebuild_find_build_script(graph, job)] : 0;
         const GArray *users = graph->nodes[job].needed_by;
         for (guint k = 0; marks[job] && k < users->len; k++) {
             uint32_t user = g_array_index(users, uint32_t, k);

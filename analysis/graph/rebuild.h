@@ -17,6 +17,9 @@ bool *rebuild_find_candidates(const struct graph *graph);
 uint64_t *rebuild_mark_readers(const struct graph *graph, const bool *is_candidate,
                                const uint64_t *changes);
 
+/** Returns the run of the build script that Cargo reruns @job after, whatever it reads; or 0. */
+uint32_t rebuild_find_build_script(const struct graph *graph, uint32_t job);
+
 /** Passes such @marks on to the jobs that need the marked ones. */
 void rebuild_spread_marks(const struct graph *graph, const bool *is_candidate, uint64_t *marks);
 

@@ -165,6 +165,55 @@ def test_the_advice_for_a_rewritten_file_ends_the_rebuild(work):
             "touch in",
             {("changed", "in"): ["a"], ("unknown", None): ["b"]},
         ),
+        # A recipe runs whole, whichever line reads the edit.
+        (
+            "out: in\n\tcat other >$@.tmp\n\tcat in >>$@.tmp\n\tmv $@.tmp $@\n",
+            "touch in",
+            {("changed", "in"): ["cat", "out", "out.tmp"]},
+        ),
+        (
+            "out: in\n\tcksum other\n\tcat in >$@\n",
+            "touch in",
+            {("changed", "in"): ["out"], ("unknown", None): ["cksum other"]},
+        ),
+        # The link reads b, which is newer than a but is no edit.
+        (
+            "out: a b\n\tcat a b >$@\na: in FORCE\n\tcp in a\nb: other\n\tsleep .02; cp other b\nFORCE:\n",
+            ":",
+            {("rewritten-same", "a"): ["a", "out"]},
+        ),
+        (
+            "out: a in\n\tcat a in >$@\na: FORCE\n\tcp other a\nFORCE:\n",
+            "touch in",
+            {("rewritten-same", "a"): ["a", "out"], ("changed", "in"): ["out"]},
+        ),
+        (
+            "X := $(shell cat in >gen)\nout: gen\n\tcat gen >$@\n",
+            "echo 2 >in",
+            {("changed", "in"): ["out"]},
+        ),
+        (
+            "out: gen\n\tcat gen >$@\ngen: in\n\techo $(shell cat in) >$@\n",
+            "echo 2 >in",
+            {("unknown", None): ["gen", "out"]},
+        ),
+        (
+            "out: in flags\n\tcat in >$@\nflags: FORCE\n\tseq 1 >t; cmp -s t $@ || mv t $@\nFORCE:\n",
+            "echo 0 >flags",
+            {("changed", "flags"): ["flags"], ("unknown", None): ["out"]},
+        ),
+        ("out: in\n\tcp in $@; touch -d 2001-01-01 $@\n", ":", {("always-runs", "out"): ["out"]}),
+        (
+            "out: in Makefile\n\tcat in >$@\n",
+            "touch -d tomorrow Makefile",
+            {("always-runs", "Makefile"): ["out"]},
+        ),
+        ("out: in\n\tcat in >$@\n", "rm out", {("missing-output", "out"): ["out"]}),
+        (
+            "all: out\n-include a.d\na.d:\n\techo >$@\nout: in\n\tcat in >$@\n",
+            "rm a.d; touch in",
+            {("missing-output", "a.d"): ["generate a.d"], ("changed", "in"): ["out"]},
+        ),
     ],
 )
 def test_one_recording_of_make(work, makefile, edit, expected):
@@ -173,6 +222,57 @@ def test_one_recording_of_make(work, makefile, edit, expected):
     work.write("Makefile", makefile)
     rebuild(work, "make", edit=edit)
     assert causes(work) == expected
+
+
+def kinds(work, *flags):
+    return {kind for kind, _ in causes(work, *flags)}
+
+
+def test_the_steps_of_a_script_share_its_cause(work):
+    work.write("in", "in\n")
+    work.write("sub/Makefile", "all: ;\n")
+    work.write("gen.sh", "uname\ncksum gen.sh\nmake -C sub\ncp in out\n")
+    work.write("Makefile", "out: in\n\tsh gen.sh\n")
+    rebuild(work, "make", edit="touch in")
+    assert list(causes(work)) == [("changed", "in")]
+
+
+def test_a_job_that_the_build_before_left_out_does_not_always_run(work):
+    work.write("in", "in\n")
+    work.write("../far", "")
+    work.write("Makefile", "out: in ../far\n\tcat in >$@\n")
+    work.command("make")
+    rebuild(work, "make", edit="touch ../far")
+    assert kinds(work, "--since", "old.buildprof") == {"unknown"}
+    work.record("make", "-W", "in")
+    assert kinds(work) == {"unknown"}
+
+
+@needs("gcc")
+def test_many_new_sources_are_no_clean_build(work):
+    work.write("m.c", "int main(void) { return 0; }\n")
+    work.write("Makefile", "app: $(patsubst %.c,%.o,$(wildcard *.c))\n\tgcc -o $@ $^\n")
+    rebuild(work, "make", edit="for i in $(seq 9); do echo >x$i.c; done; touch m.c")
+    found = causes(work)
+    assert set(found) == {("missing-output", None), ("changed", "m.c")}
+    assert found["changed", "m.c"] == ["link app", "m.c"]
+
+
+@needs("gcc")
+def test_a_changed_compiler(work):
+    work.write("a.c", "int a;\n")
+    work.write("tools/gcc", '#!/bin/sh\nexec gcc "$@"\n').chmod(0o755)
+    work.write("Makefile", "a.o: a.c tools/gcc\n\ttools/gcc -c a.c\n")
+    rebuild(work, "make", edit="echo >>tools/gcc")
+    assert causes(work) == {("command-changed", "tools/gcc"): ["a.c"]}
+
+
+@needs("ninja")
+def test_a_lost_ninja_log(work):
+    work.write("in", "in\n")
+    work.write("build.ninja", "rule r\n  command = cp $in $out\nbuild out: r in\n")
+    rebuild(work, "ninja", edit="rm .ninja_log")
+    assert causes(work) == {("missing-output", ".ninja_log"): ["out"]}
 
 
 @needs("ninja", "gcc")
@@ -205,7 +305,7 @@ def test_a_failed_compile_and_a_jobs_chain(work):
 def test_a_clean_build_and_one_without_the_facts(work):
     work.write("Makefile", "out:\n\techo >$@\n")
     work.record("make")
-    assert causes(work) == {("missing-output", None): ["out"]}
+    assert causes(work) == {("missing-output", "out"): ["out"]}
     work.buildprof("report", "t.buildprof", "--fail-on", "needless-rebuild", status=3)
     work.record("make", "-B", flags=["--no-file-events"])
     assert causes(work) == {("unknown", None): ["out"]}
@@ -266,3 +366,15 @@ def test_cargo(work):
     for edit, expected in [(":", {}), ("touch src/lib.rs", {("changed", "src/lib.rs"): ["a"]})]:
         rebuild(work, "cargo", "build", "--offline", edit=edit)
         assert causes(work) == expected
+
+
+@pytest.mark.slow
+@needs("cargo")
+def test_a_touched_build_script_rebuilds_its_crate(work):
+    work.write("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\n')
+    work.write("src/lib.rs", "")
+    work.write("build.rs", "fn main() {}\n")
+    rebuild(work, "cargo", "build", "--offline", edit="touch build.rs")
+    predicted = work.json("simulate", "old.buildprof", "--touch", "build.rs")["rebuilt"]
+    assert "a" in predicted
+    assert causes(work) == {("changed", "build.rs"): sorted(predicted)}
