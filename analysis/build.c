@@ -20,6 +20,7 @@ struct build *build_new(const struct recording *recording)
 
 void build_free(struct build *build)
 {
+    g_clear_pointer(&build->header_parse, header_parse_free);
     g_clear_pointer(&build->concurrency, concurrency_free);
     g_clear_pointer(&build->graph, graph_free);
     g_clear_pointer(&build->history, file_history_free);
@@ -56,4 +57,11 @@ const struct concurrency *build_concurrency(struct build *build)
     if (!build->concurrency)
         build->concurrency = concurrency_measure(build_graph(build));
     return build->concurrency;
+}
+
+const struct header_parse *build_header_parse(struct build *build)
+{
+    if (!build->header_parse)
+        build->header_parse = header_parse_find(build_jobs(build));
+    return build->header_parse;
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "analysis/metrics/concurrency.h"
+#include "analysis/metrics/header_parse.h"
 
 typedef struct build {
     const struct recording *recording;
@@ -23,6 +24,7 @@ typedef struct build {
     struct file_history *history;
     struct graph *graph;
     struct concurrency *concurrency;
+    struct header_parse *header_parse;
 } build;
 
 /** Returns a build for @recording, which must outlive it. This analyses nothing yet. */
@@ -35,3 +37,4 @@ const struct jobs *build_jobs(struct build *build);
 struct file_history *build_history(struct build *build);
 const struct graph *build_graph(struct build *build);
 const struct concurrency *build_concurrency(struct build *build);
+const struct header_parse *build_header_parse(struct build *build);

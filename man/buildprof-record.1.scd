@@ -64,8 +64,9 @@ exports and the timeline.
 	browser is opened.
 
 *--compiler-traces*
-	Show the phases of Clang (9 or later) and LLD (11 or later) below each
-	compile and link, and sum them in *buildprof-report*(1). This is the one
+	Show the phases of Clang (9 or later) and LLD (11 or later), and the headers
+	that GCC (9 or later) parsed, below each compile and link, and sum them in
+	*buildprof-report*(1). GCC is only watched. For the others, this is the one
 	option that alters commands: it adds a flag or, for some, two environment
 	variables. Outputs and recorded command lines stay as they were, no file is
 	left behind, and compiler caches keep their hits. A trace that the build

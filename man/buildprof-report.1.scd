@@ -27,11 +27,21 @@ findings, and these lists:
 	The jobs that were running when the build held most, each with
 	the peak of its largest process.
 
-*Headers, if edited*
+*Rebuilt if edited*
 	The time of the jobs that a change would run again: those that read the
 	header, and all that need those, as with *buildprof simulate --touch*. System
 	headers and the probes of a configure step are left out. An estimate
-	picks at least 64 candidates, which are then priced exactly.
+	picks at least 64 candidates, which are then priced exactly. Headers that
+	tie share a row.
+
+*Parsing, estimated* or *Parsing, measured*
+	The CPU time that C and C++ compilers took to parse each header with all that
+	it pulls in, summed over the build, and the usual chain of includes to it. A
+	file counts for every header that pulls it in, whichever came first, so the
+	times overlap. A system header is listed if a file of the project includes
+	it. The times are measured if the build was recorded with
+	*--compiler-traces*, and this list then replaces that of the costliest
+	includes.
 
 *Time by tool*, *Time by directory*
 	The lengths of the jobs, summed.
@@ -242,6 +252,11 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *memory_peak*
 	*bytes*, *ts_ns* and *jobs*.
+
+*header_parse*
+	For each header, dearest first: *path*, *cost_ns*, the number of *jobs* that
+	parsed it, whether the cost is *estimated*, and the *chain* of paths from a
+	source to it. The list is cut only if *--top* is given.
 
 *costliest_jobs*, *headers*
 	Job ids; and *path*, *readers*, *rebuilt* and *rebuild_ns*. These and the

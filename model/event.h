@@ -160,6 +160,8 @@ struct process_exit {
     char *jobserver;
     bool owns_jobserver;
     bool oom_killed; /* the kernel killed it for lack of memory */
+    /* Of GCC: its CPU time until it had parsed its last header, from a few samples; else 0. */
+    int64_t headers_cpu_ns;
 };
 
 /* Ids count up from 1, with no holes. One path may come again under a new id: when the recorder has

@@ -19,6 +19,7 @@ struct process_context {
     const char *exe_id;                  /* NULL if unknown */
     const char *stdio[3];                /* as in struct process_exec; all NULL unless execed */
     const char *jobserver;               /* as in struct process_exit */
+    int64_t headers_cpu_ns;              /* likewise */
     const struct command_line *expanded; /* for process_argv_expanded() */
 };
 

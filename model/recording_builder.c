@@ -176,9 +176,10 @@ static const char *add_exit(struct recording_builder *builder, const struct even
     process->usage = usage;
     process->end = ending->end;
     process->status = ending->status;
-    if (ending->jobserver) {
+    if (ending->jobserver || ending->headers_cpu_ns) {
         struct process_context context = *process->context;
-        context.jobserver = keep_word(builder->recording, ending->jobserver);
+        context.jobserver = keep_word_or_null(builder->recording, ending->jobserver);
+        context.headers_cpu_ns = CLAMP(ending->headers_cpu_ns, 0, process_cpu_ns(process));
         set_context(builder->recording, process, context);
     }
     process->owns_jobserver = ending->owns_jobserver;

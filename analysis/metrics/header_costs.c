@@ -47,7 +47,13 @@ static int64_t *estimate_onward(const struct graph *graph)
     return onward_ns;
 }
 
-DEFINE_ORDER(costliest_first, struct header_cost, rebuild_ns, DESCENDING)
+static int costliest_first(const void *left, const void *right)
+{
+    const struct header_cost *a = left, *b = right;
+    return a->rebuild_ns != b->rebuild_ns ? COMPARE(b->rebuild_ns, a->rebuild_ns)
+                                          : COMPARE(b->rebuilt, a->rebuilt);
+}
+
 DEFINE_ORDER(likeliest_first, struct candidate, likely_ns, DESCENDING)
 
 /* Returns the time of the jobs that need another: the most that can follow from any readers. */
@@ -136,28 +142,61 @@ static uint64_t count_batches_allowed(const struct graph *graph, guint limit)
     return MIN(limit / (BATCH / 2) + 1, MAX_BATCHES_FOR_LIST) + SPARE_STEPS / steps;
 }
 
+guint header_costs_count_tied(const GArray *headers, guint first)
+{
+    const struct header_cost *all = (const struct header_cost *)headers->data;
+    guint end = first;
+    while (end < headers->len && costliest_first(&all[first], &all[end]) == 0)
+        end++;
+    return end - first;
+}
+
+/* Keeps the first @limit groups of ties, and returns what it takes to be among them. */
+static int64_t keep_groups(GArray *headers, guint limit)
+{
+    guint end = 0, groups = 0;
+    for (; groups < limit && end < headers->len; groups++)
+        end += header_costs_count_tied(headers, end);
+    g_array_set_size(headers, end);
+    return groups < limit ? 0 : g_array_index(headers, struct header_cost, end - 1).rebuild_ns;
+}
+
+/* Of those beyond the first @limit, keeps only what no candidate from @next on could beat. */
+static void give_up(const struct graph *graph, GArray *headers, guint limit,
+                    const GArray *candidates, guint next)
+{
+    int64_t most_ns = 0;
+    for (; next < candidates->len; next++)
+        most_ns = MAX(most_ns, g_array_index(candidates, struct candidate, next).most_ns);
+    guint sure = 0;
+    while (sure < headers->len &&
+           g_array_index(headers, struct header_cost, sure).rebuild_ns >= most_ns)
+        sure++;
+    if (sure < limit)
+        jobs_note_limit(graph->jobs, "The build has too many headers to price them all, so the "
+                                     "list of what an edit would rebuild may lack some.");
+    g_array_set_size(headers, MIN(MAX(sure, limit), headers->len));
+}
+
 GArray *header_costs_find(const struct graph *graph, guint limit)
 {
     g_autofree bool *is_candidate = rebuild_find_candidates(graph);
     g_autoptr(GArray) candidates = estimate_headers(graph, is_candidate);
     GArray *headers = g_array_new(FALSE, FALSE, sizeof(struct header_cost));
     uint64_t batches_left = count_batches_allowed(graph, limit);
+    int64_t least_ns = 0;
     for (guint next = 0; limit && next < candidates->len;) {
-        int64_t to_beat_ns = headers->len < limit
-                                 ? -1
-                                 : g_array_index(headers, struct header_cost, limit - 1).rebuild_ns;
         struct header_cost batch[BATCH];
-        guint count = 0;
+        guint count = 0, first = next;
         for (; next < candidates->len && count < BATCH; next++) {
             const struct candidate *header = &g_array_index(candidates, struct candidate, next);
-            if (header->most_ns > to_beat_ns)
+            if (header->most_ns >= least_ns)
                 batch[count++] = (struct header_cost){header->path};
         }
         if (!count)
             break;
         if (!batches_left--) {
-            jobs_note_limit(graph->jobs, "The build has too many headers to price them all, so the "
-                                         "list of the costliest may lack some.");
+            give_up(graph, headers, limit, candidates, first);
             break;
         }
         price_exactly(graph, is_candidate, batch, count);
@@ -165,7 +204,7 @@ GArray *header_costs_find(const struct graph *graph, guint limit)
             if (batch[i].readers) /* one may be read only by the job that wrote it */
                 g_array_append_val(headers, batch[i]);
         g_array_sort(headers, costliest_first);
-        g_array_set_size(headers, MIN(headers->len, limit));
+        least_ns = keep_groups(headers, limit);
     }
     return headers;
 }

@@ -11,7 +11,10 @@ struct header_cost {
 };
 
 /**
- * Returns up to @limit struct header_cost, costliest first. The system's headers, and those that
- * the build deleted, are left out.
+ * Returns struct header_cost, costliest first: up to @limit groups of those that tie. The system's
+ * headers, and those that the build deleted, are left out.
  */
 GArray *header_costs_find(const struct graph *graph, guint limit);
+
+/** Returns how many of @headers, from @first on, rebuild as much as that one. */
+guint header_costs_count_tied(const GArray *headers, guint first);

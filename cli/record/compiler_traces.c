@@ -21,6 +21,9 @@ static char *name_after_output(const struct recording *recording, const struct p
 {
     char **args = process_arguments(process);
     const char *output = compiler_args_output(args);
+    /* GCC's compiler proper makes only assembly, for the program that ran it. */
+    if (*args && strstr(*args, "/cc1") && process->forked_by)
+        output = compiler_args_output(process_arguments(&recording->processes[process->forked_by]));
     if (!output)
         return g_strdup_printf("%s %d", *args ? *args : "process", process->pid);
     return process->cwd ? g_canonicalize_filename(output, recording_path(recording, process->cwd))

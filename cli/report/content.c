@@ -314,7 +314,10 @@ void report_write_document(const struct report *report, FILE *out, enum render_f
         report_add_timeline(document, report);
     }
     g_autoptr(GPtrArray) tables = report_tables(report, report->top);
-    for (guint i = 0; i < tables->len; i++)
-        document_add_table(document, tables->pdata[i],
-                           SECTION_NARROW | (i < OPEN_TABLES ? 0 : SECTION_FOLDED));
+    for (guint i = 0; i < tables->len; i++) {
+        const struct table *table = tables->pdata[i];
+        document_add_table(document, table,
+                           (table->is_wide ? 0 : SECTION_NARROW) |
+                               (i < OPEN_TABLES ? 0 : SECTION_FOLDED));
+    }
 }

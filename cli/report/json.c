@@ -1,10 +1,10 @@
 #include "base/arrays.h"
 #include "cli/report/report.h"
 
-#include "analysis/metrics/header_costs.h"
 #include "analysis/simulate/queueing.h"
 #include "cli/cause_text.h"
 #include "cli/failure_text.h"
+#include "cli/report/headers.h"
 #include "cli/result.h"
 #include "model/profile/profile.h"
 #include "render/json.h"
@@ -96,20 +96,6 @@ static void put_finding(struct json_writer *json, const struct finding *finding)
     json_end_object(json);
 }
 
-static void put_headers(struct json_writer *json, const struct report *report)
-{
-    json_begin_array(json, "headers");
-    FOR_ROWS (const struct header_cost, header, report->headers) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "path", jobs_path(report->jobs, header->path));
-        json_put_uint(json, "readers", header->readers);
-        json_put_uint(json, "rebuilt", header->rebuilt);
-        json_put_int(json, "rebuild_ns", header->rebuild_ns);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
 static void put_ranking(struct json_writer *json, const struct ranking *ranking, guint limit)
 {
     static const char *const amount_keys[] = {
@@ -177,7 +163,7 @@ void report_write_json(const struct report *report, FILE *out)
     json_end_object(json);
 
     put_ids(json, "costliest_jobs", report->costliest, report->top);
-    put_headers(json, report);
+    report_put_headers(json, report);
     for (guint i = 0; i < report->rankings->len; i++)
         put_ranking(json, &g_array_index(report->rankings, struct ranking, i), report->top);
 

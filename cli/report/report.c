@@ -43,6 +43,7 @@ struct report *report_new(const char *file, struct build *build, guint top)
     struct background pricing = {0};
     background_start(&pricing, price_headers, report);
     report->concurrency = build_concurrency(build);
+    report->header_parse = build_header_parse(build);
     report->account = wall_account_build(report->graph);
     report->cpu_ns = recording_cpu_ns(recording);
     weigh_jobs(report);

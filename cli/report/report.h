@@ -30,6 +30,7 @@ typedef struct report {
     const struct jobs *jobs;
     const struct graph *graph;
     const struct concurrency *concurrency;
+    const struct header_parse *header_parse;
 
     struct wall_account *account;
     int64_t cpu_ns;       /* of all processes, drivers too */

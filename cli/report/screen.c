@@ -62,12 +62,15 @@ static void draw_findings(struct document *document, const GPtrArray *findings,
 static void draw_panels(struct document *document, const GPtrArray *tables, guint across)
 {
     struct terminal *terminal = &document->terminal;
-    int width = (terminal->width + GUTTER) / (int)across - GUTTER;
-    for (guint first = 0; first < tables->len; first += across) {
+    const struct table *const *all = (const struct table *const *)tables->pdata;
+    for (guint first = 0, count; first < tables->len; first += count) {
         struct table_layout panels[2];
-        guint count = MIN(across, tables->len - first), rows = 0;
+        int width = (terminal->width + GUTTER) / (all[first]->is_wide ? 1 : (int)across) - GUTTER;
+        guint rows = 0;
+        count = MIN(across, tables->len - first);
+        count = all[first]->is_wide || all[first + count - 1]->is_wide ? 1 : count;
         for (guint i = 0; i < count; i++) {
-            panels[i] = terminal_fit_table(tables->pdata[first + i], width, true);
+            panels[i] = terminal_fit_table(all[first + i], width, true);
             rows = MAX(rows, panels[i].table->rows->len);
         }
         blank_line(document);

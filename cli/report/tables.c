@@ -1,7 +1,7 @@
 #include "base/arrays.h"
 #include "cli/report/report.h"
 
-#include "analysis/metrics/header_costs.h"
+#include "cli/report/headers.h"
 #include "model/profile/profile.h"
 
 #include <inttypes.h>
@@ -113,21 +113,12 @@ static void add_memory(GPtrArray *tables, const struct report *report, guint row
     }
 }
 
-static void add_headers(GPtrArray *tables, const struct report *report, guint rows)
-{
-    struct table *table =
-        add_table(tables, "Headers, if edited",
-                  "What a change would run again: the jobs that read it, and all that need those.",
-                  (struct titles){"Header", {"Time to rebuild", "Jobs"}});
-    FOR_FIRST_ROWS (const struct header_cost, header, report->headers, rows)
-        add_row(table, jobs_short_path(report->jobs, header->path), (double)header->rebuild_ns,
-                FIGURES(units_duration(header->rebuild_ns), number(header->rebuilt)));
-}
-
 static void add_ranking(GPtrArray *tables, const struct report *report,
                         const struct ranking *ranking, guint rows)
 {
     const struct ranking_kind *kind = ranking->kind;
+    if (strcmp(kind->key, "includes") == 0 && report_parse_is_measured(report))
+        return;
     bool has_cpu = kind->has_cpu && report->build->has_processes;
     struct table *table =
         add_table(tables, kind->title, kind->caption,
@@ -167,10 +158,11 @@ GPtrArray *report_tables(const struct report *report, guint rows)
         add_critical_path(tables, report);
     add_costliest(tables, report, rows);
     add_memory(tables, report, rows);
-    add_headers(tables, report, rows);
+    g_ptr_array_add(tables, report_rebuild_table(report, rows));
     for (guint i = 0; i < report->rankings->len; i++)
         add_ranking(tables, report, &g_array_index(report->rankings, struct ranking, i), rows);
     add_profiles(tables, report, rows);
+    g_ptr_array_add(tables, report_parse_table(report, rows));
 
     for (guint i = tables->len; i-- > 0;) {
         if (!((const struct table *)tables->pdata[i])->rows->len)

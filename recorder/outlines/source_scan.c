@@ -70,10 +70,13 @@ static void take_condition(struct scanner *scanner, struct c_token word)
     struct condition *inner =
         scanner->depth - 1 < MAX_CONDITIONS ? &scanner->conditions[scanner->depth - 1] : NULL;
     if (*word.text == 'i') {
+        bool is_negated = c_token_is(word, "ifndef") ||
+                          scanner->lexer.at[strspn(scanner->lexer.at, " \t")] == '!';
         if (scanner->depth++ < MAX_CONDITIONS)
-            scanner->conditions[scanner->depth - 1] = (struct condition){
-                scanner->scan->includes->len, !scanner->directives && !scanner->scan->tokens,
-                scanner->declarations};
+            scanner->conditions[scanner->depth - 1] =
+                (struct condition){scanner->scan->includes->len,
+                                   is_negated && !scanner->directives && !scanner->scan->tokens,
+                                   scanner->declarations};
         return;
     }
     if (inner)

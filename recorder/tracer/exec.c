@@ -12,6 +12,7 @@
 #include "recorder/tracer/calls/file_states.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/collect.h"
+#include "recorder/tracer/compiler_traces/gcc_runs.h"
 #include "recorder/tracer/jobserver.h"
 #include "recorder/tracer/response_files.h"
 #include "recorder/tracer/task_paths.h"
@@ -249,6 +250,8 @@ void exec_on_success(struct tracer *tracer, struct task *task)
     if (tracer->compiler_traces)
         compiler_traces_request(tracer, task, has_stack ? &stack : NULL,
                                 readable && may_look ? exe->text : "", argv, expanded);
+    if (has_stack && readable && may_look)
+        gcc_runs_on_exec(tracer, task, &stack, exe->text, &file.status, argv);
     if (has_stack && file.id)
         backend_loaded(tracer, task, &stack, file.id);
     struct process_exec exec = {

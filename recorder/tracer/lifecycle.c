@@ -9,6 +9,7 @@
 #include "recorder/tracer/compat/exec_signals.h"
 #include "recorder/tracer/compat/nested_ptrace.h"
 #include "recorder/tracer/compiler_traces/collect.h"
+#include "recorder/tracer/compiler_traces/gcc_runs.h"
 #include "recorder/tracer/exec.h"
 #include "recorder/tracer/load.h"
 #include "recorder/tracer/task_paths.h"
@@ -53,7 +54,8 @@ static void emit_end_of(struct tracer *tracer, struct thread_group *thread_group
                          .exit = {thread_group->id, end, status, usage_settle(tracer, thread_group),
                                   thread_group->jobserver.name, thread_group->jobserver.is_own,
                                   .oom_killed = end == PROCESS_KILLED && status == SIGKILL &&
-                                                load_claim_oom_kill(tracer)}});
+                                                load_claim_oom_kill(tracer),
+                                  .headers_cpu_ns = thread_group->headers_cpu_ns}});
 }
 
 struct task *lifecycle_add_command(struct tracer *tracer, pid_t pid)
@@ -289,6 +291,7 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
     thread_group->execed = true;
     thread_group->unreadable = thread_group->uring_reported = false;
     thread_group->known.max_rss_bytes = 0;
+    g_clear_pointer(&thread_group->gcc, gcc_run_free);
     if (tracer->compiler_traces)
         compiler_traces_on_exec(tracer, task);
     exec_on_success(tracer, task);
@@ -331,8 +334,9 @@ void lifecycle_on_exit(struct tracer *tracer, struct task *task)
     exec_signals_on_exit(task);
     finish_last_call(tracer, task);
     backend_exiting(tracer, task);
+    g_autofree char *gcc_trace = gcc_runs_on_exit(tracer, task->thread_group);
     if (tracer->compiler_traces)
-        compiler_traces_on_exit(tracer, task);
+        compiler_traces_on_exit(tracer, task, gcc_trace);
     if (emitter_is_on(tracer->emitter))
         usage_read_exiting(task);
 }

@@ -8,6 +8,7 @@
 #include "recorder/tracer/calls/file_calls.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/collect.h"
+#include "recorder/tracer/compiler_traces/gcc_runs.h"
 #include "recorder/tracer/exec.h"
 
 #include <sys/ptrace.h>
@@ -77,6 +78,7 @@ void task_remove(struct tracer *tracer, struct task *task)
     leave_space(tracer, thread_group);
     g_hash_table_remove(tracer->thread_groups, thread_group);
     compiler_run_free(thread_group->compiler);
+    gcc_run_free(thread_group->gcc);
     g_free(thread_group->jobserver.name);
     g_free(thread_group->name);
     g_free(thread_group);

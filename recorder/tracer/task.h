@@ -44,7 +44,9 @@ struct thread_group {
     unsigned exiting;
     struct address_space *address_space;
     struct compiler_run *compiler; /* collect.c */
-    struct jobserver jobserver;    /* jobserver.c */
+    struct gcc_run *gcc;           /* gcc_runs.c, as is the next */
+    int64_t headers_cpu_ns;
+    struct jobserver jobserver; /* jobserver.c */
 
     /* exec_signals.c */
     int fatal_signal;   /* was passed to one of several threads */

@@ -6,6 +6,7 @@
 #include "recorder/tracer/calls/uring_calls.h"
 #include "recorder/tracer/compat/nested_ptrace.h"
 #include "recorder/tracer/compiler_traces/collect.h"
+#include "recorder/tracer/compiler_traces/gcc_runs.h"
 #include "recorder/tracer/exec.h"
 #include "recorder/tracer/launch.h"
 #include "recorder/tracer/lifecycle.h"
@@ -142,7 +143,7 @@ static void adjust_timer(const struct tracer *tracer, struct schedule *due)
                           : tracer->flooded             ? FLOOD_TICK_NS
                                                         : TICK_NS;
     if (due->samples_compilers)
-        interval_ns = MIN(interval_ns, COMPILER_SAMPLE_NS);
+        interval_ns = MIN(interval_ns, GCC_TRACE_INTERVAL_NS);
     if (interval_ns != due->timer_ns)
         set_timer(interval_ns);
     due->timer_ns = interval_ns;
@@ -181,7 +182,7 @@ static void serve(struct tracer *tracer)
             backend_drain_all(tracer);
             due.drain_ns = tracer->now_ns + FLOOD_TICK_NS / 2;
         }
-        due.samples_compilers = tracer->compiler_traces && compiler_traces_sample(tracer);
+        due.samples_compilers = gcc_runs_sample(tracer);
         if (tracer->now_ns >= due.tick_ns)
             tick(tracer, &due);
         trim(tracer);
@@ -209,6 +210,7 @@ _Noreturn void tracer_main(struct session *session, const struct backend *const 
         .resolver = path_resolver_new(),
         .foreign_resolver = path_resolver_new(),
         .programs = exec_cache_new(),
+        .gcc_runs = gcc_runs_new(),
         .external_work = external_work_new(),
     };
     if (session->options->trace_spool)

@@ -44,6 +44,7 @@ struct tracer {
     GPtrArray *polled_rings;                /* likewise */
     struct exec_cache *programs;
     struct external_work *external_work;
+    struct gcc_runs *gcc_runs;
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */
     int64_t ended_cpu_ns;                    /* used by the programs that have ended */
     struct load *load;

@@ -141,6 +141,7 @@ static void read_exit(struct journal_reader *reader, const void *message)
         .jobserver = text_or_null(reader, in->jobserver),
         .owns_jobserver = in->owns_jobserver,
         .oom_killed = in->oom_killed,
+        .headers_cpu_ns = in->headers_cpu_ns,
     };
     add_event(reader, &(struct event){EVENT_EXIT, in->ts_ns, .exit = ending});
 }

@@ -96,6 +96,7 @@ static void put_exit(struct wire *out, const struct event *event)
     wire_text(out, FIELD_EXIT_JOBSERVER, event->exit.jobserver);
     wire_nonzero(out, FIELD_EXIT_OWNS_JOBSERVER, event->exit.owns_jobserver);
     wire_nonzero(out, FIELD_EXIT_OOM_KILLED, event->exit.oom_killed);
+    wire_nonzero(out, FIELD_EXIT_HEADERS_CPU_NS, event->exit.headers_cpu_ns);
 }
 
 static void put_path(struct wire *out, const struct event *event)

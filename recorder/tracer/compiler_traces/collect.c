@@ -5,11 +5,8 @@
 #include "recorder/tracer/backend.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compiler_traces/flags.h"
-#include "recorder/tracer/compiler_traces/gcc_progress.h"
 #include "recorder/tracer/task_paths.h"
-#include "recorder/tracer/usage.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -21,14 +18,7 @@
 struct compiler_traces {
     int spool;
     off_t spool_size;
-    GHashTable *tools; /* identity of a file -> struct known_tool */
-    GQueue parsing;    /* the thread groups of GCC that are being sampled */
-    int64_t sample_due_ns;
-};
-
-struct known_tool {
-    enum trace_tool tool;
-    struct gcc_variables gcc;
+    GHashTable *tools; /* identity of a file -> enum trace_tool */
 };
 
 /* A program that is expected to write a trace. */
@@ -36,13 +26,6 @@ struct compiler_run {
     const char *flag, *ending; /* as in its plan; NULL if the trace is the build's own */
     int memory_file;           /* -1 until it creates the trace */
     char *own_path;            /* the last file that it created, if the trace is its own */
-
-    /* For GCC, which writes none. */
-    struct gcc_progress *progress;
-    struct gcc_variables gcc;
-    int64_t start_ns;
-    GQueue *queue; /* compiler_traces.parsing, for as long as the link is in it */
-    GList link;
 };
 
 struct compiler_traces *compiler_traces_new(int spool)
@@ -53,14 +36,8 @@ struct compiler_traces *compiler_traces_new(int spool)
     close(trial);
     struct compiler_traces *traces = g_new0(struct compiler_traces, 1);
     traces->spool = spool;
-    traces->tools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    traces->tools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return traces;
-}
-
-static void stop_sampling(struct compiler_run *run)
-{
-    if (run->queue)
-        g_queue_unlink(g_steal_pointer(&run->queue), &run->link);
 }
 
 void compiler_run_free(struct compiler_run *run)
@@ -69,8 +46,6 @@ void compiler_run_free(struct compiler_run *run)
         return;
     if (run->memory_file >= 0)
         close(run->memory_file);
-    stop_sampling(run);
-    g_clear_pointer(&run->progress, gcc_progress_free);
     g_free(run->own_path);
     g_free(run);
 }
@@ -81,62 +56,22 @@ static void expect_trace(struct thread_group *thread_group, const char *flag, co
     *thread_group->compiler = (struct compiler_run){flag, ending, .memory_file = -1};
 }
 
-static struct known_tool identify(struct compiler_traces *traces, pid_t tid, const char *exe)
+static enum trace_tool identify(struct compiler_traces *traces, pid_t tid, const char *exe)
 {
     int fd = open(proc_path(tid, "exe").text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return (struct known_tool){0};
+        return TOOL_NONE;
     struct stat info = {0};
     fstat(fd, &info);
     g_autofree char *key = g_strdup_printf("%jx %jx %jx", (uintmax_t)info.st_dev,
                                            (uintmax_t)info.st_ino, (uintmax_t)info.st_ctime);
-    struct known_tool *known = g_hash_table_lookup(traces->tools, key);
-    if (!known) {
-        known = g_new0(struct known_tool, 1);
-        if (gcc_is_likely(exe))
-            known->gcc = gcc_variables_find(fd);
-        else
-            known->tool = trace_tool_identify(exe, fd);
-        g_hash_table_insert(traces->tools, g_steal_pointer(&key), known);
+    gpointer tool;
+    if (!g_hash_table_lookup_extended(traces->tools, key, NULL, &tool)) {
+        tool = GUINT_TO_POINTER(trace_tool_identify(exe, fd));
+        g_hash_table_insert(traces->tools, g_steal_pointer(&key), tool);
     }
     close(fd);
-    return *known;
-}
-
-static void start_sampling(struct tracer *tracer, struct task *task,
-                           const struct initial_stack *stack, const char *exe)
-{
-    struct gcc_variables gcc = identify(tracer->compiler_traces, task->tid, exe).gcc;
-    if (!gcc.line_table)
-        return;
-    struct compiler_run run = {
-        .memory_file = -1,
-        .progress = gcc_progress_new(gcc.lexes_ahead),
-        .gcc = gcc_variables_at(gcc, initial_stack_auxiliary(stack, AT_ENTRY)),
-        .start_ns = tracer->now_ns,
-        .queue = &tracer->compiler_traces->parsing,
-        .link = {task->thread_group},
-    };
-    task->thread_group->compiler = g_memdup2(&run, sizeof run);
-    g_queue_push_tail_link(run.queue, &task->thread_group->compiler->link);
-}
-
-bool compiler_traces_sample(struct tracer *tracer)
-{
-    struct compiler_traces *traces = tracer->compiler_traces;
-    if (tracer->now_ns < traces->sample_due_ns)
-        return traces->parsing.length;
-    traces->sample_due_ns = tracer->now_ns + COMPILER_SAMPLE_NS / 2;
-    for (const GList *link = traces->parsing.head, *next; link; link = next) {
-        const struct thread_group *compiler = link->data;
-        struct compiler_run *run = compiler->compiler;
-        next = link->next;
-        uint64_t place = gcc_read_place(compiler->pid, &run->gcc);
-        int64_t cpu_ns = usage_cpu_ns(compiler);
-        if (cpu_ns < 0 || !gcc_progress_add(run->progress, place, cpu_ns))
-            stop_sampling(run);
-    }
-    return traces->parsing.length;
+    return GPOINTER_TO_UINT(tool);
 }
 
 static void remove_word(char **words, const char *word)
@@ -173,13 +108,10 @@ void compiler_traces_request(struct tracer *tracer, struct task *task, struct in
         remove_word(argv, inherited->flag);
         remove_word(expanded, inherited->flag);
     }
-    if (stack && gcc_is_likely(exe) && !g_strv_contains((const char *const *)argv, "-E") &&
-        !inherited)
-        start_sampling(tracer, task, stack, exe);
     if (inherited || !stack || !trace_tool_is_likely(exe))
         return;
     g_auto(GStrv) env = texts_to_strv(stack->environment);
-    struct trace_plan plan = trace_plan_make(identify(tracer->compiler_traces, task->tid, exe).tool,
+    struct trace_plan plan = trace_plan_make(identify(tracer->compiler_traces, task->tid, exe),
                                              argv, expanded ? expanded : argv, env);
     if (plan.is_own)
         expect_trace(task->thread_group, NULL, NULL);
@@ -210,7 +142,7 @@ bool compiler_traces_take_open(struct tracer *tracer, struct task *task)
     struct compiler_run *run = task->thread_group->compiler;
     uint64_t address = syscalls_arg(task->call.args, task->call.spec->from.path, 0);
     char path[PATH_MAX];
-    if (run && !run->progress && tracee_read_string(task->tid, address, path, sizeof path)) {
+    if (run && tracee_read_string(task->tid, address, path, sizeof path)) {
         if (!run->flag) {
             g_free(run->own_path);
             run->own_path = g_strdup(path);
@@ -271,29 +203,25 @@ static void spool_own_trace(struct tracer *tracer, struct task *task, const char
     close(fd);
 }
 
-static void spool_gcc_trace(struct tracer *tracer, const struct thread_group *compiler)
+static void spool_text(struct compiler_traces *traces, uint32_t process, const char *trace)
 {
-    struct compiler_run *run = compiler->compiler;
-    stop_sampling(run);
-    g_autoptr(GArray) changes = gcc_read_file_changes(compiler->pid, &run->gcc);
-    if (!changes)
+    int fd = memfd_create("trace", MFD_CLOEXEC);
+    if (fd < 0)
         return;
-    g_autofree char *trace = gcc_progress_trace(run->progress, changes, usage_cpu_ns(compiler),
-                                                tracer->now_ns - run->start_ns);
-    run->memory_file = memfd_create("trace", MFD_CLOEXEC);
-    if (write(run->memory_file, trace, strlen(trace)) == (ssize_t)strlen(trace))
-        spool_trace(tracer->compiler_traces, compiler->id, run->memory_file, "");
+    if (write(fd, trace, strlen(trace)) == (ssize_t)strlen(trace))
+        spool_trace(traces, process, fd, "");
+    close(fd);
 }
 
-void compiler_traces_on_exit(struct tracer *tracer, struct task *task)
+void compiler_traces_on_exit(struct tracer *tracer, struct task *task, const char *gcc_trace)
 {
     struct thread_group *thread_group = task->thread_group;
     const struct compiler_run *run = thread_group->compiler;
+    if (gcc_trace && emitter_is_on(tracer->emitter))
+        spool_text(tracer->compiler_traces, thread_group->id, gcc_trace);
     if (!run || task->tid != thread_group->pid || !emitter_is_on(tracer->emitter))
         return;
-    if (run->progress)
-        spool_gcc_trace(tracer, thread_group);
-    else if (run->own_path)
+    if (run->own_path)
         spool_own_trace(tracer, task, run->own_path);
     else if (run->memory_file >= 0)
         spool_trace(tracer->compiler_traces, thread_group->id, run->memory_file, "");

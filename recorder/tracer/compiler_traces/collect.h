@@ -2,12 +2,10 @@
  * Collects the time traces of Clang and LLD. As one starts, a flag is added to its arguments, and
  * when it creates its trace it is handed a file in memory instead. So nothing is written among the
  * build's files, and a full disk cannot fail a compiler. At its exit the trace is copied to the
- * spool (recorder.h). GCC is left as it is, and sampled while it parses. Call these only if there
- * is a tracer->compiler_traces.
+ * spool (recorder.h). Call these only if there is a tracer->compiler_traces.
  */
 #pragma once
 
-#include "base/units.h"
 #include "recorder/tracer/initial_stack.h"
 #include "recorder/tracer/task.h"
 
@@ -15,9 +13,6 @@
 
 /** LLVM creates a trace with these flags, and the filter stops every open that has them all. */
 #define COMPILER_TRACE_FLAGS (O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC)
-
-/** The CPU time of another process may move only with the kernel's tick, so more would not help. */
-#define COMPILER_SAMPLE_NS (4 * NS_PER_MS)
 
 /** Returns NULL if this system has no files in memory. */
 struct compiler_traces *compiler_traces_new(int spool);
@@ -32,17 +27,17 @@ void compiler_traces_on_exec(struct tracer *tracer, struct task *task);
 void compiler_traces_request(struct tracer *tracer, struct task *task, struct initial_stack *stack,
                              const char *exe, char **argv, char **expanded);
 
-/** Samples GCC if that is due. Returns whether to call again within COMPILER_SAMPLE_NS. */
-bool compiler_traces_sample(struct tracer *tracer);
-
 /** Whether the open that @task is stopped at is for compiler_traces_take_open(). */
 bool compiler_traces_wants_open(const struct task *task);
 
 /** Returns false if the open has yet to be recorded, at its return. */
 bool compiler_traces_take_open(struct tracer *tracer, struct task *task);
 
-/** A thread is exiting, so the trace of its process, if it has made one, is as whole as it gets. */
-void compiler_traces_on_exit(struct tracer *tracer, struct task *task);
+/**
+ * A thread is exiting, so the trace of its process, if it has made one, is as whole as it gets.
+ * @gcc_trace is the one that gcc_runs.h has made for it, or NULL.
+ */
+void compiler_traces_on_exit(struct tracer *tracer, struct task *task, const char *gcc_trace);
 
 /** Takes NULL. */
 void compiler_run_free(struct compiler_run *run);

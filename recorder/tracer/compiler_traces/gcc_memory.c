@@ -8,24 +8,23 @@
 
 enum {
     MAX_MAPS = 1 << 20,
+    MAX_MACRO_DEPTH = 16,
     MAP_ENTER = 0,
     MAP_LEAVE = 1,
     MAP_REASON_COUNT = 6,
 };
 
-/* Of libcpp's line_maps, which starts with the address of the maps, and of one map. */
+/* Of libcpp's line_maps, which starts with a list of the maps of files and one of those of macros.
+ * Each list starts with its address, and each map with its first place. */
 static const struct layout {
-    size_t place_size, count_at, map_size, reason_at, file_at;
-    uint64_t first_indirect; /* from here on, places are those of macros, or indexes */
+    size_t place_size, list_size, count_at;
+    size_t map_size, reason_at, file_at;
+    size_t macro_map_size, expansion_at;
+    uint64_t first_of_macros, first_index; /* the ranges of places; the last are of no use here */
 } layouts[] = {
-    {4, 12, 24, 4, 8, 0x70000000},                    /* GCC 9 to 14 */
-    {8, 16, 40, 8, 16, UINT64_C(0x3000000000000000)}, /* from GCC 15 */
+    {4, 24, 12, 24, 4, 8, 32, 24, 0x70000000, 0x80000000},                /* GCC 9 to 14 */
+    {8, 32, 16, 40, 8, 16, 40, 32, UINT64_C(3) << 60, UINT64_C(1) << 62}, /* from GCC 15 */
 };
-
-bool gcc_is_likely(const char *path)
-{
-    return g_str_has_suffix(path, "/cc1") || g_str_has_suffix(path, "/cc1plus");
-}
 
 struct image {
     const char *bytes;
@@ -100,18 +99,44 @@ struct gcc_variables gcc_variables_at(struct gcc_variables variables, uint64_t e
     return variables;
 }
 
-uint64_t gcc_read_place(pid_t pid, const struct gcc_variables *variables)
+/* Returns 0 if it cannot be read. Both processors are little-endian. */
+static uint64_t read_number(pid_t pid, uint64_t address, size_t size)
 {
-    const struct layout *layout = &layouts[variables->has_wide_locations];
-    uint64_t place = 0;
-    uint32_t has_ended = 0;
-    if (!tracee_read(pid, variables->input_location, &place, layout->place_size) ||
-        !tracee_read(pid, variables->end_flag, &has_ended, sizeof has_ended))
-        return 0;
-    return has_ended ? GCC_PLACE_END : place < layout->first_indirect ? place : 0;
+    uint64_t number = 0;
+    return tracee_read(pid, address, &number, size) ? number : 0;
 }
 
-/* Both processors are little-endian. */
+/* Returns the place where the macro that @place is in was used. Their maps run downwards. */
+static uint64_t leave_macro(pid_t pid, const struct layout *layout, uint64_t list, uint64_t place)
+{
+    uint64_t maps = read_number(pid, list, sizeof maps);
+    uint64_t count = read_number(pid, list + layout->count_at, layout->place_size), low = 0;
+    for (uint64_t high = count; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (read_number(pid, maps + middle * layout->macro_map_size, layout->place_size) > place)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint64_t map = maps + low * layout->macro_map_size;
+    return low < count ? read_number(pid, map + layout->expansion_at, layout->place_size) : 0;
+}
+
+uint64_t gcc_read_place(pid_t pid, const struct gcc_variables *variables, bool in_macros)
+{
+    const struct layout *layout = &layouts[variables->has_wide_locations];
+    uint64_t place = read_number(pid, variables->input_location, layout->place_size);
+    if (read_number(pid, variables->end_flag, sizeof(uint32_t)))
+        return GCC_PLACE_END;
+    for (int depth = 0; in_macros && depth < MAX_MACRO_DEPTH && place >= layout->first_of_macros &&
+                        place < layout->first_index;
+         depth++) {
+        uint64_t table = read_number(pid, variables->line_table, sizeof table);
+        place = leave_macro(pid, layout, table + layout->list_size, place);
+    }
+    return place < layout->first_of_macros ? place : 0;
+}
+
 static uint64_t number_at(const char *bytes, size_t size)
 {
     uint64_t number = 0;
@@ -121,10 +146,11 @@ static uint64_t number_at(const char *bytes, size_t size)
 
 static void clear_change(void *change)
 {
-    g_free(((struct gcc_file_change *)change)->entered);
+    g_free(((struct gcc_file_change *)change)->path);
 }
 
-static GArray *list_changes(pid_t pid, const struct layout *layout, const char *maps, size_t count)
+static GArray *list_changes(pid_t pid, const struct layout *layout, const char *maps, size_t count,
+                            bool with_paths)
 {
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct gcc_file_change));
     g_array_set_clear_func(changes, clear_change);
@@ -132,32 +158,29 @@ static GArray *list_changes(pid_t pid, const struct layout *layout, const char *
     for (const char *map = maps; map < maps + count * layout->map_size; map += layout->map_size) {
         struct gcc_file_change change = {number_at(map, layout->place_size)};
         uint8_t reason = map[layout->reason_at];
+        change.enters = reason == MAP_ENTER;
         char path[PATH_MAX];
         if (change.place < last || reason >= MAP_REASON_COUNT ||
-            (reason == MAP_ENTER &&
+            (change.enters && with_paths &&
              !tracee_read_string(pid, number_at(map + layout->file_at, 8), path, sizeof path)))
             return NULL;
         last = change.place;
-        change.entered = reason == MAP_ENTER ? g_strdup(path) : NULL;
+        change.path = change.enters && with_paths ? g_strdup(path) : NULL;
         if (reason == MAP_ENTER || reason == MAP_LEAVE)
             g_array_append_val(changes, change);
     }
     return changes->len ? g_steal_pointer(&changes) : NULL;
 }
 
-GArray *gcc_read_file_changes(pid_t pid, const struct gcc_variables *variables)
+GArray *gcc_read_file_changes(pid_t pid, const struct gcc_variables *variables, bool with_paths)
 {
     const struct layout *layout = &layouts[variables->has_wide_locations];
-    uint64_t table;
-    char head[24];
-    if (!tracee_read(pid, variables->line_table, &table, sizeof table) ||
-        !tracee_read(pid, table, head, sizeof head))
-        return NULL;
-    uint64_t count = number_at(head + layout->count_at, layout->place_size);
+    uint64_t table = read_number(pid, variables->line_table, sizeof table);
+    uint64_t count = read_number(pid, table + layout->count_at, layout->place_size);
     if (!count || count > MAX_MAPS)
         return NULL;
     g_autofree char *maps = g_malloc(count * layout->map_size);
-    return tracee_read(pid, number_at(head, 8), maps, count * layout->map_size)
-               ? list_changes(pid, layout, maps, count)
+    return tracee_read(pid, read_number(pid, table, sizeof table), maps, count * layout->map_size)
+               ? list_changes(pid, layout, maps, count, with_paths)
                : NULL;
 }

@@ -18,9 +18,6 @@ struct gcc_variables {
     bool lexes_ahead; /* it passes over the input twice: first for the tokens, and then to parse */
 };
 
-/** Whether the file at @path is worth gcc_variables_find(). */
-bool gcc_is_likely(const char *path);
-
 /** Looks in the program @fd. The line_table is 0 if they are not there. */
 struct gcc_variables gcc_variables_find(int fd);
 
@@ -29,14 +26,21 @@ struct gcc_variables gcc_variables_at(struct gcc_variables variables, uint64_t e
 
 #define GCC_PLACE_END UINT64_MAX
 
-/** Returns the place that @pid is at: GCC_PLACE_END after the last, or 0 if there is no telling. */
-uint64_t gcc_read_place(pid_t pid, const struct gcc_variables *variables);
+/**
+ * Returns the place that @pid is at: GCC_PLACE_END after the last, or 0 if there is no telling.
+ * To tell @in_macros takes some twenty more system calls for each.
+ */
+uint64_t gcc_read_place(pid_t pid, const struct gcc_variables *variables, bool in_macros);
 
 /* From this place on, the input is that of another file. */
 struct gcc_file_change {
     uint64_t place;
-    char *entered; /* as the compiler spelt it; NULL if it goes back to the includer */
+    bool enters; /* else it goes back to the includer */
+    char *path;  /* of the file that it enters, as the compiler spelt it; or NULL */
 };
 
-/** Returns the struct gcc_file_change of @pid in order, the source's own first; or NULL. */
-GArray *gcc_read_file_changes(pid_t pid, const struct gcc_variables *variables);
+/**
+ * Returns the struct gcc_file_change of @pid in order, the source's own first; or NULL. Each path
+ * takes a system call, so they are read only @with_paths.
+ */
+GArray *gcc_read_file_changes(pid_t pid, const struct gcc_variables *variables, bool with_paths);

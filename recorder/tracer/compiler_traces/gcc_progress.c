@@ -18,7 +18,7 @@ struct point {
 
 struct gcc_progress {
     bool lexes_ahead;
-    GArray *passes[2]; /* struct point: each time that it was further than before */
+    GArray *passes[2]; /* struct point: when it was first and last seen at each furthest place */
     guint pass;
     int64_t last_cpu_ns;
     int64_t end_cpu_ns; /* when all was parsed; 0 until then */
@@ -47,28 +47,34 @@ static int64_t furthest(const GArray *pass)
 /* The parser goes back to a template to instantiate it, and that time belongs to where it was. */
 bool gcc_progress_add(struct gcc_progress *progress, uint64_t place, int64_t cpu_ns)
 {
-    int64_t between_ns = (progress->last_cpu_ns + cpu_ns) / 2;
+    if (progress->end_cpu_ns)
+        return false;
+    int64_t last_ns = progress->last_cpu_ns, between_ns = (last_ns + cpu_ns) / 2;
     progress->last_cpu_ns = cpu_ns;
-    if (place == GCC_PLACE_END && !progress->end_cpu_ns)
-        progress->end_cpu_ns = MAX(between_ns, 1);
-    if (progress->end_cpu_ns || place < FIRST_PLACE)
-        return !progress->end_cpu_ns;
-    struct point point = {(int64_t)place, cpu_ns};
-    if (progress->lexes_ahead && !progress->pass && point.place < furthest(progress->passes[0])) {
-        progress->pass = 1;
-        g_array_append_val(progress->passes[1], ((struct point){0, between_ns}));
-    }
+    progress->end_cpu_ns = place == GCC_PLACE_END ? MAX(between_ns, 1) : 0;
+    struct point point = {(int64_t)MIN(place, INT64_MAX), cpu_ns};
     GArray *pass = progress->passes[progress->pass];
-    if (point.place > furthest(pass) && pass->len < MAX_POINTS)
+    bool starts_over = progress->lexes_ahead && !progress->pass && place >= FIRST_PLACE &&
+                       point.place < furthest(pass);
+    if (place < FIRST_PLACE || (point.place <= furthest(pass) && !starts_over) ||
+        pass->len >= MAX_POINTS)
+        return true;
+    if (pass->len && g_array_index(pass, struct point, pass->len - 1).cpu_ns < last_ns)
+        g_array_append_val(pass, ((struct point){furthest(pass), last_ns}));
+    if (starts_over) {
+        pass = progress->passes[++progress->pass];
+        g_array_append_val(pass, ((struct point){0, between_ns}));
+    }
+    if (!progress->end_cpu_ns)
         g_array_append_val(pass, point);
-    return true;
+    return !progress->end_cpu_ns;
 }
 
 /* Returns the CPU time at which @pass, which has a point, came to @place. */
 static double reached_ns(const GArray *pass, int64_t place)
 {
     const struct point *points = (const struct point *)pass->data;
-    size_t next = order_count_until(&points->place, sizeof *points, pass->len, place);
+    size_t next = order_count_until(&points->place, sizeof *points, pass->len, place - 1);
     if (!next || next == pass->len)
         return (double)points[next ? next - 1 : 0].cpu_ns;
     struct point a = points[next - 1], b = points[next];
@@ -94,6 +100,17 @@ static void close_passes(const struct gcc_progress *progress, int64_t last_place
                                                : progress->end_cpu_ns};
         g_array_append_val(pass, end);
     }
+}
+
+int64_t gcc_progress_finish(struct gcc_progress *progress, const GArray *file_changes,
+                            int64_t cpu_ns)
+{
+    int64_t last_place =
+        (int64_t)g_array_index(file_changes, struct gcc_file_change, file_changes->len - 1).place;
+    gcc_progress_add(progress, GCC_PLACE_END, cpu_ns);
+    bool was_seen = progress->passes[0]->len;
+    close_passes(progress, last_place);
+    return was_seen ? (int64_t)time_at_ns(progress, last_place) : 0;
 }
 
 struct writing {
@@ -123,26 +140,22 @@ static void put_headers(struct writing out, const struct gcc_progress *progress,
 {
     g_autoptr(GPtrArray) entered = g_ptr_array_new();
     FOR_ROWS (struct gcc_file_change, change, file_changes) {
-        if (change->entered) {
+        if (change->enters) {
             g_ptr_array_add(entered, change);
         } else if (entered->len > 1) {
             const struct gcc_file_change *start =
                 g_ptr_array_steal_index(entered, entered->len - 1);
             double start_ns = time_at_ns(progress, (int64_t)start->place);
             double end_ns = time_at_ns(progress, (int64_t)change->place);
-            if (end_ns - start_ns >= SHORTEST_SPAN_NS && *start->entered != '<')
-                put_span(out, "Source", start->entered, start_ns, end_ns);
+            if (end_ns - start_ns >= SHORTEST_SPAN_NS && *start->path != '<')
+                put_span(out, "Source", start->path, start_ns, end_ns);
         }
     }
 }
 
-char *gcc_progress_trace(struct gcc_progress *progress, const GArray *file_changes, int64_t cpu_ns,
-                         int64_t wall_ns)
+char *gcc_progress_trace(const struct gcc_progress *progress, const GArray *file_changes,
+                         int64_t cpu_ns, int64_t wall_ns)
 {
-    gcc_progress_add(progress, GCC_PLACE_END, cpu_ns);
-    close_passes(
-        progress,
-        (int64_t)g_array_index(file_changes, struct gcc_file_change, file_changes->len - 1).place);
     struct writing out = {g_string_new("{\"traceEvents\":["),
                           (double)wall_ns / (double)MAX(cpu_ns, 1) / NS_PER_US};
     put_headers(out, progress, file_changes);

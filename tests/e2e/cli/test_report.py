@@ -60,7 +60,7 @@ def test_text_fits_any_screen(work, columns, lines):
     if columns >= 40:
         for part in ("█", "Findings", "Critical path", "Costliest jobs", "memory peak"):
             assert part in text
-        for part in ("Headers, if edited", "Time by tool", "Time by directory"):
+        for part in ("Rebuilt if edited", "Time by tool", "Time by directory"):
             assert part in text
 
 

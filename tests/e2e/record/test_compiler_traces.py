@@ -1,4 +1,4 @@
-"""record --compiler-traces, with the real Clang and LLD that are first on PATH."""
+"""record --compiler-traces, with the real GCC, Clang and LLD that are first on PATH."""
 
 import os
 import re
@@ -183,18 +183,37 @@ def test_a_trace_that_the_build_asks_for_is_kept_and_imported_once(recorder):
 
 @pytest.mark.slow
 @needs("ccache")
-def test_ccache_keeps_its_hits_and_its_misses_are_traced(recorder):
+@pytest.mark.parametrize("compiler", ["clang", "gcc"])
+def test_ccache_keeps_its_hits_and_its_misses_are_traced(recorder, compiler):
     recorder.mkdir("w")
-    (recorder.dir / "w/clang").symlink_to(shutil.which("ccache"))
+    (recorder.dir / "w" / compiler).symlink_to(shutil.which("ccache"))
     recorder.env |= {
         "PATH": f"{recorder.dir}/w:{recorder.env['PATH']}",
         "CCACHE_DIR": f"{recorder.scratch}/c",
     }
-    recorder.plain("clang", "-c", "x.c")
-    trace(recorder, "clang -c x.c; clang -c y.c")
+    recorder.plain(compiler, "-c", "x.c")
+    trace(recorder, f"{compiler} -c x.c; {compiler} -c y.c")
     assert ["y.c" in argv for argv in traced_commands(recorder)] == [True]
-    recorder.plain("clang", "-c", "y.c")
+    recorder.plain(compiler, "-c", "y.c")
     assert "\ncache_miss\t2\n" in "\n" + recorder.plain("ccache", "--print-stats").stdout
+
+
+@on_backends()
+def test_gcc_is_traced_and_unchanged(recorder):
+    """Its outputs hold its flags, and it prints a warning and the headers that it reads."""
+    recorder.write("z.cc", "#include <new>\n#warning seen\n")
+    script = "gcc -g -frecord-gcc-switches -MD -c x.c; g++ -g -H -MD -c z.cc -o o.o; gcc -E y.c"
+    found = assert_unnoticed(recorder, script, 2)
+    assert [os.path.basename(argv[0]) for argv in found] == ["cc1", "cc1plus"]
+    assert "o.o" in {row["source"] for row in recorder.rows("span")}
+
+
+def test_gcc_that_fails_or_is_killed(recorder):
+    recorder.write("bad.c", "#include <absent.h>\n")
+    os.mkfifo(recorder.dir / "slow.c")
+    killed = "$(gcc -print-prog-name=cc1) -quiet slow.c & exec 3>slow.c; kill -9 $!"
+    result = trace(recorder, f"{killed}; gcc -c bad.c", status=1)
+    assert "absent.h" in result.stderr and "not imported" not in result.stderr
 
 
 def test_another_program_with_the_name_is_left_alone(recorder):
