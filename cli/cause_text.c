@@ -99,7 +99,7 @@ void cause_text_add_driver_time(struct document *document, const GArray *items, 
         [DRIVER_REGENERATING] = {"regenerating ", ""},
         [DRIVER_RECURSING] = {"starting ", ", which built nothing"},
         [DRIVER_READING] = {"reading ", ""},
-        [DRIVER_LISTING] = {"listing the folder ", ""},
+        [DRIVER_LISTING] = {"listing the folder ", ", or deciding what to build right after"},
         [DRIVER_CHECKING] = {"deciding what to build: ", ""},
     };
     add_heading(document, "Where the build tool's own time went", NULL, limit <= EXAMPLES);

@@ -241,6 +241,8 @@ struct build_end {
     uint64_t stops;      /* how often it did */
     uint64_t slow_opens; /* the opens that stopped a process */
     uint32_t oom_kills;  /* in the build's cgroup */
+    /* When a file of the project that the build did not open was edited since the build before. */
+    int64_t unopened_edit_unix_ns; /* 0 if none was found */
 };
 
 enum event_kind {

@@ -74,20 +74,9 @@ static void weigh_outputs(const struct evidence *evidence, const struct job *job
             if (access->op == FILE_TOUCH &&
                 !file_history_is_gone(evidence->graph->history, access->path))
                 weigh_output(evidence, job, access->path, &best_rank);
-    /* CMake's helpers keep its own books: progress marks and lists of dependencies. */
-    const char *verb = jobs->programs[job->main].role == ROLE_UTILITY
-                           ? program_option(&jobs->programs[job->main], "-E")
-                           : NULL;
-    bool is_cmakes = (verb && g_str_has_prefix(verb, "cmake_") && !strstr(verb, "link") &&
-                      !strstr(verb, "auto")) ||
-                     program_option(&jobs->programs[job->main], "--check-build-system");
     facts->is_chore = (!facts->output && !evidence->graph->nodes[job->id].needed_by->len &&
                        runs_only_utilities(jobs, job));
-    /* Cargo asks rustc about itself, and is the only job when it has nothing to do. */
-    const struct program *main = &jobs->programs[job->main];
-    bool is_question = tool_has(jobs->programs[job->driver].tool, TOOL_HIDES_WORK) &&
-                       !facts->output && job->kind == JOB_OTHER && program_is_toolchain(main);
-    if (is_cmakes || is_question || tool_has(main->tool, TOOL_HIDES_WORK))
+    if (rebuild_is_housekeeping(jobs, job))
         *facts = (struct job_evidence){0};
 }
 

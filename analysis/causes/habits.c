@@ -66,6 +66,12 @@ static bool is_after(struct dated_file file, const struct job_evidence *facts)
     return file.path && facts->last_run_ns && file.mtime_ns > facts->last_run_ns;
 }
 
+static bool follows_unopened_edit(const struct judge *judge, const struct job *job)
+{
+    int64_t last_run_ns = judge->evidence->jobs[job->id].last_run_ns;
+    return last_run_ns && judge->jobs->recording->end.unopened_edit_unix_ns > last_run_ns;
+}
+
 /* Returns a file that @job may depend on without reading it, and that would have set it off; or 0.
  */
 static uint32_t find_suspect(const struct scene *scene, const struct job *job)
@@ -86,7 +92,14 @@ static void blame_nothing(const struct judge *judge, const struct job *job, uint
                                      ? NULL
                                      : "With --since and a recording of the build before, "
                                        "commands and contents are compared too."};
-    if (suspect)
+    if (!suspect && follows_unopened_edit(judge, job))
+        judge_blame(judge, job->id,
+                    (struct root_cause){CAUSE_UNKNOWN,
+                                        .advice = "'make --trace' or 'ninja -d explain' names the "
+                                                  "prerequisite that sets a job off."},
+                    "Nothing that they read is newer than their outputs, but a file that the build "
+                    "did not open was edited; they may depend on that");
+    else if (suspect)
         judge_blame(
             judge, job->id, unknown,
             "Nothing that they read is newer than their outputs; they may depend on %s without "
@@ -108,7 +121,8 @@ static bool blame_generator(const struct judge *judge, const struct job *job, bo
     g_autofree char *title = g_strdup_printf("%s (job %u)", job->tool, job->id);
     /* A file that is added to a folder changes a list of its files. */
     has_doubt |= evidence_output_likeness(evidence, job->id) != LIKENESS_SAME &&
-                 (facts->lists_folder || is_after(evidence->newest_unused, facts));
+                 (facts->lists_folder || is_after(evidence->newest_unused, facts) ||
+                  follows_unopened_edit(judge, job));
     return judge_blame_product(judge, job->id, path, title, has_doubt);
 }
 
@@ -177,7 +191,7 @@ static bool blame_habit(const struct scene *scene, const struct job *job)
         return false;
     if (!facts->output && !facts->last_run_ns && !(facts->script && scene->has_edits))
         return blame_fileless(scene, job);
-    if (scene->has_edits || find_suspect(scene, job) ||
+    if (scene->has_edits || find_suspect(scene, job) || follows_unopened_edit(judge, job) ||
         (facts->has_other_result && (job->kind != JOB_OTHER || facts->lists_folder)))
         return false;
     always.is_needless = true;

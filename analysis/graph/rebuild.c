@@ -4,6 +4,8 @@
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
 
+#include <string.h>
+
 bool *rebuild_find_candidates(const struct graph *graph)
 {
     const struct jobs *jobs = graph->jobs;
@@ -27,6 +29,20 @@ bool *rebuild_find_candidates(const struct graph *graph)
         is_candidate[job] = !is_setup[id] && (tree->nodes[id].is_scheduled || !has_scheduler);
     }
     return is_candidate;
+}
+
+bool rebuild_is_housekeeping(const struct jobs *jobs, const struct job *job)
+{
+    const struct program *main = &jobs->programs[job->main];
+    /* CMake's helpers keep its own books: progress marks and lists of dependencies. */
+    const char *verb = main->role == ROLE_UTILITY ? program_option(main, "-E") : NULL;
+    bool is_cmakes = (verb && g_str_has_prefix(verb, "cmake_") && !strstr(verb, "link") &&
+                      !strstr(verb, "auto")) ||
+                     program_option(main, "--check-build-system");
+    /* Cargo asks rustc about itself, and is the only job when it has nothing to do. */
+    bool is_question = tool_has(jobs->programs[job->driver].tool, TOOL_HIDES_WORK) &&
+                       !job->outputs->len && job->kind == JOB_OTHER && program_is_toolchain(main);
+    return is_cmakes || is_question || tool_has(main->tool, TOOL_HIDES_WORK);
 }
 
 uint64_t *rebuild_mark_readers(const struct graph *graph, const bool *is_candidate,

@@ -10,6 +10,9 @@
 /** Returns, by job id, whether a rebuild would consider the job. The caller frees it. */
 bool *rebuild_find_candidates(const struct graph *graph);
 
+/** Whether @job is part of a build tool's own checking, as CMake's scan of dependencies is. */
+bool rebuild_is_housekeeping(const struct jobs *jobs, const struct job *job);
+
 /**
  * Follows up to 64 changes at once. @changes has, by path id, a bit for each change that touches
  * the path. Returns, by job id, the bits of the files that the job read, for the caller to free.

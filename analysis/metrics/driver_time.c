@@ -1,5 +1,6 @@
 #include "analysis/metrics/driver_time.h"
 
+#include "analysis/graph/rebuild.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
 #include "base/order.h"
@@ -117,6 +118,14 @@ static void charge_driver(struct account *account, uint32_t id)
         charge(account, DRIVER_CHECKING, file ? file : subject, rest_ns, 1);
 }
 
+static void charge_helper(struct account *account, const struct job *job)
+{
+    const struct program *main = &account->jobs->programs[job->main];
+    const char *verb = program_option(main, "-E");
+    g_autofree char *subject = verb ? g_strdup_printf("%s -E %s", main->name, verb) : NULL;
+    charge(account, DRIVER_CHECKING, subject ? subject : main->name, job_duration_ns(job), 1);
+}
+
 /* Returns a build file that a job or driver at or below @id wrote, or 0. */
 static uint32_t find_remade(const struct account *account, const struct tree_node *node)
 {
@@ -142,7 +151,8 @@ static void survey(const struct account *account)
     const struct jobs *jobs = account->jobs;
     for (uint32_t id = tree->count - 1; id > 0; id--) {
         const struct tree_node *node = &tree->nodes[id];
-        account->builds[id] |= node->job && jobs->jobs[node->job].outputs->len;
+        account->builds[id] |= node->job && jobs->jobs[node->job].outputs->len &&
+                               !rebuild_is_housekeeping(jobs, &jobs->jobs[node->job]);
         account->builds[node->parent] |= account->builds[id];
         if (node->job || jobs->programs[node->process].role != ROLE_SCHEDULER)
             continue;
@@ -191,6 +201,8 @@ GArray *driver_time_find(const struct graph *graph)
         } else if (remade) {
             charge(&account, DRIVER_REGENERATING, jobs_short_path(jobs, remade),
                    node->end_ns - node->start_ns, 1);
+        } else if (node->job && rebuild_is_housekeeping(jobs, &jobs->jobs[node->job])) {
+            charge_helper(&account, &jobs->jobs[node->job]);
         } else if (!node->job &&
                    (program->role == ROLE_SCHEDULER || program->role == ROLE_BUILD_TOOL)) {
             charge_driver(&account, id);

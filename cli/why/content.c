@@ -277,7 +277,7 @@ static void explain_build(const struct why *why, struct document *document)
     if (why->misses)
         cache_miss_text_add(document, why->misses, why->names, limit);
     g_autoptr(GArray) items = driver_time_find(why->graph);
-    if (cause_text_drivers_matter(why->build, items))
+    if (cause_text_drivers_matter(why->build, items) || (items->len && !why->causes->all->len))
         cause_text_add_driver_time(document, items, limit);
 }
 

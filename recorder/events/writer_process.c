@@ -21,11 +21,13 @@ const char *recorder_stream_warning(const struct recorder_stream *stream)
     return *stream->session->shortfall ? stream->session->shortfall : NULL;
 }
 
-static void finish_files(struct reading *reading)
+/* Returns what versions_finish() does. */
+static int64_t finish_files(struct reading *reading)
 {
     outliner_request(reading->outliner, reading->versions);
-    versions_finish(g_steal_pointer(&reading->versions));
+    int64_t unopened_edit_ns = versions_finish(g_steal_pointer(&reading->versions));
     outliner_finish(g_steal_pointer(&reading->outliner));
+    return unopened_edit_ns;
 }
 
 static void on_event(void *data, struct event *event)
@@ -35,8 +37,8 @@ static void on_event(void *data, struct event *event)
     if (event->kind == EVENT_EXIT)
         versions_process_ended(reading->versions, event->exit.process);
     if (event->kind == EVENT_BUILD_END) {
-        finish_files(reading);
         struct build_end *end = &event->end;
+        end->unopened_edit_unix_ns = finish_files(reading);
         end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         end->interrupt_signal = reading->session->interrupt_signal;
         end->interrupt_ns = MIN(reading->session->interrupt_ns, event->ts_ns);

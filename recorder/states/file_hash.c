@@ -60,7 +60,7 @@ static bool read_keeps_access_time(int found)
 }
 
 /* Only a file's owner may ask for O_NOATIME. O_NONBLOCK keeps from waiting for a lease. */
-static int open_quietly(int found)
+int file_hash_open(int found)
 {
     struct proc_path link = proc_fd_path(getpid(), found);
     int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK, fd = open(link.text, flags | O_NOATIME);
@@ -96,7 +96,7 @@ struct digest file_hash(int found, const struct file_status *expected)
 {
     if (!is_still(found, expected))
         return (struct digest){HASH_CHANGED};
-    int fd = open_quietly(found);
+    int fd = file_hash_open(found);
     if (fd < 0)
         return (struct digest){HASH_UNREADABLE};
     struct digest digest = read_digest(fd, expected->size);
@@ -109,7 +109,7 @@ struct digest file_hash(int found, const struct file_status *expected)
 
 char *file_hash_read(int found, const struct file_status *expected)
 {
-    int fd = is_still(found, expected) ? open_quietly(found) : -1;
+    int fd = is_still(found, expected) ? file_hash_open(found) : -1;
     if (fd < 0)
         return NULL;
     g_autofree char *text = g_malloc(expected->size + 1);

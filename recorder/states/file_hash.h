@@ -15,6 +15,9 @@ int file_hash_find(const char *path, enum hash_status *reason);
 /** Returns the status of @found, a descriptor from file_hash_find() or -1. */
 struct file_status file_hash_status(int found);
 
+/** Returns a descriptor to read @found with, or -1 if that would change its access time. */
+int file_hash_open(int found);
+
 /** Hashes @found if it has the status @expected before and after. The caller frees the text. */
 struct digest file_hash(int found, const struct file_status *expected);
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "recorder/redact/redact.h"
 #include "recorder/states/hasher.h"
+#include "recorder/states/unopened_edit.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/privileges.h"
 
@@ -60,6 +61,7 @@ struct versions {
     GHashTable *written;      /* running process -> set of the paths that it wrote */
     GArray *ended;            /* a byte for each process */
     GHashTable *secret_sizes; /* set */
+    int64_t previous_ns, unopened_edit_ns; /* as in unopened_edit.h */
     bool is_finishing;
     int64_t tick_ns; /* of the clock that stamps files */
 };
@@ -258,12 +260,25 @@ static void begin_change(const struct versions *versions, const struct file_stat
     }
 }
 
+/* A log, or a cache in a hidden folder, may be shared with other builds. */
+static void note_replaced(struct versions *versions, const struct file *file,
+                          const struct file_status *status)
+{
+    const char *project = versions->setup.policy.project;
+    if (status->mtime_ns > versions->previous_ns && file_status_is_regular(status) &&
+        MAX(status->mtime_ns, status->ctime_ns) < versions->setup.start_unix_ns && project &&
+        g_str_has_prefix(file->path, project) && !strstr(file->path + strlen(project), "/.") &&
+        !g_str_has_suffix(file->path, ".log"))
+        versions->previous_ns = status->mtime_ns;
+}
+
 /* Gives @call, which changes @file or takes it away, the state that it met: @status. */
 static void meet(struct versions *versions, struct file *file, const struct file_status *status,
                  const struct sighting *call, enum state_role role)
 {
     if (file->version && !file_status_matches(&file->version->status, status))
         begin_change(versions, &file->version->status, call->entered_ns);
+    note_replaced(versions, file, status);
     close_write(versions, file, status);
     record(versions, file, status, call->id, role);
     begin_change(versions, status, call->entered_ns);
@@ -511,6 +526,7 @@ static void see_read(struct versions *versions, struct file *file, const struct 
 
 static void see_touch(struct versions *versions, struct file *file, const struct sighting *call)
 {
+    note_replaced(versions, file, &call->found);
     if (file->writer != call->process) /* else it is part of the write, as with cp -p */
         close_write(versions, file, &call->found);
     record(versions, file, &call->found, call->id, STATE_FOUND);
@@ -603,7 +619,7 @@ struct versions *versions_new(struct versions_setup setup, const struct recorder
     return g_memdup2(&versions, sizeof versions);
 }
 
-static void close_all_writes(void *data)
+static void look_a_last_time(void *data)
 {
     struct versions *versions = data;
     versions_collect(versions);
@@ -617,13 +633,16 @@ static void close_all_writes(void *data)
     }
     start_reads(versions, G_MAXUINT);
     versions_collect(versions);
+    versions->unopened_edit_ns = unopened_edit_find(
+        &(struct unopened_search){versions->setup.policy.project, versions->files,
+                                  versions->previous_ns, versions->setup.start_unix_ns});
 }
 
-void versions_finish(struct versions *versions)
+int64_t versions_finish(struct versions *versions)
 {
     versions->is_finishing = true;
     hasher_stop(versions->hasher, clock_now_ns() + LAST_HASHES_NS);
-    account_act_as(versions->setup.options->run_as, close_all_writes, versions, NULL);
+    account_act_as(versions->setup.options->run_as, look_a_last_time, versions, NULL);
     hasher_stop(versions->hasher, 0); /* if that failed, nothing is read with our own rights */
     start_reads(versions, G_MAXUINT);
     versions_collect(versions);
@@ -635,5 +654,7 @@ void versions_finish(struct versions *versions)
     g_hash_table_unref(versions->written);
     g_array_unref(versions->ended);
     g_hash_table_unref(versions->secret_sizes);
+    int64_t unopened_edit_ns = versions->unopened_edit_ns;
     g_free(versions);
+    return unopened_edit_ns;
 }

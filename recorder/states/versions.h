@@ -34,5 +34,6 @@ void versions_read(struct versions *versions, const char *path, const struct fil
 /** Asks for the hashes that are needed, and takes in those that are ready. */
 void versions_collect(struct versions *versions);
 
-/** Looks at the outputs a last time, emits all that is left, and frees @versions. */
-void versions_finish(struct versions *versions);
+/** Looks at the outputs a last time, emits all that is left, and frees @versions. Returns what
+ * unopened_edit_find() found. */
+int64_t versions_finish(struct versions *versions);

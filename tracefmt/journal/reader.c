@@ -220,6 +220,7 @@ static void read_build_end(struct journal_reader *reader, const void *message)
         .stops = in->stops,
         .slow_opens = in->slow_opens,
         .oom_kills = in->oom_kills,
+        .unopened_edit_unix_ns = in->unopened_edit_unix_ns,
     };
     add_event(reader, &(struct event){EVENT_BUILD_END, in->ts_ns, .end = end});
 }

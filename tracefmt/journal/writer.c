@@ -175,6 +175,7 @@ static void put_build_end(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_BUILD_END_STOPS, event->end.stops);
     wire_nonzero(out, FIELD_BUILD_END_SLOW_OPENS, event->end.slow_opens);
     wire_nonzero(out, FIELD_BUILD_END_OOM_KILLS, event->end.oom_kills);
+    wire_nonzero(out, FIELD_BUILD_END_UNOPENED_EDIT_UNIX_NS, event->end.unopened_edit_unix_ns);
 }
 
 static const struct {

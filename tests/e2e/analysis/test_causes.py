@@ -237,6 +237,38 @@ def test_the_steps_of_a_script_share_its_cause(work):
     assert list(causes(work)) == [("changed", "in")]
 
 
+@needs("ninja")
+@pytest.mark.parametrize("tool", ["make", "ninja"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "touch data/unread",
+        # As an editor saves it, a while after the build.
+        "touch -d -2min in Makefile *.ninja; touch -d -1min out .ninja_log; sed -i 1d data/unread",
+    ],
+)
+def test_a_prerequisite_that_no_job_reads_is_not_taken_for_a_phony_one(work, tool, edit):
+    work.write("in", "in\n")
+    work.write("data/unread", "a\n")
+    work.write("Makefile", "out: in data/unread\n\tcp in $@\n")
+    work.write("build.ninja", "rule r\n  command = cp $in $out\nbuild out: r in | data/unread\n")
+    rebuild(work, tool, edit=edit)
+    assert causes(work) == {("unknown", None): ["out"]}
+    work.buildprof("report", "t.buildprof", "--fail-on", "needless-rebuild", status=3)
+    assert b"data/unread" not in (work.dir / "t.buildprof").read_bytes()
+
+
+def test_later_products_and_logs_are_no_edits(work):
+    work.write("in", "in\n")
+    work.write("make.log", "")
+    work.write("Makefile", "all: a b\na: FORCE\n\tcp in a\nb:\n\tsleep .02; cp in b\nFORCE:\n")
+    folder = work.write("data/file", "").parent
+    os.utime(folder, ns=(1, 1))
+    rebuild(work, "make", edit="echo done >>make.log")
+    assert causes(work) == {("always-runs", "a"): ["a"]}
+    assert folder.stat().st_atime_ns == 1
+
+
 def test_a_job_that_the_build_before_left_out_does_not_always_run(work):
     work.write("in", "in\n")
     work.write("../far", "")
@@ -356,6 +388,8 @@ def test_cmake(work, generator):
     ]:
         rebuild(work, "cmake", "--build", "b", edit=edit)
         assert causes(work) == expected
+        subjects = {item["subject"] for item in work.json("why", "t.buildprof")["driver_time"]}
+        assert ("cmake -E cmake_depends" in subjects) == (generator != "Ninja")
 
 
 @pytest.mark.slow

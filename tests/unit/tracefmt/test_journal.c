@@ -96,7 +96,8 @@ static bool same_end(const struct build_end *a, const struct build_end *b)
     return a->exit_code == b->exit_code && a->interrupt_signal == b->interrupt_signal &&
            a->interrupt_ns == b->interrupt_ns && a->recorder_cpu_ns == b->recorder_cpu_ns &&
            a->stopped_ns == b->stopped_ns && a->stops == b->stops &&
-           a->slow_opens == b->slow_opens && a->oom_kills == b->oom_kills;
+           a->slow_opens == b->slow_opens && a->oom_kills == b->oom_kills &&
+           a->unopened_edit_unix_ns == b->unopened_edit_unix_ns;
 }
 
 static void assert_same(const struct recording *a, const struct recording *b)
