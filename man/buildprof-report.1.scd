@@ -6,14 +6,14 @@ buildprof-report - show where a build's time went, and what would make it faster
 
 # SYNOPSIS
 
-*buildprof report* _FILE_ [*--format* _FORMAT_] [*--top* _N_] [*--fail-on* _FINDING_]... [*-o* _OUT_]
+*buildprof report* _FILE_ [*--format* _FORMAT_] [*--top* _N_] [*--cores* _N_] [*--fail-on* _FINDING_]... [*-o* _OUT_]
 
 # DESCRIPTION
 
 _FILE_ is a recording, or a file from *buildprof import*; *-* is standard input.
 The report starts with what failed, and with anything that limits it: a
-recording that was cut short, a build that is still running, gaps. Then come a plot of the jobs running over time, the
-findings, and these lists:
+recording that was cut short, a build that is still running, gaps. Then come a plot of the jobs running over time,
+how far the build scales, the findings, and these lists:
 
 *Critical path*
 	The longest chain of jobs that need each other: the build's length with
@@ -67,6 +67,12 @@ working directory.
 	Give each list _N_ rows rather than at most 10. Text then also shows every
 	finding in full, however many screens that takes.
 
+*--cores* _N_
+	Give the findings for a quiet machine with _N_ CPUs, each as fast as those of
+	the recording. A build that had a job slot for each core is taken to have
+	one there too; any other keeps its *-j*. The plots and lists stay those of
+	the recording, and *busy-machine* and *oversubscribed* are left out.
+
 *--fail-on* _FINDING_
 	Exit with 1 if there is a finding of this kind. Takes a kind from below, a
 	list with commas, or *any*, and may be repeated. The report is still written.
@@ -109,15 +115,27 @@ _doubtful_
 _cancelled_
 	It was told to stop, by a signal, after another job had failed.
 
+# SCALING
+
+The report replays the build with more and more cores, and a job slot for each.
+It gives the fewest cores that come within 10% of unlimited ones, and what takes
+most of the time that is left: a job, a configure step, or the starting of jobs.
+HTML draws the curve. This needs file events, and is too hopeful for a recording
+of one job at a time, which hides some order.
+
 # FINDINGS
 
 Each has evidence and something to try. They are ranked by the wall time that a
-fix would save, which is an estimate: from a replay of the graph (see
-*buildprof-simulate*(1)), or from weighted time. Savings overlap, so do not add
-them. A saving that is only an upper bound is marked with "≤" or "at most".
-Savings, and the wall time that the percentages below refer to, leave out the
-time that was lost to other work on the machine. The advice goes by the tool
-and its flags.
+fix would save, which comes from a replay of the graph with that fix (see
+*buildprof-simulate*(1)). A saving that is only an upper bound is marked with "≤"
+or "at most". Savings, and the wall time that the percentages below refer to,
+leave out the time that was lost to other work on the machine. The advice goes
+by the tool and its flags.
+
+Savings overlap, so do not add them. The report replays all fixes that have a
+firm price at once, and says what they save together. A finding that saves much
+less after those above it says so. Without *--top*, text leaves out a finding
+that is worth under 2%, unless it is about a race or about memory.
 
 *race*
 	Nothing ordered two jobs, though one made or deleted a file or folder that
@@ -150,17 +168,53 @@ and its flags.
 	more than two extra), and they wanted the CPU. This costs memory more often
 	than time; with no saving it is marked _note_.
 
+*needless-order*
+	Jobs of make or Ninja, or the sub-builds of a loop, waited for others of
+	which they used nothing, and that cost 2% and 100 ms. The cause is named as
+	far as the recording shows it: a *for* loop, *.NOTPARALLEL*, a prerequisite,
+	a Ninja pool, or a CMake target that waits for a whole library. Order stays
+	where a file, a folder, a stamp or a deletion relies on it. What passes
+	through a server, or a script's test for a file, is not seen. Only order that
+	left a slot idle shows, so record with a high *-j*.
+
+*unread-output*
+	All that a job made was deleted or overwritten, and nothing of use had read
+	it. A list of dependencies that only make read counts as unread. It cost 2%
+	and 50 ms.
+
+*libtool-twice*
+	libtool compiled sources both for a shared and for a static library, and the
+	second compiles cost 2% and 50 ms.
+
+*repeated-checks*
+	Autoconf scripts ran ten or more checks that an earlier one had run, for 2%
+	and 100 ms. Checks count as the same by their flags, system headers, length
+	and result.
+
+*many-starts*
+	A shell or an interpreter was started 100 times or more, and the time until
+	it had loaded its code cost 5% and 100 ms. What *configure* starts does not
+	count.
+
+*cold-cache*
+	In a clean build, ccache or sccache was asked for five objects or more and
+	had none. The saving is for a build with no change, and so an upper bound.
+
 *late-start*
 	A long job waited for a slot though its inputs were ready, and starting it
 	first would save 5% and 100 ms. Three are reported, and the rest are counted.
 
 *bottleneck*
 	A job ran alone, with nothing else ready, for 10% and 250 ms more than it
-	had waited for a slot. The saving is that time, and so an upper bound.
+	had waited for a slot. The saving is that time, and so an upper bound. For a
+	command that compiles several sources, it is what separate jobs would save.
+	A job that the fix of another finding would take off the path is left out.
 
 *serial-script*
-	A shell script such as *configure* ran 20 or more steps one after another,
-	for 20% and a second. The saving is that time, and so an upper bound.
+	A shell script ran 20 or more steps one after another. For an Autoconf script
+	without a cache, the saving is that of its test programs, and must come to 5%
+	and 500 ms. For any other it is the script's time, as an upper bound, and
+	must come to 20% and a second.
 
 *repeated-command*
 	One command line ran five times or more on unchanged files, and the repeats
@@ -181,12 +235,14 @@ and its flags.
 	memory. The finding gives the safe *-j*, and the saving is what keeping to
 	it costs.
 
-Three searches have a limit, and the report says when one is met: *late-start*
+Four searches have a limit, and the report says when one is met:
+*needless-order* prices the order of eight makefiles or loops, *late-start*
 replays about 300,000 jobs in all, *repeated-command* examines 64 command lines,
 and *memory-limit* tries the 1024 largest jobs. The gate of that kind can then
 trip, but not pass.
 
 In a Ninja log or a recording made with *--no-file-events*, *race*,
+*needless-order*, *unread-output*, *repeated-checks*, *many-starts*, *cold-cache*,
 *late-start*, *repeated-command* and *failed-lookups* cannot fire, and the
 others do not know what each job needs.
 
@@ -197,9 +253,11 @@ finding. Otherwise the report starts with the reason and the remedy.
 
 No gate can be judged for a Ninja log, a build that failed or ran no jobs, or a
 recording that was cut or has a gap that may hide work, such as *daemon*. *race*,
-*late-start*, *bottleneck*, *repeated-command*, *duplicate-compile* and
-*failed-lookups* need file events without a gap. *race* and *failed-lookups* also
-need failed opens, which the fanotify back end does not see. *busy-machine* needs
+*late-start*, *bottleneck*, *repeated-command*, *duplicate-compile*,
+*repeated-checks*, *many-starts* and *cold-cache* need file events without a gap.
+*race*, *needless-order*, *unread-output* and *failed-lookups* also need failed
+opens, which the fanotify back end does not see. *needless-order* needs to know
+who made each folder; for an older recording, *any* leaves it out. *busy-machine* needs
 the time in the queue for a CPU, which older recordings and some kernels lack.
 *needless-rebuild* passes a build that ran no jobs, and cannot be judged for a clean
 build, with fanotify, or if the cause of a job is unknown.
@@ -245,6 +303,16 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *findings*
 	*kind*, *message*, *cost_ns*, *upper_bound*, *jobs*, *evidence* and *advice*.
+
+*priced_for*
+	The machine that the findings are for: *cores*, *jobs* (null if unlimited),
+	the predicted *wall_ns*, and *saved_together_ns* for all fixes that have a
+	firm price.
+
+*scaling*
+	*points* (each with *cores* and *wall_ns*), *enough_cores*, *least_wall_ns*
+	and *limited_by* (each with *name*, *job* or null, and *wall_ns*). It is
+	absent without file events, with only one job, or if the build failed.
 
 *gates*
 	For each kind that *--fail-on* names: *kind*, *result* (_passed_, _unjudged_

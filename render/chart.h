@@ -58,3 +58,16 @@ struct chart_trend {
     const struct chart_point *points;
     size_t count;
 };
+
+struct chart_curve_point {
+    uint32_t cores;
+    int64_t wall_ns;
+    const char *mark; /* what sets it apart, or NULL */
+};
+
+/* A build's time by the cores that it gets, from the fewest, which is 1. */
+struct chart_curve {
+    const struct chart_curve_point *points;
+    size_t count;
+    int64_t least_ns; /* with unlimited cores */
+};

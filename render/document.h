@@ -37,6 +37,7 @@ enum block_kind {
     BLOCK_PLOT,     /* plot; in HTML, it shares the time axis and zoom of the timeline below */
     BLOCK_TIMELINE, /* [label] with text, timeline; only HTML shows it */
     BLOCK_LEGEND,   /* legend; only HTML shows it */
+    BLOCK_CURVE,    /* curve; only HTML shows it */
     BLOCK_TREND,    /* trend */
 };
 
@@ -69,6 +70,7 @@ struct block {
         const struct chart_plot *plot;
         const struct chart_timeline *timeline;
         const struct chart_trend *trend;
+        const struct chart_curve *curve;
         const char *const *legend; /* what each chart_colour means, or NULL if it is not used */
     };
 };

@@ -195,6 +195,9 @@ void html_write(struct document *document, const struct block *block)
     case BLOCK_LEGEND:
         html_legend(out, block->legend);
         break;
+    case BLOCK_CURVE:
+        html_curve(out, block->curve);
+        break;
     case BLOCK_TREND:
         html_trend(out, block->trend);
         break;

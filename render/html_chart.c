@@ -246,6 +246,21 @@ static double grid_step(double top_ns)
     return step_ns * (top_ns > 5 * step_ns ? 2 : top_ns > 2 * step_ns ? 1 : 0.5);
 }
 
+/* Opens the SVG of a graph of times from 0 to @top_ns, and draws its grid. */
+static void begin_graph(FILE *out, const char *label, double top_ns)
+{
+    fprintf(out, "<svg class=\"trend\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n",
+            TREND_RIGHT + 20, TREND_BOTTOM + 22, label);
+    double step_ns = grid_step(top_ns);
+    for (int line = 0; line * step_ns <= top_ns; line++) {
+        double ns = line * step_ns, y = trend_y(ns, top_ns);
+        fprintf(out,
+                "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
+                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
+                TREND_LEFT, TREND_RIGHT, y, y, TREND_LEFT - 8, y + 4, units_duration(ns).text);
+    }
+}
+
 void html_trend(FILE *out, const struct chart_trend *trend)
 {
     static const char *const legend[CHART_COLOURS] = {[CHART_BLUE] = "at one machine's speed",
@@ -255,16 +270,7 @@ void html_trend(FILE *out, const struct chart_trend *trend)
     double top_ns = 1;
     for (size_t i = 0; i < trend->count; i++)
         top_ns = MAX(top_ns, 1.05 * MAX(points[i].measured_ns, points[i].steady_ns));
-    fprintf(out, "<svg class=\"trend\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"Trend\">\n",
-            TREND_RIGHT + 20, TREND_BOTTOM + 22);
-    double step_ns = grid_step(top_ns);
-    for (int line = 0; line * step_ns <= top_ns; line++) {
-        double ns = line * step_ns, y = trend_y(ns, top_ns);
-        fprintf(out,
-                "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
-                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                TREND_LEFT, TREND_RIGHT, y, y, TREND_LEFT - 8, y + 4, units_duration(ns).text);
-    }
+    begin_graph(out, "Trend", top_ns);
     fputs("<polyline points=\"", out);
     for (size_t i = 0; i < trend->count; i++) {
         if (points[i].comparable)
@@ -273,6 +279,60 @@ void html_trend(FILE *out, const struct chart_trend *trend)
     fputs("\"/>\n", out);
     for (size_t i = 0; i < trend->count; i++)
         draw_point(out, trend, i, top_ns);
+    fputs("</svg>\n", out);
+    html_legend(out, legend);
+}
+
+/* Each doubling of the cores is one step. */
+static double curve_x(const struct chart_curve *curve, size_t index)
+{
+    double span = MAX(log2(curve->points[curve->count - 1].cores), 1);
+    return TREND_LEFT + 50 +
+           (TREND_RIGHT - TREND_LEFT - 100) * log2(curve->points[index].cores) / span;
+}
+
+static void draw_curve_point(FILE *out, const struct chart_curve *curve, size_t index,
+                             double top_ns)
+{
+    const struct chart_curve_point *point = &curve->points[index];
+    double x = curve_x(curve, index), y = trend_y((double)point->wall_ns, top_ns);
+    struct short_text cores = units_count(point->cores, "core"),
+                      time = units_duration(point->wall_ns);
+    fprintf(
+        out,
+        "<circle class=\"c%u\" cx=\"%.1f\" cy=\"%.1f\" r=\"5\"><title>%s: %s</title></circle>\n",
+        point->mark ? CHART_ORANGE : CHART_BLUE, x, y, cores.text, time.text);
+    for (size_t other = 0; !point->mark && other < curve->count; other++)
+        if ((other < index || curve->points[other].mark) && fabs(curve_x(curve, other) - x) < 50)
+            return; /* the labels would collide */
+    fprintf(out,
+            "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"middle\">%s</text>"
+            "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s</text>\n",
+            x, y - 10, time.text, x, TREND_BOTTOM + 16, cores.text);
+}
+
+void html_curve(FILE *out, const struct chart_curve *curve)
+{
+    const char *legend[CHART_COLOURS] = {[CHART_BLUE] = "predicted wall time"};
+    double top_ns = 1;
+    for (size_t i = 0; i < curve->count; i++) {
+        top_ns = MAX(top_ns, 1.05 * (double)curve->points[i].wall_ns);
+        legend[CHART_ORANGE] = curve->points[i].mark ? curve->points[i].mark : legend[CHART_ORANGE];
+    }
+    begin_graph(out, "Wall time by cores", top_ns);
+    double floor_y = trend_y((double)curve->least_ns, top_ns);
+    fprintf(
+        out,
+        "<line class=\"step\" x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
+        "<text class=\"label\" x=\"%d\" y=\"%.1f\">unlimited cores: %s</text>\n<polyline points=\"",
+        TREND_LEFT, TREND_RIGHT, floor_y, floor_y, TREND_LEFT + 4,
+        floor_y + (floor_y > TREND_BOTTOM - 40 ? -5 : 18), units_duration(curve->least_ns).text);
+    for (size_t i = 0; i < curve->count; i++)
+        fprintf(out, "%.1f,%.1f ", curve_x(curve, i),
+                trend_y((double)curve->points[i].wall_ns, top_ns));
+    fputs("\"/>\n", out);
+    for (size_t i = 0; i < curve->count; i++)
+        draw_curve_point(out, curve, i, top_ns);
     fputs("</svg>\n", out);
     html_legend(out, legend);
 }

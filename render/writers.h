@@ -20,4 +20,5 @@ extern const char html_style[];
 void html_plot(FILE *out, const struct chart_plot *plot);
 void html_timeline(FILE *out, const struct chart_timeline *timeline);
 void html_legend(FILE *out, const char *const *names);
+void html_curve(FILE *out, const struct chart_curve *curve);
 void html_trend(FILE *out, const struct chart_trend *trend);

@@ -361,7 +361,7 @@ static void describe_programs(struct snapshot_builder *self, const struct job *j
         if (tool_has(program->exe, TOOL_CACHE))
             out->cache = string_table_intern(self->set->strings,
                                              path_base(snapshot_set_text(self->set, use->path)));
-        out->ran_compiler |= snapshot_program_compiles(program);
+        out->ran_compiler |= program_compiles(program);
         if (process->id == job->main)
             out->main_program = use->path;
     }

@@ -91,8 +91,5 @@ void snapshot_versions_finish(struct snapshot_builder *self, struct snapshot *sn
 void snapshot_describe_command(struct snapshot_builder *self, const struct job *job,
                                struct snapshot_job *out);
 
-/** Whether @program turns a source into code, and does not just preprocess or answer a question. */
-bool snapshot_program_compiles(const struct program *program);
-
 /** Whether @path, which a compiler cache read, is one of its own files and not a header. */
 bool snapshot_is_cache_file(const char *path);

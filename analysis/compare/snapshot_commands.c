@@ -11,17 +11,6 @@ enum {
         24, /* of an entry's name; the first few are folders, as many as the cache likes */
 };
 
-bool snapshot_program_compiles(const struct program *program)
-{
-    if (!tool_has(program->exe, TOOL_COMPILES_ITSELF))
-        return false;
-    char **args = program_args(program);
-    if (program->exe->role != ROLE_RUSTC)
-        return !g_strv_contains((const char *const *)args, "-E");
-    return program->source && !program_option(program, "--print") &&
-           g_strcmp0(program_option(program, "--emit"), "dep-info") != 0;
-}
-
 static bool is_entry(const char *name)
 {
     size_t length = 0;
@@ -115,7 +104,7 @@ static struct cache_use *describe_cache_use(struct snapshot_builder *self, const
         } else if (use.compiler && process->execed &&
                    tool_has(program->exe, TOOL_COMPILES_ITSELF)) {
             use.read_sources = true;
-            use.missed |= snapshot_program_compiles(program) && is_for_cache(self, process);
+            use.missed |= program_compiles(program) && is_for_cache(self, process);
         }
     }
     use.arguments = snapshot_list_finish(self);

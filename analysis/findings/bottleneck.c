@@ -1,25 +1,87 @@
 /* A job that ran alone while everything else was done or waiting for it. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 #include "analysis/findings/slow_job_advice.h"
+#include "base/priority_queue.h"
+
+/* Returns the share of @job that is left once its sources are compiled side by side; or 1. */
+static double share_if_split(const struct finding_context *context, const struct job *job)
+{
+    const struct jobs *jobs = context->jobs;
+    uint32_t width = MIN(MAX(context->cores, 1), context->pricing->slots);
+    g_autoptr(GArray) lanes = priority_queue_new();
+    int64_t total_ns = 0, split_ns = 0;
+    if (job->kind != JOB_COMPILE || jobs->programs[job->main].role != ROLE_CC ||
+        jobs->programs[job->main].source_count < 2)
+        return 1;
+    /* A source takes the time of its compiler, and of the assembler after that. */
+    for (guint i = 0; i < job->processes->len; i++) {
+        int64_t source_ns = process_cpu_ns(job_process(jobs, job, i));
+        if (!program_compiles(&jobs->programs[job_process(jobs, job, i)->id]))
+            continue;
+        for (; i + 1 < job->processes->len; i++) {
+            const struct program *next = &jobs->programs[job_process(jobs, job, i + 1)->id];
+            if (program_compiles(next) || next->role == ROLE_TOOL_WRAPPER ||
+                next->role == ROLE_LINKER)
+                break;
+            source_ns += process_cpu_ns(next->process);
+        }
+        int64_t end_ns = source_ns + (lanes->len < width ? 0 : priority_queue_pop(lanes).key);
+        priority_queue_push(lanes, end_ns, 0);
+        split_ns = MAX(split_ns, end_ns);
+        total_ns += source_ns;
+    }
+    return 1 - (double)(total_ns - split_ns) / (double)MAX(job->cpu_ns, 1);
+}
 
 static void report(struct finding_context *context, const struct job *job, int64_t alone_ns,
                    int64_t cost_ns)
 {
+    struct step_times times = context_times(context, job);
     struct finding *finding =
         context_report(context, cost_ns, "The build waited on %s alone for %s", job->name,
                        units_duration(alone_ns).text);
-    finding->is_upper_bound = true;
     finding_add_job(finding, job->id);
     finding_evidence(finding, "it ran from %s to %s; for %.0f%% of the build nothing else ran",
-                     units_duration(job->start_ns).text, units_duration(job->end_ns).text,
-                     100.0 * (double)concurrency_blocking_ns(context->concurrency, job) /
-                         (double)context->build->wall_ns);
-
-    g_autofree double *speedup = g_new0(double, context->jobs->count + 1);
-    speedup[job->id] = 2;
-    int64_t saving_ns = context_saving_ns(context, &(struct scenario){.speedup = speedup});
-    finding_evidence(finding, "twice as fast, it would save %s", units_duration(saving_ns).text);
+                     units_duration(times.start_ns).text, units_duration(times.end_ns).text,
+                     MIN(100.0 * (double)alone_ns / (double)MAX(context->own_wall_ns, 1), 100));
     finding->advice = slow_job_advice(context, job);
+
+    double share = share_if_split(context, job);
+    finding->is_upper_bound = share >= 1;
+    g_autoptr(fix) fix = fix_new((struct fix){.speedup = g_new0(double, context->jobs->count + 1)});
+    fix->speedup[job->id] = finding->is_upper_bound ? 2 : 1 / share;
+    int64_t saving_ns = fix_saving_ns(context, fix);
+    if (finding->is_upper_bound) {
+        finding_evidence(finding, "twice as fast, it would save %s",
+                         units_duration(saving_ns).text);
+        return;
+    }
+    /* Its sources can spread only onto cores that were idle. */
+    finding->cost_ns = MIN(saving_ns, (int64_t)((1 - share) * (double)cost_ns));
+    finding->fix = g_steal_pointer(&fix);
+}
+
+/* The build once the findings so far are fixed, which is replayed when it is first needed. */
+struct mended {
+    struct fix *fix;
+    struct step_times *times;
+    struct concurrency *concurrency;
+};
+
+/* Whether @job is alone only for a cause that another finding names, or is itself that cause. */
+static bool is_explained(struct finding_context *context, struct mended *mended,
+                         const struct job *job, int64_t alone_ns)
+{
+    if (!mended->fix->order && !mended->fix->speedup)
+        return false;
+    if (!mended->times) {
+        mended->times = g_new0(struct step_times, context->graph->steps->count);
+        fix_replay(context, mended->fix, mended->times);
+        mended->concurrency = concurrency_of_replay(context->graph, mended->times);
+    }
+    struct step_times times = mended->times[context->graph->steps->of_job[job->id]];
+    return concurrency_blocking_ns(mended->concurrency, times.start_ns, times.end_ns) <
+           alone_ns / 2;
 }
 
 static void find(struct finding_context *context)
@@ -28,19 +90,25 @@ static void find(struct finding_context *context)
     /* Without file events, a job that ran alone says nothing unless others ran in parallel. */
     if ((context->build->has_files ? jobs->count : jobs->lane_count) < 2)
         return;
+    g_autoptr(fix) others = fixes_so_far(context);
+    struct mended mended = {others};
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
+        struct step_times times = context_times(context, job);
         int64_t alone_ns = context_blocking_ns(context, job);
         /* As far as it waited for a slot, the schedule left it alone and not the job's length. */
-        int64_t cost_ns = alone_ns - concurrency_wait_ns(context->graph, job);
+        int64_t cost_ns = alone_ns - (times.start_ns - times.ready_ns);
         /* One that keeps the cores busy by itself leaves nothing to gain by sharing them. */
         bool fills_cores =
             context->cores > 1 && (double)job->cpu_ns > 0.75 * context->cores *
                                                             queueing_own_share(jobs, job) *
                                                             (double)job_duration_ns(job);
-        if (!fills_cores && context_matters(context, cost_ns, 10, 250 * NS_PER_MS))
+        if (!fills_cores && context_matters(context, cost_ns, 10, 250 * NS_PER_MS) &&
+            !is_explained(context, &mended, job, alone_ns))
             report(context, job, alone_ns, cost_ns);
     }
+    g_clear_pointer(&mended.concurrency, concurrency_free);
+    g_free(mended.times);
 }
 
 const struct finding_kind bottleneck_finding = {"bottleneck", find, .needs = ASPECT_FILES};

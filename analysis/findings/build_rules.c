@@ -10,8 +10,7 @@ enum {
     MAX_TARGETS = 3,
 };
 
-/* Returns @path as a build file in @folder would spell it, for the caller to free. */
-static char *spell_from(const struct recording *recording, const char *folder, const char *path)
+char *build_rules_spell(const struct recording *recording, const char *folder, const char *path)
 {
     GString *spelling = g_string_new(NULL);
     g_autofree char *above = g_strconcat(folder, "/", NULL);
@@ -104,7 +103,7 @@ static void append_name(GString *text, const struct rules *rules, const char *pa
 {
     const struct recording *recording = rules->graph->jobs->recording;
     g_autofree char *name =
-        spell_from(recording, recording_path(recording, rules->recipe->cwd), path);
+        build_rules_spell(recording, recording_path(recording, rules->recipe->cwd), path);
     for (const char *at = name; *at; at++) {
         if (strchr(rules->is_make ? " #:$" : " :$", *at))
             g_string_append_c(text, rules->is_make && *at != '$' ? '\\' : '$');
@@ -121,8 +120,22 @@ static struct rules rules_of(const struct graph *graph, const struct job *job)
                               !tool_is(jobs->programs[job->driver].tool, "samu")};
 }
 
-/* Returns the file that a maintainer would edit. The text is interned. */
-static const char *find_build_file(const struct jobs *jobs, uint32_t driver)
+char *build_rules_target(const struct graph *graph, uint32_t job)
+{
+    struct rules rules = rules_of(graph, &graph->jobs->jobs[job]);
+    g_autofree char *target = find_target(graph, job);
+    GString *text = g_string_new(NULL);
+    if (target) {
+        append_name(text, &rules, target);
+    } else {
+        g_autofree char *command =
+            build_rules_command(graph->jobs, &graph->tree->nodes[graph->tree->of_job[job]]);
+        g_string_printf(text, "'%s'", command);
+    }
+    return g_string_free(text, FALSE);
+}
+
+const char *build_rules_file(const struct jobs *jobs, uint32_t driver)
 {
     const char *given = program_option(&jobs->programs[driver], "-f");
     uint32_t file = 0;
@@ -144,8 +157,7 @@ static const char *find_build_file(const struct jobs *jobs, uint32_t driver)
     return file ? g_intern_string(name) : "the build file";
 }
 
-/* Returns the name of the folder in @path that ends in @suffix, without that; or NULL. */
-static char *find_owner(const char *path, const char *suffix)
+char *build_rules_owner(const char *path, const char *suffix)
 {
     const char *end = path ? g_strrstr(path, suffix) : NULL, *start = end;
     while (start && start > path && start[-1] != '/')
@@ -161,14 +173,14 @@ static char *advise_generator(const struct graph *graph, struct missing_order or
     g_autofree char *target = find_target(graph, user->id);
     const char *path = jobs_short_path(jobs, order.path);
     g_autofree char *owner =
-        target && strstr(target, "/CMakeFiles/") ? find_owner(target, ".dir/") : NULL;
+        target && strstr(target, "/CMakeFiles/") ? build_rules_owner(target, ".dir/") : NULL;
     if (!order.path || order.is_folder)
         return NULL;
     if (owner)
         return g_strdup_printf("In CMakeLists.txt, add 'add_dependencies(%s TARGET)', where TARGET "
                                "is the one that makes %s.",
                                owner, path);
-    owner = rules_of(graph, user).is_make ? NULL : find_owner(target, ".p/");
+    owner = rules_of(graph, user).is_make ? NULL : build_rules_owner(target, ".p/");
     if (owner)
         return g_strdup_printf(
             "In meson.build, add the custom_target that makes %s to the sources of %s.", path,
@@ -248,7 +260,7 @@ static char *advise_line(const struct graph *graph, struct missing_order order,
         append_name(needed, &rules, made);
     else
         g_string_printf(needed, "the target that runs %s", jobs->jobs[order.maker].name);
-    const char *file = find_build_file(jobs, user->driver);
+    const char *file = build_rules_file(jobs, user->driver);
     g_autofree char *command =
         shell_quote_command(process_argv(jobs->programs[user->main].process), 60);
     g_autofree char *subject =
@@ -282,7 +294,7 @@ static char *advise_line(const struct graph *graph, struct missing_order order,
     return g_string_free(text, FALSE);
 }
 
-static char *describe_step(const struct jobs *jobs, const struct tree_node *node)
+char *build_rules_command(const struct jobs *jobs, const struct tree_node *node)
 {
     const struct job *job = &jobs->jobs[node->job];
     const struct process *process = node->job ? recording_last_exec(jobs->recording, job->root)
@@ -308,11 +320,12 @@ static char *advise_common_driver(const struct graph *graph, const struct job *u
         *deeper = &nodes[(*deeper)->parent];
     }
     uint32_t driver = nodes[later->parent].process;
-    g_autofree char *first = describe_step(jobs, earlier), *then = describe_step(jobs, later);
+    g_autofree char *first = build_rules_command(jobs, earlier),
+                    *then = build_rules_command(jobs, later);
     if (jobs->programs[driver].role == ROLE_SCHEDULER)
         return g_strdup_printf(
             "In %s, make the target that runs '%s' a prerequisite of the one that runs '%s'.",
-            find_build_file(jobs, driver), first, then);
+            build_rules_file(jobs, driver), first, then);
     if (jobs->programs[driver].is_shell)
         return g_strdup_printf("In the script, start '%s' first, and put 'wait' before '%s'.",
                                first, then);
@@ -359,7 +372,7 @@ char *build_rules_advise_one_maker(const struct graph *graph, uint32_t path, uin
 {
     const struct jobs *jobs = graph->jobs;
     const struct job *first = &jobs->jobs[first_id], *second = &jobs->jobs[second_id];
-    const char *name = jobs_short_path(jobs, path), *file = find_build_file(jobs, first->driver);
+    const char *name = jobs_short_path(jobs, path), *file = build_rules_file(jobs, first->driver);
     struct rules rules = rules_of(graph, first);
     bool is_scheduled = jobs->programs[first->driver].role == ROLE_SCHEDULER;
     bool is_repeated =

@@ -17,3 +17,20 @@ char *build_rules_advise_order(const struct graph *graph, struct missing_order o
 /** The same for two jobs that both make @path. */
 char *build_rules_advise_one_maker(const struct graph *graph, uint32_t path, uint32_t first,
                                    uint32_t second);
+
+/* The words that such advice is made of. Each result that is not const is the caller's. */
+
+/** Returns the build file of process @driver that a maintainer would edit. The text is interned. */
+const char *build_rules_file(const struct jobs *jobs, uint32_t driver);
+
+/** Returns @path as a build file in @folder would spell it. */
+char *build_rules_spell(const struct recording *recording, const char *folder, const char *path);
+
+/** Returns the target of @job as its build file spells it, or else its command in quotes. */
+char *build_rules_target(const struct graph *graph, uint32_t job);
+
+/** Returns the command of @node, cut short. */
+char *build_rules_command(const struct jobs *jobs, const struct tree_node *node);
+
+/** Returns the name of the folder in @path that ends in @suffix, without that; or NULL. */
+char *build_rules_owner(const char *path, const char *suffix);

@@ -55,7 +55,7 @@ static void report_quota(struct finding_context *context, int64_t throttled_ns)
 static void find(struct finding_context *context)
 {
     struct contention contention = queueing_contention(context->recording);
-    if (!(context->recording->start.facts & FACT_QUEUED))
+    if (!(context->recording->start.facts & FACT_QUEUED) || context->is_elsewhere)
         return;
     /* Under a quota, work on the other CPUs may be no hindrance, so the quota comes first. */
     if (context_matters(context, contention.throttled_ns, 10, 50 * NS_PER_MS))

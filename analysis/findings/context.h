@@ -22,28 +22,42 @@ struct finding_context {
     const struct graph *graph;
     const struct concurrency *concurrency;
     const struct root_causes *causes;
-    uint32_t cores;      /* 0 if unknown */
+    struct pricing *pricing;
+    bool is_elsewhere;   /* the findings are for another machine than that of the recording */
+    uint32_t cores;      /* of that machine; 0 if unknown */
     int64_t lost_ns;     /* to other work on the machine */
     int64_t own_wall_ns; /* the wall time without that */
+    int64_t replay_ns;   /* the same as a replay has it, which savings are taken from */
+    struct ties *ties;   /* NULL until a finding drops order */
 
     /* Set by repeats_describe(). */
     GArray *run_processes; /* uint32_t ids, of the last run */
     uint32_t *run_of;      /* by process id: the first process of the last run that it was in */
 
-    /* Private to findings.c. */
+    /* Private to findings.c and fixes.c. */
     const struct finding_kind *kind;
     GPtrArray *findings;
-    int64_t replay_ns;
+    struct step_times *times;     /* by step, on the other machine; or NULL */
+    struct concurrency *schedule; /* of those */
 };
 
 /** Adds a finding of the current kind, with its message. It needs evidence and advice too. */
 struct finding *context_report(struct finding_context *context, int64_t cost_ns, const char *format,
                                ...) G_GNUC_PRINTF(3, 4);
+/** The same, for a caller that sets the message later. */
+struct finding *context_add(struct finding_context *context, int64_t cost_ns);
 #define finding_evidence(finding, ...) texts_add((finding)->evidence, __VA_ARGS__)
 #define finding_advise(finding, ...) ((finding)->advice = g_strdup_printf(__VA_ARGS__))
 
 /** Names @job in @finding, unless it is 0. Naming one twice does no harm. */
 void finding_add_job(struct finding *finding, uint32_t job);
+
+/** As simulate_schedule(), on the machine that the findings are for. @times may be NULL. */
+int64_t context_replay_ns(const struct finding_context *context, const struct scenario *scenario,
+                          struct step_times *times);
+
+/** Returns when @job was ready, started and ended on that machine. */
+struct step_times context_times(const struct finding_context *context, const struct job *job);
 
 /** Returns how much sooner the build would end in @scenario; 0 if no sooner. */
 int64_t context_saving_ns(struct finding_context *context, const struct scenario *scenario);

@@ -1,5 +1,5 @@
 /* A source compiled more than once, with the same flags and from the same files. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 #include "analysis/findings/repeats.h"
 #include "analysis/jobs/compilation.h"
 #include "analysis/tools/path_class.h"
@@ -94,9 +94,11 @@ static void find(struct finding_context *context)
     g_autoptr(GPtrArray) groups = run_groups_rank(alike, 2);
     if (!groups->len)
         return;
-    int64_t wasted_ns = 0;
-    for (guint i = 0; i < groups->len; i++)
-        wasted_ns += ((const struct run_group *)groups->pdata[i])->wasted_ns;
+    g_autofree int64_t *cut_ns = g_new0(int64_t, context->jobs->count + 1);
+    FOR_ITEMS (const struct run_group, group, groups)
+        run_group_cut(context, group, cut_ns);
+    struct fix *fix = fix_from_cuts(context, cut_ns);
+    int64_t wasted_ns = fix_saving_ns(context, fix);
 
     g_autofree char *source =
         source_of(context, by_process[run_group_process(groups->pdata[0], 0)]);
@@ -107,6 +109,7 @@ static void find(struct finding_context *context)
             : context_report(context, wasted_ns,
                              "%s and %u more were compiled twice or more with the same flags",
                              path_base(source), groups->len - 1);
+    finding->fix = fix;
     for (guint i = 0; i < groups->len; i++) {
         const struct run_group *group = groups->pdata[i];
         if (i < EXAMPLES_PER_FINDING)

@@ -1,5 +1,5 @@
 /* Compilers that try many include directories for each header. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 #include "analysis/tools/path_class.h"
 #include "base/tally.h"
 
@@ -69,9 +69,8 @@ static void add_folders(const struct finding_context *context, struct finding *f
 static void find(struct finding_context *context)
 {
     g_autofree bool *is_include = find_includes(context->recording);
-    g_autoptr(GArray) searchers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct lookups total = {0};
-    double cost_ns = 0;
+    g_autofree int64_t *cut_ns = g_new0(int64_t, context->jobs->count + 1);
     for (uint32_t id = 1; id <= context->jobs->count; id++) {
         const struct job *job = &context->jobs->jobs[id];
         if (job->kind != JOB_COMPILE || job->end_ns == job->start_ns ||
@@ -80,12 +79,10 @@ static void find(struct finding_context *context)
         struct lookups own = count_lookups(context, job, is_include, NULL);
         if (own.misses <= LEAST_MISSES_PER_READ * own.reads)
             continue;
-        double share = (double)own.misses * LOOKUP_NS / (double)job_duration_ns(job);
-        cost_ns += MIN(share, 1) * (double)concurrency_weighted_ns(context->concurrency,
-                                                                   job->start_ns, job->end_ns);
+        cut_ns[id] = (int64_t)((double)own.misses * LOOKUP_NS /
+                               MAX(queueing_own_share(context->jobs, job), 1e-3));
         total.misses += own.misses;
         total.reads += own.reads;
-        g_array_append_val(searchers, id);
     }
     /* Against CPU time, which does not swell when the machine is busy. */
     double cpu_ns =
@@ -94,10 +91,9 @@ static void find(struct finding_context *context)
         return;
 
     struct finding *finding =
-        context_report(context, (int64_t)cost_ns,
-                       "%" G_GUINT64_FORMAT " include look-ups failed, %.0f for each header found",
-                       total.misses, (double)total.misses / (double)MAX(total.reads, 1));
-    g_array_append_vals(finding->jobs, searchers->data, searchers->len);
+        fix_report_cuts(context, cut_ns, (struct threshold){0},
+                        "%" G_GUINT64_FORMAT " include look-ups failed, %.0f for each header found",
+                        total.misses, (double)total.misses / (double)MAX(total.reads, 1));
     finding_evidence(finding, "priced at %s each; a network or container file system is slower",
                      units_duration(LOOKUP_NS).text);
     add_folders(context, finding, is_include);

@@ -1,6 +1,6 @@
 #include "analysis/findings/findings.h"
 
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 #include "analysis/jobs/failures.h"
 #include "base/order.h"
 
@@ -39,6 +39,8 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
         blind_spot(recording, recording->has_build ? kind->needs : ASPECT_FILES);
     if (spot)
         return g_strconcat("the recording does not show enough, as ", spot, NULL);
+    if (~recording->start.facts & kind->facts)
+        return g_strdup("the recording is from an older buildprof; record the build again");
     if (kind->is_about_machine && (~recording->start.facts & (FACT_QUEUED | FACT_OTHER_WORK)))
         return g_strdup("the queue for a CPU, or other work, was not recorded");
     g_autoptr(GArray) failures = failures_find(build_jobs(build));
@@ -52,20 +54,26 @@ char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build
                                     : g_strdup("the build ran no jobs; record a clean build");
 }
 
-struct finding *context_report(struct finding_context *context, int64_t cost_ns, const char *format,
-                               ...)
+struct finding *context_add(struct finding_context *context, int64_t cost_ns)
 {
     struct finding *finding = g_new0(struct finding, 1);
-    va_list args;
-    va_start(args, format);
-    finding->message = g_strdup_vprintf(format, args);
-    va_end(args);
     finding->kind = context->kind;
-    finding->cost_ns = MIN(cost_ns, context->build->wall_ns);
+    finding->cost_ns = MIN(cost_ns, MAX(context->build->wall_ns, context->own_wall_ns));
     finding->evidence = g_ptr_array_new_with_free_func(g_free);
     finding->jobs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     finding->named = g_hash_table_new(NULL, NULL);
     g_ptr_array_add(context->findings, finding);
+    return finding;
+}
+
+struct finding *context_report(struct finding_context *context, int64_t cost_ns, const char *format,
+                               ...)
+{
+    struct finding *finding = context_add(context, cost_ns);
+    va_list args;
+    va_start(args, format);
+    finding->message = g_strdup_vprintf(format, args);
+    va_end(args);
     return finding;
 }
 
@@ -80,29 +88,51 @@ static void finding_free(gpointer data)
     struct finding *finding = data;
     g_free(finding->message);
     g_free(finding->advice);
+    g_clear_pointer(&finding->fix, fix_free);
     g_ptr_array_unref(finding->evidence);
     g_array_unref(finding->jobs);
     g_hash_table_unref(finding->named);
     g_free(finding);
 }
 
+/* What counts is the build as users run it, which is without the recorder. */
+int64_t context_replay_ns(const struct finding_context *context, const struct scenario *scenario,
+                          struct step_times *times)
+{
+    struct scenario there = *scenario;
+    there.slots = there.slots ? there.slots : context->pricing->slots;
+    there.cores = there.cores ? there.cores : context->pricing->cores;
+    there.unrecorded = true;
+    return simulate_schedule(context->graph, &there, times);
+}
+
 int64_t context_saving_ns(struct finding_context *context, const struct scenario *scenario)
 {
-    if (!context->replay_ns)
-        context->replay_ns = simulate_wall_ns(context->graph, &(struct scenario){0});
-    int64_t saving_ns = context->replay_ns - simulate_wall_ns(context->graph, scenario);
+    int64_t saving_ns = context->replay_ns - context_replay_ns(context, scenario, NULL);
     return MAX(saving_ns, 0);
+}
+
+struct step_times context_times(const struct finding_context *context, const struct job *job)
+{
+    if (context->times)
+        return context->times[context->graph->steps->of_job[job->id]];
+    return (struct step_times){job->start_ns - concurrency_wait_ns(context->graph, job),
+                               job->start_ns, job->end_ns};
 }
 
 int64_t context_blocking_ns(const struct finding_context *context, const struct job *job)
 {
+    struct step_times times = context_times(context, job);
+    if (context->schedule)
+        return concurrency_blocking_ns(context->schedule, times.start_ns, times.end_ns);
     double share = queueing_own_share(context->jobs, job);
     /* A job with more threads than there are cores queues behind itself. */
     double least = context->cores
                        ? (double)job->cpu_ns / context->cores / (double)MAX(job_duration_ns(job), 1)
                        : 0;
-    return llround(CLAMP(least, share, 1) *
-                   (double)concurrency_blocking_ns(context->concurrency, job));
+    return llround(CLAMP(least, share, 1) * (double)concurrency_blocking_ns(context->concurrency,
+                                                                            times.start_ns,
+                                                                            times.end_ns));
 }
 
 const struct program *context_scheduler(const struct finding_context *context)
@@ -132,7 +162,30 @@ static int hazards_then_costliest(gconstpointer a, gconstpointer b)
     return order ? order : COMPARE(right->cost_ns, left->cost_ns);
 }
 
-GPtrArray *findings_find(struct build *build, const struct root_causes *causes)
+/* A build that had a slot for each core gets that on the other machine too. */
+static void choose_machine(struct finding_context *context)
+{
+    const struct graph *graph = context->graph;
+    struct pricing *pricing = context->pricing;
+    context->is_elsewhere = pricing->cores != 0;
+    pricing->slots =
+        context->is_elsewhere && graph->tree->slots >= MIN(context->cores, pricing->cores)
+            ? pricing->cores
+            : graph->tree->slots;
+    if (context->is_elsewhere)
+        context->times = g_new0(struct step_times, graph->steps->count);
+    pricing->wall_ns = context->replay_ns =
+        context_replay_ns(context, &(struct scenario){0}, context->times);
+    if (!context->is_elsewhere)
+        return;
+    context->cores = pricing->cores;
+    context->lost_ns = 0;
+    context->own_wall_ns = context->replay_ns;
+    context->schedule = concurrency_of_replay(graph, context->times);
+}
+
+GPtrArray *findings_find(struct build *build, const struct root_causes *causes,
+                         struct pricing *pricing)
 {
     const struct graph *graph = build_graph(build);
     g_autoptr(GArray) run_processes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -145,6 +198,7 @@ GPtrArray *findings_find(struct build *build, const struct root_causes *causes)
         .graph = graph,
         .concurrency = build_concurrency(build),
         .causes = causes,
+        .pricing = pricing,
         .cores = recording_cores(build->recording),
         .lost_ns = lost_ns,
         .own_wall_ns = build->wall_ns - lost_ns,
@@ -152,11 +206,19 @@ GPtrArray *findings_find(struct build *build, const struct root_causes *causes)
         .run_of = run_of,
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
+    choose_machine(&context);
     for (size_t i = 0; finding_kinds[i] && graph->jobs->count; i++) {
         context.kind = finding_kinds[i];
         context.kind->find(&context);
     }
 
     g_ptr_array_sort(context.findings, hazards_then_costliest);
+    FOR_ITEMS (struct finding, finding, context.findings)
+        finding->is_minor = !finding->kind->is_hazard && !finding->kind->is_about_memory &&
+                            !context_matters(&context, finding->cost_ns, MINOR_PERCENT, 1);
+    pricing->together_ns = fixes_price_together(&context);
+    g_clear_pointer(&context.ties, ties_free);
+    g_clear_pointer(&context.schedule, concurrency_free);
+    g_free(context.times);
     return context.findings;
 }

@@ -11,5 +11,9 @@ extern const struct finding_kind *const finding_kinds[];
 char *finding_kind_obstacle(const struct finding_kind *kind, struct build *build,
                             const struct root_causes *causes);
 
-/** Returns the struct finding * of @build, hazards first and then the costliest. */
-GPtrArray *findings_find(struct build *build, const struct root_causes *causes);
+/**
+ * Returns the struct finding * of @build, hazards first and then the costliest. They are for the
+ * cores in @pricing, and this fills in the rest of that.
+ */
+GPtrArray *findings_find(struct build *build, const struct root_causes *causes,
+                         struct pricing *pricing);

@@ -1,5 +1,5 @@
 /* A long job that queued behind others, and so held up the end of the build. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 #include "analysis/jobs/job_slots.h"
 #include "base/order.h"
 
@@ -8,6 +8,12 @@ enum {
 };
 
 DEFINE_ID_ORDER(latest_first, struct job, end_ns, DESCENDING)
+
+static int64_t wait_ns(const struct finding_context *context, const struct job *job)
+{
+    struct step_times times = context_times(context, job);
+    return context->build->has_files ? times.start_ns - times.ready_ns : 0;
+}
 
 /* A job must also be longer than the others: among equal jobs, one has to be last. */
 static GArray *find_candidates(const struct finding_context *context)
@@ -20,18 +26,18 @@ static GArray *find_candidates(const struct finding_context *context)
         double usual_ns = (context->concurrency->work_ns - (double)length_ns) / (jobs->count - 1);
         if ((double)length_ns > 1.5 * usual_ns && !job_slots_is_shell_function(jobs, job->root) &&
             context_matters(context, length_ns, 5, 100 * NS_PER_MS) &&
-            context_matters(context, concurrency_wait_ns(context->graph, job), 5, 100 * NS_PER_MS))
+            context_matters(context, wait_ns(context, job), 5, 100 * NS_PER_MS))
             g_array_append_val(candidates, id);
     }
     g_array_sort_with_data(candidates, latest_first, jobs->jobs);
     return candidates;
 }
 
-static int64_t price(struct finding_context *context, const struct job *job)
+static struct fix *start_first(const struct finding_context *context, const struct job *job)
 {
-    g_autofree bool *urgent = g_new0(bool, context->jobs->count + 1);
+    bool *urgent = g_new0(bool, context->jobs->count + 1);
     urgent[job->id] = true;
-    return context_saving_ns(context, &(struct scenario){.urgent = urgent});
+    return fix_new((struct fix){.urgent = urgent});
 }
 
 static char *advise(const struct finding_context *context, const struct job *job)
@@ -53,11 +59,13 @@ static struct finding *report(struct finding_context *context, const struct job 
 {
     struct finding *finding =
         context_report(context, saving_ns, "%s started %s late, though its inputs were ready",
-                       job->name, units_duration(concurrency_wait_ns(context->graph, job)).text);
+                       job->name, units_duration(wait_ns(context, job)).text);
     finding_add_job(finding, job->id);
+    finding->fix = start_first(context, job);
+    struct step_times times = context_times(context, job);
     finding_evidence(finding, "it was ready at %s, started at %s and took %s",
-                     units_duration(context->graph->nodes[job->id].ready_ns).text,
-                     units_duration(job->start_ns).text, units_duration(job_duration_ns(job)).text);
+                     units_duration(times.ready_ns).text, units_duration(times.start_ns).text,
+                     units_duration(times.end_ns - times.start_ns).text);
     finding_evidence(finding, "a replay that starts it first ends %s sooner",
                      units_duration(saving_ns).text);
     finding->advice = advise(context, job);
@@ -66,14 +74,16 @@ static struct finding *report(struct finding_context *context, const struct job 
 
 static void find(struct finding_context *context)
 {
-    if (context->jobs->lane_count < 2) /* one at a time, the order changes nothing */
+    if ((context->is_elsewhere ? context->pricing->slots : context->jobs->lane_count) <
+        2) /* one at a time, the order changes nothing */
         return;
     g_autoptr(GArray) candidates = find_candidates(context);
     guint most = MAX(MAX_REPLAYED_STEPS / context->graph->steps->count, EXAMPLES_PER_FINDING);
     guint found = 0;
     struct finding *last = NULL;
     FOR_FIRST_ROWS (const uint32_t, id, candidates, most) {
-        int64_t saving_ns = price(context, &context->jobs->jobs[*id]);
+        g_autoptr(fix) fix = start_first(context, &context->jobs->jobs[*id]);
+        int64_t saving_ns = fix_saving_ns(context, fix);
         if (context_matters(context, saving_ns, 5, 100 * NS_PER_MS) &&
             found++ < EXAMPLES_PER_FINDING)
             last = report(context, &context->jobs->jobs[*id], saving_ns);

@@ -1,5 +1,5 @@
 /* A sub-make that ran one job at a time below a parallel make. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 
 static bool is_make(const struct driver_tree *tree, const struct tree_node *node)
 {
@@ -62,6 +62,7 @@ static void find(struct finding_context *context)
     struct finding *finding = context_report(
         context, saving_ns, "%u sub-make%s lost the jobserver and ran one job at a time",
         culprits->len, culprits->len == 1 ? "" : "s");
+    finding->fix = fix_new((struct fix){.share_slots = true});
     for (guint i = 0; i < MIN(culprits->len, EXAMPLES_PER_FINDING); i++) {
         const struct process *make =
             &context->recording->processes[g_array_index(culprits, uint32_t, i)];

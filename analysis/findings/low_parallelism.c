@@ -1,5 +1,5 @@
 /* No -j, or one below the number of cores, while jobs were ready to run. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 
 /* An echo or mkdir is mostly a line of some recipe, whose order a serial build does not reveal. */
 static int64_t real_work_ns(const struct finding_context *context, const struct job *job)
@@ -46,7 +46,7 @@ static void add_waiting_job(const struct finding_context *context, struct findin
 
 static void find(struct finding_context *context)
 {
-    uint32_t slots = context->graph->tree->slots, cores = context->cores;
+    uint32_t slots = context->pricing->slots, cores = context->cores;
     if (slots >= cores)
         return;
     int64_t saving_ns = context_saving_ns(context, &(struct scenario){.slots = cores});
@@ -62,6 +62,7 @@ static void find(struct finding_context *context)
     finding_evidence(finding, "a replay with %s takes %s instead of %s", option.text,
                      units_duration(MAX(context->own_wall_ns - finding->cost_ns, 0)).text,
                      units_duration(context->own_wall_ns).text);
+    finding->fix = fix_new((struct fix){.slots = cores});
     add_waiting_job(context, finding);
     finding->is_upper_bound = !context->build->has_files;
     if (finding->is_upper_bound)

@@ -96,6 +96,6 @@ static void find(struct finding_context *context)
 }
 
 const struct finding_kind memory_limit_finding = {
-    "memory-limit", find, .needs = ASPECT_MEMORY,
+    "memory-limit", find, .needs = ASPECT_MEMORY, .is_about_memory = true,
     .limit = "Only the 1024 largest jobs were tried together, so memory may allow fewer jobs at "
              "once than the findings say."};

@@ -14,7 +14,8 @@ static void find(struct finding_context *context)
     uint32_t cores = context->cores;
     uint32_t crowd = MAX(2 * cores, cores + 2) + 1; /* Ninja's own default is cores + 2 */
     int64_t crowded_ns = concurrency_time_with(context->concurrency, crowd);
-    if (!cores || !context_matters(context, crowded_ns, 25, 100 * NS_PER_MS))
+    if (!cores || context->is_elsewhere ||
+        !context_matters(context, crowded_ns, 25, 100 * NS_PER_MS))
         return;
 
     double cpu_ns = 0, wanted_ns = 0, length_ns = 0;
@@ -58,4 +59,5 @@ static void find(struct finding_context *context)
                        scheduler->name, context_slots_option(scheduler, cores + 1).text);
 }
 
-const struct finding_kind oversubscribed_finding = {"oversubscribed", find};
+const struct finding_kind oversubscribed_finding = {"oversubscribed", find,
+                                                    .is_about_memory = true};

@@ -1,5 +1,5 @@
 /* The same command, run over and over on files that had not changed. */
-#include "analysis/findings/context.h"
+#include "analysis/findings/fixes.h"
 #include "analysis/findings/repeats.h"
 
 enum {
@@ -81,8 +81,12 @@ static void report(struct finding_context *context, const struct run_group *grou
     const uint32_t *ids = &g_array_index(group->processes, uint32_t, 0);
     guint count = group->processes->len;
     g_autofree char *command = context_command(&processes[ids[0]]);
-    struct finding *finding = context_report(context, group->wasted_ns,
+    g_autofree int64_t *cut_ns = g_new0(int64_t, context->jobs->count + 1);
+    run_group_cut(context, group, cut_ns);
+    struct fix *fix = fix_from_cuts(context, cut_ns);
+    struct finding *finding = context_report(context, fix_saving_ns(context, fix),
                                              "The same command ran %u times: %s", count, command);
+    finding->fix = fix;
     finding_evidence(finding, "the repeats took %s, %s each, and read the same unchanged files",
                      units_duration(group->total_ns).text,
                      units_duration((double)group->total_ns / (count - 1)).text);

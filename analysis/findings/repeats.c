@@ -86,6 +86,19 @@ void run_groups_add(const struct finding_context *context, GHashTable *groups, u
     g_array_append_val(group->processes, run->process);
 }
 
+void run_group_cut(const struct finding_context *context, const struct run_group *group,
+                   int64_t *cut_ns)
+{
+    for (guint i = 1; i < group->processes->len; i++) {
+        uint32_t id = run_group_process(group, i);
+        const struct job *job = &context->jobs->jobs[context->jobs->job_of[id]];
+        cut_ns[job->id] += id == job->root || (id == job->main && job->kind == JOB_COMPILE)
+                               ? job_duration_ns(job)
+                               : recording_last_exec(context->recording, id)->end_ns -
+                                     context->recording->processes[id].start_ns;
+    }
+}
+
 static int most_wasteful_first(gconstpointer a, gconstpointer b)
 {
     const struct run_group *left = *(struct run_group *const *)a;

@@ -39,5 +39,9 @@ GHashTable *run_groups_new(void);
 void run_groups_add(const struct finding_context *context, GHashTable *groups, uint64_t key,
                     const struct run *run);
 
+/** Adds the length of each run of @group but the first to @cut_ns, which is by job id. */
+void run_group_cut(const struct finding_context *context, const struct run_group *group,
+                   int64_t *cut_ns);
+
 /** Returns the groups of at least @least processes, most wasteful first; they stay the table's. */
 GPtrArray *run_groups_rank(GHashTable *groups, guint least);

@@ -1,6 +1,6 @@
 /* A shell script, such as configure, that held the build up with many steps in a row. */
-#include "analysis/findings/context.h"
-#include "analysis/tools/path_class.h"
+#include "analysis/findings/fixes.h"
+#include "analysis/findings/waste/configure_checks.h"
 
 enum {
     LEAST_STEPS = 20,
@@ -9,7 +9,7 @@ enum {
 struct script {
     uint32_t owner; /* for any process: the outermost script above it, short of a scheduler; or 0 */
     uint32_t steps;
-    int64_t alone_ns, end_ns;
+    int64_t alone_ns, start_ns, end_ns;
 };
 
 static struct script *survey_scripts(const struct finding_context *context)
@@ -25,21 +25,12 @@ static struct script *survey_scripts(const struct finding_context *context)
     }
     for (uint32_t id = 1; id <= jobs->count; id++) {
         struct script *script = &scripts[scripts[jobs->jobs[id].root].owner];
-        script->steps++;
-        script->end_ns = MAX(script->end_ns, jobs->jobs[id].end_ns);
+        struct step_times times = context_times(context, &jobs->jobs[id]);
+        script->start_ns = script->steps++ ? script->start_ns : times.start_ns;
+        script->end_ns = MAX(script->end_ns, times.end_ns);
         script->alone_ns += context_blocking_ns(context, &jobs->jobs[id]);
     }
     return scripts;
-}
-
-/* @script is the last of its execs, since configure starts again under a better shell. */
-static bool is_autoconf(const struct finding_context *context, const struct process *script)
-{
-    FOR_ACCESSES (access, script)
-        if (g_strv_contains(WORDS("confdefs.h", "config.log"),
-                            path_base(recording_path(context->recording, access->path))))
-            return true;
-    return false;
 }
 
 static bool is_given_cache(const struct program *script)
@@ -51,45 +42,90 @@ static bool is_given_cache(const struct program *script)
     return false;
 }
 
-static char *advise(const struct finding_context *context, uint32_t id)
+/* Returns the fix that leaves out the steps of script @id whose answers a cache would have. */
+static struct fix *cache_answers(const struct finding_context *context,
+                                 const struct script *scripts,
+                                 const struct configure_checks *checks, uint32_t id)
 {
-    const struct program *script = &context->jobs->programs[id];
-    if (!tool_has(script->tool, TOOL_CONFIGURES))
-        return g_strdup(
-            "Run the steps that do not need each other side by side, as rules of a build file.");
-    if (is_autoconf(context, recording_last_exec(context->recording, id)) &&
-        !is_given_cache(script))
-        return g_strdup(
-            "Keep its answers between builds (--cache-file), or keep the configured folder.");
-    return g_strdup("Keep what it made between builds, and run it only when its inputs change.");
+    const struct jobs *jobs = context->jobs;
+    g_autofree int64_t *cut_ns = g_new0(int64_t, jobs->count + 1);
+    for (uint32_t job = 1; job <= jobs->count; job++)
+        if (scripts[jobs->jobs[job].root].owner == id && checks->of_job[job])
+            cut_ns[job] = job_duration_ns(&jobs->jobs[job]);
+    return fix_from_cuts(context, cut_ns);
 }
 
-static void report(struct finding_context *context, const struct script *scripts, uint32_t id)
+static struct finding *report(struct finding_context *context, const struct script *scripts,
+                              uint32_t id, int64_t saving_ns)
 {
-    const struct process *process = &context->recording->processes[id];
-    const char *name = context->jobs->programs[id].name;
     struct finding *finding =
-        context_report(context, scripts[id].alone_ns,
-                       "The script %s ran %u steps one after another", name, scripts[id].steps);
+        context_report(context, saving_ns, "The script %s ran %u steps one after another",
+                       context->jobs->programs[id].name, scripts[id].steps);
     finding_evidence(
         finding, "it ran from %s to %s; its steps had the machine to themselves for %s",
-        units_duration(process->start_ns).text, units_duration(scripts[id].end_ns).text,
+        units_duration(scripts[id].start_ns).text, units_duration(scripts[id].end_ns).text,
         units_duration(scripts[id].alone_ns).text);
     for (uint32_t job = 1; job <= context->jobs->count; job++) {
         if (scripts[context->jobs->jobs[job].root].owner == id)
             finding_add_job(finding, job);
     }
+    return finding;
+}
+
+static bool report_cache(struct finding_context *context, const struct script *scripts,
+                         const struct configure_checks *checks, uint32_t id)
+{
+    g_autoptr(fix) fix = cache_answers(context, scripts, checks, id);
+    int64_t saving_ns = fix_saving_ns(context, fix);
+    if (!context_matters(context, saving_ns, 5, 500 * NS_PER_MS))
+        return false;
+    struct finding *finding = report(context, scripts, id, saving_ns);
+    finding->fix = g_steal_pointer(&fix);
+    finding_evidence(finding, "the saving is that of its test programs, if it caches them all");
+    finding_advise(finding,
+                   "Keep its answers between builds (--cache-file). To keep the configured "
+                   "folder saves the rest too.");
+    return true;
+}
+
+static bool lacks_cache(const struct finding_context *context, uint32_t id)
+{
+    return configure_is_autoconf(context, id) && !is_given_cache(&context->jobs->programs[id]);
+}
+
+static const char *advise(const struct finding_context *context, uint32_t id)
+{
+    if (!tool_has(context->jobs->programs[id].tool, TOOL_CONFIGURES))
+        return "Run the steps that do not need each other side by side, as rules of a build file.";
+    return lacks_cache(context, id)
+               ? "Keep the configured folder between builds; --cache-file would save little of "
+                 "this."
+               : "Keep what it made between builds, and run it only when its inputs change.";
+}
+
+static void report_bound(struct finding_context *context, const struct script *scripts, uint32_t id)
+{
+    struct finding *finding = report(context, scripts, id, scripts[id].alone_ns);
     finding->is_upper_bound = true;
-    finding->advice = advise(context, id);
+    finding->advice = g_strdup(advise(context, id));
 }
 
 static void find(struct finding_context *context)
 {
     g_autofree struct script *scripts = survey_scripts(context);
-    for (uint32_t id = 1; id <= context->recording->process_count && context->cores > 1; id++) {
-        if (scripts[id].steps >= LEAST_STEPS &&
-            context_matters(context, scripts[id].alone_ns, 20, NS_PER_S))
-            report(context, scripts, id);
+    g_autoptr(configure_checks) checks = NULL;
+    for (uint32_t id = 1; id <= context->recording->process_count; id++) {
+        const struct script *script = &scripts[id];
+        if (script->steps < LEAST_STEPS ||
+            !context_matters(context, script->end_ns - script->start_ns, 5, 500 * NS_PER_MS))
+            continue;
+        if (lacks_cache(context, id)) {
+            checks = checks ? checks : configure_checks_find(context);
+            if (report_cache(context, scripts, checks, id))
+                continue;
+        }
+        if (context->cores > 1 && context_matters(context, script->alone_ns, 20, NS_PER_S))
+            report_bound(context, scripts, id);
     }
 }
 

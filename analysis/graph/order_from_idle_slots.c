@@ -11,6 +11,10 @@
 #define PATIENCE_PER_REACTION 3
 #define MAX_REACTION_NS 200000000
 
+/* A scheduler that ran this many children of PROMPT_NS or more, and never two at once, was told to.
+ */
+#define SERIAL_CHILDREN 4
+
 /* The last end of a child that a driver awaited with a slot to spare. */
 struct idle_period {
     uint32_t awaited;      /* that child, or 0 */
@@ -26,6 +30,8 @@ struct driver_state {
     /* The last two times at which a child's end woke the driver from a long wait. */
     int64_t wake_ns, earlier_wake_ns;
     struct idle_period idle;
+    bool is_serial;
+    uint32_t previous; /* if so: its last child, if a slot was free for all of that */
 };
 
 struct sweep {
@@ -50,6 +56,21 @@ static void measure_patience(const struct driver_tree *tree, struct driver_state
             MAX(states[driver].patience_ns, MIN_PATIENCE_NS + PATIENCE_PER_REACTION * reaction_ns);
         previous_ns = now_ns;
     }
+}
+
+static bool is_serial(const struct driver_tree *tree, const struct tree_node *driver)
+{
+    uint32_t count = 0;
+    int64_t end_ns = 0;
+    for (uint32_t id = driver->first_child; id; id = tree->nodes[id].next_sibling) {
+        const struct tree_node *child = &tree->nodes[id];
+        if (child->start_ns < end_ns)
+            return false;
+        end_ns = child->end_ns;
+        count += child->next_sibling && !child->is_shell_function &&
+                 end_ns - child->start_ns >= PROMPT_NS;
+    }
+    return count >= SERIAL_CHILDREN && tree->jobs->programs[driver->process].role == ROLE_SCHEDULER;
 }
 
 /* Returns when all of @driver's slots were last in use, or INT64_MAX if they are now. */
@@ -84,7 +105,9 @@ static void child_started(struct sweep *sweep, uint32_t id)
     const struct tree_node *child = &builder->tree->nodes[id];
     const struct tree_node *driver = &builder->tree->nodes[child->parent];
     struct driver_state *state = &sweep->states[child->parent];
-    if (was_passed_over(driver, &state->idle, builder->ready_ns[id]))
+    if (state->previous)
+        step_builder_add_order(builder, state->previous, id);
+    else if (was_passed_over(driver, &state->idle, builder->ready_ns[id]))
         step_builder_add_order(builder, state->idle.awaited, id);
 
     int64_t could_ns = MAX(state->last_event_ns, builder->ready_ns[id]);
@@ -126,6 +149,9 @@ static void child_ended(struct sweep *sweep, uint32_t id)
         int64_t pass_ns = state->wake_ns <= since_ns ? state->wake_ns : state->earlier_wake_ns;
         state->idle = (struct idle_period){id, since_ns, pass_ns, state->last_start_ns};
     }
+    bool had_slot =
+        shows_empty_slots(tree, driver, child) && full_until(sweep, driver) <= child->start_ns;
+    state->previous = state->is_serial && had_slot ? id : 0;
     state->last_event_ns = child->end_ns;
     if (takes_tokens(tree, child)) {
         sweep->token_takers--;
@@ -142,6 +168,8 @@ void order_from_idle_slots(struct step_builder *builder)
     g_autofree int64_t *busy_until_ns = g_new0(int64_t, tree->count + 1);
     struct sweep sweep = {builder, states, 1, .busy_until_ns = busy_until_ns};
     measure_patience(tree, states);
+    for (uint32_t id = 1; id < tree->count; id++)
+        states[id].is_serial = is_serial(tree, &tree->nodes[id]);
     for (guint i = 0; i < tree->events->len; i++) {
         struct tree_event event = g_array_index(tree->events, struct tree_event, i);
         (event.is_end ? child_ended : child_started)(&sweep, event.node);

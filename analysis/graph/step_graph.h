@@ -56,6 +56,11 @@ void step_graph_set_edges(struct step_graph *steps, const GArray *edges);
     for (const struct step_edge *edge = (index).edges + (index).start[step]; \
          edge < (index).edges + (index).start[(step) + 1]; edge++)
 
+static inline uint32_t step_graph_edge_count(const struct step_graph *steps)
+{
+    return steps->in.start[steps->count];
+}
+
 /** Returns the job that @step is, or 0. */
 static inline uint32_t step_graph_job(const struct step_graph *steps, uint32_t step)
 {

@@ -15,16 +15,20 @@ int64_t concurrency_wait_ns(const struct graph *graph, const struct job *job)
     return is_known ? MAX(job->start_ns - graph->nodes[job->id].ready_ns, 0) : 0;
 }
 
-static GArray *list_changes(const struct graph *graph)
+static GArray *list_changes(const struct graph *graph, const struct step_times *replayed)
 {
     const struct jobs *jobs = graph->jobs;
     GArray *changes = g_array_sized_new(FALSE, FALSE, sizeof(struct change), 3 * jobs->count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
+        struct step_times times =
+            replayed ? replayed[graph->steps->of_job[id]]
+                     : (struct step_times){job->start_ns - concurrency_wait_ns(graph, job),
+                                           job->start_ns, job->end_ns};
         const struct change own[] = {
-            {job->start_ns - concurrency_wait_ns(graph, job), .waiting = 1},
-            {job->start_ns, .running = 1, .waiting = -1},
-            {job->end_ns, .running = -1},
+            {times.ready_ns, .waiting = 1},
+            {times.start_ns, .running = 1, .waiting = -1},
+            {times.end_ns, .running = -1},
         };
         g_array_append_vals(changes, own, G_N_ELEMENTS(own));
     }
@@ -69,10 +73,10 @@ static struct concurrency_step advance(struct concurrency_step step, int64_t ts_
     return step;
 }
 
-struct concurrency *concurrency_measure(const struct graph *graph)
+struct concurrency *concurrency_of_replay(const struct graph *graph, const struct step_times *times)
 {
     struct concurrency *concurrency = g_new0(struct concurrency, 1);
-    g_autoptr(GArray) changes = list_changes(graph);
+    g_autoptr(GArray) changes = list_changes(graph, times);
     concurrency->steps =
         g_array_sized_new(FALSE, FALSE, sizeof(struct concurrency_step), changes->len);
     struct concurrency_step step = {0};
@@ -86,6 +90,11 @@ struct concurrency *concurrency_measure(const struct graph *graph)
             g_array_append_val(concurrency->steps, step);
     }
     return concurrency;
+}
+
+struct concurrency *concurrency_measure(const struct graph *graph)
+{
+    return concurrency_of_replay(graph, NULL);
 }
 
 void concurrency_free(struct concurrency *concurrency)
@@ -116,10 +125,10 @@ int64_t concurrency_weighted_ns(const struct concurrency *concurrency, int64_t s
                      state_at(concurrency, start_ns).weighted_ns);
 }
 
-int64_t concurrency_blocking_ns(const struct concurrency *concurrency, const struct job *job)
+int64_t concurrency_blocking_ns(const struct concurrency *concurrency, int64_t start_ns,
+                                int64_t end_ns)
 {
-    return state_at(concurrency, job->end_ns).blocking_ns -
-           state_at(concurrency, job->start_ns).blocking_ns;
+    return state_at(concurrency, end_ns).blocking_ns - state_at(concurrency, start_ns).blocking_ns;
 }
 
 uint32_t concurrency_running_at(const struct concurrency *concurrency, int64_t ts_ns)

@@ -1,7 +1,7 @@
 /* How many jobs ran, and how many could have, at each moment of a build. */
 #pragma once
 
-#include "analysis/graph/graph.h"
+#include "analysis/simulate/simulate.h"
 
 /* Holds from its time until that of the next step. */
 struct concurrency_step {
@@ -29,6 +29,10 @@ void concurrency_visit_running(const struct graph *graph,
                                void *data);
 
 struct concurrency *concurrency_measure(const struct graph *graph);
+
+/** The same for a replay, whose @times are by step. */
+struct concurrency *concurrency_of_replay(const struct graph *graph,
+                                          const struct step_times *times);
 void concurrency_free(struct concurrency *concurrency);
 
 /**
@@ -38,8 +42,9 @@ void concurrency_free(struct concurrency *concurrency);
 int64_t concurrency_weighted_ns(const struct concurrency *concurrency, int64_t start_ns,
                                 int64_t end_ns);
 
-/** Returns how long @job ran alone with no other job ready to run. */
-int64_t concurrency_blocking_ns(const struct concurrency *concurrency, const struct job *job);
+/** Returns for how much of a time one job ran alone, with no other ready to run. */
+int64_t concurrency_blocking_ns(const struct concurrency *concurrency, int64_t start_ns,
+                                int64_t end_ns);
 
 uint32_t concurrency_running_at(const struct concurrency *concurrency, int64_t ts_ns);
 

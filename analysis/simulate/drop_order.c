@@ -5,7 +5,7 @@
 struct order_choice *order_choice_new(const struct graph *graph)
 {
     struct order_choice *choice = g_new0(struct order_choice, 1);
-    choice->edges = g_new0(bool, graph->steps->in.start[graph->steps->count] + 1);
+    choice->edges = g_new0(bool, step_graph_edge_count(graph->steps) + 1);
     choice->loops = g_new0(bool, graph->tree->count);
     return choice;
 }
@@ -36,14 +36,40 @@ static bool leaves_only_stamps(const struct ties *ties, const struct job *job)
     return true;
 }
 
-/* A job that leaves nothing, or a mere stamp, is there for something else: a check, or a server. */
-static bool has_unseen_effect(const struct graph *graph, const struct ties *ties, uint32_t id)
+static bool only_touches(const struct jobs *jobs, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        enum role role = jobs->programs[job_process(jobs, job, i)->id].role;
+        if (role != ROLE_UTILITY && role != ROLE_RECIPE)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * A job that leaves nothing is there for something else, such as a check or a server. A stamp may
+ * stand for that too, or for the work before it, of which @later may be a user.
+ */
+static bool stands_for_more(const struct graph *graph, const struct ties *ties, uint32_t id,
+                            uint32_t later)
 {
     const struct job *job = &graph->jobs->jobs[id];
     if (graph->nodes[id].needed_by->len && job->kind != JOB_OTHER)
         return false;
-    return !job->outputs->len ||
-           (ties && leaves_only_stamps(ties, job) && !runs_known_programs(graph->jobs, job));
+    if (!job->outputs->len)
+        return true;
+    return ties && leaves_only_stamps(ties, job) &&
+           (!runs_known_programs(graph->jobs, job) || only_touches(graph->jobs, job) ||
+            (later && graph->nodes[later].needs->len));
+}
+
+/* Whether job @id makes a stamp, through which others may wait for what they use of @earlier. */
+static bool passes_on(const struct graph *graph, const struct ties *ties, uint32_t id,
+                      uint32_t earlier)
+{
+    const struct job *job = &graph->jobs->jobs[id];
+    return ties && id && job->outputs->len && leaves_only_stamps(ties, job) &&
+           graph->nodes[earlier].needed_by->len;
 }
 
 static bool is_needless(const struct graph *graph, const struct ties *ties,
@@ -61,7 +87,8 @@ static bool is_needless(const struct graph *graph, const struct ties *ties,
         graph->jobs->recording->processes[driver].successor == later->process ||
         (ties && ties->is_heeded[from->node]))
         return false;
-    return !earlier->job || !has_unseen_effect(graph, ties, earlier->job);
+    return !earlier->job || (!stands_for_more(graph, ties, earlier->job, later->job) &&
+                             !passes_on(graph, ties, later->job, earlier->job));
 }
 
 /* Whether a script ran several sub-builds, and all its steps one at a time. */
@@ -87,7 +114,7 @@ struct order_choice *order_choice_needless(const struct graph *graph, const stru
     choice->splits_sub_builds = true;
     if (ties && !ties->is_complete)
         return choice;
-    for (uint32_t i = 0; i < steps->in.start[steps->count]; i++)
+    for (uint32_t i = 0; i < step_graph_edge_count(steps); i++)
         choice->edges[i] = is_needless(graph, ties, &steps->in.edges[i]);
     for (uint32_t id = 1; id < graph->tree->count; id++)
         choice->loops[id] = is_loop(graph->tree, &graph->tree->nodes[id]);
@@ -120,7 +147,7 @@ static uint32_t driver_of(const struct step_graph *steps, uint32_t step)
 static void copy_edges(struct rewiring *rewiring)
 {
     const struct step_graph *steps = rewiring->graph->steps;
-    for (uint32_t i = 0; i < steps->in.start[steps->count]; i++) {
+    for (uint32_t i = 0; i < step_graph_edge_count(steps); i++) {
         const struct step_edge *edge = &steps->in.edges[i];
         uint32_t driver = driver_of(steps, edge->to);
         if (!edge->is_file && (rewiring->choice->edges[i] || rewiring->choice->loops[driver]))
@@ -130,8 +157,7 @@ static void copy_edges(struct rewiring *rewiring)
     }
 }
 
-/* The `echo | sed` with which a loop works out its next command. */
-static bool is_chore(const struct jobs *jobs, const struct tree_node *node)
+bool drop_order_is_chore(const struct jobs *jobs, const struct tree_node *node)
 {
     return node->job && jobs->jobs[node->job].kind == JOB_OTHER &&
            !jobs->jobs[node->job].outputs->len && runs_known_programs(jobs, &jobs->jobs[node->job]);
@@ -148,7 +174,7 @@ static void unroll_loop(struct rewiring *rewiring, uint32_t script)
         if (node->is_sub_build && !(rewiring->ties && rewiring->ties->is_heeded[id]))
             continue;
         gate = rewiring->last[id];
-        if (!is_chore(tree->jobs, node))
+        if (!drop_order_is_chore(tree->jobs, node))
             for (; unawaited != id; unawaited = tree->nodes[unawaited].next_sibling)
                 add_edge(rewiring, rewiring->last[unawaited], rewiring->first[id]);
     }
@@ -169,7 +195,7 @@ static void keep_data(struct rewiring *rewiring)
 {
     const struct step_graph *steps = rewiring->graph->steps;
     bool keeps_wholes = !rewiring->choice->splits_sub_builds;
-    for (uint32_t i = 0; keeps_wholes && i < steps->in.start[steps->count]; i++) {
+    for (uint32_t i = 0; keeps_wholes && i < step_graph_edge_count(steps); i++) {
         const struct step_edge *edge = &steps->in.edges[i];
         if (edge->is_file)
             keep_wholes(rewiring, steps->all[edge->from].node, steps->all[edge->to].node);

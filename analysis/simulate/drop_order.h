@@ -37,3 +37,6 @@ struct order_choice *order_choice_needless(const struct graph *graph, const stru
  */
 struct step_graph *drop_order(const struct graph *graph, const struct ties *ties,
                               const struct order_choice *choice);
+
+/** Whether @node is a job like the `echo | sed` with which a loop works out its next command. */
+bool drop_order_is_chore(const struct jobs *jobs, const struct tree_node *node);

@@ -8,6 +8,8 @@
 #include "analysis/graph/graph.h"
 #include "analysis/simulate/scenario.h"
 
+#define SIMULATE_MAX_COUNT 1000000 /* of the jobs or cores that a user may ask for */
+
 /** Returns the predicted wall time. */
 int64_t simulate_wall_ns(const struct graph *graph, const struct scenario *scenario);
 

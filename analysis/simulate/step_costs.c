@@ -2,6 +2,8 @@
 
 #include "analysis/simulate/queueing.h"
 
+#include <math.h>
+
 static double cores_used(const struct job *job)
 {
     return job->end_ns > job->start_ns && job->cpu_ns > 0
@@ -147,6 +149,8 @@ struct cost *step_costs_of(const struct graph *graph, const struct scenario *sce
                 scenario->speedup ? scenario->speedup[job] : 1);
         else
             costs[id] = cost_of_driver(step, &drivers[step->node]);
+        if (job && scenario->speedup && isinf(scenario->speedup[job]))
+            continue; /* a job that is gone is not started either */
         const struct driver_time *parent = &drivers[steps->tree->nodes[step->node].parent];
         costs[id].lead_ns = (int64_t)(own_share_of_driver(parent) * (double)step->lead_ns);
     }

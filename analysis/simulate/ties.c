@@ -148,15 +148,17 @@ static void keep_in_place(struct finder *finder, struct use use)
 
 /*
  * make looks at a prerequisite without opening it, but it does list the folder. So it may have been
- * after a file there that nothing reads. It lists its own folder anyway, where only stamps count.
+ * after a stamp there: a file that no compiler made and nothing reads. It lists its own folder
+ * anyway, so there the file must also be empty.
  */
 static bool make_may_check(const struct finder *finder, const struct process *make, uint32_t folder,
                            uint32_t path)
 {
     uint32_t cwd =
         make->first_child ? finder->jobs->recording->processes[make->first_child].cwd : make->cwd;
-    return !finder->is_read[path] && !finder->graph->is_bookkeeping[path] &&
-           file_history_final(finder->graph->history, path) &&
+    const struct file_version *left = file_history_final(finder->graph->history, path);
+    return !finder->is_read[path] && !finder->graph->is_bookkeeping[path] && left &&
+           !left->target && finder->jobs->jobs[left->job].kind == JOB_OTHER &&
            (folder != cwd || finder->is_stamp[path]);
 }
 

@@ -30,6 +30,7 @@ static const struct tool tools[] = {
     {WORDS("scons", "waf", "b2", "tup"), ROLE_BUILD_TOOL, .jobs = {'j', "--jobs"}},
     {WORDS("ctest"), ROLE_BUILD_TOOL, .jobs = {'j', "--parallel"}},
     {WORDS("cmake"), ROLE_BUILD_TOOL, .helper_modes = WORDS("-E", "-P"),
+     .caches = WORDS("/CMakeFiles/Progress/"),
      .trials = WORDS("/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerIdC")},
     {WORDS("meson"), ROLE_BUILD_TOOL, .helper_modes = WORDS("--internal"),
      .trials = WORDS("/meson-private")},

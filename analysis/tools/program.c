@@ -252,3 +252,14 @@ struct program *programs_identify(const struct recording *recording)
     }
     return programs;
 }
+
+bool program_compiles(const struct program *program)
+{
+    if (!tool_has(program->exe, TOOL_COMPILES_ITSELF))
+        return false;
+    char **args = program_args(program);
+    if (program->exe->role != ROLE_RUSTC)
+        return !g_strv_contains((const char *const *)args, "-E");
+    return program->source && !program_option(program, "--print") &&
+           g_strcmp0(program_option(program, "--emit"), "dep-info") != 0;
+}

@@ -50,5 +50,8 @@ static inline bool program_is_toolchain(const struct program *program)
     return program->role >= ROLE_TOOL_WRAPPER;
 }
 
+/** Whether @program turns a source into code, and does not just preprocess or answer a question. */
+bool program_compiles(const struct program *program);
+
 /** Returns the value of @option ("-o x", "--out x" or "--out=x"), or NULL. */
 const char *program_option(const struct program *program, const char *option);

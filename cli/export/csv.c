@@ -382,7 +382,7 @@ bool export_csv_table(FILE *out, struct recording *recording, const char *name, 
         if (strcmp(table->name, name) != 0)
             continue;
         g_autoptr(build) build = build_new(recording);
-        g_autoptr(report) report = report_new("", build, 1);
+        g_autoptr(report) report = report_new("", build, 1, 0);
         g_autofree char *id = recording_id(report);
         write_table(out, table, report, id);
         result_tell_limits(report->jobs->limits);
@@ -410,7 +410,7 @@ bool export_csv_folder(const char *folder, struct recording *recording, const ch
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return error_set_errno(error, "cannot make the folder %s", folder);
     g_autoptr(build) build = build_new(recording);
-    g_autoptr(report) report = report_new("", build, 1);
+    g_autoptr(report) report = report_new("", build, 1, 0);
     g_autofree char *id = recording_id(report);
     /* None is put in place until all are written, so that a failure leaves no mix of two builds. */
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free);

@@ -308,10 +308,14 @@ void report_write_document(const struct report *report, FILE *out, enum render_f
                                   : "Nothing stands out.";
         document_add(document,
                      (struct block){BLOCK_HEADING, .text = "Findings", .caption = caption});
+        g_autofree char *savings = report_describe_savings(report);
+        if (savings)
+            document_add(document, (struct block){BLOCK_PARAGRAPH, .text = savings});
         for (guint i = 0; i < report->findings->len; i++)
             report_add_finding(document, report->findings->pdata[i], true, true);
         document_add(document, (struct block){BLOCK_HEADING, .text = "Timeline"});
         report_add_timeline(document, report);
+        report_add_scaling(document, report);
     }
     g_autoptr(GPtrArray) tables = report_tables(report, report->top);
     for (guint i = 0; i < tables->len; i++) {

@@ -143,6 +143,8 @@ void report_write_json(const struct report *report, FILE *out)
         put_finding(json, report->findings->pdata[i]);
     json_end_array(json);
 
+    report_put_scaling(json, report);
+
     json_begin_array(json, "gates");
     FOR_ROWS (const struct finding_gate, gate, report->gates) {
         json_begin_object(json, NULL);

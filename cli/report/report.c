@@ -27,21 +27,26 @@ static void weigh_jobs(struct report *report)
     g_array_sort_with_data(report->costliest, weightiest_first, report->weighted_ns);
 }
 
-static void price_headers(void *data)
+static void price_aside(void *data)
 {
     struct report *report = data;
+    if (report->build->has_files && report->jobs->count > 1 && !report->recording->end.exit_code)
+        report->scaling =
+            scaling_find(report->graph, report->pricing.cores ? report->pricing.cores
+                                                              : recording_cores(report->recording));
     report->headers = header_costs_find(report->graph, report->top);
 }
 
-struct report *report_new(const char *file, struct build *build, guint top)
+struct report *report_new(const char *file, struct build *build, guint top, uint32_t cores)
 {
     const struct recording *recording = build->recording;
     struct report *report = g_new(struct report, 1);
     *report = (struct report){file, build, top ? top : REPORT_DEFAULT_TOP, top != 0, recording};
     report->jobs = build_jobs(build);
     report->graph = build_graph(build);
+    report->pricing.cores = cores;
     struct background pricing = {0};
-    background_start(&pricing, price_headers, report);
+    background_start(&pricing, price_aside, report);
     report->concurrency = build_concurrency(build);
     report->header_parse = build_header_parse(build);
     report->account = wall_account_build(report->graph);
@@ -53,7 +58,7 @@ struct report *report_new(const char *file, struct build *build, guint top)
     rankings_add_profiles(report->rankings, recording);
     report->causes = root_causes_find(build, NULL);
     report->driver_time = driver_time_find(report->graph);
-    report->findings = findings_find(build, report->causes);
+    report->findings = findings_find(build, report->causes, &report->pricing);
     report->failures = failures_find(report->jobs);
     report->gates = g_array_new(FALSE, FALSE, sizeof(struct finding_gate));
     background_wait(&pricing);
@@ -67,6 +72,7 @@ void report_free(struct report *report)
     g_array_unref(report->gates);
     g_array_unref(report->failures);
     g_array_unref(report->driver_time);
+    g_clear_pointer(&report->scaling, scaling_free);
     root_causes_free(report->causes);
     g_ptr_array_unref(report->findings);
     g_array_unref(report->rankings);
@@ -106,7 +112,9 @@ static bool is_gated(const char *const *names, const struct finding_kind *kind)
 static void judge_gates(struct report *report, const char *const *names)
 {
     for (const struct finding_kind *const *kind = finding_kinds; *kind; kind++) {
-        if (!is_gated(names, *kind))
+        /* A recording from before a kind existed still passes the gate `any`. */
+        bool is_too_old = ~report->recording->start.facts & (*kind)->facts;
+        if (is_too_old ? !g_strv_contains(names, (*kind)->name) : !is_gated(names, *kind))
             continue;
         struct finding_gate gate = {*kind};
         for (guint i = 0; i < report->findings->len; i++)
@@ -136,11 +144,13 @@ static int tell_gates(const struct report *report, const char *const *names)
 static int run(const struct command *self, char **argv)
 {
     g_auto(result) result = {RESULT_ALL_FORMATS, .takes_path = true};
-    g_autofree char *top_text = NULL;
+    g_autofree char *top_text = NULL, *cores_text = NULL;
     g_auto(GStrv) gate_lists = NULL;
     const GOptionEntry entries[] = {
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top_text,
          "show N rows of each list, and all findings in full", "N"},
+        {"cores", 0, 0, G_OPTION_ARG_FILENAME, &cores_text,
+         "give the findings for a machine with N CPUs", "N"},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
          "exit 1 on a finding of this kind, or 'any'; repeatable", "FINDING"},
         {0},
@@ -151,6 +161,11 @@ static int run(const struct command *self, char **argv)
     guint64 top = 0;
     if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT32, &top, NULL))
         return command_misused(self, "--top takes a whole number from 1 up, not '%s'", top_text);
+    guint64 cores = 0;
+    if (cores_text &&
+        !g_ascii_string_to_unsigned(cores_text, 10, 1, SIMULATE_MAX_COUNT, &cores, NULL))
+        return command_misused(self, "--cores takes a number from 1 to %d, not '%s'",
+                               SIMULATE_MAX_COUNT, cores_text);
     g_auto(GStrv) gates = command_split_lists(gate_lists);
     if (!check_gates(self, gates))
         return STATUS_BAD;
@@ -160,7 +175,7 @@ static int run(const struct command *self, char **argv)
     if (!recording)
         return command_failed(error);
     g_autoptr(build) build = build_new(recording);
-    g_autoptr(report) report = report_new(words[0], build, (guint)top);
+    g_autoptr(report) report = report_new(words[0], build, (guint)top, (uint32_t)cores);
     judge_gates(report, (const char *const *)gates);
     FILE *out = output_stream(result.output);
     if (result.format == RENDER_TEXT)
@@ -176,7 +191,7 @@ static int run(const struct command *self, char **argv)
 
 const struct command report_command = {
     "report",
-    "FILE [--format FORMAT] [--top N] [--fail-on FINDING]... [-o OUT]",
+    "FILE [--format FORMAT] [--top N] [--cores N] [--fail-on FINDING]... [-o OUT]",
     "Show where the time went, and what would make the build faster",
     run,
 };

@@ -5,8 +5,10 @@
 #include "analysis/jobs/failures.h"
 #include "analysis/metrics/memory_peak.h"
 #include "analysis/metrics/rankings.h"
+#include "analysis/metrics/scaling.h"
 #include "analysis/metrics/wall_account.h"
 #include "render/document.h"
+#include "render/json.h"
 
 enum {
     REPORT_DEFAULT_TOP = 10,
@@ -37,17 +39,20 @@ typedef struct report {
     int64_t *weighted_ns; /* by job id: its share of the wall time */
     GArray *costliest;    /* uint32_t ids of all jobs, by that */
     struct memory_peak memory;
-    GArray *headers;     /* struct header_cost */
-    GArray *rankings;    /* struct ranking */
-    GPtrArray *findings; /* struct finding * */
+    GArray *headers;         /* struct header_cost */
+    GArray *rankings;        /* struct ranking */
+    GPtrArray *findings;     /* struct finding * */
+    struct pricing pricing;  /* of those */
+    struct scaling *scaling; /* NULL unless the needs of the jobs are known */
     struct root_causes *causes;
     GArray *driver_time; /* struct driver_item */
     GArray *failures;    /* struct failure */
     GArray *gates;       /* struct finding_gate */
 } report;
 
-/** Analyses @build, which must outlive the result. A @top of 0 leaves the choice open. */
-struct report *report_new(const char *file, struct build *build, guint top);
+/** Analyses @build, which must outlive the result. A @top of 0 leaves the choice open. The findings
+ * are for a machine with @cores, or with 0 for that of the recording. */
+struct report *report_new(const char *file, struct build *build, guint top, uint32_t cores);
 void report_free(struct report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(report, report_free)
 
@@ -76,6 +81,13 @@ void report_add_overview(struct document *document, const struct report *report,
 
 /** Adds the charts of the build over time, and where its wall time went. */
 void report_add_timeline(struct document *document, const struct report *report);
+
+/** Adds how far the build scales, and what stops it there. */
+void report_add_scaling(struct document *document, const struct report *report);
+void report_put_scaling(struct json_writer *json, const struct report *report);
+
+/** Returns which machine the findings are for, and what they save together; or NULL. */
+char *report_describe_savings(const struct report *report);
 
 void report_add_finding(struct document *document, const struct finding *finding,
                         bool with_evidence, bool with_advice);

@@ -1,4 +1,5 @@
 /* Lays the report out again and again, with less detail each time, until it fits the screen. */
+#include "base/arrays.h"
 #include "cli/report/report.h"
 
 enum {
@@ -29,9 +30,13 @@ static void blank_line(struct document *document)
         terminal_end_line(&document->terminal);
 }
 
-static void draw_findings(struct document *document, const GPtrArray *findings,
+static void draw_findings(struct document *document, const struct report *report,
                           struct detail detail)
 {
+    g_autoptr(GPtrArray) findings = g_ptr_array_new();
+    FOR_ITEMS (struct finding, finding, report->findings)
+        if (report->top_given || !finding->is_minor)
+            g_ptr_array_add(findings, finding);
     struct terminal *terminal = &document->terminal;
     guint shown = MIN(findings->len, detail.findings), hazards = 0;
     for (guint i = shown; i < findings->len; i++)
@@ -42,7 +47,12 @@ static void draw_findings(struct document *document, const GPtrArray *findings,
 
     blank_line(document);
     terminal_put(terminal, STYLE_STRONG, "Findings");
+    if (report->pricing.cores)
+        terminal_put(terminal, STYLE_STRONG,
+                     units_printf(" on %s", units_count(report->pricing.cores, "core").text).text);
     terminal_put(terminal, STYLE_MUTED, findings->len ? ", by what a fix would save" : ": none");
+    if (!findings->len && report->findings->len)
+        terminal_put(terminal, STYLE_MUTED, " worth 2% (--top 10 shows the smaller ones)");
     if (has_bound)
         terminal_put(terminal, STYLE_MUTED, "; ≤ is at most");
     if (detail.explained < shown)
@@ -52,10 +62,13 @@ static void draw_findings(struct document *document, const GPtrArray *findings,
         report_add_finding(document, findings->pdata[i], i < detail.explained,
                            detail.roomy || i == 0);
     struct short_text races = units_printf(" (races: %u)", hazards);
-    if (shown < findings->len)
+    if (shown && shown < report->findings->len)
         document_addf(document, (struct block){BLOCK_ITEM, hazards ? STYLE_BAD : STYLE_MUTED},
-                      "and %u more%s; --top 10 shows all", findings->len - shown,
+                      "and %u more%s; --top 10 shows all", report->findings->len - shown,
                       hazards ? races.text : "");
+    g_autofree char *savings = report_describe_savings(report);
+    if (savings)
+        document_add(document, (struct block){BLOCK_PARAGRAPH, .text = savings});
 }
 
 /* Draws the tables as panels, @across side by side. */
@@ -120,7 +133,9 @@ static int draw(const struct report *report, FILE *out, struct detail detail, in
                       detail.roomy);
     if (report->jobs->count) {
         report_add_timeline(document, report);
-        draw_findings(document, report->findings, detail);
+        if (detail.findings > 1)
+            report_add_scaling(document, report);
+        draw_findings(document, report, detail);
     }
     g_autoptr(GPtrArray) tables = report_tables(report, detail.rows ? detail.rows : 3);
     if (detail.rows)

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define MAX_COUNT 1000000 /* of jobs or cores */
 #define MIN_FACTOR 0.001
 
 struct request {
@@ -21,9 +20,9 @@ static uint32_t parse_count(const char *option, const char *text, GError **error
 {
     guint64 value = SLOTS_UNLIMITED;
     if (strcmp(text, "unlimited") != 0 &&
-        !g_ascii_string_to_unsigned(text, 10, 1, MAX_COUNT, &value, NULL))
+        !g_ascii_string_to_unsigned(text, 10, 1, SIMULATE_MAX_COUNT, &value, NULL))
         error_set(error, "%s takes a number from 1 to %d or 'unlimited', not '%s'", option,
-                  MAX_COUNT, text);
+                  SIMULATE_MAX_COUNT, text);
     return value;
 }
 

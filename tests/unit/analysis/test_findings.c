@@ -41,7 +41,7 @@ static const struct report *make_finish(struct make *make)
     synthetic_exit(make->build, make->id, make->end_ns, 0);
     make->recording = synthetic_finish(make->build);
     make->analysed = build_new(make->recording);
-    return make->report = report_new("t", make->analysed, 0);
+    return make->report = report_new("t", make->analysed, 0, 0);
 }
 
 static void make_clear(struct make *make)

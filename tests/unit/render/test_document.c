@@ -43,6 +43,7 @@ static char *write_awkward(enum render_format format, struct block block)
     const struct chart_timeline timeline = {&bar, 1, 9};
     const struct chart_point point = {AWKWARD, 9, 9, true, true, {AWKWARD}};
     const struct chart_trend trend = {&point, 1};
+    const struct chart_curve curve = {&(struct chart_curve_point){1, 9, AWKWARD}, 1, 9};
     const char *legend[CHART_COLOURS] = {AWKWARD};
     block.text = block.quotes_names ? AWKWARD "`" AWKWARD "`" : AWKWARD;
     block.label = block.value = block.caption = block.tag = AWKWARD;
@@ -52,6 +53,8 @@ static char *write_awkward(enum render_format format, struct block block)
         block.plot = &plot;
     else if (block.kind == BLOCK_TIMELINE)
         block.timeline = &timeline;
+    else if (block.kind == BLOCK_CURVE)
+        block.curve = &curve;
     else if (block.kind == BLOCK_TREND)
         block.trend = &trend;
     else

@@ -1,0 +1,104 @@
+/* A compiler cache that was asked for many objects, and had none of them. */
+#include "analysis/findings/fixes.h"
+#include "analysis/graph/rebuild.h"
+#include "analysis/tools/path_class.h"
+
+enum {
+    LEAST_MISSES = 5,
+};
+
+struct cache_survey {
+    const char *name;
+    guint hits, misses, passed_on;
+    int64_t overhead_ns; /* CPU time of the cache itself, and of the preprocessor for it */
+    const char *folder;  /* its own, if it had to make that; or NULL */
+};
+
+/* The folders within a cache are "tmp" and those with a digit of a hash for their name. */
+static void note_folders(const struct jobs *jobs, const struct process *process,
+                         struct cache_survey *survey)
+{
+    FOR_ACCESSES (access, process) {
+        const char *path = jobs_path(jobs, access->path), *name = path_base(path);
+        if (access->op == FILE_MKDIR && strlen(name) > 1 && !strstr(name, "tmp") &&
+            !g_str_has_prefix(path, "/run/") &&
+            (!survey->folder || strlen(path) > strlen(survey->folder)))
+            survey->folder = path;
+    }
+}
+
+/* Returns the time that a hit would take out of @job. */
+static int64_t survey_job(const struct jobs *jobs, const struct job *job,
+                          struct cache_survey *survey)
+{
+    const struct process *client = NULL;
+    bool compiled = false;
+    int64_t overhead_ns = 0, own_ns = 0;
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct process *process = job_process(jobs, job, i);
+        const struct program *program = &jobs->programs[process->id];
+        if (tool_has(program->exe, TOOL_CACHE)) {
+            client = process->execed && program->source && !client ? process : client;
+            own_ns += process_cpu_ns(process);
+            note_folders(jobs, process, survey);
+        } else if (client && program_compiles(program)) {
+            compiled = true;
+        } else if (client && tool_has(program->exe, TOOL_COMPILES_ITSELF)) {
+            overhead_ns += process_cpu_ns(process);
+        }
+    }
+    if (!client || jobs->programs[client->id].links)
+        return 0;
+    survey->name = path_base(jobs_path(jobs, client->exe));
+    survey->hits += !compiled;
+    survey->misses += compiled;
+    survey->passed_on += compiled && client->successor;
+    survey->overhead_ns += own_ns + overhead_ns;
+    int64_t length_ns = recording_last_exec(jobs->recording, client->id)->end_ns - client->start_ns;
+    return MAX(length_ns - own_ns, 0);
+}
+
+static char *advise(const struct finding_context *context, const struct cache_survey *survey)
+{
+    if (survey->passed_on == survey->misses)
+        return g_strdup_printf("It handed every compile on uncached: see that it is not disabled, "
+                               "and what '%s --show-stats -v' counts as uncacheable.",
+                               survey->name);
+    if (survey->folder)
+        return g_strdup_printf("Keep %s between builds, or build without %s.",
+                               recording_shorten(context->recording, survey->folder), survey->name);
+    return g_strdup_printf(
+        "Unless this was its first build, run 'buildprof diff' on this recording "
+        "and an earlier one to see why it missed, or build without %s.",
+        survey->name);
+}
+
+static void find(struct finding_context *context)
+{
+    const struct jobs *jobs = context->jobs;
+    if (!context->causes->is_clean) /* an incremental build compiles only what has changed */
+        return;
+    g_autofree bool *is_candidate = rebuild_find_candidates(context->graph);
+    g_autofree int64_t *cut_ns = g_new0(int64_t, jobs->count + 1);
+    struct cache_survey survey = {0};
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (is_candidate[id] && jobs->jobs[id].kind == JOB_COMPILE &&
+            !job_exit_code(jobs, &jobs->jobs[id]))
+            cut_ns[id] = survey_job(jobs, &jobs->jobs[id], &survey);
+    if (survey.hits || survey.misses < LEAST_MISSES)
+        return;
+    struct finding *finding = fix_report_cuts(
+        context, cut_ns, (struct threshold){MINOR_PERCENT, 50 * NS_PER_MS},
+        "%s had none of the %u objects that it was asked for", survey.name, survey.misses);
+    if (!finding)
+        return;
+    finding->is_upper_bound = true;
+    if (survey.folder)
+        finding_evidence(finding, "it started empty, and made its own folder");
+    finding_evidence(finding, "the saving is for a build in which no source has changed");
+    finding_evidence(finding, "asking it cost %s of CPU time",
+                     units_duration(survey.overhead_ns).text);
+    finding->advice = advise(context, &survey);
+}
+
+const struct finding_kind cold_cache_finding = {"cold-cache", find, .needs = ASPECT_FILES};
