@@ -12,7 +12,7 @@ buildprof-why - explain why a build ran, or one of its files or jobs
 
 With no _PATH_ or _JOB_, *why* lists the root causes of all that ran, the dearest
 first, each with the jobs that it set off; see *CAUSES*. If the build tool took a
-third of the time or more, it also says where that went.
+third of the time or more, or nothing was rebuilt, it also says where that went.
 
 For a file, *why* lists who wrote, renamed, linked or deleted it, who read or ran
 it, and who looked for it in vain. It then explains the job that made it.
@@ -52,14 +52,16 @@ If the build failed, the first line says what stopped it; see *FAILURES* in
 	A flag or compiler changed. *--since* says which.
 
 *missing-output*
-	An output was not there. A clean build has this one cause.
+	An output was not there, or Ninja's log was not. A clean build has only this
+	kind of cause.
 
 *always-runs*
-	A job makes no file, has a phony prerequisite, or reads a file whose time is
-	in the future.
+	A job makes no file, has a phony prerequisite, leaves its output older than
+	an input, or reads a file whose time is in the future.
 
 *unknown*
-	The evidence does not decide.
+	The evidence does not decide. For example, a job may depend on an edited file
+	that it does not read.
 
 # OPTIONS
 

@@ -3,6 +3,7 @@
 #include "base/arrays.h"
 #include "base/order.h"
 #include "recorder/states/file_hash.h"
+#include "recorder/sys/mounts.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -67,23 +68,22 @@ static bool is_our_output(const struct file_status *status)
     return false;
 }
 
-static void look_at(const struct walk *walk, const char *path)
+static void look_at(const struct walk *walk, int folder, const char *name)
 {
-    int found = file_hash_find(path, &(enum hash_status){0});
-    if (found < 0)
+    struct stat info;
+    if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return;
-    struct file_status status = file_hash_status(found);
-    struct statx info;
-    if (file_status_is_regular(&status) && status.mtime_ns > walk->search->previous_ns &&
-        status.mtime_ns < walk->search->start_ns && !is_our_output(&status)) {
-        bool is_old =
-            statx(found, "", AT_EMPTY_PATH, STATX_BTIME, &info) == 0 &&
-            info.stx_mask & STATX_BTIME &&
-            file_time_ns((struct timespec){info.stx_btime.tv_sec, info.stx_btime.tv_nsec}) <=
-                walk->search->previous_ns;
-        g_array_append_val(walk->newer, ((struct newer_file){status.mtime_ns, is_old}));
-    }
-    close(found);
+    struct file_status status = file_status_of(&info);
+    if (!file_status_is_regular(&status) || status.mtime_ns <= walk->search->previous_ns ||
+        status.mtime_ns >= walk->search->start_ns || is_our_output(&status))
+        return;
+    struct statx birth;
+    bool is_old =
+        statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &birth) == 0 &&
+        birth.stx_mask & STATX_BTIME &&
+        file_time_ns((struct timespec){birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec}) <=
+            walk->search->previous_ns;
+    g_array_append_val(walk->newer, ((struct newer_file){status.mtime_ns, is_old}));
 }
 
 static void list_folder(struct walk *walk, const char *folder, bool descends)
@@ -99,14 +99,16 @@ static void list_folder(struct walk *walk, const char *folder, bool descends)
             close(fd);
         return;
     }
+    const struct mount_table *mounts = mounts_of(0, NULL);
     for (const struct dirent *entry; walk->entries++ < MAX_ENTRIES && (entry = readdir(list));) {
         if (is_ignored(entry->d_name))
             continue;
         g_autofree char *path = g_strconcat(folder, "/", entry->d_name, NULL);
         if (entry->d_type == DT_DIR && descends)
             add_folder(walk, path, strlen(path));
-        else if (entry->d_type != DT_DIR && !g_tree_lookup(walk->search->used, path))
-            look_at(walk, path);
+        else if (entry->d_type != DT_DIR && !g_tree_lookup(walk->search->used, path) &&
+                 mounts_path_is_local(mounts, path)) /* a single file can be a mount too */
+            look_at(walk, fd, entry->d_name);
     }
     closedir(list);
 }

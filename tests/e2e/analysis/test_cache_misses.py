@@ -153,6 +153,9 @@ def test_a_server_outside_the_recording_is_admitted(work):
     work.record("make", "-sB", "CACHE=sccache", output=work.dir / "new", cwd=work.dir / "src")
     result = diff(work, "base", "new")
     assert (result["cache_misses"], result["cache_jobs_unseen"]) == ([], 3)
+    # The objects seem to change by themselves, but they are no edits.
+    kinds = {cause["kind"] for cause in work.json("why", "new")["causes"]}
+    assert kinds == {"always-runs", "unknown"}
 
 
 def test_without_hashes_the_cause_is_not_recorded(work):
