@@ -119,7 +119,7 @@ _cancelled_
 
 The report replays the build with more and more cores, and a job slot for each.
 It gives the fewest cores that come within 10% of unlimited ones, and what takes
-most of the time that is left: a job, a configure step, or the starting of jobs.
+most of the time that is left: a job, a configure step, or the build tool itself.
 HTML draws the curve. This needs file events, and is too hopeful for a recording
 of one job at a time, which hides some order.
 

@@ -99,7 +99,7 @@ static void find_limits(struct scaling *scaling, const struct graph *graph,
         uint32_t job = tree->nodes[id].job;
         struct scaling_limit limit = {job  ? graph->jobs->jobs[job].name
                                       : id ? graph->jobs->programs[tree->nodes[id].process].name
-                                           : "starting jobs",
+                                           : "the build tool",
                                       job, owned_ns[id]};
         if (limit.ns > scaling->least_ns / 20)
             g_array_append_val(scaling->limits, limit);

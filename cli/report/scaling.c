@@ -8,16 +8,16 @@ static char *describe_scaling(const struct scaling *scaling)
     if (scaling->enough.cores == 1)
         g_string_printf(text, "More than one core gains under 10%%");
     else
-        g_string_printf(text, "Scales to %u cores (%s); more gain under 10%%",
+        g_string_printf(text, "Scales to %u cores (%s); more would gain under 10%%",
                         scaling->enough.cores, units_duration(scaling->enough.wall_ns).text);
-    const char *joint = ". What is left: ";
+    const char *joint = ". Held up by ";
     FOR_ROWS (const struct scaling_limit, limit, scaling->limits) {
-        g_string_append_printf(text, "%s%s %.0f%%", joint, limit->name,
+        g_string_append_printf(text, "%s%s (%.0f%%)", joint, limit->name,
                                100 * (double)limit->ns / (double)MAX(scaling->least_ns, 1));
         joint = ", ";
     }
     if (!scaling->limits->len)
-        g_string_append(text, ". What is left is a long chain of short jobs");
+        g_string_append(text, ". Held up by a long chain of short jobs");
     return g_string_free(text, FALSE);
 }
 

@@ -96,9 +96,10 @@ class Trial:
         timed([*record, "sh", "-ec", case.build], self.afresh("before"))
         argv = [BUILDPROF, "report", trace, "--format=json"]
         findings = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
-        for finding in findings["findings"]:
+        ranked = [row for row in findings["findings"] if row["kind"] != "busy-machine"]
+        for rank, finding in enumerate(ranked, 1):
             if finding["kind"] == case.kind and re.search(case.advice, finding["advice"]):
-                return finding
+                return {**finding, "rank": rank}
         said = "".join(f"\n  [{row['kind']}] {row['advice']}" for row in findings["findings"])
         raise LookupError(f"{case.title} has no {case.kind} with '{case.advice}':{said}")
 
@@ -122,6 +123,7 @@ class Trial:
         error = 100 * (promise - gain) / max(abs(gain), 1e-9)
         print_row(
             f"`{self.case.kind}`",
+            findings[0]["rank"],
             self.case.title + (f"; planted: {self.case.planted}" if self.case.planted else ""),
             self.case.change,
             f"{statistics.median(befores):.2f} s",
@@ -156,7 +158,7 @@ def main():
         if options.wait:
             print("Ready.", flush=True)
             input()
-        print_head("Finding", "Project", "Change", "Build", "Promised", "Gained", "Error")
+        print_head("Finding", "Rank", "Project", "Change", "Build", "Promised", "Gained", "Error")
         for trial in trials:
             try:
                 missed += not trial.measure(options.rounds)

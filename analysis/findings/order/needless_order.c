@@ -105,15 +105,18 @@ static uint32_t skip_chores(const struct step_graph *steps, uint32_t step)
     return steps->all[step].node;
 }
 
+/* CMake runs two sub-makes for each target, and prints its progress between them. */
 static void add_wait(const struct trial *trial, GArray *waits, struct wait wait)
 {
     const struct driver_tree *tree = trial->steps->tree;
     g_autofree char *first = order_text_cmake_target(tree, wait.earlier),
                     *then = order_text_cmake_target(tree, wait.later);
-    if (trial->of_node[wait.later].ready_ns < trial->of_node[wait.earlier].end_ns &&
-        !drop_order_is_chore(tree->jobs, &tree->nodes[wait.earlier]) &&
-        (!first || g_strcmp0(first, then) != 0) &&
-        !(*hash_pairs_at(trial->listed, wait.later, 0))++)
+    if (trial->of_node[wait.later].ready_ns >= trial->of_node[wait.earlier].end_ns ||
+        drop_order_is_chore(tree->jobs, &tree->nodes[wait.earlier]) ||
+        (trial->fix->order->splits_sub_builds && !tree->nodes[wait.later].is_sub_build) ||
+        ((first || then) && (!first || !then || g_str_equal(first, then))))
+        return;
+    if (!(*hash_pairs_at(trial->listed, then ? (uint64_t)hash_text(then) << 32 : wait.later, 0))++)
         g_array_append_val(waits, wait);
 }
 

@@ -188,10 +188,16 @@ static void describe_split(const struct subject *subject)
     subject->finding->message =
         g_strdup_printf("%s waited for all of %s, though only some of its jobs need that",
                         subject->later, subject->earlier);
-    finding_advise(subject->finding,
-                   "In %s, build the jobs of %s that do not need it from a target "
-                   "of their own, which does not wait for %s.",
-                   subject->file, subject->later, earlier);
+    if (g_str_has_suffix(subject->file, ".am") && subject->nodes[subject->wait.earlier].job)
+        finding_advise(subject->finding,
+                       "In %s, take %s out of BUILT_SOURCES, and make it a "
+                       "prerequisite of each object that includes it.",
+                       subject->file, subject->earlier);
+    else
+        finding_advise(subject->finding,
+                       "In %s, build the jobs of %s that do not need it from a "
+                       "target of their own, which does not wait for %s.",
+                       subject->file, subject->later, earlier);
 }
 
 /* Says what the later job does use, since that may have reached it only by way of the earlier. */

@@ -42,11 +42,22 @@ CASES = [
     ),
     Case(
         "needless-order",
+        "tinyxml2",
+        planted="an unused prerequisite",
+        prepare="printf '\\nxmltest.o: tinyxml2.o\\n' >>Makefile",
+        build="make -j2 xmltest.o tinyxml2.o CXXFLAGS=-Og",
+        advice="take tinyxml2.o out of the prerequisites of xmltest.o",
+        change="without it",
+        fix="sed -i '/^xmltest.o: tinyxml2.o/d' Makefile",
+    ),
+    Case(
+        "needless-order",
         "lz4",
-        build="make -j2 CFLAGS=-O0 BUILD_SHARED=no",
-        advice="take the target that runs 'make -C lib lib-release' out of the prerequisites",
-        change="`lz4-release` without `lib-release`",
-        fix="sed -i '/^lz4-release : lib-release/d' Makefile",
+        build="make -j2 lz4 CFLAGS=-O0",
+        advice="build the jobs of 'make -C programs lz4' that do not need it",
+        change="a target for the program's own objects",
+        fix="printf 'lz4: objects\\nobjects: ; $(MAKE) -C programs bench.o datagen.o"
+        " lz4cli.o lz4io.o\\n' >>Makefile",
     ),
     Case(
         "needless-order",

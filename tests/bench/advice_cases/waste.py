@@ -4,8 +4,6 @@ import sys
 
 from advice_cases import Case
 
-REDIS_OBJECTS = "adlist.o ae.o anet.o dict.o"
-
 # A script that takes any number of files, and a makefile that gives it one at a time.
 CHECKSUMS = rf"""cat >sum.py <<'END'
 import hashlib, sys
@@ -28,9 +26,7 @@ CASES = [
     Case(
         "unread-output",
         "redis",
-        # Only its first steps: the stamp's recipe, which cleans, is cut short of building deps/.
-        prepare=r"sed -i '/cd ..\/deps && $(MAKE) $(DEPENDENCY_TARGETS)/d' src/Makefile",
-        build=f"make -j2 -C src MALLOC=libc OPTIMIZATION=-O0 {REDIS_OBJECTS}",
+        build="make -j2 MALLOC=libc OPTIMIZATION=-O0",
         advice="Take the include of src/Makefile.dep out of src/Makefile",
         change="no include of `Makefile.dep`",
         fix="sed -i '/^-include Makefile.dep/d' src/Makefile",
@@ -39,7 +35,7 @@ CASES = [
         "libtool-twice",
         "libyaml",
         prepare="./bootstrap; ./configure CFLAGS=-O1",
-        build="make -j2 -C src",
+        build="make -j2",
         advice="--disable-static",
         change="`--disable-static`",
         fix="./configure CFLAGS=-O1 --disable-static",
@@ -47,11 +43,11 @@ CASES = [
     Case(
         "serial-script",
         "mawk",
-        build="./configure",
+        build="./configure CFLAGS=-O0; make -j2",
         advice="--cache-file",
         change="`--cache-file`, kept",
-        fix="./configure --cache-file=$KEPT/answers; make distclean",
-        fixed_build="./configure --cache-file=$KEPT/answers",
+        fix="./configure CFLAGS=-O0 --cache-file=$KEPT/answers; make distclean",
+        fixed_build="./configure CFLAGS=-O0 --cache-file=$KEPT/answers; make -j2",
     ),
     Case(
         "repeated-checks",
