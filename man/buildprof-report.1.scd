@@ -224,6 +224,23 @@ that is worth under 2%, unless it is about a race or about memory.
 	A C-family source was compiled more than once with the same flags, from the
 	same versions of the same files.
 
+*needless-include*
+	A file of the project includes a header but mentions no name that it would
+	then lack, and removing such includes would save 2% and 100 ms. The advice
+	has up to five that can go together, and the files, up to four for each, that
+	then need the include themselves.
+
+*precompile-headers*
+	Four or more C++ sources have the same flags, and a precompiled header would
+	save 5% and 100 ms, after the time to make and to load it. The advice names
+	the headers, and gives the lines for CMake 3.18, Meson or make. A source that
+	defines a macro before it includes one of them is left out.
+
+*unity-build*
+	Four or more C++ sources of one target would compile sooner in batches of 4,
+	8 or 16, by 5% and 100 ms. A source is left out if it defines a name that
+	another defines, or a macro before its includes.
+
 *failed-lookups*
 	C-family compilers failed more than five times for each header that they found, and
 	1000 times in all. A failure is assumed to take 2 microseconds, and those
@@ -235,10 +252,11 @@ that is worth under 2%, unless it is about a race or about memory.
 	memory. The finding gives the safe *-j*, and the saving is what keeping to
 	it costs.
 
-Four searches have a limit, and the report says when one is met:
+Some searches have a limit, and the report says when one is met:
 *needless-order* prices the order of eight makefiles or loops, *late-start*
 replays about 300,000 jobs in all, *repeated-command* examines 64 command lines,
-and *memory-limit* tries the 1024 largest jobs. The gate of that kind can then
+*memory-limit* tries the 1024 largest jobs, and the three about headers need
+the compilers to have made under 8 million file accesses. The gate of that kind can then
 trip, but not pass.
 
 In a Ninja log or a recording made with *--no-file-events*, *race*,

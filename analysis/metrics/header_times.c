@@ -29,8 +29,9 @@ struct rate {
 
 struct header_timer {
     const struct recording *recording;
-    GHashTable *rates;  /* rate_key() -> struct rate */
-    GHashTable *traces; /* process id -> struct profile */
+    GHashTable *rates;       /* rate_key() -> struct rate */
+    GHashTable *precompiled; /* the set of the path ids that went into a precompiled header */
+    GHashTable *traces;      /* process id -> struct profile */
 };
 
 static void rate_free(void *rate)
@@ -42,7 +43,7 @@ static void rate_free(void *rate)
 struct header_timer *header_timer_new(const struct recording *recording)
 {
     struct header_timer timer = {recording, g_hash_table_new_full(NULL, NULL, NULL, rate_free),
-                                 g_hash_table_new(NULL, NULL)};
+                                 g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     FOR_ITEMS (struct profile, profile, recording->profiles)
         if (profile->format == PROFILE_TIME_TRACE)
             g_hash_table_insert(timer.traces, GUINT_TO_POINTER(profile->process), profile);
@@ -52,6 +53,7 @@ struct header_timer *header_timer_new(const struct recording *recording)
 void header_timer_free(struct header_timer *timer)
 {
     g_hash_table_unref(timer->rates);
+    g_hash_table_unref(timer->precompiled);
     g_hash_table_unref(timer->traces);
     g_free(timer);
 }
@@ -81,6 +83,10 @@ static double share_on_cpu(const struct process *process)
 
 static double weight_of(const struct header_timer *timer, const struct unit *unit, uint32_t file)
 {
+    /* GCC opens such a file again, but finds its guard defined. */
+    if (unit->has_precompiled &&
+        g_hash_table_contains(timer->precompiled, GUINT_TO_POINTER(unit->files[file].path)))
+        return WEIGHT_OF_OPENING;
     bool is_own_cxx = !unit_is_c(unit) &&
                       !path_is_system(recording_path(timer->recording, unit->files[file].path));
     return WEIGHT_OF_OPENING +
@@ -109,8 +115,19 @@ static double observe_ns(const struct header_timer *timer, const struct unit *un
            unit->share_before_last;
 }
 
+static bool precompiles(const struct process *compiler)
+{
+    g_auto(command_view) view = {0};
+    char **word = process_view(compiler, true, &view);
+    while (*word && !g_str_has_prefix(*word, "--output-pch"))
+        word++;
+    return *word != NULL;
+}
+
 void header_timer_learn(struct header_timer *timer, const struct unit *unit)
 {
+    for (uint32_t i = precompiles(unit->compiler) ? unit->count : 0; i-- > 0;)
+        g_hash_table_add(timer->precompiled, GUINT_TO_POINTER(unit->files[i].path));
     double weight = 0, observed_ns = observe_ns(timer, unit);
     for (uint32_t i = 1; i < unit->count; i++)
         weight += unit->files[i].own_ns = (float)weight_of(timer, unit, i);

@@ -26,7 +26,7 @@ static void add(const struct declarations *state, const char *text, size_t lengt
 static bool declare_last(const struct declarations *state)
 {
     struct c_token name = state->last;
-    if (name.kind != C_NAME ||
+    if (name.kind != C_NAME || state->statement.is_basic ||
         (state->before_last.kind == C_SCOPE && !state->statement.is_borrowed) ||
         is_any(name, WORDS("__attribute__", "__declspec", "__asm__", "asm", "alignas", "decltype",
                            "noexcept", "throw", "const", "operator", "static_assert", "final",
@@ -34,7 +34,8 @@ static bool declare_last(const struct declarations *state)
                            "long", "struct", "union", "enum", "class", "default", "delete")))
         return false;
     add(state, name.text, name.length);
-    /* <iosfwd> has the typedef ifstream, but to use one takes the class basic_ifstream. */
+    /* <iosfwd> has the typedef ifstream, but to use one takes the class, so it is declared there.
+     */
     size_t prefix = strlen("basic_");
     if (state->statement.is_class && name.length > prefix && !memcmp(name.text, "basic_", prefix)) {
         g_autofree char *wide =
@@ -54,6 +55,7 @@ static void take_name(struct declarations *state, struct c_token name)
     statement->is_borrowed |= is_any(name, WORDS("using", "extern"));
     statement->is_typedef |= c_token_is(name, "typedef");
     statement->is_static |= c_token_is(name, "static");
+    statement->is_basic |= statement->is_typedef && g_str_has_prefix(name.text, "basic_");
     if (c_token_is(name, "final"))
         declare_last(state);
 }

@@ -31,6 +31,7 @@ struct declarations {
     struct c_token last, before_last;
     struct statement {
         bool is_namespace, is_class, is_enum, is_borrowed, is_typedef, is_static;
+        bool is_basic;  /* it is a typedef of a template such as basic_ifstream */
         bool is_named;  /* what follows is a value, the bases or the like */
         guint function; /* 1 + the index of the name that a parenthesis followed */
     } statement;

@@ -22,8 +22,8 @@ static const struct layout {
     size_t macro_map_size, expansion_at;
     uint64_t first_of_macros, first_index; /* the ranges of places; the last are of no use here */
 } layouts[] = {
-    {4, 24, 12, 24, 4, 8, 32, 24, 0x70000000, 0x80000000},                /* GCC 9 to 14 */
-    {8, 32, 16, 40, 8, 16, 40, 32, UINT64_C(3) << 60, UINT64_C(1) << 62}, /* from GCC 15 */
+    {4, 24, 12, 24, 4, 8, 32, 24, 0x70000000, 0x80000000},                         /* GCC 9 to 14 */
+    {8, 32, 16, 32, 8, 24, 40, 32, UINT64_C(0x70000000) << 31, UINT64_C(1) << 62}, /* from GCC 15 */
 };
 
 struct image {

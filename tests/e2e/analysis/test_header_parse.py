@@ -100,6 +100,18 @@ def test_a_trace_sees_what_tokens_cannot(work, compiler, source):
     assert rows["short.h"]["cost_ns"] > 3 * rows["long.h"]["cost_ns"]
 
 
+def test_a_precompiled_header_is_parsed_once(work):
+    work.write("big.h", f"#ifndef BIG\n#define BIG\n{code('big')}#endif\n")
+    work.write("own.h", code("own", 600))
+    work.write("pch.h", '#include "big.h"\n')
+    work.write("a.cc", '#include "big.h"\n#include "own.h"\n')
+    work.record("sh", "-ec", "g++ pch.h; g++ -include pch.h -c a.cc")
+    maker = work.json("report", "t.buildprof")["jobs"][0]
+    rows = parsed(work)
+    assert rows["big.h"]["cost_ns"] < maker["cpu_ns"]
+    assert rows["big.h"]["cost_ns"] < 7.5 * rows["own.h"]["cost_ns"], "it has five times the code"
+
+
 def test_no_name_from_a_file_is_stored(work):
     work.write("a.h", '#if 0\n#include "unannounced_product.h"\n#endif\nint secret_function();\n')
     work.write("a.cc", '#include "a.h"\nint x = secret_function();\n')

@@ -75,7 +75,7 @@ Test(source_scan, names_are_declared_only_at_the_top)
         "enum colour { red, green = other }; typedef void (*handler)(int); using alias = target;\n"
         "#if A\ninline int f() {\n#else\ninline long f() {\n#endif\n int local; }\n"
         "template <class C> class basic_stream { }; extern stream output, errors[2];\n"
-        "void shape::method() { } using ::borrowed; }",
+        "typedef basic_file<char> file; void shape::method() { } using ::borrowed; }",
         true);
     for (const char *const *name =
              WORDS("MACRO", "in_c", "shape", "colour", "red", "green", "handler", "alias", "f",
@@ -83,7 +83,7 @@ Test(source_scan, names_are_declared_only_at_the_top)
          *name; name++)
         cr_expect(has(scan->declared, *name), "%s", *name);
     for (const char *const *name = WORDS("outer", "parameter", "forward", "T", "N", "base",
-                                         "member", "other", "target", "local", "method");
+                                         "member", "other", "target", "local", "method", "file");
          *name; name++)
         cr_expect(!has(scan->declared, *name) && has(scan->mentioned, *name), "%s", *name);
     source_scan_free(scan);
