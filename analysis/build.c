@@ -2,6 +2,7 @@
 
 #include "analysis/files/outputs.h"
 #include "analysis/jobs/division.h"
+#include "analysis/jobs/targets.h"
 #include "analysis/names/job_names.h"
 
 struct build *build_new(const struct recording *recording)
@@ -24,6 +25,8 @@ void build_free(struct build *build)
     g_clear_pointer(&build->concurrency, concurrency_free);
     g_clear_pointer(&build->graph, graph_free);
     g_clear_pointer(&build->history, file_history_free);
+    if (build->jobs)
+        g_clear_pointer(&build->jobs->targets, targets_free);
     g_clear_pointer(&build->jobs, jobs_free);
     g_free(build);
 }
@@ -32,6 +35,7 @@ const struct jobs *build_jobs(struct build *build)
 {
     if (!build->jobs) {
         build->jobs = division_find_jobs(build->recording);
+        build->jobs->targets = targets_find(build->jobs);
         build->history = file_history_build(build->jobs, build->has_open_flags);
         outputs_assign(build->jobs, build->history);
         job_names_assign(build->jobs);

@@ -71,7 +71,7 @@ static int dispatch(char **argv)
     if (word[0] == '-')
         return record_command.run(&record_command, argv);
     const struct command *command = command_find(word);
-    if (command != &record_command)
+    if (command != &record_command && command != &check_command)
         out_of_memory_catch();
     return command ? command->run(command, argv + 1) : report_unknown(word);
 }

@@ -5,10 +5,8 @@
 #include <stdlib.h>
 
 static const char *const format_names[] = {
-    [RENDER_TEXT] = "text",
-    [RENDER_MARKDOWN] = "markdown",
-    [RENDER_JSON] = "json",
-    [RENDER_HTML] = "html",
+    [RENDER_TEXT] = "text", [RENDER_MARKDOWN] = "markdown", [RENDER_JSON] = "json",
+    [RENDER_HTML] = "html", [RENDER_SARIF] = "sarif",
 };
 
 void result_clear(struct result *result)

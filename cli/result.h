@@ -8,7 +8,7 @@
 #include "render/json.h"
 
 #define RESULT_FORMAT(format) (1u << (format))
-#define RESULT_ALL_FORMATS (~0u)
+#define RESULT_ALL_FORMATS (RESULT_FORMAT(RENDER_MARKDOWN) | RESULT_FORMAT(RENDER_HTML))
 
 typedef struct result {
     /* What the subcommand offers. */

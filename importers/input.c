@@ -35,3 +35,12 @@ struct bytes bytes_skip_blank(struct bytes text)
     }
     return text;
 }
+
+bool input_line(struct byte_stream *input, GString *line)
+{
+    struct bytes next = stream_line(input);
+    size_t length = next.size - (next.size && next.data[next.size - 1] == '\n');
+    length -= length && next.data[length - 1] == '\r';
+    g_string_append_len(g_string_truncate(line, 0), (const char *)next.data, (gssize)length);
+    return next.size;
+}

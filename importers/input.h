@@ -21,6 +21,9 @@ struct bytes input_head(struct byte_stream *input);
 /** Returns @input, past its byte order mark if it has one. Call it once. */
 struct byte_stream *input_text(struct byte_stream *input);
 
+/** Consumes a line and puts it in @line, without its LF or CRLF. Returns false at the end. */
+bool input_line(struct byte_stream *input, GString *line);
+
 /** Whether @bytes begin with the @size bytes at @prefix. */
 bool bytes_start_with(struct bytes bytes, const void *prefix, size_t size);
 

@@ -42,7 +42,10 @@ chain of jobs that bounds the build's time.
 	Show where the time went, and what would make the build faster.
 
 *buildprof-why*(1)
-	Explain one file or job.
+	Say why the jobs of a build ran, or explain one file or job.
+
+*buildprof-check*(1)
+	Find the dependencies that a build lacks, or has in vain.
 
 *buildprof-simulate*(1)
 	Predict the time with another *-j*, with faster jobs, or after a change.

@@ -142,6 +142,7 @@ struct process_exec {
     char **argv;               /* as passed to execve; may be empty */
     char **argv_expanded;      /* with response files read in; NULL if there were none */
     char **env;                /* "NAME=VALUE", of an allow-list only */
+    char **whole_env;          /* NULL unless the recorder was asked for it; never stored */
     uint32_t exe, script, cwd; /* path ids; 0 if unknown or none */
     char *exe_id;              /* build id, else size and time; NULL if unknown */
     /* Standard input, output and error: a path, "pipe:N" or "socket:N"; NULL if closed or unknown.

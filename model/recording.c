@@ -1,6 +1,7 @@
 #include "model/recording.h"
 
 #include "base/hash.h"
+#include "model/declared_graph.h"
 #include "model/profile/profile.h"
 
 #include <unistd.h>
@@ -70,6 +71,7 @@ struct recording *recording_new(void)
     recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     g_array_set_clear_func(recording->gaps, clear_gap);
     recording->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+    recording->declared = g_ptr_array_new_with_free_func((GDestroyNotify)declared_graph_free);
     recording->redacted_paths = g_hash_table_new(NULL, NULL);
     recording->outlines = g_hash_table_new(NULL, NULL);
     recording->words = string_table_new();
@@ -94,6 +96,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->load);
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
+    g_ptr_array_unref(recording->declared);
     g_hash_table_unref(recording->redacted_paths);
     g_hash_table_unref(recording->outlines);
     if (recording->journal_head.length)

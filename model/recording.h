@@ -86,6 +86,7 @@ typedef struct recording {
     GArray *load;         /* struct load_point, in order of time */
     GArray *gaps;         /* struct gap */
     GPtrArray *profiles;  /* struct profile *, imported */
+    GPtrArray *declared;  /* struct declared_graph *, by ascending process */
     GHashTable *redacted_paths; /* the set of ids of paths that had a secret replaced */
     /* All records as stored, known or not, to save again. The first may be left in their file. */
     struct file_part journal_head;

@@ -37,6 +37,8 @@ struct recorder_options {
     const struct account *run_as; /* or NULL */
     struct redactor *redactor;    /* or NULL */
     int trace_spool;              /* an empty file to collect compiler traces in, or 0 for none */
+    /** Whether the EXEC of the program @name should have its whole_env. May be NULL. */
+    bool (*wants_environment)(const char *name);
     char **labels;
     char **writer_paths; /* what the writer will open, in case it is an inherited descriptor */
     const char *version;

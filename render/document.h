@@ -18,6 +18,7 @@ enum render_format {
     RENDER_MARKDOWN,
     RENDER_JSON, /* is no document: render/json.h writes it */
     RENDER_HTML,
+    RENDER_SARIF, /* is JSON too */
 };
 
 /* Each kind names the fields that it shows, in order. Those in brackets may be NULL. */

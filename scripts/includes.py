@@ -24,12 +24,12 @@ FOLDERS: dict[str, list[str]] = {
 # A subfolder includes only those before it. "." is the files at the top of the folder.
 SUBFOLDERS = {
     "recorder": [
-        *("sys", "stub", "arch", "redact", "states", "outlines"),
+        *("sys", "stub", "arch", "sandbox", "redact", "states", "outlines"),
         *("events", "tracer", "backends", "."),
     ],
     "analysis": [
         *("tools", "jobs", "files", "names", "graph", "simulate", "metrics", "."),
-        *("profiles", "races", "causes", "findings", "compare"),
+        *("profiles", "races", "causes", "findings", "check", "compare"),
     ],
 }
 

@@ -12,16 +12,18 @@ enum {
 
 char *build_rules_spell(const struct recording *recording, const char *folder, const char *path)
 {
-    GString *spelling = g_string_new(NULL);
-    g_autofree char *above = g_strconcat(folder, "/", NULL);
-    bool is_the_projects = recording_shorten(recording, path) != path;
-    while (!g_str_has_prefix(path, above) && is_the_projects && above[1]) {
-        above[strlen(above) - 1] = '\0';
-        strrchr(above, '/')[1] = '\0';
-        g_string_append(spelling, "../");
+    bool is_near = recording_shorten(recording, path) != path ||
+                   (g_str_has_prefix(path, folder) && path[strlen(folder)] == '/');
+    return is_near ? path_relative(folder, path) : g_strdup(path);
+}
+
+void build_rules_escape(GString *text, const char *name, bool is_make)
+{
+    for (; *name; name++) {
+        if (strchr(is_make ? " #:$" : " :$", *name))
+            g_string_append_c(text, is_make && *name != '$' ? '\\' : '$');
+        g_string_append_c(text, *name);
     }
-    g_string_append(spelling, path + (g_str_has_prefix(path, above) ? strlen(above) : 0));
-    return g_string_free(spelling, FALSE);
 }
 
 static const struct program *last_program(const struct jobs *jobs, const struct job *job)
@@ -104,11 +106,7 @@ static void append_name(GString *text, const struct rules *rules, const char *pa
     const struct recording *recording = rules->graph->jobs->recording;
     g_autofree char *name =
         build_rules_spell(recording, recording_path(recording, rules->recipe->cwd), path);
-    for (const char *at = name; *at; at++) {
-        if (strchr(rules->is_make ? " #:$" : " :$", *at))
-            g_string_append_c(text, rules->is_make && *at != '$' ? '\\' : '$');
-        g_string_append_c(text, *at);
-    }
+    build_rules_escape(text, name, rules->is_make);
 }
 
 /* `make -C` and `ninja -C` change their folder after they start, so the jobs know it better. */

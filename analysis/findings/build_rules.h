@@ -26,6 +26,9 @@ const char *build_rules_file(const struct jobs *jobs, uint32_t driver);
 /** Returns @path as a build file in @folder would spell it. */
 char *build_rules_spell(const struct recording *recording, const char *folder, const char *path);
 
+/** Appends @name to @text, with what is special to make, or else to Ninja, escaped. */
+void build_rules_escape(GString *text, const char *name, bool is_make);
+
 /** Returns the target of @job as its build file spells it, or else its command in quotes. */
 char *build_rules_target(const struct graph *graph, uint32_t job);
 

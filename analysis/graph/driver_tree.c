@@ -1,11 +1,14 @@
 #include "analysis/graph/driver_tree.h"
 
+#include "analysis/jobs/targets.h"
+#include "analysis/tools/path_class.h"
 #include "base/order.h"
 
 static uint32_t add_node(struct driver_tree *tree, struct tree_node node)
 {
     const struct tree_node *root = &tree->nodes[0];
     node.depth = tree->nodes[node.parent].depth + 1;
+    node.target = tree->jobs->targets ? tree->jobs->targets->of_run[node.process] : 0;
     /* What outlasts the command is no part of its wall time. */
     node.start_ns = CLAMP(node.start_ns, 0, root->end_ns);
     node.end_ns = CLAMP(node.end_ns, node.start_ns, root->end_ns);
@@ -112,6 +115,17 @@ static bool is_shell(const struct driver_tree *tree, const struct tree_node *nod
     return node->process && tree->jobs->programs[node->process].is_shell;
 }
 
+static bool is_setup(const struct driver_tree *tree, const struct tree_node *node)
+{
+    const struct jobs *jobs = tree->jobs;
+    const struct tree_node *parent = &tree->nodes[node->parent];
+    const struct tool *driver = jobs->programs[parent->process].tool;
+    return parent->is_setup || node->is_shell_function ||
+           tool_has(jobs->programs[node->process].tool, TOOL_CONFIGURES) ||
+           path_is_trial(jobs_path(jobs, jobs->recording->processes[node->process].cwd)) ||
+           (node->job && driver && driver->trials); /* what CMake or Meson runs by itself */
+}
+
 static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t peak)
 {
     const struct tree_node *parent = &tree->nodes[node->parent];
@@ -120,6 +134,7 @@ static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t 
     node->most_slots = parent->most_slots;
     node->is_shell_function =
         node->process && job_slots_is_shell_function(tree->jobs, node->process);
+    node->is_setup = !is_root && is_setup(tree, node);
     if (node->job)
         return;
     struct slot_limit limit = {.is_scheduler = tree->jobs->are_from_log};

@@ -18,6 +18,7 @@ struct tree_node {
     uint32_t process;                           /* 0 for the root and an imported job */
     uint32_t parent, first_child, next_sibling; /* children are in order of start; 0 is none */
     uint32_t depth;
+    uint32_t target; /* that its parent is known to have run it for, as in jobs/targets.h; or 0 */
     int64_t start_ns, end_ns; /* a driver's end is that of the last program it replaced itself by */
     uint32_t slots;           /* that a scheduler had */
     uint32_t most_slots;      /* that it or any scheduler above it had */
@@ -25,6 +26,7 @@ struct tree_node {
     bool is_throttled;        /* as in struct slot_limit */
     bool is_scheduled;        /* is below a scheduler */
     bool is_shell_function;   /* make ran it for $(shell ...) */
+    bool is_setup;            /* runs whatever has changed: that, or a part of configuring */
     bool is_sub_build;        /* is a scheduler, or a shell that leads to one */
 };
 

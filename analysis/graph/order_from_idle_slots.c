@@ -105,9 +105,11 @@ static void child_started(struct sweep *sweep, uint32_t id)
     const struct tree_node *child = &builder->tree->nodes[id];
     const struct tree_node *driver = &builder->tree->nodes[child->parent];
     struct driver_state *state = &sweep->states[child->parent];
-    if (state->previous)
+    /* Make has no reason to wait but those that it declared. Ninja does not tell of its pools. */
+    bool is_explained = child->target && driver->traits & TOOL_WORKS_IN_PASSES;
+    if (state->previous && !is_explained)
         step_builder_add_order(builder, state->previous, id);
-    else if (was_passed_over(driver, &state->idle, builder->ready_ns[id]))
+    else if (!is_explained && was_passed_over(driver, &state->idle, builder->ready_ns[id]))
         step_builder_add_order(builder, state->idle.awaited, id);
 
     int64_t could_ns = MAX(state->last_event_ns, builder->ready_ns[id]);

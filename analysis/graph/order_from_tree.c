@@ -119,7 +119,7 @@ static bool follows_sub_build(const struct driver_tree *tree, const struct visit
     const struct tree_node *driver = &tree->nodes[visit->node];
     const struct tree_node *previous = &tree->nodes[visit->previous];
     if (!visit->previous || !visit->previous_alone || !previous->is_sub_build ||
-        !(driver->traits & TOOL_WORKS_IN_PASSES))
+        !(driver->traits & TOOL_WORKS_IN_PASSES) || (previous->target && child->target))
         return false;
     if (driver->slots > 1 && !driver->is_scheduled)
         return true;

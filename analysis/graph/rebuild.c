@@ -1,7 +1,7 @@
 #include "analysis/graph/rebuild.h"
 
+#include "analysis/graph/staleness.h"
 #include "analysis/jobs/redirection.h"
-#include "analysis/tools/path_class.h"
 #include "base/arrays.h"
 
 #include <string.h>
@@ -10,23 +10,13 @@ bool *rebuild_find_candidates(const struct graph *graph)
 {
     const struct jobs *jobs = graph->jobs;
     const struct driver_tree *tree = graph->tree;
-    g_autofree bool *is_setup = g_new0(bool, tree->count); /* by node: runs whatever has changed */
     bool has_scheduler = false;
-    for (uint32_t id = 1; id < tree->count; id++) {
-        const struct tree_node *node = &tree->nodes[id];
-        is_setup[id] =
-            is_setup[node->parent] || node->is_shell_function ||
-            tool_has(jobs->programs[node->process].tool, TOOL_CONFIGURES) ||
-            path_is_trial(jobs_path(jobs, jobs->recording->processes[node->process].cwd));
-        /* What CMake or Meson runs by itself is part of configuring. */
-        const struct program *driver = &jobs->programs[tree->nodes[node->parent].process];
-        is_setup[id] |= node->job && driver->tool && driver->tool->trials;
-        has_scheduler |= node->job && node->is_scheduled && !is_setup[id];
-    }
+    for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->count; node++)
+        has_scheduler |= node->job && node->is_scheduled && !node->is_setup;
     bool *is_candidate = g_new0(bool, jobs->count + 1);
     for (uint32_t job = 1; job <= jobs->count; job++) {
-        uint32_t id = tree->of_job[job];
-        is_candidate[job] = !is_setup[id] && (tree->nodes[id].is_scheduled || !has_scheduler);
+        const struct tree_node *node = &tree->nodes[tree->of_job[job]];
+        is_candidate[job] = !node->is_setup && (node->is_scheduled || !has_scheduler);
     }
     return is_candidate;
 }
@@ -108,5 +98,7 @@ bool *rebuild_find_jobs(const struct graph *graph, const uint32_t *paths, size_t
     rebuild_spread_marks(graph, is_rebuilt, marks);
     for (uint32_t job = 1; job <= graph->jobs->count; job++)
         is_rebuilt[job] = marks[job] != 0;
+    if (graph->jobs->targets)
+        staleness_correct(graph, paths, count, is_rebuilt);
     return is_rebuilt;
 }

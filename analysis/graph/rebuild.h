@@ -26,5 +26,8 @@ uint32_t rebuild_find_build_script(const struct graph *graph, uint32_t job);
 /** Passes such @marks on to the jobs that need the marked ones. */
 void rebuild_spread_marks(const struct graph *graph, const bool *is_candidate, uint64_t *marks);
 
-/** Returns, by job id, whether a change to the @count @paths rebuilds it. The caller frees it. */
+/**
+ * Returns, by job id, whether a change to the @count @paths rebuilds it. The caller frees it. Where
+ * the recording has declared graphs, those decide.
+ */
 bool *rebuild_find_jobs(const struct graph *graph, const uint32_t *paths, size_t count);

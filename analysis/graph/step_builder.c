@@ -1,6 +1,7 @@
 #include "analysis/graph/step_builder.h"
 
 #include "analysis/graph/needs.h"
+#include "analysis/jobs/targets.h"
 #include "base/arrays.h"
 #include "base/order.h"
 
@@ -83,7 +84,8 @@ static void add_recipe_order(struct step_builder *builder, const struct graph_no
         const struct tree_node *work = &tree->nodes[id];
         const struct tree_node *make = &tree->nodes[work->parent];
         uint32_t stamp = tree->nodes[work->next_sibling].job;
-        if (!work->job || !stamp || make->slots != 1 || !(make->traits & TOOL_WORKS_IN_PASSES) ||
+        if (!work->job || !stamp || work->target || make->slots != 1 ||
+            !(make->traits & TOOL_WORKS_IN_PASSES) ||
             !is_stamp_for(job_nodes, &tree->jobs->jobs[stamp], &tree->jobs->jobs[work->job]))
             continue;
         step_builder_add_order(builder, id, work->next_sibling);
@@ -137,7 +139,10 @@ static void sort_steps(struct step_graph *steps, struct step_builder *builder)
     g_autofree uint32_t *order = g_new(uint32_t, count), *place = g_new(uint32_t, count);
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
-    /* The end of the build is the last step added, and nothing follows it. */
+    /* Nothing follows the end of the build. */
+    order[count - 1] = builder->last[0];
+    for (uint32_t i = builder->last[0]; i + 1 < count; i++)
+        order[i] = i + 1;
     g_qsort_with_data(order, count - 1, sizeof *order, by_start, builder->steps->data); /* stable */
     steps->all = g_new(struct step, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -150,6 +155,8 @@ static void sort_steps(struct step_graph *steps, struct step_builder *builder)
         edge->from = place[edge->from];
         edge->to = place[edge->to];
     }
+    for (uint32_t id = 1; steps->done && id <= builder->tree->jobs->targets->count; id++)
+        steps->done[id] = place[steps->done[id]];
 }
 
 struct step_graph *step_builder_run(const struct driver_tree *tree,
@@ -159,14 +166,17 @@ struct step_graph *step_builder_run(const struct driver_tree *tree,
     steps->tree = tree;
     steps->of_job = g_new0(uint32_t, tree->jobs->count + 1);
 
+    steps->done = tree->jobs->targets ? g_new0(uint32_t, tree->jobs->targets->count + 1) : NULL;
+
     g_autoptr(GArray) unsorted = g_array_new(FALSE, FALSE, sizeof(struct step));
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct step_edge));
     g_autofree uint32_t *first = g_new0(uint32_t, tree->count);
     g_autofree uint32_t *last = g_new0(uint32_t, tree->count);
     g_autofree int64_t *ready_ns = g_new0(int64_t, tree->count);
-    struct step_builder builder = {tree, unsorted, edges, first, last, ready_ns};
+    struct step_builder builder = {tree, unsorted, edges, first, last, steps->done, ready_ns};
     order_from_tree(&builder);
     add_needs(&builder, job_nodes, flows);
+    order_from_targets(&builder, job_nodes);
     add_recipe_order(&builder, job_nodes);
     add_expansion_order(&builder, job_nodes);
     add_build_script_order(&builder, tree->jobs);

@@ -13,6 +13,7 @@ struct step_builder {
     GArray *steps;          /* struct step; of two with one start, the first must come first */
     GArray *edges;          /* struct step_edge */
     uint32_t *first, *last; /* by node: its step, or its begin and end steps */
+    uint32_t *done;         /* as in struct step_graph */
     int64_t *ready_ns;      /* by node: when the edges into its first step, so far, were met */
 };
 
@@ -29,6 +30,9 @@ void step_builder_add_order(struct step_builder *builder, uint32_t earlier, uint
 
 /** Adds all steps, and the order that follows from the shape of the driver tree alone. */
 void order_from_tree(struct step_builder *builder);
+
+/** Adds the order of the declared graphs. No order is guessed between nodes that have targets. */
+void order_from_targets(struct step_builder *builder, const struct graph_node *job_nodes);
 
 /** Adds the order that schedulers showed by leaving a slot empty, and sets each step's lead. */
 void order_from_idle_slots(struct step_builder *builder);

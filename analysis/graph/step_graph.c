@@ -4,6 +4,7 @@ void step_graph_free(struct step_graph *steps)
 {
     g_free(steps->all);
     g_free(steps->of_job);
+    g_free(steps->done);
     g_free(steps->in.edges);
     g_free(steps->in.start);
     g_free(steps->out.edges);

@@ -42,6 +42,7 @@ typedef struct step_graph {
     struct step *all; /* in order of recorded start; the last is the end of the build */
     uint32_t count;
     uint32_t *of_job;
+    uint32_t *done; /* by declared target: the step with which it is finished, or 0; may be NULL */
     struct edge_index in, out;
 } step_graph;
 

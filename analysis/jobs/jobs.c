@@ -123,3 +123,25 @@ bool job_was_interrupted(const struct jobs *jobs, const struct job *job)
     }
     return false;
 }
+
+bool job_can_make_folders(const struct jobs *jobs, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++) {
+        const struct program *program = &jobs->programs[job_process(jobs, job, i)->id];
+        const char *recipe = program_recipe(program);
+        if (tool_has(program->exe, TOOL_CACHE)) /* though it goes by a compiler's name */
+            return true;
+        if (recipe ? strstr(recipe, "mkdir") || strstr(recipe, "install") || strstr(recipe, "MKDIR")
+                   : !tool_has(program->tool, TOOL_MAKES_NO_FOLDERS))
+            return true;
+    }
+    return false;
+}
+
+bool job_takes_lock(const struct jobs *jobs, const struct job *job)
+{
+    for (guint i = 0; i < job->processes->len; i++)
+        if (tool_has(jobs->programs[job_process(jobs, job, i)->id].tool, TOOL_LOCKS))
+            return true;
+    return false;
+}

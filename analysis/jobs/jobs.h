@@ -11,6 +11,7 @@ struct job {
     int64_t start_ns, end_ns; /* of all its processes, except any that it left running for good */
     int64_t cpu_ns;           /* of all its processes */
     uint64_t max_rss_bytes;   /* of its largest process */
+    uint32_t target;          /* for job_target(), in targets.h; 0 if none is known */
     GArray *processes;        /* uint32_t ids, ascending */
     GArray *outputs;          /* uint32_t ids for jobs_path(); files/outputs.h says which count */
 
@@ -32,8 +33,9 @@ struct jobs {
     struct string_table *tools; /* owns the tool of each job */
     struct job *jobs;           /* indexed by id, from 1 to count; [0] is unused */
     uint32_t count;
-    uint32_t lane_count; /* the most jobs that ran at once */
-    bool are_from_log;   /* they are the commands of an imported .ninja_log */
+    uint32_t lane_count;     /* the most jobs that ran at once */
+    struct targets *targets; /* see targets.h; NULL unless the recording has declared graphs */
+    bool are_from_log;       /* they are the commands of an imported .ninja_log */
 
     /* By process id. */
     uint32_t *job_of; /* 0 for a driver, and for a wrapper that leads to one */
@@ -113,3 +115,10 @@ int job_exit_code(const struct jobs *jobs, const struct job *job);
 
 /** Whether @job was running when the build was interrupted or the recording was cut. */
 bool job_was_interrupted(const struct jobs *jobs, const struct job *job);
+
+/** Whether @job may make a folder. To find it already there leaves no trace, so this goes by what
+ * its programs are. */
+bool job_can_make_folders(const struct jobs *jobs, const struct job *job);
+
+/** Whether @job runs under flock or its like. */
+bool job_takes_lock(const struct jobs *jobs, const struct job *job);

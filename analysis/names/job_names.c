@@ -1,9 +1,11 @@
 /* The command line comes first, so that a name seldom depends on whether files were recorded. */
 #include "analysis/names/job_names.h"
 
+#include "analysis/jobs/targets.h"
 #include "analysis/names/namesakes.h"
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 
 #include <limits.h>
 #include <string.h>
@@ -372,6 +374,19 @@ static bool is_probe(const struct namer *namer, const struct job *job,
            !actual_output(namer, job, NULL);
 }
 
+/* "parser.h" for the line of a recipe that makes its target, and "check (sed)" for any other. */
+static char *name_for_target(const struct namer *namer, const struct job *job)
+{
+    const struct target *target = job_target(namer->jobs, job);
+    const struct targets *targets = namer->jobs->targets;
+    g_autofree char *name = stable_name(target->declared->name);
+    bool makes_it = target->first_run == job->root && !targets->next_run[job->root];
+    FOR_ROWS (const uint32_t, output, job->outputs)
+        makes_it |= *output == target->path;
+    return makes_it ? g_strconcat(path_is_source(name) ? "generate " : "", name, NULL)
+                    : g_strdup_printf("%s (%s)", name, job->tool);
+}
+
 static char *name_job(const struct namer *namer, const struct job *job)
 {
     const struct recording *recording = namer->jobs->recording;
@@ -389,6 +404,8 @@ static char *name_job(const struct namer *namer, const struct job *job)
         return g_strconcat(job->kind == JOB_LINK ? "link " : "archive ", output, NULL);
     }
 
+    if (job->target && namer->jobs->targets->of_run[job->root])
+        return name_for_target(namer, job);
     if (is_probe(namer, job, program))
         return g_strdup_printf("%s (probe)", job->tool);
 

@@ -19,21 +19,6 @@ struct folders {
     bool *can_make;     /* by job */
 };
 
-/* To find a folder already there leaves no trace, so this goes by what the programs are. */
-static bool can_make_folders(const struct jobs *jobs, const struct job *job)
-{
-    for (guint i = 0; i < job->processes->len; i++) {
-        const struct program *program = &jobs->programs[job_process(jobs, job, i)->id];
-        const char *recipe = program_recipe(program);
-        if (tool_has(program->exe, TOOL_CACHE)) /* though it goes by a compiler's name */
-            return true;
-        if (recipe ? strstr(recipe, "mkdir") || strstr(recipe, "install") || strstr(recipe, "MKDIR")
-                   : !tool_has(program->tool, TOOL_MAKES_NO_FOLDERS))
-            return true;
-    }
-    return false;
-}
-
 DEFINE_ORDER(by_time, struct making, ts_ns, ASCENDING)
 
 static int by_value(const void *a, const void *b)
@@ -79,7 +64,7 @@ static void survey(const struct folders *folders, GArray *failures)
     }
     g_hash_table_foreach(folders->made, sort_makings, NULL);
     for (uint32_t id = 1; g_hash_table_size(folders->made) && id <= jobs->count; id++)
-        if ((folders->can_make[id] = can_make_folders(jobs, &jobs->jobs[id])))
+        if ((folders->can_make[id] = job_can_make_folders(jobs, &jobs->jobs[id])))
             g_array_append_val(folders->maker_ends, jobs->jobs[id].end_ns);
     g_array_sort(folders->maker_ends, by_value);
 }

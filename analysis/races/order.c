@@ -7,14 +7,6 @@ enum {
     MAX_ORDER_STEPS = 20000000,
 };
 
-static bool takes_lock(const struct jobs *jobs, const struct job *job)
-{
-    for (guint i = 0; i < job->processes->len; i++)
-        if (tool_has(jobs->programs[job_process(jobs, job, i)->id].tool, TOOL_LOCKS))
-            return true;
-    return false;
-}
-
 /* A script may start a server beside its clients, talk to it through files, and then end it. */
 static bool is_server(const struct jobs *jobs, const struct job *job)
 {
@@ -27,7 +19,7 @@ bool race_order_overlap(const struct race_search *search, const struct job *a, c
     const struct jobs *jobs = search->jobs;
     return a != b && a->start_ns < job_awaited_ns(jobs, b) &&
            b->start_ns < job_awaited_ns(jobs, a) && !is_server(jobs, a) && !is_server(jobs, b) &&
-           !(takes_lock(jobs, a) && takes_lock(jobs, b));
+           !(job_takes_lock(jobs, a) && job_takes_lock(jobs, b));
 }
 
 bool race_order_failed_before(struct race_search *search, const struct job *job,

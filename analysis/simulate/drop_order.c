@@ -22,7 +22,8 @@ static bool runs_known_programs(const struct jobs *jobs, const struct job *job)
 {
     for (guint i = 0; i < job->processes->len; i++) {
         const struct program *program = &jobs->programs[job_process(jobs, job, i)->id];
-        if (!program->tool && program->role != ROLE_RECIPE)
+        if ((!program->tool && program->role != ROLE_RECIPE) ||
+            tool_has(program->tool, TOOL_INTERPRETER))
             return false;
     }
     return true;
@@ -34,6 +35,11 @@ static bool leaves_only_stamps(const struct ties *ties, const struct job *job)
         if (!ties->is_stamp[*path])
             return false;
     return true;
+}
+
+bool order_may_hide_effect(const struct jobs *jobs, const struct ties *ties, const struct job *job)
+{
+    return leaves_only_stamps(ties, job) && !runs_known_programs(jobs, job);
 }
 
 static bool only_touches(const struct jobs *jobs, const struct job *job)

@@ -19,6 +19,9 @@ typedef struct order_choice {
     bool splits_sub_builds;
 } order_choice;
 
+/** Whether @job may be there for something that no file shows, as a check or a server is. */
+bool order_may_hide_effect(const struct jobs *jobs, const struct ties *ties, const struct job *job);
+
 /** Returns a choice that drops nothing. */
 struct order_choice *order_choice_new(const struct graph *graph);
 void order_choice_free(struct order_choice *choice);

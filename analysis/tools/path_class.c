@@ -12,6 +12,19 @@ const char *path_base(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *path_relative(const char *folder, const char *path)
+{
+    GString *way = g_string_new(NULL);
+    g_autofree char *above = g_build_filename("/", folder, "/", NULL);
+    while (!g_str_has_prefix(path, above) && above[1]) {
+        above[strlen(above) - 1] = '\0';
+        strrchr(above, '/')[1] = '\0';
+        g_string_append(way, "../");
+    }
+    g_string_append(way, path + (g_str_has_prefix(path, above) ? strlen(above) : 0));
+    return g_string_free(way, FALSE);
+}
+
 bool path_has_extension(const char *path, const char *const *extensions)
 {
     const char *dot = strrchr(path_base(path), '.');

@@ -10,6 +10,9 @@
 /** Returns the part of @path after its last slash. Unlike g_path_get_basename(), copies nothing. */
 const char *path_base(const char *path);
 
+/** Returns the way from @folder to @path, with ".." as needed, for g_free(). Both are absolute. */
+char *path_relative(const char *folder, const char *path);
+
 /** Whether @path ends in a dot and one of @extensions, a list or NULL. */
 bool path_has_extension(const char *path, const char *const *extensions);
 

@@ -1,6 +1,7 @@
 #include "cli/record/record.h"
 
 #include "base/units.h"
+#include "cli/check/ask.h"
 #include "cli/command.h"
 #include "cli/import/merge.h"
 #include "cli/io/output.h"
@@ -13,20 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    STATUS_CANNOT_RECORD = 125
-};
-
-typedef struct settings {
-    char *output, *backend, *run_as;
-    char **labels, **imports, **redactions;
-    gboolean no_file_events, compiler_traces, no_redact, strict, no_open, quiet;
-    double linger_s;
-    int wait_s;
-    char **argv;
-} settings;
-
-static void settings_clear(struct settings *s)
+void record_settings_clear(struct record_settings *s)
 {
     g_free(s->output);
     g_free(s->backend);
@@ -36,10 +24,18 @@ static void settings_clear(struct settings *s)
     g_strfreev(s->redactions);
     g_strfreev(s->argv);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(settings, settings_clear)
 
-/* Everything after the first "--" is the command, whatever it looks like. */
-static int parse(const struct command *self, char **argv, struct settings *s)
+char **record_split_command(char **argv, char ***command)
+{
+    char **separator = argv + 1;
+    while (*separator && strcmp(*separator, "--") != 0)
+        separator++;
+    *command = *separator ? separator + 1 : NULL;
+    return memcpy(g_new0(char *, separator - argv + 1), argv,
+                  (size_t)(separator - argv) * sizeof *argv);
+}
+
+static int parse(const struct command *self, char **argv, struct record_settings *s)
 {
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &s->output,
@@ -67,11 +63,8 @@ static int parse(const struct command *self, char **argv, struct settings *s)
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &s->quiet, "print only warnings and errors"},
         {0},
     };
-    char **separator = argv + 1;
-    while (*separator && strcmp(*separator, "--") != 0)
-        separator++;
-    g_autofree char **before = g_new0(char *, separator - argv + 1);
-    memcpy(before, argv, (size_t)(separator - argv) * sizeof *argv);
+    char **command;
+    g_autofree char **before = record_split_command(argv, &command);
     g_auto(GStrv) words = command_parse(self, entries, before);
     bool is_implied = strcmp(*argv, self->name) != 0;
     if (is_implied && *words && (command_find(*words) || strcmp(*words, "help") == 0))
@@ -79,13 +72,13 @@ static int parse(const struct command *self, char **argv, struct settings *s)
                                "a subcommand goes before its options, as in 'buildprof %s ...', "
                                "and a command to record goes after '--'",
                                *words);
-    if (*separator && *words)
+    if (command && *words)
         return command_misused(self, "'%s' is not an option; the command goes after '--'", *words);
-    s->argv = g_strdupv(*separator ? separator + 1 : words);
+    s->argv = g_strdupv(command ? command : words);
     return *s->argv ? STATUS_OK : command_misused(self, "no command to record after '--'");
 }
 
-static int check(const struct command *self, const struct settings *s)
+static int check(const struct command *self, const struct record_settings *s)
 {
     g_auto(GStrv) backends = recorder_backend_names();
     if (s->backend && !g_strv_contains((const char *const *)backends, s->backend)) {
@@ -149,7 +142,7 @@ static struct partial *create_spool(void)
 }
 
 struct preparation {
-    const struct settings *settings;
+    const struct record_settings *settings;
     struct record_job *job;
     GError **error;
 };
@@ -157,7 +150,7 @@ struct preparation {
 static void prepare(void *data)
 {
     const struct preparation *preparation = data;
-    const struct settings *s = preparation->settings;
+    const struct record_settings *s = preparation->settings;
     struct record_job *job = preparation->job;
     GError **error = preparation->error;
     if (!output_check_binary(job->output, error) || !record_spares_inputs(job, job->output, error))
@@ -181,9 +174,9 @@ static char **list_writer_paths(const struct record_job *job)
     return g_strv_builder_end(paths);
 }
 
-static int record(const struct settings *s, struct recorder_options *options)
+static int record(const struct record_settings *s, struct recorder_options *options, bool *is_saved)
 {
-    const char *output = s->output ? s->output : "output.buildprof";
+    const char *output = record_output(s);
     g_autofree char *cwd = g_get_current_dir();
     g_autofree char *absolute =
         output[0] == '/' ? g_strdup(output) : g_build_filename(cwd, output, NULL);
@@ -193,7 +186,8 @@ static int record(const struct settings *s, struct recorder_options *options)
                              .argv = s->argv,
                              .imports = s->imports,
                              .redactor = options->redactor,
-                             .quiet = s->quiet};
+                             .quiet = s->quiet,
+                             .asks_drivers = s->asks_drivers};
     if (s->quiet)
         save_hide_progress();
     g_autoptr(GError) error = NULL;
@@ -214,7 +208,8 @@ static int record(const struct settings *s, struct recorder_options *options)
     }
 
     int outcome = explain(&result, &job, s->argv[0]);
-    if (outcome & WRITER_SAVED && !s->quiet)
+    *is_saved = outcome & WRITER_SAVED;
+    if (*is_saved && !s->quiet)
         browser_offer(output, s->wait_s, s->no_open || s->run_as);
     recorder_die_as_command(&result);
     if (s->strict && result.exit_code == 0 && !(outcome & WRITER_SAVED && outcome & WRITER_EXACT)) {
@@ -224,37 +219,47 @@ static int record(const struct settings *s, struct recorder_options *options)
     return result.exit_code;
 }
 
-static int run(const struct command *self, char **argv)
+int record_build(const struct command *self, const struct record_settings *s, bool *is_saved)
 {
     enum {
         MAX_LINGER_S = 1000000000
     };
-    recorder_prepare();
-    g_auto(settings) s = {.linger_s = 0.2, .wait_s = 600};
-    int status = parse(self, argv, &s);
-    if (status != STATUS_OK || (status = check(self, &s)) != STATUS_OK)
+    *is_saved = false;
+    int status = check(self, s);
+    if (status != STATUS_OK)
         return status;
 
     g_autoptr(GError) error = NULL;
-    struct redactor *hider = s.no_redact ? NULL : redactor_new(environ, s.redactions, &error);
+    struct redactor *hider = s->no_redact ? NULL : redactor_new(environ, s->redactions, &error);
     message_set_redactor(hider);
     /* Messages that come before the first event must know these secrets too. */
-    g_strfreev(redactor_apply(hider, (const char *const *)s.argv, TEXT_ARGUMENTS));
-    g_strfreev(redactor_apply(hider, (const char *const *)s.labels, TEXT_ARGUMENTS));
-    g_autoptr(account) user = s.run_as && !error ? account_find(s.run_as, &error) : NULL;
+    g_strfreev(redactor_apply(hider, (const char *const *)s->argv, TEXT_ARGUMENTS));
+    g_strfreev(redactor_apply(hider, (const char *const *)s->labels, TEXT_ARGUMENTS));
+    g_autoptr(account) user = s->run_as && !error ? account_find(s->run_as, &error) : NULL;
     if (error)
         return command_failed(error);
-    return record(&s, &(struct recorder_options){
-                          .argv = s.argv,
-                          .backend = g_strcmp0(s.backend, "auto") == 0 ? NULL : s.backend,
-                          .file_events = !s.no_file_events,
-                          .strict = s.strict,
-                          .linger_ns = (int64_t)(MIN(s.linger_s, MAX_LINGER_S) * NS_PER_S),
-                          .run_as = user,
-                          .redactor = hider,
-                          .labels = s.labels,
-                          .version = BUILDPROF_VERSION,
-                      });
+    struct recorder_options options = {
+        .argv = s->argv,
+        .backend = g_strcmp0(s->backend, "auto") == 0 ? NULL : s->backend,
+        .file_events = !s->no_file_events,
+        .strict = s->strict,
+        .linger_ns = (int64_t)(MIN(s->linger_s, MAX_LINGER_S) * NS_PER_S),
+        .run_as = user,
+        .redactor = hider,
+        .wants_environment = s->asks_drivers ? asker_can_ask : NULL,
+        .labels = s->labels,
+        .version = BUILDPROF_VERSION,
+    };
+    return record(s, &options, is_saved);
+}
+
+static int run(const struct command *self, char **argv)
+{
+    recorder_prepare();
+    g_auto(record_settings) s = RECORD_DEFAULTS;
+    int status = parse(self, argv, &s);
+    bool is_saved;
+    return status == STATUS_OK ? record_build(self, &s, &is_saved) : status;
 }
 
 const struct command record_command = {

@@ -1,9 +1,51 @@
-/* What the two halves of `record` share: record.c runs the build, and writer.c the file. */
+/* Records a build, for `record` and `check`. record.c runs the build, and writer.c the file. */
 #pragma once
 
+#include "cli/command.h"
 #include "cli/io/partial_file.h"
 #include "model/recording.h"
 #include "recorder/recorder.h"
+
+enum {
+    STATUS_CANNOT_RECORD = 125
+};
+
+/* What the options say. It owns its texts. */
+typedef struct record_settings {
+    char *output, *backend, *run_as;
+    char **labels, **imports, **redactions;
+    gboolean no_file_events, compiler_traces, no_redact, strict, no_open, quiet;
+    bool asks_drivers; /* for their graphs, which are then stored */
+    double linger_s;
+    int wait_s;
+    char **argv;
+} record_settings;
+
+#define RECORD_DEFAULTS                \
+    {                                  \
+        .linger_s = 0.2, .wait_s = 600 \
+    }
+
+void record_settings_clear(struct record_settings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(record_settings, record_settings_clear)
+
+static inline const char *record_output(const struct record_settings *settings)
+{
+    return settings->output ? settings->output : "output.buildprof";
+}
+
+/**
+ * Returns the words of @argv before its first "--", for g_free(). Sets @command to those after
+ * that, whatever they look like, or to NULL if there is none.
+ */
+char **record_split_command(char **argv, char ***command);
+
+/**
+ * Records the build, after recorder_prepare(), and returns the status to exit with. It leaves this
+ * process as recorder_run() does, and does not return if a signal killed the command.
+ */
+int record_build(const struct command *self, const struct record_settings *settings,
+                 bool *is_saved);
 
 struct record_job {
     const char *output;          /* as the user gave it */
@@ -12,7 +54,7 @@ struct record_job {
     const struct account *owner; /* with whose rights every file is opened, or NULL for ours */
     char **argv, **imports;
     struct redactor *redactor; /* or NULL */
-    bool quiet;
+    bool quiet, asks_drivers;
     struct partial *spool; /* of compiler traces, or NULL */
 };
 

@@ -1,5 +1,7 @@
 #include "cli/record/record.h"
 
+#include "base/arrays.h"
+#include "cli/check/ask.h"
 #include "cli/command.h"
 #include "cli/import/merge.h"
 #include "cli/import/wildcard.h"
@@ -25,6 +27,7 @@ enum {
 struct writing {
     const struct record_job *job;
     struct journal_writer *journal; /* NULL without a partial file */
+    struct asker *asker;            /* NULL unless the drivers are to be asked */
     int64_t revision_due_us;
     bool stopped, warned;
     int outcome;
@@ -35,6 +38,8 @@ static void add_event(void *data, const struct event *event)
     const struct writing *writing = data;
     if (writing->journal)
         journal_writer_add(writing->journal, event);
+    if (writing->asker && event->kind == EVENT_EXEC)
+        asker_note(writing->asker, &event->exec);
 }
 
 /* A recorder that is killed should not leave behind a secret that it had come to know. */
@@ -161,11 +166,26 @@ static struct recording *load(const struct writing *writing, GError **error)
     return second;
 }
 
+/* The graphs go through the journal, so that they are redacted as all else is. */
+static void add_declared_graphs(const struct writing *writing)
+{
+    g_autoptr(recording) recorded = load_partial(writing->job->partial, NULL);
+    lseek(writing->job->partial->fd, 0, SEEK_END);
+    if (!recorded || !recorded->ended || recorded->end.interrupt_signal)
+        return;
+    g_autoptr(build) build = build_new(recorded);
+    g_autoptr(GPtrArray) graphs = asker_ask(writing->asker, build);
+    FOR_ITEMS (const struct declared_graph, graph, graphs)
+        journal_writer_add_declared(writing->journal, graph);
+}
+
 static void finish(void *data)
 {
     struct writing *writing = data;
     const struct record_job *job = writing->job;
     g_autoptr(GError) error = NULL;
+    if (writing->asker)
+        add_declared_graphs(writing);
     g_autoptr(recording) recorded = load(writing, &error);
     if (!recorded) {
         message("no trace was written: %s", error->message);
@@ -198,7 +218,8 @@ int record_write(struct recorder_stream *stream, void *data)
 
     g_autoptr(journal_writer) journal =
         job->partial ? journal_writer_new(job->partial->fd, redactor_filter(job->redactor)) : NULL;
-    struct writing writing = {job, journal, .warned = warning != NULL};
+    g_autoptr(asker) asker = job->asks_drivers ? asker_new() : NULL;
+    struct writing writing = {job, journal, asker, .warned = warning != NULL};
     bool ran =
         recorder_stream_read(stream, &(struct recorder_sink){add_event, checkpoint, &writing});
     if (job->partial && !ran)

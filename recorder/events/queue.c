@@ -30,12 +30,12 @@ struct header {
  * is made on the receiving side. */
 static const struct layout {
     size_t size;
-    size_t strings[5], vectors[4]; /* offsets in the event, ending with 0 */
+    size_t strings[5], vectors[5]; /* offsets in the event, ending with 0 */
 } layouts[] = {
     [EVENT_SPAWN] = {sizeof(struct process_spawn)},
     [EVENT_EXEC] = {sizeof(struct process_exec),
                     {AT(exec.exe_id), AT(exec.stdio[0]), AT(exec.stdio[1]), AT(exec.stdio[2])},
-                    {AT(exec.argv), AT(exec.argv_expanded), AT(exec.env)}},
+                    {AT(exec.argv), AT(exec.argv_expanded), AT(exec.env), AT(exec.whole_env)}},
     [EVENT_EXIT] = {sizeof(struct process_exit), {AT(exit.jobserver)}},
     [EVENT_PATH] = {sizeof(struct path_definition), {AT(path.text)}},
     [EVENT_FILE] = {sizeof(struct file_event)},

@@ -246,6 +246,10 @@ void exec_on_success(struct tracer *tracer, struct task *task)
     if (may_look)
         file = executables_examine(programs->executables, readable || !exe ? link.text : exe->text);
     g_auto(GStrv) env = sort_environment(tracer, stack.environment);
+    bool (*wants_environment)(const char *) = tracer->session->options->wants_environment;
+    g_auto(GStrv) whole_env = wants_environment && wants_environment(task->thread_group->name)
+                                  ? texts_to_strv(stack.environment)
+                                  : NULL;
     g_auto(GStrv) expanded = response_files_expand(tracer, task, argv);
     if (tracer->compiler_traces)
         compiler_traces_request(tracer, task, has_stack ? &stack : NULL,
@@ -259,6 +263,7 @@ void exec_on_success(struct tracer *tracer, struct task *task)
         .argv = argv,
         .argv_expanded = expanded,
         .env = env,
+        .whole_env = whole_env,
         .exe = emit_path(tracer->emitter, exe),
         .script = emit_path(tracer->emitter, script),
         .cwd = emit_path(tracer->emitter, task_paths_directory(tracer, task)),

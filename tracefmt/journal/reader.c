@@ -5,6 +5,7 @@
 #include "model/recording_builder.h"
 #include "tracefmt/arena.h"
 #include "tracefmt/container.h"
+#include "tracefmt/journal/declared.h"
 #include "tracefmt/journal/profile_reader.h"
 
 #include <inttypes.h>
@@ -14,6 +15,7 @@ struct journal_reader {
     struct arena arena; /* for the texts of one record */
     struct recording_builder *builder;
     struct profile_reader profiles;
+    struct declared_reader declared;
     GPtrArray *losses; /* char *: a kind, then its detail, and so on */
     uint64_t rejected, unknown_accesses;
     char *first_fault;
@@ -233,7 +235,7 @@ static void read_loss(struct journal_reader *reader, const void *message)
     g_ptr_array_add(reader->losses, g_strdup(text_of(reader, in->detail)));
 }
 
-static void check_profile(struct journal_reader *reader, const char *fault)
+static void check_fault(struct journal_reader *reader, const char *fault)
 {
     if (fault)
         journal_reader_reject(reader, fault);
@@ -241,23 +243,33 @@ static void check_profile(struct journal_reader *reader, const char *fault)
 
 static void read_profile_start(struct journal_reader *reader, const void *message)
 {
-    check_profile(reader, profile_reader_start(&reader->profiles, message));
+    check_fault(reader, profile_reader_start(&reader->profiles, message));
 }
 
 static void read_profile_strings(struct journal_reader *reader, const void *message)
 {
     const Journal__ProfileStrings *in = message;
-    check_profile(reader, profile_reader_strings(&reader->profiles, vector_of(reader, in->texts)));
+    check_fault(reader, profile_reader_strings(&reader->profiles, vector_of(reader, in->texts)));
 }
 
 static void read_profile_rows(struct journal_reader *reader, const void *message)
 {
-    check_profile(reader, profile_reader_rows(&reader->profiles, message));
+    check_fault(reader, profile_reader_rows(&reader->profiles, message));
 }
 
 static void read_profile_end(struct journal_reader *reader, const void *message G_GNUC_UNUSED)
 {
-    check_profile(reader, profile_reader_end(&reader->profiles));
+    check_fault(reader, profile_reader_end(&reader->profiles));
+}
+
+static void read_declared_graph(struct journal_reader *reader, const void *message)
+{
+    check_fault(reader, declared_read_graph(&reader->declared, message));
+}
+
+static void read_declared_target(struct journal_reader *reader, const void *message)
+{
+    check_fault(reader, declared_read_target(&reader->declared, message));
 }
 
 /* Another kind of record is a field of Chunk and a row here. */
@@ -277,6 +289,8 @@ static void (*const readers[])(struct journal_reader *reader, const void *messag
     [FIELD_CHUNK_PROFILE_STRINGS] = read_profile_strings,
     [FIELD_CHUNK_PROFILE_ROWS] = read_profile_rows,
     [FIELD_CHUNK_PROFILE_END] = read_profile_end,
+    [FIELD_CHUNK_DECLARED_GRAPH] = read_declared_graph,
+    [FIELD_CHUNK_DECLARED_TARGET] = read_declared_target,
 };
 
 static void read_record(struct journal_reader *reader, const struct unpacked_record *record)
@@ -358,6 +372,7 @@ struct recording *journal_reader_finish(struct journal_reader *reader)
     arena_clear(&reader->arena);
     struct recording *recording = recording_builder_finish(reader->builder);
     add_profiles(reader, recording);
+    check_fault(reader, declared_read_finish(&reader->declared, recording));
     add_file_gaps(reader, recording);
     g_ptr_array_unref(reader->losses);
     g_free(reader->first_fault);

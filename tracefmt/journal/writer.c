@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "tracefmt/container.h"
+#include "tracefmt/journal/declared.h"
 #include "tracefmt/journal/file_batch.h"
 #include "tracefmt/journal/filter.h"
 
@@ -231,6 +232,13 @@ static void write_chunk(struct journal_writer *writer)
     write_packets(writer);
 }
 
+static void end_record(struct journal_writer *writer)
+{
+    filter_records(writer); /* at once, while the files that it names are likely to be there */
+    if (chunk_writer_is_full(&writer->chunks))
+        write_chunk(writer);
+}
+
 struct journal_writer *journal_writer_new(int fd, struct text_filter *filter)
 {
     struct journal_writer *writer = g_new0(struct journal_writer, 1);
@@ -271,9 +279,15 @@ void journal_writer_add(struct journal_writer *writer, const struct event *event
     size_t record = wire_begin(out, encodings[event->kind].field);
     encodings[event->kind].put(out, event);
     wire_end(out, record);
-    filter_records(writer); /* at once, while the files that it names are likely to be there */
-    if (chunk_writer_is_full(&writer->chunks))
-        write_chunk(writer);
+    end_record(writer);
+}
+
+void journal_writer_add_declared(struct journal_writer *writer, const struct declared_graph *graph)
+{
+    for (uint32_t record = 0; record < graph->targets->len && !writer->failure; record++) {
+        declared_write(chunk_writer_records(&writer->chunks), graph, record);
+        end_record(writer);
+    }
 }
 
 bool journal_writer_flush(struct journal_writer *writer, GError **error)

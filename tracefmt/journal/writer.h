@@ -20,6 +20,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(journal_writer, journal_writer_free)
  */
 void journal_writer_add(struct journal_writer *writer, const struct event *event);
 
+struct declared_graph;
+
+/** Adds @graph, after the build's end and after the graphs of earlier processes. */
+void journal_writer_add_declared(struct journal_writer *writer, const struct declared_graph *graph);
+
 /** Writes all that is pending. Once it has failed, the writer drops events and fails again. */
 bool journal_writer_flush(struct journal_writer *writer, GError **error);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "recorder/stub/stub.h"
+#include "recorder/sys/seccomp_export.h"
 #include "recorder/tracer/calls/external_work.h"
 #include "recorder/tracer/calls/file_calls.h"
 #include "recorder/tracer/calls/fs_context_calls.h"
@@ -192,29 +193,14 @@ static unsigned short write_numbered_rules(unsigned groups, struct sock_filter *
     return count;
 }
 
-static int export_filter(scmp_filter_ctx context, unsigned groups, struct sock_fprog *filter)
-{
-    int pipe_ends[2]; /* the kernel's limit on a filter is half of what a pipe holds */
-    if (pipe2(pipe_ends, O_CLOEXEC | O_NONBLOCK) < 0)
-        return -errno;
-    int failure = seccomp_export_bpf(context, pipe_ends[1]);
-    filter->filter = g_new(struct sock_filter, BPF_MAXINSNS);
-    filter->len = write_numbered_rules(groups, filter->filter);
-    ssize_t size = read(pipe_ends[0], filter->filter + filter->len,
-                        (BPF_MAXINSNS - filter->len) * sizeof *filter->filter);
-    filter->len += (unsigned short)(MAX(size, 0) / (ssize_t)sizeof *filter->filter);
-    close(pipe_ends[0]);
-    close(pipe_ends[1]);
-    return failure;
-}
-
 bool syscalls_build_filter(unsigned groups, uint64_t pass, struct sock_fprog *filter,
                            GError **error)
 {
     scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
     int failure = context ? add_rules(context, groups, pass) : -EINVAL;
+    struct sock_filter numbered[2 + 2 * G_N_ELEMENTS(calls)];
     if (!failure)
-        failure = export_filter(context, groups, filter);
+        failure = seccomp_export(context, numbered, write_numbered_rules(groups, numbered), filter);
     seccomp_release(context);
     return !failure || error_set(error, "libseccomp: %s", g_strerror(-failure));
 }

@@ -24,7 +24,7 @@ FILES = {
     "include/config.h": "#define STATUS 0\n",
     "main.c": '#include "config.h"\n#include "version.h"\nint main(void) { return STATUS; }\n',
     "Makefile": "app: obj/main.o parser.o\n\tclang -o $@ $^\nversion.h:\n\ttouch $@\n\t-sh -c 'exit 1'\n"
-    "obj/main.o: main.c version.h\n\tmkdir -p obj\n\tclang -Iinclude -ftime-trace -c main.c -o $@\n",
+    "obj/main.o: main.c version.h include/config.h\n\tmkdir -p obj\n\tclang -Iinclude -ftime-trace -c main.c -o $@\n",
     "build.ninja": "rule make\n  command = make\nbuild app: make\n",
     "build/build.ninja": "rule cc\n  command = clang -c $in -o $out\nbuild one.o: cc ../parser.c\n",
     "parser.c": "int parser;\n",

@@ -53,6 +53,7 @@ COMMANDS = {
         for name in (
             "record",
             "open",
+            "check",
             "import",
             "report",
             "diff",

@@ -15,6 +15,7 @@
 
 static char text[] = "/a/" SECRET "/b";
 static char *words[] = {"first", text, NULL};
+static const struct outline_include includes[2];
 
 /* A new text field of journal.proto needs a value here. */
 static const struct event planted[] = {
@@ -33,6 +34,7 @@ static const struct event planted[] = {
                           .stdio = {text, text, text}}},
     {EVENT_EXIT, .exit = {1, .jobserver = text}},
     {EVENT_GAP, .gap = {text, text}},
+    {EVENT_OUTLINE, .outline = {1, .include_count = 2, .includes = includes, .spellings = words}},
     {EVENT_BUILD_END},
 };
 
@@ -74,6 +76,16 @@ static void expect_every_text(const ProtobufCMessageDescriptor *type, GHashTable
     }
 }
 
+static void add_declared_graph(struct journal_writer *writer)
+{
+    g_autoptr(declared_graph) graph = declared_graph_new(1, DECLARED_MAKE);
+    graph->directory = graph->failure = graph->withheld = text;
+    struct declared_target *target = declared_target(graph, declared_graph_append(graph, text));
+    target->path = target->real_path = target->rule_file = text;
+    journal_writer_add_declared(writer, graph);
+    cr_assert(journal_writer_flush(writer, NULL));
+}
+
 static void plant_and_search(bool known_in_time)
 {
     g_autoptr(redactor) hider = redactor_new(NULL, NULL, NULL);
@@ -85,6 +97,7 @@ static void plant_and_search(bool known_in_time)
         journal_writer_add(writer, &planted[i]);
         cr_assert(journal_writer_flush(writer, NULL));
     }
+    add_declared_graph(writer);
     if (!known_in_time) {
         redactor_learn(hider, "TOKEN=" SECRET);
         journal_writer_revise(writer, NULL);
