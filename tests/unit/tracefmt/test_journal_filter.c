@@ -1,6 +1,7 @@
 /* No text of the schema reaches a file without being redacted. */
 #include "cli/import/merge.h"
 #include "cli/io/recording_file.h"
+#include "model/declared_graph.h"
 #include "tracefmt/container.h"
 #include "tracefmt/journal/writer.h"
 #include "tracefmt/trace_reader.h"
