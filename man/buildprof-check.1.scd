@@ -102,6 +102,10 @@ and *directory*. Each problem has these members. Paths are absolute.
 *kind*, *path*, *targets*, *message*, *fix*
 	As above. A phony target has the path that its name would have.
 
+*rules*
+	For each target, the rule to mend: the *directory* of its driver, its *target* as that spells
+	it, and the *other* target to add or remove, or null for the file itself.
+
 *jobs*
 	For each target, the id of the job that shows the problem, or null.
 

@@ -19,6 +19,19 @@ static void put_problem(struct json_writer *json, const struct jobs *jobs,
     json_put_int_or_null(json, "cost_ns", problem->cost_ns >= 0, problem->cost_ns);
     json_put_uint(json, "cause", problem->cause);
     json_put_string(json, "common_fix", problem->common_fix);
+    json_begin_array(json, "rules");
+    FOR_ROWS (const struct affected, affected, problem->affected) {
+        const struct target *rule = &jobs->targets->all[affected->rule];
+        json_begin_object(json, NULL);
+        json_put_string(json, "directory", rule->graph->directory);
+        json_put_string(json, "target", rule->declared->name);
+        json_put_string(json, "other",
+                        affected->prerequisite
+                            ? jobs->targets->all[affected->prerequisite].declared->name
+                            : NULL);
+        json_end_object(json);
+    }
+    json_end_array(json);
     json_begin_array(json, "jobs");
     FOR_ROWS (const struct affected, affected, problem->affected)
         json_put_int_or_null(json, NULL, affected->job, affected->job);

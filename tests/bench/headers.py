@@ -18,9 +18,9 @@ import tempfile
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from advice import shell, unpack
 from advice_cases.headers import GOOGLETEST, configure
 from common import BUILD, BUILDPROF, print_head, print_row
+from debian_sources import shell, unpack
 
 PROJECTS = (GOOGLETEST, "leveldb", "yaml-cpp")
 TOP, CANDIDATES = 5, 12
