@@ -23,6 +23,7 @@ from common import BUILD, BUILDPROF, print_head, print_row, timed
 from debian_sources import shell, unpack
 
 TARGET_PERCENT = 25
+NO_GAIN_PERCENT = 5  # of the build, for a finding that promises no time
 
 
 class Trial:
@@ -57,12 +58,13 @@ class Trial:
         record = [BUILDPROF, "-q", "--no-open", "-o", trace, *case.record_flags, "--"]
         timed([*record, "sh", "-ec", case.build], self.afresh("before"))
         argv = [BUILDPROF, "report", trace, "--format=json"]
-        findings = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
-        ranked = [row for row in findings["findings"] if row["kind"] != "busy-machine"]
+        report = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
+        ranked = [row for row in report["findings"] if row["kind"] != "busy-machine"]
         for rank, finding in enumerate(ranked, 1):
             if finding["kind"] == case.kind and re.search(case.advice, finding["advice"]):
-                return {**finding, "rank": rank}
-        said = "".join(f"\n  [{row['kind']}] {row['advice']}" for row in findings["findings"])
+                percent = 100 * finding["cost_ns"] / report["priced_for"]["wall_ns"]
+                return {**finding, "rank": rank, "percent": percent}
+        said = "".join(f"\n  [{row['kind']}] {row['advice']}" for row in report["findings"])
         raise LookupError(f"{case.title} has no {case.kind} with '{case.advice}':{said}")
 
     def seconds(self, side):
@@ -70,7 +72,10 @@ class Trial:
         return timed(["sh", "-ec", command], self.afresh(side))
 
     def measure(self, rounds):
-        """Prints the case's row, and returns whether the promise was kept."""
+        """Prints the case's row, and returns whether the promise was kept.
+
+        Both are shares of their own build, since the machine's speed drifts between runs.
+        """
         self.enter()
         findings, befores, gains = [], [], []
         for number in range(rounds):
@@ -79,8 +84,8 @@ class Trial:
             sides = ("before", "after") if number % 2 else ("after", "before")
             seconds = {side: self.seconds(side) for side in sides}
             befores.append(seconds["before"])
-            gains.append(seconds["before"] - seconds["after"])
-        promise = statistics.median(finding["cost_ns"] for finding in findings) / 1e9
+            gains.append(100 * (1 - seconds["after"] / seconds["before"]))
+        promise = statistics.median(finding["percent"] for finding in findings)
         gain, is_bound = statistics.median(gains), findings[0]["upper_bound"]
         error = 100 * (promise - gain) / max(abs(gain), 1e-9)
         print_row(
@@ -89,11 +94,11 @@ class Trial:
             self.case.title + (f"; planted: {self.case.planted}" if self.case.planted else ""),
             self.case.change,
             f"{statistics.median(befores):.2f} s",
-            f"{'≤' if is_bound else ''}{promise:.2f} s",
-            f"{gain:.2f} s ({min(gains):.2f} to {max(gains):.2f})",
+            f"{'≤' if is_bound else ''}{promise:.0f}%",
+            f"{gain:.0f}% ({min(gains):.0f} to {max(gains):.0f})",
             f"{error:+.0f}%" if promise else "",
         )
-        return abs(error) <= TARGET_PERCENT
+        return abs(error) <= TARGET_PERCENT if promise else gain < NO_GAIN_PERCENT
 
 
 def all_cases():

@@ -192,6 +192,19 @@ static bool has_sub_build(const struct driver_tree *tree, uint32_t driver)
     return id;
 }
 
+/* Returns how long sub-build @id took until its first recipe, in a replay with the times @of_node.
+ */
+static int64_t startup_ns(const struct driver_tree *tree, const struct step_times *of_node,
+                          uint32_t id)
+{
+    uint32_t first = id;
+    while (tree->nodes[first].first_child)
+        for (first = tree->nodes[first].first_child;
+             tree->nodes[first].is_shell_function && tree->nodes[first].next_sibling;)
+            first = tree->nodes[first].next_sibling;
+    return MAX(of_node[first].ready_ns - of_node[id].start_ns, 0);
+}
+
 /* To split a sub-build is the harder change, so it is advised only if it saves twice as much. */
 static void examine(struct finding_context *context, const struct order_choice *all,
                     uint32_t driver)
@@ -214,6 +227,13 @@ static void examine(struct finding_context *context, const struct order_choice *
     struct trial trial = {steps, driver, fix, of_node, listed};
     g_autoptr(GArray) waits = find_waits(&trial), kept = find_kept(context, &trial);
     if (!waits->len)
+        return;
+    /* A make that is split in two starts twice, and the second start still waits. */
+    uint32_t later = g_array_index(waits, struct wait, 0).later;
+    g_autofree char *cmake_target = order_text_cmake_target(steps->tree, later);
+    if (fix->order->splits_sub_builds && !cmake_target)
+        saving_ns -= startup_ns(steps->tree, of_node, later);
+    if (!matters(context, saving_ns))
         return;
     struct finding *finding = order_text_report(
         context, saving_ns,
