@@ -53,7 +53,7 @@ CASES = [
         "repeated-checks",
         "dash",
         planted="configured in two folders",
-        prepare="./autogen.sh; mkdir a b",
+        prepare="autoreconf -i; mkdir a b",
         build="(cd a; ../configure); (cd b; ../configure --enable-glob)",
         advice="the same --cache-file",
         change="one `--cache-file`, not kept",
