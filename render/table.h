@@ -36,7 +36,7 @@ typedef struct table {
     struct table_column columns[TABLE_MAX_COLUMNS];
     guint column_count;
     GArray *rows; /* struct table_row */
-    bool is_wide; /* no other table should stand beside it */
+    bool is_wide; /* no other table should stand beside it, and its last column may wrap */
 } table;
 
 /** Returns an empty table. @columns ends with a NULL title. Copies all but the columns' titles. */

@@ -232,6 +232,10 @@ struct table_layout terminal_fit_table(const struct table *table, int width, boo
     }
     int wanted = MAX(terminal_width(cell_at(&layout, 0, 0)),
                      MIN(widths[0], MAX(LEAST_NAME_WIDTH, width / 2)));
+    int *last = &widths[table->column_count - 1];
+    int spare = table->is_wide ? CLAMP(wanted - left, 0, MAX(*last - LEAST_NAME_WIDTH, 0)) : 0;
+    *last -= spare;
+    left += spare;
     for (guint column; left < wanted && (column = most_expendable(&layout)); widths[column] = 0)
         left += COLUMN_GAP + widths[column];
     widths[0] = is_panel ? MAX(left, 1) : CLAMP(left, wanted, widths[0]);

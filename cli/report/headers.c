@@ -5,9 +5,17 @@
 #include "base/arrays.h"
 
 enum {
-    MAX_CHAIN_NAMES = 4,
+    MAX_CHAIN_NAMES = 6,
     MAX_TIED_NAMES = 5,
 };
+
+static const char *last_two_parts(const char *path)
+{
+    const char *start = MAX(path_base(path), path + 1) - 1;
+    while (start > path && start[-1] != '/')
+        start--;
+    return start;
+}
 
 /* Names the others of the headers that tie with @first. */
 static char *name_ties(const struct jobs *jobs, const struct header_cost *first, guint count)
@@ -39,9 +47,10 @@ struct table *report_rebuild_table(const struct report *report, guint rows)
     for (guint i = 0, count; i < headers->len && table->rows->len < rows; i += count) {
         const struct header_cost *header = &g_array_index(headers, struct header_cost, i);
         count = header_costs_count_tied(headers, i);
+        const char *path = jobs_short_path(report->jobs, header->path);
         g_autofree char *name =
-            g_strconcat(jobs_short_path(report->jobs, header->path),
-                        count > 1 ? units_printf(" and %u more", count - 1).text : "", NULL);
+            count > 1 ? g_strdup_printf("%s and %u more", last_two_parts(path), count - 1)
+                      : g_strdup(path);
         g_autofree char *ties = name_ties(report->jobs, header, count);
         table_add(table, (struct table_row){{name, units_duration(header->rebuild_ns).text,
                                              units_printf("%u", header->rebuilt).text, ties},
@@ -88,7 +97,7 @@ struct table *report_parse_table(const struct report *report, guint rows)
     struct table *table =
         table_new(is_estimate ? "Parsing, estimated" : "Parsing, measured", caption,
                   (struct table_column[]){{"Header"},
-                                          {"Time to parse", true},
+                                          {"Time", true},
                                           {"Jobs", true, .expendable = 1},
                                           {"Included through", .expendable = 2},
                                           {NULL}});

@@ -159,10 +159,10 @@ GPtrArray *report_tables(const struct report *report, guint rows)
     add_costliest(tables, report, rows);
     add_memory(tables, report, rows);
     g_ptr_array_add(tables, report_rebuild_table(report, rows));
+    g_ptr_array_add(tables, report_parse_table(report, rows));
     for (guint i = 0; i < report->rankings->len; i++)
         add_ranking(tables, report, &g_array_index(report->rankings, struct ranking, i), rows);
     add_profiles(tables, report, rows);
-    g_ptr_array_add(tables, report_parse_table(report, rows));
 
     for (guint i = tables->len; i-- > 0;) {
         if (!((const struct table *)tables->pdata[i])->rows->len)

@@ -56,7 +56,7 @@ struct cxx_sources cxx_sources_find(const struct finding_context *context)
         struct cxx_source source = {g_steal_pointer(&of_job[job]), &context->jobs->jobs[job],
                                     compilation};
         const char *path = source.unit ? jobs_path(context->jobs, source.unit->files[0].path) : "";
-        if (!path_has_extension(path, WORDS("cc", "cpp", "cxx", "c++", "C")) ||
+        if (!source.unit || !path_has_extension(path, WORDS("cc", "cpp", "cxx", "c++", "C")) ||
             context->jobs->programs[compilation->process->id].links ||
             compilation_is_probe(context->recording, compilation, path))
             continue;
