@@ -85,14 +85,14 @@ static bool is_source(const char *path)
     return ends_with_any(path, WORDS(".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm"));
 }
 
-/* The headers of C++ libraries may have no extension. */
+/* The headers of C++ libraries may have no extension: <vector>, <Eigen/Core>. */
 static bool is_named_like_code(const char *path)
 {
     return is_source(path) ||
            ends_with_any(path, WORDS(".h", ".H", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl",
                                      ".ipp", ".tcc", ".tpp", ".def", ".ixx", ".txx")) ||
            (!strchr(base_name(path), '.') && !path_is_pseudo_file(path) &&
-            !starts_with_any(path, WORDS("/etc/", "/usr/bin/")) && !strstr(path, "/locale/"));
+            (strstr(path, "/inc") || g_ascii_isupper(*base_name(path))));
 }
 
 void outliner_take_event(struct outliner *outliner, const struct event *event)

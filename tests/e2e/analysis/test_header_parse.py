@@ -64,7 +64,10 @@ def test_the_order_of_includes_does_not_matter_but_a_branch_does(work):
     assert costs["second.h"] >= costs["big.h"] > 20 * max(costs["not.h"], costs["early.h"])
 
 
-def test_every_chain_is_one_that_the_compiler_shows(work):
+@pytest.mark.parametrize(
+    "backend", ["auto", "ptrace", pytest.param("fanotify", marks=pytest.mark.root)]
+)
+def test_every_chain_is_one_that_the_compiler_shows(work, backend):
     """Each header is included once, in ways that its name alone does not settle."""
     work.write("src/a.cc", '#include "config.h"\n#include <lib/api.h>\n#include "../up.h"\n')
     work.write("src/config.h", '#define NEXT "computed.h"\n#include NEXT\n')
@@ -81,7 +84,7 @@ def test_every_chain_is_one_that_the_compiler_shows(work):
     for dots, path in re.findall(r"^(\.+) (.*)", work.command(*command, "-H").stderr, re.MULTILINE):
         stack[len(dots) :] = [os.path.normpath(path)]
         expected[stack[-1]] = list(stack)
-    work.record(*command)
+    work.record(*command, flags=["--backend", backend])
     assert expected == {
         name: [os.path.relpath(path, work.dir) for path in row["chain"]]
         for name, row in parsed(work).items()
