@@ -1,5 +1,6 @@
 #include "cli/result.h"
 
+#include "analysis/jobs/targets.h"
 #include "cli/io/recording_file.h"
 
 #include <stdlib.h>
@@ -68,6 +69,8 @@ void result_put_outputs(struct json_writer *json, const struct jobs *jobs, const
     for (guint i = 0; i < job->outputs->len; i++)
         outputs[i] = jobs_path(jobs, job_output(job, i));
     json_put_strings(json, "outputs", outputs, job->outputs->len);
+    if (jobs->targets)
+        json_put_string(json, "target", job_target_name(jobs, job));
 }
 
 void result_tell_limits(const GPtrArray *limits)

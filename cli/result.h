@@ -32,7 +32,7 @@ char **result_parse(struct result *result, const struct command *command,
 /** Returns the recording at @input for the caller to free, and opens an output that spares it. */
 struct recording *result_load(struct result *result, const char *input, GError **error);
 
-/** Writes the member "outputs" of @job's object. */
+/** Writes the member "outputs" of @job's object, and "target" if graphs were declared. */
 void result_put_outputs(struct json_writer *json, const struct jobs *jobs, const struct job *job);
 
 /** Prints each of @limits, sentences such as those of jobs_note_limit(), as a warning. */

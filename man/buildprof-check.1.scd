@@ -18,7 +18,8 @@ is found even if this run won it.
 
 With a _COMMAND_, it records the build, asks each make and Ninja that ran for its graph, and stores
 those in the recording. With a _FILE_ that was made in that way, it gives the same answer on any
-machine, and runs nothing. *report*, *why* and *simulate* also use the graphs of such a recording.
+machine, and runs nothing. *report*, *why* and *simulate* also use the graphs of such a recording,
+and each job in their JSON then has its *target*.
 
 A clean build is checked whole. An incremental one is checked for the jobs that ran, and the result
 says how many targets did not.

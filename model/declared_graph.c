@@ -112,6 +112,13 @@ static uint32_t *choose_targets(const struct declared_graph *graph, uint32_t fla
     return numbers;
 }
 
+void declared_graph_spread_wants(struct declared_graph *graph)
+{
+    g_autofree uint32_t *numbers = choose_targets(graph, TARGET_WANTED);
+    for (uint32_t id = 1; id < graph->targets->len; id++)
+        declared_target(graph, id)->flags |= numbers[id] ? TARGET_WANTED : 0;
+}
+
 /* @places has, by new number, where the last edge to that target was put. */
 static void renumber_edges(GArray *edges, const uint32_t *numbers, uint32_t *places)
 {

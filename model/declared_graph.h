@@ -31,6 +31,7 @@ enum target_flag {
     TARGET_BARRIER = 1 << 9,      /* it stands for a .WAIT */
     TARGET_MAKES_MORE = 1 << 10,  /* it may have declared outputs that the tool does not name */
     TARGET_WRITTEN = 1 << 11,     /* it has a rule, and some job of the build wrote its file */
+    TARGET_ABANDONED = 1 << 12,   /* this build wanted it, but the next will not even look at it */
 };
 
 /* An ordinary prerequisite is both. An order-only one only orders, and one from a depfile only
@@ -98,6 +99,9 @@ void declared_graph_add_edge(struct declared_graph *graph, uint32_t target, uint
 
 /** Says that the recipe of @first makes @sibling too. The first takes over its prerequisites. */
 void declared_graph_group(struct declared_graph *graph, uint32_t first, uint32_t sibling);
+
+/** Marks as wanted all that the wanted targets need. */
+void declared_graph_spread_wants(struct declared_graph *graph);
 
 /**
  * Joins the edges that lead to the same prerequisite. Keeps only the targets that ran or have one

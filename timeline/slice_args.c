@@ -1,5 +1,6 @@
 #include "timeline/slice_args.h"
 
+#include "analysis/jobs/targets.h"
 #include "analysis/tools/path_class.h"
 #include "base/background.h"
 #include "base/shell_quote.h"
@@ -272,6 +273,7 @@ void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_sli
     }
     add_number(args, "job", job->id);
     add_text(args, "tool", job->tool);
+    add_text(args, "target", job_target_name(args->jobs, job));
     add_text(args, "source", jobs_path(args->jobs, job->source));
     for (guint i = 0; i < job->outputs->len; i++)
         list_path(args, &args->writes, job_output(job, i));

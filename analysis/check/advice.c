@@ -102,7 +102,10 @@ static char *spell(const struct spelling *spelling, uint32_t target)
     const struct targets *targets = edit->checker->targets;
     for (uint32_t id = targets_at(targets, edit->problem->path); id && !target;
          id = targets->all[id].next_alike)
-        target = targets->all[id].graph == edit->graph ? id : 0;
+        target = targets->all[id].graph == edit->graph &&
+                         target_has(targets, id, TARGET_HAS_RECIPE | TARGET_SIBLING)
+                     ? id
+                     : 0;
     g_autofree char *name =
         target ? g_strdup(targets->all[target].declared->name)
                : path_relative(edit->graph->directory,
@@ -220,6 +223,16 @@ static char *advise_removing(const struct spelling *spelling)
         rules);
 }
 
+static char *advise_wanting(const struct spelling *spelling)
+{
+    g_autofree char *rule = spell(spelling, spelling->edit->first->rule);
+    bool is_outer = spelling->edit->first->rule != spelling->edit->first->target;
+    return g_strdup_printf(
+        "Once the build has run, make no longer looks at %s. In %s, %s.", rule, spelling->file,
+        is_outer ? "start the inner build from a phony target that the goal always needs"
+                 : "have the goal depend on it in every build");
+}
+
 /* Returns the one edit that also mends the like problems of other files, or NULL. */
 static char *advise_in_common(const struct spelling *spelling)
 {
@@ -265,6 +278,8 @@ static char *advise(struct checker *checker, const struct edit *edit, char **com
         return advice_for_meson(edit);
     find_file(&spelling);
     g_autofree char *file = spelling.file, *folder = spelling.folder;
+    if (kind == PROBLEM_MISSING_INPUT && any_rule_has(edit, TARGET_ABANDONED))
+        return advise_wanting(&spelling);
     if (kind == PROBLEM_MISSING_INPUT && !*common)
         *common = advise_in_common(&spelling);
     return kind == PROBLEM_UNDECLARED_OUTPUT ? advise_naming(&spelling)

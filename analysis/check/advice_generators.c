@@ -137,9 +137,13 @@ static char *add_for_cmake(const struct edit *edit, const char *file, const char
         return g_strdup_printf(
             "In CMakeLists.txt, add 'BUILD_ALWAYS TRUE' to the ExternalProject_Add() of %s.",
             user ? user : made);
+    g_autoptr(GString) outputs = g_string_new(NULL);
+    FOR_ROWS (const uint32_t, rule, edit->rules)
+        g_string_append_printf(outputs, "%s%s", outputs->len ? ", " : "",
+                               target_title(edit->checker->jobs, *rule));
     return g_strdup_printf(
-        "In CMakeLists.txt, add 'DEPENDS %s' to the add_custom_command() that makes %s.", file,
-        made);
+        "In CMakeLists.txt, add 'DEPENDS %s' to the add_custom_command() of %s%s.", file,
+        edit->rules->len > 1 ? "each of " : "", outputs->str);
 }
 
 static char *remove_for_cmake(const struct edit *edit, const char *made)

@@ -5,7 +5,8 @@
  *   1. the only line with its text;
  *   2. the target whose file it wrote, if that has such a line or no line has its text;
  *   3. a line next to one that is already placed, as the `mkdir -p obj` of many recipes is;
- *   4. the first line with its text that is still free.
+ *   4. the first line with its text that is still free;
+ *   5. the makefile that the same command was run for, before make restarted.
  */
 #include "analysis/check/match.h"
 
@@ -273,6 +274,24 @@ static void place_the_rest(const struct matcher *matcher, GArray *children)
     }
 }
 
+/* make 4.4 does not announce the recipes of makefiles. */
+static void place_repeats(const struct matcher *matcher, GArray *children)
+{
+    g_autoptr(GHashTable) remade = g_hash_table_new(NULL, NULL);
+    g_auto(command_view) view = {0};
+    FOR_ROWS (struct child, child, children) {
+        bool is_remade = declared_target(matcher->graph, child->target)->flags & TARGET_BUILD_FILE;
+        if (child->target && !is_remade)
+            continue;
+        const struct process *process = &matcher->jobs->recording->processes[child->process];
+        void *command = GSIZE_TO_POINTER(key_of(process_view(process, false, &view), false));
+        if (is_remade)
+            g_hash_table_insert(remade, command, GUINT_TO_POINTER(child->target));
+        else
+            child->target = GPOINTER_TO_UINT(g_hash_table_lookup(remade, command));
+    }
+}
+
 void match_runs(const struct jobs *jobs, struct declared_graph *graph, const GArray *commands)
 {
     g_autoptr(GHashTable) wordings =
@@ -296,6 +315,7 @@ void match_runs(const struct jobs *jobs, struct declared_graph *graph, const GAr
         if (!child->target)
             place_by_files(&matcher, child);
     place_the_rest(&matcher, children);
+    place_repeats(&matcher, children);
     FOR_ROWS (const struct child, child, children)
         if (child->target)
             g_array_append_vals(graph->runs,

@@ -5,7 +5,8 @@
 
 static bool is_tools_own(const char *path, const struct recording *recording)
 {
-    return path_is_system(path) || path_is_tool_state(path, recording->start.cwd) ||
+    return path_is_system(path) || path_is_nameless(path) ||
+           path_is_tool_state(path, recording->start.cwd) ||
            contains_any(path,
                         WORDS("/libexec/gcc/", "/site-packages/", "/dist-packages/", "/lib/python3",
                               "/node_modules/", "/.cargo/registry/", "/.rustup/", "/.cargo/bin/"));

@@ -6,6 +6,8 @@
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
 
+#define MAX_WRITERS_TRIED 64
+
 struct reader {
     struct checker *checker;
     bool *always_runs; /* by target */
@@ -24,10 +26,28 @@ static bool has_other_rule(struct checker *checker, const struct reading *readin
     struct order_gap gap;
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
         for (uint32_t id = targets_at(targets, paths[i]); id; id = targets->all[id].next_alike)
-            if (checker_is_idle(checker, targets_first(targets, id)) &&
+            if ((checker_is_idle(checker, targets_first(targets, id)) ||
+                 targets->all[id].comes_first) &&
                 !order_is_missing_for(checker, targets_first(targets, id), reading->node, &gap))
                 return true;
     return false;
+}
+
+/* Where several jobs write a file in no order, that is the problem, and any one of them will do. */
+static bool follows_a_writer(struct checker *checker, const struct reading *reading)
+{
+    uint32_t count = 0;
+    const struct file_change *changes =
+        checker_has(checker, PROBLEM_SHARED_OUTPUT, reading->path, 0)
+            ? file_history_changes(checker->graph->history, reading->path, &count)
+            : NULL;
+    struct order_gap gap;
+    for (uint32_t i = 0; i < MIN(count, MAX_WRITERS_TRIED); i++)
+        if (changes[i].version && changes[i].job &&
+            !order_is_missing(checker, checker_node(checker, 0, changes[i].job), reading->node,
+                              &gap))
+            return true;
+    return count > MAX_WRITERS_TRIED;
 }
 
 static void report_order(struct checker *checker, const struct reading *reading, uint32_t maker_job,
@@ -38,8 +58,7 @@ static void report_order(struct checker *checker, const struct reading *reading,
     affected.other_job = maker_job;
     affected.rule = gap.later;
     affected.prerequisite = gap.earlier;
-    if (!checker_has(checker, PROBLEM_SHARED_OUTPUT, reading->path, affected.target) &&
-        !has_other_rule(checker, reading, affected.other))
+    if (!follows_a_writer(checker, reading) && !has_other_rule(checker, reading, affected.other))
         checker_add(checker, PROBLEM_MISSING_ORDER, reading->path, affected);
 }
 
@@ -73,15 +92,23 @@ static void check_order(struct checker *checker, struct reading reading,
                      (struct order_gap){reverse.later, reverse.earlier});
 }
 
-/* The build may have stopped before it came to the rule for the file. */
-static void check_miss(struct checker *checker, struct reading reading)
+/* The rule for the file did not run: it was up to date, or the build stopped before it came to it.
+ * A makefile may also have rules that only its maintainers run, and those count only after a miss.
+ */
+static void check_idle_maker(struct checker *checker, struct reading reading)
 {
     const struct targets *targets = checker->targets;
     struct order_gap gap;
     for (uint32_t id = targets_at(targets, reading.path); id; id = targets->all[id].next_alike) {
         uint32_t rule = targets_first(targets, id);
-        if (target_has(targets, rule, TARGET_HAS_RULE) &&
-            !target_has(targets, rule, TARGET_PHONY) && !targets->all[rule].first_run &&
+        const struct target *maker = &targets->all[rule];
+        bool counts =
+            reading.affected.use == USE_MISSED
+                ? target_has(targets, rule, TARGET_HAS_RULE)
+                : checker_is_idle(checker, rule) || (maker->graph->tool == DECLARED_NINJA &&
+                                                     target_has(targets, rule, TARGET_HAS_RECIPE));
+        if (counts && !target_has(targets, rule, TARGET_PHONY) && !maker->first_run &&
+            targets->all[id].path == reading.path &&
             order_is_missing_for(checker, rule, reading.node, &gap))
             report_order(checker, &reading, 0, gap);
     }
@@ -95,12 +122,13 @@ static bool is_named(const struct targets *targets, uint32_t path)
     return id != 0;
 }
 
-/* A stamp stands for the files that its recipe makes, as does libtool's .lo for those in .libs. */
+/* A stamp stands for the files that its recipe makes, as does libtool's .lo or .la. */
 static bool stands_for_others(const struct checker *checker, uint32_t maker, uint32_t path)
 {
     const struct target *target = &checker->targets->all[maker];
     g_autofree char *name = g_ascii_strdown(path_base(target->declared->name), -1);
-    if (strstr(jobs_path(checker->jobs, path), "/.libs/"))
+    if (strstr(jobs_path(checker->jobs, path), "/.libs/") ||
+        path_has_extension(name, WORDS("lo", "la")))
         return true;
     if (target_has(checker->targets, maker, TARGET_ALWAYS_RUNS) || checker->is_read[target->path])
         return false;
@@ -159,8 +187,9 @@ static void check_reruns(struct reader *reader, const struct reading *reading,
         if (!affected.rule || target_has(checker->targets, affected.rule, TARGET_BUILD_FILE) ||
             is_part_of(checker, affected.other_job, affected.rule))
             return;
-        if (walks_reruns(checker->walks, affected.rule, reading->path, affected.other) ||
-            reader->always_runs[affected.rule])
+        if ((walks_reruns(checker->walks, affected.rule, reading->path, affected.other) ||
+             reader->always_runs[affected.rule]) &&
+            !target_has(checker->targets, affected.rule, TARGET_ABANDONED))
             continue;
         const struct target *all = checker->targets->all;
         bool is_beside = affected.other && all[affected.other].graph == all[affected.rule].graph;
@@ -190,8 +219,8 @@ static void check_access(struct reader *reader, const struct process *process,
     if (!reading.affected.target || (is_miss && !(job && job_failed(jobs, &jobs->jobs[job]))))
         return;
     check_order(checker, reading, seen);
-    if (is_miss && !seen)
-        check_miss(checker, reading);
+    if (!seen)
+        check_idle_maker(checker, reading);
     if (is_miss || checker->nodes[node].is_setup)
         return;
     if (is_by_a_job(checker, seen))

@@ -80,12 +80,16 @@ void unchecked_list_targets(const struct checker *checker)
 {
     struct check *result = checker->result;
     const struct targets *targets = checker->targets;
+    bool has_failed = checker->jobs->recording->end.exit_code;
     for (uint32_t id = 1; id <= targets->count; id++) {
         /* Several drivers may have a rule for one file. */
         bool is_idle = false, has_run = false;
         for (uint32_t alike = targets_at(targets, targets->all[id].real_path) == id ? id : 0; alike;
              alike = targets->all[alike].next_alike) {
-            is_idle |= checker_is_idle(checker, alike);
+            is_idle |= checker_is_idle(checker, alike) ||
+                       (has_failed && target_has(targets, alike, TARGET_WANTED) &&
+                        target_has(targets, alike, TARGET_HAS_RECIPE) &&
+                        !target_has(targets, alike, TARGET_PHONY));
             has_run |= targets->all[alike].first_run != 0;
         }
         result->idle_targets +=
@@ -95,7 +99,5 @@ void unchecked_list_targets(const struct checker *checker)
     if (result->idle_targets)
         texts_add(result->unchecked, "%s did not run%s.",
                   units_count(result->idle_targets, "target").text,
-                  checker->jobs->recording->end.exit_code
-                      ? ""
-                      : ", being up to date. A clean build checks all");
+                  has_failed ? "" : ", being up to date");
 }

@@ -106,7 +106,8 @@ static bool judge_file(const struct jobs *jobs, uint32_t id, const struct file_c
     const char *cwd = jobs_path(jobs, jobs->recording->processes[changes->process].cwd);
     if (g_str_has_suffix(path, ".a")) /* an archive may grow a member at a time */
         return false;
-    if (path_is_tool_state(path, cwd) || bookkeeping_is_cache_entry(jobs, changes->process, id) ||
+    if (path_is_tool_state(path, cwd) || path_is_nameless(path) ||
+        bookkeeping_is_cache_entry(jobs, changes->process, id) ||
         count_in_place(changes, count) >= (path_is_log(path) ? 1 : MANY_UPDATERS))
         return true;
     /* A real lock or coverage counter is changed again and again, or is opened as it is. */

@@ -1,6 +1,7 @@
 #include "analysis/files/outputs.h"
 
 #include "analysis/files/bookkeeping.h"
+#include "analysis/tools/path_class.h"
 
 void outputs_assign(struct jobs *jobs, const struct file_history *history)
 {
@@ -8,7 +9,8 @@ void outputs_assign(struct jobs *jobs, const struct file_history *history)
     for (guint i = 0; i < destinations->len; i++) {
         struct file_destination made = g_array_index(destinations, struct file_destination, i);
         const struct file_change *last = file_history_at(history, made.path, INT64_MAX);
-        if (last && !bookkeeping_is_cache_entry(jobs, last->process, made.path))
+        if (last && !path_is_nameless(jobs_path(jobs, made.path)) &&
+            !bookkeeping_is_cache_entry(jobs, last->process, made.path))
             g_array_append_val(jobs->jobs[made.job].outputs, made.path);
     }
 

@@ -113,7 +113,8 @@ static bool is_rerun(struct rebuild *rebuild, const struct job *job, bool by_fil
     bool is_decided = false, reruns = by_files;
     for (bool is_scheduled = false; node != tree->nodes; node = &tree->nodes[node->parent]) {
         bool stale = node->target && is_stale(rebuild, node->target);
-        if (node->target && !stale && !rebuild->always_runs[node->target])
+        if (node->target && ((!stale && !rebuild->always_runs[node->target]) ||
+                             target_has(tree->jobs->targets, node->target, TARGET_ABANDONED)))
             return false;
         if (node->target && !is_decided && !is_scheduled)
             reruns = stale || reads_a_change(rebuild, job);

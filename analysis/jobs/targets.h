@@ -61,6 +61,12 @@ static inline const struct target *job_target(const struct jobs *jobs, const str
     return job->target ? &jobs->targets->all[job->target] : NULL;
 }
 
+/** Returns the name of that target, as its driver spells it; or NULL. */
+static inline const char *job_target_name(const struct jobs *jobs, const struct job *job)
+{
+    return job->target ? job_target(jobs, job)->declared->name : NULL;
+}
+
 /** Returns a name of target @id for people, which tells it from those of other drivers. */
 const char *target_title(const struct jobs *jobs, uint32_t id);
 

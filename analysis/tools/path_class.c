@@ -52,6 +52,12 @@ bool path_is_depfile(const char *path)
     return path_has_extension(path, WORDS("d", "dep", "Po", "Plo", "Tpo"));
 }
 
+bool path_is_nameless(const char *path)
+{
+    const char *name = path_base(path);
+    return *name == '#' && name[1] && !name[1 + strspn(name + 1, G_CSET_DIGITS)];
+}
+
 bool path_is_lock(const char *path)
 {
     return path_has_extension(path, WORDS("lock", "lck"));

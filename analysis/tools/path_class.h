@@ -24,6 +24,10 @@ bool path_is_header(const char *path);
 
 /** Whether @path is named like a compiler's list of dependencies. D's sources are named so too. */
 bool path_is_depfile(const char *path);
+
+/** Whether @path is what the kernel calls a file that has no name, as one of O_TMPFILE. */
+bool path_is_nameless(const char *path);
+
 bool path_is_lock(const char *path);
 bool path_is_log(const char *path);
 

@@ -4,6 +4,7 @@
  * the files that a $(wildcard ...) now finds. Those order nothing in a clean build, so the order
  * comes from a run that is shown neither.
  */
+#include "analysis/jobs/job_slots.h"
 #include "analysis/jobs/targets.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
@@ -14,7 +15,7 @@
 /* The tree as make found it. */
 struct past {
     const struct question *question;
-    GHashTable *read; /* the paths that it read */
+    GHashTable *read; /* the paths that it, or a $(shell ...) of its own, read */
     int64_t start_ns; /* of its last restart */
 };
 
@@ -32,6 +33,22 @@ static unsigned view_as_found(void *data, const char *path)
     if (g_hash_table_contains(past->read, GUINT_TO_POINTER(id)))
         return is_depfile ? VIEW_EMPTY : 0;
     return VIEW_UNLISTED | VIEW_EMPTY;
+}
+
+static void add_shell_reads(const struct question *question, GHashTable *read)
+{
+    const struct jobs *jobs = question->jobs;
+    const struct process *processes = jobs->recording->processes;
+    for (uint32_t make = question->driver->id; make; make = targets_restart_of(jobs, make)) {
+        for (uint32_t id = processes[make].first_child; id; id = processes[id].next_sibling) {
+            const struct job *job = &jobs->jobs[jobs->job_of[id]];
+            for (guint i = 0;
+                 job->id && job_slots_is_shell_function(jobs, id) && i < job->processes->len; i++)
+                FOR_ACCESSES (access, job_process(jobs, job, i))
+                    if (access->op == FILE_READ)
+                        g_hash_table_add(read, GUINT_TO_POINTER(access->path));
+        }
+    }
 }
 
 static bool reads_standard_input(char **argv)
@@ -89,7 +106,7 @@ static void take_order(struct declared_graph *now, uint32_t id, const struct dec
 {
     struct declared_target *target = declared_target(now, id);
     bool is_known = target->flags & TARGET_WANTED;
-    target->flags = is_known ? target->flags : found->flags;
+    target->flags = is_known ? target->flags : found->flags | TARGET_ABANDONED;
     /* A pattern rule may fail to apply for want of a file that was hidden. */
     if ((target->flags ^ found->flags) & (TARGET_HAS_RECIPE | TARGET_SIBLING))
         return;
@@ -140,6 +157,7 @@ bool ask_make(struct question *question, GError **error)
     while (targets_restart_of(question->jobs, last))
         last = targets_restart_of(question->jobs, last);
     g_autoptr(GHashTable) read = question_list_opened(question, false);
+    add_shell_reads(question, read);
     struct past past = {question, read, question->jobs->recording->processes[last].start_ns};
     g_autoptr(declared_graph) found = declared_graph_new(0, DECLARED_MAKE);
     g_autoptr(GArray) commands = g_array_new(FALSE, FALSE, sizeof(struct declared_command));

@@ -68,11 +68,8 @@ static bool read_lines(struct ignore_list *list, struct byte_stream *text, GErro
 {
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint number = 1; input_line(text, line); number++) {
-        bool is_text = strlen(line->str) == line->len;
         const char *start = g_strstrip(line->str);
-        if (is_text
-                ? !*start || *start == '#' || read_line(list, start, error)
-                : error_set(error, "this is no text in UTF-8; save it as that, and not as UTF-16"))
+        if (!*start || *start == '#' || read_line(list, start, error))
             continue;
         g_prefix_error(error, "line %u: ", number);
         return false;
@@ -155,6 +152,12 @@ struct ignore_list *ignore_list_load(const char *path, GError **error)
     g_array_set_clear_func(list->patterns, clear_pattern);
     g_autoptr(byte_stream) input = stream_new(fd, INPUT_INFLATION);
     stream_limit(input, MAX_BYTES, "name a list of problems");
+    if (bytes_start_with(input_head(input), "\xff\xfe", 2) ||
+        bytes_start_with(input_head(input), "\xfe\xff", 2)) {
+        close(fd);
+        error_set(error, "%s is in UTF-16; save it as UTF-8", path);
+        return NULL;
+    }
     bool is_json = bytes_start_with(bytes_skip_blank(input_head(input)), "{", 1);
     bool is_read = (is_json ? read_json : read_lines)(list, input_text(input), error);
     is_read &= stream_check(input, error);

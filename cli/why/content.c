@@ -1,3 +1,4 @@
+#include "analysis/jobs/targets.h"
 #include "analysis/metrics/driver_time.h"
 #include "analysis/simulate/queueing.h"
 #include "base/arrays.h"
@@ -153,6 +154,10 @@ static void explain_job(struct explainer *why, uint32_t id)
         return;
     why->is_explained[id] = true;
     document_addf(why->document, (struct block){BLOCK_HEADING}, "Job %u: %s", id, job->name);
+    if (job->target) {
+        list(why, "target");
+        item(why, "%s", job_target_name(why->jobs, job));
+    }
     if (job->root)
         explain_command(why, job);
     list(why, "ran");

@@ -318,6 +318,7 @@ static void link_targets(struct parser *parser)
         for (rest = list->text; (name = take_name(parser, &rest));)
             declared_graph_group(graph, first, declared_graph_find(graph, name));
     }
+    declared_graph_spread_wants(graph); /* make passes over intermediate files */
     const struct declared_target *serial =
         declared_target(graph, declared_graph_find(graph, ".NOTPARALLEL"));
     graph->is_serial =

@@ -158,9 +158,13 @@ static bool is_scratch(const struct sandbox *sandbox, const char *path)
            strchr("/", path[strlen(sandbox->scratch)]) && !strstr(path, "/../");
 }
 
+/* What lies right in /tmp, such as the lock that makes share, is of no project's. */
 static void withhold(struct sandbox *sandbox, const char *path)
 {
-    if (path && !sandbox->result->withheld && !path_is_pseudo_file(path))
+    if (!path || sandbox->result->withheld || path_is_pseudo_file(path))
+        return;
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!g_str_equal(folder, g_get_tmp_dir()) && !g_str_equal(path, "/tmp"))
         sandbox->result->withheld = g_strdup(path);
 }
 
@@ -191,7 +195,7 @@ static bool enter_open(struct sandbox *sandbox, pid_t tid, const struct sandbox_
     const struct sandbox_request *request = sandbox->request;
     int flags = call->flags ? (int)info->seccomp.args[call->flags - 1] : O_WRONLY;
     bool changes = open_is_write(flags) || flags & O_CREAT;
-    if (!changes && (tid != sandbox->root || flags & O_DIRECTORY))
+    if (!changes && (flags & (O_DIRECTORY | O_PATH)))
         return false;
     g_autofree char *path = resolve(tid, (const uint64_t *)info->seccomp.args, call->file);
     if (changes ? is_scratch(sandbox, path) || is_stream(path)

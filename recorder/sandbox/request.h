@@ -4,7 +4,7 @@
 /* How a file is to look. */
 enum sandbox_view {
     VIEW_UNLISTED = 1 << 0, /* it is left out when its folder is listed */
-    VIEW_EMPTY = 1 << 1,    /* the program, though not its children, reads nothing from it */
+    VIEW_EMPTY = 1 << 1,    /* nothing can be read from it */
 };
 
 struct sandbox_request {

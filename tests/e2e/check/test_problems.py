@@ -154,6 +154,23 @@ def test_a_new_prerequisite_stays_out_of_a_recipe_that_takes_them_all(work):
     assert (work.dir / "use").read_text().count("once") == 1
 
 
+def test_a_reader_needs_only_one_of_two_unordered_writers(work):
+    makefile = "all: use b\nuse: a\n\tsleep 0.2; cp a use\na b: in\n\tsleep 0.1; cp in a; cp in b\n"
+    write_all(work, {**SOURCES, "Makefile": makefile})
+    assert problems(work, check(work, "make", "-j3")) == [
+        "shared-output a: a b",
+        "shared-output b: a b",
+    ]
+
+
+@MAKES
+def test_the_files_in_which_make_gathers_output_are_no_outputs(work, version):
+    write_all(work, {**SOURCES, "Makefile": "all: a b c d\na b c d: in\n\tcat in; cp in $@\n"})
+    assert check(work, program("make", version), "-j2", "-O")["problems"] == []
+    jobs = work.json("report", work.scratch / "t.buildprof")["jobs"]
+    assert [len(job["outputs"]) for job in jobs] == [1] * 4
+
+
 def test_one_header_is_one_problem_and_one_cause_is_one_item(work):
     headers = [f"h{n}.h" for n in range(5)]
     include = "".join(f'#include "{name}"\n' for name in headers)
@@ -221,6 +238,11 @@ RECURSIVE = {
     "a loop": ("all:\n\tfor d in lib app; do $(MAKE) -C $$d; done\n", [], None),
     "lines": ("all:\n\tcd lib && $(MAKE)\n\t$(MAKE) -C app\n", [], None),
     "only once": ("lib/lib.a:\n\t$(MAKE) -C lib\n", ["missing-input lib/in: lib/lib.a"], "lib/in"),
+    "only the first time": (
+        "all: $(if $(shell cat done),,setup)\n.PHONY: setup\nsetup:\n\t$(MAKE) -C lib\n\techo 1 >done\n",
+        ["missing-input lib/in: lib/lib.a"],
+        "no longer looks at setup",
+    ),
     "forced": ("lib/lib.a: FORCE\n\t$(MAKE) -C lib\nFORCE:\n", [], None),
     "two ways in": (
         ".PHONY: a b\nall: a b\na b:\n\t$(MAKE) -C lib\n",

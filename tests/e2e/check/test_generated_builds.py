@@ -1,0 +1,109 @@
+"""CMake, Meson and automake get advice in their own terms, which mends the build as it is printed."""
+
+import re
+import shutil
+
+import pytest
+from support.checking import check, problems, write_all
+from support.harness import needs
+
+pytestmark = [pytest.mark.slow, needs("gcc", "make", "ninja")]
+
+SOURCES = {
+    "main.c": '#include "gen.h"\nint main(void) { return N; }\n',
+    "in": "#define N 0\n",
+    "extra": "\n",
+    "app.map": "{ local: *; };\n",
+}
+
+CMAKE = """\
+cmake_minimum_required(VERSION 3.20)
+project(p C)
+add_custom_command(OUTPUT gen.h COMMAND cat ${CMAKE_SOURCE_DIR}/in ${CMAKE_SOURCE_DIR}/extra >gen.h
+                   DEPENDS in)
+add_custom_target(a_gen ALL DEPENDS gen.h)
+add_executable(app main.c)
+target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
+target_link_options(app PRIVATE -Wl,--version-script=${CMAKE_SOURCE_DIR}/app.map)
+"""
+
+
+def fixes(answer):
+    return {problem["path"].rsplit("/", 1)[1]: problem["fix"] for problem in answer["problems"]}
+
+
+def quoted(fix):
+    return re.search(r"'(.*)'", fix)[1]
+
+
+@needs("cmake")
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake(work, generator):
+    def build(text):
+        shutil.rmtree(work.dir / "out", ignore_errors=True)
+        write_all(work, {**SOURCES, "CMakeLists.txt": text})
+        work.command("cmake", "-B", "out", "-G", generator)
+        if generator == "Ninja":  # so that the build gets to its end in any order
+            work.write("out/gen.h", SOURCES["in"])
+        return check(work, "ninja" if generator == "Ninja" else "make", cwd=work.dir / "out")
+
+    answer = build(CMAKE)
+    assert problems(work, answer) == [
+        "missing-input app.map: out/app",
+        "missing-input extra: out/gen.h",
+        "missing-order out/gen.h: out/CMakeFiles/app.dir/main.c.o",
+    ]
+    fix = fixes(answer)
+    assert fix["gen.h"] == "In CMakeLists.txt, add 'add_dependencies(app a_gen)'."
+    text = CMAKE.replace("DEPENDS in", f"DEPENDS in {quoted(fix['extra'])}")
+    answer = build(f"{text}{quoted(fix['gen.h'])}\n{quoted(fix['app.map'])}\n")
+    assert (answer["problems"], answer["unchecked"]) == ([], [])
+
+
+MESON = """\
+project('p', 'c')
+gen = custom_target(output: 'gen.h', input: 'in', capture: true, build_by_default: true,
+                    command: ['cat', '@INPUT@', meson.current_source_dir() / 'extra'], {})
+executable('app', 'main.c', {})
+"""
+
+
+@needs("meson")
+def test_meson(work):
+    def build(*additions):
+        shutil.rmtree(work.dir / "out", ignore_errors=True)
+        write_all(work, {**SOURCES, "meson.build": MESON.format(*additions)})
+        work.command("meson", "setup", "out", env={**work.env, "CC": "gcc"})
+        work.write("out/gen.h", SOURCES["in"])
+        return check(work, "ninja", "-C", "out", "-j1", "gen.h", "app")
+
+    assert fixes(build("", "")) == {
+        "gen.h": "In meson.build, add the target that makes gen.h to the sources of app.",
+        "extra": "In meson.build, add files('extra') to 'depend_files:' of gen.h.",
+    }
+    answer = build("depend_files: files('extra')", "gen")
+    assert (answer["problems"], answer["unchecked"]) == ([], [])
+
+
+AUTOMAKE = """\
+bin_PROGRAMS = app
+app_SOURCES = main.c
+app_LDFLAGS = -Wl,--version-script=$(srcdir)/app.map
+gen.h: in
+\tcp $(srcdir)/in $@
+"""
+
+
+@needs("autoreconf", "automake")
+def test_automake(work):
+    configure = "AC_INIT([p],[1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
+    write_all(work, {**SOURCES, "Makefile.am": AUTOMAKE, "configure.ac": configure})
+    work.command("autoreconf", "-i")
+    fix = fixes(check(work, "sh", "-c", "./configure && make gen.h all"))
+    assert fix == {
+        "gen.h": "In Makefile.am, add gen.h to BUILT_SOURCES.",
+        "app.map": "In Makefile.am, add 'EXTRA_app_DEPENDENCIES = app.map'.",
+    }
+    work.write("Makefile.am", f"{AUTOMAKE}BUILT_SOURCES = gen.h\n{quoted(fix['app.map'])}\n")
+    work.command("sh", "-c", "sleep 0.01; touch Makefile.am; rm gen.h main.o app")
+    assert check(work, "make", "-j2")["problems"] == []
