@@ -82,9 +82,10 @@ static bool report_cache(struct finding_context *context, const struct script *s
     struct finding *finding = report(context, scripts, id, saving_ns);
     finding->fix = g_steal_pointer(&fix);
     finding_evidence(finding, "the saving is that of its test programs, if it caches them all");
-    finding_advise(finding,
-                   "Keep its answers between builds (--cache-file). To keep the configured "
-                   "folder saves the rest too.");
+    finding_advise(
+        finding,
+        "Keep its answers between builds (--cache-file), and see that config.h stays the same, as "
+        "some scripts cache wrongly. To keep the configured folder saves the rest too.");
     return true;
 }
 

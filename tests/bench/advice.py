@@ -43,6 +43,7 @@ class Trial:
         else:
             shell(case.fix, self.folder)
         self.folder.rename(scratch / "after")
+        shell(case.fixed_build or case.build, self.afresh("after"))  # to fail before any timing
 
     def enter(self):
         os.environ["KEPT"] = str(self.scratch / "kept")

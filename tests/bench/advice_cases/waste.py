@@ -42,7 +42,7 @@ CASES = [
     ),
     Case(
         "serial-script",
-        "mawk",
+        "byacc",
         build="./configure CFLAGS=-O0; make -j2",
         advice="--cache-file",
         change="`--cache-file`, kept",
