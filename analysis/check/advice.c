@@ -51,21 +51,28 @@ struct spelling {
     char *folder; /* that Kbuild calls $(obj), as make spells it and with a slash; or NULL */
 };
 
+/* Kbuild reads the makefile of the folder that its argument obj=FOLDER names. */
+static void find_kbuild_file(struct spelling *spelling)
+{
+    const struct declared_graph *graph = spelling->edit->graph;
+    const struct recording *recording = spelling->edit->checker->jobs->recording;
+    for (char **word = process_argv(&recording->processes[graph->process]); *word; word++)
+        if (g_str_has_prefix(*word, "obj=") && !spelling->folder)
+            spelling->folder = g_strconcat(*word + strlen("obj="), "/", NULL);
+    FOR_ROWS (const struct declared_target, target, graph->targets) {
+        const char *name = spelling->folder ? g_strrstr(target->name, spelling->folder) : NULL;
+        if (name && !spelling->file && target->flags & TARGET_BUILD_FILE &&
+            g_strv_contains(WORDS("Kbuild", "Makefile"), name + strlen(spelling->folder)))
+            spelling->file = g_strdup(recording_shorten(recording, target->path));
+    }
+}
+
 static void find_file(struct spelling *spelling)
 {
     const struct edit *edit = spelling->edit;
     const struct jobs *jobs = edit->checker->jobs;
-    FOR_ROWS (const struct declared_target, target, edit->graph->targets) {
-        if (spelling->language != LANGUAGE_KBUILD || !(target->flags & TARGET_BUILD_FILE) ||
-            !g_strv_contains(WORDS("Kbuild", "Makefile"), path_base(target->name)) ||
-            spelling->file)
-            continue;
-        spelling->file = g_strdup(recording_shorten(jobs->recording, target->path));
-        for (char **word = process_argv(&jobs->recording->processes[edit->graph->process]); *word;
-             word++)
-            if (g_str_has_prefix(*word, "obj=") && !spelling->folder)
-                spelling->folder = g_strconcat(*word + strlen("obj="), "/", NULL);
-    }
+    if (spelling->language == LANGUAGE_KBUILD)
+        find_kbuild_file(spelling);
     if (!spelling->file)
         spelling->file = g_strdup(build_rules_file(jobs, edit->graph->process));
     if (spelling->language == LANGUAGE_AUTOMAKE && g_str_has_suffix(spelling->file, "Makefile")) {

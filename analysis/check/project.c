@@ -25,7 +25,8 @@ static bool is_build_file(const char *path)
                                  "compile", "missing", "ylwrap", "install-sh", "test-driver"),
                            name) ||
            /* Kbuild has each object depend on the options that it uses instead. */
-           g_str_has_suffix(path, "/include/generated/autoconf.h");
+           g_str_has_suffix(path, "/include/generated/autoconf.h") ||
+           g_str_has_suffix(path, "/scripts/basic/fixdep");
 }
 
 /* Folders such as /tmp and /home/ann hold many projects. */
@@ -99,10 +100,21 @@ static void leave_out_tools(const struct graph *graph, bool *is_projects)
     }
 }
 
+/* Returns the folder of Kbuild's own scripts, with a slash, for the caller to free; or NULL. */
+static char *find_kbuild_scripts(const struct recording *recording)
+{
+    FOR_ITEMS (const struct declared_graph, graph, recording->declared)
+        FOR_ROWS (const struct declared_target, target, graph->targets)
+            if (g_str_has_suffix(target->path, "/scripts/Kbuild.include"))
+                return g_strndup(target->path, path_base(target->path) - target->path);
+    return NULL;
+}
+
 bool *project_find_files(const struct graph *graph)
 {
     const struct jobs *jobs = graph->jobs;
     g_autoptr(GHashTable) roots = find_roots(jobs);
+    g_autofree char *scripts = find_kbuild_scripts(jobs->recording);
     uint32_t end = string_table_end(jobs->paths);
     bool *is_projects = g_new0(bool, end);
     for (uint32_t id = 1; id < end; id++) {
@@ -110,6 +122,7 @@ bool *project_find_files(const struct graph *graph)
         uint32_t changes;
         file_history_changes(graph->history, id, &changes);
         is_projects[id] = !is_tools_own(path, jobs->recording) && !is_build_file(path) &&
+                          !(scripts && g_str_has_prefix(path, scripts)) &&
                           ((changes && path_temporary_prefix(path)) || is_below(roots, path));
     }
     leave_out_tools(graph, is_projects);

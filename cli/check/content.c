@@ -43,16 +43,19 @@ static void add_item(struct document *document, const struct check *check,
 {
     const struct problem *first = *problems;
     struct short_text cost = units_duration((double)first->cost_ns);
-    bool is_long = strlen(first->fix) > MAX_FIX_BYTES && !shows_all;
     document_add(document, (struct block){BLOCK_ITEM, STYLE_WARN, first->message,
                                           .value = first->cost_ns > 0 ? cost.text : NULL,
                                           .tag = problem_kind_names[first->kind]});
     g_autofree char *files = count > 1 ? list_files(check->jobs, problems + 1, count - 1) : NULL;
     if (files)
         document_add(document, (struct block){BLOCK_DETAIL, .label = "Likewise:", .text = files});
-    document_add(document,
-                 (struct block){BLOCK_DETAIL, .label = "Fix:",
-                                .text = count > 1 || is_long ? first->common_fix : first->fix});
+    bool is_common = count > 1 || (strlen(first->fix) > MAX_FIX_BYTES && !shows_all);
+    const char *fix = is_common ? first->common_fix : first->fix;
+    const char *cut =
+        shows_all || strlen(fix) <= MAX_FIX_BYTES ? NULL : strchr(fix + MAX_FIX_BYTES, ' ');
+    document_addf(document, (struct block){BLOCK_DETAIL, .label = "Fix:"}, "%.*s%s",
+                  (int)(cut ? (size_t)(cut - fix) : strlen(fix)), fix,
+                  cut ? " ... (--all shows the rest)" : "");
 }
 
 /* Writes the problems of the kind that starts at @first, and returns the index after them. */
