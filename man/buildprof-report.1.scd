@@ -243,7 +243,7 @@ that is worth under 2%, unless it is about a race or about memory.
 
 *failed-lookups*
 	C-family compilers failed more than five times for each header that they found, and
-	1000 times in all. A failure is assumed to take 2 microseconds, and those
+	1000 times in all. A failure is assumed to take 4 microseconds, and those
 	must come to 1% of the jobs' CPU time.
 
 *memory-limit*

@@ -4,8 +4,9 @@
 #include "base/tally.h"
 
 enum {
-    /* The recording has no time for a look-up, so assume a local disk with a warm cache. */
-    LOOKUP_NS = 2000,
+    /* The recording has no time for a look-up, so assume a local disk with a warm cache. This is
+     * about what the advice benchmark measures for GCC, with the compiler's own work. */
+    LOOKUP_NS = 4000,
     LEAST_MISSES = 1000,
     LEAST_MISSES_PER_READ = 5, /* the system's own include path comes to two or three */
 };
