@@ -3,6 +3,7 @@
 #include "analysis/files/outputs.h"
 #include "analysis/jobs/division.h"
 #include "analysis/jobs/targets.h"
+#include "analysis/metrics/memory_use.h"
 #include "analysis/names/job_names.h"
 
 struct build *build_new(const struct recording *recording)
@@ -39,6 +40,7 @@ const struct jobs *build_jobs(struct build *build)
         build->history = file_history_build(build->jobs, build->has_open_flags);
         outputs_assign(build->jobs, build->history);
         job_names_assign(build->jobs);
+        memory_use_assign(build->jobs);
     }
     return build->jobs;
 }

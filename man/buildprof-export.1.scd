@@ -122,7 +122,7 @@ secret was replaced has the mark *redacted*.
 	The fields of that kind are then null or absent. The kinds are
 	*file_states* (sizes, times and hashes), *created*, *mkdir*, *touch*,
 	*exec_miss*, *descriptors* (standard streams and jobservers), *queued*,
-	*other_work*, *throttling* and *oom_kills*.
+	*other_work*, *throttling*, *oom_kills* and *job_memory*.
 
 *interrupted*, *interrupt_signal*, *interrupt_ns*
 	Present if a signal asked the build to stop.

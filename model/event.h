@@ -53,6 +53,7 @@ enum fact {
     FACT_OTHER_WORK = 1 << 7,
     FACT_THROTTLING = 1 << 8,
     FACT_OOM_KILLS = 1 << 9,
+    FACT_RESIDENT = 1 << 10, /* the memory of each process, over time */
 };
 
 enum presence {
@@ -222,8 +223,15 @@ struct contention {
 
 struct load_sample {
     int64_t cpu_ns;     /* used by the whole build so far; never falls */
-    uint64_t rss_bytes; /* summed over the processes that are alive */
+    uint64_t rss_bytes; /* summed over the processes that are alive, as in a resident_sample */
     struct contention contention;
+};
+
+/* What a process holds from now on. A fork counts only the pages that are its alone, for as long as
+ * an elder that shares the others lives. One is sent with a LOAD, if the amount has moved. */
+struct resident_sample {
+    uint32_t process;
+    uint64_t bytes;
 };
 
 /* Something that the recording knows it may have missed. */
@@ -256,6 +264,7 @@ enum event_kind {
     EVENT_FILE_STATE,
     EVENT_OUTLINE,
     EVENT_LOAD,
+    EVENT_RESIDENT,
     EVENT_GAP,
     EVENT_BUILD_END, /* its time is when the command ended; leftovers' events may be later */
 };
@@ -273,6 +282,7 @@ struct event {
         struct file_state_event file_state;
         struct source_outline outline;
         struct load_sample load;
+        struct resident_sample resident;
         struct gap_event gap;
         struct build_end end;
     };

@@ -68,6 +68,7 @@ struct recording *recording_new(void)
     g_array_set_size(recording->states, 1);
     recording->state_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     recording->load = g_array_new(FALSE, FALSE, sizeof(struct load_point));
+    recording->resident = g_array_new(FALSE, FALSE, sizeof(struct resident_point));
     recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     g_array_set_clear_func(recording->gaps, clear_gap);
     recording->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
@@ -94,6 +95,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->path_ids);
     recording_forget_states(recording);
     g_array_unref(recording->load);
+    g_array_unref(recording->resident);
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
     g_ptr_array_unref(recording->declared);

@@ -53,6 +53,11 @@ struct load_point {
     struct load_sample sample;
 };
 
+struct resident_point {
+    int64_t ts_ns;
+    struct resident_sample sample;
+};
+
 struct gap {
     int64_t ts_ns;
     char *kind, *detail;
@@ -84,6 +89,7 @@ typedef struct recording {
     GArray *state_ids; /* uint32_t: indexes in states, by access.states and role */
     GHashTable *outlines; /* path id -> struct source_outline, of the last version that was read */
     GArray *load;         /* struct load_point, in order of time */
+    GArray *resident;     /* struct resident_point, likewise */
     GArray *gaps;         /* struct gap */
     GPtrArray *profiles;  /* struct profile *, imported */
     GPtrArray *declared;  /* struct declared_graph *, by ascending process */

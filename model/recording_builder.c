@@ -15,7 +15,7 @@ struct recording_builder {
     struct recording *recording;
     uint32_t process_capacity;
     struct access_folding *accesses;
-    uint64_t total_usage;
+    uint64_t total_usage, total_resident;
 };
 
 struct recording_builder *recording_builder_new(void)
@@ -296,6 +296,21 @@ static const char *add_load(struct recording_builder *builder, const struct even
     return NULL;
 }
 
+static const char *add_resident(struct recording_builder *builder, const struct event *event)
+{
+    GArray *all = builder->recording->resident;
+    if (!is_process(builder, event->resident.process))
+        return "an unknown process holds memory";
+    if (event->resident.bytes > MAX_TOTAL - builder->total_resident)
+        return "a sample has an impossible usage";
+    builder->total_resident += event->resident.bytes;
+    int64_t least_ns = all->len ? g_array_index(all, struct resident_point, all->len - 1).ts_ns : 0;
+    least_ns = MAX(least_ns, builder->recording->processes[event->resident.process].start_ns);
+    struct resident_point point = {MAX(event->ts_ns, least_ns), event->resident};
+    g_array_append_val(all, point);
+    return NULL;
+}
+
 static const char *add_gap(struct recording_builder *builder, const struct event *event)
 {
     if (event->gap.process && !is_process(builder, event->gap.process))
@@ -324,7 +339,7 @@ static const char *add_event(struct recording_builder *builder, const struct eve
         [EVENT_PATH] = add_path,         [EVENT_FILE] = add_file,
         [EVENT_LOAD] = add_load,         [EVENT_GAP] = add_gap,
         [EVENT_BUILD_END] = add_end,     [EVENT_FILE_STATE] = add_file_state,
-        [EVENT_OUTLINE] = add_outline,
+        [EVENT_OUTLINE] = add_outline,   [EVENT_RESIDENT] = add_resident,
     };
     const struct recording *recording = builder->recording;
     if (recording->has_build == (event->kind == EVENT_BUILD_START))

@@ -266,7 +266,7 @@ void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_sli
         take_text(args, "command", quote(args, process, false, process->execed ? 8192 : 1024));
         add_text(args, "directory", recording_path(recording, process->cwd));
         add_number(args, "cpu_ns", job->cpu_ns);
-        add_number(args, "peak_rss_bytes", (int64_t)job->max_rss_bytes);
+        add_number(args, "peak_rss_bytes", (int64_t)job->peak_rss_bytes);
         int status = job_exit_code(args->jobs, job);
         if (status >= 0)
             add_number(args, "status", status);

@@ -10,15 +10,26 @@
 /* Enough for a chunk unless it has a huge record. More is taken only as the records need it. */
 #define USUAL_ROOM (4 << 20)
 
-void container_header(struct wire *out, bool streamed)
+static void put_header(struct wire *out, bool streamed, const char *output)
 {
     size_t packet = wire_begin(out, FIELD_FILE_PACKET);
     size_t header = wire_begin(out, FIELD_PACKET_HEADER);
     wire_text(out, FIELD_HEADER_MAGIC, FORMAT_MAGIC);
     wire_varint(out, FIELD_HEADER_FORMAT, FORMAT_VERSION);
     wire_nonzero(out, FIELD_HEADER_STREAMED, streamed);
+    wire_text(out, FIELD_HEADER_OUTPUT, output);
     wire_end(out, header);
     wire_end(out, packet);
+}
+
+void container_header(struct wire *out, bool streamed)
+{
+    put_header(out, streamed, NULL);
+}
+
+void container_partial_header(struct wire *out, const char *output)
+{
+    put_header(out, true, strlen(output) <= HEADER_MAX_PATH ? output : NULL);
 }
 
 void container_end_marker(struct wire *out, uint32_t crc)

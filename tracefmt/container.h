@@ -30,6 +30,9 @@
 /* The size before deflation at which a chunk is closed. */
 #define CHUNK_BYTES (256 << 10)
 
+/* A longer path is left out of the header, all of which trace_identify() must see. */
+#define HEADER_MAX_PATH 4000
+
 #define END_MARKER_BYTES 9
 
 /* The parts of Files.kind. */
@@ -46,6 +49,7 @@ enum section {
 
 /* Each of these appends one packet to @out. */
 void container_header(struct wire *out, bool streamed);
+void container_partial_header(struct wire *out, const char *output);
 void container_end_marker(struct wire *out, uint32_t crc);
 
 /** Appends the zlib stream of @bytes to @out. */

@@ -88,6 +88,8 @@ bool trace_identify(struct wire_span *file, struct trace_header *header, GError 
                          "reads (%d); upgrade buildprof",
                          in->format, FORMAT_VERSION);
     *header = (struct trace_header){.format = in->format, .streamed = in->streamed};
+    g_autofree char *output = g_strndup((const char *)in->output.data, in->output.len);
+    header->output = in->output.len ? g_intern_string(output) : NULL;
     *file = rest;
     return true;
 }

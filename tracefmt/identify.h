@@ -9,6 +9,7 @@
 struct trace_header {
     uint32_t format;
     bool streamed;
+    const char *output; /* what a partial file is to be saved as, interned; or NULL */
 };
 
 /** Takes the header off the front of @file, or fails saying what the file is instead. */

@@ -28,7 +28,7 @@ static bool gather(const struct finding_context *context, const GArray *largest,
         const struct job *job = &context->jobs->jobs[g_array_index(largest, uint32_t, i)];
         if (context->graph->nodes[job->id].ready_ns <= ts_ns && ts_ns < job->end_ns) {
             g_array_append_val(group->jobs, job->id);
-            group->bytes += job->max_rss_bytes;
+            group->bytes += job->peak_rss_bytes;
         }
     }
     return group->bytes > room;
@@ -48,7 +48,7 @@ static void report(struct finding_context *context, const struct job_group *grou
                      units_bytes(context->recording->start.memory_bytes).text);
     FOR_FIRST_ROWS (const uint32_t, id, group->jobs, EXAMPLES_PER_FINDING) {
         const struct job *job = &context->jobs->jobs[*id];
-        finding_evidence(finding, "%s needs %s", job->name, units_bytes(job->max_rss_bytes).text);
+        finding_evidence(finding, "%s needs %s", job->name, units_bytes(job->peak_rss_bytes).text);
     }
     const struct program *scheduler = context_scheduler(context);
     bool has_pools = scheduler && scheduler->tool->jobs.by_default == DEFAULT_NINJA;
@@ -90,7 +90,7 @@ static void find(struct finding_context *context)
     /* Those that were left out can matter only if the largest would not fit together. */
     uint64_t bytes = 0;
     FOR_FIRST_ROWS (const uint32_t, id, largest, limit)
-        bytes += context->jobs->jobs[*id].max_rss_bytes;
+        bytes += context->jobs->jobs[*id].peak_rss_bytes;
     if (count > largest->len && limit > 1 && bytes > room_bytes(context))
         context_note_limit(context);
 }

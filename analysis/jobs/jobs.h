@@ -12,6 +12,7 @@ struct job {
     int64_t cpu_ns;           /* of all its processes */
     uint64_t max_rss_bytes;   /* of its largest process */
     uint32_t target;          /* for job_target(), in targets.h; 0 if none is known */
+    uint64_t peak_rss_bytes;  /* of its processes together: see metrics/memory_use.h */
     GArray *processes;        /* uint32_t ids, ascending */
     GArray *outputs;          /* uint32_t ids for jobs_path(); files/outputs.h says which count */
 

@@ -2,11 +2,21 @@
 
 #include "base/order.h"
 
-DEFINE_ID_ORDER(largest_first, struct job, max_rss_bytes, DESCENDING)
+DEFINE_ID_ORDER(largest_first, struct job, peak_rss_bytes, DESCENDING)
 
 void memory_peak_sort_jobs(const struct jobs *jobs, GArray *ids)
 {
     g_array_sort_with_data(ids, largest_first, jobs->jobs);
+}
+
+GArray *memory_largest_jobs(const struct jobs *jobs)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (jobs->jobs[id].peak_rss_bytes)
+            g_array_append_val(ids, id);
+    memory_peak_sort_jobs(jobs, ids);
+    return ids;
 }
 
 struct memory_peak memory_peak_find(const struct jobs *jobs)
@@ -30,7 +40,14 @@ struct memory_peak memory_peak_find(const struct jobs *jobs)
     }
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
-        if (job->max_rss_bytes && job->start_ns <= peak.ts_ns && peak.ts_ns <= job->end_ns)
+        if (job->peak_rss_bytes > peak.bytes) {
+            peak.bytes = job->peak_rss_bytes;
+            peak.ts_ns = CLAMP(peak.ts_ns, job->start_ns, job->end_ns);
+        }
+    }
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        if (job->peak_rss_bytes && job->start_ns <= peak.ts_ns && peak.ts_ns <= job->end_ns)
             g_array_append_val(peak.jobs, id);
     }
     memory_peak_sort_jobs(jobs, peak.jobs);

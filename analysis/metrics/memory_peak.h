@@ -13,3 +13,6 @@ struct memory_peak memory_peak_find(const struct jobs *jobs);
 
 /** Sorts @ids, of @jobs, by their memory, largest first. */
 void memory_peak_sort_jobs(const struct jobs *jobs, GArray *ids);
+
+/** Returns the ids (uint32_t) of the jobs that held any memory, largest first. */
+GArray *memory_largest_jobs(const struct jobs *jobs);

@@ -37,7 +37,8 @@ struct replay {
     struct driver_state *drivers; /* by node */
     GArray *ready, *wall_alarms, *work_alarms;
     int64_t wall_ns, work_ns;
-    uint32_t free_slots;
+    uint32_t free_slots, pooled_running;
+    GArray *pool_queue; /* heap of the steps that wait for room in the pool */
     double cores, wanted_cores;
     bool in_passes;
     int64_t position; /* how far make has come: passes times steps, plus a step */
@@ -84,6 +85,20 @@ static bool is_held_back(struct replay *replay, uint32_t id)
     return true;
 }
 
+static bool is_pooled(const struct replay *replay, uint32_t step)
+{
+    return replay->scenario->pooled && replay->steps->all[step].takes_slot &&
+           replay->scenario->pooled[step_graph_job(replay->steps, step)];
+}
+
+static bool waits_for_pool(struct replay *replay, uint32_t step)
+{
+    if (!is_pooled(replay, step) || replay->pooled_running < replay->scenario->pool_depth)
+        return false;
+    priority_queue_push(replay->pool_queue, step, step);
+    return true;
+}
+
 static void dispatch(struct replay *replay, uint32_t id)
 {
     const struct step *step = &replay->steps->all[id];
@@ -120,8 +135,9 @@ static void fill_slots(struct replay *replay)
     bool started = false;
     while (replay->free_slots && replay->ready->len) {
         struct priority_queue_entry next = priority_queue_pop(replay->ready);
-        if (is_held_back(replay, next.item))
+        if (is_held_back(replay, next.item) || waits_for_pool(replay, next.item))
             continue;
+        replay->pooled_running += is_pooled(replay, next.item);
         replay->free_slots--;
         replay->position = MAX(replay->position, next.key);
         dispatch(replay, next.item);
@@ -165,6 +181,9 @@ static void finish(struct replay *replay, uint32_t id)
     const struct step *step = &replay->steps->all[id];
     replay->wanted_cores -= replay->costs[id].cores;
     replay->free_slots += step->takes_slot;
+    replay->pooled_running -= is_pooled(replay, id);
+    if (replay->pool_queue->len && replay->pooled_running < replay->scenario->pool_depth)
+        make_ready(replay, priority_queue_pop(replay->pool_queue).item);
     if (replay->times)
         replay->times[id].end_ns = replay->wall_ns;
     FOR_EDGES (edge, replay->steps->out, id)
@@ -222,7 +241,7 @@ int64_t simulate_schedule(const struct graph *graph, const struct scenario *scen
     g_autofree uint32_t *unmet = g_new(uint32_t, steps->count);
     g_autofree struct driver_state *drivers = g_new0(struct driver_state, steps->tree->count);
     g_autoptr(GArray) ready = priority_queue_new(), wall_alarms = priority_queue_new(),
-                      work_alarms = priority_queue_new();
+                      work_alarms = priority_queue_new(), pool_queue = priority_queue_new();
     struct replay replay = {
         .steps = steps,
         .scenario = scenario,
@@ -231,6 +250,7 @@ int64_t simulate_schedule(const struct graph *graph, const struct scenario *scen
         .unmet = unmet,
         .drivers = drivers,
         .ready = ready,
+        .pool_queue = pool_queue,
         .wall_alarms = wall_alarms,
         .work_alarms = work_alarms,
         .free_slots = scenario->slots ? scenario->slots : graph->tree->slots,

@@ -20,6 +20,7 @@ const struct named_bit export_fact_names[] = {
     {FACT_OTHER_WORK, "other_work"},
     {FACT_THROTTLING, "throttling"},
     {FACT_OOM_KILLS, "oom_kills"},
+    {FACT_RESIDENT, "job_memory"},
     {0},
 };
 
@@ -45,7 +46,7 @@ const char *export_why_missing(const struct recording *recording, enum fact fact
         return "the buildprof that made this recording did not record it";
     if (fact & (FACT_THROTTLING | FACT_OOM_KILLS))
         return "the build's cgroup does not count it";
-    if (fact & (FACT_DESCRIPTORS | FACT_QUEUED | FACT_OTHER_WORK))
+    if (fact & (FACT_DESCRIPTORS | FACT_QUEUED | FACT_OTHER_WORK | FACT_RESIDENT))
         return "/proc does not show it";
     return start->file_events ? "this back end cannot see it" : "file events were not recorded";
 }

@@ -107,6 +107,33 @@ static bool is_left_behind(const char *path, struct stat *status)
     return left;
 }
 
+static bool is_partial_name(const char *name)
+{
+    return g_str_has_prefix(name, PREFIX) && g_str_has_suffix(name, SUFFIX);
+}
+
+static void list_folder(const char *folder, GPtrArray *paths)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        if (is_partial_name(name) && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            status.st_uid == geteuid())
+            g_ptr_array_add(paths, g_steal_pointer(&path));
+    }
+}
+
+GPtrArray *partial_file_list(void)
+{
+    g_autofree char *cache = cache_folder();
+    g_autofree char *temporary = temporary_folder();
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    list_folder(cache, paths);
+    list_folder(temporary, paths);
+    return paths;
+}
+
 static void report_folder(const char *folder, bool only_new)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -114,7 +141,7 @@ static void report_folder(const char *folder, bool only_new)
     time_t newest_time = 0;
     unsigned count = 0;
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        if (!g_str_has_prefix(name, PREFIX) || !g_str_has_suffix(name, SUFFIX))
+        if (!is_partial_name(name))
             continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat status;

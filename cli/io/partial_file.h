@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(partial, partial_file_free)
 /** Whether a recorder still writes to the file that @fd was opened on. */
 bool partial_file_is_live(int fd);
 
+/** Returns the paths of the user's own partial files, live or not, for the caller to free. */
+GPtrArray *partial_file_list(void);
+
 /** Says on standard error which partial files earlier runs left behind, if any did. With @only_new,
  * each only once. */
 void partial_file_report_leftovers(bool only_new);

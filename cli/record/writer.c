@@ -219,6 +219,8 @@ int record_write(struct recorder_stream *stream, void *data)
     g_autoptr(journal_writer) journal =
         job->partial ? journal_writer_new(job->partial->fd, redactor_filter(job->redactor)) : NULL;
     g_autoptr(asker) asker = job->asks_drivers ? asker_new() : NULL;
+    if (journal)
+        journal_writer_name_output(journal, job->output_absolute);
     struct writing writing = {job, journal, asker, .warned = warning != NULL};
     bool ran =
         recorder_stream_read(stream, &(struct recorder_sink){add_event, checkpoint, &writing});

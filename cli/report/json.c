@@ -36,6 +36,8 @@ static void put_job(struct json_writer *json, const struct report *report, const
     json_put_int(json, "weighted_ns", report->weighted_ns[job->id]);
     json_put_int(json, "slack_ns", node->slack_ns);
     json_put_uint(json, "max_rss_bytes", job->max_rss_bytes);
+    json_put_int_or_null(json, "peak_rss_bytes", report->recording->start.facts & FACT_RESIDENT,
+                         (int64_t)job->peak_rss_bytes);
     result_put_outputs(json, report->jobs, job);
     json_begin_array(json, "needs");
     for (guint i = 0; i < node->needs->len; i++)
@@ -164,6 +166,8 @@ void report_write_json(const struct report *report, FILE *out)
     put_ids(json, "jobs", report->memory.jobs, G_MAXUINT);
     json_end_object(json);
 
+    g_autoptr(GArray) largest = memory_largest_jobs(report->jobs);
+    put_ids(json, "largest_jobs", largest, report->top);
     put_ids(json, "costliest_jobs", report->costliest, report->top);
     report_put_headers(json, report);
     for (guint i = 0; i < report->rankings->len; i++)

@@ -2,7 +2,7 @@
 
 #include "analysis/jobs/failures.h"
 #include "base/arrays.h"
-#include "render/json.h"
+#include "cli/simulate/memory.h"
 
 #include <math.h>
 
@@ -23,6 +23,12 @@ static GPtrArray *list_assumptions(const struct what_if *what_if)
     double cores = what_if->scenario.cores;
     cores = cores ? cores : simulate_recorded_cores(what_if->graph);
     assume(all, true, "Jobs and drivers take as long as they did; memory and disk never limit.");
+    assume(all, what_if->has_memory && !(recording->start.facts & FACT_RESIDENT),
+           "Memory was not recorded by process, so a job counts as its largest process at its "
+           "peak; record the build again for better figures.");
+    assume(all, what_if->plan,
+           "A build fits if it does with all the jobs that overlap at their peaks. Other jobs may "
+           "overlap in another run, and the system needs memory too, so leave some room.");
     assume(all, recording->start.facts & FACT_QUEUED,
            "No other work runs: the time that they queued for a CPU is taken out.");
     assume(all, what_if->build->has_processes && !(recording->start.facts & FACT_QUEUED),
@@ -91,23 +97,25 @@ static void add_jobs(struct document *document, const struct what_if *what_if, b
 
 static void add_predictions(struct document *document, const struct what_if *what_if)
 {
+    const char *saves = what_if->scenario.steps ? "saves" : "speedup saves";
+    const char *memory = what_if->has_memory ? "peak memory" : NULL;
     const struct table_column columns[] = {
         {"jobs", true},
         {"predicted", true},
         {"of recorded", true, .expendable = 1},
-        {!what_if_saves(what_if)   ? NULL
-         : what_if->scenario.steps ? "saves"
-                                   : "speedup saves",
-         true},
+        {what_if_saves(what_if) ? saves : memory, true},
+        {what_if_saves(what_if) ? memory : NULL, true},
         {0},
     };
     g_autoptr(table) table = table_new(NULL, NULL, columns);
     FOR_ROWS (const struct prediction, row, what_if->predictions) {
         double percent = 100.0 * row->wall_ns / MAX(what_if->build->wall_ns, 1);
+        struct short_text saved = units_duration(row->unchanged_ns - row->wall_ns);
+        struct short_text peak = units_bytes(row->peak_bytes);
         table_add(table, (struct table_row){
                              {text_slots(row->slots).text, units_duration(row->wall_ns).text,
                               units_printf("%.0f%%", percent).text,
-                              units_duration(row->unchanged_ns - row->wall_ns).text}});
+                              what_if_saves(what_if) ? saved.text : peak.text, peak.text}});
     }
     document_add_table(document, table, 0);
 }
@@ -132,6 +140,8 @@ void what_if_write_document(const struct what_if *what_if, FILE *out, enum rende
     if (what_if->scenario.only)
         add_jobs(document, what_if, false);
     add_predictions(document, what_if);
+    if (what_if->plan)
+        memory_add_plan(document, what_if);
     document_add(document, (struct block){BLOCK_HEADING, .text = "Assumptions:"});
     g_autoptr(GPtrArray) assumptions = list_assumptions(what_if);
     for (guint i = 0; i < assumptions->len; i++)
@@ -170,9 +180,14 @@ void what_if_write_json(const struct what_if *what_if, FILE *out)
         json_put_int(json, "wall_ns", row->wall_ns);
         if (what_if_saves(what_if))
             json_put_int(json, "saved_ns", row->unchanged_ns - row->wall_ns);
+        json_put_int_or_null(json, "peak_rss_bytes", what_if->has_memory, (int64_t)row->peak_bytes);
+        json_put_int_or_null(json, "worst_rss_bytes", what_if->has_memory,
+                             (int64_t)row->worst_bytes);
         json_end_object(json);
     }
     json_end_array(json);
+    if (what_if->plan)
+        memory_put_plan(json, what_if);
     if (what_if->scenario.speedup)
         put_names(json, what_if, true);
     if (what_if->scenario.only)

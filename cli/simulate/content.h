@@ -2,13 +2,14 @@
 #pragma once
 
 #include "analysis/build.h"
-#include "analysis/simulate/simulate.h"
+#include "analysis/metrics/memory_plan.h"
 #include "render/document.h"
 
 struct prediction {
     uint32_t slots;
     int64_t wall_ns;
     int64_t unchanged_ns; /* with the same slots but no job made faster, and all its order */
+    uint64_t peak_bytes, worst_bytes; /* as in struct memory_replay */
 };
 
 struct what_if {
@@ -17,6 +18,9 @@ struct what_if {
     struct scenario scenario;
     GArray *predictions; /* struct prediction */
     int64_t replayed_ns; /* the model's figure for the build as it was recorded */
+    bool has_memory;
+    const struct memory_plan *plan; /* or NULL without --memory, as is the next */
+    const uint32_t *pool_groups;
 };
 
 /** Whether the question has a change in it, so that each prediction also says what that saves. */

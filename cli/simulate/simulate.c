@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "cli/path_argument.h"
 #include "cli/result.h"
-#include "cli/simulate/content.h"
+#include "cli/simulate/memory.h"
+#include "cli/simulate/pools.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ struct request {
     char **speedups, **touched;
     struct result *result;
     bool drops_order;
+    uint64_t memory_bytes; /* 0 for no limit */
 };
 
 static uint32_t parse_count(const char *option, const char *text, GError **error)
@@ -143,13 +145,16 @@ static void choose_slots(const struct what_if *what_if)
             add_slots(what_if->predictions, slots);
 }
 
-static void predict(struct what_if *what_if)
+static void predict(struct what_if *what_if, const struct memory_use *use)
 {
     what_if->replayed_ns = simulate_wall_ns(what_if->graph, &(struct scenario){0});
     FOR_ROWS (struct prediction, row, what_if->predictions) {
         struct scenario scenario = what_if->scenario;
         scenario.slots = row->slots;
-        row->wall_ns = row->unchanged_ns = simulate_wall_ns(what_if->graph, &scenario);
+        struct memory_replay replay = memory_replay(what_if->graph, use, &scenario);
+        row->wall_ns = row->unchanged_ns = replay.wall_ns;
+        row->peak_bytes = replay.peak_bytes;
+        row->worst_bytes = replay.worst_bytes;
         scenario.steps = NULL;
         /* What is kept in place of the order also has some that held only by luck. */
         if (what_if->scenario.steps) {
@@ -191,7 +196,19 @@ static bool answer(const char *path, const struct request *request, struct what_
     what_if.scenario.only = rebuilt;
     if (!what_if.predictions->len)
         choose_slots(&what_if);
-    predict(&what_if);
+    g_autoptr(memory_use) use = memory_use_measure(jobs);
+    for (uint32_t id = 1; id <= recording->process_count; id++)
+        what_if.has_memory |= recording->processes[id].usage.max_rss_bytes > 0;
+    if (request->memory_bytes && !what_if.has_memory)
+        return error_set(
+            error, "--memory needs the jobs' memory, and %s has none; record the build", path);
+    predict(&what_if, use);
+    g_autofree uint32_t *groups = request->memory_bytes ? pools_group_jobs(what_if.graph) : NULL;
+    g_autoptr(memory_plan) plan = groups ? memory_plan_find(what_if.graph, use, &what_if.scenario,
+                                                            groups, request->memory_bytes)
+                                         : NULL;
+    what_if.plan = plan;
+    what_if.pool_groups = groups;
     const struct result *result = request->result;
     if (result->format == RENDER_JSON)
         what_if_write_json(&what_if, output_stream(result->output));
@@ -218,7 +235,7 @@ static int run(const struct command *self, char **argv)
 {
     g_auto(result) result = {0};
     g_auto(GStrv) jobs = NULL, speedups = NULL, touched = NULL;
-    g_autofree char *cores = NULL;
+    g_autofree char *cores = NULL, *memory = NULL;
     gboolean unrecorded = FALSE, drops_order = FALSE;
     const GOptionEntry options[] = {
         {"jobs", 'j', 0, G_OPTION_ARG_FILENAME_ARRAY, &jobs,
@@ -226,6 +243,8 @@ static int run(const struct command *self, char **argv)
         {"unrecorded", 0, 0, G_OPTION_ARG_NONE, &unrecorded, "predict a run without buildprof"},
         {"cores", 0, 0, G_OPTION_ARG_FILENAME, &cores,
          "on a machine with N CPUs; default: as recorded", "N"},
+        {"memory", 0, 0, G_OPTION_ARG_FILENAME, &memory,
+         "find the best -j, and pool, that fit in SIZE", "SIZE"},
         {"speedup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &speedups,
          "make matching jobs FACTOR times as fast; repeatable", "REGEX=FACTOR"},
         {"touch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &touched,
@@ -246,15 +265,18 @@ static int run(const struct command *self, char **argv)
         add_slots(predictions, parse_count("--jobs", *text, &error));
     if (cores && !error)
         what_if.scenario.cores = parse_count("--cores", cores, &error);
+    struct request request = {speedups, touched, &result, drops_order};
+    if (memory && !error)
+        memory_parse_size(memory, &request.memory_bytes, &error);
     if (error)
         return command_misused(self, "%s", error->message);
-    struct request request = {speedups, touched, &result, drops_order};
     return answer(files[0], &request, what_if, &error) ? STATUS_OK : command_failed(error);
 }
 
 const struct command simulate_command = {
     .name = "simulate",
-    .usage = "FILE [--jobs N]... [--speedup REGEX=FACTOR]... [--touch PATH]... [--drop-order]",
+    .usage = "FILE [--jobs N]... [--memory SIZE] [--speedup REGEX=FACTOR]... [--touch PATH]... "
+             "[--drop-order]",
     .summary = "Predict the build's time with another -j, faster jobs, or after a change",
     .run = run,
 };

@@ -40,6 +40,7 @@ static const struct layout {
     [EVENT_PATH] = {sizeof(struct path_definition), {AT(path.text)}},
     [EVENT_FILE] = {sizeof(struct file_event)},
     [EVENT_LOAD] = {sizeof(struct load_sample)},
+    [EVENT_RESIDENT] = {sizeof(struct resident_sample)},
     [EVENT_GAP] = {sizeof(struct gap_event), {AT(gap.kind), AT(gap.detail)}},
     [EVENT_BUILD_END] = {sizeof(struct build_end)},
 };

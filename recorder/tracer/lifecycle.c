@@ -144,6 +144,8 @@ static struct task *add_child(struct tracer *tracer, struct task *parent, pid_t 
             thread_group_add(tracer, tid, flags & CLONE_VM ? elder->address_space : NULL);
         thread_group->ppid = flags & CLONE_PARENT ? elder->ppid : elder->pid;
         thread_group->name = g_strdup(elder->name);
+        thread_group->resident.family = elder->resident.family;
+        thread_group->resident.is_borrowed = flags & CLONE_VM;
         elder->has_children = true;
     }
     struct fs_context *fs_context = flags & CLONE_FS ? fs_context_share(parent->fs_context)
@@ -287,7 +289,10 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
         usage_read_running(thread_group);
         emit_end_of(tracer, thread_group, PROCESS_REPLACED, 0);
         emit_birth(tracer, task, thread_group->id, tracer->now_ns);
+        thread_group->resident.told_bytes = 0;
     }
+    thread_group->resident = (struct resident){.family = thread_group->id,
+                                               .told_bytes = thread_group->resident.told_bytes};
     thread_group->execed = true;
     thread_group->unreadable = thread_group->uring_reported = false;
     thread_group->known.max_rss_bytes = 0;

@@ -2,7 +2,7 @@
 
 #include "recorder/sys/cgroup.h"
 #include "recorder/sys/clock.h"
-#include "recorder/sys/procfs.h"
+#include "recorder/tracer/resident.h"
 #include "recorder/tracer/usage.h"
 
 #include <sched.h>
@@ -58,7 +58,7 @@ uint32_t load_start(struct tracer *tracer)
     bool throttling = cgroup_counter_read(&load->cgroup.throttled_ns, &load->first_throttled_ns);
     bool kills = cgroup_counter_read(&load->cgroup.oom_kills, &load->first_oom_kills);
     return (load->first_busy_ns ? FACT_OTHER_WORK : 0) | (throttling ? FACT_THROTTLING : 0) |
-           (kills ? FACT_OOM_KILLS : 0);
+           (kills ? FACT_OOM_KILLS : 0) | (tracer->traced && tracer->has_proc ? FACT_RESIDENT : 0);
 }
 
 static void count_oom_kills(struct tracer *tracer)
@@ -101,13 +101,6 @@ static struct contention read_contention(const struct tracer *tracer, int64_t bu
     return now;
 }
 
-static uint64_t read_rss_bytes(pid_t tid)
-{
-    char text[256];
-    const char *second = proc_read(tid, "statm", text, sizeof text) ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
-}
-
 void load_emit(struct tracer *tracer)
 {
     struct load_sample load = {.cpu_ns = tracer->ended_cpu_ns};
@@ -116,17 +109,12 @@ void load_emit(struct tracer *tracer)
     for (gpointer entry; g_hash_table_iter_next(&iter, &entry, NULL);) {
         struct thread_group *thread_group = entry;
         int64_t used_ns = usage_cpu_ns(thread_group);
-        if (used_ns > thread_group->sampled_cpu_ns) { /* one that has not run has not grown */
-            const struct task *newest = thread_group->tasks.tail->data;
-            thread_group->sampled_cpu_ns = used_ns;
-            thread_group->sampled_rss_bytes = read_rss_bytes(newest->tid);
-        }
+        thread_group->sampled_cpu_ns = MAX(thread_group->sampled_cpu_ns, used_ns);
         load.cpu_ns += MAX(thread_group->sampled_cpu_ns - thread_group->spent.user_ns -
                                thread_group->spent.sys_ns,
                            0);
-        load.rss_bytes +=
-            thread_group->sampled_rss_bytes / thread_group->address_space->thread_groups;
     }
+    load.rss_bytes = resident_sample(tracer);
     load.cpu_ns = MAX(load.cpu_ns, tracer->load->last.cpu_ns);
     load.contention = read_contention(tracer, load.cpu_ns);
     tracer->load->last = load;

@@ -30,6 +30,16 @@ struct jobserver {
     uint64_t given, handed_on; /* hashes of the variables that could name one */
 };
 
+/* What resident.c knows of the memory of one program or fork. */
+struct resident {
+    uint32_t family;  /* the process that ran the program, of which this may be a fork */
+    bool is_borrowed; /* its address space is its parent's, as after vfork */
+    int64_t read_cpu_ns, walked_ns;
+    uint64_t bytes, anonymous_bytes;
+    uint64_t inherited_bytes; /* of the anonymous ones: those that it still shares */
+    uint64_t told_bytes;      /* in the last event */
+};
+
 /* A thread group. Each program that it runs is a new process in the recording. */
 struct thread_group {
     int64_t born_ns;
@@ -55,7 +65,7 @@ struct thread_group {
     struct usage spent; /* by earlier programs; the kernel's counters run on through exec */
     struct usage known; /* the latest totals; I/O and queueing are of ended threads only */
     int64_t sampled_cpu_ns;
-    uint64_t sampled_rss_bytes;
+    struct resident resident;
 };
 
 struct task;

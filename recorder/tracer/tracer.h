@@ -47,6 +47,7 @@ struct tracer {
     struct gcc_runs *gcc_runs;
     struct compiler_traces *compiler_traces; /* NULL unless they are collected */
     int64_t ended_cpu_ns;                    /* used by the programs that have ended */
+    int64_t walk_due_ns;                     /* resident.c */
     struct load *load;
 
     bool command_ended;

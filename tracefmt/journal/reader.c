@@ -14,6 +14,8 @@
 struct journal_reader {
     struct arena arena; /* for the texts of one record */
     struct recording_builder *builder;
+    event_function *take; /* in its place, or NULL */
+    void *take_data;
     struct profile_reader profiles;
     struct declared_reader declared;
     GPtrArray *losses; /* char *: a kind, then its detail, and so on */
@@ -37,6 +39,10 @@ void journal_reader_reject(struct journal_reader *reader, const char *fault)
 
 static void add_event(struct journal_reader *reader, const struct event *event)
 {
+    if (reader->take) {
+        reader->take(reader->take_data, event);
+        return;
+    }
     GError *error = NULL;
     if (recording_builder_add(reader->builder, event, reader->rejected ? NULL : &error))
         return;
@@ -203,6 +209,13 @@ static void read_load(struct journal_reader *reader, const void *message)
     add_event(reader, &(struct event){EVENT_LOAD, in->ts_ns, .load = load});
 }
 
+static void read_resident(struct journal_reader *reader, const void *message)
+{
+    const Journal__Resident *in = message;
+    add_event(reader,
+              &(struct event){EVENT_RESIDENT, in->ts_ns, .resident = {in->process, in->bytes}});
+}
+
 static void read_gap(struct journal_reader *reader, const void *message)
 {
     const Journal__Gap *in = message;
@@ -282,6 +295,7 @@ static void (*const readers[])(struct journal_reader *reader, const void *messag
     [FIELD_CHUNK_FILE_STATE] = read_file_state,
     [FIELD_CHUNK_OUTLINE] = read_outline,
     [FIELD_CHUNK_LOAD] = read_load,
+    [FIELD_CHUNK_RESIDENT] = read_resident,
     [FIELD_CHUNK_GAP] = read_gap,
     [FIELD_CHUNK_BUILD_END] = read_build_end,
     [FIELD_CHUNK_LOSS] = read_loss,
@@ -312,6 +326,22 @@ void journal_reader_add(struct journal_reader *reader, const struct record_batch
 {
     FOR_ROWS (const struct unpacked_record, record, batch->records)
         read_record(reader, record);
+}
+
+bool journal_is_about_processes(uint32_t field)
+{
+    return (field >= FIELD_CHUNK_BUILD_START && field <= FIELD_CHUNK_BUILD_END &&
+            field != FIELD_CHUNK_FILES) ||
+           field == FIELD_CHUNK_RESIDENT;
+}
+
+void journal_read_processes(const struct record_batch *batch, event_function *take, void *data)
+{
+    struct journal_reader reader = {.take = take, .take_data = data};
+    FOR_ROWS (const struct unpacked_record, record, batch->records)
+        if (record->message && !record->fault && journal_is_about_processes(record->number))
+            read_record(&reader, record);
+    arena_clear(&reader.arena);
 }
 
 static void add_file_gap(struct recording *recording, const char *kind, char *detail)

@@ -16,3 +16,11 @@ void journal_reader_reject(struct journal_reader *reader, const char *fault);
 
 /** Frees @reader and returns the recording. */
 struct recording *journal_reader_finish(struct journal_reader *reader);
+
+typedef void event_function(void *data, const struct event *event);
+
+/** Whether this field of Chunk is an event of the build, and no access, state or outline. */
+bool journal_is_about_processes(uint32_t field);
+
+/** Passes on those records of @batch, without building a recording or checking event.h's rules. */
+void journal_read_processes(const struct record_batch *batch, event_function *take, void *data);

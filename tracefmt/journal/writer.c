@@ -157,6 +157,13 @@ static void put_load(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_LOAD_THROTTLED_NS, event->load.contention.throttled_ns);
 }
 
+static void put_resident(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, FIELD_RESIDENT_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_RESIDENT_PROCESS, event->resident.process);
+    wire_nonzero(out, FIELD_RESIDENT_BYTES, event->resident.bytes);
+}
+
 static void put_gap(struct wire *out, const struct event *event)
 {
     wire_nonzero(out, FIELD_GAP_TS_NS, event->ts_ns);
@@ -191,6 +198,7 @@ static const struct {
     [EVENT_FILE_STATE] = {FIELD_CHUNK_FILE_STATE, put_file_state},
     [EVENT_OUTLINE] = {FIELD_CHUNK_OUTLINE, put_outline},
     [EVENT_LOAD] = {FIELD_CHUNK_LOAD, put_load},
+    [EVENT_RESIDENT] = {FIELD_CHUNK_RESIDENT, put_resident},
     [EVENT_GAP] = {FIELD_CHUNK_GAP, put_gap},
     [EVENT_BUILD_END] = {FIELD_CHUNK_BUILD_END, put_build_end},
 };
@@ -249,6 +257,12 @@ struct journal_writer *journal_writer_new(int fd, struct text_filter *filter)
     writer->more_files = file_batch_new();
     container_header(&writer->chunks.packets, true);
     return writer;
+}
+
+void journal_writer_name_output(struct journal_writer *writer, const char *path)
+{
+    writer->chunks.packets.length = 0;
+    container_partial_header(&writer->chunks.packets, path);
 }
 
 void journal_writer_free(struct journal_writer *writer)

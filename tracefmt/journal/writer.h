@@ -16,6 +16,9 @@ struct journal_writer *journal_writer_new(int fd, struct text_filter *filter);
 void journal_writer_free(struct journal_writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(journal_writer, journal_writer_free)
 
+/** Notes in the header where the recording is to be saved. Call it before anything is added. */
+void journal_writer_name_output(struct journal_writer *writer, const char *path);
+
 /** Adds @event, writing a chunk when one is full. A failure is kept for the next flush to report.
  */
 void journal_writer_add(struct journal_writer *writer, const struct event *event);
