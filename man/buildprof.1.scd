@@ -35,6 +35,9 @@ chain of jobs that bounds the build's time.
 *buildprof-record*(1)
 	Run a build and record it. The word *record* may be left out.
 
+*buildprof-watch*(1)
+	Show a build while it is being recorded.
+
 *buildprof-open*(1)
 	Show the timeline in the Perfetto UI.
 

@@ -36,7 +36,8 @@ struct process {
     bool redacted : 1;    /* a secret in its arguments or environment was replaced */
     bool interrupted : 1; /* was running when the build was interrupted or the recording cut */
     bool owns_jobserver : 1, oom_killed : 1;
-    uint8_t end; /* enum process_end */
+    bool is_known_driver : 1; /* by children that `watch` has since dropped; never set in a file */
+    uint8_t end;              /* enum process_end */
     uint16_t status;
     uint32_t exe, script, cwd; /* ids in recording.paths; 0 if unknown or none */
     uint32_t access_count;

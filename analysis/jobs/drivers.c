@@ -114,7 +114,7 @@ static void classify(struct tree *tree, uint32_t id)
         return;
     }
     struct behaviour seen = observe(tree, id);
-    node->has_driver |= schedules(tree, id, seen);
+    node->has_driver |= process->is_known_driver || schedules(tree, id, seen);
 }
 
 static uint32_t first_step(const struct tree *tree, uint32_t id)

@@ -108,8 +108,25 @@ static void add_memory(GPtrArray *tables, const struct report *report, guint row
                   (struct titles){"Job", {"Memory"}});
     for (guint i = 0; i < MIN(peak->jobs->len, rows); i++) {
         const struct job *job = job_at(report, peak->jobs, i);
-        add_row(table, job->name, (double)job->max_rss_bytes,
-                FIGURES(units_bytes(job->max_rss_bytes)));
+        add_row(table, job->name, (double)job->peak_rss_bytes,
+                FIGURES(units_bytes(job->peak_rss_bytes)));
+    }
+}
+
+static void add_largest(GPtrArray *tables, const struct report *report, guint rows)
+{
+    bool is_sampled = report->recording->start.facts & FACT_RESIDENT;
+    struct table *table = add_table(
+        tables, "Largest jobs",
+        is_sampled
+            ? "By the most that their processes held together."
+            : "By their largest process; this recording does not show what they held together.",
+        (struct titles){"Job", {is_sampled ? "Memory" : "One process", "Time"}});
+    g_autoptr(GArray) largest = memory_largest_jobs(report->jobs);
+    for (guint i = 0; i < MIN(largest->len, rows); i++) {
+        const struct job *job = job_at(report, largest, i);
+        add_row(table, job->name, (double)job->peak_rss_bytes,
+                FIGURES(units_bytes(job->peak_rss_bytes), units_duration(job_duration_ns(job))));
     }
 }
 
@@ -163,6 +180,7 @@ GPtrArray *report_tables(const struct report *report, guint rows)
     for (guint i = 0; i < report->rankings->len; i++)
         add_ranking(tables, report, &g_array_index(report->rankings, struct ranking, i), rows);
     add_profiles(tables, report, rows);
+    add_largest(tables, report, rows);
 
     for (guint i = tables->len; i-- > 0;) {
         if (!((const struct table *)tables->pdata[i])->rows->len)

@@ -1,7 +1,8 @@
 /* The answer to `simulate --memory`. */
 #pragma once
 
-#include "cli/simulate/content.h"
+#include "cli/simulate/what_if.h"
+#include "render/document.h"
 #include "render/json.h"
 
 /** Parses a size such as "8G" or "1.5GiB". */

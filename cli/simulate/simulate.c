@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/path_argument.h"
 #include "cli/result.h"
+#include "cli/simulate/content.h"
 #include "cli/simulate/memory.h"
 #include "cli/simulate/pools.h"
 

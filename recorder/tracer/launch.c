@@ -9,7 +9,7 @@
 #include "recorder/tracer/calls/file_events.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/lifecycle.h"
-#include "recorder/tracer/load.h"
+#include "recorder/tracer/load/load.h"
 #include "recorder/tracer/parent.h"
 
 #include <errno.h>

@@ -11,7 +11,7 @@
 #include "recorder/tracer/compiler_traces/collect.h"
 #include "recorder/tracer/compiler_traces/gcc_runs.h"
 #include "recorder/tracer/exec.h"
-#include "recorder/tracer/load.h"
+#include "recorder/tracer/load/load.h"
 #include "recorder/tracer/task_paths.h"
 #include "recorder/tracer/usage.h"
 

@@ -10,7 +10,7 @@
 #include "recorder/tracer/exec.h"
 #include "recorder/tracer/launch.h"
 #include "recorder/tracer/lifecycle.h"
-#include "recorder/tracer/load.h"
+#include "recorder/tracer/load/load.h"
 #include "recorder/tracer/parent.h"
 #include "recorder/tracer/stops.h"
 

@@ -2,7 +2,7 @@
  * A program and its forks are a family. The eldest that is alive counts all its resident pages,
  * and each other one only those that are its alone.
  */
-#include "recorder/tracer/resident.h"
+#include "recorder/tracer/load/resident.h"
 
 #include "recorder/sys/clock.h"
 #include "recorder/sys/procfs.h"

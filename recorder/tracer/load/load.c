@@ -1,8 +1,8 @@
-#include "recorder/tracer/load.h"
+#include "recorder/tracer/load/load.h"
 
 #include "recorder/sys/cgroup.h"
 #include "recorder/sys/clock.h"
-#include "recorder/tracer/resident.h"
+#include "recorder/tracer/load/resident.h"
 #include "recorder/tracer/usage.h"
 
 #include <sched.h>
