@@ -25,7 +25,14 @@ how far the build scales, the findings, and these lists:
 
 *Jobs at the memory peak*
 	The jobs that were running when the build held most, each with
-	the peak of its largest process.
+	its own peak.
+
+*Largest jobs*
+	By their peak, which is the most resident memory that their processes held
+	together. It comes from about ten samples a second and from each process's
+	exact peak, so two processes that overlap only between samples count as the
+	larger. What a fork shares with its parent counts once. In a recording
+	without the fact *job_memory*, it is the peak of the largest process.
 
 *Rebuilt if edited*
 	The time of the jobs that a change would run again: those that read the
@@ -304,7 +311,8 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 *jobs*
 	All of them: *id*, *name*, *tool*, *process*, *ready_ns*, *start_ns*,
 	*end_ns*, *exit_code*, *cpu_ns*, *queued_ns* (null if not recorded),
-	*weighted_ns*, *slack_ns*, *max_rss_bytes*, *outputs*
+	*weighted_ns*, *slack_ns*, *max_rss_bytes* (of its largest process),
+	*peak_rss_bytes* (of all together, or null if not recorded), *outputs*
 	(final paths), *needs* (the ids of the jobs whose files it read) and *after*
 	(order that a parent imposed).
 
@@ -344,8 +352,8 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 	parsed it, whether the cost is *estimated*, and the *chain* of paths from a
 	source to it. The list is cut only if *--top* is given.
 
-*costliest_jobs*, *headers*
-	Job ids; and *path*, *readers*, *rebuilt* and *rebuild_ns*. These and the
+*largest_jobs*, *costliest_jobs*, *headers*
+	Job ids, twice; and *path*, *readers*, *rebuilt* and *rebuild_ns*. These and the
 	next lists are cut to *--top*.
 
 *tools*, *directories*, *includes*, *templates*, *template_families*, *phases*, *commands*, *functions*, *sampled_time*, *sampled_cycles*, *sampled_events*, *spans*, *heap_peaks*, *allocations*

@@ -71,7 +71,7 @@ def test_unrecorded_takes_out_at_most_the_recorders_stops(work):
 
 def test_text_states_the_assumptions(work):
     text = work.buildprof("simulate", "t.buildprof").stdout
-    assert re.search(r"(?s)\n +1 .* 100%\n +2 .*\n +16 .*Assumptions:\n  - ", text)
+    assert re.search(r"(?s)\n +1 .* 100% +[\d.]+ MB\n +2 .*\n +16 .*Assumptions:\n  - ", text)
 
 
 @pytest.mark.parametrize(
