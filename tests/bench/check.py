@@ -250,7 +250,6 @@ EDITED = {
     "lmdb": ("libraries/liblmdb/Makefile", MAKE_RULE),
     "lua5.4": ("src/Makefile", MAKE_RULE),
     "mawk": ("Makefile", MAKE_RULE),
-    "less": ("Makefile", MAKE_RULE),
     "libpng1.6": ("out/build.ninja", NINJA_RULE),
     "libdrm": ("out/build.ninja", NINJA_RULE),
 }
@@ -276,6 +275,51 @@ def reads(project, rule, target):
     return set(re.findall(r"O_RDONLY.* = \d+<(.*)>", log.read_text()))
 
 
+def command_of(project, rule):
+    """Returns the lines of a recipe, in the built tree."""
+    if project.is_ninja:
+        return project.run(
+            "ninja", "-C", rule["directory"], "-t", "commands", "-s", rule["target"]
+        ).stdout
+    lines = project.run(*project.alone(rule, "-nB", "--trace")).stdout
+    return lines.rpartition(f"target '{rule['target']}'")[2].partition("\n")[2]
+
+
+def write_keeping_time(file, text):
+    old = file.stat()
+    file.write_text(text)
+    os.utime(file, ns=(old.st_atime_ns, old.st_mtime_ns))
+
+
+def choose_edges(project, file, pattern, count):
+    """Returns a rule, a prerequisite and the file without it. The recipe stays as it was."""
+    text, chosen = file.read_text(), []
+    edges = [edge for edge in list_edges(text, pattern) if (file.parent / edge[0]).is_file()]
+    for name, needed, (start, end) in random.Random(1).sample(edges, len(edges)):
+        rule = {"directory": str(file.parent), "target": name}
+        command = command_of(project, rule)
+        write_keeping_time(file, text[:start] + text[end:])
+        if command and command_of(project, rule) == command:
+            chosen.append((rule, os.path.realpath(file.parent / needed), file.read_text()))
+        write_keeping_time(file, text)
+        if len(chosen) == count:
+            break
+    return chosen
+
+
+def matters(project, rule, path):
+    """Whether the build now fails, leaves the target stale, or cannot make it alone."""
+    target = os.path.join(rule["directory"], rule["target"])
+    if project.make().returncode:
+        return True
+    project.keep("built")
+    if path not in reads(project, rule, target):
+        return False
+    is_stale = project.stays_stale([path], [target])
+    project.restore("edited")
+    return bool(is_stale or project.run(*project.alone(rule)).returncode)
+
+
 def measure_edges(arguments):
     print_head(
         "Project",
@@ -283,54 +327,27 @@ def measure_edges(arguments):
         "That matter",
         "Reported",
         "Reported in vain",
-        "Found by missingdeps",
+        "Of missingdeps' finds",
     )
     for project in each_project(arguments.projects or EDITED, arguments.sources):
         name, pattern = EDITED[project.name]
-        file, base = project.folder / name, project.check()["problems"]
-        project.settle()
-        built = {str(path) for path in project.folder.rglob("*")}
-        text, counts = file.read_text(), collections.Counter()
-        edges = [edge for edge in list_edges(text, pattern) if str(file.parent / edge[0]) in built]
-        for rule_name, needed, (start, end) in random.Random(1).sample(
-            edges, min(arguments.edges, len(edges))
-        ):
-            rule = {"directory": str(file.parent), "target": rule_name}
-            target, path = str(file.parent / rule_name), os.path.realpath(file.parent / needed)
+        file, counts = project.folder / name, collections.Counter()
+        known = pairs(project.check()["problems"], *KINDS[:2])
+        for rule, path, text in choose_edges(project, file, pattern, arguments.edges):
             project.restore("clean")
-            old = file.stat()
-            file.write_text(text[:start] + text[end:])
-            os.utime(file, ns=(old.st_atime_ns, old.st_mtime_ns))
+            write_keeping_time(file, text)
             project.keep("edited")
-            problems = project.check()["problems"]
-            found = pairs(problems, *KINDS[:2])
+            found = pairs(project.check()["problems"], *KINDS[:2])
             by_ninja = project.missingdeps()
-            is_whole = not project.make().returncode
-            project.keep("built")
-            # It matters if the build now fails, leaves the target stale, or cannot make it alone.
-            matters = not is_whole
-            if is_whole and path in reads(project, rule, target):
-                matters = bool(project.stays_stale([path], [target]))
-                project.restore("edited")
-                matters |= bool(project.run(*project.alone(rule)).returncode)
-            is_reported = bool(found - pairs(base, *KINDS[:2]))
+            is_real, is_reported = matters(project, rule, path), bool(found - known)
+            counts.update(deleted=1, real=is_real, reported=is_real and is_reported)
             counts.update(
-                deleted=1,
-                matter=matters,
-                reported=matters and is_reported,
-                vain=is_reported and not matters,
+                vain=is_reported > is_real, ninja=len(by_ninja), both=len(by_ninja & found)
             )
-            counts.update(ninja=len(by_ninja), both=len(by_ninja & found))
-            if matters != is_reported or by_ninja - found:
-                print(
-                    f"  {rule_name}: {needed}: matters {matters}, found {found - pairs(base, *KINDS[:2])}",
-                    file=sys.stderr,
-                )
-        print_row(
-            project.name,
-            *(counts[key] for key in ("deleted", "matter", "reported", "vain")),
-            f"{counts['both']} of {counts['ninja']}",
-        )
+            if is_real != is_reported or by_ninja - found:
+                print(f"  {rule['target']} without {path}: found {found - known}", file=sys.stderr)
+        cells = (int(counts[key]) for key in ("deleted", "real", "reported", "vain"))
+        print_row(project.name, *cells, f"{counts['both']} of {counts['ninja']}")
 
 
 def measure_kernel(arguments):
