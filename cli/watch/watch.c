@@ -60,13 +60,16 @@ static bool await_build(struct watch *watch, const char *output, const char *fol
 {
     int64_t give_up_ns = clock_now_ns() + PLAIN_PATIENCE_NS;
     for (bool is_first = true; pick_build(watch, output, folder), !watch->build; is_first = false) {
-        if (!watch->has_screen && clock_now_ns() > give_up_ns)
-            return output ? error_set(error,
-                                      "there is no file '%s', and no running build is to be "
-                                      "saved there",
-                                      output)
-                          : error_set(error, "no build of yours is being recorded; start one with "
-                                             "'buildprof -- COMMAND'");
+        if (!watch->has_screen && clock_now_ns() > give_up_ns) {
+            if (output)
+                error_set(error, "there is no file '%s', and no running build is to be saved there",
+                          output);
+            else
+                error_set(
+                    error,
+                    "no build of yours is being recorded; start one with 'buildprof -- COMMAND'");
+            return false;
+        }
         if (watch->has_screen && is_first && output)
             message("waiting for a build that writes '%s'; Ctrl-C stops", output);
         else if (watch->has_screen && is_first)
