@@ -57,6 +57,12 @@ static bool is_failure(const struct driver_tree *tree, const struct job *job)
     return tree->nodes[node->parent].kind == NODE_SCHEDULER || job->kind != JOB_OTHER;
 }
 
+/* A job's number among its namesakes would count only those in the window. */
+static const char *name_of(const struct job *job)
+{
+    return job->is_numbered ? job->plain_name : job->name;
+}
+
 static void add_ended(struct build_status *status, const struct driver_tree *tree,
                       const struct job *job)
 {
@@ -68,14 +74,14 @@ static void add_ended(struct build_status *status, const struct driver_tree *tre
     struct failed_job failed = {
         window_notes(status->window, job->root)->id,
         job->driver ? window_notes(status->window, job->driver)->id : 0,
-        g_strdup_printf("%s %s", job->name, how),
+        g_strdup_printf("%s %s", name_of(job), how),
     };
     g_array_append_val(status->failures, failed);
 }
 
 static void add_running(struct build_status *status, const struct job *job, uint32_t match)
 {
-    struct running_job running = {g_strdup(job->name), status->now_ns - job->start_ns,
+    struct running_job running = {g_strdup(name_of(job)), status->now_ns - job->start_ns,
                                   match ? forecast_earlier_ns(status->forecast, match) : -1};
     FOR_ROWS (const uint32_t, process, job->processes)
         running.bytes += window_notes(status->window, *process)->resident_bytes;
