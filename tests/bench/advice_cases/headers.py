@@ -47,6 +47,8 @@ CASES = [
         build="make -j2 obj/libre2.a CXXFLAGS=-O0",
         advice="PCH_USERS",
         change="rules for make",
+        # Debian leaves the generated tables out of its archive.
+        prepare=r"sed -i '/_groups\.o\|_casefold\.o/d' Makefile",
         fix=follow,
     ),
     *(with_cmake("unity-build", name) for name in ("leveldb", "yaml-cpp", "libebml")),
