@@ -22,8 +22,8 @@ Header (7777)
 	file.
 
 Chunks (7779)
-	The journal: first the build, then imported profiles. Each chunk is a zlib
-	stream of records, and is numbered so that a missing one shows. Paths are
+	The journal: first the build, then any graphs that its drivers declared,
+	then imported profiles. Each chunk is a zlib stream of records, and is numbered so that a missing one shows. Paths are
 	stored once and then named by number. File accesses are stored in columns,
 	grouped by process, with times in microseconds; other times are in
 	nanoseconds.

@@ -287,7 +287,7 @@ static char *advise(struct checker *checker, const struct edit *edit, char **com
     g_autofree char *file = spelling.file, *folder = spelling.folder;
     if (kind == PROBLEM_MISSING_INPUT && any_rule_has(edit, TARGET_ABANDONED))
         return advise_wanting(&spelling);
-    if (kind == PROBLEM_MISSING_INPUT && !*common)
+    if (kind == PROBLEM_MISSING_INPUT)
         *common = advise_in_common(&spelling);
     return kind == PROBLEM_UNDECLARED_OUTPUT ? advise_naming(&spelling)
            : kind == PROBLEM_SHARED_OUTPUT   ? advise_one_writer(&spelling)
@@ -326,18 +326,23 @@ static GArray *list_edits(const struct checker *checker, const struct problem *p
     return edits;
 }
 
+static void append_once(GString *text, const char *sentence)
+{
+    if (!strstr(text->str, sentence))
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", sentence);
+}
+
 void advice_describe(struct checker *checker, struct problem *problem)
 {
     g_autoptr(GArray) edits = list_edits(checker, problem);
-    GString *fix = g_string_new(NULL);
+    GString *fixes[] = {g_string_new(NULL), g_string_new(NULL)};
     FOR_FIRST_ROWS (const struct edit, edit, edits, MAX_EDITS) {
-        g_autofree char *sentence = advise(checker, edit, &problem->common_fix);
-        if (!strstr(fix->str, sentence))
-            g_string_append_printf(fix, "%s%s", fix->len ? " " : "", sentence);
+        g_autofree char *common = NULL, *own = advise(checker, edit, &common);
+        append_once(fixes[0], own);
+        append_once(fixes[1], common ? common : own);
     }
-    if (edits->len > MAX_EDITS)
-        g_string_append_printf(fix, " Do the same in %u more places.", edits->len - MAX_EDITS);
-    problem->fix = g_string_free(fix, FALSE);
-    if (!problem->common_fix)
-        problem->common_fix = g_strdup(problem->fix);
+    for (size_t i = 0; i < G_N_ELEMENTS(fixes) && edits->len > MAX_EDITS; i++)
+        g_string_append_printf(fixes[i], " Do the same in %u more places.", edits->len - MAX_EDITS);
+    problem->fix = g_string_free(fixes[0], FALSE);
+    problem->common_fix = g_string_free(fixes[1], FALSE);
 }

@@ -155,6 +155,8 @@ bool walks_orders(struct walks *walks, uint32_t later, uint32_t earlier)
 
 bool walks_reruns(struct walks *walks, uint32_t target, uint32_t path, uint32_t maker)
 {
+    if (!maker && !targets_at(walks->targets, path))
+        return false;
     struct walk *walk = open_walk(walks, target, EDGE_RERUNS);
     do {
         uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(walk->paths, GUINT_TO_POINTER(path)));

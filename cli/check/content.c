@@ -42,10 +42,14 @@ static void add_item(struct document *document, const struct check *check,
                      struct problem *const *problems, guint count, bool shows_all)
 {
     const struct problem *first = *problems;
-    struct short_text cost = units_duration((double)first->cost_ns);
-    document_add(document, (struct block){BLOCK_ITEM, STYLE_WARN, first->message,
-                                          .value = first->cost_ns > 0 ? cost.text : NULL,
-                                          .tag = problem_kind_names[first->kind]});
+    struct short_text size =
+        first->kind != PROBLEM_UNNEEDED_ORDER
+            ? units_count(count > 1 ? count : first->affected->len, count > 1 ? "file" : "target")
+        : first->cost_ns > 0 ? units_duration((double)first->cost_ns)
+                             : units_printf(first->cost_ns ? "unpriced" : "no time");
+    document_add(document,
+                 (struct block){BLOCK_ITEM, STYLE_WARN, first->message, .value = size.text,
+                                .tag = problem_kind_names[first->kind]});
     g_autofree char *files = count > 1 ? list_files(check->jobs, problems + 1, count - 1) : NULL;
     if (files)
         document_add(document, (struct block){BLOCK_DETAIL, .label = "Likewise:", .text = files});
