@@ -101,6 +101,9 @@ static void find_problems(struct checker *checker, check_filter *accepts, void *
     check_readers(checker);
     check_folders(checker);
     check_unneeded(checker);
+    if (!walks_spend(checker->walks, 0))
+        texts_add(checker->result->unchecked, "The declared graph is so deep that the search was "
+                                              "cut short, and problems may be missing.");
     drop_accepted(checker, accepts, data);
     check_price(checker);
     FOR_ITEMS (struct problem, problem, checker->result->problems) {

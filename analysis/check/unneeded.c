@@ -106,6 +106,7 @@ static void push_prerequisites(struct finder *finder, uint32_t id, bool only_use
 {
     const struct target *target = &finder->checker->targets->all[id];
     uint32_t number = target->first_edge;
+    walks_spend(finder->checker->walks, 1 + target->declared->edges->len);
     FOR_PREREQUISITES (edge, target) {
         if (edge->kind & EDGE_ORDERS && (!only_used || walks_used(finder->checker->walks, number)))
             g_array_append_vals(finder->stack, &(uint32_t){target->base + edge->target}, 1);
@@ -188,7 +189,7 @@ void check_unneeded(struct checker *checker)
                         *kept_for = g_new0(uint32_t, count + 1);
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct finder finder = {checker, work, seen_for, kept_for, .stack = stack};
-    for (uint32_t id = 1; id <= count; id++)
+    for (uint32_t id = 1; id <= count && walks_spend(checker->walks, 0); id++)
         check_target(&finder, id);
 }
 

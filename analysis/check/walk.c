@@ -4,6 +4,8 @@
 
 /* A job is asked about at each level of a recursive make in turn, so several searches stay open. */
 #define OPEN_WALKS 8
+/* Of all searches together; the largest real builds take a few tens of millions. */
+#define MAX_STEPS 500000000
 #define NO_EDGE UINT32_MAX
 
 struct visit {
@@ -27,7 +29,7 @@ struct walks {
     uint32_t *maker; /* by target: the one in any graph whose recipe made its file, or 0 */
     bool *is_used;   /* by edge */
     uint32_t searches;
-    uint64_t questions;
+    uint64_t questions, steps;
 };
 
 static uint32_t find_maker(const struct jobs *jobs, const struct file_history *history, uint32_t id)
@@ -112,14 +114,20 @@ static struct walk *open_walk(struct walks *walks, uint32_t start, enum edge_kin
     return walk;
 }
 
-/* Returns false if there is nothing left to visit. */
-static bool go_on(const struct walks *walks, struct walk *walk)
+bool walks_spend(struct walks *walks, uint32_t steps)
 {
-    if (walk->taken == walk->queued)
+    return (walks->steps += steps) <= MAX_STEPS;
+}
+
+/* Returns false if there is nothing left to visit. */
+static bool go_on(struct walks *walks, struct walk *walk)
+{
+    if (walk->taken == walk->queued || !walks_spend(walks, 1))
         return false;
     uint32_t id = walk->queue[walk->taken++];
     const struct target *target = &walks->targets->all[id];
     uint32_t number = target->first_edge;
+    walks_spend(walks, target->declared->edges->len);
     FOR_PREREQUISITES (edge, target) {
         if (edge->kind & walk->kind)
             reach(walks, walk, target->base + edge->target,
@@ -149,7 +157,7 @@ bool walks_orders(struct walks *walks, uint32_t later, uint32_t earlier)
     struct walk *walk = open_walk(walks, later, EDGE_ORDERS);
     while (!has_reached(walk, earlier))
         if (!go_on(walks, walk))
-            return false;
+            return !walks_spend(walks, 0);
     return mark_way(walks, walk, earlier);
 }
 
@@ -163,7 +171,7 @@ bool walks_reruns(struct walks *walks, uint32_t target, uint32_t path, uint32_t 
         if (found || has_reached(walk, maker))
             return mark_way(walks, walk, found ? found : maker);
     } while (go_on(walks, walk));
-    return false;
+    return !walks_spend(walks, 0);
 }
 
 bool walks_used(const struct walks *walks, uint32_t edge)

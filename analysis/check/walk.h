@@ -22,5 +22,9 @@ bool walks_orders(struct walks *walks, uint32_t later, uint32_t earlier);
  */
 bool walks_reruns(struct walks *walks, uint32_t target, uint32_t path, uint32_t maker);
 
+/** Counts @steps against the limit of all searches. Past that it returns false, and each question
+ * gets the answer yes. */
+bool walks_spend(struct walks *walks, uint32_t steps);
+
 /** Whether an answer has relied on the edge with that number. */
 bool walks_used(const struct walks *walks, uint32_t edge);

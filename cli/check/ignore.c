@@ -68,11 +68,13 @@ static bool read_lines(struct ignore_list *list, struct byte_stream *text, GErro
 {
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint number = 1; input_line(text, line); number++) {
-        const char *start = g_strstrip(line->str);
-        if (!*start || *start == '#' || read_line(list, start, error))
-            continue;
-        g_prefix_error(error, "line %u: ", number);
-        return false;
+        for (char *rest = line->str, *part; (part = strsep(&rest, "\r")); number += rest != NULL) {
+            const char *start = g_strstrip(part);
+            if (*start && *start != '#' && !read_line(list, start, error)) {
+                g_prefix_error(error, "line %u: ", number);
+                return false;
+            }
+        }
     }
     return true;
 }

@@ -90,7 +90,12 @@ def test_accepted_problems(work, lines, left):
     write_all(work, STALE)
     check(work, "make")
     windows = b"\xef\xbb\xbf" + lines.replace("\n", "\r\n").encode()
-    for content in (lines, windows, gzip.compress(lines.rstrip().encode())):
+    for content in (
+        lines,
+        windows,
+        lines.replace("\n", "\r"),
+        gzip.compress(lines.rstrip().encode()),
+    ):
         work.write("accepted", content)
         answer = work.json("check", trace(work), "--ignore", "accepted", status=int(bool(left)))
         assert problems(work, answer) == left
