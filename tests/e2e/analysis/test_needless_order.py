@@ -93,6 +93,14 @@ def test_a_loop_is_told_which_order_to_keep(work):
     assert finding["cost_ns"] == pytest.approx(NAP_NS, rel=0.25)
 
 
+def test_the_last_sub_make_of_a_loop_is_no_bottleneck_for_want_of_a_slot(work):
+    work.write("Makefile", LOOP.replace("a b", "a b c"))
+    for folder in "abc":
+        work.write(f"{folder}/Makefile", rule("out"))
+    work.record("make", "-j2")
+    assert only_finding(work)["message"].endswith("they share no file")
+
+
 def test_notparallel(work):
     work.write("Makefile", ".NOTPARALLEL:\nall: a b c\n" + rule("a b c"))
     work.record("make", "-j4")
