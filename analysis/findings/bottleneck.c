@@ -80,7 +80,8 @@ static bool is_explained(struct finding_context *context, struct mended *mended,
         mended->concurrency = concurrency_of_replay(context->graph, mended->times);
     }
     struct step_times times = mended->times[context->graph->steps->of_job[job->id]];
-    int64_t blocking_ns = concurrency_blocking_ns(mended->concurrency, times.start_ns, times.end_ns);
+    int64_t blocking_ns =
+        concurrency_blocking_ns(mended->concurrency, times.start_ns, times.end_ns);
     return blocking_ns - (times.start_ns - times.ready_ns) < alone_ns / 2;
 }
 

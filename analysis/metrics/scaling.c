@@ -120,6 +120,7 @@ struct scaling *scaling_find(const struct graph *graph, uint32_t cores)
     scaling->least_ns = simulate_schedule(graph, &unlimited, times);
     find_limits(scaling, graph, times);
     find_enough(scaling, graph);
+    scaling->needs_more = !is_enough(scaling, scaling->enough);
     if (cores)
         add_point(scaling, graph, cores);
     g_array_sort(scaling->points, by_cores);

@@ -20,6 +20,7 @@ typedef struct scaling {
     GArray *points;              /* struct scaling_point, by cores, until more make no difference */
     int64_t least_ns;            /* the wall time with unlimited cores */
     struct scaling_point enough; /* the fewest cores that come within 10% of that */
+    bool needs_more;             /* the search ended before it got that near */
     GArray *limits;              /* struct scaling_limit: the few longest */
 } scaling;
 

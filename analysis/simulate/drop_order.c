@@ -1,5 +1,6 @@
 #include "analysis/simulate/drop_order.h"
 
+#include "analysis/jobs/targets.h"
 #include "base/arrays.h"
 
 struct order_choice *order_choice_new(const struct graph *graph)
@@ -78,23 +79,50 @@ static bool passes_on(const struct graph *graph, const struct ties *ties, uint32
            graph->nodes[earlier].needed_by->len;
 }
 
-static bool is_needless(const struct graph *graph, const struct ties *ties,
+/* Whether the child of @driver that ends with @step may be waited for needlessly by job @later. */
+static bool is_dispensable(const struct graph *graph, const struct ties *ties, uint32_t driver,
+                           const struct step *step, uint32_t later)
+{
+    const struct tree_node *earlier = &graph->tree->nodes[step->node];
+    if ((step->kind != STEP_JOB && step->kind != STEP_END) || earlier->parent != driver ||
+        earlier->is_shell_function || (ties && ties->is_heeded[step->node]))
+        return false;
+    return !earlier->job || (!stands_for_more(graph, ties, earlier->job, later) &&
+                             !passes_on(graph, ties, later, earlier->job));
+}
+
+/* Returns, by step, whether it is a declared target with no recipe that stands only for such. */
+static bool *find_loose_joins(const struct graph *graph, const struct ties *ties)
+{
+    const struct step_graph *steps = graph->steps;
+    bool *is_loose = g_new0(bool, steps->count);
+    for (uint32_t id = 1; steps->done && id <= graph->jobs->targets->count; id++)
+        is_loose[steps->done[id]] = steps->all[steps->done[id]].kind == STEP_JOIN;
+    for (uint32_t id = 0; steps->done && id < steps->count; id++) {
+        FOR_EDGES (edge, steps->in, id) {
+            uint32_t job = step_graph_job(steps, edge->from);
+            bool is_stamp = job && ties && leaves_only_stamps(ties, &graph->jobs->jobs[job]);
+            is_loose[id] = is_loose[id] && !is_stamp &&
+                           (is_loose[edge->from] || is_dispensable(graph, ties, steps->all[id].node,
+                                                                   &steps->all[edge->from], 0));
+        }
+    }
+    return is_loose;
+}
+
+static bool is_needless(const struct graph *graph, const struct ties *ties, const bool *is_loose,
                         const struct step_edge *edge)
 {
-    const struct step *from = &graph->steps->all[edge->from], *to = &graph->steps->all[edge->to];
-    if (edge->is_file || (from->kind != STEP_JOB && from->kind != STEP_END) ||
-        (to->kind != STEP_JOB && to->kind != STEP_BEGIN))
-        return false;
-    const struct tree_node *earlier = &graph->tree->nodes[from->node],
-                           *later = &graph->tree->nodes[to->node];
+    const struct step *to = &graph->steps->all[edge->to];
+    const struct tree_node *later = &graph->tree->nodes[to->node];
     uint32_t driver = graph->tree->nodes[later->parent].process;
-    if (earlier->parent != later->parent || graph->jobs->programs[driver].role != ROLE_SCHEDULER ||
-        earlier->is_shell_function || later->is_shell_function ||
-        graph->jobs->recording->processes[driver].successor == later->process ||
-        (ties && ties->is_heeded[from->node]))
+    if (edge->is_file || (to->kind != STEP_JOB && to->kind != STEP_BEGIN) ||
+        graph->jobs->programs[driver].role != ROLE_SCHEDULER || later->is_shell_function ||
+        graph->jobs->recording->processes[driver].successor == later->process)
         return false;
-    return !earlier->job || (!stands_for_more(graph, ties, earlier->job, later->job) &&
-                             !passes_on(graph, ties, later->job, earlier->job));
+    if (is_loose[edge->from]) /* a stamp passes on all that the join stands for */
+        return !later->job || !ties || !leaves_only_stamps(ties, &graph->jobs->jobs[later->job]);
+    return is_dispensable(graph, ties, later->parent, &graph->steps->all[edge->from], later->job);
 }
 
 /* Whether a script ran several sub-builds, and all its steps one at a time. */
@@ -120,8 +148,9 @@ struct order_choice *order_choice_needless(const struct graph *graph, const stru
     choice->splits_sub_builds = true;
     if (ties && !ties->is_complete)
         return choice;
+    g_autofree bool *is_loose = find_loose_joins(graph, ties);
     for (uint32_t i = 0; i < step_graph_edge_count(steps); i++)
-        choice->edges[i] = is_needless(graph, ties, &steps->in.edges[i]);
+        choice->edges[i] = is_needless(graph, ties, is_loose, &steps->in.edges[i]);
     for (uint32_t id = 1; id < graph->tree->count; id++)
         choice->loops[id] = is_loop(graph->tree, &graph->tree->nodes[id]);
     return choice;

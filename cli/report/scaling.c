@@ -5,7 +5,10 @@
 static char *describe_scaling(const struct scaling *scaling)
 {
     GString *text = g_string_new(NULL);
-    if (scaling->enough.cores == 1)
+    if (scaling->needs_more)
+        g_string_printf(text, "Scales past %u cores (%s)", scaling->enough.cores,
+                        units_duration(scaling->enough.wall_ns).text);
+    else if (scaling->enough.cores == 1)
         g_string_printf(text, "More than one core gains under 10%%");
     else
         g_string_printf(text, "Scales to %u cores (%s); more would gain under 10%%",
@@ -77,7 +80,7 @@ void report_put_scaling(struct json_writer *json, const struct report *report)
     if (!scaling)
         return;
     json_begin_object(json, "scaling");
-    json_put_uint(json, "enough_cores", scaling->enough.cores);
+    json_put_int_or_null(json, "enough_cores", !scaling->needs_more, scaling->enough.cores);
     json_put_int(json, "least_wall_ns", scaling->least_ns);
     json_begin_array(json, "points");
     FOR_ROWS (const struct scaling_point, point, scaling->points) {

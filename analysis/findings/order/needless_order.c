@@ -29,6 +29,16 @@ static uint32_t driver_at(const struct step_graph *steps, uint32_t edge)
     return steps->tree->nodes[steps->all[steps->in.edges[edge].to].node].parent;
 }
 
+/* Returns the node that @step ends. For a join, it is the last of those that it waited for. */
+static uint32_t awaited_at(const struct step_graph *steps, uint32_t step)
+{
+    for (int i = 0; i < MAX_NESTING && steps->all[step].kind == STEP_JOIN; i++) {
+        const struct step_edge *last = step_graph_last_edge(steps, step);
+        step = last ? last->from : step;
+    }
+    return steps->all[step].kind == STEP_JOIN ? 0 : steps->all[step].node;
+}
+
 DEFINE_ORDER(most_awaited_first, struct suspect, awaited_ns, DESCENDING)
 
 static GArray *find_suspects(const struct step_graph *steps, const struct order_choice *all)
@@ -37,7 +47,8 @@ static GArray *find_suspects(const struct step_graph *steps, const struct order_
     g_autofree bool *is_awaited = g_new0(bool, tree->count);
     g_autofree int64_t *awaited_ns = g_new0(int64_t, tree->count);
     for (uint32_t i = 0; i < step_graph_edge_count(steps); i++)
-        is_awaited[steps->all[steps->in.edges[i].from].node] |= all->edges[i];
+        if (all->edges[i])
+            is_awaited[awaited_at(steps, steps->in.edges[i].from)] = true;
     for (uint32_t id = 1; id < tree->count; id++) {
         const struct tree_node *node = &tree->nodes[id];
         if (is_awaited[id] || (all->loops[node->parent] && node->next_sibling))
@@ -111,7 +122,8 @@ static void add_wait(const struct trial *trial, GArray *waits, struct wait wait)
     const struct driver_tree *tree = trial->steps->tree;
     g_autofree char *first = order_text_cmake_target(tree, wait.earlier),
                     *then = order_text_cmake_target(tree, wait.later);
-    if (trial->of_node[wait.later].ready_ns >= trial->of_node[wait.earlier].end_ns ||
+    if (!wait.earlier ||
+        trial->of_node[wait.later].ready_ns >= trial->of_node[wait.earlier].end_ns ||
         drop_order_is_chore(tree->jobs, &tree->nodes[wait.earlier]) ||
         (trial->fix->order->splits_sub_builds && !tree->nodes[wait.later].is_sub_build) ||
         ((first || then) && (!first || !then || g_str_equal(first, then))))
@@ -139,7 +151,7 @@ static GArray *find_waits(const struct trial *trial)
         if (trial->fix->order->edges[i])
             g_array_append_vals(
                 dropped,
-                (&(struct wait){steps->all[edge->from].node, skip_chores(steps, edge->to)}), 1);
+                (&(struct wait){awaited_at(steps, edge->from), skip_chores(steps, edge->to)}), 1);
     }
     uint32_t previous = 0;
     for (uint32_t id = nodes[trial->driver].first_child; id; id = nodes[id].next_sibling) {

@@ -1,6 +1,7 @@
 #include "analysis/findings/order/order_text.h"
 
 #include "analysis/findings/build_rules.h"
+#include "analysis/jobs/targets.h"
 #include "analysis/tools/path_class.h"
 
 enum {
@@ -274,7 +275,38 @@ static char *word_waits(const struct subject *subject)
                                         subject->later, count - 1);
 }
 
-/* A recording does not show which commands are the lines of one recipe. */
+/* With make's own graph at hand, the cause is certain. Returns false without one. */
+static bool describe_declared(const struct subject *subject)
+{
+    const struct targets *targets = subject->context->jobs->targets;
+    const struct declared_graph *graph =
+        targets ? targets->graph_of[subject->driver->process] : NULL;
+    uint32_t earlier = subject->nodes[subject->wait.earlier].target,
+             later = subject->nodes[subject->wait.later].target;
+    struct finding *finding = subject->finding;
+    if (!graph || !earlier || !later)
+        return false;
+    const char *name = targets->all[later].declared->name;
+    finding->message = word_waits(subject);
+    if (earlier == later) {
+        finding_advise(finding, "In %s, give each line of the recipe of %s a target of its own.",
+                       subject->file, name);
+    } else if (graph->is_serial) {
+        finding_advise(finding, "Take .NOTPARALLEL out of %s.", subject->file);
+    } else {
+        GString *text = g_string_new(NULL);
+        g_string_printf(text,
+                        "In %s, take what leads to %s out of the prerequisites of %s%s, and build "
+                        "it from the default goal.",
+                        subject->file, targets->all[earlier].declared->name, name,
+                        subject->order->waits->len > 1 ? " and the others" : "");
+        append_needs(subject, text);
+        finding->advice = g_string_free(text, FALSE);
+    }
+    return true;
+}
+
+/* A plain recording does not show which commands are the lines of one recipe. */
 static void describe_make(const struct subject *subject)
 {
     g_autofree char *earlier = name_target(subject, subject->wait.earlier),
@@ -395,7 +427,7 @@ struct finding *order_text_report(struct finding_context *context, int64_t cost_
         describe_cmake_target(&subject);
     else if (context->jobs->programs[driver->process].tool->jobs.by_default == DEFAULT_NINJA)
         describe_ninja(&subject);
-    else
+    else if (!describe_declared(&subject))
         describe_make(&subject);
     return subject.finding;
 }

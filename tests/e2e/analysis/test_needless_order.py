@@ -126,6 +126,23 @@ def test_an_unused_prerequisite_is_told_what_it_must_still_wait_for(work):
     assert "must still wait for gen." in advice
 
 
+@pytest.mark.parametrize(
+    ("makefile", "advice"),
+    [
+        (".NOTPARALLEL:\nall: a b\n" + rule("a b"), r"Take .NOTPARALLEL out of Makefile\."),
+        (f"all:\n\t{NAP}; echo >a\n\t{NAP}; echo >b\n", "In Makefile, give each line of .*"),
+        (
+            rule("c", "both") + "both: a b\n.PHONY: both\n" + rule("a b"),
+            r"In Makefile, take what leads to [ab] out of the prerequisites of c, [^.]*\.",
+        ),
+    ],
+)
+def test_a_declared_graph_decides_the_cause(work, makefile, advice):
+    work.write("Makefile", makefile)
+    work.buildprof("check", "-o", "t.buildprof", "--", "make", "-j4", status=None)
+    assert re.fullmatch(advice, only_finding(work)["advice"])
+
+
 def test_a_stamp_that_stands_for_a_generator_stays(work):
     stamp = f"stamp: gen\n\t{NAP}; touch $@\n" + rule("gen")
     work.write("Makefile", rule("b", "stamp", "cat gen") + stamp)
