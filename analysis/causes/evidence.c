@@ -305,13 +305,6 @@ static bool is_input(const struct file_access *access)
            access->op != FILE_SYMLINK && !(access->flags & (FILE_DIRECTORY | FILE_SPECIAL));
 }
 
-/* What cmp reads is the old form of an output, if the job does not depend on it in another way. */
-static bool is_comparison(const struct jobs *jobs, const struct process *process,
-                          const struct file_access *access)
-{
-    return !(access->flags & FILE_EXECUTED) && comparing_only_reads(&jobs->programs[process->id]);
-}
-
 static void list_inputs(struct evidence *evidence, bool keeps_all)
 {
     const struct jobs *jobs = evidence->graph->jobs;
@@ -328,8 +321,11 @@ static void list_inputs(struct evidence *evidence, bool keeps_all)
                        g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
         for (guint i = 0; i < job->processes->len; i++) {
             const struct process *process = job_process(jobs, job, i);
+            /* What cmp reads is the old form of an output, if the job does not depend on it in
+             * another way. */
+            bool compares = comparing_only_reads(&jobs->programs[process->id]);
             FOR_ACCESSES (access, process) {
-                if (is_input(access) && !is_comparison(jobs, process, access))
+                if (is_input(access) && (!compares || access->flags & FILE_EXECUTED))
                     list_input(&listing, id, process->id, access);
                 facts->lists_folder |= access->op == FILE_READ && access->flags & FILE_DIRECTORY &&
                                        kind_of(&listing, access->path) == KIND_PROJECT;

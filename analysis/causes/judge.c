@@ -8,8 +8,15 @@
 
 #define CLOCK_SLACK_NS (2 * NS_PER_S)
 
-bool judge_blame(const struct judge *judge, uint32_t job, struct root_cause what,
-                 const char *format, ...)
+static struct root_cause *add_job(struct root_cause *cause, uint32_t job)
+{
+    if (!cause->jobs->len || g_array_index(cause->jobs, uint32_t, cause->jobs->len - 1) != job)
+        g_array_append_val(cause->jobs, job);
+    return cause;
+}
+
+struct root_cause *judge_blame(const struct judge *judge, uint32_t job, struct root_cause what,
+                               const char *format, ...)
 {
     FORMAT_ARGUMENTS(message, format);
     struct root_cause *cause = g_hash_table_lookup(judge->by_message, message);
@@ -21,12 +28,11 @@ bool judge_blame(const struct judge *judge, uint32_t job, struct root_cause what
         g_hash_table_insert(judge->by_message, cause->message, cause);
         g_ptr_array_add(judge->causes, cause);
     }
-    if (!cause->jobs->len || g_array_index(cause->jobs, uint32_t, cause->jobs->len - 1) != job)
-        g_array_append_val(cause->jobs, job);
-    return true;
+    return add_job(cause, job);
 }
 
-void judge_blame_newer(const struct judge *judge, uint32_t job, const struct input *input)
+static struct root_cause *blame_afresh(const struct judge *judge, uint32_t job,
+                                       const struct input *input)
 {
     const struct recording *recording = judge->jobs->recording;
     const char *name = judge_name(judge, input->path);
@@ -34,7 +40,7 @@ void judge_blame_newer(const struct judge *judge, uint32_t job, const struct inp
         judge->earlier ? earlier_compare_input(judge->earlier, input) : LIKENESS_UNKNOWN;
     int64_t ahead_ns = input->state->mtime_unix_ns - recording->start.start_unix_ns;
     if (ahead_ns > recording->end_ns + CLOCK_SLACK_NS)
-        judge_blame(
+        return judge_blame(
             judge, job,
             (struct root_cause){
                 CAUSE_ALWAYS_RUNS, input->path,
@@ -42,26 +48,35 @@ void judge_blame_newer(const struct judge *judge, uint32_t job, const struct inp
                 true},
             "%s has a time %s in the future, so what reads it always runs", name,
             units_duration(ahead_ns).text);
-    else if (ahead_ns > 0 && judge->evidence->is_partial &&
-             !contents_of(judge->evidence->contents, input->path))
-        judge_blame(judge, job, (struct root_cause){CAUSE_UNKNOWN},
-                    "They read files that an unrecorded process wrote during the build");
-    else if (likeness == LIKENESS_SAME)
-        judge_blame(judge, job, (struct root_cause){CAUSE_TOUCHED, input->path},
-                    "%s was only touched: its content is the same", name);
-    else if (path_is_command_record(name) && strstr(name, "CMakeFiles/")) /* two for each target */
-        judge_blame(judge, job, (struct root_cause){CAUSE_COMMAND_CHANGED, input->path},
-                    "The commands changed in CMake's flags.make or link.txt");
-    else if (path_is_command_record(name))
-        judge_blame(judge, job, (struct root_cause){CAUSE_COMMAND_CHANGED, input->path},
-                    "The commands in %s changed", name);
+    if (ahead_ns > 0 && judge->evidence->is_partial &&
+        !contents_of(judge->evidence->contents, input->path))
+        return judge_blame(judge, job, (struct root_cause){CAUSE_UNKNOWN},
+                           "They read files that an unrecorded process wrote during the build");
+    if (likeness == LIKENESS_SAME)
+        return judge_blame(judge, job, (struct root_cause){CAUSE_TOUCHED, input->path},
+                           "%s was only touched: its content is the same", name);
+    if (path_is_command_record(name) && strstr(name, "CMakeFiles/")) /* two for each target */
+        return judge_blame(judge, job, (struct root_cause){CAUSE_COMMAND_CHANGED, input->path},
+                           "The commands changed in CMake's flags.make or link.txt");
+    if (path_is_command_record(name))
+        return judge_blame(judge, job, (struct root_cause){CAUSE_COMMAND_CHANGED, input->path},
+                           "The commands in %s changed", name);
+    return judge_blame(judge, job,
+                       (struct root_cause){
+                           input->is_compiler ? CAUSE_COMMAND_CHANGED : CAUSE_CHANGED, input->path},
+                       likeness == LIKENESS_DIFFERENT ? "%s%s changed"
+                                                      : "%s%s is newer than what was built from it",
+                       input->is_compiler ? "The tool " : "", name);
+}
+
+void judge_blame_newer(const struct judge *judge, uint32_t job, const struct input *input)
+{
+    struct blamed_input *last = &judge->blamed[input->path];
+    if (last->state == input->state && last->is_compiler == input->is_compiler)
+        add_job(last->cause, job);
     else
-        judge_blame(judge, job,
-                    (struct root_cause){input->is_compiler ? CAUSE_COMMAND_CHANGED : CAUSE_CHANGED,
-                                        input->path},
-                    likeness == LIKENESS_DIFFERENT ? "%s%s changed"
-                                                   : "%s%s is newer than what was built from it",
-                    input->is_compiler ? "The tool " : "", name);
+        *last = (struct blamed_input){input->state, input->is_compiler,
+                                      blame_afresh(judge, job, input)};
 }
 
 bool judge_blame_product(const struct judge *judge, uint32_t job, uint32_t path, const char *maker,

@@ -5,22 +5,30 @@
 #include "analysis/causes/cause.h"
 #include "analysis/causes/earlier.h"
 
+/* The cause that a newer file was last blamed under. A header may be blamed for every job. */
+struct blamed_input {
+    const struct file_state *state;
+    bool is_compiler;
+    struct root_cause *cause;
+};
+
 struct judge {
     const struct evidence *evidence;
     const struct earlier *earlier; /* or NULL */
     const struct jobs *jobs;
     GPtrArray *causes;
     GArray *handovers;
-    GHashTable *by_message;  /* jobs with one message have one cause */
-    GHashTable *build_files; /* driver -> what build_files_find() returns */
-    uint32_t *used_output;   /* by job: one that another job read, or 0 */
+    GHashTable *by_message;      /* jobs with one message have one cause */
+    GHashTable *build_files;     /* driver -> what build_files_find() returns */
+    uint32_t *used_output;       /* by job: one that another job read, or 0 */
+    struct blamed_input *blamed; /* by path */
 };
 
-/** Adds @job to the cause with this message, which is made from @what if it is new. Returns true.
- */
+/** Adds @job to the cause with this message, which is made from @what if it is new. Returns that
+ * cause, which is never NULL. */
 G_GNUC_PRINTF(4, 5)
-bool judge_blame(const struct judge *judge, uint32_t job, struct root_cause what,
-                 const char *format, ...);
+struct root_cause *judge_blame(const struct judge *judge, uint32_t job, struct root_cause what,
+                               const char *format, ...);
 
 /** Blames @input, which is newer than the last run of @job. */
 void judge_blame_newer(const struct judge *judge, uint32_t job, const struct input *input);

@@ -278,8 +278,10 @@ void roots_find(const struct evidence *evidence, const struct earlier *earlier, 
     g_autoptr(GHashTable) build_files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autofree uint32_t *used_output = g_new0(uint32_t, jobs->count + 1);
     g_autofree bool *is_open = g_new0(bool, jobs->count + 1);
-    const struct judge judge = {evidence,  earlier,    jobs,        causes,
-                                handovers, by_message, build_files, used_output};
+    g_autofree struct blamed_input *blamed =
+        g_new0(struct blamed_input, string_table_end(jobs->paths));
+    const struct judge judge = {evidence,   earlier,     jobs,        causes, handovers,
+                                by_message, build_files, used_output, blamed};
     for (uint32_t id = 1; id <= jobs->count; id++)
         is_open[id] = evidence->jobs[id].is_candidate && !judge_job(&judge, &jobs->jobs[id]);
     g_autofree bool *is_rooted = find_rooted(&judge);

@@ -37,7 +37,8 @@ static char *find_obstacle(const struct root_causes *causes)
     if (causes->obstacle)
         return g_strdup(causes->obstacle);
     if (causes->is_clean)
-        return g_strdup("it was a clean build; record a second build after it");
+        return g_strdup(
+            "no job found an old output, as in a clean build; record a second build after it");
     FOR_ITEMS (const struct root_cause, cause, causes->all)
         if (cause->kind == CAUSE_UNKNOWN)
             return g_strdup("the recording does not show why some jobs ran; see 'buildprof why'");
