@@ -219,7 +219,8 @@ static void check_access(struct reader *reader, const struct process *process,
     if (!reading.affected.target || (is_miss && !(job && job_failed(jobs, &jobs->jobs[job]))))
         return;
     check_order(checker, reading, seen);
-    if (!seen)
+    if (!seen &&
+        (is_miss || !target_has(checker->targets, reading.affected.target, TARGET_BUILD_FILE)))
         check_idle_maker(checker, reading);
     if (is_miss || checker->nodes[node].is_setup)
         return;

@@ -105,7 +105,7 @@ static bool reads_a_change(const struct rebuild *rebuild, const struct job *job)
     return false;
 }
 
-/* A job that runs in any case counts only if the change reaches it. */
+/* A job that runs in any case counts only if it reads what changed. */
 static bool is_rerun(struct rebuild *rebuild, const struct job *job, bool by_files)
 {
     const struct driver_tree *tree = rebuild->graph->tree;
@@ -117,7 +117,7 @@ static bool is_rerun(struct rebuild *rebuild, const struct job *job, bool by_fil
                              target_has(tree->jobs->targets, node->target, TARGET_ABANDONED)))
             return false;
         if (node->target && !is_decided && !is_scheduled)
-            reruns = stale || reads_a_change(rebuild, job);
+            reruns = !rebuild->always_runs[node->target] || reads_a_change(rebuild, job);
         is_decided |= node->target != 0;
         const struct program *driver = &tree->jobs->programs[tree->nodes[node->parent].process];
         is_scheduled |=

@@ -171,6 +171,15 @@ def test_the_files_in_which_make_gathers_output_are_no_outputs(work, version):
     assert [len(job["outputs"]) for job in jobs] == [1] * 4
 
 
+def test_a_list_of_dependencies_may_read_a_source_that_has_a_rule(work):
+    rules = (
+        "all: util.c\nutil.c: in\n\tcp in $@\ndeps.mk:\n\tgcc -MM util.c >$@\n-include deps.mk\n"
+    )
+    write_all(work, {**SOURCES, "Makefile": rules})
+    work.command("touch", "-d", "1 hour ago", "in")
+    assert check(work, "make")["problems"] == []
+
+
 def test_one_header_is_one_problem_and_one_cause_is_one_item(work):
     headers = [f"h{n}.h" for n in range(5)]
     include = "".join(f'#include "{name}"\n' for name in headers)
