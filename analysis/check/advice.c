@@ -44,12 +44,19 @@ static enum language language_of(struct checker *checker, const struct declared_
 }
 
 /* How a makefile or a manifest spells the names of one edit. */
-struct spelling {
+typedef struct spelling {
     const struct edit *edit;
     enum language language;
     char *file;   /* to edit */
     char *folder; /* that Kbuild calls $(obj), as make spells it and with a slash; or NULL */
-};
+} spelling;
+
+static void spelling_clear(struct spelling *spelling)
+{
+    g_free(spelling->file);
+    g_free(spelling->folder);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(spelling, spelling_clear)
 
 /* Kbuild reads the makefile of the folder that its argument obj=FOLDER names. */
 static void find_kbuild_file(struct spelling *spelling)
@@ -277,14 +284,13 @@ static char *advise_in_common(const struct spelling *spelling)
 
 static char *advise(struct checker *checker, const struct edit *edit, char **common)
 {
-    struct spelling spelling = {edit, language_of(checker, edit->graph)};
+    g_auto(spelling) spelling = {edit, language_of(checker, edit->graph)};
     enum problem_kind kind = edit->problem->kind;
     if (spelling.language == LANGUAGE_CMAKE)
         return advice_for_cmake(edit);
     if (spelling.language == LANGUAGE_MESON)
         return advice_for_meson(edit);
     find_file(&spelling);
-    g_autofree char *file = spelling.file, *folder = spelling.folder;
     if (kind == PROBLEM_MISSING_INPUT && any_rule_has(edit, TARGET_ABANDONED))
         return advise_wanting(&spelling);
     if (kind == PROBLEM_MISSING_INPUT)

@@ -95,7 +95,8 @@ static void find_problems(struct checker *checker, check_filter *accepts, void *
     checker->is_read = is_read;
     checker->known = known;
     checker->listed = listed;
-    g_autoptr(GHashTable) languages = checker->languages = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) languages = g_hash_table_new(NULL, NULL);
+    checker->languages = languages;
     checker->walks = walks_new(checker->jobs, checker->graph->history);
     check_writers(checker);
     check_readers(checker);
@@ -139,8 +140,8 @@ struct check *check_run(struct build *build, check_filter *accepts, void *data)
                                      "'buildprof check -- COMMAND'.");
         return result;
     }
-    g_autofree uint32_t *recipe_of = checker.recipe_of =
-        jobs->targets ? find_recipes(&checker) : NULL;
+    g_autofree uint32_t *recipe_of = jobs->targets ? find_recipes(&checker) : NULL;
+    checker.recipe_of = recipe_of;
     unchecked_list_jobs(&checker);
     if (!jobs->targets || !build->has_files) {
         if (!result->unchecked->len)

@@ -55,7 +55,7 @@ struct visit {
 static void sort_targets(struct targets *targets)
 {
     g_autofree bool *is_seen = g_new0(bool, targets->count + 1);
-    g_autofree struct visit *stack = g_new(struct visit, targets->count + 1);
+    g_autofree struct visit *stack = g_new0(struct visit, targets->count + 1);
     uint32_t sorted = 0;
     for (uint32_t root = 1; root <= targets->count; root++) {
         uint32_t depth = !is_seen[root];
