@@ -12,8 +12,8 @@ enum {
 struct prices {
     double make, load;
 };
-static const struct prices gcc_prices = {2.8, 0.2}, clang_prices = {1.5, 0.05};
-#define SAVED_PER_PARSING 1.1 /* it also saves some of the work at the end of the unit */
+static const struct prices gcc_prices = {2.8, 0.3}, clang_prices = {1.5, 0.15};
+#define SAVED_PER_PARSING 1.2 /* it also saves some of the work at the end of the unit */
 #define LEAST_SHARE_OF_GAIN 0.05
 
 /* A file, over the units of a group. */

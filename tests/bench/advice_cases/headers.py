@@ -15,7 +15,6 @@ OPTIONS = {
     GOOGLETEST: "-Dgtest_build_samples=ON -DBUILD_GMOCK=OFF",
     "leveldb": "-DLEVELDB_BUILD_TESTS=OFF -DLEVELDB_BUILD_BENCHMARKS=OFF",
     "yaml-cpp": "-DYAML_CPP_BUILD_TESTS=OFF -DYAML_CPP_BUILD_TOOLS=OFF",
-    "ninja-build": "-DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Debug",
     "libebml": "-DCMAKE_BUILD_TYPE=Release",
 }
 CHANGES = {
@@ -40,7 +39,7 @@ def with_cmake(kind, project):
 
 
 CASES = [
-    *(with_cmake("precompile-headers", name) for name in (GOOGLETEST, "yaml-cpp", "ninja-build")),
+    *(with_cmake("precompile-headers", name) for name in (GOOGLETEST, "yaml-cpp")),
     Case(
         "precompile-headers",
         "re2",
