@@ -172,8 +172,8 @@ that is worth under 2%, unless it is about a race or about memory.
 
 *oversubscribed*
 	For 25% of the time, more than twice as many jobs ran as there are cores (and
-	more than two extra), and they wanted the CPU. This costs memory more often
-	than time; with no saving it is marked _note_.
+	more than two extra), and they wanted the CPU. This costs memory rather
+	than time, so it is marked _note_.
 
 *needless-order*
 	Jobs of make or Ninja, or the sub-builds of a loop, waited for others of
@@ -250,7 +250,7 @@ that is worth under 2%, unless it is about a race or about memory.
 
 *failed-lookups*
 	C-family compilers failed more than five times for each header that they found, and
-	1000 times in all. A failure is assumed to take 4 microseconds, and those
+	1000 times in all. A failure is assumed to take 3.5 microseconds, and those
 	must come to 1% of the jobs' CPU time.
 
 *memory-limit*
@@ -336,7 +336,7 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 	firm price.
 
 *scaling*
-	*points* (each with *cores* and *wall_ns*), *enough_cores*, *least_wall_ns*
+	*points* (each with *cores* and *wall_ns*), *enough_cores* (null past 1024), *least_wall_ns*
 	and *limited_by* (each with *name*, *job* or null, and *wall_ns*). It is
 	absent without file events, with only one job, or if the build failed.
 

@@ -6,7 +6,7 @@
 enum {
     /* The recording has no time for a look-up, so assume a local disk with a warm cache. This is
      * about what the advice benchmark measures for GCC, with the compiler's own work. */
-    LOOKUP_NS = 4000,
+    LOOKUP_NS = 3500,
     LEAST_MISSES = 1000,
     LEAST_MISSES_PER_READ = 5, /* the system's own include path comes to two or three */
 };

@@ -84,8 +84,14 @@ static void report(struct finding_context *context, const struct run_group *grou
     g_autofree int64_t *cut_ns = g_new0(int64_t, context->jobs->count + 1);
     run_group_cut(context, group, cut_ns);
     struct fix *fix = fix_from_cuts(context, cut_ns);
-    struct finding *finding = context_report(context, fix_saving_ns(context, fix),
-                                             "The same command ran %u times: %s", count, command);
+    int64_t saving_ns = fix_saving_ns(context, fix);
+    /* make starts nothing during a $(shell ...), but a replay overrates what that holds up. */
+    if (!context->is_elsewhere &&
+        job_slots_is_shell_function(context->jobs,
+                                    context->jobs->jobs[context->jobs->job_of[ids[0]]].root))
+        saving_ns = MIN(saving_ns, group->wasted_ns);
+    struct finding *finding =
+        context_report(context, saving_ns, "The same command ran %u times: %s", count, command);
     finding->fix = fix;
     finding_evidence(finding, "the repeats took %s, %s each, and read the same unchanged files",
                      units_duration(group->total_ns).text,

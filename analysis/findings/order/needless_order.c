@@ -185,15 +185,19 @@ static GArray *find_kept(const struct finding_context *context, const struct tri
     return kept;
 }
 
-/* Names the jobs of the sub-builds that waited, or were waited for. */
-static void add_jobs(const struct driver_tree *tree, struct finding *finding, const GArray *waits)
+/* Returns, by job id, whether it is within the earlier node of one of @waits, or if @both either.
+ */
+static bool *jobs_within(const struct driver_tree *tree, const GArray *waits, bool both)
 {
     g_autofree bool *is_within = g_new0(bool, tree->count);
-    FOR_ROWS (const struct wait, wait, waits)
-        is_within[wait->earlier] = is_within[wait->later] = true;
+    bool *by_job = g_new0(bool, tree->jobs->count + 1);
+    FOR_ROWS (const struct wait, wait, waits) {
+        is_within[wait->earlier] = true;
+        is_within[wait->later] |= both;
+    }
     for (uint32_t id = 1; id < tree->count; id++)
-        if ((is_within[id] |= is_within[tree->nodes[id].parent]))
-            finding_add_job(finding, tree->nodes[id].job);
+        by_job[tree->nodes[id].job] = is_within[id] |= is_within[tree->nodes[id].parent];
+    return by_job;
 }
 
 static bool has_sub_build(const struct driver_tree *tree, uint32_t driver)
@@ -240,17 +244,22 @@ static void examine(struct finding_context *context, const struct order_choice *
     g_autoptr(GArray) waits = find_waits(&trial), kept = find_kept(context, &trial);
     if (!waits->len)
         return;
-    /* A make that is split in two starts twice, and the second start still waits. */
+    /* The awaited make keeps the slot that it was started with, which a replay would hand on. The
+     * one that is split starts twice, and the second start still waits. */
     uint32_t later = g_array_index(waits, struct wait, 0).later;
     g_autofree char *cmake_target = order_text_cmake_target(steps->tree, later);
-    if (fix->order->splits_sub_builds && !cmake_target)
-        saving_ns -= startup_ns(steps->tree, of_node, later);
+    if (fix->order->splits_sub_builds && !cmake_target) {
+        fix->urgent = jobs_within(steps->tree, waits, false);
+        saving_ns = fix_saving_ns(context, fix) - startup_ns(steps->tree, of_node, later);
+    }
     if (!matters(context, saving_ns))
         return;
     struct finding *finding = order_text_report(
         context, saving_ns,
         &(struct needless_order){driver, waits, kept, fix->order->splits_sub_builds});
-    add_jobs(steps->tree, finding, waits);
+    g_autofree bool *is_concerned = jobs_within(steps->tree, waits, true);
+    for (uint32_t id = 1; id <= context->jobs->count; id++)
+        finding_add_job(finding, is_concerned[id] ? id : 0);
     finding->fix = g_steal_pointer(&fix);
 }
 

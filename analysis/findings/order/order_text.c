@@ -414,8 +414,10 @@ struct finding *order_text_report(struct finding_context *context, int64_t cost_
                               driver,
                               g_array_index(order->waits, struct wait, 0),
                               build_rules_file(context->jobs, scheduler->process)};
-    g_autofree char *earlier = subject.earlier = name_node(&subject, subject.wait.earlier);
-    g_autofree char *later = subject.later = name_node(&subject, subject.wait.later);
+    g_autofree char *earlier = name_node(&subject, subject.wait.earlier);
+    g_autofree char *later = name_node(&subject, subject.wait.later);
+    subject.earlier = earlier;
+    subject.later = later;
     g_autofree char *cmake_target = order_text_cmake_target(tree, subject.wait.later);
     subject.finding = context_add(context, cost_ns);
     add_waits(&subject);
