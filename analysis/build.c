@@ -35,7 +35,7 @@ void build_free(struct build *build)
 const struct jobs *build_jobs(struct build *build)
 {
     if (!build->jobs) {
-        build->jobs = division_find_jobs(build->recording);
+        build->jobs = division_find_jobs(build->recording, build->own_scope);
         build->jobs->targets = targets_find(build->jobs);
         build->history = file_history_build(build->jobs, build->has_open_flags);
         outputs_assign(build->jobs, build->history);

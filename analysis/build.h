@@ -18,6 +18,7 @@ typedef struct build {
     bool has_files;      /* file accesses were recorded, so it is known which job needs which */
     bool has_open_flags; /* writes say whether they truncated, appended or also read */
     int64_t wall_ns;     /* how long the command took, or the jobs of an imported .ninja_log */
+    enum own_scope own_scope; /* may be narrowed before the first stage runs */
 
     /* Private: the stages that have run so far. */
     struct jobs *jobs;

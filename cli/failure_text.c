@@ -20,7 +20,8 @@ static void append_word(GString *line, const char *word)
 static const struct process *first_command(const struct jobs *jobs, uint32_t job, uint32_t process)
 {
     const struct process *processes = jobs->recording->processes;
-    const struct process *first = &processes[job ? jobs->jobs[job].root : process];
+    const struct process *first =
+        &processes[job ? job_command_process(jobs, &jobs->jobs[job]) : process];
     if (!first->execed && first->successor)
         return &processes[first->successor];
     return first->execed || !job ? first : &processes[jobs->jobs[job].main];

@@ -206,6 +206,8 @@ that is worth under 2%, unless it is about a race or about memory.
 *cold-cache*
 	In a clean build, ccache or sccache was asked for five objects or more and
 	had none. The saving is for a build with no change, and so an upper bound.
+	It is also reported if Cargo or Go ran five or more compiles of downloaded
+	code or of the standard library.
 
 *late-start*
 	A long job waited for a slot though its inputs were ready, and starting it
@@ -310,7 +312,9 @@ fields, and will rename none. Text that is not UTF-8 is treated as in
 
 *jobs*
 	All of them: *id*, *name*, *tool*, *process*, *ready_ns*, *start_ns*,
-	*end_ns*, *exit_code*, *cpu_ns*, *queued_ns* (null if not recorded),
+	*end_ns*, *exit_code*, *in_driver* (true for a driver's own work, whose
+	times are estimates), *cache* (*hit* or *miss* of ccache or sccache, else
+	null), *cpu_ns*, *queued_ns* (null if not recorded),
 	*weighted_ns*, *slack_ns*, *max_rss_bytes* (of its largest process),
 	*peak_rss_bytes* (of all together, or null if not recorded), *outputs*
 	(final paths), *needs* (the ids of the jobs whose files it read) and *after*

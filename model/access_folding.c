@@ -287,12 +287,24 @@ struct share {
     const struct recording *recording;
     const GArray *mutations;
     uint32_t first, end;
-    GArray *rewrites;
+    GArray *rewrites, *rereads;
 };
+
+/* A tool that builds in its own process reads one step's output for each later step. */
+static void note_reread(const struct share *share, const struct process *process,
+                        const struct file_access *earlier, const struct file_access *access)
+{
+    static const int64_t least_ns = 5000000;
+    if (access->op == FILE_READ && !(access->flags & FILE_DIRECTORY) &&
+        access->ts_ns - earlier->last_ts_ns >= least_ns &&
+        count_mutations(share->mutations, access->path, 0, access->ts_ns, 1))
+        g_array_append_vals(share->rereads, (&(struct reread){process->id, *access}), 1);
+}
 
 /* @latest maps a path and operation to an index among the kept accesses. It is never cleared: an
  * entry left by another process points past them, or at one that is_repeat() turns down. */
-static void fold_accesses(const struct share *share, GArray *rows, uint32_t *latest)
+static void fold_accesses(const struct share *share, const struct process *process, GArray *rows,
+                          uint32_t *latest)
 {
     const struct recording *recording = share->recording;
     struct file_access *accesses = (struct file_access *)rows->data;
@@ -302,6 +314,7 @@ static void fold_accesses(const struct share *share, GArray *rows, uint32_t *lat
         if (access->op < FOLDED_OPS) {
             uint32_t *slot = &latest[(size_t)access->path * FOLDED_OPS + access->op];
             if (*slot < kept && is_repeat(recording, &accesses[*slot], access, share->mutations)) {
+                note_reread(share, process, &accesses[*slot], access);
                 accesses[*slot].last_ts_ns = access->ts_ns;
                 accesses[*slot].flags |= access->flags;
                 accesses[*slot].count++;
@@ -348,7 +361,7 @@ static void finish_share(void *data)
         if (needs_no_change(process, seen_by))
             continue;
         order_accesses(process, rows);
-        fold_accesses(share, rows, latest);
+        fold_accesses(share, process, rows, latest);
         replace_accesses(process, rows, packed);
     }
 }
@@ -359,13 +372,15 @@ static void finish_processes(struct recording *recording, const GArray *mutation
     uint32_t middle = end > WORTH_A_THREAD_PROCESSES ? end / 2 : end;
     g_autoptr(GArray) rewrites = g_array_new(FALSE, FALSE, sizeof(struct rewrite));
     g_autoptr(GArray) later_rewrites = g_array_new(FALSE, FALSE, sizeof(struct rewrite));
-    struct share later = {recording, mutations, middle, end, later_rewrites};
+    g_autoptr(GArray) later_rereads = g_array_new(FALSE, FALSE, sizeof(struct reread));
+    struct share later = {recording, mutations, middle, end, later_rewrites, later_rereads};
     struct background background = {0};
     if (middle < end)
         background_start(&background, finish_share, &later);
-    finish_share(&(struct share){recording, mutations, 1, middle, rewrites});
+    finish_share(&(struct share){recording, mutations, 1, middle, rewrites, recording->rereads});
     background_wait(&background);
 
+    g_array_append_vals(recording->rereads, later_rereads->data, later_rereads->len);
     g_array_append_vals(rewrites, later_rewrites->data, later_rewrites->len);
     FOR_ROWS (const struct rewrite, rewrite, rewrites) {
         struct file_access write = {.states = rewrite->later_states};

@@ -67,6 +67,7 @@ struct recording *recording_new(void)
     recording->states = g_array_new(FALSE, TRUE, sizeof(struct file_state));
     g_array_set_size(recording->states, 1);
     recording->state_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    recording->rereads = g_array_new(FALSE, FALSE, sizeof(struct reread));
     recording->load = g_array_new(FALSE, FALSE, sizeof(struct load_point));
     recording->resident = g_array_new(FALSE, FALSE, sizeof(struct resident_point));
     recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
@@ -94,6 +95,7 @@ void recording_free(struct recording *recording)
     string_table_free(recording->paths);
     g_array_unref(recording->path_ids);
     recording_forget_states(recording);
+    g_array_unref(recording->rereads);
     g_array_unref(recording->load);
     g_array_unref(recording->resident);
     g_array_unref(recording->gaps);

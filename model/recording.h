@@ -59,6 +59,12 @@ struct resident_point {
     struct resident_sample sample;
 };
 
+/* A process read a file of the build's again, well after the last time. */
+struct reread {
+    uint32_t process;
+    struct file_access access;
+};
+
 struct gap {
     int64_t ts_ns;
     char *kind, *detail;
@@ -91,6 +97,7 @@ typedef struct recording {
     GHashTable *outlines; /* path id -> struct source_outline, of the last version that was read */
     GArray *load;         /* struct load_point, in order of time */
     GArray *resident;     /* struct resident_point, likewise */
+    GArray *rereads;      /* struct reread, by process: when repeats that were folded came */
     GArray *gaps;         /* struct gap */
     GPtrArray *profiles;  /* struct profile *, imported */
     GPtrArray *declared;  /* struct declared_graph *, by ascending process */
@@ -149,7 +156,8 @@ uint32_t recording_cores(const struct recording *recording);
 /** Returns the CPU time of all processes. */
 int64_t recording_cpu_ns(const struct recording *recording);
 
-/** Frees the states, which must then not be asked for. Saving needs none, and they are many. */
+/** Frees the states, which must then not be asked for. They are many, and once the jobs are
+ * known, saving needs none. */
 void recording_forget_states(struct recording *recording);
 
 /** Makes @recording like one that has no standard streams or jobservers. */

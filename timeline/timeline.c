@@ -278,16 +278,28 @@ static void draw_process(struct drawing *drawing, const struct process *process)
     profile_drawing_add_phases(drawing->profiles, id);
 }
 
+/* Draws what drivers did themselves, from job *@next on and as far as it began by @ts_ns. */
+static void draw_own_work(struct drawing *drawing, uint32_t *next, int64_t ts_ns)
+{
+    const struct jobs *jobs = drawing->jobs;
+    for (; *next <= jobs->count && jobs->jobs[*next].start_ns <= ts_ns; ++*next)
+        if (jobs->jobs[*next].own)
+            draw_job(drawing, &jobs->jobs[*next]);
+}
+
 /* Goes through time once, since each track row takes its slices in order of start. */
 static void draw_jobs_and_processes(struct drawing *drawing)
 {
     const struct jobs *jobs = drawing->jobs;
+    uint32_t next = 1;
     for (guint i = 0; i < drawing->order->len; i++) {
         uint32_t id = process_in_order(drawing, i)->id, job = jobs->job_of[id];
+        draw_own_work(drawing, &next, process_in_order(drawing, i)->start_ns);
         if (job && jobs->jobs[job].root == id)
             draw_job(drawing, &jobs->jobs[job]);
         draw_process(drawing, &drawing->recording->processes[id]);
     }
+    draw_own_work(drawing, &next, INT64_MAX);
     for (uint32_t id = 1; id <= jobs->count; id++)
         if (!jobs->jobs[id].root)
             draw_job(drawing, &jobs->jobs[id]);

@@ -53,6 +53,8 @@ static void weigh_output(const struct evidence *evidence, const struct job *job,
 
 static bool runs_only_utilities(const struct jobs *jobs, const struct job *job)
 {
+    if (job->own)
+        return false;
     for (guint i = 0; i < job->processes->len; i++) {
         enum role role = jobs->programs[job_process(jobs, job, i)->id].role;
         if (role != ROLE_UTILITY && role != ROLE_RECIPE && role != ROLE_FILTER &&
@@ -316,9 +318,14 @@ static void list_inputs(struct evidence *evidence, bool keeps_all)
         const struct job *job = &jobs->jobs[id];
         struct job_evidence *facts = &evidence->jobs[id];
         facts->first_input = evidence->inputs->len;
-        if (g_hash_table_contains(redirections, GUINT_TO_POINTER(id)))
+        if (job->own && job->own->kind != OWN_PAUSE) {
+            FOR_ROWS (const struct file_access, access, job->own->accesses)
+                if (is_input(access))
+                    list_input(&listing, id, job->driver, access);
+        } else if (!job->own && g_hash_table_contains(redirections, GUINT_TO_POINTER(id))) {
             list_input(&listing, id, job->root,
                        g_hash_table_lookup(redirections, GUINT_TO_POINTER(id)));
+        }
         for (guint i = 0; i < job->processes->len; i++) {
             const struct process *process = job_process(jobs, job, i);
             /* What cmp reads is the old form of an output, if the job does not depend on it in

@@ -286,5 +286,11 @@ void roots_find(const struct evidence *evidence, const struct earlier *earlier, 
         is_open[id] = evidence->jobs[id].is_candidate && !judge_job(&judge, &jobs->jobs[id]);
     g_autofree bool *is_rooted = find_rooted(&judge);
     follow_other_steps(&judge, is_rooted, is_open);
+    /* Not all that such work read is known, so that nothing changed cannot be said. */
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (is_open[id] && jobs->jobs[id].own)
+            is_open[id] = !judge_blame(&judge, id, (struct root_cause){CAUSE_UNKNOWN},
+                                       "They ran inside %s, for a reason that no file shows",
+                                       jobs->jobs[id].tool);
     habits_judge(&judge, is_open);
 }

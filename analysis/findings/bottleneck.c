@@ -104,6 +104,8 @@ static void find(struct finding_context *context)
             context->cores > 1 && (double)job->cpu_ns > 0.75 * context->cores *
                                                             queueing_own_share(jobs, job) *
                                                             (double)job_duration_ns(job);
+        /* But Go's compiler and a JVM fill a few cores by collecting garbage and compiling. */
+        fills_cores &= !job->own && jobs->programs[job->main].role != ROLE_GO_TOOL;
         if (!fills_cores && context_matters(context, cost_ns, 10, 250 * NS_PER_MS) &&
             !is_explained(context, &mended, job, alone_ns))
             report(context, job, alone_ns, cost_ns);

@@ -28,7 +28,8 @@ void build_rules_escape(GString *text, const char *name, bool is_make)
 
 static const struct program *last_program(const struct jobs *jobs, const struct job *job)
 {
-    return &jobs->programs[job_process(jobs, job, job->processes->len - 1)->id];
+    guint count = job->processes->len;
+    return &jobs->programs[count ? job_process(jobs, job, count - 1)->id : job->main];
 }
 
 /* Returns the file that @job's command line says that it makes, for the caller to free; or NULL. */

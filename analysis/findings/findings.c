@@ -151,6 +151,8 @@ const struct program *context_scheduler(const struct finding_context *context)
 
 struct short_text context_slots_option(const struct program *scheduler, uint32_t slots)
 {
+    if (scheduler && scheduler->tool->jobs.spelling)
+        return units_printf("%s%u", scheduler->tool->jobs.spelling, slots);
     char letter = scheduler ? scheduler->tool->jobs.letter : 'j';
     return units_printf(letter == 'j' ? "-%c%u" : "-%c %u", letter, slots);
 }

@@ -168,7 +168,9 @@ static const char *advise_rustc(const struct subject *subject)
 static const char *advise_go(const struct subject *subject)
 {
     if (subject->main->kind != JOB_LINK)
-        return "Keep Go's build cache (GOCACHE) between builds, or make the package smaller.";
+        return has_word(subject->main, "-std")
+                   ? "It is part of Go itself: keep the build cache (GOCACHE) between builds."
+                   : "Keep Go's build cache (GOCACHE) between builds, or split the package.";
     return has_word(subject->main, "-w") || has_word(subject->main, "-s")
                ? "Have the program import fewer packages."
                : "Leave out the debug information (go build -ldflags=-w).";
@@ -219,6 +221,15 @@ char *slow_job_advice(const struct finding_context *context, const struct job *j
         return advise_any(
             &subject,
             "It used little CPU: remove what it waits for (a sleep, lock, disk or server)");
+    const struct tool *tool = subject.main->tool;
+    if (job_is_own(job, OWN_PAUSE))
+        return tool && tool->advice.own_work
+                   ? g_strdup(tool->advice.own_work)
+                   : g_strdup_printf("%s itself computed, and ran no job meanwhile: profile it, or "
+                                     "move that work into jobs.",
+                                     job->tool);
+    if (tool && tool->advice.job)
+        return g_strdup(tool->advice.job);
     if (subject.main->role == ROLE_RUSTC)
         return g_strdup(advise_rustc(&subject));
     if (subject.main->role == ROLE_GO_TOOL)

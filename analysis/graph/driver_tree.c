@@ -24,7 +24,8 @@ static void add_drivers(struct driver_tree *tree)
     uint32_t count = jobs->recording->process_count;
     g_autofree bool *leads = g_new0(bool, count + 1);
     for (uint32_t id = count; id > 0; id--) {
-        leads[id] |= jobs->is_driver[id] || jobs->job_of[id];
+        /* What a server runs is in a job, but does not make the server that job's driver. */
+        leads[id] |= jobs->is_driver[id] || jobs->jobs[jobs->job_of[id]].root == id;
         leads[processes[id].parent] |= leads[id];
     }
     for (uint32_t id = 1; id <= count; id++) {
@@ -48,7 +49,7 @@ static void add_jobs(struct driver_tree *tree)
         const struct job *job = &jobs->jobs[id];
         struct tree_node node = {
             .job = id,
-            .process = job->root,
+            .process = job->own ? 0 : job->root,
             .parent = tree->of_process[job->driver],
             .start_ns = job->start_ns,
             .end_ns = job->end_ns,

@@ -2,6 +2,7 @@
 
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/order.h"
 
 #include <string.h>
@@ -98,6 +99,9 @@ static void add_need(struct finder *finder, const struct reading *reading, uint3
     if (job == reading->job)
         return;
     struct need need = describe_need(finder, reading, &jobs[job], written_ns);
+    /* Another thread of the driver may have been the reader. */
+    if (jobs[reading->job].own && jobs[job].end_ns > jobs[reading->job].start_ns)
+        return;
     GArray *needs = own_list(&finder->nodes[reading->job].needs, sizeof need);
     uint32_t index = finder->need_index[job];
     struct need *known = index < needs->len ? &g_array_index(needs, struct need, index) : NULL;
@@ -216,6 +220,15 @@ static void scan_process(struct finder *finder, const struct process *process, c
             take_version(finder, &reading);
         take_links(finder, &reading);
     }
+}
+
+/* One read of a driver's may count for several pieces of its work. */
+static void scan_own_work(struct finder *finder, const struct job *job)
+{
+    const struct process *driver = &finder->recording->processes[job->driver];
+    FOR_ROWS (const struct file_access, access, job->own->accesses)
+        if (access->op == FILE_READ && finder->is_product[access->path])
+            take_version(finder, &(struct reading){driver, access, job->id});
 }
 
 static const struct file_change *last_link_at(const struct file_history *history, uint32_t path)
@@ -356,6 +369,9 @@ GArray *needs_find(struct graph_node *nodes, uint32_t *order, const struct jobs 
     g_autofree uint8_t *marks = mark_sources_of_needs(&finder);
     for (uint32_t id = 1; id <= recording->process_count; id++)
         scan_process(&finder, &recording->processes[id], marks);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        if (jobs->jobs[id].own)
+            scan_own_work(&finder, &jobs->jobs[id]);
     for (uint32_t path = 1; path < path_end; path++)
         if (is_product[path])
             take_renamed_files(&finder, path);

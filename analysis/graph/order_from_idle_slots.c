@@ -130,7 +130,8 @@ static void child_started(struct sweep *sweep, uint32_t id)
 static bool shows_empty_slots(const struct driver_tree *tree, const struct tree_node *driver,
                               const struct tree_node *child)
 {
-    if (driver->kind != NODE_SCHEDULER || driver->is_throttled || child->is_shell_function)
+    if (driver->kind != NODE_SCHEDULER || driver->is_throttled || child->is_shell_function ||
+        job_is_own(&tree->jobs->jobs[child->job], OWN_MODULE))
         return false;
     return !(driver->traits & TOOL_HIDES_WORK) || !child->job ||
            tree->jobs->jobs[child->job].kind == JOB_OTHER;

@@ -86,12 +86,19 @@ static void close_gate(struct step_builder *builder, struct visit *visit, int64_
     visit->gate = join;
 }
 
+static bool is_barrier(const struct driver_tree *tree, uint32_t node)
+{
+    const struct own_work *own = tree->jobs->jobs[tree->nodes[node].job].own;
+    return own && own->is_barrier;
+}
+
 /* Whether @child started only once all that had ended before it was done. */
 static bool is_next_step(const struct driver_tree *tree, const struct visit *visit, uint32_t child)
 {
     const struct tree_node *driver = &tree->nodes[visit->node];
     const struct process *processes = tree->jobs->recording->processes;
-    if (driver->kind == NODE_SEQUENCE || tree->nodes[child].start_ns <= visit->recipes_from_ns)
+    if (driver->kind == NODE_SEQUENCE || tree->nodes[child].start_ns <= visit->recipes_from_ns ||
+        is_barrier(tree, child) || is_barrier(tree, visit->previous))
         return true;
     return driver->process && processes[driver->process].successor &&
            processes[driver->process].successor == tree->nodes[child].process;

@@ -16,13 +16,16 @@ bool *rebuild_find_candidates(const struct graph *graph)
     bool *is_candidate = g_new0(bool, jobs->count + 1);
     for (uint32_t job = 1; job <= jobs->count; job++) {
         const struct tree_node *node = &tree->nodes[tree->of_job[job]];
-        is_candidate[job] = !node->is_setup && (node->is_scheduled || !has_scheduler);
+        is_candidate[job] = !node->is_setup && (node->is_scheduled || !has_scheduler) &&
+                            !job_is_own(&jobs->jobs[job], OWN_PAUSE);
     }
     return is_candidate;
 }
 
 bool rebuild_is_housekeeping(const struct jobs *jobs, const struct job *job)
 {
+    if (job->own)
+        return job->own->kind == OWN_PAUSE;
     const struct program *main = &jobs->programs[job->main];
     /* CMake's helpers keep its own books: progress marks and lists of dependencies. */
     const char *verb = main->role == ROLE_UTILITY ? program_option(main, "-E") : NULL;

@@ -1,6 +1,7 @@
 #include "analysis/jobs/division.h"
 
 #include "analysis/jobs/drivers.h"
+#include "analysis/jobs/own_work.h"
 #include "analysis/jobs/servers.h"
 #include "base/lanes.h"
 #include "base/order.h"
@@ -37,22 +38,21 @@ static void add_process(struct job *job, const struct process *process)
 }
 
 /* A server that a job leaves behind does not keep the job going, and nor does what it runs. */
-static void find_ends(struct jobs *jobs)
+static void find_ends(struct jobs *jobs, const bool *is_served)
 {
     const struct recording *recording = jobs->recording;
     g_autofree bool *is_awaited = g_new0(bool, recording->process_count + 1);
     g_autofree bool *is_left = g_new0(bool, recording->process_count + 1);
     for (uint32_t id = 1; id <= recording->process_count; id++) {
         const struct process *process = &recording->processes[id];
-        if (!jobs->job_of[id])
+        if (!jobs->job_of[id] || is_served[id])
             continue;
         bool replaces = recording->processes[process->parent].successor == id;
         is_awaited[id] =
             !jobs->job_of[process->parent] || (replaces && is_awaited[process->parent]);
         struct job *job = &jobs->jobs[jobs->job_of[id]];
         is_left[id] =
-            !is_awaited[id] && (is_left[process->parent] || process_is_left_running(process) ||
-                                servers_is_server(recording, jobs->programs, id));
+            !is_awaited[id] && (is_left[process->parent] || process_is_left_running(process));
         if (is_awaited[id] || (!is_left[id] && process->end != PROCESS_RUNNING))
             job->end_ns = MAX(job->end_ns, process->end_ns);
     }
@@ -64,7 +64,7 @@ static void gather_processes(struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
     g_autofree uint32_t *head = drivers_divide(recording, jobs->programs, jobs->is_driver);
-    servers_credit_clients(recording, jobs->programs, head);
+    g_autofree bool *is_served = servers_credit_clients(recording, jobs->programs, head);
     g_autoptr(GArray) order = processes_by_start(recording);
     uint32_t count = 0;
     for (uint32_t id = 1; id <= recording->process_count; id++)
@@ -74,7 +74,7 @@ static void gather_processes(struct jobs *jobs)
         uint32_t id = g_array_index(order, uint32_t, i);
         if (head[id] == id)
             open_job(jobs, &recording->processes[id]);
-        if (!head[recording->processes[id].parent])
+        if (!head[recording->processes[id].parent] && !is_served[id])
             g_array_append_val(jobs->driver_children, id);
     }
     g_array_sort_with_data(jobs->driver_children, by_parent, recording->processes); /* stable */
@@ -83,6 +83,7 @@ static void gather_processes(struct jobs *jobs)
         if (head[id])
             add_process(&jobs->jobs[jobs->job_of[id]], &recording->processes[id]);
     }
+    find_ends(jobs, is_served);
 }
 
 /* The log knows no CPU time, so a job is taken to have used one CPU throughout. Its outputs are
@@ -121,7 +122,7 @@ static void assign_lanes(struct jobs *jobs)
     }
 }
 
-struct jobs *division_find_jobs(const struct recording *recording)
+struct jobs *division_find_jobs(const struct recording *recording, enum own_scope scope)
 {
     struct jobs *jobs = g_new0(struct jobs, 1);
     jobs->recording = recording;
@@ -138,7 +139,8 @@ struct jobs *division_find_jobs(const struct recording *recording)
         gather_logged_jobs(jobs, log);
     else
         gather_processes(jobs);
-    find_ends(jobs);
+    own_work_add(jobs, scope);
+    servers_credit_outputs(jobs);
     assign_lanes(jobs);
     return jobs;
 }

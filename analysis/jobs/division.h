@@ -8,4 +8,4 @@
 #include "analysis/jobs/jobs.h"
 
 /** Returns the jobs of @recording, which must outlive them. Later stages fill in the rest. */
-struct jobs *division_find_jobs(const struct recording *recording);
+struct jobs *division_find_jobs(const struct recording *recording, enum own_scope scope);

@@ -7,13 +7,14 @@
 #include <string.h>
 
 struct node {
-    int64_t end_ns;      /* of the last program in its chain of execs */
-    const char *source;  /* one source that is compiled at or below it, or NULL */
-    const char *work;    /* the first program at or below it that is no mere wrapper, or NULL */
-    uint32_t piped_from; /* the sibling before it in a pipeline, or 0 */
-    uint32_t steps;      /* its children, with a pipeline counted once */
-    bool has_driver;     /* it is a driver, or has one below it */
-    bool waits_on_pipe;  /* it lasts as long as the driver at the other end: `yes | make | tee` */
+    int64_t end_ns;       /* of the last program in its chain of execs */
+    const char *source;   /* one source that is compiled at or below it, or NULL */
+    const char *work;     /* the first program at or below it that is no mere wrapper, or NULL */
+    uint32_t piped_from;  /* the sibling before it in a pipeline, or 0 */
+    uint32_t steps;       /* its children, with a pipeline counted once */
+    bool has_driver;      /* it is a driver, or has one below it */
+    bool leads_to_driver; /* it has one below it */
+    bool waits_on_pipe;   /* it lasts as long as the driver at the other end: `yes | make | tee` */
 };
 
 struct tree {
@@ -46,7 +47,7 @@ static struct behaviour observe(struct tree *tree, uint32_t id)
     for (uint32_t child = tree->processes[id].first_child; child;
          previous = child, child = tree->processes[child].next_sibling) {
         struct node *below = &tree->nodes[child];
-        node->has_driver |= below->has_driver;
+        node->has_driver = node->leads_to_driver |= below->has_driver;
         seen.compiles_several |= differ(node->source, below->source);
         node->source = node->source ? node->source : below->source;
         node->work = node->work ? node->work : below->work;
@@ -85,7 +86,7 @@ static bool schedules(const struct tree *tree, uint32_t id, struct behaviour see
 {
     const struct program *program = &tree->programs[id];
     bool execed = tree->processes[id].execed;
-    if (execed && program->role == ROLE_SCHEDULER)
+    if (execed && (program->role == ROLE_SCHEDULER || program_builds_modules(program)))
         return true;
     if (execed && program->role == ROLE_BUILD_TOOL)
         return tree->nodes[id].steps > 0;
@@ -137,6 +138,14 @@ static void find_top_driver(struct tree *tree, uint32_t root)
         tree->nodes[top].has_driver = true;
 }
 
+/* The script that is called mvn or gradle runs uname and the like before it starts the tool. */
+static bool is_launcher(const struct tree *tree, uint32_t id)
+{
+    const struct program *program = &tree->programs[id];
+    return program->is_shell && tool_has(program->tool, TOOL_HAS_LAUNCHER) &&
+           tree->nodes[id].leads_to_driver;
+}
+
 uint32_t *drivers_divide(const struct recording *recording, const struct program *programs,
                          bool *is_driver)
 {
@@ -157,8 +166,11 @@ uint32_t *drivers_divide(const struct recording *recording, const struct program
         if (head[parent]) {
             head[id] = head[parent];
         } else if (node->has_driver) {
-            is_driver[id] = node->steps != 1 || programs[id].role == ROLE_SCHEDULER;
-        } else if (node->waits_on_pipe || nodes[parent].waits_on_pipe || (left && !head[left])) {
+            is_driver[id] = (node->steps != 1 && !is_launcher(&tree, id)) ||
+                            programs[id].role == ROLE_SCHEDULER ||
+                            (!node->leads_to_driver && program_builds_modules(&programs[id]));
+        } else if (node->waits_on_pipe || nodes[parent].waits_on_pipe || (left && !head[left]) ||
+                   (parent && is_launcher(&tree, parent))) {
             node->waits_on_pipe = true;
         } else {
             head[id] = left ? head[left] : id;

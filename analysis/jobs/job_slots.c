@@ -147,7 +147,8 @@ struct slot_limit job_slots_limit(const struct jobs *jobs, uint32_t id, uint32_t
                                .slots = default_slots(recording, process, tool)};
     limit = is_make ? given : limit;
     read_variables(process, tool, recording_cores(recording), &limit);
-    read_options(program_args(program), tool, recording_cores(recording), &limit);
+    read_options(program_args(&jobs->programs[jobs_client_of(jobs, id)]), tool,
+                 recording_cores(recording), &limit);
     const char *flags = is_make ? makeflags_handed_on(jobs, id) : NULL;
     if (flags)
         read_makeflags(flags, &limit);

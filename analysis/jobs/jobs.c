@@ -1,5 +1,6 @@
 #include "analysis/jobs/jobs.h"
 
+#include "base/hash.h"
 #include "base/order.h"
 
 #include <signal.h>
@@ -20,15 +21,40 @@ GArray *processes_by_start(const struct recording *recording)
     return ids;
 }
 
+struct job job_new_own(uint32_t driver, enum own_kind kind, char *subject, int64_t start_ns)
+{
+    struct own_work own = {kind, .accesses = g_array_new(FALSE, FALSE, sizeof(struct file_access))};
+    own.subject = subject;
+    return (struct job){
+        .root = driver,
+        .driver = driver,
+        .start_ns = start_ns,
+        .end_ns = start_ns,
+        .processes = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .outputs = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .own = g_memdup2(&own, sizeof own),
+    };
+}
+
+void job_release(struct job *job)
+{
+    if (job->plain_name != job->name)
+        g_free(job->plain_name);
+    g_free(job->name);
+    g_array_unref(job->processes);
+    g_array_unref(job->outputs);
+    if (!job->own)
+        return;
+    g_free(job->own->subject);
+    g_array_unref(job->own->accesses);
+    g_free(job->own);
+}
+
 void jobs_free(struct jobs *jobs)
 {
-    for (uint32_t id = 1; id <= jobs->count; id++) {
-        if (jobs->jobs[id].plain_name != jobs->jobs[id].name)
-            g_free(jobs->jobs[id].plain_name);
-        g_free(jobs->jobs[id].name);
-        g_array_unref(jobs->jobs[id].processes);
-        g_array_unref(jobs->jobs[id].outputs);
-    }
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        job_release(&jobs->jobs[id]);
+    g_clear_pointer(&jobs->credits, g_hash_table_unref);
     g_free(jobs->jobs);
     g_free(jobs->job_of);
     g_free(jobs->is_driver);
@@ -38,6 +64,55 @@ void jobs_free(struct jobs *jobs)
     string_table_free(jobs->paths);
     string_table_free(jobs->tools);
     g_free(jobs);
+}
+
+struct credit {
+    int64_t ts_ns;
+    uint32_t process, path;
+};
+
+static guint hash_credit(const void *credit)
+{
+    return hash_bytes(credit, sizeof(struct credit));
+}
+
+static gboolean same_credit(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct credit)) == 0;
+}
+
+void jobs_credit(struct jobs *jobs, uint32_t process, const struct file_access *access,
+                 uint32_t job)
+{
+    if (!jobs->credits)
+        jobs->credits = g_hash_table_new_full(hash_credit, same_credit, g_free, NULL);
+    struct credit key = {access->ts_ns, process, access->path};
+    if (!g_hash_table_contains(jobs->credits, &key))
+        g_hash_table_insert(jobs->credits, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(job));
+}
+
+uint32_t jobs_credited(const struct jobs *jobs, uint32_t process, const struct file_access *access)
+{
+    struct credit key = {access->ts_ns, process, access->path};
+    return jobs->credits ? GPOINTER_TO_UINT(g_hash_table_lookup(jobs->credits, &key)) : 0;
+}
+
+uint32_t jobs_client_of(const struct jobs *jobs, uint32_t process)
+{
+    enum {
+        MAX_LINKS = 8 /* the forks and wrappers between the two */
+    };
+    const struct process *processes = jobs->recording->processes;
+    const struct program *server = &jobs->programs[process];
+    uint32_t id = tool_is(server->exe, "java") ? processes[process].parent : 0;
+    for (int i = 0; id && i < MAX_LINKS; i++, id = processes[id].parent) {
+        const struct program *above = &jobs->programs[id];
+        if (above->tool == server->tool)
+            return above->is_shell ? process : id;
+        if (above->role != ROLE_WRAPPER)
+            break;
+    }
+    return process;
 }
 
 uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_ns)
@@ -79,7 +154,44 @@ int64_t jobs_driver_cpu_ns(const struct jobs *jobs)
     for (uint32_t id = 1; id <= jobs->recording->process_count; id++)
         if (!jobs->job_of[id])
             cpu_ns += process_cpu_ns(&jobs->recording->processes[id]);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        cpu_ns -= jobs->jobs[id].own ? jobs->jobs[id].own->cpu_ns : 0;
     return cpu_ns;
+}
+
+uint32_t job_command_process(const struct jobs *jobs, const struct job *job)
+{
+    const struct process *processes = jobs->recording->processes;
+    uint32_t id = job->root;
+    if (!processes[id].execed && processes[id].successor &&
+        tool_has(jobs->programs[processes[id].successor].tool, TOOL_HANDS_OVER))
+        id = processes[id].successor;
+    bool hands_over = tool_has(jobs->programs[id].tool, TOOL_HANDS_OVER);
+    return hands_over && processes[id].successor ? processes[id].successor : id;
+}
+
+enum cache_result job_cache_result(const struct jobs *jobs, const struct job *job)
+{
+    bool was_asked = false;
+    for (guint i = 0; job->kind == JOB_COMPILE && i < job->processes->len; i++) {
+        const struct process *process = job_process(jobs, job, i);
+        const struct program *program = &jobs->programs[process->id];
+        if (tool_has(program->exe, TOOL_CACHE)) {
+            was_asked |= process->execed && program->source;
+            if (process->execed && program->source && process->successor)
+                return CACHE_MISS;
+        } else if (was_asked &&
+                   (program_compiles(program) || tool_has(program->exe, TOOL_LAUNCHER))) {
+            return CACHE_MISS;
+        }
+    }
+    /* Without an output, a server that is not recorded may have compiled it. */
+    return was_asked && job->outputs->len && !job_exit_code(jobs, job) ? CACHE_HIT : CACHE_UNKNOWN;
+}
+
+const char *cache_result_name(enum cache_result result)
+{
+    return result == CACHE_HIT ? "hit" : result == CACHE_MISS ? "miss" : NULL;
 }
 
 char *job_title(const struct jobs *jobs, uint32_t id)
@@ -96,7 +208,7 @@ int job_compare_longest(const void *left, const void *right)
 uint32_t job_deciding_process(const struct jobs *jobs, const struct job *job)
 {
     uint32_t deciding = job->root;
-    for (guint i = 0; i < job->processes->len; i++) {
+    for (guint i = 0; !job->own && i < job->processes->len; i++) {
         const struct process *stage = job_process(jobs, job, i);
         if (jobs->job_of[stage->parent] == job->id)
             continue;
@@ -109,8 +221,8 @@ uint32_t job_deciding_process(const struct jobs *jobs, const struct job *job)
 
 int job_exit_code(const struct jobs *jobs, const struct job *job)
 {
-    if (!job->root)
-        return -1;
+    if (!job->root || job->own)
+        return job->own ? 0 : -1;
     return process_exit_code(recording_last_exec(jobs->recording, job_deciding_process(jobs, job)));
 }
 
@@ -126,6 +238,8 @@ bool job_was_interrupted(const struct jobs *jobs, const struct job *job)
 
 bool job_can_make_folders(const struct jobs *jobs, const struct job *job)
 {
+    if (job->own)
+        return true;
     for (guint i = 0; i < job->processes->len; i++) {
         const struct program *program = &jobs->programs[job_process(jobs, job, i)->id];
         const char *recipe = program_recipe(program);

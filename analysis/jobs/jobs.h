@@ -3,6 +3,34 @@
 
 #include "analysis/tools/program.h"
 
+enum own_kind {
+    OWN_MODULE, /* a module or task of Maven, Gradle or tsc -b */
+    OWN_FILES,  /* what led up to files that the driver wrote */
+    OWN_PAUSE,  /* a long computation while nothing that it had started ran */
+};
+
+/* What a driver did in its own process. Its times, and its share of the driver's, are estimates. */
+struct own_work {
+    enum own_kind kind;
+    char *subject;             /* the module, the first file, or what the pause was for */
+    int64_t cpu_ns, queued_ns; /* of the driver */
+    GArray *accesses;          /* struct file_access: the driver's that are this work's */
+    bool is_barrier; /* it follows all of the driver's earlier jobs, and precedes the rest */
+};
+
+/* Which kinds of own work become jobs. */
+enum own_scope {
+    OWN_SCOPE_ALL,
+    OWN_SCOPE_STEADY, /* no pauses: whether one is long enough varies from run to run */
+    OWN_SCOPE_NONE,
+};
+
+enum cache_result {
+    CACHE_UNKNOWN, /* or no cache was asked */
+    CACHE_HIT,
+    CACHE_MISS,
+};
+
 struct job {
     uint32_t id;     /* from 1, in order of start */
     uint32_t root;   /* its first process (a pipeline has siblings); 0 if it is from a log */
@@ -15,6 +43,9 @@ struct job {
     uint64_t peak_rss_bytes;  /* of its processes together: see metrics/memory_use.h */
     GArray *processes;        /* uint32_t ids, ascending */
     GArray *outputs;          /* uint32_t ids for jobs_path(); files/outputs.h says which count */
+    /* NULL unless it is a driver's own work. Then root and main are the driver, which is not among
+     * its processes, and there may be none of those. */
+    struct own_work *own;
 
     /* From names/job_names.h. */
     char *name;       /* for what it makes: "parser.c", "link app", a crate's name; unique */
@@ -44,10 +75,17 @@ struct jobs {
     struct program *programs;
 
     GArray *driver_children; /* uint32_t ids, by parent and then by start: for jobs_next_child() */
+    GHashTable *credits;     /* for jobs_credited(); NULL if there are none */
     GPtrArray *limits;       /* const char *: see jobs_note_limit() */
 };
 
 void jobs_free(struct jobs *jobs);
+
+/** Returns an empty piece of the own work of @driver, which takes over @subject. */
+struct job job_new_own(uint32_t driver, enum own_kind kind, char *subject, int64_t start_ns);
+
+/** Frees what @job holds. */
+void job_release(struct job *job);
 
 /** As recording_path(), but also for the ids that analysis adds: outputs, sources and history. */
 static inline const char *jobs_path(const struct jobs *jobs, uint32_t id)
@@ -71,6 +109,16 @@ static inline uint32_t job_output(const struct job *job, guint index)
     return g_array_index(job->outputs, uint32_t, index);
 }
 
+/** Makes @access of @process, which is in no job, count as @job's, unless it is another's. */
+void jobs_credit(struct jobs *jobs, uint32_t process, const struct file_access *access,
+                 uint32_t job);
+
+/** Returns the job that a driver or server made @access for, or 0. */
+uint32_t jobs_credited(const struct jobs *jobs, uint32_t process, const struct file_access *access);
+
+/** Returns the process whose command line says how @process was run: for a server, its client. */
+uint32_t jobs_client_of(const struct jobs *jobs, uint32_t process);
+
 /** Returns the first child that @process, which is in no job, started at or after @ts_ns; or 0. */
 uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_ns);
 
@@ -87,7 +135,7 @@ GArray *processes_by_start(const struct recording *recording);
 /** Whether a shell is a driver, so that the jobs depend on where its pipelines are seen to be. */
 bool jobs_have_shell_driver(const struct jobs *jobs);
 
-/** Returns the CPU time of the processes that are in no job. */
+/** Returns the CPU time of the processes that are in no job, less their own work. */
 int64_t jobs_driver_cpu_ns(const struct jobs *jobs);
 
 static inline int64_t job_duration_ns(const struct job *job)
@@ -99,8 +147,23 @@ static inline int64_t job_duration_ns(const struct job *job)
  */
 static inline int64_t job_awaited_ns(const struct jobs *jobs, const struct job *job)
 {
-    return job->root ? recording_last_exec(jobs->recording, job->root)->end_ns : job->end_ns;
+    return job->root && !job->own ? recording_last_exec(jobs->recording, job->root)->end_ns
+                                  : job->end_ns;
 }
+
+static inline bool job_is_own(const struct job *job, enum own_kind kind)
+{
+    return job->own && job->own->kind == kind;
+}
+
+/** Returns the process that has the command which @job's driver gave. */
+uint32_t job_command_process(const struct jobs *jobs, const struct job *job);
+
+/** Returns whether ccache or its like had the result of @job. */
+enum cache_result job_cache_result(const struct jobs *jobs, const struct job *job);
+
+/** Returns "hit", "miss" or NULL. */
+const char *cache_result_name(enum cache_result result);
 
 /** Returns "parser.c (job 7)" for job @id, for the caller to free; or NULL for 0. */
 char *job_title(const struct jobs *jobs, uint32_t id);
@@ -111,7 +174,8 @@ int job_compare_longest(const void *left, const void *right);
 /** Returns @job's first process, or the last stage of its pipeline that failed. */
 uint32_t job_deciding_process(const struct jobs *jobs, const struct job *job);
 
-/** Returns the exit code of that process or of what it became by exec; -1 if unknown. */
+/** Returns the exit code of that process or of what it became by exec; -1 if unknown. A
+ * driver's own work has 0. */
 int job_exit_code(const struct jobs *jobs, const struct job *job);
 
 /** Whether @job was running when the build was interrupted or the recording was cut. */

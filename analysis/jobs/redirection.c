@@ -36,6 +36,9 @@ uint32_t redirection_find_job(const struct jobs *jobs, const struct process *pro
 {
     if (jobs->job_of[process->id])
         return jobs->job_of[process->id];
+    uint32_t credited = jobs_credited(jobs, process->id, access);
+    if (credited)
+        return credited;
     if (access->op > FILE_WRITE || (access->flags & FILE_EXECUTED))
         return 0;
     const struct recording *recording = jobs->recording;

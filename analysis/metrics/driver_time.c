@@ -47,6 +47,7 @@ static void charge(struct account *account, enum driver_use use, const char *sub
 
 /* Goes through a driver's life, leaving out the times when it had a child running. */
 struct walk {
+    const struct jobs *jobs;
     const struct tree_node *nodes;
     uint32_t child;
     int64_t at_ns, busy_until_ns;
@@ -60,6 +61,8 @@ static int64_t advance(struct walk *walk, int64_t ts_ns, bool stops)
     for (; walk->child && walk->nodes[walk->child].start_ns <= ts_ns;
          walk->child = walk->nodes[walk->child].next_sibling) {
         const struct tree_node *child = &walk->nodes[walk->child];
+        if (job_is_own(&walk->jobs->jobs[child->job], OWN_PAUSE))
+            continue;
         own_ns += MAX(child->start_ns - MAX(walk->at_ns, walk->busy_until_ns), 0);
         walk->at_ns = MAX(walk->at_ns, child->start_ns);
         if (stops && !child->is_shell_function)
@@ -83,7 +86,7 @@ static void charge_driver(struct account *account, uint32_t id)
     const struct jobs *jobs = account->jobs;
     const struct tree_node *nodes = account->graph->tree->nodes, *node = &nodes[id];
     const struct process *process = &jobs->recording->processes[node->process];
-    struct walk walk = {nodes, node->first_child, node->start_ns};
+    struct walk walk = {jobs, nodes, node->first_child, node->start_ns};
     struct file_access last = {0};
     int64_t rest_ns = 0;
     FOR_ACCESSES (access, process) {
@@ -100,7 +103,8 @@ static void charge_driver(struct account *account, uint32_t id)
         last = access->op == FILE_READ ? *access : (struct file_access){0};
     }
     rest_ns += advance(&walk, MIN(process->end_ns, node->end_ns), false);
-    uint32_t inside = node->first_child ? nodes[node->first_child].process : node->process;
+    uint32_t inside = nodes[node->first_child].process;
+    inside = inside ? inside : node->process;
     const char *directory = program_option(&jobs->programs[node->process], "-C");
     directory = directory && !node->first_child
                     ? directory

@@ -3,6 +3,7 @@
 
 #include "analysis/jobs/targets.h"
 #include "analysis/names/namesakes.h"
+#include "analysis/names/unit_names.h"
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
@@ -197,7 +198,7 @@ static const char *rare_option(const struct namer *namer, const struct program *
 static char *declared_output(const struct namer *namer, const struct job *job)
 {
     const struct program *program = &namer->jobs->programs[job->main];
-    const struct program *root = &namer->jobs->programs[job->root];
+    const struct program *root = &namer->jobs->programs[job_command_process(namer->jobs, job)];
     const char *output = rare_option(namer, program, "--output");
     if (!output && program->role != ROLE_UTILITY && program->role != ROLE_RECIPE &&
         !strstr(program->name, "grep"))
@@ -323,7 +324,7 @@ static char *name_compile(const struct namer *namer, const struct job *job,
     if (crate)
         return name_crate(program, crate);
     if (program->role == ROLE_GO_TOOL) {
-        const char *package = program_option(program, "-p");
+        const char *package = unit_names_go_package(program);
         if (package && strcmp(program->name, "compile") == 0)
             return g_strdup(package);
         package = package ? package : program_option(program, "-importpath");
@@ -492,12 +493,13 @@ void job_names_assign(struct jobs *jobs)
             name_logged_job(jobs, job);
             continue;
         }
-        job->main = find_main(&namer, job, is_helper);
+        job->main = job->own ? job->root : find_main(&namer, job, is_helper);
         g_autofree char *tool = stable_name(jobs->programs[job->main].name);
         job->tool = string_table_get(jobs->tools, string_table_intern(jobs->tools, tool));
         job->kind = jobs->programs[job->main].kind;
         job->source = job->kind == JOB_COMPILE ? find_source(jobs, job) : 0;
-        g_autofree char *name = name_job(&namer, job);
+        g_autofree char *name = unit_names_find(jobs, job);
+        name = name ? name : name_job(&namer, job);
         job->name = g_strdup(name); /* without the room that it was built in */
     }
     namesakes_tell_apart(jobs);

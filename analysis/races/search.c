@@ -2,6 +2,9 @@
 
 void race_search_add(struct race_search *search, struct race race)
 {
+    /* The ends of a driver's own work are too inexact to show a race. */
+    if (search->jobs->jobs[race.job].own || search->jobs->jobs[race.other].own)
+        return;
     void *key = GUINT_TO_POINTER(race.path);
     guint place = race.path ? GPOINTER_TO_UINT(g_hash_table_lookup(search->known, key)) : 0;
     if (!place) {

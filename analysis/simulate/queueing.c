@@ -6,7 +6,7 @@
 
 int64_t queueing_of_job_ns(const struct jobs *jobs, const struct job *job)
 {
-    double queued_ns = 0;
+    double queued_ns = job->own ? (double)job->own->queued_ns : 0;
     for (guint i = 0; i < job->processes->len; i++)
         queued_ns += (double)MAX(job_process(jobs, job, i)->usage.queued_ns, 0);
     return (int64_t)MIN(queued_ns, 0x1p61);

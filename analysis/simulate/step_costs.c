@@ -31,6 +31,13 @@ static struct driver_time *measure_drivers(const struct graph *graph)
         times[node_of[id]].cpu_ns += (double)process_cpu_ns(process);
         times[node_of[id]].queued_ns += (double)MAX(process->usage.queued_ns, 0);
     }
+    for (uint32_t id = 1; id <= graph->jobs->count; id++) {
+        const struct job *job = &graph->jobs->jobs[id];
+        if (!job->own)
+            continue;
+        times[node_of[job->driver]].cpu_ns -= (double)job->own->cpu_ns;
+        times[node_of[job->driver]].queued_ns -= (double)job->own->queued_ns;
+    }
     for (uint32_t id = 0; id < graph->steps->count; id++) {
         const struct step *step = &graph->steps->all[id];
         times[tree->nodes[step->node].parent].steps_ns += (double)step->lead_ns;

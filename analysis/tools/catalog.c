@@ -4,6 +4,33 @@
 
 #define GCC_FLAGS WORDS("-x", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-A", "-F", "-J")
 
+static const struct module_layout maven_modules = {
+    "/pom.xml", (const struct module_part[]){{"src"}, {"target"}, {0}}, "", '/'};
+
+static const struct module_part gradle_tasks[] = {
+    {"build/tmp", "*"},
+    {"build/test-results", "*"},
+    {"build/kotlin", "*"},
+    {"src/main/java", "compileJava"},
+    {"build/classes/java/main", "compileJava"},
+    {"src/test/java", "compileTestJava"},
+    {"build/classes/java/test", "compileTestJava"},
+    {"src/main/kotlin", "compileKotlin"},
+    {"build/classes/kotlin/main", "compileKotlin"},
+    {"src/test/kotlin", "compileTestKotlin"},
+    {"build/classes/kotlin/test", "compileTestKotlin"},
+    {"src/main/resources", "processResources"},
+    {"build/resources/main", "processResources"},
+    {"src/test/resources", "processTestResources"},
+    {"build/resources/test", "processTestResources"},
+    {"build/libs", "jar"},
+    {0},
+};
+static const struct module_layout gradle_modules = {"/build/tmp/", gradle_tasks, ":", ':'};
+
+static const struct module_layout tsc_modules = {
+    "/tsconfig.json", (const struct module_part[]){{""}, {0}}, "tsc ", '/', WORDS("-b", "--build")};
+
 /* Programs share a row if all that is known of them is the same, and no tool_is() singles one out.
  */
 static const struct tool tools[] = {
@@ -22,12 +49,51 @@ static const struct tool tools[] = {
      .jobs = {'j', "--jobs", DEFAULT_CPUS, WORDS("CARGO_BUILD_JOBS"),
               WORDS("cargo/config.toml", "cargo/config")},
      .caches = WORDS("/.fingerprint/"),
-     .records = WORDS(".package-cache", ".rustc_info.json", ".cargo-lock")},
+     .records = WORDS(".package-cache", ".rustc_info.json", ".cargo-lock"),
+     .downloads = WORDS("/registry/src/", "/git/checkouts/", "/vendor/"),
+     .advice.cache = "Keep the target folder between builds, or set RUSTC_WRAPPER=sccache."},
     {WORDS("go"), ROLE_BUILD_TOOL, TOOL_HIDES_WORK | TOOL_TRACKS_COMMANDS,
      .jobs = {'p', NULL, DEFAULT_CPUS, WORDS("GOMAXPROCS", "GOFLAGS"), WORDS("/go/env")},
-     .helper_modes = WORDS("tool", "env", "list"), .caches = WORDS("/go-build/")},
-    {WORDS("bazel", "dune"), ROLE_BUILD_TOOL, TOOL_HIDES_WORK, .jobs = {'j', "--jobs"}},
-    {WORDS("scons", "waf", "b2", "tup"), ROLE_BUILD_TOOL, .jobs = {'j', "--jobs"}},
+     .helper_modes = WORDS("tool", "env", "list"), .caches = WORDS("/go-build/"),
+     .downloads = WORDS("/pkg/mod/", "/vendor/"),
+     .advice.cache = "Keep the folder that 'go env GOCACHE' names between builds."},
+    {WORDS("bazel", "bazel-real", "bazelisk", "A-server"), ROLE_BUILD_TOOL,
+     TOOL_HIDES_WORK | TOOL_HAS_LAUNCHER, .jobs = {'j', "--jobs"},
+     .advice.own_work = "Keep Bazel's server and its analysis between builds: leave out --batch "
+                        "and 'bazel shutdown', and do not change options."},
+    {WORDS("dune"), ROLE_BUILD_TOOL, TOOL_HIDES_WORK, .jobs = {'j', "--jobs"}},
+    {WORDS("scons", "scons.py"), ROLE_BUILD_TOOL, TOOL_MAKES_FILES | TOOL_HASHES_FILES,
+     .jobs = {'j', "--jobs"}, .records = WORDS(".sconsign.dblite", ".sconsign.tmp"),
+     .advice = {"See what takes the time with 'scons --debug=time', and try --implicit-cache.",
+                "It is a Python action, and those take turns in SCons's one process: make it "
+                "faster, or move it to a script that a command runs."}},
+    {WORDS("waf"), ROLE_BUILD_TOOL, TOOL_MAKES_FILES | TOOL_HASHES_FILES, .jobs = {'j', "--jobs"},
+     .caches = WORDS("/.wafpickle-", "/.lock-waf", "/c4che/")},
+    {WORDS("b2", "tup"), ROLE_BUILD_TOOL, .jobs = {'j', "--jobs"}},
+    {WORDS("setup.py", "_in_process.py"), ROLE_BUILD_TOOL, TOOL_MAKES_FILES,
+     .jobs = {'j', "--parallel", .spelling = "build_ext -j"}},
+    {WORDS("pip", "__pip-runner__.py", "pyproject-build", "uv"), ROLE_BUILD_TOOL, TOOL_MAKES_FILES,
+     .advice.own_work = "Install what the build requires once, and pass --no-build-isolation."},
+    {WORDS("mvn", "mvnw", "org.codehaus.plexus.classworlds.launcher.Launcher",
+           "org.apache.maven.wrapper.MavenWrapperMain"),
+     ROLE_BUILD_TOOL, TOOL_HAS_LAUNCHER, .jobs = {'T', "--threads"}, .modules = &maven_modules,
+     .caches = WORDS("/maven-status/"),
+     .advice = {"Keep a warm JVM between builds with the Maven daemon (mvnd).",
+                "Split the module, or build only what changed (mvn -pl MODULE -am)."}},
+    {WORDS("gradle", "gradlew", "gradle-wrapper", "gradle-launcher", "gradle-gradle-cli-main",
+           "org.gradle.launcher.GradleMain", "org.gradle.wrapper.GradleWrapperMain",
+           "org.gradle.launcher.daemon.bootstrap.GradleDaemon"),
+     ROLE_BUILD_TOOL, TOOL_HAS_LAUNCHER,
+     .jobs = {NO_LETTER, "--max-workers", .spelling = "--parallel --max-workers="},
+     .modules = &gradle_modules, .caches = WORDS("/.gradle/"),
+     .advice = {"Keep Gradle's daemon between builds, and pass --configuration-cache.",
+                "Split the project, or reuse the task's outputs with --build-cache."}},
+    {WORDS("npm", "npm-cli.js", "npx", "npx-cli.js", "yarn", "yarnpkg", "yarn.js", "pnpm",
+           "pnpm.cjs", "lerna", "turbo", "nx"),
+     ROLE_BUILD_TOOL, TOOL_RUNS_SCRIPTS, .caches = WORDS("/.npm/")},
+    {WORDS("tsc", "tsc.js"), .modules = &tsc_modules,
+     .advice.job = "Set incremental and skipLibCheck in tsconfig.json, or split the project; "
+                   "'tsc --generateTrace' shows what is slow."},
     {WORDS("ctest"), ROLE_BUILD_TOOL, .jobs = {'j', "--parallel"}},
     {WORDS("cmake"), ROLE_BUILD_TOOL, .helper_modes = WORDS("-E", "-P"),
      .caches = WORDS("/CMakeFiles/Progress/"),
@@ -37,8 +103,7 @@ static const struct tool tools[] = {
     {WORDS("configure", "autoreconf"), ROLE_BUILD_TOOL, TOOL_CONFIGURES,
      .caches = WORDS("/autom4te.cache/"), .trials = WORDS("/conftest.dir")},
     {WORDS("muon", "buck", "redo", "redo-ifchange", "bjam", "jam", "xmake", "just", "cabal",
-           "stack", "gradle", "gradlew", "mvn", "ant", "dub", "npm", "yarn", "pnpm",
-           "dpkg-buildpackage", "dh", "rpmbuild"),
+           "stack", "ant", "dub", "dpkg-buildpackage", "dh", "rpmbuild"),
      ROLE_BUILD_TOOL},
     {WORDS("build-script-build", "build-script-main"), ROLE_BUILD_SCRIPT},
 
@@ -79,6 +144,9 @@ static const struct tool tools[] = {
     {WORDS("env", "timeout", "nice", "ionice", "nohup", "time", "stdbuf", "setsid", "taskset",
            "chrt", "fakeroot", "sudo", "rustup"),
      ROLE_WRAPPER, TOOL_MAKES_NO_FOLDERS},
+    {WORDS("jspawnhelper"), ROLE_WRAPPER, TOOL_MAKES_NO_FOLDERS | TOOL_HANDS_OVER},
+    {WORDS("process-wrapper", "linux-sandbox", "daemonize"), ROLE_WRAPPER,
+     .trials = WORDS("/external/local_config_")},
     {WORDS("flock"), ROLE_WRAPPER, TOOL_LOCKS},
     {WORDS("xargs"), ROLE_WRAPPER, .jobs = {'P', "--max-procs"}},
     {WORDS("sed", "grep", "egrep", "fgrep", "awk", "gawk", "mawk", "tr", "sort", "uniq", "cut",
@@ -99,7 +167,11 @@ static const struct tool tools[] = {
     {WORDS("cp"), .traits = TOOL_CHORE | TOOL_MAKES_LAST_ARGUMENT | TOOL_MAKES_NO_FOLDERS},
     {WORDS("install"), .traits = TOOL_MAKES_LAST_ARGUMENT},
     {WORDS("git"), .caches = WORDS("/.git/")},
-    {WORDS("java"), .caches = WORDS("/hsperfdata_")},
+    {WORDS("java"), .caches = WORDS("/hsperfdata_"),
+     .valued_flags =
+         WORDS("-cp", "-classpath", "--class-path", "-p", "--module-path", "--upgrade-module-path",
+               "--add-modules", "--add-opens", "--add-exports", "--add-reads", "--patch-module",
+               "--limit-modules", "--source", "--enable-native-access")},
 };
 
 struct index {
@@ -154,6 +226,8 @@ const struct tool *catalog_find(const char *name)
     /* A program that a wrapper has displaced keeps its name before this. */
     if (g_str_has_suffix(stem, ".real"))
         stem[length -= strlen(".real")] = '\0';
+    if (g_str_has_suffix(stem, ".jar"))
+        stem[length -= strlen(".jar")] = '\0';
     /* MinGW's compilers end in their thread model. */
     if (g_str_has_suffix(stem, "-posix") || g_str_has_suffix(stem, "-win32"))
         stem[length -= strlen("-posix")] = '\0';

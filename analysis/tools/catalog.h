@@ -49,6 +49,30 @@ enum tool_trait {
     TOOL_TRACKS_COMMANDS = 1 << 14, /* remembers each run, and repeats one whose command changed */
     TOOL_CHORE = 1 << 15,           /* only arranges files, and recipes often ignore its failure */
     TOOL_COMPARES = 1 << 16,        /* reads files only to tell whether they differ */
+    TOOL_MAKES_FILES = 1 << 17,     /* some of the build's steps run inside it */
+    TOOL_HASHES_FILES = 1 << 18,    /* its first read of a file is only for a signature */
+    TOOL_HAS_LAUNCHER = 1 << 19,    /* a shell script of the same name only finds and starts it */
+    TOOL_RUNS_SCRIPTS = 1 << 20,    /* of packages, and names both in their environment */
+    TOOL_HANDS_OVER = 1 << 21,      /* its caller's way to start a command, which it then becomes */
+};
+
+enum {
+    NO_LETTER = 1, /* for a tool whose option for its slots has only a long form */
+};
+
+/* The files at or below @folder of a module belong to @task. */
+struct module_part {
+    const char *folder;
+    const char *task; /* NULL for the module as a whole; "*" for the name that follows @folder */
+};
+
+/* How to tell from its files which module a tool works on, if it builds them in its own process. */
+struct module_layout {
+    const char *marker;              /* in a path that it uses, follows the folder of a module */
+    const struct module_part *parts; /* the first that fits counts; the last has no folder */
+    const char *prefix;              /* of a module's name */
+    char separator;                  /* in place of the slashes in that */
+    const char *const *modes;        /* arguments without which it builds one; NULL if none */
 };
 
 /* How many jobs a tool runs at once when its command line does not say. */
@@ -71,12 +95,20 @@ struct tool {
         const char *const
             *variables;              /* that override it, with a number or options; the last wins */
         const char *const *settings; /* ends of the paths of files that can do so too */
+        const char *spelling;        /* what advice puts before the number, if not the letter */
     } jobs;
+    const struct module_layout *modules;
+    struct {
+        const char *own_work; /* if its own work holds the build up */
+        const char *job;      /* if one of its modules does, or it does as a job */
+        const char *cache;    /* if it compiles its downloads */
+    } advice;
     const char *const *helper_modes; /* arguments that make it a mere ROLE_UTILITY */
     const char *const *valued_flags; /* that take a value, beyond those of compiler_args.h */
     const char *const *sources;      /* extensions that it compiles, beyond path_is_source() */
     const char *const *caches;       /* parts of the paths of its caches */
     const char *const *records;      /* ends of the paths of the files that hold its state */
+    const char *const *downloads;    /* parts of the paths of the sources that it fetches */
     const char *const *trials;       /* parts of the paths where it tries a compiler out */
 };
 

@@ -63,7 +63,29 @@ static void look_past_interpreter(struct program *program, char **argv)
     } else if (*arg && program->is_shell) {
         program->role = ROLE_RECIPE;
         program->recipe_arg = arg - argv;
+    } else if (*arg && strstr(*arg, "<pip-setuptools-caller>")) {
+        shift_to(program, argv, arg);
+        program->name = "setup.py";
+        set_tool(program, catalog_find(program->name));
     }
+}
+
+/* Looks past a JVM's options, to the class or the jar that it runs. */
+static void look_past_jvm(struct program *program, char **argv)
+{
+    char **arg = argv + program->first_arg;
+    for (; *arg && (**arg == '-' || **arg == '@'); arg++)
+        arg += arg[1] && g_strv_contains(program->exe->valued_flags, *arg);
+    if (!*arg)
+        return;
+    shift_to(program, argv, arg);
+    const struct tool *tool = catalog_find(program->name);
+    set_tool(program, tool && tool->role == ROLE_BUILD_TOOL ? tool : NULL);
+    const char *dot = strrchr(program->name, '.');
+    if (program->tool)
+        program->name = tool->names[0];
+    else if (dot && g_ascii_isupper(dot[1])) /* a class goes without its package */
+        program->name = dot + 1;
 }
 
 static void find_role(struct program *program, char **argv, const char *exe, const char *script)
@@ -75,6 +97,8 @@ static void find_role(struct program *program, char **argv, const char *exe, con
     if (!*script && tool_has(program->tool, TOOL_SHELL | TOOL_INTERPRETER)) {
         program->is_shell = tool_has(program->tool, TOOL_SHELL);
         look_past_interpreter(program, argv);
+    } else if (!*script && tool_is(program->exe, "java")) {
+        look_past_jvm(program, argv);
     } else if (!*script && strstr(exe, "/pkg/tool/")) {
         set_tool(program, catalog_find("go tool"));
     }
@@ -251,6 +275,17 @@ struct program *programs_identify(const struct recording *recording)
             inherits ? programs[process->forked_by] : identify_briefly(recording, process, &view);
     }
     return programs;
+}
+
+bool program_builds_modules(const struct program *program)
+{
+    const struct module_layout *layout = program->tool ? program->tool->modules : NULL;
+    if (!layout || program->is_shell)
+        return false;
+    for (char **arg = program_args(program); layout->modes && *arg; arg++)
+        if (g_strv_contains(layout->modes, *arg))
+            return true;
+    return !layout->modes;
 }
 
 bool program_compiles(const struct program *program)

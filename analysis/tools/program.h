@@ -50,6 +50,9 @@ static inline bool program_is_toolchain(const struct program *program)
     return program->role >= ROLE_TOOL_WRAPPER;
 }
 
+/** Whether @program builds the modules of a project in its own process, as Maven does. */
+bool program_builds_modules(const struct program *program);
+
 /** Whether @program turns a source into code, and does not just preprocess or answer a question. */
 bool program_compiles(const struct program *program);
 

@@ -35,6 +35,7 @@ static void prepare(void *data)
     if (prepared->forgets_streams)
         recording_forget_descriptors(prepared->recording);
     prepared->build = build_new(prepared->recording);
+    prepared->build->own_scope = OWN_SCOPE_STEADY;
     build_graph(prepared->build);
 }
 

@@ -8,8 +8,9 @@
 
 static bool export_perfetto(FILE *out, struct recording *recording, GError **error)
 {
-    recording_forget_states(recording);
     g_autoptr(build) analysed = build_new(recording);
+    build_jobs(analysed);
+    recording_forget_states(recording);
     bool written = write_recording(out, analysed, error);
     result_tell_limits(build_jobs(analysed)->limits);
     return written;

@@ -196,8 +196,9 @@ static void finish(void *data)
             message("what was recorded is in %s", job->partial->path);
         return;
     }
-    recording_forget_states(recorded);
     g_autoptr(build) build = build_new(recorded);
+    build_jobs(build);
+    recording_forget_states(recorded);
     bool saved = save(job, build, &error);
     if (job->quiet)
         print_gaps(recorded, writing->warned);

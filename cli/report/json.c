@@ -29,7 +29,9 @@ static void put_job(struct json_writer *json, const struct report *report, const
     json_put_int(json, "start_ns", job->start_ns);
     json_put_int(json, "end_ns", job->end_ns);
     int exit_code = job_exit_code(report->jobs, job);
-    json_put_int_or_null(json, "exit_code", exit_code >= 0, exit_code);
+    json_put_int_or_null(json, "exit_code", exit_code >= 0 && !job->own, exit_code);
+    json_put_bool(json, "in_driver", job->own != NULL);
+    json_put_string(json, "cache", cache_result_name(job_cache_result(report->jobs, job)));
     json_put_int(json, "cpu_ns", job->cpu_ns);
     json_put_int_or_null(json, "queued_ns", report->recording->start.facts & FACT_QUEUED,
                          queueing_of_job_ns(report->jobs, job));

@@ -79,6 +79,7 @@ struct forecast *forecast_new(struct recording *earlier)
     recording_forget_states(earlier);
     forecast->recording = earlier;
     forecast->build = build_new(earlier);
+    forecast->build->own_scope = OWN_SCOPE_NONE; /* it is not seen until the build has ended */
     forecast->graph = build_graph(forecast->build);
     forecast->jobs = g_new0(struct earlier_job, forecast->graph->jobs->count + 1);
     for (enum key_kind kind = 0; kind < KEY_KINDS; kind++)

@@ -1,6 +1,7 @@
 #include "analysis/jobs/targets.h"
 #include "analysis/metrics/driver_time.h"
 #include "analysis/simulate/queueing.h"
+#include "analysis/tools/path_class.h"
 #include "base/arrays.h"
 #include "base/error.h"
 #include "cli/cause_text.h"
@@ -146,6 +147,35 @@ static void explain_cause(struct explainer *why, uint32_t id)
     item(why, "%s [%s]", link->cause->message, cause_kind_name(link->cause->kind));
 }
 
+static void list_source(struct explainer *why, const struct file_access *access, GHashTable *seen)
+{
+    const char *path = jobs_path(why->jobs, access->path);
+    const char *shown = jobs_short_path(why->jobs, access->path);
+    if (access->op == FILE_READ && !(access->flags & (FILE_DIRECTORY | FILE_EXECUTED)) &&
+        shown != path && !strstr(shown, "node_modules/") &&
+        !path_is_tool_state(path, why->jobs->recording->start.cwd) &&
+        !file_history_at(why->graph->history, access->path, INT64_MAX) &&
+        g_hash_table_add(seen, GUINT_TO_POINTER(access->path)))
+        item(why, "%s", shown);
+}
+
+/* The name of a crate, a package or a module does not say which of the project's files it is. */
+static void list_sources(struct explainer *why, const struct job *job)
+{
+    const struct program *main = &why->jobs->programs[job->main];
+    if (!job->own && main->role != ROLE_RUSTC && main->role != ROLE_GO_TOOL &&
+        !(main->tool && main->tool->modules))
+        return;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    list(why, "sources");
+    if (job->own)
+        FOR_ROWS (const struct file_access, access, job->own->accesses)
+            list_source(why, access, seen);
+    for (guint i = 0; i < job->processes->len; i++)
+        FOR_ACCESSES (access, job_process(why->jobs, job, i))
+            list_source(why, access, seen);
+}
+
 static void explain_job(struct explainer *why, uint32_t id)
 {
     const struct job *job = &why->jobs->jobs[id];
@@ -165,6 +195,11 @@ static void explain_job(struct explainer *why, uint32_t id)
     g_autofree char *cpu = g_strdup_printf("; %s of CPU", units_duration(job->cpu_ns).text);
     item(why, "for %s, from %s%s", units_duration(job_duration_ns(job)).text,
          units_duration(job->start_ns).text, job->root ? cpu : "");
+    if (job->own)
+        item(why, "inside %s, so these times are estimates", job->tool);
+    enum cache_result cached = job_cache_result(why->jobs, job);
+    if (cached)
+        item(why, "it was a cache %s", cache_result_name(cached));
     if (queueing_own_share(why->jobs, job) < 0.9)
         item(why, "it queued for a CPU for %s",
              units_duration(queueing_of_job_ns(why->jobs, job)).text);
@@ -181,6 +216,7 @@ static void explain_job(struct explainer *why, uint32_t id)
         item(why, "%s from %s%s", jobs_short_path(why->jobs, need->path), title,
              need->is_awaited ? "" : ", which it did not wait for");
     }
+    list_sources(why, job);
     list_jobs(why, "after", node->after);
     list(why, "made");
     for (guint i = 0; i < job->outputs->len; i++)

@@ -107,11 +107,12 @@ static void put_job(struct json_writer *json, const struct graph *graph,
     json_put_uint(json, "id", id);
     json_put_string(json, "name", job->name);
     if (job->root)
-        json_put_strv(json, "argv", process_argv(&jobs->recording->processes[job->root]));
+        json_put_strv(json, "argv",
+                      process_argv(&jobs->recording->processes[job_command_process(jobs, job)]));
     else /* it is from a Ninja log */
         json_put_null(json, "argv");
     int exit_code = job_exit_code(jobs, job);
-    json_put_int_or_null(json, "exit_code", exit_code >= 0, exit_code);
+    json_put_int_or_null(json, "exit_code", exit_code >= 0 && !job->own, exit_code);
     json_put_int_or_null(json, "cpu_ns", job->root, job->cpu_ns);
     json_put_int(json, "start_ns", job->start_ns);
     json_put_int(json, "end_ns", job->end_ns);

@@ -73,9 +73,43 @@ static char *advise(const struct finding_context *context, const struct cache_su
         survey->name);
 }
 
+/* Cargo and Go have a cache of their own, which spares them all code that is not the project's. */
+static void find_dependencies(struct finding_context *context, const struct tool *tool)
+{
+    const struct jobs *jobs = context->jobs;
+    g_autofree int64_t *cut_ns = g_new0(int64_t, jobs->count + 1);
+    guint count = 0;
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        if (!job->source || jobs->programs[job->driver].tool != tool ||
+            job_cache_result(jobs, job) != CACHE_UNKNOWN)
+            continue;
+        const struct program *main = &jobs->programs[job->main];
+        if (contains_any(jobs_path(jobs, job->source), tool->downloads) ||
+            (main->role == ROLE_GO_TOOL &&
+             g_strv_contains((const char *const *)program_args(main), "-std"))) {
+            cut_ns[id] = job_duration_ns(job);
+            count++;
+        }
+    }
+    struct finding *finding =
+        count < LEAST_MISSES
+            ? NULL
+            : fix_report_cuts(context, cut_ns, (struct threshold){MINOR_PERCENT, 50 * NS_PER_MS},
+                              "%s ran %u compiles of code that is not the project's",
+                              tool->names[0], count);
+    if (!finding)
+        return;
+    finding->is_upper_bound = true;
+    finding_evidence(finding, "the saving is for a build with the same dependencies and flags");
+    finding->advice = g_strdup(tool->advice.cache);
+}
+
 static void find(struct finding_context *context)
 {
     const struct jobs *jobs = context->jobs;
+    find_dependencies(context, catalog_find("cargo"));
+    find_dependencies(context, catalog_find("go"));
     if (!context->causes->is_clean) /* an incremental build compiles only what has changed */
         return;
     g_autofree bool *is_candidate = rebuild_find_candidates(context->graph);

@@ -101,7 +101,8 @@ static struct fate *find_fates(const struct finding_context *context)
     g_autofree struct fate *fates = g_new0(struct fate, jobs->count + 1);
     g_autofree bool *is_candidate = rebuild_find_candidates(context->graph);
     for (uint32_t id = 0; id <= jobs->count; id++)
-        fates[id].is_used = !is_candidate[id] || job_exit_code(jobs, &jobs->jobs[id]) ||
+        fates[id].is_used = !is_candidate[id] || jobs->jobs[id].own ||
+                            job_exit_code(jobs, &jobs->jobs[id]) ||
                             jobs->programs[jobs->jobs[id].main].is_probe;
     for (uint32_t path = 1; path < path_end; path++)
         follow_file(context, fates, path);

@@ -26,6 +26,18 @@ static const char *const services[] = {
 };
 static const char *const engines[] = {"docker", "podman", "containerd", "buildkit", NULL};
 
+/* How to stop the server of a client, by a part of the client's name or of a JVM's arguments. */
+static const struct {
+    const char *client, *command;
+} stoppers[] = {
+    {"sccache", "sccache --stop-server"},
+    {"bazel", "bazel shutdown"},
+    {"buck2", "buck2 kill"},
+    {"mvnd", "mvnd --stop"},
+    {"org.gradle.appname=gradlew", "./gradlew --stop"},
+    {"org.gradle.appname=", "gradle --stop"},
+};
+
 /* Remote machines are a build's downloads, but for distcc, icecream and Docker. */
 static const unsigned remote_worker_ports[] = {3632, 10245, 2375, 2376};
 
@@ -133,16 +145,42 @@ static bool is_service(const char *name)
     return mentions(name, services) || g_str_has_suffix(name, "/bus");
 }
 
+static const char *find_stopper(const struct task *task)
+{
+    const char *name = task->thread_group->name;
+    g_autofree char *arguments = NULL;
+    size_t size = 0;
+    if (g_str_equal(name, "java") &&
+        g_file_get_contents(proc_path(task->tid, "cmdline").text, &arguments, &size, NULL)) {
+        for (size_t i = 0; i < size; i++)
+            arguments[i] = arguments[i] ? arguments[i] : ' ';
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(stoppers); i++) {
+        const char *client = stoppers[i].client;
+        if (g_str_has_prefix(name, client) ||
+            (arguments && strchr(client, '=') && strstr(arguments, client)))
+            return stoppers[i].command;
+    }
+    return NULL;
+}
+
 static void report_server(struct tracer *tracer, const struct task *task, const char *address)
 {
-    bool engine = mentions(address, engines) || mentions(task->thread_group->name, engines);
-    emit_gap(
-        tracer->emitter, engine ? GAP_CONTAINER : GAP_DAEMON, task->thread_group->id,
-        engine ? "%s talked to a container engine at %s; what runs in its containers is not "
-                 "seen, unless buildprof is run inside them"
-               : "%s talked to a server outside the build at %s; the build may look idle while "
-                 "work done there is not seen. Stop the server first, so that the build starts it",
-        task->thread_group->name, address);
+    const char *name = task->thread_group->name;
+    if (mentions(address, engines) || mentions(name, engines)) {
+        emit_gap(tracer->emitter, GAP_CONTAINER, task->thread_group->id,
+                 "%s talked to a container engine at %s; what runs in its containers is not seen, "
+                 "unless buildprof is run inside them",
+                 name, address);
+        return;
+    }
+    const char *command = find_stopper(task);
+    g_autofree char *step =
+        command ? g_strdup_printf("Run '%s'", command) : g_strdup("Stop the server");
+    emit_gap(tracer->emitter, GAP_DAEMON, task->thread_group->id,
+             "%s talked to a server outside the build at %s; the build may look idle while work "
+             "done there is not seen. %s first, so that the build starts it",
+             name, address, step);
 }
 
 /* Returns the inode of the socket that listens on @port according to @table, or 0. */

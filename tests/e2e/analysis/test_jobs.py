@@ -111,7 +111,8 @@ def test_to_touch_a_file_is_not_to_make_it(work):
 def test_the_work_on_a_here_document_is_the_shells(work, loop):
     script = f"printf -v big %40000s; big=${{big// /x}}\n/bin/true\ncat <<END\n{loop * 3}\nEND\n/bin/true\n"
     work.record("bash", work.write("s.sh", script))
-    _, job, _ = work.json("report", "t.buildprof")["jobs"]
+    jobs = work.json("report", "t.buildprof")["jobs"]
+    _, job, _ = (job for job in jobs if not job["in_driver"])
     assert job["tool"] == "s.sh"
     cpu = {True: 0, False: 0}
     for process in work.rows("process"):
