@@ -172,8 +172,8 @@ that is worth under 2%, unless it is about a race or about memory.
 
 *oversubscribed*
 	For 25% of the time, more than twice as many jobs ran as there are cores (and
-	more than two extra), and they wanted the CPU. This costs memory rather
-	than time, so it is marked _note_.
+	more than two extra), and they wanted the CPU. This costs memory more often
+	than time; with no saving it is marked _note_.
 
 *needless-order*
 	Jobs of make or Ninja, or the sub-builds of a loop, waited for others of

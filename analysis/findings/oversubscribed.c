@@ -32,9 +32,9 @@ static void find(struct finding_context *context)
     if (cpu_ns < capacity_ns / 2 && wanted_ns < 1.5 * capacity_ns)
         return;
 
-    /* A replay would show only the luck of another order of jobs, so it promises no time. */
     struct finding *finding = context_report(
-        context, 0, "The build ran more jobs than cores: up to %u on %u", jobs->lane_count, cores);
+        context, context_saving_ns(context, &(struct scenario){.slots = cores + 1}),
+        "The build ran more jobs than cores: up to %u on %u", jobs->lane_count, cores);
     finding_evidence(finding, "%u or more jobs ran at once for %s", crowd,
                      units_duration(crowded_ns).text);
     finding_evidence(finding,
