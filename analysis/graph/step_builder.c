@@ -130,6 +130,23 @@ static void add_build_script_order(struct step_builder *builder, const struct jo
     }
 }
 
+/* Go asks a tool for its version only when the first action that needs the tool has become ready. */
+static void add_question_order(struct step_builder *builder)
+{
+    const struct driver_tree *tree = builder->tree;
+    g_autofree uint32_t *last_ended = g_new0(uint32_t, tree->count);
+    FOR_ROWS (const struct tree_event, event, tree->events) {
+        const struct tree_node *node = &tree->nodes[event->node];
+        const struct job *job = &tree->jobs->jobs[node->job];
+        const struct program *main = &tree->jobs->programs[job->main];
+        if (event->is_end)
+            last_ended[node->parent] = event->node;
+        else if (last_ended[node->parent] && main->role == ROLE_GO_TOOL &&
+                 program_option(main, "-V"))
+            step_builder_add_order(builder, last_ended[node->parent], event->node);
+    }
+}
+
 DEFINE_ID_ORDER(by_start, struct step, start_ns, ASCENDING)
 
 /* Puts the steps in order of start, which every edge follows, and renumbers the edges. */
@@ -180,6 +197,7 @@ struct step_graph *step_builder_run(const struct driver_tree *tree,
     add_recipe_order(&builder, job_nodes);
     add_expansion_order(&builder, job_nodes);
     add_build_script_order(&builder, tree->jobs);
+    add_question_order(&builder);
     order_from_idle_slots(&builder);
 
     sort_steps(steps, &builder);

@@ -46,6 +46,8 @@ def test_units_have_the_names_of_the_tools_own_account(work, tool):
         needed = {trial.jobs[f"tsc {name}"]["id"] for name in ("big", "small")}
         assert needed <= set(trial.jobs["tsc app"]["needs"])
         assert "big/src/index.ts" in work.buildprof("why", "t.buildprof", "tsc big").stdout
+    if tool == "go":
+        assert trial.jobs["link -V=full"]["after"]
     if tool == "scons":
         assert trial.jobs["big.c"]["needs"] == [trial.jobs["table.h (in scons)"]["id"]]
 

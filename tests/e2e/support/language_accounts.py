@@ -5,7 +5,6 @@ Each function takes a Trial and returns an Account, in which units have the name
 
 import json
 import re
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -167,7 +166,8 @@ def tsc(trial):
 
 def maven(trial):
     repository = trial.scratch / "maven"
-    shutil.copytree("/usr/share/maven-repo", repository, ignore_dangling_symlinks=True)
+    # Maven writes in its repository. Some of Debian's links there lead nowhere.
+    subprocess.run(["cp", "-rL", "/usr/share/maven-repo", repository], stderr=subprocess.DEVNULL)
 
     def newest(plugin):
         folder = repository / f"org/apache/maven/plugins/maven-{plugin}-plugin"
