@@ -209,8 +209,9 @@ static char *driver_name(const struct drawing *drawing, const struct process *pr
     const struct recording *recording = drawing->recording;
     const struct program *program = &drawing->jobs->programs[process->id];
     const char *directory = program_recipe(program) ? NULL : program_option(program, "-C");
-    if (!directory && process->cwd != recording->processes[1].cwd)
-        directory = recording_path(recording, process->cwd);
+    uint32_t cwd = recording->processes[jobs_client_of(drawing->jobs, process->id)].cwd;
+    if (!directory && cwd != recording->processes[1].cwd)
+        directory = recording_path(recording, cwd);
     const char *makefile = program->role == ROLE_SCHEDULER ? program_option(program, "-f") : NULL;
     g_autofree char *beside =
         makefile && strchr(makefile, '/') ? g_path_get_dirname(makefile) : NULL;

@@ -9,6 +9,7 @@
 #include "analysis/simulate/queueing.h"
 #include "analysis/simulate/simulate.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/hash.h"
 #include "base/order.h"
 #include "model/compiler_args.h"
@@ -252,30 +253,35 @@ static bool writes_in_place(const struct snapshot_builder *self, const struct fi
            recording_state(self->recording, access, STATE_FOUND)->presence == PRESENCE_FILE;
 }
 
+static void add_read(struct snapshot_builder *self, const struct file_access *access, uint32_t job,
+                     bool is_cache)
+{
+    if (access->flags & (FILE_DIRECTORY | FILE_SPECIAL) ||
+        (access->op != FILE_READ && (is_cache || !writes_in_place(self, access))) ||
+        (is_cache && snapshot_is_cache_file(jobs_path(self->jobs, access->path))))
+        return;
+    const struct path_note *note = snapshot_note_path(self, access->path);
+    if (access->op != FILE_READ || access->flags & FILE_EXECUTED) {
+        snapshot_versions_add(self, access, job, false);
+        return;
+    }
+    if (!note->was_read)
+        note_content(self, access);
+    bool is_input = !note->is_environment && !(note->first && is_own_file(self, access, job));
+    if (is_input)
+        snapshot_list_add(self, note->id);
+    if (note->version || note->states != access->states)
+        snapshot_versions_add(self, access, job, is_input);
+}
+
 static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
-    /* A server reads for all its clients, not for the job that happened to start it. */
+    /* A server reads for all its clients, not for any one job. */
     if (servers_is_server(self->recording, self->jobs->programs, process->id))
         return;
     bool is_cache = tool_has(self->jobs->programs[process->id].exe, TOOL_CACHE);
-    FOR_ACCESSES (access, process) {
-        if (access->flags & (FILE_DIRECTORY | FILE_SPECIAL) ||
-            (access->op != FILE_READ && (is_cache || !writes_in_place(self, access))) ||
-            (is_cache && snapshot_is_cache_file(jobs_path(self->jobs, access->path))))
-            continue;
-        const struct path_note *note = snapshot_note_path(self, access->path);
-        if (access->op != FILE_READ || access->flags & FILE_EXECUTED) {
-            snapshot_versions_add(self, access, job, false);
-            continue;
-        }
-        if (!note->was_read)
-            note_content(self, access);
-        bool is_input = !note->is_environment && !(note->first && is_own_file(self, access, job));
-        if (is_input)
-            snapshot_list_add(self, note->id);
-        if (note->version || note->states != access->states)
-            snapshot_versions_add(self, access, job, is_input);
-    }
+    FOR_ACCESSES (access, process)
+        add_read(self, access, job, is_cache);
 }
 
 static void add_writes(struct snapshot_builder *self, const struct process *process)
@@ -309,6 +315,9 @@ static void describe_files(struct snapshot_builder *self, const struct job *job,
 {
     for (guint i = 0; i < job->processes->len; i++)
         add_reads(self, job_process(self->jobs, job, i), job->id);
+    if (job->own)
+        FOR_ROWS (const struct file_access, access, job->own->accesses)
+            add_read(self, access, job->id, false);
     out->inputs = snapshot_list_finish(self);
     out->own_versions = snapshot_versions_take(self, job->id);
     for (guint i = 0; i < job->outputs->len; i++) {
@@ -430,6 +439,7 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
     describe_programs(self, job, out);
     describe_keys(self, job, out);
     snapshot_describe_command(self, job, out);
+    out->has_unseen_input |= job->own != NULL; /* its driver may have read that earlier */
 }
 
 static void describe_drivers(struct snapshot_builder *self, const struct jobs *jobs,

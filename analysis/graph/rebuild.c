@@ -33,8 +33,9 @@ bool rebuild_is_housekeeping(const struct jobs *jobs, const struct job *job)
                       !strstr(verb, "auto")) ||
                      program_option(main, "--check-build-system");
     /* Cargo asks rustc about itself, and is the only job when it has nothing to do. */
-    bool is_question = tool_has(jobs->programs[job->driver].tool, TOOL_HIDES_WORK) &&
-                       !job->outputs->len && job->kind == JOB_OTHER && program_is_toolchain(main);
+    bool is_question =
+        tool_has(jobs->programs[job->driver].tool, TOOL_HIDES_WORK | TOOL_MAKES_FILES) &&
+        !job->outputs->len && job->kind == JOB_OTHER && program_is_toolchain(main);
     return is_cmakes || is_question || tool_has(main->tool, TOOL_HIDES_WORK);
 }
 

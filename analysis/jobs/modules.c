@@ -140,7 +140,8 @@ static void follow(struct finder *finder, const struct file_access *access)
     g_array_append_vals(job->own->accesses, access, 1);
     if (access->op == FILE_READ || access->op == FILE_MKDIR)
         return;
-    unit->has_written = true;
+    /* Maven rewrites its lists of files even for a module that is up to date. */
+    unit->has_written |= !path_is_tool_state(jobs_path(finder->jobs, path), finder->top);
     job->end_ns = MAX(job->end_ns, access->ts_ns);
     g_hash_table_add(finder->written, GUINT_TO_POINTER(path));
 }

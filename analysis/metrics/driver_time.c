@@ -45,6 +45,12 @@ static void charge(struct account *account, enum driver_use use, const char *sub
     item->count += count;
 }
 
+/* The files that a JVM opens say nothing of where its time goes, so its pauses count whole. */
+static bool is_whole(const struct jobs *jobs, const struct job *pause)
+{
+    return tool_is(jobs->programs[pause->driver].exe, "java");
+}
+
 /* Goes through a driver's life, leaving out the times when it had a child running. */
 struct walk {
     const struct jobs *jobs;
@@ -61,7 +67,8 @@ static int64_t advance(struct walk *walk, int64_t ts_ns, bool stops)
     for (; walk->child && walk->nodes[walk->child].start_ns <= ts_ns;
          walk->child = walk->nodes[walk->child].next_sibling) {
         const struct tree_node *child = &walk->nodes[walk->child];
-        if (job_is_own(&walk->jobs->jobs[child->job], OWN_PAUSE))
+        const struct job *job = &walk->jobs->jobs[child->job];
+        if (job_is_own(job, OWN_PAUSE) && !is_whole(walk->jobs, job))
             continue;
         own_ns += MAX(child->start_ns - MAX(walk->at_ns, walk->busy_until_ns), 0);
         walk->at_ns = MAX(walk->at_ns, child->start_ns);
@@ -190,9 +197,13 @@ GArray *driver_time_find(const struct graph *graph)
     for (uint32_t id = 1; id < tree->count; id++) {
         const struct tree_node *node = &tree->nodes[id];
         const struct program *program = &jobs->programs[node->process];
-        uint32_t remade =
-            node->is_scheduled && program->role != ROLE_SCHEDULER ? find_remade(&account, node) : 0;
+        uint32_t remade = node->process && node->is_scheduled && program->role != ROLE_SCHEDULER
+                              ? find_remade(&account, node)
+                              : 0;
         is_charged[id] = is_charged[node->parent] || node->is_shell_function || remade;
+        const struct job *job = &jobs->jobs[node->job];
+        if (!is_charged[node->parent] && job_is_own(job, OWN_PAUSE) && is_whole(jobs, job))
+            charge(&account, DRIVER_CHECKING, job->name, job_duration_ns(job), 1);
         if (is_charged[node->parent] || !node->process)
             continue;
         if (node->is_shell_function) {

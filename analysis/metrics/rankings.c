@@ -24,12 +24,15 @@ void rankings_add(GArray *rankings, const struct ranking_kind *kind, struct tall
 /* Returns the folder of what @job compiled, else of what it made, else the one it ran in. */
 static char *directory_of(const struct jobs *jobs, const struct job *job)
 {
+    const struct process *processes = jobs->recording->processes;
+    if (job_is_own(job, OWN_PAUSE))
+        return g_strdup(jobs_path(jobs, processes[jobs_client_of(jobs, job->driver)].cwd));
     uint32_t file = job->source;
     if (!file && job->outputs->len)
         file = g_array_index(job->outputs, uint32_t, 0);
     if (file)
         return g_path_get_dirname(jobs_path(jobs, file));
-    return g_strdup(job->main ? jobs_path(jobs, jobs->recording->processes[job->main].cwd) : ".");
+    return g_strdup(job->main ? jobs_path(jobs, processes[job->main].cwd) : ".");
 }
 
 void rankings_add_jobs(GArray *rankings, const struct jobs *jobs)

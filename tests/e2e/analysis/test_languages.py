@@ -75,6 +75,11 @@ def test_a_script_that_makes_a_header_itself(work):
     text = work.buildprof("why", "t.buildprof", "gen.h").stdout
     assert "inside build.py, for a reason that no file shows" in text
 
+    work.write("build.py", (work.dir / "build.py").read_text().replace("int a;", "int c;"))
+    work.record(sys.executable, "build.py", output="new.buildprof")
+    text = work.buildprof("diff", "t.buildprof", "new.buildprof").stdout
+    assert "from the same command and inputs." not in text
+
 
 @needs("gcc")
 @pytest.mark.parametrize("pause", ["compute(0.8)", "time.sleep(0.8)"])
