@@ -13,6 +13,7 @@ struct build *build_new(const struct recording *recording)
     *build = (struct build){
         .recording = recording,
         .has_processes = recording->process_count > 0,
+        .has_cpu = recording->process_count > 0 && !recording_is_converted(recording),
         .has_files = has_files,
         .has_open_flags = has_files && g_strcmp0(recording->start.backend, "fanotify") != 0,
         .wall_ns = recording->wall_ns,

@@ -15,6 +15,7 @@
 typedef struct build {
     const struct recording *recording;
     bool has_processes;  /* false for imported profiles alone, even if a .ninja_log gives jobs */
+    bool has_cpu;        /* it has processes, and their CPU times */
     bool has_files;      /* file accesses were recorded, so it is known which job needs which */
     bool has_open_flags; /* writes say whether they truncated, appended or also read */
     int64_t wall_ns;     /* how long the command took, or the jobs of an imported .ninja_log */

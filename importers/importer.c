@@ -24,7 +24,8 @@ static const struct {
     size_t size;
     const char *explanation;
 } strangers[] = {
-    {MAGIC("\x28\xb5\x2f\xfd"), "is compressed with zstd; pipe it in through 'zstd -dc'"},
+    {MAGIC("\x28\xb5\x2f\xfd"), "is compressed with zstd; pipe it in through 'zstd -dc', or if the "
+                                "Rust buildprof wrote it, name it as rust-buildprof:FILE"},
     {MAGIC("\xfd\x37zXZ"), "is compressed with xz; pipe it in through 'xz -dc'"},
     {MAGIC("BZh91AY"), "is compressed with bzip2; pipe it in through 'bzip2 -dc'"},
     {MAGIC("\x1f\x8b\x08"), "is compressed twice; pipe it in through 'gzip -dc'"},

@@ -215,7 +215,15 @@ process wrote that file.
 *span*
 	*thread*, *thread_name*, *name*, *detail*, *start_ns* and *end_ns*; if
 	present, *location* and the mark *instant*. One that never ended has the
-	type *open_span* and no *end_ns*.
+	type *open_span* and no *end_ns*. A span of a Chrome trace may have a
+	*category*.
+
+*flow*
+	*from* and *to*: the places of two spans among the *span* and *open_span*
+	rows of that profile, counted from 0.
+
+*counter*
+	*name*, *ts_ns* and *value*.
 
 *heap*
 	*op* (*alloc*, *dealloc*, *grow* or *shrink*), *size* and *new_size*.

@@ -27,6 +27,18 @@ written.
 *time-trace*
 	What *clang -ftime-trace* and *ld.lld --time-trace* write.
 
+*chrome-trace*
+	Chrome trace events, as from *bazel --profile*, *go build -debug-trace*,
+	*tsc --generateTrace* and *cmake --profiling-output*.
+
+*rustc-self-profile*
+	What *rustc -Zself-profile* writes.
+
+*rust-buildprof*
+	A recording of the Rust program that is also called buildprof. It becomes
+	the build of _OUT_, with a gap for what it lacks. So only one may be given,
+	and not with *--into*. On standard input, this format must be named.
+
 *ninja-log*
 	A _.ninja_log_. Without a recorded build, the commands of one run become
 	the jobs, so that *report* and *diff* work on it.

@@ -19,8 +19,9 @@ The recording is served on 127.0.0.1 only, at an address with a random key, and
 requests with another _Host_ or _Origin_ are refused. You can also drop a
 finished recording on any Perfetto UI yourself.
 
-A recording that was cut short is drawn from what it has. A _FILE_ of *-* is
-standard input.
+A recording that was cut short is drawn from what it has. Any other Perfetto
+trace, such as a recording of the Rust buildprof, is served as it is. A _FILE_
+of *-* is standard input.
 
 ## Over SSH
 

@@ -64,8 +64,8 @@ exports and the timeline.
 	browser is opened.
 
 *--compiler-traces*
-	Show the phases of Clang (9 or later) and LLD (11 or later), and the headers
-	that GCC (9 or later) parsed, below each compile and link, and sum them in
+	Show the phases of rustc, Clang (9 or later) and LLD (11 or later), and the
+	headers that GCC (9 or later) parsed, below each compile and link, and sum them in
 	*buildprof-report*(1). GCC is only watched. For the others, this is the one
 	option that alters commands: it adds a flag or, for some, two environment
 	variables. Outputs and recorded command lines stay as they were, no file is

@@ -180,6 +180,11 @@ uint32_t recording_cores(const struct recording *recording)
     return millicores ? (millicores - 1) / 1000 + 1 : recording->start.cpu_count;
 }
 
+bool recording_is_converted(const struct recording *recording)
+{
+    return g_strcmp0(recording->start.backend, CONVERTED_BACKEND) == 0;
+}
+
 int64_t recording_cpu_ns(const struct recording *recording)
 {
     int64_t cpu_ns = 0;

@@ -153,6 +153,12 @@ static inline const struct source_outline *recording_outline(const struct record
 /** Returns the CPUs that the build could use, a part counting as one, or 0 if that is unknown. */
 uint32_t recording_cores(const struct recording *recording);
 
+/** The back end of a recording that the Rust buildprof made. */
+#define CONVERTED_BACKEND "rust"
+
+/** Whether it is one of those: it has no usage, variables, date or facts of the machine. */
+bool recording_is_converted(const struct recording *recording);
+
 /** Returns the CPU time of all processes. */
 int64_t recording_cpu_ns(const struct recording *recording);
 

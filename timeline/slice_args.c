@@ -175,7 +175,8 @@ static void add_recording(struct slice_args *args)
     const struct build_start *build = &recording->start;
     g_autoptr(GDateTime) began = g_date_time_new_from_unix_utc(build->start_unix_ns / 1000000000);
     take_text(args, "build_command", shell_quote_command(build->argv, MAX_COMMAND_BYTES));
-    take_text(args, "build_started", began ? g_date_time_format_iso8601(began) : NULL);
+    take_text(args, "build_started",
+              began && build->start_unix_ns ? g_date_time_format_iso8601(began) : NULL);
     add_flag(args, "build_complete", recording->complete);
     add_number(args, "build_gaps", recording->gaps->len);
     take_text(args, "build_labels", g_strjoinv("\n", build->labels));
@@ -215,6 +216,15 @@ static void add_files(struct slice_args *args, const struct process *process)
     add_paths(args, "reads", "reads_omitted", &args->reads, MAX_PATHS);
 }
 
+/* Returns the pid of the nearest process above that ran a program of its own, or 0. */
+static int32_t find_build_ppid(const struct recording *recording, const struct process *process)
+{
+    const struct process *above = &recording->processes[process->forked_by];
+    while (above->id && above->pid == process->pid)
+        above = &recording->processes[above->forked_by];
+    return above->pid;
+}
+
 void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline_slice *slice)
 {
     const struct recording *recording = args->jobs->recording;
@@ -232,6 +242,8 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
         add_number(args, "job", args->jobs->job_of[id]);
     add_number(args, "pid", process->pid);
     add_number(args, "ppid", process->ppid);
+    add_number(args, "build_ppid", find_build_ppid(recording, process));
+    add_flag(args, "execed", recording_last_exec(recording, id)->execed);
     add_ending(args, process);
     add_number(args, "user_ns", process->usage.user_ns);
     add_number(args, "sys_ns", process->usage.sys_ns);

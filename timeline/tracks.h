@@ -23,6 +23,7 @@ struct tracks {
     struct timeline_sink *sink;
     uint64_t root;               /* the one group's track; 0 if there is no build to draw */
     uint64_t last_track;         /* the highest id so far */
+    uint64_t last_flow;          /* the same for the flows of imported profiles */
     struct placement *processes; /* by process id */
 };
 

@@ -1,5 +1,6 @@
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -18,5 +19,5 @@ buildprof_library(tracefmt)
 target_sources(tracefmt PRIVATE ${generated}/journal.pb-c.c)
 target_include_directories(tracefmt SYSTEM PUBLIC ${generated})
 target_link_libraries(tracefmt PUBLIC model PkgConfig::ZLIB PkgConfig::PROTOBUF_C
-                                      ${DEFLATE_LIBRARY})
+                                      PkgConfig::ZSTD ${DEFLATE_LIBRARY})
 install(FILES journal/journal.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/buildprof)

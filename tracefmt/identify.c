@@ -13,7 +13,8 @@ static const struct {
     const char *magic, *description;
 } other_files[] = {
     {"\x1f\x8b", "a gzip file" UNPACK},
-    {"\x28\xb5\x2f\xfd", "a zstd file" UNPACK},
+    {"\x28\xb5\x2f\xfd", "a zstd file; if the Rust buildprof wrote it, convert it with 'buildprof "
+                         "import', and else unpack it first"},
     {"\xfd\x37zXZ", "an xz file" UNPACK},
     {"BZh", "a bzip2 file" UNPACK},
     {"PK\x03\x04", "a zip archive" UNPACK},
@@ -49,6 +50,14 @@ static bool starts_like_perfetto(struct wire_span file)
     return packet.value.length == 0;
 }
 
+bool trace_is_foreign(struct wire_span file)
+{
+    struct wire_span rest = file;
+    struct wire_field packet, field;
+    return starts_like_perfetto(file) && wire_next(&rest, &packet) == WIRE_FIELD &&
+           wire_next(&packet.value, &field) == WIRE_FIELD && field.number != FIELD_PACKET_HEADER;
+}
+
 static bool refuse(struct wire_span file, GError **error)
 {
     if (!file.length)
@@ -65,7 +74,8 @@ static bool refuse(struct wire_span file, GError **error)
     }
     if (starts_like_perfetto(file))
         return error_set(error, "not a recording: a Perfetto trace that another program wrote, or "
-                                "one damaged at its start; it may open at ui.perfetto.dev");
+                                "one damaged at its start; 'buildprof open' may show it, and "
+                                "'buildprof import' converts one of the Rust buildprof's");
     return error_set(error, "not a recording, or one damaged at its start; record a build with "
                             "'buildprof -- COMMAND', or convert a profile with 'buildprof import'");
 }

@@ -14,3 +14,6 @@ struct trace_header {
 
 /** Takes the header off the front of @file, or fails saying what the file is instead. */
 bool trace_identify(struct wire_span *file, struct trace_header *header, GError **error);
+
+/** Whether @file starts like a Perfetto trace that is not one of ours. */
+bool trace_is_foreign(struct wire_span file);

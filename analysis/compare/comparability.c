@@ -46,7 +46,7 @@ const struct snapshot *comparison_find_streamless(struct side base, struct side 
         const struct snapshot *snapshot = sides_at(base, new, i);
         has_streams |= snapshot->has_streams;
         has_shell_driver |= snapshot->has_shell_driver;
-        if (snapshot->has_cpu && !snapshot->has_streams)
+        if (snapshot->has_processes && !snapshot->has_streams)
             streamless = snapshot;
     }
     return has_streams && has_shell_driver ? streamless : NULL;

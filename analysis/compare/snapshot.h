@@ -99,7 +99,7 @@ struct snapshot {
     bool has_cpu;                          /* false for a .ninja_log, which has wall times only */
     bool has_versions;                     /* if not, all lists of versions are empty */
     const struct id_list *steady_versions; /* of the files that the build read and left alone */
-    bool has_streams, has_shell_driver;
+    bool has_processes, has_streams, has_shell_driver;
     GPtrArray *limits; /* const char *: see jobs_note_limit() */
     uint32_t gap_count;
     char *blind_spots[ASPECT_COUNT];                      /* from blind_spot() */

@@ -212,6 +212,6 @@ bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process)
     if (jobs->recording->start.facts & FACT_DESCRIPTORS)
         return output && output != make->context->stdio[1] && g_str_has_prefix(output, "pipe:");
     /* Make raises MAKELEVEL for a recipe, but before version 4.4 for nothing else. */
-    return child->execed &&
+    return child->execed && !recording_is_converted(jobs->recording) &&
            g_strcmp0(variable(child, "MAKELEVEL"), variable(make, "MAKELEVEL")) == 0;
 }

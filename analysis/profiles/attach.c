@@ -102,13 +102,16 @@ static void line_up(const struct recording *recording, struct profile *profile,
     bool has_clock = clock_offset(recording, profile, &offset_ns);
     if (!profile->process) {
         if (has_clock && fits(extent, offset_ns, 0, recording->end_ns)) {
-            profile->offset_ns = MAX(offset_ns, 0);
+            profile->offset_ns = MAX(offset_ns, MAX(-extent.first_ns, 0));
             profile->placement = PLACED_BY_CLOCK;
         }
     } else if (has_clock && fits(extent, offset_ns, process->start_ns, process->end_ns)) {
         place(profile, PLACED_BY_CLOCK, offset_ns, extent, process);
     } else if (format_rules[profile->format].clock == TIMES_END_AT_WRITE) {
         place(profile, PLACED_BY_PROCESS, MIN(written_ns, PROFILE_MAX_NS) - extent.last_ns, extent,
+              process);
+    } else if (format_rules[profile->format].clock == TIMES_START_AT_WRITE) {
+        place(profile, PLACED_BY_PROCESS, MIN(written_ns, PROFILE_MAX_NS) - extent.first_ns, extent,
               process);
     } else if (format_rules[profile->format].clock == TIMES_START_WITH_WRITER) {
         place(profile, PLACED_BY_PROCESS, process->start_ns, extent, process);

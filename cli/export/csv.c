@@ -355,14 +355,16 @@ static ssize_t add_to_checksum(void *checksum, const char *bytes, size_t length)
 
 /*
  * A build is known by when and where it began, so that its id outlives redrawing and importing into
- * it. Profiles alone are known by their rows. The letter keeps databases from seeing a number.
+ * it. A converted one has no date, so its length serves. Profiles alone are known by their rows.
+ * The letter keeps databases from seeing a number.
  */
 static char *recording_id(const struct report *report)
 {
     const struct recording *recording = report->recording;
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     FILE *sink = fopencookie(checksum, "w", (cookie_io_functions_t){.write = add_to_checksum});
-    fprintf(sink, "%" PRId64 "\n%s\n%s\n", recording->start.start_unix_ns,
+    fprintf(sink, "%" PRId64 "\n%s\n%s\n",
+            recording_is_converted(recording) ? recording->wall_ns : recording->start.start_unix_ns,
             recording->start.hostname, recording->start.cwd);
     for (char **word = recording->start.argv; *word; word++)
         fprintf(sink, "%s\n", *word);

@@ -1,5 +1,6 @@
 /* The JSONL rows of imported profiles. They are a contract, which may only grow. */
 #include "cli/export/jsonl_profiles.h"
+#include "base/arrays.h"
 
 #include "cli/export/export.h"
 #include "model/profile/demangle.h"
@@ -132,6 +133,8 @@ static void put_span(struct json_writer *json, const struct profile *profile,
     json_put_string(json, "detail", profile_text(profile, span->detail));
     if (span->location)
         json_put_string(json, "location", profile_text(profile, span->location));
+    if (span->category)
+        json_put_string(json, "category", profile_text(profile, span->category));
     json_put_int(json, "start_ns", span->start_ns + profile->offset_ns);
     if (span->kind != SPAN_UNCLOSED)
         json_put_int(json, "end_ns", span->end_ns + profile->offset_ns);
@@ -160,4 +163,17 @@ void export_profile_rows(struct json_writer *json, const struct profile *profile
         put_span(json, profile, &g_array_index(profile->spans, struct profile_span, i));
     for (guint i = 0; i < profile->heap->len; i++)
         put_heap_op(json, profile, &g_array_index(profile->heap, struct profile_heap_op, i));
+    FOR_ROWS (const struct profile_flow, flow, profile->flows) {
+        begin_row(json, profile, "flow");
+        json_put_uint(json, "from", flow->from);
+        json_put_uint(json, "to", flow->to);
+        end_row(json, profile);
+    }
+    FOR_ROWS (const struct profile_reading, reading, profile->readings) {
+        begin_row(json, profile, "counter");
+        json_put_string(json, "name", profile_text(profile, reading->name));
+        json_put_int(json, "ts_ns", reading->ts_ns + profile->offset_ns);
+        json_put_double(json, "value", reading->value);
+        end_row(json, profile);
+    }
 }

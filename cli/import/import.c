@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/import/merge.h"
+#include "cli/import/rust.h"
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"
 #include "importers/profdata/sum.h"
@@ -14,6 +15,7 @@
 struct request {
     char **inputs; /* "[FORMAT:]PATH" */
     const char *into, *output;
+    char **rust_input; /* the input that is a recording of the Rust buildprof, or NULL */
     struct import_options options;
     struct redactor *redactor;
     bool sum, has_offset;
@@ -52,19 +54,25 @@ static bool check_format_prefix(const char *word, GError **error)
     if (length == 0 || word[length] != ':' || g_file_test(word, G_FILE_TEST_EXISTS))
         return true;
     g_autofree char *names = importer_names();
-    return error_set(error, "%s: no such file, and no format '%.*s'; the formats are %s", word,
-                     (int)length, word, names);
+    return error_set(error,
+                     "%s: no such file, and no format '%.*s'; the formats are %s, " RUST_FORMAT,
+                     word, (int)length, word, names);
 }
 
 /* Finds what can be found wrong before any long work. */
-static bool check_request(const struct request *request, GError **error)
+static bool check_request(struct request *request, GError **error)
 {
     guint readers_of_stdin = g_strcmp0(request->into, "-") == 0;
     for (char **word = request->inputs; *word; word++) {
         const struct importer *importer;
-        const char *path = merge_split_format(*word, &importer);
+        const char *path = merge_split_format(*word, &importer), *rust = rust_input_find(*word);
+        if (rust && (request->into || request->rust_input))
+            return error_set(
+                error, "%s is a build, and a trace holds only one; convert each by itself", rust);
+        request->rust_input = rust ? word : request->rust_input;
+        path = rust ? rust : path;
         readers_of_stdin += strcmp(path, "-") == 0;
-        if ((!importer && !check_format_prefix(*word, error)) ||
+        if ((!importer && !rust && !check_format_prefix(*word, error)) ||
             !output_spares(request->output, path, error))
             return false;
     }
@@ -104,7 +112,7 @@ static bool import_one(struct request *request, struct merger *merger, const cha
         }
         return profdata_sum_add(request->total, loaded, error);
     }
-    bool timed = loaded->samples->len || loaded->spans->len;
+    bool timed = loaded->samples->len || loaded->spans->len || loaded->readings->len;
     if (timed && request->has_offset) {
         loaded->offset_ns = request->offset_ns;
         loaded->placement = PLACED_BY_USER;
@@ -128,14 +136,17 @@ static void warn_of_idle_options(const struct request *request)
 static bool import_all(struct request *request, GError **error)
 {
     g_autoptr(recording) target =
-        request->into ? load_recording(request->into, error) : recording_new();
+        request->into ? load_recording(request->into, error)
+        : request->rust_input
+            ? rust_input_load(rust_input_find(*request->rust_input), request->redactor, error)
+            : recording_new();
     if (!target || (request->into && !save_spares(request->output, target, request->into, error)))
         return false;
     g_auto(merger) merging = merger_for(target, request->redactor);
 
     bool ok = true;
     for (char **word = request->inputs; ok && *word; word++)
-        ok = import_one(request, &merging, *word, error);
+        ok = word == request->rust_input || import_one(request, &merging, *word, error);
     g_autoptr(profdata_sum) sum = request->total;
     if (ok && sum)
         merger_add(&merging, profdata_sum_finish(sum), 0, NULL);

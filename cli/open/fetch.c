@@ -1,6 +1,7 @@
 #include "cli/open/fetch.h"
 
 #include "base/error.h"
+#include "tracefmt/rust/reader.h"
 #include "tracefmt/trace_reader.h"
 
 #include <fcntl.h>
@@ -118,8 +119,28 @@ static char *choose_member(int zip, const char *wanted, GError **error)
     return NULL;
 }
 
+void fetched_free(struct fetched *fetched)
+{
+    g_clear_pointer(&fetched->recording, recording_free);
+    g_clear_pointer(&fetched->foreign, g_bytes_unref);
+    g_free(fetched);
+}
+
+static struct fetched *read_trace(struct byte_stream *in, GError **error)
+{
+    g_autoptr(fetched) loaded = g_new0(struct fetched, 1);
+    if (!rust_trace_is_perfetto(stream_peek(in, RUST_HEAD_BYTES))) {
+        loaded->recording = trace_read_stream(in, NULL, error);
+        return loaded->recording ? g_steal_pointer(&loaded) : NULL;
+    }
+    stream_limit(in, MAX_FILE_BYTES, TOO_LARGE);
+    struct bytes all = stream_peek(in, MAX_FILE_BYTES + 1);
+    loaded->foreign = g_bytes_new(all.data, all.size);
+    return stream_check(in, error) ? g_steal_pointer(&loaded) : NULL;
+}
+
 /* Replaces *@path by the member's. */
-static struct recording *read_archive(int zip, const char *member, char **path, GError **error)
+static struct fetched *read_archive(int zip, const char *member, char **path, GError **error)
 {
     g_free(*path);
     *path = choose_member(zip, member, error);
@@ -138,16 +159,16 @@ static struct recording *read_archive(int zip, const char *member, char **path, 
     uint64_t largest = trace_inflation.free + trace_inflation.ratio * archive.st_size;
     if (largest < MAX_FILE_BYTES)
         stream_limit(unzip.output, largest, UNPACK);
-    g_autoptr(recording) loaded = trace_read_stream(unzip.output, NULL, error);
+    g_autoptr(fetched) loaded = read_trace(unzip.output, error);
     return tool_finish(&unzip, error) ? g_steal_pointer(&loaded) : NULL;
 }
 
 /* An archive's index is at its end, so one that is not a file is first copied to a nameless one. */
-static struct recording *read_stream(struct byte_stream *in, const char *member, char **path,
-                                     GError **error)
+static struct fetched *read_stream(struct byte_stream *in, const char *member, char **path,
+                                   GError **error)
 {
     if (!g_str_has_prefix((const char *)stream_peek(in, strlen(ZIP_MAGIC)).data, ZIP_MAGIC))
-        return trace_read_stream(in, NULL, error);
+        return read_trace(in, error);
     g_autofree char *name = NULL;
     int zip = g_file_open_tmp("buildprof-XXXXXX", &name, error);
     if (zip < 0)
@@ -162,22 +183,21 @@ static struct recording *read_stream(struct byte_stream *in, const char *member,
     }
     bool is_copied = written >= 0 ? stream_check(in, error)
                                   : error_set_errno(error, "cannot copy it to %s", g_get_tmp_dir());
-    struct recording *loaded = is_copied ? read_archive(zip, member, path, error) : NULL;
+    struct fetched *loaded = is_copied ? read_archive(zip, member, path, error) : NULL;
     close(zip);
     return loaded;
 }
 
-static struct recording *read_url(const char *url, const char *member, char **path, GError **error)
+static struct fetched *read_url(const char *url, const char *member, char **path, GError **error)
 {
     struct tool client;
     if (!download(&client, url, error))
         return NULL;
-    g_autoptr(recording) loaded = read_stream(client.output, member, path, error);
+    g_autoptr(fetched) loaded = read_stream(client.output, member, path, error);
     return tool_finish(&client, error) ? g_steal_pointer(&loaded) : NULL;
 }
 
-static struct recording *read_file(const char *file, const char *member, char **path,
-                                   GError **error)
+static struct fetched *read_file(const char *file, const char *member, char **path, GError **error)
 {
     int fd =
         strcmp(file, "-") == 0 ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_NOCTTY | O_CLOEXEC);
@@ -188,18 +208,17 @@ static struct recording *read_file(const char *file, const char *member, char **
     char magic[sizeof ZIP_MAGIC] = "";
     bool is_zip = pread(fd, magic, sizeof magic - 1, 0) > 0 && strcmp(magic, ZIP_MAGIC) == 0;
     g_autoptr(byte_stream) in = is_zip ? NULL : stream_new(fd, trace_inflation);
-    struct recording *loaded =
+    struct fetched *loaded =
         is_zip ? read_archive(fd, member, path, error) : read_stream(in, member, path, error);
     close(fd);
     return loaded;
 }
 
-struct recording *fetch_recording(const char *source, const char *member, char **name,
-                                  GError **error)
+struct fetched *fetch_recording(const char *source, const char *member, char **name, GError **error)
 {
     bool is_url = g_str_has_prefix(source, "http://") || g_str_has_prefix(source, "https://");
     g_autofree char *path = g_strndup(source, strcspn(source, is_url ? "?#" : ""));
-    struct recording *loaded = (is_url ? read_url : read_file)(source, member, &path, error);
+    struct fetched *loaded = (is_url ? read_url : read_file)(source, member, &path, error);
     if (loaded)
         *name = g_path_get_basename(path);
     return loaded;

@@ -64,13 +64,15 @@ static bool show(const struct request *request, struct server_options options, G
     g_autofree char *name = NULL;
     if (!output_spares(NULL, request->source, error))
         return false;
-    struct recording *loaded = fetch_recording(request->source, request->member, &name, error);
+    struct fetched *loaded = fetch_recording(request->source, request->member, &name, error);
     g_prefix_error(error, "%s: ", request->source);
     if (!loaded)
         return false;
-    warn_if_incomplete(loaded, name);
-    g_autoptr(GBytes) trace = draw_trace(loaded, error);
-    recording_free(loaded); /* the wait may be long */
+    if (loaded->recording)
+        warn_if_incomplete(loaded->recording, name);
+    g_autoptr(GBytes) trace =
+        loaded->recording ? draw_trace(loaded->recording, error) : g_bytes_ref(loaded->foreign);
+    fetched_free(loaded); /* the wait may be long */
     options.name = name;
     return trace && server_hand_over(trace, &options, error);
 }

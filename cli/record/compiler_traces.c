@@ -1,6 +1,7 @@
 /* Imports the traces that --compiler-traces has collected. */
 #include "base/arrays.h"
 #include "cli/record/record.h"
+#include "cli/record/rustc_phases.h"
 
 #include "base/error.h"
 #include "cli/command.h"
@@ -45,7 +46,9 @@ static void add_trace(struct gathering *all, const struct spooled_trace *trace, 
     if (trace->error)
         error_set(&error, "%s: cannot store it: %s", source, g_strerror(trace->error));
     else
-        profile = importer_load(&time_trace_importer, bytes, source, &error);
+        profile = importer_load(self_profile_importer.sniff(bytes) ? &self_profile_importer
+                                                                   : &time_trace_importer,
+                                bytes, source, &error);
     if (profile)
         merger_add(all->merger, profile, trace->process, NULL);
     else if (process->end != PROCESS_KILLED && all->failed++ == 0)
@@ -67,6 +70,20 @@ static void add_all(struct gathering *all, const char *at, size_t left)
     }
 }
 
+static void add_rustc_phases(struct gathering *all, struct recording *recording)
+{
+    g_autofree bool *has_profile = g_new0(bool, recording->process_count + 1);
+    FOR_ITEMS (const struct profile, profile, recording->profiles)
+        has_profile[profile->process] = true;
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        struct profile *phases =
+            has_profile[id] ? NULL : rustc_phases_find(recording, &recording->processes[id]);
+        all->found += phases != NULL;
+        if (phases)
+            recording_add_profile(recording, phases);
+    }
+}
+
 void record_import_traces(struct recording *recording, const struct partial *spool, bool quiet)
 {
     g_auto(merger) merging = merger_for(recording, NULL);
@@ -82,12 +99,14 @@ void record_import_traces(struct recording *recording, const struct partial *spo
         return;
     }
     add_all(&all, g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    add_rustc_phases(&all, recording);
     if (all.failed > 1)
         message("%u more compiler traces were not imported", all.failed - 1);
     if (quiet)
         return;
     if (!all.found)
-        message("--compiler-traces found none: the build must compile with GCC or Clang 9 or "
-                "later, or link with LLD 11 or later");
+        message(
+            "--compiler-traces found none: the build must compile with GCC, rustc or Clang 9 or "
+            "later, or link with LLD 11 or later");
     merger_print_notes(&merging);
 }

@@ -26,11 +26,14 @@ char *report_subtitle(const struct report *report)
     if (!recording->has_build)
         return g_strdup(units_count(recording->profiles->len, "imported profile").text);
     GString *line = g_string_new(units_count(recording->process_count, "process").text);
-    g_string_append_printf(line, " on %s", units_count(recording_cores(recording), "core").text);
+    bool is_dated = !recording_is_converted(recording);
+    if (is_dated)
+        g_string_append_printf(line, " on %s",
+                               units_count(recording_cores(recording), "core").text);
     g_autoptr(GDateTime) start =
         g_date_time_new_from_unix_utc(recording->start.start_unix_ns / NS_PER_S);
     g_autofree char *date =
-        start ? g_date_time_format(start, " · %Y-%m-%d %H:%M UTC") : g_strdup("");
+        start && is_dated ? g_date_time_format(start, " · %Y-%m-%d %H:%M UTC") : g_strdup("");
     g_string_append_printf(line, "%s · %s", date, recording->start.cwd);
     for (char **label = recording->start.labels; *label; label++)
         g_string_append_printf(line, " · %s", *label);
@@ -148,9 +151,10 @@ void report_add_overview(struct document *document, const struct report *report,
     struct short_text mean = units_printf("%.1f", report->concurrency->work_ns / wall_ns);
     document_addf(document, figure("Wall time", units_duration(report->build->wall_ns).text), "%s",
                   units_count(jobs->count, "job").text);
-    if (report->build->has_processes) {
+    if (report->build->has_cpu)
         document_addf(document, figure("CPU time", units_duration(report->cpu_ns).text),
                       "%.1f cores busy", (double)report->cpu_ns / wall_ns);
+    if (report->build->has_processes) {
         document_addf(document, figure("Critical path", units_duration(path_ns).text),
                       "%.0f%% of the wall time", 100 * (double)path_ns / wall_ns);
     }

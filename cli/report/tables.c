@@ -87,8 +87,7 @@ static void add_costliest(GPtrArray *tables, const struct report *report, guint 
     struct table *table = add_table(
         tables, "Costliest jobs",
         "By their share of the wall time: a second shared by four jobs counts a quarter for each.",
-        (struct titles){"Job",
-                        {"Share of build", "Time", report->build->has_processes ? "CPU" : NULL}});
+        (struct titles){"Job", {"Share of build", "Time", report->build->has_cpu ? "CPU" : NULL}});
     for (guint i = 0; i < MIN(report->costliest->len, rows); i++) {
         const struct job *job = job_at(report, report->costliest, i);
         int64_t weighted_ns = report->weighted_ns[job->id];
@@ -136,7 +135,7 @@ static void add_ranking(GPtrArray *tables, const struct report *report,
     const struct ranking_kind *kind = ranking->kind;
     if (strcmp(kind->key, "includes") == 0 && report_parse_is_measured(report))
         return;
-    bool has_cpu = kind->has_cpu && report->build->has_processes;
+    bool has_cpu = kind->has_cpu && report->build->has_cpu;
     struct table *table =
         add_table(tables, kind->title, kind->caption,
                   (struct titles){kind->name_title,

@@ -29,6 +29,7 @@ enum profile_clock {
     TIMES_UNRELATED,         /* it has no times, or is written long after them */
     TIMES_START_WITH_WRITER, /* time 0 is the start of the process */
     TIMES_END_AT_WRITE,      /* the last time is when the file was opened for writing */
+    TIMES_START_AT_WRITE,    /* the first time is */
 };
 
 struct format_rules {

@@ -29,6 +29,8 @@ static const struct {
     TABLE(spans, struct profile_span),
     TABLE(totals, struct profile_total),
     TABLE(heap, struct profile_heap_op),
+    TABLE(flows, struct profile_flow),
+    TABLE(readings, struct profile_reading),
 };
 
 struct profile *profile_new(enum profile_format format, const char *source)
@@ -186,6 +188,10 @@ bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *l
     FOR_ROWS (const struct profile_span, span, profile->spans) {
         first = MIN(first, span->start_ns);
         last = MAX(last, span->end_ns);
+    }
+    FOR_ROWS (const struct profile_reading, reading, profile->readings) {
+        first = MIN(first, reading->ts_ns);
+        last = MAX(last, reading->ts_ns);
     }
     bool timed = first <= last;
     *first_ns = timed ? first : 0;

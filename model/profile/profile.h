@@ -106,6 +106,19 @@ struct profile_span {
     uint32_t detail;
     uint32_t location; /* string: "file:line" */
     uint32_t kind;     /* enum span_kind */
+    uint32_t category; /* string */
+};
+
+/* An arrow from one span to another that starts no earlier. Both are indexes in profile.spans. */
+struct profile_flow {
+    uint32_t from, to;
+};
+
+/* A value that a quantity had from some time on. In order of name, and then of time. */
+struct profile_reading {
+    int64_t ts_ns;
+    double value;  /* finite */
+    uint32_t name; /* string */
 };
 
 /* A time trace's own sum for one name, which includes spans too short to be listed. */
@@ -165,6 +178,8 @@ typedef struct profile {
     GArray *spans;     /* struct profile_span */
     GArray *totals;    /* struct profile_total */
     GArray *heap;      /* struct profile_heap_op, in order */
+    GArray *flows;     /* struct profile_flow */
+    GArray *readings;  /* struct profile_reading */
 
     GHashTable *stack_index; /* private to profile_intern_stack() */
 } profile;
@@ -230,7 +245,8 @@ int profile_span_compare(const void *left, const void *right);
 /** Returns a copy of the spans, by thread and then in that order. */
 GArray *profile_spans_by_thread(const struct profile *profile);
 
-/** Finds the first and last time of the samples and spans, offset not added. False if none. */
+/** Finds the first and last time of the samples, spans and readings, offset not added. False if
+ * none. */
 bool profile_extent(const struct profile *profile, int64_t *first_ns, int64_t *last_ns);
 
 /** Checks every index, range, enumeration and time against the rules of this header. */

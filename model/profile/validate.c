@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "model/profile/profile.h"
 
+#include <math.h>
+
 static bool is_string(const struct profile *profile, uint32_t string)
 {
     return string < string_table_end(profile->strings);
@@ -47,7 +49,12 @@ static bool check_rows(const struct profile *profile, GError **error)
                    row->thread < profile->threads->len && row->kind < SPAN_KIND_COUNT &&
                    (row->kind != SPAN_INSTANT || row->start_ns == row->end_ns) &&
                    is_string(profile, row->name) && is_string(profile, row->detail) &&
-                   is_string(profile, row->location));
+                   is_string(profile, row->location) && is_string(profile, row->category));
+    CHECK_ROWS("flow", flows, struct profile_flow,
+               row->from < profile->spans->len && row->to < profile->spans->len &&
+                   row->from != row->to);
+    CHECK_ROWS("reading", readings, struct profile_reading,
+               is_time(row->ts_ns) && isfinite(row->value) && is_string(profile, row->name));
     CHECK_ROWS("total", totals, struct profile_total,
                is_string(profile, row->name) && row->duration_ns >= 0 && is_time(row->duration_ns));
     CHECK_ROWS("heap operation", heap, struct profile_heap_op, row->op < HEAP_OP_COUNT);

@@ -30,9 +30,11 @@ const struct schema_table schema_tables[SCHEMA_TABLE_COUNT] = {
     {TABLE(frames), {PLAIN(uint32_t)}},
     {TABLE(spans),
      {COLUMN(span, start_ns), COLUMN(span, end_ns), COLUMN(span, thread), COLUMN(span, name),
-      COLUMN(span, detail), COLUMN(span, location), COLUMN(span, kind)}},
+      COLUMN(span, detail), COLUMN(span, location), COLUMN(span, kind), COLUMN(span, category)}},
     {TABLE(totals), {COLUMN(total, duration_ns), COLUMN(total, count), COLUMN(total, name)}},
     {TABLE(heap), {COLUMN(heap_op, op), COLUMN(heap_op, size), COLUMN(heap_op, new_size)}},
+    {TABLE(flows), {COLUMN(flow, from), COLUMN(flow, to)}},
+    {TABLE(readings), {COLUMN(reading, ts_ns), COLUMN(reading, value), COLUMN(reading, name)}},
 };
 
 uint32_t schema_column_count(const struct schema_table *table)
@@ -49,7 +51,9 @@ uint64_t schema_get(const void *row, struct schema_column column)
         return G_STRUCT_MEMBER(uint8_t, row, column.offset);
     if (column.size == sizeof(uint32_t))
         return G_STRUCT_MEMBER(uint32_t, row, column.offset);
-    return G_STRUCT_MEMBER(uint64_t, row, column.offset);
+    uint64_t value; /* which may be the bits of a double */
+    memcpy(&value, (const char *)row + column.offset, sizeof value);
+    return value;
 }
 
 bool schema_set(void *row, struct schema_column column, uint64_t value)
@@ -59,6 +63,6 @@ bool schema_set(void *row, struct schema_column column, uint64_t value)
     else if (column.size == sizeof(uint32_t))
         G_STRUCT_MEMBER(uint32_t, row, column.offset) = value;
     else
-        G_STRUCT_MEMBER(uint64_t, row, column.offset) = value;
+        memcpy((char *)row + column.offset, &value, sizeof value);
     return schema_get(row, column) == value;
 }

@@ -7,7 +7,7 @@
 #include "model/profile/profile.h"
 
 enum {
-    SCHEMA_TABLE_COUNT = 13,
+    SCHEMA_TABLE_COUNT = 15,
     SCHEMA_MAX_COLUMNS = 8,
 };
 

@@ -25,6 +25,8 @@ static bool is_named_lld(const char *path)
 bool trace_tool_is_likely(const char *path)
 {
     const char *name = strrchr(path, '/');
+    if (g_strcmp0(name, "/rustc") == 0)
+        return true;
     if (!name || !(strstr(name, "clang") || strstr(name, "lld")))
         return false;
     return is_named_lld(name) ||
@@ -57,6 +59,10 @@ enum trace_tool trace_tool_identify(const char *path, int fd)
     if (!start)
         return TOOL_NONE;
     const char *end = start + g_mapped_file_get_length(file);
+    if (g_str_has_suffix(path, "/rustc"))
+        return !find(start, end, "librustc_driver-")  ? TOOL_NONE
+               : strstr(path, "/toolchains/nightly-") ? TOOL_NIGHTLY_RUSTC
+                                                      : TOOL_RUSTC;
     long version = shared_llvm_version(start, end);
     if (is_named_lld(path))
         return version >= FIRST_LLD || find(start, end, ".time-trace") ? TOOL_LLD : TOOL_NONE;
@@ -162,10 +168,27 @@ static struct trace_plan plan_driver(enum trace_tool tool, char **args, char **e
     return plan_flag(tool, 1, "-Xclang");
 }
 
+/* The flag is no part of a crate's hash. RUSTC_BOOTSTRAP, without which a stable rustc refuses it,
+ * is, so we never set that. The profile's name is in /proc so that it cannot really be made. */
+static struct trace_plan plan_rustc(enum trace_tool tool, char **args, char **env)
+{
+    bool takes_flag = has(env, LIST("RUSTC_BOOTSTRAP=1")) ||
+                      (tool == TOOL_NIGHTLY_RUSTC && !has(env, LIST("RUSTC_BOOTSTRAP=-1")));
+    if (!takes_flag || !has(args, LIST("*.rs")) ||
+        has(args, LIST("@*", "--print*", "*self-profile*", "*windows-msvc*")))
+        return (struct trace_plan){0};
+    return (struct trace_plan){
+        .index = 1,
+        .words = {"-Zself-profile-events=generic-activity", "-Zself-profile=/proc"},
+        .ending = ".mm_profdata"};
+}
+
 struct trace_plan trace_plan_make(enum trace_tool tool, char **argv, char **args, char **env)
 {
     if (tool == TOOL_NONE || !argv[0] || !argv[1])
         return (struct trace_plan){0};
+    if (tool == TOOL_RUSTC || tool == TOOL_NIGHTLY_RUSTC)
+        return plan_rustc(tool, args, env);
     if (tool == TOOL_LLD)
         return plan_linker(argv, args, env);
     if (has(args, LIST("-ftime-trace", "-ftime-trace=*")))

@@ -1,6 +1,6 @@
 /*
- * Knows Clang and LLD: which files are they, and what a command needs to write a time trace with no
- * other effect. In any doubt, the plan is to leave it alone.
+ * Knows Clang, LLD and rustc: which files are they, and what a command needs to write a time trace
+ * with no other effect. In any doubt, the plan is to leave it alone.
  */
 #pragma once
 
@@ -11,6 +11,8 @@ enum trace_tool {
     TOOL_OLD_CLANG, /* 9 to 15, which name the trace after the output */
     TOOL_CLANG,
     TOOL_LLD,
+    TOOL_RUSTC,
+    TOOL_NIGHTLY_RUSTC, /* as rustup installs it */
 };
 
 /** Whether the file at the canonical @path is worth trace_tool_identify(). */
