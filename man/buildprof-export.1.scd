@@ -64,7 +64,8 @@ input. One that is cut or damaged gives its intact part and a warning.
 
 *folded*
 	Lines of _root;child;leaf weight_ for flame-graph tools. The kinds are
-	*xctrace*, *build*, *time-trace*, *includes*, *profdata*, *sparkles* and
+	*xctrace*, *build*, *time-trace*, *includes*, *profdata*, *chrome-trace*,
+	*rustc-self-profile*, *sparkles* and
 	*ninja-log*; the default is the first of these that _FILE_ has.
 
 *perfetto*

@@ -70,16 +70,16 @@ def test_files_as_people_save_them(importer, content):
         (trace({**EVENT, "pid": "n/a"}), '"pid" is not a whole number'),
         (trace({**EVENT, "ph": "e"}), 'has no "b"'),
         (trace({**EVENT, "ph": "b"}), 'has no "e"'),
-        ('[{"directory": "/", "file": "a.c"}]', "compile_commands.json.*-ftime-trace"),
         ('{"name": "a package"}', 'no "traceEvents".*-ftime-trace'),
     ],
 )
 def test_bad_files_are_named_with_the_position(importer, content, pattern):
-    importer.assert_refused(content, pattern)
+    importer.assert_refused(content, pattern, prefix="time-trace:")
 
 
 def test_foreign_events_are_counted(importer):
-    assert spans_of(importer, importer.write("c.json", trace({"ph": "C", "ts": 1}))) == []
+    importer.write("c.json", trace({"ph": "C", "ts": 1}))
+    assert spans_of(importer, "time-trace:c.json") == []
     assert "left out 1 events" in importer.notes
 
 

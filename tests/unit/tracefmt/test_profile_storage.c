@@ -30,9 +30,12 @@ static void add_rows(struct profile *profile, GRand *random, uint32_t i)
     g_array_append_vals(profile->threads, &(struct profile_thread){big, ~i, name, 1}, 1);
     g_array_append_vals(profile->samples, &(struct profile_sample){ns, big, i, stack}, 1);
     g_array_append_vals(profile->spans,
-                        &(struct profile_span){ns, ns + i, i, name, 1, name, SPAN_INCLUDE}, 1);
+                        &(struct profile_span){ns, ns + i, i, name, 1, name, SPAN_INCLUDE, name},
+                        1);
     g_array_append_vals(profile->totals, &(struct profile_total){i, big, name}, 1);
     g_array_append_vals(profile->heap, &(struct profile_heap_op){HEAP_GROW, big, ~big}, 1);
+    g_array_append_vals(profile->flows, &(struct profile_flow){i, i / 2}, 1);
+    g_array_append_vals(profile->readings, &(struct profile_reading){ns, i + 0.5, name}, 1);
 }
 
 static struct profile *full_profile(uint32_t rows)
