@@ -34,7 +34,7 @@ static void add_rows(struct profile *profile, GRand *random, uint32_t i)
                         1);
     g_array_append_vals(profile->totals, &(struct profile_total){i, big, name}, 1);
     g_array_append_vals(profile->heap, &(struct profile_heap_op){HEAP_GROW, big, ~big}, 1);
-    g_array_append_vals(profile->flows, &(struct profile_flow){i, i / 2}, 1);
+    g_array_append_vals(profile->flows, (struct profile_flow[]){{i, i / 2}, {i / 2, i}}, i ? 2 : 0);
     g_array_append_vals(profile->readings, &(struct profile_reading){ns, i + 0.5, name}, 1);
 }
 
