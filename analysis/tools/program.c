@@ -83,7 +83,7 @@ static void look_past_jvm(struct program *program, char **argv)
     set_tool(program, tool && tool->role == ROLE_BUILD_TOOL ? tool : NULL);
     const char *dot = strrchr(program->name, '.');
     if (program->tool)
-        program->name = tool->names[0];
+        program->name = program->tool->names[0];
     else if (dot && g_ascii_isupper(dot[1])) /* a class goes without its package */
         program->name = dot + 1;
 }

@@ -167,7 +167,7 @@ def tsc(trial):
 def maven(trial):
     repository = trial.scratch / "maven"
     # Maven writes in its repository. Some of Debian's links there lead nowhere.
-    subprocess.run(["cp", "-rL", "/usr/share/maven-repo", repository], stderr=subprocess.DEVNULL)
+    subprocess.call(["cp", "-rL", "/usr/share/maven-repo", repository], stderr=subprocess.DEVNULL)
 
     def newest(plugin):
         folder = repository / f"org/apache/maven/plugins/maven-{plugin}-plugin"
