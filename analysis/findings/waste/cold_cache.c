@@ -85,7 +85,8 @@ static void find_dependencies(struct finding_context *context, const struct tool
             job_cache_result(jobs, job) != CACHE_UNKNOWN)
             continue;
         const struct program *main = &jobs->programs[job->main];
-        if (contains_any(jobs_path(jobs, job->source), tool->downloads) ||
+        g_autofree char *source = g_strconcat("/", jobs_short_path(jobs, job->source), NULL);
+        if (contains_any(source, tool->downloads) ||
             (main->role == ROLE_GO_TOOL &&
              g_strv_contains((const char *const *)program_args(main), "-std"))) {
             cut_ns[id] = job_duration_ns(job);

@@ -52,6 +52,21 @@ def test_units_have_the_names_of_the_tools_own_account(work, tool):
         assert trial.jobs["big.c"]["needs"] == [trial.jobs["table.h (in scons)"]["id"]]
 
 
+@needs("cargo")
+def test_compiling_dependencies_is_a_cold_cache(work):
+    needed = ""
+    for name in "abcde":
+        work.write(f"vendor/{name}/Cargo.toml", f'[package]\nname = "{name}"\nversion = "1.0.0"\n')
+        work.write(f"vendor/{name}/src/lib.rs", "pub fn f() -> String { format!(\"{:?}\", [1]) }")
+        needed += f'{name} = {{ path = "vendor/{name}" }}\n'
+    work.write("Cargo.toml", f'[package]\nname = "z"\nversion = "1.0.0"\n[dependencies]\n{needed}')
+    work.write("src/lib.rs", "")
+    report, _ = jobs_of(work, "cargo", "build", "--offline", "-j1")
+    (finding,) = (f for f in report["findings"] if f["kind"] == "cold-cache")
+    assert "5 compiles" in finding["message"]
+    assert "target folder" in finding["advice"]
+
+
 @needs("gcc")
 def test_a_script_that_makes_a_header_itself(work):
     work.write("a.c", '#include "gen.h"\n')
