@@ -2,6 +2,7 @@
 
 #include "analysis/jobs/targets.h"
 #include "analysis/tools/path_class.h"
+#include "base/arrays.h"
 #include "base/background.h"
 #include "base/shell_quote.h"
 
@@ -259,6 +260,10 @@ void slice_args_of_process(struct slice_args *args, uint32_t id, struct timeline
 static void add_inputs(struct slice_args *args, const struct job *job)
 {
     background_wait(&args->classing);
+    if (job->own)
+        FOR_ROWS (const struct file_access, access, job->own->accesses)
+            if (access->op == FILE_READ && !args->is_system[access->path])
+                list_path(args, &args->reads, access->path);
     for (guint i = 0; i < job->processes->len; i++)
         list_accesses(args, job_process(args->jobs, job, i), true);
     add_paths(args, "inputs", "inputs_omitted", &args->reads, MAX_JOB_INPUTS);
@@ -271,7 +276,7 @@ void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_sli
     start(args);
     if (job->main) {
         /* The main program of a generator is only a part of its recipe. */
-        uint32_t shown = job->kind == JOB_OTHER ? job->root : job->main;
+        uint32_t shown = job->kind == JOB_OTHER ? job_command_process(args->jobs, job) : job->main;
         const struct process *process = &recording->processes[shown];
         if (!process->execed)
             process = &recording->processes[job->main];
@@ -280,11 +285,16 @@ void slice_args_of_job(struct slice_args *args, uint32_t id, struct timeline_sli
         add_number(args, "cpu_ns", job->cpu_ns);
         add_number(args, "peak_rss_bytes", (int64_t)job->peak_rss_bytes);
         int status = job_exit_code(args->jobs, job);
-        if (status >= 0)
+        if (status >= 0 && !job->own)
             add_number(args, "status", status);
     }
     add_number(args, "job", job->id);
     add_text(args, "tool", job->tool);
+    if (job->own)
+        add_flag(args, "in_driver", true);
+    const char *cached = cache_result_name(job_cache_result(args->jobs, job));
+    if (cached)
+        add_text(args, "cache", cached);
     add_text(args, "target", job_target_name(args->jobs, job));
     add_text(args, "source", jobs_path(args->jobs, job->source));
     for (guint i = 0; i < job->outputs->len; i++)

@@ -57,7 +57,7 @@ def test_compiling_dependencies_is_a_cold_cache(work):
     needed = ""
     for name in "abcde":
         work.write(f"vendor/{name}/Cargo.toml", f'[package]\nname = "{name}"\nversion = "1.0.0"\n')
-        work.write(f"vendor/{name}/src/lib.rs", "pub fn f() -> String { format!(\"{:?}\", [1]) }")
+        work.write(f"vendor/{name}/src/lib.rs", 'pub fn f() -> String { format!("{:?}", [1]) }')
         needed += f'{name} = {{ path = "vendor/{name}" }}\n'
     work.write("Cargo.toml", f'[package]\nname = "z"\nversion = "1.0.0"\n[dependencies]\n{needed}')
     work.write("src/lib.rs", "")
