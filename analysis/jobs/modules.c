@@ -177,7 +177,7 @@ static void adopt_children(const struct finder *finder)
     FOR_ITEMS (struct unit, unit, finder->units) {
         struct job *whole = &unit->job;
         uint32_t id = jobs_next_child(jobs, whole->driver, whole->start_ns);
-        for (; unit->has_written && id && processes[id].start_ns <= whole->end_ns;
+        for (; id && processes[id].start_ns <= whole->end_ns;
              id = jobs_next_child(jobs, whole->driver, processes[id].start_ns + 1)) {
             struct job *job = &jobs->jobs[jobs->job_of[id]];
             const char *cwd = jobs_path(jobs, recording_last_exec(jobs->recording, id)->cwd);
@@ -186,6 +186,7 @@ static void adopt_children(const struct finder *finder)
                 continue;
             g_array_append_vals(whole->processes, job->processes->data, job->processes->len);
             g_array_set_size(job->processes, 0);
+            unit->has_written = true;
             whole->end_ns = MAX(whole->end_ns, job->end_ns);
             whole->cpu_ns += job->cpu_ns;
             whole->max_rss_bytes = MAX(whole->max_rss_bytes, job->max_rss_bytes);
