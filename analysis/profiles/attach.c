@@ -1,6 +1,7 @@
 #include "analysis/profiles/attach.h"
 
 #include "analysis/build.h"
+#include "analysis/profiles/fit.h"
 #include "base/hash.h"
 
 /* How far the wall clock may have strayed from the recording's, and so by how much a time trace may
@@ -111,8 +112,11 @@ static void line_up(const struct recording *recording, struct profile *profile,
         place(profile, PLACED_BY_PROCESS, MIN(written_ns, PROFILE_MAX_NS) - extent.last_ns, extent,
               process);
     } else if (format_rules[profile->format].clock == TIMES_START_AT_WRITE) {
-        place(profile, PLACED_BY_PROCESS, MIN(written_ns, PROFILE_MAX_NS) - extent.first_ns, extent,
-              process);
+        place(profile, PLACED_BY_PROCESS, MIN(written_ns, PROFILE_MAX_NS) - MAX(extent.first_ns, 0),
+              extent, process);
+        /* Bazel's server times its client's start too, so the result may stick out of it. */
+        int64_t fitted_ns = fit_to_children(recording, profile);
+        profile->offset_ns = CLAMP(fitted_ns, -extent.first_ns, PROFILE_MAX_NS);
     } else if (format_rules[profile->format].clock == TIMES_START_WITH_WRITER) {
         place(profile, PLACED_BY_PROCESS, process->start_ns, extent, process);
     }

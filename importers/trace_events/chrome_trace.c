@@ -40,7 +40,7 @@ static bool to_ns(struct json_object *value, int64_t *ns)
     bool is_number = text ? *text && !*end
                           : json_object_is_type(value, json_type_int) ||
                                 json_object_is_type(value, json_type_double);
-    if (!is_number || !(fabs(us) < (double)(PROFILE_MAX_NS / NS_PER_US)))
+    if (!is_number || !(fabs(us) < (double)PROFILE_MAX_NS / NS_PER_US - 1))
         return false;
     *ns = (int64_t)whole * NS_PER_US + llround((us - whole) * NS_PER_US);
     return true;
@@ -56,7 +56,9 @@ static uint32_t intern_field(struct reader *reader, struct json_object *event, c
 static uint64_t id_of(struct reader *reader, struct json_object *event, const char *key,
                       uint32_t *name)
 {
-    *name = intern_field(reader, event, key);
+    const char *text = event_text(event, key);
+    bool is_quoted_number = text && g_ascii_string_to_signed(text, 10, 0, INT64_MAX, NULL, NULL);
+    *name = is_quoted_number ? 0 : intern_field(reader, event, key);
     return *name ? UINT32_MAX - *name
                  : (uint64_t)json_object_get_int64(json_object_object_get(event, key));
 }

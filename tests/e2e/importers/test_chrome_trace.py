@@ -3,10 +3,12 @@
 import gzip
 import json
 import random
+import re
 
 import pytest
 from support.harness import needs
 from support.projects import GO
+from support.synthetic import MS, Process, save
 
 
 def event(phase, ts, name="a", tid=1, **more):
@@ -40,6 +42,7 @@ def spans(importer, *inputs):
         pytest.param(ARRAY, id="array"),
         pytest.param(json.dumps({"otherData": {}, "traceEvents": EVENTS}), id="object"),
         pytest.param(json.dumps(EVENTS[::-1]), id="any order"),
+        pytest.param(re.sub(r": (-?[\d.]+)", r': "\1"', ARRAY), id="numbers in quotes"),
         pytest.param(ARRAY[:-1], id="no last bracket"),
         pytest.param(ARRAY[:-1] + ",\n", id="a last comma"),
         pytest.param("\ufeff\r\n" + ARRAY.replace("\n", "\r\n"), id="bom and crlf"),
@@ -115,6 +118,22 @@ def test_what_is_left_out_is_told(importer):
 )
 def test_a_bad_file_is_refused(importer, content, message):
     importer.assert_refused(content, message)
+
+
+def test_a_trace_with_no_clock_is_lined_up_by_the_commands_that_its_writer_ran(work):
+    """Bazel opens its profile some tenths of a second after its time 0, here 700 ms."""
+    times = [(2000, 2300), (2100, 3500), (2400, 2750), (3600, 3800)]
+    children = [Process(f"cc {start}.c", start, end) for start, end in times]
+    server = Process("java", 0, 6000, writes=("p.json",), children=children)
+    save(work, "b.buildprof", server, cwd=str(work.dir))
+    events = [
+        event("X", (start - 705) * 1000, "run", tid=start, dur=(end - start + 10) * 1000)
+        for start, end in times
+    ]
+    work.write("p.json", json.dumps([event("X", -500_000, "launch", dur=500_000), *events]))
+    work.buildprof("import", "--into", "b.buildprof", "-o", "t.buildprof", "p.json")
+    starts = sorted(row["start_ns"] / MS for row in work.rows("span"))
+    assert starts == pytest.approx([200, 1995, 2095, 2395, 3595], abs=0.1)
 
 
 def lined_up(work, program):
