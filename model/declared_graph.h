@@ -19,19 +19,20 @@ enum declared_tool {
 };
 
 enum target_flag {
-    TARGET_HAS_RULE = 1 << 0,     /* it is more than a name among prerequisites */
-    TARGET_HAS_RECIPE = 1 << 1,   /* and one that is not empty */
-    TARGET_PHONY = 1 << 2,        /* it names no file */
-    TARGET_ALWAYS_RUNS = 1 << 3,  /* it is out of date in every build */
-    TARGET_WANTED = 1 << 4,       /* the goals of this run led to it */
-    TARGET_SIBLING = 1 << 5,      /* the recipe of its one prerequisite makes it too */
-    TARGET_BUILD_FILE = 1 << 6,   /* it is brought up to date before all else */
-    TARGET_TAKES_ALL = 1 << 7,    /* its recipe has make's $^, so a new prerequisite changes it */
-    TARGET_INTERMEDIATE = 1 << 8, /* make deletes it, and does not miss it afterwards */
-    TARGET_BARRIER = 1 << 9,      /* it stands for a .WAIT */
-    TARGET_MAKES_MORE = 1 << 10,  /* it may have declared outputs that the tool does not name */
-    TARGET_WRITTEN = 1 << 11,     /* it has a rule, and some job of the build wrote its file */
-    TARGET_ABANDONED = 1 << 12,   /* this build wanted it, but the next will not even look at it */
+    TARGET_HAS_RULE = 1 << 0,      /* it is more than a name among prerequisites */
+    TARGET_HAS_RECIPE = 1 << 1,    /* and one that is not empty */
+    TARGET_PHONY = 1 << 2,         /* it names no file */
+    TARGET_ALWAYS_RUNS = 1 << 3,   /* it is out of date in every build */
+    TARGET_WANTED = 1 << 4,        /* the goals of this run led to it */
+    TARGET_SIBLING = 1 << 5,       /* the recipe of its one prerequisite makes it too */
+    TARGET_BUILD_FILE = 1 << 6,    /* it is brought up to date before all else */
+    TARGET_TAKES_ALL = 1 << 7,     /* its recipe has make's $^, so a new prerequisite changes it */
+    TARGET_INTERMEDIATE = 1 << 8,  /* make deletes it, and does not miss it afterwards */
+    TARGET_BARRIER = 1 << 9,       /* it stands for a .WAIT */
+    TARGET_MAKES_MORE = 1 << 10,   /* it may have declared outputs that the tool does not name */
+    TARGET_WRITTEN = 1 << 11,      /* it has a rule, and some job of the build wrote its file */
+    TARGET_ABANDONED = 1 << 12,    /* this build wanted it, but the next will not even look at it */
+    TARGET_DOUBLE_COLON = 1 << 13, /* each of its rules has prerequisites of its own */
 };
 
 /* An ordinary prerequisite is both. An order-only one only orders, and one from a depfile only

@@ -148,12 +148,12 @@ static char *add_for_automake(const struct spelling *spelling, const char *neede
     GString *text = g_string_new(NULL);
     FOR_ROWS (const uint32_t, rule, edit->rules) {
         g_autofree char *name = g_strdup(edit->checker->targets->all[*rule].declared->name);
-        g_string_append_printf(text, "%s'EXTRA_%s_DEPENDENCIES = %s'", text->len ? ", " : "",
-                               g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "@", '_'),
-                               needed);
+        g_string_append_printf(text, "%sEXTRA_%s_DEPENDENCIES", text->len ? ", " : "",
+                               g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "@", '_'));
     }
-    g_autofree char *lines = g_string_free(text, FALSE);
-    return g_strdup_printf("In %s, add %s.", spelling->file, lines);
+    /* A second line with '=' would undo the first, and automake refuses '+=' without one. */
+    g_autofree char *variables = g_string_free(text, FALSE);
+    return g_strdup_printf("In %s, add %s to %s.", spelling->file, needed, variables);
 }
 
 static char *advise_adding(const struct spelling *spelling)
@@ -181,6 +181,11 @@ static char *advise_adding(const struct spelling *spelling)
     if (spelling->language == LANGUAGE_NINJA)
         return g_strdup_printf("In %s, add '%s %s' to the inputs of %s.", spelling->file,
                                only_orders ? "||" : "|", needed, rules);
+    /* make refuses a ':' line for such a target, and a new '::' line would be a rule by itself. */
+    if (any_rule_has(edit, TARGET_DOUBLE_COLON))
+        return g_strdup_printf(
+            "In %s, add '%s%s' to the prerequisites of %s, in the '::' rule whose recipe needs it.",
+            spelling->file, only_orders ? "| " : "", needed, rules);
     if (!only_orders && any_rule_has(edit, TARGET_TAKES_ALL))
         return g_strdup_printf(
             "In %s, add the line '%s: private .EXTRA_PREREQS += %s', which leaves $^ as it is.",
@@ -247,6 +252,28 @@ static char *advise_wanting(const struct spelling *spelling)
                  : "have the goal depend on it in every build");
 }
 
+/* Returns a pattern for the depfiles beside all the objects of @graph. The checker owns it. */
+static const char *depfiles_of(const struct checker *checker, const struct declared_graph *graph)
+{
+    const char *known = g_hash_table_lookup(checker->depfiles, graph);
+    if (known)
+        return known;
+    GString *text = g_string_new(NULL);
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
+    FOR_ROWS (const struct declared_target, target, graph->targets) {
+        if (!(target->flags & TARGET_HAS_RECIPE) || !g_str_has_suffix(target->name, ".o"))
+            continue;
+        g_autofree char *folder = g_strndup(target->name, path_base(target->name) - target->name);
+        if (!g_hash_table_add(folders, g_strdup(folder)))
+            continue;
+        build_rules_escape(g_string_append(text, text->len ? " " : ""), folder, true);
+        g_string_append(text, "*.d");
+    }
+    char *pattern = g_string_free(g_string_append(text, text->len ? "" : "*.d"), FALSE);
+    g_hash_table_insert(checker->depfiles, (void *)graph, pattern);
+    return pattern;
+}
+
 /* Returns the one edit that also mends the like problems of other files, or NULL. */
 static char *advise_in_common(const struct spelling *spelling)
 {
@@ -274,8 +301,8 @@ static char *advise_in_common(const struct spelling *spelling)
     if (is_header)
         return g_strdup_printf(
             "In %s, let the compiler list the headers: compile with '-MMD -MP', and "
-            "include the .d files, as with '-include $(wildcard *.d)'.",
-            spelling->file);
+            "include the .d files, as with '-include $(wildcard %s)' at the end.",
+            spelling->file, depfiles_of(edit->checker, edit->graph));
     return edit->rules->len > 1
                ? NULL
                : g_strdup_printf("In %s, add these files to the %s of %s.", spelling->file,

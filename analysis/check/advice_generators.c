@@ -45,14 +45,27 @@ static char *find_cmake_owner(const struct edit *edit, uint32_t id)
                : owner;
 }
 
-/* Returns the top of the sources, which is the shortest folder that has a CMakeLists.txt; or NULL.
- */
-static char *find_cmake_sources(const struct jobs *jobs)
+/* CMake's makefiles name no CMakeLists.txt, but they start with `cmake -SSOURCES -BBINARY`. Else it
+ * is the shortest folder that has a CMakeLists.txt or a meson.build. */
+char *advice_find_sources(const struct jobs *jobs)
 {
+    const char *given = NULL;
+    for (uint32_t id = 1; id <= jobs->recording->process_count; id++) {
+        char **words = process_argv(&jobs->recording->processes[id]);
+        if (!tool_is(jobs->programs[id].tool, "cmake") || g_strv_length(words) < 4 ||
+            !g_str_has_prefix(words[1], "-S/") || !g_str_equal(words[3], "--check-build-system"))
+            continue;
+        if (given && !g_str_equal(given, words[1])) /* each project has a top of its own */
+            return NULL;
+        given = words[1];
+    }
+    if (given)
+        return g_strdup(given + strlen("-S"));
     const char *best = NULL;
     for (uint32_t id = 1; id < string_table_end(jobs->paths); id++) {
         const char *path = jobs_path(jobs, id);
-        if (g_str_has_suffix(path, "/CMakeLists.txt") && (!best || strlen(path) < strlen(best)))
+        if (ends_with_any(path, WORDS("/CMakeLists.txt", "/meson.build")) &&
+            (!best || path_base(path) - path < path_base(best) - best))
             best = path;
     }
     return best ? g_path_get_dirname(best) : NULL;
@@ -61,9 +74,8 @@ static char *find_cmake_sources(const struct jobs *jobs)
 static char *spell_for_cmake(const struct edit *edit, uint32_t id)
 {
     const char *path = jobs_path(edit->checker->jobs, id), *binary = edit->graph->directory;
-    g_autofree char *sources = find_cmake_sources(edit->checker->jobs);
     const char *const folders[][2] = {{binary, "${CMAKE_BINARY_DIR}"},
-                                      {sources, "${CMAKE_SOURCE_DIR}"}};
+                                      {edit->checker->sources, "${CMAKE_SOURCE_DIR}"}};
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(folders) && !text->len; i++) {
         if (folders[i][0] && g_str_has_prefix(path, folders[i][0]) &&
@@ -109,6 +121,37 @@ static char *list_sources(const struct edit *edit)
     return g_string_free(text, FALSE);
 }
 
+/* A property of a source holds only in the folder that sets it, unless targets are named. */
+static char *list_source_scopes(const struct edit *edit)
+{
+    GString *text = g_string_new(" TARGET_DIRECTORY ");
+    bool is_nested = false;
+    FOR_ROWS (const uint32_t, rule, edit->rules) {
+        g_autofree char *owner = find_cmake_owner(edit, *rule);
+        g_autofree char *word = g_strdup_printf(" %s ", owner ? owner : "TARGET");
+        is_nested |= !g_str_has_prefix(target_of(edit, *rule)->declared->name, "CMakeFiles/");
+        if (!strstr(text->str, word))
+            g_string_append(text, word + 1);
+    }
+    return g_string_free(g_string_truncate(text, is_nested ? text->len - 1 : 0), FALSE);
+}
+
+/* Whether @id is a program or a library, whose recipe holds its POST_BUILD steps too. */
+static bool is_made_of_objects(const struct edit *edit, uint32_t id)
+{
+    const struct target *made = target_of(edit, id);
+    g_autofree char *owner = find_cmake_owner(edit, id);
+    if (!owner || !strstr(path_base(made->declared->name), owner))
+        return false;
+    g_autofree char *folder = g_strdup_printf("CMakeFiles/%s.dir/", owner);
+    FOR_ROWS (const struct declared_edge, edge, made->declared->edges) {
+        const char *name = declared_target(made->graph, edge->target)->name;
+        if (strstr(name, folder) && g_str_has_suffix(name, ".o"))
+            return true;
+    }
+    return false;
+}
+
 static char *add_for_cmake(const struct edit *edit, const char *file, const char *made)
 {
     const struct affected *first = edit->first;
@@ -129,10 +172,16 @@ static char *add_for_cmake(const struct edit *edit, const char *file, const char
     if (calls)
         return g_strdup_printf("In CMakeLists.txt, add %s.", calls);
     g_autofree char *sources = kind == JOB_COMPILE ? list_sources(edit) : NULL;
+    g_autofree char *scopes = sources ? list_source_scopes(edit) : NULL;
     if (sources)
         return g_strdup_printf(
-            "In CMakeLists.txt, add 'set_property(SOURCE %s APPEND PROPERTY OBJECT_DEPENDS %s)'.",
-            sources, file);
+            "In CMakeLists.txt, add 'set_property(SOURCE %s%s APPEND PROPERTY OBJECT_DEPENDS %s)'.",
+            sources, scopes, file);
+    if (is_made_of_objects(edit, first->rule))
+        return g_strdup_printf("In CMakeLists.txt, move the step of %s that uses the file to an "
+                               "add_custom_command(OUTPUT ...) with 'DEPENDS %s', since "
+                               "add_custom_command(TARGET ...) takes no DEPENDS.",
+                               user, file);
     if (first->rule != first->target && strstr(made, "-stamp/"))
         return g_strdup_printf(
             "In CMakeLists.txt, add 'BUILD_ALWAYS TRUE' to the ExternalProject_Add() of %s.",
@@ -208,14 +257,33 @@ static char *list_meson_owners(const struct edit *edit)
     return g_strstrip(g_string_free(g_string_truncate(text, text->len - 1), FALSE));
 }
 
+/* files() starts in the folder of its meson.build, which is that of the target in the build. */
+static char *spell_for_meson(const struct edit *edit)
+{
+    const char *sources = edit->checker->sources;
+    const char *path = jobs_path(edit->checker->jobs, edit->problem->path);
+    bool is_nested = false;
+    FOR_ROWS (const uint32_t, rule, edit->rules) {
+        const char *name = target_of(edit, *rule)->declared->name, *own = strstr(name, ".p/");
+        is_nested |= memchr(name, '/', own ? (size_t)(own - name) : strlen(name)) != NULL;
+    }
+    g_autofree char *name = sources ? path_relative(sources, path) : g_strdup(path);
+    GString *text = g_string_new(name);
+    g_string_replace(text, "\\", "\\\\", 0);
+    g_string_replace(text, "'", "\\'", 0);
+    g_string_prepend(text,
+                     sources && is_nested ? "files(meson.global_source_root() / '" : "files('");
+    return g_string_free(g_string_append(text, "')"), FALSE);
+}
+
 char *advice_for_meson(const struct edit *edit)
 {
     const struct affected *first = edit->first;
     const char *name = path_base(edit->file);
     g_autofree char *owners = list_meson_owners(edit);
     enum job_kind kind = edit_job_kind(edit);
-    g_autofree char *needed = first->other ? g_strdup_printf("the target that makes %s", name)
-                                           : g_strdup_printf("files('%s')", name);
+    g_autofree char *needed =
+        first->other ? g_strdup_printf("the target that makes %s", name) : spell_for_meson(edit);
     switch (edit->problem->kind) {
     case PROBLEM_UNDECLARED_OUTPUT:
         return g_strdup_printf(

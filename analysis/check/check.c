@@ -97,6 +97,10 @@ static void find_problems(struct checker *checker, check_filter *accepts, void *
     checker->listed = listed;
     g_autoptr(GHashTable) languages = g_hash_table_new(NULL, NULL);
     checker->languages = languages;
+    g_autoptr(GHashTable) depfiles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    checker->depfiles = depfiles;
+    g_autofree char *sources = advice_find_sources(checker->jobs);
+    checker->sources = sources;
     checker->walks = walks_new(checker->jobs, checker->graph->history);
     check_writers(checker);
     check_readers(checker);

@@ -16,8 +16,10 @@ struct checker {
     uint32_t *recipe_of; /* by node: the nearest at or above it that a declared driver ran, or 0 */
     bool *is_projects;   /* by path: a file of the project, and no build file */
     bool *is_read;       /* by path: some job read it */
+    const char *sources; /* the top of CMake's or Meson's sources, or NULL */
     GHashTable *known;   /* kind and path -> 1 + index in result->problems */
     GHashTable *languages; /* what advice.c has found out about each graph */
+    GHashTable *depfiles;  /* likewise */
     GHashTable *listed;    /* the pairs of such an index and a target */
 };
 
@@ -81,6 +83,9 @@ void check_price(struct checker *checker); /* of the problems that the user did 
 /** Add to the result the jobs that no graph speaks for, and the targets that did not run. */
 void unchecked_list_jobs(const struct checker *checker);
 void unchecked_list_targets(const struct checker *checker);
+
+/** Returns the value of checker.sources, for the caller to free. */
+char *advice_find_sources(const struct jobs *jobs);
 
 /** Sets the texts of @problem. */
 void evidence_describe(const struct checker *checker, struct problem *problem);

@@ -22,7 +22,11 @@ void build_rules_escape(GString *text, const char *name, bool is_make)
     for (; *name; name++) {
         if (strchr(is_make ? " #:$" : " :$", *name))
             g_string_append_c(text, is_make && *name != '$' ? '\\' : '$');
-        g_string_append_c(text, *name);
+        /* With a plain '=', make would take the line for an assignment. */
+        if (is_make && *name == '=')
+            g_string_append(text, "$(strip =)");
+        else
+            g_string_append_c(text, *name);
     }
 }
 

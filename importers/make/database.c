@@ -117,7 +117,7 @@ static void begin_entry(struct parser *parser, char *header)
     parser->target = declared_graph_intern(parser->graph, header);
     parser->has_spaces |= strchr(header, ' ') != NULL;
     declared_target(parser->graph, parser->target)->flags |=
-        parser->lacks_rule ? 0 : TARGET_HAS_RULE;
+        (parser->lacks_rule ? 0 : TARGET_HAS_RULE) | (colon[1] == ':' ? TARGET_DOUBLE_COLON : 0);
     defer(parser, parser->prerequisites, colon + 1 + (colon[1] == ':'));
 }
 

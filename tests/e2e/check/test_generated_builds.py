@@ -60,6 +60,28 @@ def test_cmake(work, generator):
     assert (answer["problems"], answer["unchecked"]) == ([], [])
 
 
+@needs("cmake")
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_with_a_subdirectory(work, generator):
+    top = "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_subdirectory(sub)\n"
+    files = {
+        "extra": "\n",
+        "blob": "\n",
+        "sub/lib.c": f'__asm__(".incbin \\"{work.dir}/blob\\"");\n',
+        "sub/CMakeLists.txt": "add_library(lib lib.c)\n"
+        "add_custom_command(TARGET lib POST_BUILD COMMAND cp ${CMAKE_SOURCE_DIR}/extra copy)\n",
+    }
+
+    def build(text):
+        write_all(work, {**files, "CMakeLists.txt": text})
+        work.command("cmake", "-B", "out", "-G", generator)
+        return fixes(check(work, "cmake", "--build", "out"))
+
+    fix = build(top)
+    assert "add_custom_command(OUTPUT ...) with 'DEPENDS ${CMAKE_SOURCE_DIR}/extra'" in fix["extra"]
+    assert list(build(f"{top}{quoted(fix['blob'])}\n")) == ["extra"]
+
+
 MESON = """\
 project('p', 'c')
 gen = custom_target(output: 'gen.h', input: 'in', capture: true, build_by_default: true,
@@ -85,6 +107,24 @@ def test_meson(work):
     assert (answer["problems"], answer["unchecked"]) == ([], [])
 
 
+@needs("meson")
+@pytest.mark.parametrize("folder", [".", "sub"])
+def test_meson_is_told_the_whole_path(work, folder):
+    def build(addition):
+        shutil.rmtree(work.dir / "out", ignore_errors=True)
+        target = (
+            "custom_target(output: 'o', capture: true, build_by_default: true,\n"
+            f"  command: ['cat', meson.project_source_root() / 'data/it\\'s'], {addition})\n"
+        )
+        top = "project('p')\n" + (target if folder == "." else "subdir('sub')\n")
+        write_all(work, {"data/it's": "\n", "meson.build": top, "sub/meson.build": target})
+        work.command("meson", "setup", "out")
+        return fixes(check(work, "ninja", "-C", "out"))
+
+    files = re.search(r"files\(.*\)", build("")["it's"])[0]
+    assert build(f"depend_files: {files}") == {}
+
+
 AUTOMAKE = """\
 bin_PROGRAMS = app
 app_SOURCES = main.c
@@ -102,8 +142,10 @@ def test_automake(work):
     fix = fixes(check(work, "sh", "-c", "./configure && make gen.h all"))
     assert fix == {
         "gen.h": "In Makefile.am, add gen.h to BUILT_SOURCES.",
-        "app.map": "In Makefile.am, add 'EXTRA_app_DEPENDENCIES = app.map'.",
+        "app.map": "In Makefile.am, add app.map to EXTRA_app_DEPENDENCIES.",
     }
-    work.write("Makefile.am", f"{AUTOMAKE}BUILT_SOURCES = gen.h\n{quoted(fix['app.map'])}\n")
+    work.write(
+        "Makefile.am", f"{AUTOMAKE}BUILT_SOURCES = gen.h\nEXTRA_app_DEPENDENCIES = app.map\n"
+    )
     work.command("sh", "-c", "sleep 0.01; touch Makefile.am; rm gen.h main.o app")
     assert check(work, "make", "-j2")["problems"] == []
