@@ -202,6 +202,15 @@ static void check_reruns(struct reader *reader, const struct reading *reading,
     }
 }
 
+/* A driver writes a long command line to a response file, so that is a part of the recipe. */
+static bool is_response_file(const struct checker *checker, uint32_t path,
+                             const struct file_change *seen)
+{
+    const char *name = jobs_path(checker->jobs, path);
+    return seen && checker->targets->graph_of[seen->process] && !path_is_header(name) &&
+           !path_is_source(name);
+}
+
 static void check_access(struct reader *reader, const struct process *process,
                          const struct file_access *access)
 {
@@ -222,7 +231,7 @@ static void check_access(struct reader *reader, const struct process *process,
     if (!seen &&
         (is_miss || !target_has(checker->targets, reading.affected.target, TARGET_BUILD_FILE)))
         check_idle_maker(checker, reading);
-    if (is_miss || checker->nodes[node].is_setup)
+    if (is_miss || checker->nodes[node].is_setup || is_response_file(checker, path, seen))
         return;
     if (is_by_a_job(checker, seen))
         check_named(checker, &reading, seen);
@@ -250,9 +259,18 @@ static void check_process(struct reader *reader, const struct process *process)
     if (process_is_left_running(process) ||
         tool_is(checker->jobs->programs[process->id].tool, "git"))
         return;
-    FOR_ACCESSES (access, process)
-        if (is_use_of_input(checker, access))
-            check_access(reader, process, access);
+    bool is_python =
+        starts_with_any(path_base(jobs_path(checker->jobs, process->exe)), WORDS("python", "pypy"));
+    FOR_ACCESSES (access, process) {
+        struct file_access use = *access;
+        void *source =
+            is_python && access->op == FILE_READ
+                ? g_hash_table_lookup(checker->targets->source_of, GUINT_TO_POINTER(access->path))
+                : NULL;
+        use.path = source ? GPOINTER_TO_UINT(source) : use.path;
+        if (is_use_of_input(checker, &use))
+            check_access(reader, process, &use);
+    }
 }
 
 void check_readers(struct checker *checker)

@@ -101,6 +101,31 @@ static void assign_jobs(struct targets *targets, struct jobs *jobs)
     }
 }
 
+/* Python reads DIR/__pycache__/NAME.TAG.pyc in place of DIR/NAME.py, at whose time it only looks.
+ */
+static void find_bytecode_sources(struct targets *targets, struct jobs *jobs)
+{
+    static const char cache[] = "/__pycache__/";
+    g_autoptr(GHashTable) links = g_hash_table_new(NULL, NULL);
+    for (const struct target *target = targets->all + targets->count; target > targets->all;
+         target--)
+        if (target->real_path != target->path)
+            g_hash_table_insert(links, GUINT_TO_POINTER(target->path),
+                                GUINT_TO_POINTER(target->real_path));
+    for (uint32_t id = 1, end = string_table_end(jobs->paths); id < end; id++) {
+        const char *path = jobs_path(jobs, id);
+        const char *folder = g_str_has_suffix(path, ".pyc") ? g_strrstr(path, cache) : NULL;
+        if (!folder)
+            continue;
+        const char *name = folder + strlen(cache);
+        g_autofree char *text = g_strdup_printf("%.*s/%.*s.py", (int)(folder - path), path,
+                                                (int)strcspn(name, "."), name);
+        void *source = GUINT_TO_POINTER(string_table_intern(jobs->paths, text));
+        void *real = g_hash_table_lookup(links, source);
+        g_hash_table_insert(targets->source_of, GUINT_TO_POINTER(id), real ? real : source);
+    }
+}
+
 struct targets *targets_find(struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
@@ -117,9 +142,11 @@ struct targets *targets_find(struct jobs *jobs)
         .of_run = g_new0(uint32_t, recording->process_count + 1),
         .next_run = g_new0(uint32_t, recording->process_count + 1),
         .by_path = g_hash_table_new(NULL, NULL),
+        .source_of = g_hash_table_new(NULL, NULL),
     };
     FOR_ITEMS (const struct declared_graph, graph, recording->declared)
         add_graph(targets, jobs, graph);
+    find_bytecode_sources(targets, jobs);
     sort_targets(targets);
     assign_jobs(targets, jobs);
     return targets;
@@ -133,5 +160,6 @@ void targets_free(struct targets *targets)
     g_free(targets->of_run);
     g_free(targets->next_run);
     g_hash_table_unref(targets->by_path);
+    g_hash_table_unref(targets->source_of);
     g_free(targets);
 }

@@ -29,7 +29,8 @@ struct targets {
     uint32_t *of_run;                       /* the target that such a driver ran it for, or 0 */
     uint32_t *next_run;                     /* the next line of the same recipe, or 0 */
 
-    GHashTable *by_path; /* private */
+    GHashTable *source_of; /* path of Python bytecode -> path of the module that it stands for */
+    GHashTable *by_path;   /* private */
 };
 
 /** Returns the targets of the recording of @jobs, or NULL. Adds their paths to those of @jobs. */

@@ -154,6 +154,56 @@ def test_a_new_prerequisite_stays_out_of_a_recipe_that_takes_them_all(work):
     assert (work.dir / "use").read_text().count("once") == 1
 
 
+def mend(work, files, edit):
+    """Checks a build, applies `edit` to its makefile and its problems, and builds it from clean."""
+    write_all(work, files)
+    found = check(work, "make")["problems"]
+    assert found
+    shutil.rmtree(work.dir)
+    write_all(work, {**files, "Makefile": edit(files["Makefile"], found)})
+    assert check(work, "make")["problems"] == []
+
+
+def test_the_advice_for_a_double_colon_rule_is_no_new_line(work):
+    def edit(makefile, found):
+        assert "add 'util.h' to the prerequisites of use, in the '::' rule" in found[0]["fix"]
+        return makefile.replace(":: in", ":: in util.h")
+
+    mend(work, {**SOURCES, "Makefile": "use:: in\n\tcat in util.h >use\n"}, edit)
+
+
+def test_a_name_with_an_equals_sign_is_no_assignment(work):
+    def edit(makefile, found):
+        return makefile + re.search(r"add the line '([^']*)'", found[0]["fix"])[1] + "\n"
+
+    mend(work, {"k=v": "\n", "Makefile": "use:\n\tcat k=v >use\n"}, edit)
+
+
+def test_depfiles_are_included_from_the_folders_of_the_objects(work):
+    def edit(makefile, found):
+        flags, line = re.findall(r"'([^']*)'", found[0]["common_fix"])
+        return f"CFLAGS = {flags}\n{makefile}{line}\n"
+
+    makefile = "obj/util.o: util.c\n\tmkdir -p obj\n\tgcc $(CFLAGS) -c $< -o $@\n"
+    mend(work, {**SOURCES, "Makefile": makefile}, edit)
+
+
+def test_a_response_file_is_no_input(work):
+    write_all(work, {**SOURCES, "Makefile": "use: in\n\t$(file >rsp,in)xargs cat <rsp >use\n"})
+    assert check(work, "make")["problems"] == []
+
+
+@needs("python3")
+def test_cached_bytecode_stands_for_its_module(work):
+    makefile = "all: a b\na b: gen.py\n\tunset PYTHONDONTWRITEBYTECODE; python3 gen.py >$@\n"
+    write_all(work, {"gen.py": "import helper\n", "helper.py": "print(1)\n"})
+    for line, expected in [("", ["missing-input helper.py: a b"])] * 2 + [("a b: helper.py\n", [])]:
+        work.write("Makefile", makefile + line)
+        assert problems(work, check(work, "make")) == expected
+        assert (work.dir / "__pycache__").exists()
+        work.command("rm", "a", "b")
+
+
 def test_a_reader_needs_only_one_of_two_unordered_writers(work):
     makefile = "all: use b\nuse: a\n\tsleep 0.2; cp a use\na b: in\n\tsleep 0.1; cp in a; cp in b\n"
     write_all(work, {**SOURCES, "Makefile": makefile})
