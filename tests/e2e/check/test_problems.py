@@ -205,7 +205,9 @@ def test_cached_bytecode_stands_for_its_module(work):
 
 
 def test_a_reader_needs_only_one_of_two_unordered_writers(work):
-    makefile = "all: use b\nuse: a\n\tsleep 0.2; cp a use\na b: in\n\tsleep 0.1; cp in a; cp in b\n"
+    makefile = (
+        "all: use b\nuse: a\n\tsleep 0.2; cp a use\na b: in\n\tsleep 0.1; cat in >a; cat in >b\n"
+    )
     write_all(work, {**SOURCES, "Makefile": makefile})
     assert problems(work, check(work, "make", "-j3")) == [
         "shared-output a: a b",
