@@ -97,7 +97,7 @@ static void order_nodes(struct driver_tree *tree)
     }
 }
 
-/* Returns, by node, the most children that ran at once. */
+/* Returns, by node, the most children that held a slot at once. A $(shell ...) needs none. */
 static uint32_t *find_peaks(const struct driver_tree *tree)
 {
     uint32_t *peak = g_new0(uint32_t, tree->count);
@@ -105,6 +105,8 @@ static uint32_t *find_peaks(const struct driver_tree *tree)
     for (guint i = 0; i < tree->events->len; i++) {
         struct tree_event event = g_array_index(tree->events, struct tree_event, i);
         uint32_t parent = tree->nodes[event.node].parent;
+        if (tree->nodes[event.node].is_shell_function)
+            continue;
         running[parent] += event.is_end ? -1 : 1;
         peak[parent] = MAX(peak[parent], running[parent]);
     }
@@ -133,8 +135,6 @@ static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t 
     bool is_root = node == tree->nodes;
     node->is_scheduled = !is_root && (parent->is_scheduled || parent->kind == NODE_SCHEDULER);
     node->most_slots = parent->most_slots;
-    node->is_shell_function =
-        node->process && job_slots_is_shell_function(tree->jobs, node->process);
     node->is_setup = !is_root && is_setup(tree, node);
     if (node->job)
         return;
@@ -188,6 +188,9 @@ struct driver_tree *driver_tree_build(const struct jobs *jobs)
     add_jobs(tree);
     order_nodes(tree);
 
+    for (uint32_t id = 0; id < tree->count; id++)
+        nodes[id].is_shell_function =
+            nodes[id].process && job_slots_is_shell_function(jobs, nodes[id].process);
     g_autofree uint32_t *peak = find_peaks(tree);
     for (uint32_t id = 0; id < tree->count; id++)
         classify(tree, &nodes[id], peak[id]);

@@ -18,6 +18,11 @@ def slots_of(work, *argv, **options):
     return work.json("simulate", "t.buildprof")["recorded_jobs"]
 
 
+def test_a_shell_function_beside_full_slots_is_no_further_slot(work):
+    work.write("Makefile", "all: a b c d\na b c d:\n\tsleep 0.2 $(shell sleep 0.01)\n")
+    assert slots_of(work, "make", "-j2") == 2
+
+
 @needs("bash", "perl")
 @pytest.mark.parametrize(
     "script",
