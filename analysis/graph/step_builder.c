@@ -130,7 +130,7 @@ static void add_build_script_order(struct step_builder *builder, const struct jo
     }
 }
 
-/* Go asks a tool for its version only when the first action that needs the tool has become ready. */
+/* Go asks a tool for its version only when the first action that needs the tool is ready. */
 static void add_question_order(struct step_builder *builder)
 {
     const struct driver_tree *tree = builder->tree;

@@ -21,7 +21,7 @@ import time
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from common import BUILD, BUILDPROF, print_head, print_row, timed
+from common import BUILD, BUILDPROF, SOURCE, print_head, print_row, timed
 from debian_sources import shell, unpack
 
 CONFIGURE = "./configure CFLAGS=-O0"
@@ -353,7 +353,10 @@ def measure_edges(arguments):
 def measure_kernel(arguments):
     with tempfile.TemporaryDirectory(prefix="buildprof-check-") as scratch:
         folder, trace = Path(scratch) / "linux", Path(scratch) / "t.buildprof"
-        unpack("linux", folder, arguments.sources)
+        timed(["scripts/setup", "kernel"], SOURCE)
+        folder.mkdir()
+        archive = max(Path("/usr/src").glob("linux-source-*.tar.xz"))
+        timed(["tar", "xf", archive, "--strip-components=1"], folder)
         shell("make tinyconfig", folder)
         print_head("Round", "The build (s)", "After it, record (s)", "After it, check (s)", "Added")
         for number in range(1, arguments.rounds + 1):
