@@ -13,17 +13,18 @@ static bool is_tools_own(const char *path, const struct recording *recording)
 }
 
 /* What says how to build, and the helper scripts that come with the generators of build files. */
-static bool is_build_file(const char *path)
+static bool is_build_file(const char *path, bool has_autoconf)
 {
     const char *name = path_base(path);
     if (strstr(path, "/CMakeFiles/") && !path_has_extension(path, WORDS("o", "obj", "gch", "pch")))
         return true;
     return path_is_generated_dependencies(path) || strstr(path, "/meson-private/") ||
-           starts_with_any(name, WORDS("Makefile", "GNUmakefile")) ||
-           g_strv_contains(WORDS("makefile", "CMakeLists.txt", "CMakeCache.txt", "meson.build",
-                                 "configure", "config.status", "config.log", "libtool", "depcomp",
-                                 "compile", "missing", "ylwrap", "install-sh", "test-driver"),
+           starts_with_any(name, WORDS("Makefile.", "GNUmakefile.")) ||
+           g_strv_contains(WORDS("Makefile", "GNUmakefile", "makefile", "CMakeLists.txt",
+                                 "CMakeCache.txt", "meson.build", "configure", "config.status",
+                                 "config.log", "libtool", "depcomp", "ylwrap", "install-sh"),
                            name) ||
+           (has_autoconf && g_strv_contains(WORDS("compile", "missing", "test-driver"), name)) ||
            /* Kbuild has each object depend on the options that it uses instead. */
            g_str_has_suffix(path, "/include/generated/autoconf.h") ||
            g_str_has_suffix(path, "/scripts/basic/fixdep");
@@ -100,12 +101,12 @@ static void leave_out_tools(const struct graph *graph, bool *is_projects)
     }
 }
 
-/* Returns the folder of Kbuild's own scripts, with a slash, for the caller to free; or NULL. */
-static char *find_kbuild_scripts(const struct recording *recording)
+/* Returns the folder, with a slash, of a declared file whose path has @ending; or NULL. */
+static char *find_folder_of(const struct recording *recording, const char *ending)
 {
     FOR_ITEMS (const struct declared_graph, graph, recording->declared)
         FOR_ROWS (const struct declared_target, target, graph->targets)
-            if (g_str_has_suffix(target->path, "/scripts/Kbuild.include"))
+            if (g_str_has_suffix(target->path, ending))
                 return g_strndup(target->path, path_base(target->path) - target->path);
     return NULL;
 }
@@ -114,14 +115,16 @@ bool *project_find_files(const struct graph *graph)
 {
     const struct jobs *jobs = graph->jobs;
     g_autoptr(GHashTable) roots = find_roots(jobs);
-    g_autofree char *scripts = find_kbuild_scripts(jobs->recording);
+    g_autofree char *scripts = find_folder_of(jobs->recording, "/scripts/Kbuild.include");
+    g_autofree char *configured = find_folder_of(jobs->recording, "/config.status");
     uint32_t end = string_table_end(jobs->paths);
     bool *is_projects = g_new0(bool, end);
     for (uint32_t id = 1; id < end; id++) {
         const char *path = jobs_path(jobs, id);
         uint32_t changes;
         file_history_changes(graph->history, id, &changes);
-        is_projects[id] = !is_tools_own(path, jobs->recording) && !is_build_file(path) &&
+        is_projects[id] = !is_tools_own(path, jobs->recording) &&
+                          !is_build_file(path, configured != NULL) &&
                           !(scripts && g_str_has_prefix(path, scripts)) &&
                           ((changes && path_temporary_prefix(path)) || is_below(roots, path));
     }

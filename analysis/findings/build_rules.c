@@ -20,11 +20,15 @@ char *build_rules_spell(const struct recording *recording, const char *folder, c
 void build_rules_escape(GString *text, const char *name, bool is_make)
 {
     for (; *name; name++) {
-        if (strchr(is_make ? " #:$" : " :$", *name))
+        if (strchr(is_make ? " #:$|*?[" : " :$", *name))
             g_string_append_c(text, is_make && *name != '$' ? '\\' : '$');
         /* With a plain '=', make would take the line for an assignment. */
         if (is_make && *name == '=')
             g_string_append(text, "$(strip =)");
+        else if (is_make && *name == ';') /* it is looked for twice, before and after expansion */
+            g_string_append(text, "\\\\\\;");
+        else if (is_make && *name == '\n') /* only a wildcard can stand for it */
+            g_string_append_c(text, '?');
         else
             g_string_append_c(text, *name);
     }

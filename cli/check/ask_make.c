@@ -61,6 +61,16 @@ static bool reads_standard_input(char **argv)
     return false;
 }
 
+static bool only_pretends(char **argv)
+{
+    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++)
+        if (g_regex_match_simple(
+                "^-([BdeikLrRsSvw]*[nqt]|-(just-print|dry-run|recon|question|touch)$)", *word, 0,
+                0))
+            return true;
+    return false;
+}
+
 /* Our options come last, so as to overrule the user's. */
 static char **make_arguments(char **argv, bool prints_all)
 {
@@ -149,6 +159,8 @@ bool ask_make(struct question *question, GError **error)
 {
     if (reads_standard_input(question->argv))
         return error_set(error, "it read its makefile from standard input");
+    if (only_pretends(question->argv))
+        return error_set(error, "it was told to run no recipes");
     if (!read_database(question, NULL, question->graph, question->commands, error))
         return false;
     if (!question->driver->first_child)

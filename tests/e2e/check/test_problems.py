@@ -1,5 +1,6 @@
 """Each kind of problem under make and Ninja, and the sound builds that look like one."""
 
+import os
 import re
 import shutil
 
@@ -429,3 +430,25 @@ def test_ninja(work, case, version):
     )
     assert [row.replace("out/", "") for row in problems(work, answer)] == expected
     assert answer["unchecked"] == []
+
+
+@MAKES
+@pytest.mark.parametrize("name", ["[id].txt", "a;b", "a|b", "a*b", "a\nb", "compile", "Makefiles"])
+def test_the_line_for_an_oddly_named_input_mends_the_makefile(work, name, version):
+    rule = "out:\n\tcat data/* >$@\n"
+    write_all(work, {"Makefile": rule, f"data/{name}": "text"})
+    make = program("make", version)
+    (problem,) = check(work, make)["problems"]
+    (work.dir / "out").unlink()
+    work.write("Makefile", rule + problem["fix"].split("'")[1] + "\n")
+    # make's database cannot show a name with a line break.
+    assert len(check(work, make)["problems"]) == ("\n" in name)
+    work.command(make, "-q")
+    os.utime(work.dir / "data" / name, (2**32, 2**32))
+    work.command(make, "-q", status=1)
+
+
+@pytest.mark.parametrize("option", ["-n", "-st", "--dry-run"])
+def test_a_make_that_runs_no_recipes_does_not_pass(work, option):
+    work.write("Makefile", "out:\n\tcat undeclared >$@\n")
+    assert "told to run no recipes" in str(check(work, "make", option, status=3)["unchecked"])
