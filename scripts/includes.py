@@ -29,7 +29,7 @@ SUBFOLDERS = {
     ],
     "analysis": [
         *("tools", "jobs", "files", "names", "graph", "simulate", "metrics", "."),
-        *("profiles", "races", "causes", "findings", "check", "compare"),
+        *("profiles", "races", "causes", "findings", "check", "snapshot", "compare"),
     ],
 }
 

@@ -1,7 +1,7 @@
 /* Says why ccache or sccache missed in a build, from how each compile differs from an older run. */
 #pragma once
 
-#include "analysis/compare/snapshot.h"
+#include "analysis/snapshot/snapshot.h"
 
 enum miss_kind {
     MISS_COMPILER,

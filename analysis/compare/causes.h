@@ -1,7 +1,7 @@
 /* Says what visibly differs between two runs of one job. */
 #pragma once
 
-#include "analysis/compare/snapshot.h"
+#include "analysis/snapshot/snapshot.h"
 #include "analysis/tools/path_tails.h"
 
 enum cause_verb {

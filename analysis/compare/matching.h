@@ -1,7 +1,7 @@
 /* Finds the same job in each of several recordings. */
 #pragma once
 
-#include "analysis/compare/snapshot.h"
+#include "analysis/snapshot/snapshot.h"
 
 /** Returns a table with a column for each of @snapshots, in which each of their jobs is once. */
 GArray *matching_build(const struct snapshot *const *snapshots, uint32_t count);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/compare/snapshot.h"
+#include "analysis/snapshot/snapshot.h"
 
 /* Why it is not known whether a job is reproducible. */
 enum doubt {

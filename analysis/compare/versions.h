@@ -1,7 +1,7 @@
 /* Says which of the files that a job read or made differ between two of its runs. */
 #pragma once
 
-#include "analysis/compare/snapshot.h"
+#include "analysis/snapshot/snapshot.h"
 
 /* Each is an array of struct version, of the new run where that has the file. */
 struct file_changes {

@@ -1,8 +1,8 @@
 /* Notes a job's command more exactly than matching wants it, and what a compiler cache did. */
-#include "analysis/compare/path_mapping.h"
-#include "analysis/compare/snapshot.h"
-#include "analysis/compare/snapshot_builder.h"
 #include "analysis/jobs/servers.h"
+#include "analysis/snapshot/builder.h"
+#include "analysis/snapshot/path_mapping.h"
+#include "analysis/snapshot/snapshot.h"
 #include "analysis/tools/path_class.h"
 #include "model/compiler_args.h"
 

@@ -1,8 +1,8 @@
 /* What the files that make a snapshot share. */
 #pragma once
 
-#include "analysis/compare/id_list.h"
 #include "analysis/graph/graph.h"
+#include "analysis/snapshot/id_list.h"
 #include "base/hash.h"
 
 struct snapshot;

@@ -1,9 +1,9 @@
 /* Notes which versions of files each job read and made. */
-#include "analysis/compare/path_mapping.h"
-#include "analysis/compare/snapshot.h"
-#include "analysis/compare/snapshot_builder.h"
 #include "analysis/jobs/redirection.h"
 #include "analysis/jobs/servers.h"
+#include "analysis/snapshot/builder.h"
+#include "analysis/snapshot/path_mapping.h"
+#include "analysis/snapshot/snapshot.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
 #include "base/order.h"

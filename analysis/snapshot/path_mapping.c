@@ -1,4 +1,4 @@
-#include "analysis/compare/path_mapping.h"
+#include "analysis/snapshot/path_mapping.h"
 
 #include "analysis/names/unstable_names.h"
 #include "analysis/tools/path_class.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/build.h"
-#include "analysis/compare/id_list.h"
+#include "analysis/snapshot/id_list.h"
 #include "model/blind_spots.h"
 
 /* What tells one version from another, from least to most. */
