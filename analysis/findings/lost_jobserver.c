@@ -1,26 +1,6 @@
 /* A sub-make that ran one job at a time below a parallel make. */
 #include "analysis/findings/fixes.h"
 
-static bool is_make(const struct driver_tree *tree, const struct tree_node *node)
-{
-    const struct tool *tool = tree->jobs->programs[node->process].tool;
-    return node->kind == NODE_SCHEDULER && tool && tool->jobs.by_default == DEFAULT_MAKEFLAGS;
-}
-
-/* Returns, by node, the process of the make at or above it that lost the jobserver, or 0. */
-static uint32_t *find_serial_makes(const struct driver_tree *tree)
-{
-    uint32_t *serial_make = g_new0(uint32_t, tree->count);
-    g_autofree uint32_t *slots = g_new0(uint32_t, tree->count); /* of the nearest make, or 0 */
-    for (uint32_t id = 1; id < tree->count; id++) {
-        const struct tree_node *node = &tree->nodes[id];
-        slots[id] = is_make(tree, node) ? node->slots : slots[node->parent];
-        if (slots[id] == 1)
-            serial_make[id] = slots[node->parent] > 1 ? node->process : serial_make[node->parent];
-    }
-    return serial_make;
-}
-
 struct cause {
     const char *evidence, *advice;
 };
@@ -45,7 +25,7 @@ static void find(struct finding_context *context)
 {
     const struct jobs *jobs = context->jobs;
     const struct driver_tree *tree = context->graph->tree;
-    g_autofree uint32_t *serial_make = find_serial_makes(tree);
+    g_autofree uint32_t *serial_make = driver_tree_find_serial_makes(tree);
     g_autofree uint32_t *job_counts = g_new0(uint32_t, context->recording->process_count + 1);
     g_autoptr(GArray) culprits = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 1; id <= jobs->count; id++) {

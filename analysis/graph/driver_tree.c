@@ -218,6 +218,25 @@ bool driver_tree_lift(const struct driver_tree *tree, uint32_t *one, uint32_t *o
     return *one && *other && *one != *other;
 }
 
+static bool is_make(const struct driver_tree *tree, const struct tree_node *node)
+{
+    const struct tool *tool = tree->jobs->programs[node->process].tool;
+    return node->kind == NODE_SCHEDULER && tool && tool->jobs.by_default == DEFAULT_MAKEFLAGS;
+}
+
+uint32_t *driver_tree_find_serial_makes(const struct driver_tree *tree)
+{
+    uint32_t *serial_make = g_new0(uint32_t, tree->count);
+    g_autofree uint32_t *slots = g_new0(uint32_t, tree->count); /* of the nearest make, or 0 */
+    for (uint32_t id = 1; id < tree->count; id++) {
+        const struct tree_node *node = &tree->nodes[id];
+        slots[id] = is_make(tree, node) ? node->slots : slots[node->parent];
+        if (slots[id] == 1)
+            serial_make[id] = slots[node->parent] > 1 ? node->process : serial_make[node->parent];
+    }
+    return serial_make;
+}
+
 void driver_tree_free(struct driver_tree *tree)
 {
     g_free(tree->nodes);

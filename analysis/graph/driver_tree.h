@@ -55,6 +55,12 @@ void driver_tree_free(struct driver_tree *tree);
  */
 bool driver_tree_lift(const struct driver_tree *tree, uint32_t *one, uint32_t *other);
 
+/**
+ * Returns, by node, the process of the make at or above it that lost the jobserver, or 0. The
+ * caller frees the result.
+ */
+uint32_t *driver_tree_find_serial_makes(const struct driver_tree *tree);
+
 static inline int64_t driver_tree_event_ns(const struct driver_tree *tree, struct tree_event event)
 {
     const struct tree_node *node = &tree->nodes[event.node];

@@ -85,6 +85,11 @@ const struct id_list *snapshot_versions_take(struct snapshot_builder *self, uint
 /** Fills in the products of all jobs, and the steady versions. */
 void snapshot_versions_finish(struct snapshot_builder *self, struct snapshot *snapshot);
 
+/* conditions.c */
+
+/** Fills in how the jobs were scheduled, and the pace of the machine while they ran. */
+void snapshot_describe_conditions(struct snapshot_builder *self, struct snapshot *snapshot);
+
 /* snapshot_commands.c */
 
 /** Fills in the exact command of @job, and its use of a compiler cache. */

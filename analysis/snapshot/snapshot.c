@@ -538,6 +538,7 @@ static void describe_jobs(struct snapshot_set *set, const struct graph *graph,
     }
     describe_drivers(&builder, jobs, snapshot);
     snapshot_versions_finish(&builder, snapshot);
+    snapshot_describe_conditions(&builder, snapshot);
     g_free(builder.list);
 }
 

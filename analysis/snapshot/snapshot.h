@@ -58,6 +58,13 @@ struct cache_use {
     bool missed;
 };
 
+/* How fast the machine was while a job ran, by the fixed work that the recorder timed. */
+struct pace {
+    uint32_t version; /* of that work; 0 if none was timed. Only equal ones can be compared. */
+    uint32_t work_ns; /* the CPU time that it took */
+    uint32_t span_us; /* the job's part of the time for which that was measured */
+};
+
 struct snapshot_job {
     uint64_t keys[MATCH_KEY_COUNT]; /* hashes; 0 where a way does not apply */
     uint32_t name, tool;            /* string ids */
@@ -85,6 +92,12 @@ struct snapshot_job {
      * among them were as in the snapshot's steady_versions. */
     const struct id_list *own_versions;
     const struct id_list *products; /* what it wrote, if that was kept or another job read it */
+
+    struct pace pace;
+    int64_t ready_ns;     /* from when it lacked only a slot */
+    uint32_t awaited;     /* the name of the job that it had to wait for longest, or 0 */
+    uint32_t serial_make; /* the folder of the make above it that lost the jobserver, or 0 */
+    bool needs_awaited;   /* it read a file of that job's, and did not only follow it */
 };
 
 struct snapshot {
@@ -109,6 +122,8 @@ struct snapshot {
     int64_t own_wall_ns; /* without the time that other work held the CPUs */
     int64_t own_critical_path_ns; /* without any time in the queue for a CPU */
     uint32_t peak_jobs;
+    uint32_t
+        slots; /* the -j of its main scheduler; 0 if that is unknown, UINT32_MAX for no limit */
     int64_t jobs_ns; /* the lengths of all jobs, summed */
     uint64_t peak_rss_bytes, largest_rss_bytes;
     /* In order of start. The last stands for all drivers together and has only a name and CPU. */
