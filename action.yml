@@ -22,8 +22,13 @@ inputs:
   fail-on:
     description: Gates such as cpu=5, separated by spaces, commas or lines; one that cannot be judged fails
     default: ""
+  comment:
+    description: Whether to keep a comment with the result on the pull request, true or false
+    default: "true"
   token:
-    description: Reads the artifacts of a baseline branch, and needs "actions" set to read
+    description: >-
+      Needs "actions" set to read for the artifacts of a baseline branch, and "pull-requests" set to
+      write for the comment
     default: ${{ github.token }}
 
 outputs:
@@ -70,3 +75,14 @@ runs:
         path: ${{ steps.record.outputs.folder }}
         retention-days: ${{ inputs.retention-days }}
         overwrite: true
+
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && steps.compare.outputs.result != '' && github.event.pull_request.number && inputs.comment == 'true' }}
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" comment'
+      env:
+        INPUT_RESULT: ${{ steps.compare.outputs.result }}
+        INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
+        INPUT_PULL_REQUEST: ${{ github.event.pull_request.number }}
+        INPUT_HEAD: ${{ github.event.pull_request.head.sha }}
+        GH_TOKEN: ${{ inputs.token }}

@@ -1,114 +1,15 @@
-"""Runs the steps of action.yml as a runner would, with the real gh against a mock of GitHub."""
+"""The Action: its recording, baselines and gates."""
 
-import io
-import json
 import re
 import shutil
-import zipfile
 from pathlib import Path
-from urllib.parse import parse_qs
 
 import pytest
-from support import manual, mock_server
-from support.harness import BUILDPROF, PROBES, SOURCE, Workspace, needs
+from support import manual
+from support.action import ACTION, Runner
+from support.harness import needs
 
 pytestmark = needs("make", "gh")
-
-ACTION = (SOURCE / "action.yml").read_text()
-
-
-class GitHub:
-    """The part of the API that gh uses. `failures` has a status for each pattern of paths."""
-
-    def __init__(self):
-        self.runs, self.failures = [], {}
-
-    def add_run(self, recording, branch="main", event="push", conclusion="success", **artifact):
-        archive = io.BytesIO()
-        with zipfile.ZipFile(archive, "w") as members:
-            members.write(recording, "build.buildprof")
-        number = len(self.runs)
-        url = f"http://api.github.localhost/zip/{number}"
-        artifact = {"name": "my trace", "expired": False, "archive_download_url": url, **artifact}
-        run = {"id": number, "workflow_id": 7, "head_branch": branch, "event": event}
-        self.runs.append(({**run, "conclusion": conclusion}, artifact, archive.getvalue()))
-
-    def answer(self, _method, url, _headers, _body):
-        path, query = url.path.removeprefix("/repos/owner/name"), parse_qs(url.query)
-        workflow = {"id": 7, "name": "Build", "path": ".github/workflows/build.yml"}
-        status, reply = 200, None
-        if failures := [code for where, code in self.failures.items() if re.search(where, path)]:
-            status, reply = failures[0], {"message": "Refused"}
-        elif match := re.fullmatch(r"/zip/(\d+)", path):
-            return 200, self.runs[int(match[1])][2]
-        elif match := re.fullmatch(r"/actions/runs/(\d+)/artifacts", path):
-            reply = {"artifacts": [self.runs[int(match[1])][1]]}
-        elif path in ("/actions/runs", "/actions/workflows/7/runs"):
-            runs = [run for run, *_ in self.runs if [run["head_branch"]] == query.get("branch")]
-            reply = {"total_count": len(runs), "workflow_runs": runs[::-1]}
-        elif path == "/actions/workflows":
-            reply = {"workflows": [workflow]}
-        elif path in ("/actions/workflows/build.yml", "/actions/workflows/7", "/branches/main"):
-            reply = workflow
-        else:
-            status, reply = 404, {"message": "Branch not found" if "branches" in path else "No"}
-        return status, json.dumps(reply).encode()
-
-
-class Runner(Workspace):
-    def __init__(self):
-        super().__init__()
-        self.write("Makefile", f"all: a b c d\na b c d:\n\t{PROBES / 'spend'} $@.out 30 $(FLAGS)\n")
-        self.github = GitHub()
-        proxy = mock_server.serve(self, self.github.answer)
-        self.env = {name: value for name, value in self.env.items() if "proxy" not in name.lower()}
-        self.env.update(
-            # gh speaks plain HTTP to this host, and every request goes to the mock as its proxy.
-            GH_HOST="github.localhost",
-            HTTP_PROXY=proxy,
-            HTTPS_PROXY=proxy,
-            GH_CONFIG_DIR=str(self.scratch / "gh"),
-            XDG_STATE_HOME=str(self.scratch / "state"),
-            GH_NO_UPDATE_NOTIFIER="1",
-            DO_NOT_TRACK="1",
-            BUILDPROF=str(BUILDPROF),
-            RUNNER_TEMP=str(self.scratch),
-            GITHUB_ACTION_PATH=str(SOURCE),
-            GITHUB_OUTPUT=str(self.scratch / "outputs"),
-            GITHUB_STEP_SUMMARY=str(self.scratch / "summary"),
-            GITHUB_REPOSITORY="owner/name",
-            GITHUB_SHA="abc123",
-            GITHUB_WORKFLOW_REF="owner/name/.github/workflows/build.yml@refs/heads/topic/x",
-        )
-
-    def outputs(self):
-        return dict(
-            line.split("=", 1) for line in (self.scratch / "outputs").read_text().splitlines()
-        )
-
-    def run_action(self, command, baseline="", fail_on=""):
-        """Runs each step's `run` with its `env`, both from action.yml. Returns their statuses."""
-        for name in ("outputs", "summary"):
-            (self.scratch / name).write_text("")
-        values = {"command": command, "baseline": baseline, "fail-on": fail_on}
-        values.update({"artifact-name": "my trace", "token": "secret"})
-        statuses = []
-        for step in ACTION.split("    - name: ")[1:]:
-            run = re.search(r"run: '(.*)'", step)
-            if not run or ("if:" in step and "recording" not in self.outputs()):
-                continue
-            known = {**values, **self.outputs()}
-            pairs = re.findall(r"(\w+): \$\{\{ [\w.]+\.([\w-]+) \}\}", step)
-            env = {**self.env, **{variable: known[name] for variable, name in pairs}}
-            statuses.append(self.command("bash", "-c", run[1], env=env, status=None).returncode)
-        self.summary = (self.scratch / "summary").read_text()
-        return statuses
-
-    def recording(self, command="make -s"):
-        self.run_action(command)
-        for made in self.dir.glob("*.out"):
-            made.unlink()
-        return self.outputs()["recording"]
 
 
 @pytest.fixture

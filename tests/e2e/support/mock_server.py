@@ -8,21 +8,23 @@ from urllib.parse import urlsplit
 def serve(work, answer):
     """Serves until the test ends, and returns the address.
 
-    `answer(method, url, headers, body)` returns a status and bytes.
+    `answer(method, url, headers, body)` returns a status, bytes, and any more headers as pairs.
     """
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, body = answer(self.command, urlsplit(self.path), self.headers, sent)
+            status, body, *headers = answer(self.command, urlsplit(self.path), self.headers, sent)
             self.send_response(status)
-            kind = "json" if body.startswith(b"{") else "octet-stream"
+            kind = "json" if body.startswith((b"{", b"[")) else "octet-stream"
             self.send_header("Content-Type", f"application/{kind}")
             self.send_header("Content-Length", str(len(body)))
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(body)
 
-        do_GET = do_PUT = respond
+        do_GET = do_PUT = do_POST = do_PATCH = respond
         protocol_version = "HTTP/1.1"
 
         def log_message(self, *_):
