@@ -16,7 +16,7 @@ input. One that is cut or damaged gives its intact part and a warning.
 # OPTIONS
 
 *--format* _FORMAT_
-	One of *jsonl*, *csv*, *compile-commands*, *folded* and *perfetto*.
+	One of *jsonl*, *csv*, *compile-commands*, *folded*, *otlp* and *perfetto*.
 
 *-o*, *--output* _OUT_
 	Write to _OUT_, not to standard output. An earlier file is replaced only
@@ -67,6 +67,9 @@ input. One that is cut or damaged gives its intact part and a warning.
 	*xctrace*, *build*, *time-trace*, *includes*, *profdata*, *chrome-trace*,
 	*rustc-self-profile*, *sparkles* and
 	*ninja-log*; the default is the first of these that _FILE_ has.
+
+*otlp*
+	The build and its jobs as OpenTelemetry spans. See *SPANS*.
 
 *perfetto*
 	The recording again, with its timeline drawn afresh. This makes a partial
@@ -269,7 +272,8 @@ gains a leading apostrophe, so that no spreadsheet runs it.
 
 *jobs*
 	id, name, tool, source, process, ready_ns, start_ns, end_ns, cpu_ns,
-	weighted_ns, max_rss_bytes, critical (1 on the critical path)
+	weighted_ns, max_rss_bytes (of its largest process), critical (1 on the
+	critical path), peak_rss_bytes (of its processes together)
 
 *outputs*
 	job, path
@@ -291,6 +295,50 @@ gains a leading apostrophe, so that no spreadsheet runs it.
 
 *heap*
 	source, op, size, new_size
+
+# SPANS
+
+Each line is a request in OTLP/JSON, to be posted to a collector's _/v1/traces_.
+There is one line for each 10,000 jobs, since collectors refuse large requests.
+The file must have a recorded build: imported profiles and converted recordings
+have no date.
+
+The span *build* is the parent of one span for each job, which has the job's
+name. It is a child of the span that *TRACEPARENT* named when the build was
+recorded. If that was not set, the variable is taken from the environment of the
+export. Without a valid one, the build starts a trace of its own. All other ids
+come from the recording, so a second export gives the same spans.
+
+The build's status is an error if it failed or its recording was cut. A job's is
+an error if it made the build fail, so probes and ignored errors have none. Such
+a span has *error.type*: the exit code, or *\_OTHER* if there is none.
+
+Attributes follow version 1.43 of OpenTelemetry's semantic conventions. Those
+that the recording lacks are left out, and bytes that are not UTF-8 become
+U+FFFD.
+
+The resource
+	*service.name* (*OTEL_SERVICE_NAME*, or else "buildprof"), *host.name*,
+	*host.arch* and *host.cpu.model.name*. Each label is
+	*buildprof.label.*_KEY_. The labels *commit*, *branch* and *run* are also
+	*vcs.ref.head.revision*, *vcs.ref.head.name* and *cicd.pipeline.run.id*.
+
+Every span
+	*process.executable.name*, *process.pid*, *process.exit.code* and
+	*buildprof.cpu_ns*.
+
+The build
+	*cicd.pipeline.task.name* (the label *job*, or else "build"),
+	*cicd.pipeline.task.type*, *cicd.pipeline.task.run.id*,
+	*cicd.pipeline.task.run.result*, *process.command_args*,
+	*process.working_directory*, *buildprof.critical_path_ns*, and the counts
+	*buildprof.cores*, *buildprof.jobs* and *buildprof.gaps*.
+
+A job
+	*buildprof.job.id*, *buildprof.job.tool*, *buildprof.job.source*,
+	*buildprof.job.cache* (*hit* or *miss*), *buildprof.job.critical* (whether it
+	is on the critical path) and *buildprof.peak_rss_bytes*. Its command line
+	stays in the recording.
 
 # EXIT STATUS
 

@@ -23,7 +23,7 @@ packages() {
   awk -v groups=" $* " 'NF && index(groups, " " $1 " ") { print $2, $3 }' scripts/packages.txt
 }
 
-# conda_bin PROGRAM PACKAGE=VERSION: prints the folder of a program from conda-forge, which it
+# conda_bin PROGRAM PACKAGE=VERSION...: prints the folder of a program from conda-forge, which it
 # installs if need be. Fails, after a skip, if there is no micromamba to install it with.
 conda_bin() {
   local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev/${2/=/-}
@@ -32,7 +32,7 @@ conda_bin() {
       skip "there is no micromamba to install $2 with"
       return 1
     fi
-    micromamba create -qy -p "$prefix" -c conda-forge "$2" >&2 || die "could not install $2"
+    micromamba create -qy -p "$prefix" -c conda-forge "${@:2}" >&2 || die "could not install $2"
   fi
   echo "$prefix/bin"
 }

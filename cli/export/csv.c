@@ -1,5 +1,6 @@
 /* Tables for a database. Their columns are a contract: new ones go at the end. */
 #include "render/csv.h"
+#include "analysis/simulate/queueing.h"
 #include "base/error.h"
 #include "base/shell_quote.h"
 #include "cli/export/export.h"
@@ -10,7 +11,6 @@
 #include "model/profile/demangle.h"
 #include "model/profile/profile.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 static void put_command(const struct csv *csv, char **argv)
@@ -41,7 +41,7 @@ static void write_builds(const struct csv *csv, const struct report *report)
     csv_int(csv, report->graph->critical_path_ns);
     csv_uint(csv, report->memory.bytes);
     const struct build_start *start = &recording->start;
-    struct contention contention = export_contention(recording);
+    struct contention contention = queueing_contention(recording);
     csv_int_or_null(csv, start->cgroup_millicores, start->cgroup_millicores);
     csv_int_or_null(csv, start->cgroup_memory_bytes, (int64_t)start->cgroup_memory_bytes);
     csv_int_or_null(csv, start->facts & FACT_OTHER_WORK, contention.other_cpu_ns);
@@ -154,9 +154,7 @@ static void write_files(const struct csv *csv, const struct report *report)
 
 static void write_jobs(const struct csv *csv, const struct report *report)
 {
-    g_autofree bool *is_critical = g_new0(bool, report->jobs->count + 1);
-    for (guint i = 0; i < report->graph->critical_path->len; i++)
-        is_critical[g_array_index(report->graph->critical_path, uint32_t, i)] = true;
+    g_autofree bool *is_critical = export_critical_jobs(report->graph);
     for (uint32_t id = 1; id <= report->jobs->count; id++) {
         const struct job *job = &report->jobs->jobs[id];
         csv_begin_row(csv);
@@ -172,6 +170,7 @@ static void write_jobs(const struct csv *csv, const struct report *report)
         csv_int(csv, report->weighted_ns[id]);
         csv_uint(csv, job->max_rss_bytes);
         csv_int(csv, is_critical[id]);
+        csv_uint(csv, job->peak_rss_bytes);
         csv_end_row(csv);
     }
 }
@@ -319,7 +318,7 @@ static const struct csv_table {
      write_files},
     {"jobs",
      "id,name,tool,source,process,ready_ns,start_ns,end_ns,cpu_ns,weighted_ns,max_rss_bytes,"
-     "critical",
+     "critical,peak_rss_bytes",
      write_jobs},
     {"outputs", "job,path", write_outputs},
     {"edges", "job,kind,other_job,path", write_edges},
@@ -353,21 +352,12 @@ static ssize_t add_to_checksum(void *checksum, const char *bytes, size_t length)
     return (ssize_t)length;
 }
 
-/*
- * A build is known by when and where it began, so that its id outlives redrawing and importing into
- * it. A converted one has no date, so its length serves. Profiles alone are known by their rows.
- * The letter keeps databases from seeing a number.
- */
+/* Profiles alone are known by their rows. The letter keeps databases from seeing a number. */
 static char *recording_id(const struct report *report)
 {
     const struct recording *recording = report->recording;
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autoptr(GChecksum) checksum = export_identity(recording);
     FILE *sink = fopencookie(checksum, "w", (cookie_io_functions_t){.write = add_to_checksum});
-    fprintf(sink, "%" PRId64 "\n%s\n%s\n",
-            recording_is_converted(recording) ? recording->wall_ns : recording->start.start_unix_ns,
-            recording->start.hostname, recording->start.cwd);
-    for (char **word = recording->start.argv; *word; word++)
-        fprintf(sink, "%s\n", *word);
     for (size_t i = 0; !recording->has_build && i < G_N_ELEMENTS(tables); i++) {
         for (guint k = 0; tables[i].write_profile && k < recording->profiles->len; k++)
             tables[i].write_profile(&(struct csv){sink, ""}, recording->profiles->pdata[k]);

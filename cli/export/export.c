@@ -27,6 +27,7 @@ static const struct export_format {
     {"csv", export_csv, .write_part = export_csv_table},
     {"compile-commands", export_compile_commands},
     {"folded", export_folded, .write_part = export_folded_kind},
+    {"otlp", export_otlp},
     {"perfetto", export_perfetto, .is_recording = true},
 };
 

@@ -9,6 +9,7 @@
 typedef bool export_function(FILE *out, struct recording *recording, GError **error);
 
 export_function export_jsonl;
+export_function export_otlp;
 export_function export_folded;
 
 /** As export_folded(), for the stacks of the kind called @name, or of the usual one for NULL. */

@@ -24,6 +24,32 @@ const struct named_bit export_fact_names[] = {
     {0},
 };
 
+/*
+ * A build is known by when and where it began, so that its ids outlive redrawing and importing into
+ * it. A converted one has no date, so its length serves.
+ */
+GChecksum *export_identity(const struct recording *recording)
+{
+    const struct build_start *start = &recording->start;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%" PRId64 "\n%s\n%s\n",
+                    recording_is_converted(recording) ? recording->wall_ns : start->start_unix_ns,
+                    start->hostname, start->cwd);
+    for (char **word = start->argv; *word; word++)
+        g_string_append_printf(text, "%s\n", *word);
+    GChecksum *checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)text->str, (gssize)text->len);
+    return checksum;
+}
+
+bool *export_critical_jobs(const struct graph *graph)
+{
+    bool *is_critical = g_new0(bool, graph->jobs->count + 1);
+    for (guint i = 0; i < graph->critical_path->len; i++)
+        is_critical[g_array_index(graph->critical_path, uint32_t, i)] = true;
+    return is_critical;
+}
+
 const char *export_op_name(enum file_op op, unsigned flags)
 {
     static const char *const names[FILE_OP_COUNT] = {
@@ -49,13 +75,6 @@ const char *export_why_missing(const struct recording *recording, enum fact fact
     if (fact & (FACT_DESCRIPTORS | FACT_QUEUED | FACT_OTHER_WORK | FACT_RESIDENT))
         return "/proc does not show it";
     return start->file_events ? "this back end cannot see it" : "file events were not recorded";
-}
-
-struct contention export_contention(const struct recording *recording)
-{
-    const GArray *load = recording->load;
-    return load->len ? g_array_index(load, struct load_point, load->len - 1).sample.contention
-                     : (struct contention){0};
 }
 
 static const struct file_state unknown;

@@ -1,7 +1,7 @@
-/* File accesses, and the facts that a recording may lack, as both JSON Lines and CSV give them. */
+/* What several formats say alike: of file accesses, of missing facts, and of the build itself. */
 #pragma once
 
-#include "model/recording.h"
+#include "analysis/graph/graph.h"
 
 struct named_bit {
     unsigned bit;
@@ -11,13 +11,16 @@ struct named_bit {
 /** What the exports call each enum file_flag and each enum fact. Both end with a NULL name. */
 extern const struct named_bit export_flag_names[], export_fact_names[];
 
+/** Returns a checksum of what tells this build from all others, for the caller to go on with. */
+GChecksum *export_identity(const struct recording *recording);
+
+/** Returns whether each job is on the critical path, by its id, for the caller to free. */
+bool *export_critical_jobs(const struct graph *graph);
+
 const char *export_op_name(enum file_op op, unsigned flags);
 
 /** Returns why @recording lacks @fact, or NULL if it has it. */
 const char *export_why_missing(const struct recording *recording, enum fact fact);
-
-/** Returns what had kept the build from the CPUs by its end. */
-struct contention export_contention(const struct recording *recording);
 
 /** Return the version that @access read, wrote or moved, and what it found in that place. */
 const struct file_state *export_version(const struct recording *recording,

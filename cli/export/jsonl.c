@@ -1,4 +1,5 @@
 /* One JSON object a line. The rows and their fields are a contract, which may only grow. */
+#include "analysis/simulate/queueing.h"
 #include "cli/export/export.h"
 #include "cli/export/facts.h"
 #include "cli/export/jsonl_profiles.h"
@@ -50,7 +51,7 @@ static void put_gaps(struct json_writer *json, const GArray *gaps)
 static void put_facts(struct json_writer *json, const struct recording *recording)
 {
     const struct build_start *start = &recording->start;
-    struct contention contention = export_contention(recording);
+    struct contention contention = queueing_contention(recording);
     json_put_int_or_null(json, "cgroup_millicores", start->cgroup_millicores,
                          start->cgroup_millicores);
     json_put_int_or_null(json, "cgroup_memory_bytes", start->cgroup_memory_bytes,

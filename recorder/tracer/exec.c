@@ -30,23 +30,15 @@ enum {
 /* The only variables that are stored: those that set how parallel a build is, say what a job is
  * for, or add to a compiler's search path. */
 static const char *const kept_variables[] = {
-    "MAKEFLAGS=",
-    "MAKELEVEL=",
-    "CARGO_MAKEFLAGS=",
-    "CARGO_BUILD_JOBS=",
-    "CARGO_PKG_NAME=",
-    "CMAKE_BUILD_PARALLEL_LEVEL=",
-    "GOMAXPROCS=",
-    "GOFLAGS=",
-    "SAMUFLAGS=",
-    "TOOLEXEC_IMPORTPATH=",
-    "npm_package_name=",
-    "npm_lifecycle_event=",
-    "CPATH=",
-    "C_INCLUDE_PATH=",
-    "CPLUS_INCLUDE_PATH=",
-    "OBJC_INCLUDE_PATH=",
-    "OBJCPLUS_INCLUDE_PATH=",
+    "MAKEFLAGS=",         "MAKELEVEL=",
+    "CARGO_MAKEFLAGS=",   "CARGO_BUILD_JOBS=",
+    "CARGO_PKG_NAME=",    "CMAKE_BUILD_PARALLEL_LEVEL=",
+    "GOMAXPROCS=",        "GOFLAGS=",
+    "SAMUFLAGS=",         "TOOLEXEC_IMPORTPATH=",
+    "npm_package_name=",  "npm_lifecycle_event=",
+    "TRACEPARENT=",       "CPATH=",
+    "C_INCLUDE_PATH=",    "CPLUS_INCLUDE_PATH=",
+    "OBJC_INCLUDE_PATH=", "OBJCPLUS_INCLUDE_PATH=",
 };
 
 struct exec_cache {

@@ -3,7 +3,8 @@
 import csv
 import shlex
 
-from support.harness import FIXTURES, needs
+import pytest
+from support.harness import FIXTURES, PROBES, needs
 
 
 def export(work, *flags, trace="t.buildprof", **options):
@@ -59,6 +60,17 @@ def test_the_id_belongs_to_the_recording(work):
     assert len(set(map(identity, ("t.buildprof", "again", "heap", "samples")))) == 4
     assert len(table(work, "heap", "heap")) == len(work.rows("heap", "heap"))
     assert len(table(work, "samples", "samples")) == len(work.rows("sample", "samples"))
+
+
+@pytest.mark.timing
+@needs("make")
+def test_a_jobs_memory_is_what_its_processes_held_together(work):
+    hold = f"{PROBES / 'hold'} +20 w500"
+    work.write("Makefile", f"all:\n\t{hold} | {hold}\n")
+    work.record("make")
+    (row,) = table(work, "jobs")
+    (job,) = work.json("report", "t.buildprof")["jobs"]
+    assert int(row["peak_rss_bytes"]) == job["peak_rss_bytes"] > 1.5 * int(row["max_rss_bytes"])
 
 
 def test_one_table_goes_to_standard_output_or_a_file(work):

@@ -17,6 +17,7 @@ NOT_RUN = {
     r"scripts/|cmake ": "they build and install buildprof; scripts/test-packages does that",
     r"xctrace ": "it needs macOS",
     r"buildprof open ": "it waits for a browser; test_open.py has one",
+    r".*/v1/traces": "it needs a collector; test_export_otlp.py has one",
     r"sudo ": "test_as_root runs it",
 }
 
@@ -45,7 +46,11 @@ QUERIES = [text for page in manual.PAGES for text in manual.blocks(page, "sql")]
 
 
 def runnable(commands):
-    return [text for text in commands if not any(re.match(pattern, text) for pattern in NOT_RUN)]
+    return [
+        text
+        for text in commands
+        if not any(re.match(pattern, text, re.DOTALL) for pattern in NOT_RUN)
+    ]
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ PERFETTO_UI = USER_CACHE / "buildprof-perfetto" / "ui"
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 
-UNSET = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BROWSER", "DISPLAY", "CLICOLOR_FORCE")
+UNSET = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BROWSER", "DISPLAY", "CLICOLOR_FORCE", "TRACEPARENT")
 FOR_SANITIZERS = {
     "G_SLICE": "always-malloc",
     "ASAN_OPTIONS": "abort_on_error=1",

@@ -112,6 +112,7 @@ def save(
     throttled=0,
     quota=0,
     streams=True,
+    ended=True,
 ):
     """Writes the recording of the process `root` in the folder of `work`, and returns `name`.
 
@@ -142,8 +143,9 @@ def save(
         load = {1: nanoseconds(root.end), 4: nanoseconds(other_work), 5: nanoseconds(throttled)}
         records += message({8: message(load)})
     status = 128 + root.signal if root.signal else root.status
-    records += message({10: message({1: nanoseconds(root.end), 2: status})})
-    header = message({1: "buildprof", 2: 1, 3: True})
+    if ended:
+        records += message({10: message({1: nanoseconds(root.end), 2: status})})
+    header = message({1: "buildprof", 2: 1, 3: ended})
     # Stored rather than deflated, since a reader limits how much a chunk may inflate.
     packets = ({7777: header}, {7779: zlib.compress(records, 0)})
     work.write(name, b"".join(message({1: message(packet)}) for packet in packets))
