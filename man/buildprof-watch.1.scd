@@ -38,7 +38,8 @@ _FILE_ is the first of these that applies:
 . The output of a running build, as given to *-o*. If there is no such file or
   build, *watch* waits for the build in the same way.
 . An earlier recording, to take the time left from. The build is found as
-  without _FILE_, but from the folder of that recording's build.
+  without _FILE_, but from the folder of that recording's build. One in an
+  unrelated folder must have the same command line.
 
 # TIME LEFT
 

@@ -94,3 +94,9 @@ bool running_writes(const struct running_build *build, const char *path)
     g_autofree char *own = build->output ? resolve(build->output) : NULL, *other = resolve(path);
     return g_strcmp0(own, other) == 0;
 }
+
+bool running_is_like(const struct running_build *build, const struct build_start *earlier)
+{
+    return nearness(build, earlier->cwd) ||
+           g_strv_equal((const char *const *)build->argv, (const char *const *)earlier->argv);
+}

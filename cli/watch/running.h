@@ -23,3 +23,6 @@ GPtrArray *running_list(const char *folder);
 
 /** Whether @build is to be saved as @path, which need not exist. */
 bool running_writes(const struct running_build *build, const char *path);
+
+/** Whether @build started in, above or below the folder of @earlier, or has its command line. */
+bool running_is_like(const struct running_build *build, const struct build_start *earlier);

@@ -48,12 +48,9 @@ static bool is_failure(const struct driver_tree *tree, const struct job *job)
     const struct jobs *jobs = tree->jobs;
     const struct tree_node *node = &tree->nodes[tree->of_job[job->id]];
     const struct program *program = &jobs->programs[job->main];
-    if (job_exit_code(jobs, job) <= 0 || node->is_shell_function || program->is_probe ||
+    if (job_exit_code(jobs, job) <= 0 || node->is_setup || program->is_probe ||
         program->reads_stdin)
         return false;
-    for (uint32_t above = job->driver; above; above = jobs->recording->processes[above].parent)
-        if (tool_has(jobs->programs[above].tool, TOOL_CONFIGURES) && jobs->programs[above].is_shell)
-            return false;
     return tree->nodes[node->parent].kind == NODE_SCHEDULER || job->kind != JOB_OTHER;
 }
 

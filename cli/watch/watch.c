@@ -26,6 +26,7 @@ enum {
 typedef struct watch {
     bool has_screen;
     struct running_build *build;
+    const struct recording *like; /* while it looks for a build: the recording that was named */
     struct forecast *forecast;
     struct build_status *status;
     GPtrArray *notes; /* char *: sentences */
@@ -48,7 +49,8 @@ static void pick_build(struct watch *watch, const char *output, const char *fold
 {
     g_autoptr(GPtrArray) builds = running_list(folder);
     for (guint i = 0; i < builds->len && !watch->build; i++)
-        if (!output || running_writes(builds->pdata[i], output))
+        if (output ? running_writes(builds->pdata[i], output)
+                   : !watch->like || running_is_like(builds->pdata[i], &watch->like->start))
             watch->build = g_ptr_array_steal_index(builds, i);
     FOR_FIRST_ITEMS (const struct running_build, other, builds, watch->build && !output ? 3 : 0) {
         g_autofree char *word = terminal_shell_word(other->output ? other->output : other->path);
@@ -64,6 +66,9 @@ static bool await_build(struct watch *watch, const char *output, const char *fol
             if (output)
                 error_set(error, "there is no file '%s', and no running build is to be saved there",
                           output);
+            else if (watch->like)
+                error_set(error, "no build like that one is being recorded; without a file, "
+                                 "'buildprof watch' takes any");
             else
                 error_set(
                     error,
@@ -72,6 +77,8 @@ static bool await_build(struct watch *watch, const char *output, const char *fol
         }
         if (watch->has_screen && is_first && output)
             message("waiting for a build that writes '%s'; Ctrl-C stops", output);
+        else if (watch->has_screen && is_first && watch->like)
+            message("waiting for a build like that one; Ctrl-C stops");
         else if (watch->has_screen && is_first)
             message("waiting for a build; start one with 'buildprof -- COMMAND', or press Ctrl-C");
         g_usleep(SEARCH_NS / NS_PER_US);
@@ -133,7 +140,10 @@ static bool find_build(struct watch *watch, const char *file, GError **error)
                          "no running build writes %s, and it cannot give the time left, as "
                          "it %s; 'buildprof report' shows it",
                          file, find_flaw(earlier));
-    if (!await_build(watch, NULL, earlier->start.cwd, error))
+    watch->like = earlier;
+    bool found = await_build(watch, NULL, earlier->start.cwd, error);
+    watch->like = NULL;
+    if (!found)
         return false;
     use_earlier(watch, g_steal_pointer(&earlier), file);
     return true;

@@ -139,6 +139,31 @@ def test_of_several_builds_it_takes_that_of_its_folder(work):
     output.until(f"in {work.dir}/one\nAnother .* buildprof watch {work.dir}/two/t.buildprof\n")
 
 
+@pytest.mark.slow
+def test_an_earlier_recording_is_not_held_against_an_unrelated_build(work):
+    for folder in ("one", "two", "three"):
+        work.write(f"{folder}/x", "")
+    work.write("go", "")
+    command = ("sh", "-c", f"cd ..; {WAIT}")
+    work.record(*command, cwd=work.dir / "one")
+    (work.dir / "go").unlink()
+    start_build(work, "sh", "-c", f"cd .. && {WAIT}", cwd=work.dir / "two")
+    partial_files(work)
+    assert "no build like that" in work.buildprof("watch", "one/t.buildprof", status=2).stderr
+    start_build(work, *command, cwd=work.dir / "three")
+    start_plain(work, "one/t.buildprof")[1].until(f"in {work.dir}/three\n")
+
+
+def test_the_checks_of_cmake_are_no_failures(work):
+    trial = "CMakeFiles/CMakeScratch/TryCompile-1"
+    work.write(f"{trial}/Makefile", "all: ; cmp Makefile /dev/null\n")
+    start_build(work, "sh", "-c", f"make -C {trial}; sh -c '{WAIT}'; :")
+    partial_files(work)
+    _, output = start_plain(work)
+    output.until("1 running, [1-9]\\d* done")
+    assert b"ailed" not in output.seen
+
+
 def test_without_a_build(work):
     assert "no build of yours is being recorded" in work.buildprof("watch", status=2).stderr
     assert "not a recording" in work.buildprof("watch", work.write("x", "text"), status=2).stderr
