@@ -180,12 +180,16 @@ static void advise_make(const struct graph *graph, const GArray *ids, uint32_t d
     for (uint32_t chain = 0; chain < depth; chain++)
         priority_queue_push(chains, 0, chain);
     g_autofree uint32_t *last = g_new0(uint32_t, depth);
+    g_autoptr(GHashTable) placed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_ROWS (const uint32_t, id, order) {
+        g_autofree char *target = build_rules_target(graph, *id);
+        uint32_t make = program_of(graph, scheduler_of(graph, *id))->process->id;
+        /* Each line of a recipe is a job, and a target in two places would wait for itself. */
+        if (!g_hash_table_add(placed, g_strdup_printf("%u %s", make, target)))
+            continue;
         struct priority_queue_entry chain = priority_queue_pop(chains);
         priority_queue_push(chains, chain.key + job_duration_ns(&graph->jobs->jobs[*id]),
                             chain.item);
-        g_autofree char *target = build_rules_target(graph, *id);
-        uint32_t make = program_of(graph, scheduler_of(graph, *id))->process->id;
         if (!has_one_make) {
             texts_add(advice->lines,
                       "%s: private SHELL := flock $(HOME)/.large-%u.lock $(SHELL)# in %s", target,

@@ -2,6 +2,7 @@
 
 import pytest
 from support.harness import FIXTURES, PROBES, needs
+from support.synthetic import job, make, save
 
 HOLD = PROBES / "hold"
 MB = 1_000_000
@@ -26,11 +27,11 @@ def test_a_job_holds_what_its_processes_hold_together(work, case):
     work.write("Makefile", f"H = {HOLD}\nall: ; {recipe}\n")
     work.record("make")
     report = work.json("report", "t.buildprof")
-    (job,) = report["jobs"]
-    assert megabytes - 4 <= job["peak_rss_bytes"] / MB <= megabytes + OVERHEAD
+    (only,) = report["jobs"]
+    assert megabytes - 4 <= only["peak_rss_bytes"] / MB <= megabytes + OVERHEAD
     assert megabytes - 4 <= report["memory_peak"]["bytes"] / MB <= megabytes + OVERHEAD
-    assert job["max_rss_bytes"] == max(row["max_rss_bytes"] for row in work.rows("process")[1:])
-    assert report["largest_jobs"] == [job["id"]]
+    assert only["max_rss_bytes"] == max(row["max_rss_bytes"] for row in work.rows("process")[1:])
+    assert report["largest_jobs"] == [only["id"]]
 
 
 TARGETS = {f"big{i}": 100 for i in range(2)} | {f"small{i}": 5 for i in range(6)}
@@ -73,6 +74,17 @@ def test_the_best_j_and_a_pool_for_make(work):
 
     write_makefile(work, "\n".join(pool["lines"]))
     assert 100 * MB < peak_of(work, "make", "-B", f"-j{pool['jobs']}") <= 180 * MB
+
+
+def test_a_recipe_of_two_lines_does_not_wait_for_itself(work):
+    large = [
+        job("lib.a", 100, command="ar rc lib.a", memory=100 * MB),
+        job("lib.a", 100, "lib.a", command="ranlib lib.a", memory=100 * MB),
+        job("big", 100, memory=100 * MB),
+    ]
+    small = [job(f"small{number}", 100) for number in range(8)]
+    save(work, "t.buildprof", make(large + small, slots=8))
+    assert plan(work, "190MB")["pool"]["lines"] == ["big: | lib.a"]
 
 
 @needs("make", "flock")
@@ -119,7 +131,7 @@ def test_a_pool_for_cmake(work):
 
 def test_an_old_recording_says_what_it_lacks(work):
     old = FIXTURES / "recordings" / "format-1.buildprof"
-    assert {job["peak_rss_bytes"] for job in work.json("report", old)["jobs"]} == {None}
+    assert {row["peak_rss_bytes"] for row in work.json("report", old)["jobs"]} == {None}
     answer = work.json("simulate", old, "--memory", "8G")
     assert answer["memory"]["jobs"] >= 1
     assert any("largest process" in text for text in answer["assumptions"])
