@@ -35,7 +35,7 @@ how far the build scales, the findings, and these lists:
 	without the fact *job_memory*, it is the peak of the largest process.
 
 *Rebuilt if edited*
-	The time of the jobs that a change would run again: those that read the
+	The summed time of the jobs that a change would run again: those that read the
 	header, and all that need those, as with *buildprof simulate --touch*. System
 	headers and the probes of a configure step are left out. An estimate
 	picks at least 64 candidates, which are then priced exactly. Headers that
@@ -76,9 +76,10 @@ working directory.
 
 *--cores* _N_
 	Give the findings for a quiet machine with _N_ CPUs, each as fast as those of
-	the recording. A build that had a job slot for each core is taken to have
-	one there too; any other keeps its *-j*. The plots and lists stay those of
-	the recording, and *busy-machine* and *oversubscribed* are left out.
+	the recording, and with as much memory. A build that had a job slot for each
+	core is taken to have one there too; any other keeps its *-j*. The plots and
+	lists stay those of the recording, and *busy-machine* and *oversubscribed*
+	are left out.
 
 *--fail-on* _FINDING_
 	Exit with 1 if there is a finding of this kind. Takes a kind from below, a
@@ -163,7 +164,7 @@ that is worth under 2%, unless it is about a race or about memory.
 
 *low-parallelism*
 	The build had no *-j*, or fewer slots than cores, and one slot a core would
-	save 10% and 50 ms.
+	save 10% and 50 ms. The advice is for fewer slots if memory allows no more.
 
 *lost-jobserver*
 	Below a parallel make, a sub-make ran one job at a time, because it was not
@@ -217,13 +218,17 @@ that is worth under 2%, unless it is about a race or about memory.
 	A job ran alone, with nothing else ready, for 10% and 250 ms more than it
 	had waited for a slot. The saving is that time, and so an upper bound. For a
 	command that compiles several sources, it is what separate jobs would save.
-	A job that the fix of another finding would take off the path is left out.
+	Such commands are reported together if they ran beside others but left cores
+	idle. A job that the fix of another finding would take off the path is left
+	out.
 
 *serial-script*
 	A shell script ran 20 or more steps one after another. For an Autoconf script
 	without a cache, the saving is that of its test programs, and must come to 5%
 	and 500 ms. For any other it is the script's time, as an upper bound, and
-	must come to 20% and a second.
+	must come to 20% and a second. It is also reported if CMake or Meson
+	configured a new folder with ten or more steps for test programs. The saving
+	is then all of that configuring, and must come to 5% and 500 ms.
 
 *repeated-command*
 	One command line ran five times or more on unchanged files, and the repeats
@@ -258,8 +263,9 @@ that is worth under 2%, unless it is about a race or about memory.
 *memory-limit*
 	Jobs that could run together, no more of them than there are cores or than
 	the build ran at once, would need over 90% of the machine's or cgroup's
-	memory. The finding gives the safe *-j*, and the saving is what keeping to
-	it costs.
+	memory. The finding gives the safe *-j*, and what keeping to it costs. That
+	is the most that smaller jobs would save, if the build keeps to it already;
+	otherwise the finding is a _note_.
 
 Some searches have a limit, and the report says when one is met:
 *needless-order* prices the order of eight makefiles or loops, *late-start*

@@ -1,13 +1,18 @@
-/* A job that ran alone while everything else was done or waiting for it. */
+/* A job that ran alone while all else waited, or commands that compile their sources in turn. */
 #include "analysis/findings/fixes.h"
 #include "analysis/findings/slow_job_advice.h"
 #include "base/priority_queue.h"
 
-/* Returns the share of @job that is left once its sources are compiled side by side; or 1. */
-static double share_if_split(const struct finding_context *context, const struct job *job)
+static uint32_t usable_cores(const struct finding_context *context)
+{
+    return MIN(MAX(context->cores, 1), context->pricing->slots);
+}
+
+/* Returns the share of @job that is left once @width of its sources are compiled at once; or 1. */
+static double share_if_split(const struct finding_context *context, const struct job *job,
+                             uint32_t width)
 {
     const struct jobs *jobs = context->jobs;
-    uint32_t width = MIN(MAX(context->cores, 1), context->pricing->slots);
     g_autoptr(GArray) lanes = priority_queue_new();
     int64_t total_ns = 0, split_ns = 0;
     if (job->kind != JOB_COMPILE || jobs->programs[job->main].role != ROLE_CC ||
@@ -46,7 +51,7 @@ static void report(struct finding_context *context, const struct job *job, int64
                      MIN(100.0 * (double)alone_ns / (double)MAX(context->own_wall_ns, 1), 100));
     finding->advice = slow_job_advice(context, job);
 
-    double share = share_if_split(context, job);
+    double share = share_if_split(context, job, usable_cores(context));
     finding->is_upper_bound = share >= 1;
     g_autoptr(fix) fix = fix_new((struct fix){.speedup = g_new0(double, context->jobs->count + 1)});
     fix->speedup[job->id] = finding->is_upper_bound ? 2 : 1 / share;
@@ -58,7 +63,50 @@ static void report(struct finding_context *context, const struct job *job, int64
     }
     /* Its sources can spread only onto cores that were idle. */
     finding->cost_ns = MIN(saving_ns, (int64_t)((1 - share) * (double)cost_ns));
+    fix->is_overrated = finding->cost_ns < saving_ns;
     finding->fix = g_steal_pointer(&fix);
+}
+
+/* Returns how many cores @job could have had, with as many for each job that ran beside it. */
+static uint32_t fair_width(const struct finding_context *context, const struct job *job)
+{
+    struct step_times times = context_times(context, job);
+    int64_t weighted_ns = concurrency_weighted_ns(
+        context->schedule ? context->schedule : context->concurrency, times.start_ns, times.end_ns);
+    double share = (double)weighted_ns / (double)MAX(times.end_ns - times.start_ns, 1);
+    return (uint32_t)MAX(usable_cores(context) * MIN(share, 1) + 0.01, 1);
+}
+
+/* Such commands often come in pairs, for a static and a shared library, so that none is alone. */
+static void report_side_by_side(struct finding_context *context, const bool *is_reported)
+{
+    const struct jobs *jobs = context->jobs;
+    g_autofree int64_t *cut_ns = g_new0(int64_t, jobs->count + 1);
+    g_autoptr(GPtrArray) commands = g_ptr_array_new();
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        uint32_t width = is_reported[id] || jobs->programs[job->main].source_count < 2
+                             ? 1
+                             : fair_width(context, job);
+        if (width > 1)
+            cut_ns[id] =
+                (int64_t)((1 - share_if_split(context, job, width)) * (double)job_duration_ns(job));
+        if (cut_ns[id] > 0)
+            g_ptr_array_add(commands, (void *)job);
+    }
+    struct finding *finding =
+        commands->len ? fix_report_cuts(context, cut_ns, (struct threshold){10, 250 * NS_PER_MS},
+                                        "%s compiled several sources in turn while cores were idle",
+                                        units_count(commands->len, "command").text)
+                      : NULL;
+    if (!finding)
+        return;
+    g_ptr_array_sort(commands, job_compare_longest);
+    FOR_FIRST_ITEMS (const struct job, job, commands, EXAMPLES_PER_FINDING)
+        finding_evidence(finding, "%s has %u sources, and took %s", job->name,
+                         jobs->programs[job->main].source_count,
+                         units_duration(job_duration_ns(job)).text);
+    finding_advise(finding, "Compile each source as a separate job.");
 }
 
 /* The build once the findings so far are fixed, which is replayed when it is first needed. */
@@ -93,6 +141,7 @@ static void find(struct finding_context *context)
         return;
     g_autoptr(fix) others = fixes_so_far(context);
     struct mended mended = {others};
+    g_autofree bool *is_reported = g_new0(bool, jobs->count + 1);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         const struct job *job = &jobs->jobs[id];
         struct step_times times = context_times(context, job);
@@ -106,10 +155,12 @@ static void find(struct finding_context *context)
                                                             (double)job_duration_ns(job);
         /* But Go's compiler and a JVM fill a few cores by collecting garbage and compiling. */
         fills_cores &= !job->own && jobs->programs[job->main].role != ROLE_GO_TOOL;
-        if (!fills_cores && context_matters(context, cost_ns, 10, 250 * NS_PER_MS) &&
-            !is_explained(context, &mended, job, alone_ns))
+        is_reported[id] = !fills_cores && context_matters(context, cost_ns, 10, 250 * NS_PER_MS) &&
+                          !is_explained(context, &mended, job, alone_ns);
+        if (is_reported[id])
             report(context, job, alone_ns, cost_ns);
     }
+    report_side_by_side(context, is_reported);
     g_clear_pointer(&mended.concurrency, concurrency_free);
     g_free(mended.times);
 }

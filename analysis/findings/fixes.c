@@ -24,6 +24,7 @@ void fix_free(struct fix *fix)
 {
     g_free(fix->speedup);
     g_free(fix->urgent);
+    g_free(fix->only);
     g_clear_pointer(&fix->order, order_choice_free);
     g_free(fix);
 }
@@ -35,6 +36,7 @@ int64_t fix_replay(struct finding_context *context, const struct fix *fix, struc
     struct scenario scenario = {.slots = fix->slots,
                                 .speedup = fix->speedup,
                                 .urgent = fix->urgent,
+                                .only = fix->only,
                                 .share_slots = fix->share_slots,
                                 .steps = steps};
     return MAX(context->replay_ns - context_replay_ns(context, &scenario, times), 0);
@@ -83,6 +85,10 @@ static void join(const struct graph *graph, struct fix *all, const struct fix *m
         all->urgent = all->urgent ? all->urgent : g_new0(bool, count);
         join_flags(all->urgent, more->urgent, count);
     }
+    if (more->only && !all->only)
+        all->only = g_memdup2(more->only, count * sizeof *all->only);
+    for (uint32_t id = 1; more->only && id < count; id++)
+        all->only[id] &= more->only[id];
     if (more->order) {
         all->order = all->order ? all->order : order_choice_new(graph);
         all->order->splits_sub_builds |= more->order->splits_sub_builds;
@@ -104,14 +110,18 @@ struct fix *fixes_so_far(const struct finding_context *context)
 int64_t fixes_price_together(struct finding_context *context)
 {
     g_autoptr(fix) all = fix_new((struct fix){0});
-    int64_t total_ns = 0;
+    int64_t total_ns = 0, replayed_ns = 0;
     guint count = 0;
     FOR_ITEMS (struct finding, finding, context->findings) {
         if (!finding->fix || finding->is_upper_bound || finding->is_minor)
             continue;
         join(context->graph, all, finding->fix);
+        bool needs_replay = count++ || finding->fix->is_overrated;
         int64_t added_ns =
-            count++ ? MAX(fix_saving_ns(context, all) - total_ns, 0) : finding->cost_ns;
+            needs_replay ? MAX(fix_saving_ns(context, all) - replayed_ns, 0) : finding->cost_ns;
+        replayed_ns += added_ns;
+        if (finding->fix->is_overrated)
+            added_ns = MIN(added_ns, finding->cost_ns);
         if (added_ns < finding->cost_ns / 4 * 3)
             finding_evidence(finding, "after the fixes above, it saves only %s",
                              units_duration(added_ns).text);

@@ -12,7 +12,8 @@ typedef struct fix {
     uint32_t slots;
     bool share_slots;
     double *speedup;
-    bool *urgent;
+    bool *urgent, *only;
+    bool is_overrated;          /* its finding knows that it saves less than a replay says */
     struct order_choice *order; /* to drop; needs context->ties */
 } fix;
 

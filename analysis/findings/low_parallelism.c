@@ -1,5 +1,6 @@
 /* No -j, or one below the number of cores, while jobs were ready to run. */
 #include "analysis/findings/fixes.h"
+#include "analysis/findings/memory_limit.h"
 
 /* An echo or mkdir is mostly a line of some recipe, whose order a serial build does not reveal. */
 static int64_t real_work_ns(const struct finding_context *context, const struct job *job)
@@ -47,13 +48,14 @@ static void add_waiting_job(const struct finding_context *context, struct findin
 static void find(struct finding_context *context)
 {
     uint32_t slots = context->pricing->slots, cores = context->cores;
-    if (slots >= cores)
+    uint32_t best = slots < cores ? memory_limit_slots(context, cores) : slots;
+    if (best <= slots)
         return;
-    int64_t saving_ns = context_saving_ns(context, &(struct scenario){.slots = cores});
+    int64_t saving_ns = context_saving_ns(context, &(struct scenario){.slots = best});
     if (!context_matters(context, MIN(saving_ns, movable_ns(context)), 10, 50 * NS_PER_MS))
         return;
     const struct program *scheduler = context_scheduler(context);
-    struct short_text option = context_slots_option(scheduler, cores);
+    struct short_text option = context_slots_option(scheduler, best);
     struct finding *finding =
         slots == 1 ? context_report(context, saving_ns,
                                     "The build ran one job at a time on %u cores", cores)
@@ -62,15 +64,17 @@ static void find(struct finding_context *context)
     finding_evidence(finding, "a replay with %s takes %s instead of %s", option.text,
                      units_duration(MAX(context->own_wall_ns - finding->cost_ns, 0)).text,
                      units_duration(context->own_wall_ns).text);
-    finding->fix = fix_new((struct fix){.slots = cores});
+    finding->fix = fix_new((struct fix){.slots = best});
+    if (best < cores)
+        finding_evidence(finding, "more jobs than that might not fit in memory");
     add_waiting_job(context, finding);
     finding->is_upper_bound = !context->build->has_files;
     if (finding->is_upper_bound)
         finding_evidence(finding,
                          "that is at best: with no file events, no job is known to need another");
     if (!scheduler)
-        finding_advise(finding, "Let the build run %u jobs at a time.", cores);
-    else if (job_slots_requested(scheduler) >= cores)
+        finding_advise(finding, "Let the build run %u jobs at a time.", best);
+    else if (job_slots_requested(scheduler) >= best)
         finding_advise(
             finding,
             "Raise the limit that overrides the option of %s: a jobserver's, or a -j in MAKEFLAGS.",

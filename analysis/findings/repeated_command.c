@@ -86,10 +86,11 @@ static void report(struct finding_context *context, const struct run_group *grou
     struct fix *fix = fix_from_cuts(context, cut_ns);
     int64_t saving_ns = fix_saving_ns(context, fix);
     /* make starts nothing during a $(shell ...), but a replay overrates what that holds up. */
-    if (!context->is_elsewhere &&
-        job_slots_is_shell_function(context->jobs,
-                                    context->jobs->jobs[context->jobs->job_of[ids[0]]].root))
-        saving_ns = MIN(saving_ns, group->wasted_ns);
+    fix->is_overrated = !context->is_elsewhere && saving_ns > group->wasted_ns &&
+                        job_slots_is_shell_function(
+                            context->jobs, context->jobs->jobs[context->jobs->job_of[ids[0]]].root);
+    if (fix->is_overrated)
+        saving_ns = group->wasted_ns;
     struct finding *finding =
         context_report(context, saving_ns, "The same command ran %u times: %s", count, command);
     finding->fix = fix;

@@ -1,9 +1,12 @@
-/* A shell script, such as configure, that held the build up with many steps in a row. */
+/* A shell script, or the configuring of CMake or Meson, that held the build up with many steps in a
+ * row. */
 #include "analysis/findings/fixes.h"
 #include "analysis/findings/waste/configure_checks.h"
+#include "analysis/tools/path_class.h"
 
 enum {
     LEAST_STEPS = 20,
+    LEAST_TRIAL_STEPS = 10, /* with fewer, the folder may have been configured before */
 };
 
 struct script {
@@ -111,8 +114,53 @@ static void report_bound(struct finding_context *context, const struct script *s
     finding->advice = g_strdup(advise(context, id));
 }
 
+/* Generators share one finding, as a project with many parts may have one for each. */
+static void find_generators(struct finding_context *context)
+{
+    const struct driver_tree *tree = context->graph->tree;
+    const struct jobs *jobs = context->jobs;
+    /* By node: the outermost generator at or above it, and the steps of that one's test programs.
+     */
+    g_autofree uint32_t *owners = g_new0(uint32_t, tree->count);
+    g_autofree uint32_t *trials = g_new0(uint32_t, tree->count);
+    for (uint32_t id = 1; id < tree->count; id++) {
+        const struct tree_node *node = &tree->nodes[id];
+        owners[id] = owners[node->parent]                ? owners[node->parent]
+                     : driver_tree_generates(tree, node) ? id
+                                                         : 0;
+        if (owners[id] && node->job)
+            trials[owners[id]] +=
+                path_is_trial(jobs_path(jobs, context->recording->processes[node->process].cwd));
+    }
+    g_autoptr(fix) fix = fix_new((struct fix){.only = g_new0(bool, jobs->count + 1)});
+    uint32_t steps = 0, trial_steps = 0, first = 0;
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        uint32_t owner = owners[tree->of_job[id]];
+        fix->only[id] = trials[owner] < LEAST_TRIAL_STEPS;
+        steps += !fix->only[id];
+        first = first || fix->only[id] ? first : owner;
+    }
+    for (uint32_t id = 1; id < tree->count; id++)
+        trial_steps += trials[id] < LEAST_TRIAL_STEPS ? 0 : trials[id];
+    int64_t saving_ns = steps ? fix_saving_ns(context, fix) : 0;
+    if (!context_matters(context, saving_ns, 5, 500 * NS_PER_MS))
+        return;
+    const char *name = jobs->programs[tree->nodes[first].process].name;
+    struct finding *finding = context_report(
+        context, saving_ns, "Configuring with %s ran %u steps one after another", name, steps);
+    finding_evidence(finding, "%u of them were for its test programs", trial_steps);
+    for (uint32_t id = 1; id <= jobs->count; id++)
+        finding_add_job(finding, fix->only[id] ? 0 : id);
+    finding_advise(finding,
+                   "Keep the configured folder between builds, and only build in it: that runs %s "
+                   "again when it must.",
+                   name);
+    finding->fix = g_steal_pointer(&fix);
+}
+
 static void find(struct finding_context *context)
 {
+    find_generators(context);
     g_autofree struct script *scripts = survey_scripts(context);
     g_autoptr(configure_checks) checks = NULL;
     for (uint32_t id = 1; id <= context->recording->process_count; id++) {

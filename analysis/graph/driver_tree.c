@@ -245,3 +245,12 @@ void driver_tree_free(struct driver_tree *tree)
     g_array_unref(tree->events);
     g_free(tree);
 }
+
+bool driver_tree_generates(const struct driver_tree *tree, const struct tree_node *node)
+{
+    const struct program *program = &tree->jobs->programs[node->process];
+    return program->tool && program->tool->trials && program->role == ROLE_BUILD_TOOL &&
+           !tool_has(program->tool, TOOL_CONFIGURES) && !node->is_sub_build &&
+           !program_option(program, "--build") && !program_option(program, "--workflow") &&
+           g_strcmp0(*program_args(program), "compile") != 0;
+}

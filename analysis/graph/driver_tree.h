@@ -61,6 +61,9 @@ bool driver_tree_lift(const struct driver_tree *tree, uint32_t *one, uint32_t *o
  */
 uint32_t *driver_tree_find_serial_makes(const struct driver_tree *tree);
 
+/** Whether @node is CMake, Meson or their like, run to configure a folder and not to build it. */
+bool driver_tree_generates(const struct driver_tree *tree, const struct tree_node *node);
+
 static inline int64_t driver_tree_event_ns(const struct driver_tree *tree, struct tree_event event)
 {
     const struct tree_node *node = &tree->nodes[event.node];

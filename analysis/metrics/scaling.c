@@ -61,11 +61,8 @@ static uint32_t *find_owners(const struct driver_tree *tree)
     uint32_t *owners = g_new0(uint32_t, tree->count);
     for (uint32_t id = 1; id < tree->count; id++) {
         const struct tree_node *node = &tree->nodes[id];
-        const struct program *program = &tree->jobs->programs[node->process];
-        bool configures = tool_has(program->tool, TOOL_CONFIGURES) ||
-                          (program->tool && program->tool->trials && !node->is_sub_build &&
-                           !program_option(program, "--build") &&
-                           g_strcmp0(*program_args(program), "compile") != 0);
+        bool configures = tool_has(tree->jobs->programs[node->process].tool, TOOL_CONFIGURES) ||
+                          driver_tree_generates(tree, node);
         owners[id] = owners[node->parent] ? owners[node->parent] : node->job || configures ? id : 0;
     }
     return owners;

@@ -40,7 +40,7 @@ struct table *report_rebuild_table(const struct report *report, guint rows)
                   "What a change to a header would run again: the jobs that read it, and all that "
                   "need those.",
                   (struct table_column[]){{"Header"},
-                                          {"Time to rebuild", true},
+                                          {"Job time", true},
                                           {"Jobs", true, .expendable = 1},
                                           {has_ties ? "The same for" : NULL, .expendable = 2},
                                           {NULL}});

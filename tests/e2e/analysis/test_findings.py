@@ -65,6 +65,26 @@ def test_low_parallelism(work, cores, saved):
     assert imagined(work, make(jobs("abcd", 200), slots=cores), cores=cores) == []
 
 
+def test_no_more_jobs_are_advised_than_fit_in_memory(work):
+    findings = imagined(work, make([job(name, 200, memory=6 << 30) for name in "abcd"]))
+    finding = fires("low-parallelism", findings)
+    assert (finding["advice"], finding["cost_ns"]) == ("Run make with -j2.", 400 * MS)
+    limit = fires("memory-limit", findings)
+    assert (limit["cost_ns"], limit["upper_bound"]) == (200 * MS, True)
+    silent(
+        "low-parallelism", imagined(work, make([job(name, 200, memory=9 << 30) for name in "abcd"]))
+    )
+
+
+def test_going_down_to_a_safe_j_is_no_saving(work):
+    build = make([job(name, 200, memory=6 << 30) for name in "abcd"], slots=4)
+    finding = fires("memory-limit", imagined(work, build))
+    assert (finding["cost_ns"], finding["evidence"][-1]) == (
+        0,
+        "keeping to that limit costs 200 ms",
+    )
+
+
 def test_one_core_gains_nothing_from_more_jobs(work):
     silent("low-parallelism", imagined(work, make(jobs("abcd", 200)), cores=1))
 
@@ -118,6 +138,18 @@ def test_bottleneck(work):
     silent("bottleneck", imagined(work, make(jobs("abc", 700), slots=4)))
 
 
+@pytest.mark.parametrize(("cores", "saved"), [(2, 0), (4, 600), (8, 900)])
+def test_commands_of_several_sources_that_run_side_by_side(work, cores, saved):
+    def command(flags):
+        compilers = in_a_row([f"/usr/lib/gcc/cc1 {flags} {name}.c" for name in "abcd"], 300)
+        return Process(f"gcc {flags} -c a.c b.c c.c d.c", 0, 1200, children=compilers)
+
+    findings = imagined(work, make([command("-O2"), command("-fPIC")], slots=cores), cores=cores)
+    assert [(row["kind"], row["cost_ns"]) for row in findings] == [
+        ("bottleneck", saved * MS)
+    ] * bool(saved)
+
+
 def test_a_job_that_fills_the_cores_is_no_bottleneck(work):
     def build(cpu):
         return make([job("gen", 1000, cpu=cpu), *jobs("abc", 100, "gen")], slots=4)
@@ -159,6 +191,24 @@ def test_a_script_is_serial_from_twenty_steps_on(work):
 
     fires("serial-script", imagined(work, script(20)))
     silent("serial-script", imagined(work, script(19)))
+
+
+@pytest.mark.parametrize(
+    ("command", "folder", "saved"),
+    [
+        ("cmake -B b", "b/CMakeFiles/CMakeScratch/TryCompile-1", 1300),
+        ("meson setup b", "b/meson-private/tmp1", 1300),
+        ("cmake -B b", "b", 0),
+        ("cmake --workflow --preset all", "b/CMakeFiles/CMakeScratch/TryCompile-1", 0),
+    ],
+)
+def test_the_configuring_of_a_generator(work, command, folder, saved):
+    checks = in_a_row([f"cc -c check{n}.c" for n in range(12)], 100, cwd=folder)
+    steps = [Process(command, 0, 1300, children=checks), make(jobs("ab", 500), slots=2).moved(1300)]
+    findings = imagined(work, Process("sh -c 'configure && build'", 0, 1800, children=steps))
+    assert [row["cost_ns"] for row in findings if row["kind"] == "serial-script"] == [
+        saved * MS
+    ] * bool(saved)
 
 
 def test_repeated_command(work):

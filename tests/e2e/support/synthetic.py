@@ -37,6 +37,7 @@ class Process:
     misses: tuple = ()
     children: tuple = ()
     env: dict = dataclasses.field(default_factory=dict)  # added to its parent's
+    cwd: str = "."  # its paths are still from the folder of the build
     status: int = 0
     signal: int = 0  # that killed it
     oom_killed: bool = False
@@ -165,7 +166,7 @@ def process_records(root, cwd, file_events, streams):
         for kind, names in (MISS, process.misses), (READ, process.reads), (WRITE, process.writes):
             accesses += [(kind, name) for name in names]
         ids = {}
-        for name in (".", *(name for _, name in accesses)):
+        for name in (process.cwd, *(name for _, name in accesses)):
             path = posixpath.normpath(posixpath.join(cwd, name))
             if path not in paths:
                 paths[path] = len(paths) + 1
@@ -175,8 +176,15 @@ def process_records(root, cwd, file_events, streams):
         parent, start_ns = parents.get(id(process), 0), nanoseconds(process.start)
         envs[number] = {**envs[parent], **process.env}
         env = vector(f"{name}={value}" for name, value in envs[number].items())
-        spawn = {1: start_ns, 2: number, 3: parent, 4: 1000 + number, 5: 1000 + parent, 6: ids["."]}
-        run = {1: start_ns, 2: number, 3: vector(argv), 5: env, 6: ids[exe], 8: ids["."]}
+        spawn = {
+            1: start_ns,
+            2: number,
+            3: parent,
+            4: 1000 + number,
+            5: 1000 + parent,
+            6: ids[process.cwd],
+        }
+        run = {1: start_ns, 2: number, 3: vector(argv), 5: env, 6: ids[exe], 8: ids[process.cwd]}
         run |= {11: process.stdin, 12: process.stdout} if streams else {}
         yield message({3: message(spawn), 4: message(run)})
 
