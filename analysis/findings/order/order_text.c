@@ -125,6 +125,40 @@ static char *list_folders(const struct subject *subject)
     return g_strjoinv(" ", (char **)folders->pdata);
 }
 
+/* Returns the arguments of sub-build @node but for its folder, each after a space. That is NULL if
+ * it is no make, or they would need quotes. */
+static char *spell_arguments(const struct driver_tree *tree, uint32_t node)
+{
+    const struct program *make = &tree->jobs->programs[scheduler_in(tree, node)->process];
+    if (!tool_is(make->tool, "make"))
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char **arg = program_args(make); *arg; arg++) {
+        if (g_strv_contains(WORDS("-C", "--directory"), *arg) && arg[1])
+            arg++;
+        else if (!**arg || (*arg)[strspn(*arg, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./=_")])
+            return NULL;
+        else if (!g_str_has_prefix(*arg, "-C") && !g_str_has_prefix(*arg, "--directory="))
+            g_string_append_printf(text, " %s", *arg);
+    }
+    return g_strdup(text->str);
+}
+
+/* Returns those arguments if all of a loop's sub-builds have the same, so that one rule serves. */
+static char *common_arguments(const struct subject *subject)
+{
+    g_autofree char *common = NULL;
+    for (uint32_t id = subject->driver->first_child; id; id = subject->nodes[id].next_sibling) {
+        if (!subject->nodes[id].is_sub_build)
+            continue;
+        g_autofree char *own = spell_arguments(subject->context->graph->tree, id);
+        if (!own || (common && !g_str_equal(common, own)))
+            return NULL;
+        common = common ? common : g_steal_pointer(&own);
+    }
+    return g_steal_pointer(&common);
+}
+
 static void describe_loop(const struct subject *subject)
 {
     const struct jobs *jobs = subject->context->jobs;
@@ -136,7 +170,8 @@ static void describe_loop(const struct subject *subject)
     subject->finding->message = g_strdup_printf(
         "A %s ran %u sub-builds one after another, though %s", is_for ? "'for' loop" : "script",
         count, subject->order->kept->len ? "not all need each other" : "they share no file");
-    g_autofree char *folders = list_folders(subject);
+    g_autofree char *arguments = common_arguments(subject);
+    g_autofree char *folders = arguments ? list_folders(subject) : NULL;
     GString *text = g_string_new(NULL);
     bool is_automakes = g_str_has_suffix(subject->file, ".am");
     if (is_automakes)
@@ -150,8 +185,9 @@ static void describe_loop(const struct subject *subject)
     else if (folders)
         g_string_printf(text,
                         "In %s, replace the %s by the prerequisites '%s', and add '.PHONY: %s' "
-                        "and '%s: ; $(MAKE) -C $@'.",
-                        subject->file, is_for ? "loop" : "commands", folders, folders, folders);
+                        "and '%s: ; $(MAKE) -C $@%s'.",
+                        subject->file, is_for ? "loop" : "commands", folders, folders, folders,
+                        arguments);
     else
         g_string_printf(text,
                         "In %s, give each sub-make a phony target of its own, and make those "

@@ -183,3 +183,20 @@ def test_a_cmake_target_that_waits_for_a_whole_library(work):
     (finding,) = [row for row in findings(work) if row["kind"] == "needless-order"]
     assert finding["message"].startswith("The CMake target app waited for all of core")
     assert "OBJECT library" in finding["advice"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("MODE=fast out", "'a b: ; $(MAKE) -C $@ MODE=fast out'"),
+        ("NAME=$$d", "a phony target of its own"),
+        ("FLAGS='-O2 -g'", "a phony target of its own"),
+    ],
+)
+def test_the_rule_for_a_loop_keeps_the_arguments_of_its_makes(work, arguments, advice):
+    work.write("Makefile", LOOP.replace("$$d;", f"$$d {arguments};"))
+    for folder in "ab":
+        work.write(f"{folder}/Makefile", f"out: ; {NAP}; echo >$@\n")
+    work.record("make", "-j4")
+    (finding,) = (row for row in findings(work) if row["kind"] == "needless-order")
+    assert advice in finding["advice"]
