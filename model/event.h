@@ -234,6 +234,22 @@ struct resident_sample {
     uint64_t bytes;
 };
 
+/* Names the work that the recorder times. It rises with any change to that work. */
+#define PACE_VERSION 1
+
+enum pace_part {
+    PACE_COLD,   /* computing, with code and data that the build has pushed out of the caches */
+    PACE_WARM,   /* more of the same, once they are back */
+    PACE_FAULTS, /* getting fresh pages from the kernel */
+    PACE_PART_COUNT
+};
+
+/* The CPU time that a fixed piece of work took, on a CPU that the build was using. */
+struct pace_sample {
+    uint32_t version;
+    uint32_t part_ns[PACE_PART_COUNT];
+};
+
 /* Something that the recording knows it may have missed. */
 struct gap_event {
     char *kind;       /* a short word, listed in docs/reference/gaps.md */
@@ -265,6 +281,7 @@ enum event_kind {
     EVENT_OUTLINE,
     EVENT_LOAD,
     EVENT_RESIDENT,
+    EVENT_PACE,
     EVENT_GAP,
     EVENT_BUILD_END, /* its time is when the command ended; leftovers' events may be later */
 };
@@ -283,6 +300,7 @@ struct event {
         struct source_outline outline;
         struct load_sample load;
         struct resident_sample resident;
+        struct pace_sample pace;
         struct gap_event gap;
         struct build_end end;
     };

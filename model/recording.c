@@ -70,6 +70,7 @@ struct recording *recording_new(void)
     recording->rereads = g_array_new(FALSE, FALSE, sizeof(struct reread));
     recording->load = g_array_new(FALSE, FALSE, sizeof(struct load_point));
     recording->resident = g_array_new(FALSE, FALSE, sizeof(struct resident_point));
+    recording->pace = g_array_new(FALSE, FALSE, sizeof(struct pace_point));
     recording->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     g_array_set_clear_func(recording->gaps, clear_gap);
     recording->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
@@ -98,6 +99,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->rereads);
     g_array_unref(recording->load);
     g_array_unref(recording->resident);
+    g_array_unref(recording->pace);
     g_array_unref(recording->gaps);
     g_ptr_array_unref(recording->profiles);
     g_ptr_array_unref(recording->declared);

@@ -59,6 +59,11 @@ struct resident_point {
     struct resident_sample sample;
 };
 
+struct pace_point {
+    int64_t ts_ns;
+    struct pace_sample sample;
+};
+
 /* A process read a file of the build's again, well after the last time. */
 struct reread {
     uint32_t process;
@@ -97,6 +102,7 @@ typedef struct recording {
     GHashTable *outlines; /* path id -> struct source_outline, of the last version that was read */
     GArray *load;         /* struct load_point, in order of time */
     GArray *resident;     /* struct resident_point, likewise */
+    GArray *pace;         /* struct pace_point, likewise; only those of PACE_VERSION */
     GArray *rereads;      /* struct reread, by process: when repeats that were folded came */
     GArray *gaps;         /* struct gap */
     GPtrArray *profiles;  /* struct profile *, imported */

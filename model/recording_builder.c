@@ -311,6 +311,20 @@ static const char *add_resident(struct recording_builder *builder, const struct 
     return NULL;
 }
 
+/* A clock that counts only ticks gives times of 0, which say nothing. */
+static const char *add_pace(struct recording_builder *builder, const struct event *event)
+{
+    GArray *all = builder->recording->pace;
+    bool is_usable = event->pace.version == PACE_VERSION;
+    for (enum pace_part part = 0; part < PACE_PART_COUNT; part++)
+        is_usable &= event->pace.part_ns[part] > 0;
+    int64_t least_ns = all->len ? g_array_index(all, struct pace_point, all->len - 1).ts_ns : 0;
+    struct pace_point point = {MAX(event->ts_ns, least_ns), event->pace};
+    if (is_usable)
+        g_array_append_val(all, point);
+    return NULL;
+}
+
 static const char *add_gap(struct recording_builder *builder, const struct event *event)
 {
     if (event->gap.process && !is_process(builder, event->gap.process))
@@ -340,6 +354,7 @@ static const char *add_event(struct recording_builder *builder, const struct eve
         [EVENT_LOAD] = add_load,         [EVENT_GAP] = add_gap,
         [EVENT_BUILD_END] = add_end,     [EVENT_FILE_STATE] = add_file_state,
         [EVENT_OUTLINE] = add_outline,   [EVENT_RESIDENT] = add_resident,
+        [EVENT_PACE] = add_pace,
     };
     const struct recording *recording = builder->recording;
     if (recording->has_build == (event->kind == EVENT_BUILD_START))
@@ -357,7 +372,8 @@ bool recording_builder_add(struct recording_builder *builder, const struct event
     const char *fault = add_event(builder, event);
     if (fault)
         return error_set(error, "%s", fault);
-    builder->recording->end_ns = MAX(builder->recording->end_ns, event->ts_ns);
+    if (event->kind != EVENT_PACE) /* the writer may take one when the tracer has finished */
+        builder->recording->end_ns = MAX(builder->recording->end_ns, event->ts_ns);
     return true;
 }
 

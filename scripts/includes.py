@@ -24,7 +24,7 @@ FOLDERS: dict[str, list[str]] = {
 # A subfolder includes only those before it. "." is the files at the top of the folder.
 SUBFOLDERS = {
     "recorder": [
-        *("sys", "stub", "arch", "sandbox", "redact", "states", "outlines"),
+        *("sys", "stub", "arch", "sandbox", "redact", "states", "outlines", "pace"),
         *("events", "tracer", "backends", "."),
     ],
     "analysis": [

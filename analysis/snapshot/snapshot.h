@@ -61,8 +61,9 @@ struct cache_use {
 /* How fast the machine was while a job ran, by the fixed work that the recorder timed. */
 struct pace {
     uint32_t version; /* of that work; 0 if none was timed. Only equal ones can be compared. */
+    uint32_t machine; /* a hash of the processor's model and the kernel's release */
     uint32_t work_ns; /* the CPU time that it took */
-    uint32_t span_us; /* the job's part of the time for which that was measured */
+    uint32_t samples; /* the job's share of all that were taken, in thousandths of one */
 };
 
 struct snapshot_job {

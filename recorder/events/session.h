@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "recorder/pace/thread_board.h"
 #include "recorder/recorder.h"
 #include "recorder/states/hash_policy.h"
 
@@ -33,6 +34,7 @@ struct session {
     atomic_int interrupt_signal;
     _Atomic int64_t interrupt_ns;
     _Atomic int64_t writer_cpu_ns;
+    struct thread_board threads;
 };
 
 enum notice_kind {

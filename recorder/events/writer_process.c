@@ -1,6 +1,7 @@
 #include "recorder/events/writer_process.h"
 
 #include "recorder/outlines/outliner.h"
+#include "recorder/pace/pace_timer.h"
 #include "recorder/redact/redact.h"
 #include "recorder/sys/clock.h"
 #include "recorder/sys/machine.h"
@@ -13,6 +14,7 @@ struct reading {
     const struct recorder_sink *sink;
     struct versions *versions;
     struct outliner *outliner;
+    struct pace_timer *pace_timer;
     bool ended;
 };
 
@@ -38,6 +40,7 @@ static void on_event(void *data, struct event *event)
         versions_process_ended(reading->versions, event->exit.process);
     if (event->kind == EVENT_BUILD_END) {
         struct build_end *end = &event->end;
+        pace_timer_finish(reading->pace_timer);
         end->unopened_edit_unix_ns = finish_files(reading);
         end->recorder_cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         end->interrupt_signal = reading->session->interrupt_signal;
@@ -90,6 +93,7 @@ bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_
     struct reading reading = {session, sink, versions_new(setup, sink), outliner_new(setup, sink)};
     const struct queue_receiver receiver = {on_event, on_secret, on_sighting, &reading};
     emit_start(&reading);
+    reading.pace_timer = pace_timer_start(&session->threads, session->start_ns, sink);
     for (int64_t due_ns = 0; !reading.ended;) {
         if (clock_now_ns() >= due_ns) {
             sink->checkpoint(sink->data);
@@ -97,13 +101,16 @@ bool recorder_stream_read(struct recorder_stream *stream, const struct recorder_
         }
         outliner_request(reading.outliner, reading.versions);
         versions_collect(reading.versions);
+        pace_timer_collect(reading.pace_timer);
         stream->session->writer_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
         int64_t left_ms = (due_ns - clock_now_ns()) / NS_PER_MS + 1;
         if (!queue_receive(stream->queue, (int)MAX(left_ms, 0), &receiver))
             break;
     }
-    if (!reading.ended)
+    if (!reading.ended) {
+        pace_timer_finish(reading.pace_timer);
         finish_files(&reading);
+    }
     sink->checkpoint(sink->data);
     return !stream->session->exec_error;
 }

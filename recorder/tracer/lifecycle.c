@@ -262,6 +262,8 @@ static struct task *succeed_leader(struct tracer *tracer, struct task *leader)
     nested_ptrace_forget(tracer, leader);
     task_remove(tracer, leader);
     g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task->tid));
+    thread_board_remove(&tracer->session->threads, task->tid);
+    thread_board_post(&tracer->session->threads, tid);
     task->tid = tid;
     g_hash_table_insert(tracer->tasks, GINT_TO_POINTER(tid), task);
     return task;

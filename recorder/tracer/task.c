@@ -58,6 +58,7 @@ struct task *task_add(struct tracer *tracer, pid_t tid, struct thread_group *thr
     task->link.data = task;
     g_queue_push_tail_link(&thread_group->tasks, &task->link);
     g_hash_table_insert(tracer->tasks, GINT_TO_POINTER(tid), task);
+    thread_board_post(&tracer->session->threads, tid);
     return task;
 }
 
@@ -66,6 +67,7 @@ void task_remove(struct tracer *tracer, struct task *task)
     struct thread_group *thread_group = task->thread_group;
     backend_forget_task(tracer, task);
     g_hash_table_remove(tracer->tasks, GINT_TO_POINTER(task->tid));
+    thread_board_remove(&tracer->session->threads, task->tid);
     g_queue_unlink(&thread_group->tasks, &task->link);
     thread_group->exiting -= task->exiting;
     tracer->exiting -= task->exiting;

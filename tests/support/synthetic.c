@@ -230,6 +230,11 @@ void synthetic_load(struct synthetic *build, int64_t ts_ns, int64_t cpu_ns, uint
     add_event(build, (struct event){EVENT_LOAD, ts_ns, .load = {cpu_ns, rss_bytes}});
 }
 
+void synthetic_pace(struct synthetic *build, int64_t ts_ns, struct pace_sample sample)
+{
+    add_event(build, (struct event){EVENT_PACE, ts_ns, .pace = sample});
+}
+
 void synthetic_gap(struct synthetic *build, uint32_t process, int64_t ts_ns, const char *kind,
                    const char *detail)
 {

@@ -71,6 +71,7 @@ void synthetic_rename(struct synthetic *build, uint32_t process, int64_t ts_ns, 
                       const char *to);
 
 void synthetic_load(struct synthetic *build, int64_t ts_ns, int64_t cpu_ns, uint64_t rss_bytes);
+void synthetic_pace(struct synthetic *build, int64_t ts_ns, struct pace_sample sample);
 void synthetic_gap(struct synthetic *build, uint32_t process, int64_t ts_ns, const char *kind,
                    const char *detail);
 

@@ -216,6 +216,13 @@ static void read_resident(struct journal_reader *reader, const void *message)
               &(struct event){EVENT_RESIDENT, in->ts_ns, .resident = {in->process, in->bytes}});
 }
 
+static void read_pace(struct journal_reader *reader, const void *message)
+{
+    const Journal__Pace *in = message;
+    struct pace_sample pace = {in->version, {in->cold_ns, in->warm_ns, in->faults_ns}};
+    add_event(reader, &(struct event){EVENT_PACE, in->ts_ns, .pace = pace});
+}
+
 static void read_gap(struct journal_reader *reader, const void *message)
 {
     const Journal__Gap *in = message;
@@ -296,6 +303,7 @@ static void (*const readers[])(struct journal_reader *reader, const void *messag
     [FIELD_CHUNK_OUTLINE] = read_outline,
     [FIELD_CHUNK_LOAD] = read_load,
     [FIELD_CHUNK_RESIDENT] = read_resident,
+    [FIELD_CHUNK_PACE] = read_pace,
     [FIELD_CHUNK_GAP] = read_gap,
     [FIELD_CHUNK_BUILD_END] = read_build_end,
     [FIELD_CHUNK_LOSS] = read_loss,

@@ -164,6 +164,14 @@ static void put_resident(struct wire *out, const struct event *event)
     wire_nonzero(out, FIELD_RESIDENT_BYTES, event->resident.bytes);
 }
 
+static void put_pace(struct wire *out, const struct event *event)
+{
+    wire_nonzero(out, FIELD_PACE_TS_NS, event->ts_ns);
+    wire_nonzero(out, FIELD_PACE_VERSION, event->pace.version);
+    for (enum pace_part part = 0; part < PACE_PART_COUNT; part++)
+        wire_nonzero(out, FIELD_PACE_COLD_NS + part, event->pace.part_ns[part]);
+}
+
 static void put_gap(struct wire *out, const struct event *event)
 {
     wire_nonzero(out, FIELD_GAP_TS_NS, event->ts_ns);
@@ -199,6 +207,7 @@ static const struct {
     [EVENT_OUTLINE] = {FIELD_CHUNK_OUTLINE, put_outline},
     [EVENT_LOAD] = {FIELD_CHUNK_LOAD, put_load},
     [EVENT_RESIDENT] = {FIELD_CHUNK_RESIDENT, put_resident},
+    [EVENT_PACE] = {FIELD_CHUNK_PACE, put_pace},
     [EVENT_GAP] = {FIELD_CHUNK_GAP, put_gap},
     [EVENT_BUILD_END] = {FIELD_CHUNK_BUILD_END, put_build_end},
 };

@@ -45,6 +45,7 @@ static struct synthetic *random_build(uint32_t seed, uint32_t processes, int acc
                        op >= FILE_RENAME && op <= FILE_SYMLINK ? "to" : NULL);
     }
     synthetic_load(build, MS(1), 123, UINT64_C(1) << 40);
+    synthetic_pace(build, MS(1), (struct pace_sample){PACE_VERSION, {1, 2, UINT32_MAX}});
     synthetic_gap(build, 1, MS(2), "daemon", "detail");
     for (uint32_t id = processes; id >= 1; id--) {
         struct process_exit *ending = synthetic_exit(build, id, MS(50) + id, (int)id % 3);
@@ -104,13 +105,16 @@ static void assert_same(const struct recording *a, const struct recording *b)
 {
     cr_assert(a->complete == b->complete && a->wall_ns == b->wall_ns && a->end_ns == b->end_ns &&
               a->process_count == b->process_count && a->gaps->len == b->gaps->len &&
-              a->load->len == b->load->len && same_end(&a->end, &b->end) &&
+              a->load->len == b->load->len && a->pace->len == b->pace->len &&
+              same_end(&a->end, &b->end) &&
               string_table_end(a->paths) == string_table_end(b->paths) &&
               same_vector(a->start.argv, b->start.argv) &&
               same_vector(a->start.labels, b->start.labels) &&
               a->start.start_unix_ns == b->start.start_unix_ns);
     bool same = !a->load->len ||
                 memcmp(a->load->data, b->load->data, a->load->len * sizeof(struct load_point)) == 0;
+    same &= !a->pace->len ||
+            memcmp(a->pace->data, b->pace->data, a->pace->len * sizeof(struct pace_point)) == 0;
     for (uint32_t id = 1; id < string_table_end(a->paths); id++)
         same &= strcmp(recording_path(a, id), recording_path(b, id)) == 0;
     for (uint32_t id = 1; id <= a->process_count; id++)
