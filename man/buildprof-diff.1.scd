@@ -13,10 +13,11 @@ buildprof-diff - tell whether a change made the build slower, and why
 # DESCRIPTION
 
 Matches the jobs of two builds by what they make, whatever their checkout paths,
-temporary names, order and parallelism. Jobs that did not change show how fast
-each machine was, and every change is given as if both builds had run on the
-base's. Jobs that changed for one reason, such as a flag, a header, a compiler
-or a cache miss, are reported as one line.
+temporary names, order and parallelism. Jobs whose commands, programs and inputs
+did not change show how fast each machine was, and so does a fixed piece of work
+that the recorder times. Every change is given as if both builds had run on the
+base's machine. Jobs that changed for one reason, such as a flag, an edited file,
+a compiler or a cache miss, are reported as one line.
 
 The verdict is *slower*, *faster*, *same* or *inconclusive*. It follows CPU time
 and wall time, and is *slower* if either surely rose. An inconclusive result says
@@ -109,6 +110,10 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 *schedule*
 	How and why parallelism changed, or null.
 
+*schedule_causes*
+	Each has a *message* and a *kind*: _slots_ (another *-j*), _jobserver_, _order_
+	(a job waits for another) or _start_ (a long job starts late).
+
 *comparable*, *warnings*, *base*, *new*
 	Whether the sides could be judged, any warnings, and the files compared.
 
@@ -125,7 +130,8 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 *machine*
 	*time_factor* (the new machine's time for the same work, over the base's),
 	*wall_factor* (the same by the clock), *error_percent*,
-	*job_noise_percent* and *unchanged_jobs*.
+	*job_noise_percent*, *unchanged_jobs*, and *timed_factor* (by the recorder's
+	fixed work alone; null if a side has none).
 
 *groups*
 	Largest first: *message*, *causes*, *jobs* (names), *change_ns*, and

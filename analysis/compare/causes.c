@@ -38,6 +38,7 @@ char *cause_describe(const struct cause *cause, bool several)
         [CAUSE_NO_LONGER_HAS] = {"no longer has", "no longer have"},
         [CAUSE_READS] = {"now reads", "now read"},
         [CAUSE_NO_LONGER_READS] = {"no longer reads", "no longer read"},
+        [CAUSE_READS_CHANGED] = {"reads the changed", "read the changed"},
         [CAUSE_WRITES] = {"now writes", "now write"},
         [CAUSE_USES] = {"now uses", "now use"},
         [CAUSE_WAITS] = {"now waits", "now wait"},
@@ -317,6 +318,22 @@ static void report_files(struct search *search, enum cause_verb verb, const GPtr
     report(search, EVIDENCE_POTENT, verb, object->str, detail->str);
 }
 
+void causes_name_edits(struct cause_finder *finder, struct causes *causes, const GPtrArray *files,
+                       guint others)
+{
+    g_autoptr(GString) object = g_string_new(files->len > 1 ? "files " : "file ");
+    for (guint i = 0; i < MIN(files->len, NAMES_SHOWN); i++)
+        append_file(g_string_append(object, i ? ", " : ""), finder, files->pdata[i]);
+    if (files->len > NAMES_SHOWN)
+        g_string_append_printf(object, " and %u more", files->len - NAMES_SHOWN);
+    struct short_text detail = units_printf(" (and %s)", units_count(others, "other").text);
+    FOR_ROWS (struct cause, cause, causes->list) {
+        if (cause->verb == CAUSE_READS_CHANGED)
+            *cause = (struct cause){cause->verb, g_intern_string(object->str),
+                                    g_intern_string(others ? detail.text : "")};
+    }
+}
+
 static void find_inputs(struct search *search)
 {
     if (!search->finder->has_files || search->base->inputs == search->new->inputs)
@@ -388,7 +405,7 @@ static bool same_programs(struct cause_finder *finder, const struct snapshot_job
 }
 
 struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
-                          const struct snapshot_job *new)
+                          const struct snapshot_job *new, enum evidence edits)
 {
     struct search *search = &(struct search){finder, base, new};
     /* A cache or another tool changes the programs and the headers too, which is not worth listing.
@@ -409,11 +426,15 @@ struct causes causes_find(struct cause_finder *finder, const struct snapshot_job
     if (!explained)
         find_inputs(search);
     find_words(search, &words, WORD_OPERAND);
+    if (edits > EVIDENCE_MILD)
+        report(search, edits, CAUSE_READS_CHANGED, "", "");
     bool has_potent_cause = search->found.evidence > EVIDENCE_MILD;
     find_words(search, &words, WORD_MILD_FLAG);
     if (!has_potent_cause)
         find_counts(search);
     if (search->found.list && counts_moved(base, new))
         search->found.evidence = EVIDENCE_COUNTS;
+    if (edits == EVIDENCE_MILD)
+        report(search, edits, CAUSE_READS_CHANGED, "", "");
     return search->found;
 }

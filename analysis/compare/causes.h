@@ -13,6 +13,7 @@ enum cause_verb {
     CAUSE_NO_LONGER_HAS,
     CAUSE_READS,
     CAUSE_NO_LONGER_READS,
+    CAUSE_READS_CHANGED,
     CAUSE_WRITES,
     CAUSE_USES,
     CAUSE_WAITS,
@@ -49,9 +50,22 @@ struct cause_finder {
     struct path_tails *tails; /* made on first use; the finder's owner frees it */
 };
 
-/** The caller frees the result's list. */
+/**
+ * @edits is how much the inputs whose content changed may matter. Their cause has no object until
+ * causes_name_edits(). The caller frees the result's list.
+ */
 struct causes causes_find(struct cause_finder *finder, const struct snapshot_job *base,
-                          const struct snapshot_job *new);
+                          const struct snapshot_job *new, enum evidence edits);
+
+/** Names the changed @files (paths) as the cause. So many @others changed too. */
+void causes_name_edits(struct cause_finder *finder, struct causes *causes, const GPtrArray *files,
+                       guint others);
+
+/** Whether nothing that is likelier to matter differs than the content of an input. */
+static inline bool causes_are_edits(const struct causes *causes)
+{
+    return causes->list && g_array_index(causes->list, struct cause, 0).verb == CAUSE_READS_CHANGED;
+}
 
 /** Inserts a cause at @position, or last if that is past the end. */
 void causes_insert(struct causes *causes, guint position, enum cause_verb verb, const char *object,

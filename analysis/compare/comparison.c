@@ -1,6 +1,7 @@
 #include "analysis/compare/comparison.h"
 
 #include "analysis/compare/internal.h"
+#include "base/arrays.h"
 #include "base/statistics.h"
 
 static double value_of(const struct snapshot *snapshot, enum metric_kind kind)
@@ -57,18 +58,37 @@ static struct interval share_of_work(const struct comparison *self, struct inter
                              change_ns.high / base_ns};
 }
 
-/* Where no change was found, the interval also says how much the other jobs' noise could hide. */
+/*
+ * Without the contents of files, a job may have changed though it looks the same. Returns the share
+ * by which all such jobs may have grown, where that was put down to the machine.
+ */
+static double unchecked_change(const struct comparison *self)
+{
+    const struct machine_speed *machine = &self->machine;
+    return self->has_versions ? 0 : expm1(machine->log_factor - machine->timed_log);
+}
+
+/*
+ * Where no change was found, the interval also says how much could be hidden: by the other jobs'
+ * noise, and by all the doubt about the machine, of which a visible cause was spared a part.
+ */
 static struct interval with_hidden_work(const struct comparison *self, struct interval change)
 {
     if (change.low > 0 || change.high < 0)
         return change;
-    double squares = 0;
-    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++)
+    double squares = 0, counted_ns = 0, base_ns = self->base_work_ns + 1;
+    for (const struct job_change *job = self->jobs; job < self->jobs + self->job_count; job++) {
         squares += job->counts ? 0 : pow(job->base_cost.work_ns * self->machine.noise, 2);
-    double margin = Z_95 * sqrt(squares) / (self->base_work_ns + 1);
+        counted_ns += job->counts ? job->base_cost.work_ns + job->work_ns.estimate : 0;
+    }
+    double margin = Z_95 * sqrt(squares) / base_ns;
+    struct interval doubt = interval_of_log(0, self->machine.error);
+    double below = MAX(change.estimate - change.low, -doubt.low * counted_ns / base_ns);
+    double above = MAX(change.high - change.estimate, doubt.high * counted_ns / base_ns);
+    double unchecked = unchecked_change(self);
     return (struct interval){change.estimate,
-                             MAX(-1, change.estimate - hypot(change.estimate - change.low, margin)),
-                             change.estimate + hypot(change.high - change.estimate, margin)};
+                             MAX(-1, change.estimate - hypot(below, margin) + MIN(unchecked, 0)),
+                             change.estimate + hypot(above, margin) + MAX(unchecked, 0)};
 }
 
 static double range_error(const struct measured *measured)
@@ -111,9 +131,10 @@ static bool hides_change(const struct comparison *self)
     double base_ns = self->base_work_ns + 1, new_ns = self->new_work_ns + 1;
     double doubtful = metric_rules[METRIC_CPU].doubtful;
     /* With only a job or two, their own change would pass for the machine's speed. */
-    bool is_circular =
-        self->machine.weight < 1.5 && fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
-    return is_circular || fabs(self->unproven_ns) > doubtful * base_ns;
+    bool is_circular = !self->machine.is_timed && self->machine.weight < 1.5 &&
+                       fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
+    bool is_contradicted = self->machine.is_timed && fabs(unchecked_change(self)) > 2 * doubtful;
+    return is_circular || is_contradicted || fabs(self->unproven_ns) > doubtful * base_ns;
 }
 
 /* In a very short build, any moment's delay is a large share, and no reason to record again. */
@@ -180,15 +201,18 @@ struct comparison *comparison_new(const struct snapshot_set *set, struct side ba
                                 .new = new,
                                 .has_cpu = true,
                                 .has_files = true,
+                                .has_versions = true,
                                 .has_queueing = true};
     for (uint32_t i = 0; i < base.count + new.count; i++) {
         const struct snapshot *snapshot = sides_at(base, new, i);
         self->has_cpu &= snapshot->has_cpu;
         self->has_queueing &= snapshot->has_queueing;
         self->has_files &= snapshot->has_files;
+        self->has_versions &= snapshot->has_versions;
     }
     self->warnings = g_ptr_array_new_with_free_func(g_free);
     self->groups = g_ptr_array_new_with_free_func(cause_group_free);
+    self->schedule_causes = g_array_new(FALSE, FALSE, sizeof(struct schedule_cause));
 
     comparison_pair_jobs(self);
     comparison_check(self);
@@ -199,13 +223,19 @@ struct comparison *comparison_new(const struct snapshot_set *set, struct side ba
     judge_memory(self);
     comparison_group(self);
     reach_verdict(self);
+    comparison_explain_schedule(self);
     return self;
 }
 
 void comparison_free(struct comparison *self)
 {
-    for (uint32_t i = 0; i < self->job_count; i++)
+    for (uint32_t i = 0; i < self->job_count; i++) {
         g_clear_pointer(&self->jobs[i].causes.list, g_array_unref);
+        g_clear_pointer(&self->jobs[i].edits, g_array_unref);
+    }
+    FOR_ROWS (const struct schedule_cause, cause, self->schedule_causes)
+        g_free(cause->text);
+    g_array_unref(self->schedule_causes);
     g_free(self->jobs);
     for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
         g_free(self->metrics[kind].base_blind_spot);

@@ -16,6 +16,9 @@ void comparison_check(struct comparison *self);
 /** Measures the machine by the jobs that do not count towards the total (machine_speed.c). */
 void comparison_measure_machine(struct comparison *self);
 
+/** Decides which changed input each job is put down to; needs the machine (blame_files.c). */
+void comparison_blame_files(struct comparison *self);
+
 /** Judges each job's work, and returns the change in all of it (judge_work.c). */
 struct interval comparison_judge_work(struct comparison *self);
 
@@ -25,6 +28,9 @@ void comparison_judge_time(struct comparison *self);
 /** Sorts the jobs and makes the groups (group_by_cause.c). */
 void comparison_group(struct comparison *self);
 void cause_group_free(void *group);
+
+/** Fills in the schedule's causes; needs the statuses (schedule_causes.c). */
+void comparison_explain_schedule(struct comparison *self);
 
 /** Returns an array of arrays of the jobs that @chosen accepts, one for each first cause. */
 GPtrArray *comparison_split_by_cause(const struct comparison *self,

@@ -1,6 +1,9 @@
 /* Pairs the jobs of the two sides, and sums up each job's runs as one cost for each side. */
+#include "analysis/compare/changed_inputs.h"
 #include "analysis/compare/internal.h"
 #include "analysis/compare/matching.h"
+#include "base/arrays.h"
+#include "base/order.h"
 #include "base/statistics.h"
 
 #define OUTLYING 0.4 /* the log of how far a run is from the usual one */
@@ -28,6 +31,26 @@ static GArray *observe(const struct snapshot_job **runs, uint32_t count, size_t 
     return values;
 }
 
+/* Runs on unlike machines have no one machine. */
+static struct pace usual_pace(const struct snapshot_job **runs, uint32_t count, GArray *scratch)
+{
+    struct pace usual = {0};
+    g_array_set_size(scratch, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!runs[i])
+            continue;
+        const struct pace *pace = &runs[i]->pace;
+        if (scratch->len && pace->version != usual.version)
+            return (struct pace){0};
+        usual.machine = !scratch->len || pace->machine == usual.machine ? pace->machine : 0;
+        usual.version = pace->version;
+        usual.samples += MIN(pace->samples, UINT32_MAX - usual.samples);
+        observations_add(scratch, pace->work_ns, 1);
+    }
+    usual.work_ns = (uint32_t)observations_median(scratch);
+    return usual;
+}
+
 /* Returns a run that stands for all, or NULL if most of the side's recordings lack the job. */
 static const struct snapshot_job *summarise(const struct comparison *self,
                                             const struct snapshot_job **runs, uint32_t count,
@@ -41,6 +64,7 @@ static const struct snapshot_job *summarise(const struct comparison *self,
     cost->own_ns = observations_median(scratch);
     cost->cpu_ns = observations_median(observe(runs, count, cpu, scratch));
     cost->wall_ns = observations_median(observe(runs, count, wall, scratch));
+    cost->pace = usual_pace(runs, count, scratch);
     cost->work_ns = observations_median(observe(runs, count, self->has_cpu ? cpu : wall, scratch));
 
     /* Causes are sought in one run. In an outlier, such as a cache miss among hits, they would not
@@ -89,7 +113,8 @@ static void add_own_errors(struct comparison *self, GArray *matching, struct col
     }
 }
 
-static void explain(struct comparison *self, struct cause_finder *finder, struct job_change *job)
+static void explain(struct comparison *self, struct cause_finder *finder,
+                    struct changed_inputs *inputs, struct job_change *job)
 {
     const struct snapshot_job *run = job->new ? job->new : job->base;
     job->name = snapshot_set_text(self->set, run->name);
@@ -98,11 +123,34 @@ static void explain(struct comparison *self, struct cause_finder *finder, struct
     self->base_work_ns += job->base_cost.work_ns;
     self->new_work_ns += job->new_cost.work_ns;
     if (job_change_is_matched(job)) {
-        job->causes = causes_find(finder, job->base, job->new);
+        job->causes = causes_find(finder, job->base, job->new, changed_inputs_find(inputs, job));
         return;
     }
     job->status = job->new ? CHANGE_ADDED : CHANGE_REMOVED;
     causes_insert(&job->causes, 0, job->new ? CAUSE_ADDED : CAUSE_REMOVED, "", "");
+}
+
+static int by_new_start(const void *a, const void *b)
+{
+    const struct job_change *x = *(void *const *)a, *y = *(void *const *)b;
+    return COMPARE(x->new ? x->new->start_ns : 0, y->new ? y->new->start_ns : 0);
+}
+
+static void explain_all(struct comparison *self)
+{
+    g_autoptr(GPtrArray) in_order = g_ptr_array_sized_new(self->job_count);
+    for (uint32_t i = 0; i < self->job_count; i++)
+        g_ptr_array_add(in_order, &self->jobs[i]);
+    g_ptr_array_sort(in_order, by_new_start);
+
+    g_autofree uint32_t *marks = g_new0(uint32_t, snapshot_set_text_end(self->set));
+    struct cause_finder finder = {self->set, self->has_files, marks};
+    g_autoptr(changed_inputs) inputs = changed_inputs_new(self);
+    FOR_ITEMS (struct job_change, job, in_order) {
+        explain(self, &finder, inputs, job);
+        changed_inputs_note_products(inputs, job);
+    }
+    g_clear_pointer(&finder.tails, path_tails_free);
 }
 
 void comparison_pair_jobs(struct comparison *self)
@@ -126,14 +174,9 @@ void comparison_pair_jobs(struct comparison *self)
     add_own_errors(self, table, base);
     add_own_errors(self, table, new);
 
-    g_autofree uint32_t *marks = g_new0(uint32_t, snapshot_set_text_end(self->set));
-    struct cause_finder finder = {self->set, self->has_files, marks};
-
     for (uint32_t row = 0; row < table->len; row++) {
-        if (self->jobs[row].base || self->jobs[row].new) {
-            self->jobs[self->job_count] = self->jobs[row];
-            explain(self, &finder, &self->jobs[self->job_count++]);
-        }
+        if (self->jobs[row].base || self->jobs[row].new)
+            self->jobs[self->job_count++] = self->jobs[row];
     }
-    g_clear_pointer(&finder.tails, path_tails_free);
+    explain_all(self);
 }

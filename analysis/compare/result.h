@@ -23,7 +23,8 @@ struct interval {
 struct job_cost {
     double cpu_ns, wall_ns;
     double own_ns; /* the wall time, less the time in the queue for a CPU if both sides have that */
-    double work_ns; /* what is compared: CPU time, or wall time where there is no other */
+    double work_ns;   /* what is compared: CPU time, or wall time where there is no other */
+    struct pace pace; /* with the samples of all runs; zero unless they all timed the same work */
 };
 
 struct job_change {
@@ -36,9 +37,11 @@ struct job_change {
     double wait_ns;          /* the change in time spent without the CPU, if it stands out */
     struct causes causes;
 
-    double own_error; /* of the log of its work's ratio, as its repeated runs tell; or 0 */
-    bool counts;      /* towards the total: there is reason to think that its change is real */
-    bool is_suspect;  /* moved too far for noise, yet not far enough to be sure without a cause */
+    GArray *edits;      /* uint32_t string ids of the changed inputs that may matter; or NULL */
+    double pace_offset; /* a log: how far the machines' speeds differed more for it than for all */
+    double own_error;   /* of the log of its work's ratio, as its repeated runs tell; or 0 */
+    bool counts;        /* towards the total: there is reason to think that its change is real */
+    bool is_suspect;    /* moved too far for noise, yet not far enough to be sure without a cause */
 };
 
 /* Jobs that changed for one reason. */
@@ -71,12 +74,22 @@ struct metric {
     char *base_blind_spot, *new_blind_spot;
 };
 
+#define SUFFICIENT_WEIGHT 3.0 /* so many unchanged jobs measure the machine by themselves */
+
 /* How the new side's machine ran the same work. */
 struct machine_speed {
     double log_factor, error; /* the log of new time over base time, and its standard error */
     double noise;             /* the standard deviation of that log from job to job */
     double weight;            /* the unchanged jobs behind it; a short one counts for less than 1 */
     uint32_t job_count, tool_count;
+    bool is_timed;    /* both sides timed the same fixed work */
+    double timed_log; /* then log_factor by that work alone */
+};
+
+/* A reason why more or fewer jobs ran at once. */
+struct schedule_cause {
+    const char *kind; /* "slots", "jobserver", "order" or "start" */
+    char *text;       /* a clause, with names in backquotes */
 };
 
 struct side {
@@ -86,8 +99,8 @@ struct side {
 
 typedef struct comparison {
     const struct snapshot_set *set;
-    struct side base, new;                 /* borrowed */
-    bool has_cpu, has_files, has_queueing; /* in every recording */
+    struct side base, new;                               /* borrowed */
+    bool has_cpu, has_files, has_versions, has_queueing; /* in every recording */
     bool comparable;     /* if not, the first warning says why and no metric is slower or faster */
     GPtrArray *warnings; /* char * */
     double base_work_ns, new_work_ns; /* of all jobs, as measured */
@@ -100,8 +113,8 @@ typedef struct comparison {
     enum change_status verdict;
     struct job_change *jobs; /* those that changed first, and by the size of the change */
     uint32_t job_count;
-    GPtrArray *groups; /* struct cause_group *, the largest first */
-
+    GPtrArray *groups;       /* struct cause_group *, the largest first */
+    GArray *schedule_causes; /* struct schedule_cause; none unless parallelism surely changed */
 } comparison;
 
 static inline const struct snapshot *side_latest(struct side side)

@@ -176,6 +176,10 @@ char *diff_schedule_text(const struct comparison *comparison)
                     metric->new.median);
     const struct snapshot *base = side_latest(comparison->base),
                           *new = side_latest(comparison->new);
+    const GArray *causes = comparison->schedule_causes;
+    for (guint i = 0; i < causes->len; i++)
+        g_string_append_printf(out, "%s %s", i ? ";" : ":",
+                               g_array_index(causes, struct schedule_cause, i).text);
     if (strcmp(base->command, new->command) != 0) {
         append_name(g_string_append(out, "; the command is now "), new->command);
         append_name(g_string_append(out, " instead of "), base->command);
@@ -344,6 +348,10 @@ static void add_groups(struct document *document, const struct comparison *compa
     const char *caption = groups->len ? "Jobs that changed for one reason are one line." : NULL;
     document_add(document,
                  (struct block){BLOCK_HEADING, .text = "What changed", .caption = caption});
+    enum change_status work = comparison->metrics[METRIC_CPU].status;
+    bool schedule_leads = work != CHANGE_SLOWER && work != CHANGE_FASTER;
+    if (schedule_leads)
+        add_sentence(document, BLOCK_PARAGRAPH, STYLE_PLAIN, diff_schedule_text(comparison));
     if (!groups->len)
         document_add(document, (struct block){BLOCK_PARAGRAPH,
                                               .text = "No job changed by more than the noise."});
@@ -353,14 +361,15 @@ static void add_groups(struct document *document, const struct comparison *compa
         document_addf(document, (struct block){BLOCK_ITEM, STYLE_MUTED},
                       "and %s; --format json lists all",
                       units_count(groups->len - limit, "smaller change").text);
-    add_sentence(document, BLOCK_PARAGRAPH, STYLE_PLAIN, diff_schedule_text(comparison));
+    if (!schedule_leads)
+        add_sentence(document, BLOCK_PARAGRAPH, STYLE_PLAIN, diff_schedule_text(comparison));
 }
 
 /* Returns how the machines' speeds were allowed for. */
 static char *machine_text(const struct comparison *comparison)
 {
     const struct machine_speed *machine = &comparison->machine;
-    if (machine->weight < 0.5 && machine->tool_count == 0)
+    if (machine->weight < 0.5 && machine->tool_count == 0 && !machine->is_timed)
         return g_strdup("Too little is unchanged to measure the machines by, so they are taken to "
                         "be equally fast.");
     double factor = exp(machine->log_factor);
@@ -370,7 +379,10 @@ static char *machine_text(const struct comparison *comparison)
     else
         g_string_append_printf(out, "took %.0f%% %s for the same work", 100 * fabs(factor - 1),
                                factor > 1 ? "longer" : "less time");
-    if (machine->tool_count > 0)
+    if (machine->is_timed && machine->weight < SUFFICIENT_WEIGHT)
+        g_string_append(out,
+                        ", judging by a fixed piece of work that was timed during each build.");
+    else if (machine->tool_count > 0)
         g_string_append(out, ", judging roughly by the few programs that did not change.");
     else
         g_string_append_printf(out, ", judging by %s, which varied by %.0f%%.",

@@ -83,7 +83,23 @@ static void put_machine(struct json_writer *json, const struct comparison *compa
     put_rounded(json, "error_percent", 100 * machine->error);
     put_rounded(json, "job_noise_percent", 100 * machine->noise);
     json_put_uint(json, "unchanged_jobs", machine->job_count);
+    if (machine->is_timed)
+        put_rounded(json, "timed_factor", exp(machine->timed_log));
+    else
+        json_put_null(json, "timed_factor");
     json_end_object(json);
+}
+
+static void put_schedule_causes(struct json_writer *json, const struct comparison *comparison)
+{
+    json_begin_array(json, "schedule_causes");
+    FOR_ROWS (const struct schedule_cause, cause, comparison->schedule_causes) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "kind", cause->kind);
+        json_put_string(json, "message", cause->text);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void put_gates(struct json_writer *json, const struct diff *diff)
@@ -177,6 +193,7 @@ void diff_write_json(const struct diff *diff, FILE *out)
     json_put_string(json, "message", headline);
     json_put_string(json, "advice", advice);
     json_put_string(json, "schedule", schedule);
+    put_schedule_causes(json, comparison);
     json_put_bool(json, "comparable", comparison->comparable);
     json_put_strings(json, "warnings", (const char *const *)diff->warnings->pdata,
                      diff->warnings->len);

@@ -1,55 +1,55 @@
 #!/usr/bin/env python3
-"""Measures how often `buildprof diff` cries wolf, and how often it misses a planted regression.
+"""Measures how often `buildprof diff` cries wolf, and how often it catches a slowdown of each size.
 
-The build is zlib, from Debian's binutils-source, with make -j2. Every comparison has one fresh
-recording a side. Some are made in another folder, and some beside a busy neighbour. The recordings
-stay in --folder, so that --evaluate can judge them again without building.
+A round builds every variant of a C, a C++ and a Cargo project once, in a shuffled order. Each build
+has a folder of its own, and half run beside bursts of other work. A comparison has one recording a
+side: each recording of a variant is compared with several of the base. The recordings stay in
+--folder, where a later run adds its rounds to them, and --rounds 0 only judges them again.
 """
 
 import argparse
 import contextlib
 import json
 import os
+import random
+import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from common import BUILD, BUILDPROF, GENERATE, print_head, print_row
+from diff_projects import OTHER_PLANTS, PROJECTS
 
-UNITS = ["adler32", "compress", "crc32", "deflate", "gzclose", "gzlib", "gzread", "gzwrite"]
-UNITS += ["infback", "inffast", "inflate", "inftrees", "trees", "uncompr", "zutil", "minigzip"]
-MAKEFILE = """\
-CFLAGS = {optimise} -g -w -DHAVE_UNISTD_H -I$(CURDIR)
-all: minigzip {extra}
-minigzip: {objects}
-\t$(CC) -o $@ $^
-%.o: %.c
-\t$(CC) $(CFLAGS) -c $(CURDIR)/$< -o $@
-table.txt:
-\tawk 'BEGIN {{ for (i = 0; i < {rounds}; i++) s += i % 7; print s }}' > $@
-{special}
-"""
+LIMIT = 2  # of the gate on CPU time, in percent
+WALL_LIMIT = 5
+BASES_EACH = 6
 
-# The (base, new) surroundings of a comparison.
-SETTINGS = {
-    "same folder": ("quiet", "quiet"),
-    "other folder": ("quiet", "moved"),
-    "neighbour beside new": ("quiet", "busy"),
-    "neighbour beside base, other folder": ("busy", "moved"),
-    "neighbour comes and goes, other folder": ("quiet", "moved fitful"),
+# By what share of the whole build's CPU time an edit slows a few jobs, and one slows all of them.
+# An edit of 0 adds a comment, and None is no edit.
+HARMLESS = {
+    "nothing": (None, None),
+    "a comment in a few jobs": (0, None),
+    "a comment in every job": (None, 0),
 }
-# Each plant's gate, and the words that the first group must have.
-PLANTS = {
-    "heavy header in one file": ("cpu", ["`gzlib.c`", "heavy.h"]),
-    "heavy header in all": ("cpu", [f"{len(UNITS)} jobs", "heavy.h"]),
-    "-O0 to -O2": ("cpu", ["-O2", "-O0"]),
-    "added slow generator": ("cpu", ["table.txt", "added"]),
-    "lost parallelism": ("wall", []),
+SLOWDOWNS = {
+    "2% in a few jobs": (0.02, None),
+    "3% in a few jobs": (0.03, None),
+    "5% in a few jobs": (0.05, None),
+    "3% in a few, and a comment in every job": (0.03, 0),
+    "3% in every job": (None, 0.03),
+    "5% in every job": (None, 0.05),
+    "10% in every job": (None, 0.10),
+    "20% in every job": (None, 0.20),
 }
+TARGETS = ["3% in a few jobs", "10% in every job"]
+EDITS = {"base": (None, None), **HARMLESS, **SLOWDOWNS}
+
 NEIGHBOUR = """
 import sys, time
 on, off = map(float, sys.argv[1:])
@@ -64,63 +64,11 @@ while True:
 """
 
 
-def unpack(folder):
-    archives = sorted(Path("/usr/src/binutils").glob("binutils-*.tar.*"))
-    if not archives:
-        sys.exit("install binutils-source, which holds the zlib that this builds")
-    command = [
-        "tar",
-        "xf",
-        archives[-1],
-        "--wildcards",
-        "--strip-components=2",
-        "binutils-*/zlib/*",
-    ]
-    folder.mkdir()
-    subprocess.run(command, cwd=folder, check=True)
-
-
-def heavy_header(functions):
-    """Unused inline functions: parsed, like most of a real header, but not compiled."""
-    body = " ".join(f"x = x * {n} + (x >> {n % 7}) - y;" for n in range(3, 11))
-    return "".join(
-        f"static inline int heavy{n}(int x, int y) {{ {body} return x; }}\n"
-        for n in range(functions)
-    )
-
-
-def check_out(sources, tree, plant):
-    shutil.rmtree(tree, ignore_errors=True)
-    tree.mkdir(parents=True)
-    for path in sources.glob("*.[ch]"):
-        shutil.copy(path, tree)
-    included = {"heavy header in one file": ["gzlib"], "heavy header in all": UNITS}.get(plant, [])
-    if included:
-        (tree / "heavy.h").write_text(heavy_header(4800 // len(included)))
-    for unit in included:
-        path = tree / f"{unit}.c"
-        path.write_bytes(b'#include "heavy.h"\n' + path.read_bytes())
-    (tree / "Makefile").write_text(
-        MAKEFILE.format(
-            optimise="-O2" if plant == "-O0 to -O2" else "-O0",
-            extra="table.txt" if plant == "added slow generator" else "",
-            special=".NOTPARALLEL:" if plant == "lost parallelism" else "",
-            objects=" ".join(f"{unit}.o" for unit in UNITS),
-            rounds=4_000_000,
-        )
-    )
-
-
 @contextlib.contextmanager
-def neighbours(surroundings):
-    """Runs two busy processes throughout, or two that work in bursts, or none."""
-    rhythms = []
-    if "busy" in surroundings:
-        rhythms = [("9", "0"), ("9", "0")]
-    if "fitful" in surroundings:
-        rhythms = [("0.2", "0.25"), ("0.3", "0.2")]
+def bursts(wanted):
+    """Runs two processes that each copy memory and compute for about half of the time."""
     with contextlib.ExitStack() as stack:
-        for rhythm in rhythms:
+        for rhythm in [("0.2", "0.25"), ("0.3", "0.2")] if wanted else []:
             command = [sys.executable, "-c", NEIGHBOUR, *rhythm]
             process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
             stack.callback(process.kill)
@@ -128,46 +76,120 @@ def neighbours(surroundings):
         yield
 
 
-def record(scratch, output, plant, surroundings):
-    tree = scratch / ("runner-7/work/another-checkout" if "moved" in surroundings else "src")
-    check_out(scratch / "zlib", tree, plant)
-    with neighbours(surroundings):
-        command = [BUILDPROF, "-q", "--no-open", "-o", output, "--", "make", "-s", "-j2"]
-        subprocess.run(command, cwd=tree, check=True)
-
-
-def record_all(folder, quick):
-    """Records the comparisons, and quiet builds that tell how large each plant really is."""
-    settings = list(SETTINGS)
-    cases = [(None, settings[n % len(settings)]) for n in range(5 if quick else 40)]
-    for turn in range(1 if quick else 4):
-        cases += [(plant, settings[(turn + n) % len(settings)]) for n, plant in enumerate(PLANTS)]
-    plan = {"cases": cases, "size_rounds": 1 if quick else 5}
+@contextlib.contextmanager
+def checkout(template, dice):
     with tempfile.TemporaryDirectory(prefix="buildprof-bench-") as name:
-        scratch = Path(name)
-        unpack(scratch / "zlib")
-        record(scratch, scratch / "warm-up.buildprof", None, "quiet")
-        for n, (plant, setting) in enumerate(cases):
-            base, new = SETTINGS[setting]
-            record(scratch, folder / f"{n}-base.buildprof", None, base)
-            record(scratch, folder / f"{n}-new.buildprof", plant, new)
-        for turn in range(plan["size_rounds"]):
-            for n, plant in enumerate([None, *PLANTS]):
-                record(scratch, folder / f"size-{turn}-{n}.buildprof", plant, "quiet")
-    (folder / "plan.json").write_text(json.dumps(plan))
+        tree = Path(name, *dice.sample(["runner-7", "work", "builds", "ci"], dice.randint(1, 3)))
+        yield shutil.copytree(template, tree)
 
 
-def diff(base, new, gate):
-    command = [BUILDPROF, "diff", base, new, "--format", "json", "--fail-on", f"{gate}=5"]
-    done = subprocess.run(command, capture_output=True, check=False)
-    if done.returncode not in (0, 1, 3):
-        sys.exit(done.stderr.decode())
-    return done.returncode == 1, json.loads(done.stdout)
+def cpu_of_plain_build(project, template, lines):
+    with checkout(template, random.Random(0)) as tree:
+        project.edit(tree, "common", lines)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run(project.command, cwd=tree, check=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measured_change(result, gate):
-    metric = result["metrics"][f"{gate}_ns"]
-    return metric["new"]["median"] / metric["base"]["median"] - 1
+def calibrate(project, template):
+    """Returns how many planted lines cost as much as the build, from builds without buildprof."""
+    lines = project.trial_lines
+    cpu_of_plain_build(project, template, 0)
+    costs = [cpu_of_plain_build(project, template, lines * (turn % 2)) for turn in range(5)]
+    rises = [2 * costs[turn] / (costs[turn - 1] + costs[turn + 1]) - 1 for turn in (1, 3)]
+    return lines * len(project.units(template)) / statistics.mean(rises)
+
+
+def plant(project, tree, variant, lines_in_build, dice):
+    """Returns the command to build with, and the texts of which one must name the first cause."""
+    if variant in OTHER_PLANTS:
+        _, words, change = OTHER_PLANTS[variant]
+        return change(tree) or project.command, [words]
+    few, every = EDITS[variant]
+    units = list(project.units(tree))
+    names = [f"own-{unit}" for unit in dice.sample(units, project.few)]
+    if few is not None:
+        for name in names:
+            project.edit(tree, name, round(few * lines_in_build / len(names)))
+    if every is not None:
+        project.edit(tree, "common", round(every * lines_in_build / len(units)))
+    return project.command, [f"{name}{project.suffix}`" for name in (names if few else ["common"])]
+
+
+def record_round(folder, plan):
+    turn = plan["rounds"]
+    dice = random.Random(f"{folder.name} {turn}")
+    for key, project in PROJECTS.items():
+        template = folder / key
+        if key not in plan["lines"]:
+            shutil.rmtree(template, ignore_errors=True)
+            project.prepare(template)
+            plan["lines"][key] = calibrate(project, template)
+        variants = list(enumerate([*EDITS, *(OTHER_PLANTS if key == "c" else [])]))
+        for n, variant in dice.sample(variants, len(variants)):
+            file = f"{key}-{turn}-{n}.buildprof"
+            with checkout(template, dice) as tree:
+                command, names = plant(project, tree, variant, plan["lines"][key], dice)
+                with bursts((turn + n) % 2):
+                    record = [BUILDPROF, "-q", "--no-open", "-o", folder / file, "--", *command]
+                    subprocess.run(record, cwd=tree, check=True, stderr=subprocess.DEVNULL)
+            plan["builds"].append(
+                {"project": key, "variant": variant, "file": file, "names": names}
+            )
+    plan["rounds"] += 1
+
+
+class Outcome(NamedTuple):
+    """Of one comparison. Changes are in percent."""
+
+    project: str
+    tripped: dict
+    named: bool
+    inconclusive: bool
+    estimate: float
+    measured: float
+
+
+def compare(folder, base, new):
+    gates = f"cpu={LIMIT},wall={WALL_LIMIT}"
+    command = [BUILDPROF, "diff", base["file"], new["file"], "--format", "json", "--fail-on", gates]
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    if done.returncode not in (0, 1):
+        sys.exit(f"{command}: {(done.stderr or done.stdout).decode()}")
+    result = json.loads(done.stdout)
+    first = result["groups"][0]["message"].split(";")[0] if result["groups"] else ""
+    if OTHER_PLANTS.get(new["variant"], ["cpu"])[0] == "wall":
+        first = result["schedule"] or ""
+    cpu = result["metrics"]["cpu_ns"]
+    return Outcome(
+        new["project"],
+        {gate["metric"]: gate["result"] == "failed" for gate in result["gates"]},
+        any(name in first for name in new["names"]),
+        result["verdict"] == "inconclusive",
+        cpu["change_percent"],
+        100 * (cpu["new"]["median"] / cpu["base"]["median"] - 1),
+    )
+
+
+def compare_all(folder, builds):
+    """Returns the outcomes of each variant."""
+    dice, pairs = random.Random(0), []
+    for new in builds:
+        bases = [
+            base
+            for base in builds
+            if base["project"] == new["project"]
+            and base["variant"] in ("base", "nothing")
+            and base is not new
+        ]
+        pairs += [(base, new) for base in dice.sample(bases, min(BASES_EACH, len(bases)))]
+    outcomes = {}
+    with ThreadPoolExecutor(2) as pool:
+        for (_, new), outcome in zip(pairs, pool.map(lambda pair: compare(folder, *pair), pairs)):
+            variant = "nothing" if new["variant"] == "base" else new["variant"]
+            outcomes.setdefault(variant, []).append(outcome)
+    return outcomes
 
 
 def table(title, header, rows):
@@ -177,68 +199,64 @@ def table(title, header, rows):
         print_row(*row)
 
 
-def evaluate_identical(pairs):
-    counts = {setting: [0] * 6 for setting in SETTINGS}
-    for base, new, setting in pairs:
-        alarm, result = diff(base, new, "cpu")
-        marks = [
-            True,
-            alarm,
-            diff(base, new, "wall")[0],
-            result["verdict"] == "inconclusive",
-            measured_change(result, "wall") > 0.05,
-            measured_change(result, "cpu") > 0.05,
+def share(marks):
+    return statistics.mean(map(float, marks))
+
+
+def evaluate_harmless(outcomes):
+    """Returns whether the target is met, and the plain threshold that would meet it too."""
+    groups = {variant: outcomes[variant] for variant in HARMLESS}
+    groups["**all**"] = every = [one for group in groups.values() for one in group]
+    rows = [
+        [
+            variant,
+            len(group),
+            sum(one.tripped["cpu"] for one in group),
+            sum(one.tripped["wall"] for one in group),
+            sum(one.inconclusive for one in group),
+            sum(one.measured > LIMIT for one in group),
         ]
-        counts[setting] = [count + mark for count, mark in zip(counts[setting], marks)]
-    total = [sum(column) for column in zip(*counts.values())]
-    header = ["Surroundings", "Comparisons", "`--fail-on cpu=5`", "`--fail-on wall=5`"]
-    header += ["Inconclusive", "Plain 5% of wall time", "Plain 5% of CPU time"]
-    rows = [[setting, *row] for setting, row in counts.items()]
-    table("False alarms on identical builds", header, [*rows, ["**all**", *total]])
-    return total[1] * 40 <= max(total[0], 40)
-
-
-def is_named(plant, result):
-    if plant == "lost parallelism":
-        return "Parallelism fell" in (result["schedule"] or "")
-    first = result["groups"][0]["message"] if result["groups"] else ""
-    return all(word in first for word in PLANTS[plant][1])
-
-
-def plant_size(folder, rounds, plant):
-    n, gate = 1 + list(PLANTS).index(plant), PLANTS[plant][0]
-    pairs = [[folder / f"size-{turn}-{k}.buildprof" for k in (0, n)] for turn in range(rounds)]
-    return statistics.median(measured_change(diff(*pair, gate)[1], gate) for pair in pairs)
-
-
-def evaluate_plants(folder, plan, cases):
-    rows, missed = [], []
-    for plant, (gate, _) in PLANTS.items():
-        estimates, caught, named = [], 0, 0
-        for base, new, setting in cases[plant]:
-            alarm, result = diff(base, new, gate)
-            estimates.append(f"{result['metrics'][f'{gate}_ns']['change_percent']:+.0f}%")
-            caught += alarm
-            named += alarm and is_named(plant, result)
-            if not (alarm and is_named(plant, result)):
-                missed.append(f"Missed: {plant} ({setting}): {base.name}, {new.name}")
-        size = f"{plant_size(folder, plan['size_rounds'], plant):+.0%}"
-        rows.append(
-            [plant, f"`{gate}=5`", size, ", ".join(estimates), len(estimates), caught, named]
-        )
-    total = [sum(row[column] for row in rows) for column in (4, 5, 6)]
-    header = [
-        "Plant",
-        "Gate",
-        "Size when quiet",
-        "Estimates",
-        "Planted",
-        "Caught",
-        "And named first",
+        for variant, group in groups.items()
     ]
-    table("Planted regressions", header, [*rows, ["**all**", "", "", "", *total]])
-    print("".join(f"\n{line}\n" for line in missed), end="")
-    return len(missed) * 20 <= max(total[0], 20)
+    header = ["Change", "Comparisons", f"`cpu={LIMIT}`", f"`wall={WALL_LIMIT}`", "Inconclusive"]
+    table("False alarms", [*header, f"A plain {LIMIT}% of CPU time"], rows)
+    safe = sorted(one.measured for one in every)[-1 - len(every) // 100]
+    return share(one.tripped["cpu"] for one in every) <= 0.01, safe
+
+
+def evaluate_slowdowns(outcomes, safe):
+    rows, met = [], True
+    for variant in SLOWDOWNS:
+        group = outcomes[variant]
+        caught = [
+            share(one.tripped["cpu"] for one in group if one.project == key) for key in PROJECTS
+        ]
+        named = share(one.tripped["cpu"] and one.named for one in group)
+        plain = [share(one.measured > limit for one in group) for limit in (LIMIT, safe)]
+        sizes = [
+            f"{statistics.mean(one.measured for one in group):+.1f}%",
+            f"{statistics.mean(one.estimate for one in group):+.1f}%",
+        ]
+        rows.append([variant, len(group), *sizes, *(f"{n:.0%}" for n in (*caught, named, *plain))])
+        met &= variant not in TARGETS or min(*caught, named) >= 0.9
+    header = ["Slowdown", "Comparisons", "Mean rise", "As `diff` sized it"]
+    header += [*(project.title for project in PROJECTS.values()), "Caught and named first"]
+    table("Catches", [*header, f"A plain {LIMIT}%", f"A plain {safe:.0f}%"], rows)
+    return met
+
+
+def evaluate_other_plants(outcomes):
+    rows = [
+        [
+            variant,
+            f"`{gate}={LIMIT if gate == 'cpu' else WALL_LIMIT}`",
+            len(outcomes[variant]),
+            sum(one.tripped[gate] and one.named for one in outcomes[variant]),
+        ]
+        for variant, (gate, _, _) in OTHER_PLANTS.items()
+    ]
+    table("Other causes", ["Change", "Gate", "Comparisons", "Caught and named first"], rows)
+    return all(row[3] >= 0.9 * row[2] for row in rows)
 
 
 def evaluate_scale(quick):
@@ -265,24 +283,29 @@ def evaluate_scale(quick):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a few cases, to try the script")
+    parser.add_argument("--rounds", type=int, default=6, help="to add, of about two minutes each")
+    parser.add_argument("--quick", action="store_true", help="one round, to try the script")
+    parser.add_argument("--record-only", action="store_true", help="judge nothing")
     parser.add_argument("--folder", type=Path, default=BUILD / "bench-diff")
-    parser.add_argument("--evaluate", action="store_true", help="use the recordings in --folder")
     options = parser.parse_args()
     folder = options.folder.resolve()
-    if not options.evaluate:
-        folder.mkdir(parents=True, exist_ok=True)
-        record_all(folder, options.quick)
+    folder.mkdir(parents=True, exist_ok=True)
+    plan = {"rounds": 0, "lines": {}, "builds": []}
+    if (folder / "plan.json").exists():
+        plan = json.loads((folder / "plan.json").read_text())
+    for _ in range(1 if options.quick else options.rounds):
+        record_round(folder, plan)
+        (folder / "plan.json").write_text(json.dumps(plan))
+    if options.record_only:
+        return
 
-    plan = json.loads((folder / "plan.json").read_text())
-    cases = {plant: [] for plant in [None, *PLANTS]}
-    for n, (plant, setting) in enumerate(plan["cases"]):
-        cases[plant].append(
-            (folder / f"{n}-base.buildprof", folder / f"{n}-new.buildprof", setting)
-        )
+    print(f"{plan['rounds']} rounds, {len(plan['builds'])} recordings")
+    outcomes = compare_all(folder, plan["builds"])
+    is_calm, safe = evaluate_harmless(outcomes)
     met = [
-        evaluate_identical(cases[None]),
-        evaluate_plants(folder, plan, cases),
+        is_calm,
+        evaluate_slowdowns(outcomes, safe),
+        evaluate_other_plants(outcomes),
         evaluate_scale(options.quick),
     ]
     print(f"\nTargets: {'met' if all(met) else 'MISSED'}")

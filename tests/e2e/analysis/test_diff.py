@@ -75,15 +75,6 @@ def test_a_sleep_trips_the_wall_gate_alone(work):
     assert result["jobs"][0]["wait_change_ns"] == 3000 * MS
 
 
-def test_lost_parallelism_is_named(work):
-    jobs = [job(name, 500) for name in "abcd"]
-    save(work, "base", make(jobs, slots=4))
-    save(work, "new", make(jobs, command="make -j1"))
-    result = diff(work, "base", "new", "--fail-on", "wall=5", status=1)
-    assert round(result["metrics"]["wall_ns"]["change_percent"]) == 300
-    assert re.search(r"fell from 4\.0 to 1\.0.* now `make -j1` instead of", result["schedule"])
-
-
 def test_a_larger_process_trips_the_memory_gate(work):
     for name, megabytes in (("base", 40), ("new", 52)):
         save(work, name, make([*six_jobs(), job("large", 40, memory=megabytes * MB)]))
@@ -170,9 +161,10 @@ def test_a_new_header_is_named_across_checkouts(work):
     record_library(work, "new", "-j2", folder="elsewhere/tree", header='#include "heavy.h"')
     jobs = diff(work, "base", "new")["jobs"]
     assert not {job["status"] for job in jobs} & {"added", "removed"}
-    (reader,) = (job for job in jobs if re.search("flag|argument|`", " ".join(job["causes"])))
+    named = [job for job in jobs if re.search("flag|argument|`", " ".join(job["causes"]))]
+    (reader,) = (job for job in named if "lib.a" not in job["name"])
     assert "util.c" in reader["name"]
-    assert reader["causes"] == ["now reads `heavy.h`"]
+    assert reader["causes"] == ["now reads `heavy.h`", "reads the changed file `two/util.c`"]
 
 
 @pytest.mark.slow

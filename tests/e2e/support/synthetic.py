@@ -8,6 +8,7 @@ none of the product's code.
 """
 
 import dataclasses
+import hashlib
 import posixpath
 import shlex
 import zlib
@@ -20,6 +21,7 @@ MB = 10**6
 # The `kind` of a file access: its flags << 5 | its operation.
 READ, MISS, WRITE, EXECUTE = 0, 2, 1 << 5 | 1, 16 << 5
 # The facts that were recorded.
+FILE_STATES = 1
 DESCRIPTORS, QUEUED, OTHER_WORK, THROTTLING, OOM_KILLS = (1 << bit for bit in range(5, 10))
 ALL_FACTS = QUEUED | OTHER_WORK | THROTTLING | OOM_KILLS
 
@@ -114,11 +116,16 @@ def save(
     quota=0,
     streams=True,
     ended=True,
+    contents=None,
+    pace=None,
 ):
     """Writes the recording of the process `root` in the folder of `work`, and returns `name`.
 
     `gaps` are kinds of gap, and `day` puts the recordings of a history in order. `other_work`
-    is the CPU time used outside the build, and `quota` the CPUs of its cgroup.
+    is the CPU time used outside the build, and `quota` the CPUs of its cgroup. If there are
+    `contents`, files have hashes: those that it names hold its texts, and the others their names.
+    `pace` is how many times its usual time the recorder's fixed work took, or a function of the
+    time that tells.
     """
     start = {
         1: vector(shlex.split(root.command)),
@@ -133,11 +140,15 @@ def save(
         12: 16 << 30,
         13: (1_700_000_000 + 86_400 * day) * 10**9,
         14: file_events,
-        16: (DESCRIPTORS if streams else 0) | facts,
+        16: (DESCRIPTORS if streams else 0) | (0 if contents is None else FILE_STATES) | facts,
         17: round(1000 * quota),
     }
     records = message({1: message({1: 0}), 2: message(start)})
-    records += b"".join(process_records(root, cwd, file_events, streams))
+    records += b"".join(process_records(root, cwd, file_events, streams, contents))
+    for now in range(0, int(root.end), 30) if pace else ():
+        part_ns = round(30_000 * (pace(now) if callable(pace) else pace))
+        sample = {1: nanoseconds(now), 2: 1, 3: part_ns, 4: part_ns, 5: part_ns}
+        records += message({20: message(sample)})
     for kind in gaps:
         records += message({9: message({2: kind, 3: "made up"})})
     if other_work or throttled:
@@ -153,7 +164,14 @@ def save(
     return name
 
 
-def process_records(root, cwd, file_events, streams):
+def state_records(path_id, text):
+    """The file holds `text`, both as it is found and as it is left."""
+    digest = bytes([7 << 3 | 1]) + hashlib.sha256(text.encode()).digest()[:8]
+    for role in 0, 1:
+        yield message({16: message({1: path_id, 2: role, 3: 2, 4: len(text), 6: 1}) + digest})
+
+
+def process_records(root, cwd, file_events, streams, contents):
     processes = sorted(root.family(), key=lambda process: process.start)
     numbers = {id(process): number for number, process in enumerate(processes, 1)}
     parents = {id(child): numbers[id(p)] for p in processes for child in p.children}
@@ -171,6 +189,8 @@ def process_records(root, cwd, file_events, streams):
             if path not in paths:
                 paths[path] = len(paths) + 1
                 yield message({6: message({1: paths[path], 2: path})})
+                if contents is not None and name != ".":
+                    yield from state_records(paths[path], contents.get(name, name))
             ids[name] = paths[path]
 
         parent, start_ns = parents.get(id(process), 0), nanoseconds(process.start)
