@@ -16,6 +16,15 @@ static uint32_t add_node(struct driver_tree *tree, struct tree_node node)
     return tree->count++;
 }
 
+/* Returns the node for what @driver started at @ts_ns. What a server starts is its client's, which
+ * it outlives. */
+static uint32_t node_of_driver(const struct driver_tree *tree, uint32_t driver, int64_t ts_ns)
+{
+    uint32_t client = jobs_client_at(tree->jobs, driver, ts_ns);
+    return tree
+        ->of_process[tree->of_process[client] && !tree->jobs->job_of[client] ? client : driver];
+}
+
 /* Leaves out what is in no job and leads to none, such as the tee that make is piped to. */
 static void add_drivers(struct driver_tree *tree)
 {
@@ -26,15 +35,20 @@ static void add_drivers(struct driver_tree *tree)
     for (uint32_t id = count; id > 0; id--) {
         /* What a server runs is in a job, but does not make the server that job's driver. */
         leads[id] |= jobs->is_driver[id] || jobs->jobs[jobs->job_of[id]].root == id;
-        leads[processes[id].parent] |= leads[id];
+        uint32_t client = jobs->job_of[id] ? id : jobs_client_of(jobs, id);
+        leads[client != id ? client : processes[id].parent] |= leads[id];
     }
     for (uint32_t id = 1; id <= count; id++) {
         if (!leads[id] || jobs->job_of[id])
             continue;
+        if (jobs_client_of(jobs, id) != id) {
+            tree->of_process[id] = tree->of_process[jobs_client_of(jobs, id)];
+            continue;
+        }
         struct tree_node driver = {
             .kind = NODE_SEQUENCE,
             .process = id,
-            .parent = tree->of_process[processes[id].parent],
+            .parent = node_of_driver(tree, processes[id].parent, processes[id].start_ns),
             .start_ns = processes[id].start_ns,
             .end_ns = recording_last_exec(jobs->recording, id)->end_ns,
         };
@@ -50,7 +64,7 @@ static void add_jobs(struct driver_tree *tree)
         struct tree_node node = {
             .job = id,
             .process = job->own ? 0 : job->root,
-            .parent = tree->of_process[job->driver],
+            .parent = node_of_driver(tree, job->driver, job->start_ns),
             .start_ns = job->start_ns,
             .end_ns = job->end_ns,
         };
@@ -97,7 +111,8 @@ static void order_nodes(struct driver_tree *tree)
     }
 }
 
-/* Returns, by node, the most children that held a slot at once. A $(shell ...) needs none. */
+/* Returns, by node, the most children that held a slot at once. A $(shell ...) needs none,
+ * and the times of a driver's own work are too rough to tell, but for its modules. */
 static uint32_t *find_peaks(const struct driver_tree *tree)
 {
     uint32_t *peak = g_new0(uint32_t, tree->count);
@@ -105,7 +120,8 @@ static uint32_t *find_peaks(const struct driver_tree *tree)
     for (guint i = 0; i < tree->events->len; i++) {
         struct tree_event event = g_array_index(tree->events, struct tree_event, i);
         uint32_t parent = tree->nodes[event.node].parent;
-        if (tree->nodes[event.node].is_shell_function)
+        const struct job *job = &tree->jobs->jobs[tree->nodes[event.node].job];
+        if (tree->nodes[event.node].is_shell_function || (job->own && !job_is_own(job, OWN_MODULE)))
             continue;
         running[parent] += event.is_end ? -1 : 1;
         peak[parent] = MAX(peak[parent], running[parent]);
@@ -126,7 +142,8 @@ static bool is_setup(const struct driver_tree *tree, const struct tree_node *nod
     return parent->is_setup || node->is_shell_function ||
            tool_has(jobs->programs[node->process].tool, TOOL_CONFIGURES) ||
            path_is_trial(jobs_path(jobs, jobs->recording->processes[node->process].cwd)) ||
-           (node->job && driver && driver->trials); /* what CMake or Meson runs by itself */
+           (node->job &&
+            (tool_has(driver, TOOL_GENERATES) || job_is_trial(jobs, &jobs->jobs[node->job])));
 }
 
 static void classify(struct driver_tree *tree, struct tree_node *node, uint32_t peak)
@@ -249,7 +266,7 @@ void driver_tree_free(struct driver_tree *tree)
 bool driver_tree_generates(const struct driver_tree *tree, const struct tree_node *node)
 {
     const struct program *program = &tree->jobs->programs[node->process];
-    return program->tool && program->tool->trials && program->role == ROLE_BUILD_TOOL &&
+    return tool_has(program->tool, TOOL_GENERATES) && program->role == ROLE_BUILD_TOOL &&
            !tool_has(program->tool, TOOL_CONFIGURES) && !node->is_sub_build &&
            !program_option(program, "--build") && !program_option(program, "--workflow") &&
            g_strcmp0(*program_args(program), "compile") != 0;

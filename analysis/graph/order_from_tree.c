@@ -14,7 +14,7 @@ struct visit {
     guint passed;            /* how many of those the gate waits for */
     int64_t busy_until_ns;   /* the latest end of the children visited */
     bool previous_alone;     /* no other child overlapped the previous one */
-    int64_t recipes_from_ns; /* when it had read its makefiles, if it ran commands for that */
+    int64_t recipes_from_ns; /* when it had prepared the build, if it ran commands for that */
 };
 
 static uint32_t add_step(struct step_builder *builder, enum step_kind kind, uint32_t node,
@@ -27,9 +27,28 @@ static uint32_t add_step(struct step_builder *builder, enum step_kind kind, uint
 
 DEFINE_ID_ORDER(by_end, struct tree_node, end_ns, ASCENDING)
 
+/* Cargo, Go, Bazel and SCons question and try the compiler, in turn, before they build with it. */
+static int64_t find_end_of_trials(const struct driver_tree *tree, const struct tree_node *driver)
+{
+    const struct tree_node *nodes = tree->nodes;
+    int64_t end_ns = -1;
+    for (uint32_t id = driver->first_child; id; id = nodes[id].next_sibling) {
+        const struct job *job = &tree->jobs->jobs[nodes[id].job];
+        bool is_question = job->kind == JOB_OTHER && !job->own && nodes[id].job &&
+                           tree->jobs->programs[job->main].role >= ROLE_CC && !job->outputs->len;
+        if (is_question || job_is_trial(tree->jobs, job))
+            end_ns = nodes[id].next_sibling ? nodes[nodes[id].next_sibling].start_ns : INT64_MAX;
+        else if (job->kind != JOB_OTHER)
+            break;
+    }
+    return end_ns;
+}
+
 static int64_t find_first_recipe(const struct driver_tree *tree, const struct tree_node *make)
 {
     const struct tree_node *nodes = tree->nodes;
+    if (make->traits & (TOOL_HIDES_WORK | TOOL_MAKES_FILES))
+        return find_end_of_trials(tree, make);
     if (!(make->traits & TOOL_WORKS_IN_PASSES))
         return -1;
     for (uint32_t child = make->first_child; child; child = nodes[child].next_sibling)

@@ -1,7 +1,8 @@
 #include "analysis/jobs/division.h"
 
+#include "analysis/jobs/clients.h"
 #include "analysis/jobs/drivers.h"
-#include "analysis/jobs/own_work.h"
+#include "analysis/jobs/own/own_work.h"
 #include "analysis/jobs/servers.h"
 #include "base/lanes.h"
 #include "base/order.h"
@@ -63,7 +64,8 @@ DEFINE_ID_ORDER(by_parent, struct process, parent, ASCENDING)
 static void gather_processes(struct jobs *jobs)
 {
     const struct recording *recording = jobs->recording;
-    g_autofree uint32_t *head = drivers_divide(recording, jobs->programs, jobs->is_driver);
+    g_autofree uint32_t *head =
+        drivers_divide(recording, jobs->programs, jobs->clients, jobs->is_driver);
     g_autofree bool *is_served = servers_credit_clients(recording, jobs->programs, head);
     g_autoptr(GArray) order = processes_by_start(recording);
     uint32_t count = 0;
@@ -131,6 +133,7 @@ struct jobs *division_find_jobs(const struct recording *recording, enum own_scop
     jobs->job_of = g_new0(uint32_t, recording->process_count + 1);
     jobs->is_driver = g_new0(bool, recording->process_count + 1);
     jobs->programs = programs_identify(recording);
+    jobs->clients = clients_find(recording, jobs->programs);
     jobs->driver_children = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     jobs->limits = g_ptr_array_new();
     const struct profile *log = recording_job_log(recording);

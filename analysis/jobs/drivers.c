@@ -3,6 +3,7 @@
 #include "analysis/jobs/drivers.h"
 
 #include "analysis/jobs/pipelines.h"
+#include "base/arrays.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ struct node {
     uint32_t steps;       /* its children, with a pipeline counted once */
     bool has_driver;      /* it is a driver, or has one below it */
     bool leads_to_driver; /* it has one below it */
+    bool is_client;       /* of a server that builds for it */
     bool waits_on_pipe;   /* it lasts as long as the driver at the other end: `yes | make | tee` */
 };
 
@@ -47,7 +49,8 @@ static struct behaviour observe(struct tree *tree, uint32_t id)
     for (uint32_t child = tree->processes[id].first_child; child;
          previous = child, child = tree->processes[child].next_sibling) {
         struct node *below = &tree->nodes[child];
-        node->has_driver = node->leads_to_driver |= below->has_driver;
+        node->leads_to_driver |= below->has_driver;
+        node->has_driver |= below->has_driver;
         seen.compiles_several |= differ(node->source, below->source);
         node->source = node->source ? node->source : below->source;
         node->work = node->work ? node->work : below->work;
@@ -147,12 +150,14 @@ static bool is_launcher(const struct tree *tree, uint32_t id)
 }
 
 uint32_t *drivers_divide(const struct recording *recording, const struct program *programs,
-                         bool *is_driver)
+                         const GArray *clients, bool *is_driver)
 {
     uint32_t count = recording->process_count;
     g_autofree struct node *nodes = g_new0(struct node, count + 1);
     g_autofree uint8_t *plumbing = pipelines_find(recording, programs);
     struct tree tree = {recording, recording->processes, programs, nodes, plumbing};
+    FOR_ROWS (const uint32_t, id, clients)
+        nodes[*id].has_driver = nodes[*id].is_client = true;
     for (uint32_t id = count; id > 0; id--) {
         classify(&tree, id);
         if (!recording->processes[id].parent)
@@ -167,7 +172,7 @@ uint32_t *drivers_divide(const struct recording *recording, const struct program
             head[id] = head[parent];
         } else if (node->has_driver) {
             is_driver[id] = (node->steps != 1 && !is_launcher(&tree, id)) ||
-                            programs[id].role == ROLE_SCHEDULER ||
+                            programs[id].role == ROLE_SCHEDULER || node->is_client ||
                             (!node->leads_to_driver && program_builds_modules(&programs[id]));
         } else if (node->waits_on_pipe || nodes[parent].waits_on_pipe || (left && !head[left]) ||
                    (parent && is_launcher(&tree, parent))) {

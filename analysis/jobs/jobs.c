@@ -1,5 +1,7 @@
 #include "analysis/jobs/jobs.h"
 
+#include "analysis/jobs/clients.h"
+#include "analysis/tools/path_class.h"
 #include "base/hash.h"
 #include "base/order.h"
 
@@ -60,6 +62,7 @@ void jobs_free(struct jobs *jobs)
     g_free(jobs->is_driver);
     g_free(jobs->programs);
     g_array_unref(jobs->driver_children);
+    g_array_unref(jobs->clients);
     g_ptr_array_unref(jobs->limits);
     string_table_free(jobs->paths);
     string_table_free(jobs->tools);
@@ -97,22 +100,25 @@ uint32_t jobs_credited(const struct jobs *jobs, uint32_t process, const struct f
     return jobs->credits ? GPOINTER_TO_UINT(g_hash_table_lookup(jobs->credits, &key)) : 0;
 }
 
+int64_t jobs_written_ns(const struct jobs *jobs, const struct process *process,
+                        const struct file_access *write)
+{
+    const struct recording *recording = jobs->recording;
+    const struct file_state *left = recording_state(recording, write, STATE_LEFT);
+    double ts_ns = (double)left->mtime_unix_ns - (double)recording->start.start_unix_ns;
+    bool is_telling = left->presence == PRESENCE_FILE && write->count == 1 &&
+                      ts_ns > (double)write->ts_ns && ts_ns < (double)process->end_ns;
+    return is_telling ? (int64_t)ts_ns : write->ts_ns;
+}
+
 uint32_t jobs_client_of(const struct jobs *jobs, uint32_t process)
 {
-    enum {
-        MAX_LINKS = 8 /* the forks and wrappers between the two */
-    };
-    const struct process *processes = jobs->recording->processes;
-    const struct program *server = &jobs->programs[process];
-    uint32_t id = tool_is(server->exe, "java") ? processes[process].parent : 0;
-    for (int i = 0; id && i < MAX_LINKS; i++, id = processes[id].parent) {
-        const struct program *above = &jobs->programs[id];
-        if (above->tool == server->tool)
-            return above->is_shell ? process : id;
-        if (above->role != ROLE_WRAPPER)
-            break;
-    }
-    return process;
+    return clients_starter(jobs->recording, jobs->programs, process);
+}
+
+uint32_t jobs_client_at(const struct jobs *jobs, uint32_t process, int64_t ts_ns)
+{
+    return clients_at(jobs->recording, jobs->programs, jobs->clients, process, ts_ns);
 }
 
 uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_ns)
@@ -250,6 +256,16 @@ bool job_can_make_folders(const struct jobs *jobs, const struct job *job)
             return true;
     }
     return false;
+}
+
+bool job_is_trial(const struct jobs *jobs, const struct job *job)
+{
+    const struct program *main = &jobs->programs[job->main];
+    return job->main && !job->own &&
+           (path_is_trial(jobs_path(jobs, main->process->cwd)) ||
+            path_is_trial(jobs_path(jobs, job->source)) ||
+            (main->output && path_is_trial(main->output)) ||
+            (job->outputs->len && path_is_trial(jobs_path(jobs, job_output(job, 0)))));
 }
 
 bool job_takes_lock(const struct jobs *jobs, const struct job *job)

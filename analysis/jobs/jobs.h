@@ -13,6 +13,7 @@ enum own_kind {
 struct own_work {
     enum own_kind kind;
     char *subject;             /* the module, the first file, or what the pause was for */
+    uint32_t folder;           /* of a module, for jobs_path(); otherwise 0 */
     int64_t cpu_ns, queued_ns; /* of the driver */
     GArray *accesses;          /* struct file_access: the driver's that are this work's */
     bool is_barrier; /* it follows all of the driver's earlier jobs, and precedes the rest */
@@ -75,6 +76,7 @@ struct jobs {
     struct program *programs;
 
     GArray *driver_children; /* uint32_t ids, by parent and then by start: for jobs_next_child() */
+    GArray *clients;         /* uint32_t ids, ascending: see clients.h */
     GHashTable *credits;     /* for jobs_credited(); NULL if there are none */
     GPtrArray *limits;       /* const char *: see jobs_note_limit() */
 };
@@ -116,8 +118,15 @@ void jobs_credit(struct jobs *jobs, uint32_t process, const struct file_access *
 /** Returns the job that a driver or server made @access for, or 0. */
 uint32_t jobs_credited(const struct jobs *jobs, uint32_t process, const struct file_access *access);
 
+/** Returns when @process had finished @write, as far as the file's time stamp tells. */
+int64_t jobs_written_ns(const struct jobs *jobs, const struct process *process,
+                        const struct file_access *write);
+
 /** Returns the process whose command line says how @process was run: for a server, its client. */
 uint32_t jobs_client_of(const struct jobs *jobs, uint32_t process);
+
+/** The same, but for a server the client that it worked for at @ts_ns, which may be a later one. */
+uint32_t jobs_client_at(const struct jobs *jobs, uint32_t process, int64_t ts_ns);
 
 /** Returns the first child that @process, which is in no job, started at or after @ts_ns; or 0. */
 uint32_t jobs_next_child(const struct jobs *jobs, uint32_t process, int64_t ts_ns);
@@ -184,6 +193,9 @@ bool job_was_interrupted(const struct jobs *jobs, const struct job *job);
 /** Whether @job may make a folder. To find it already there leaves no trace, so this goes by what
  * its programs are. */
 bool job_can_make_folders(const struct jobs *jobs, const struct job *job);
+
+/** Whether @job works where a tool tries a compiler out. It needs the job's name and outputs. */
+bool job_is_trial(const struct jobs *jobs, const struct job *job);
 
 /** Whether @job runs under flock or its like. */
 bool job_takes_lock(const struct jobs *jobs, const struct job *job);

@@ -27,10 +27,12 @@ static char *directory_of(const struct jobs *jobs, const struct job *job)
     const struct process *processes = jobs->recording->processes;
     if (job_is_own(job, OWN_PAUSE))
         return g_strdup(jobs_path(jobs, processes[jobs_client_of(jobs, job->driver)].cwd));
+    if (job_is_own(job, OWN_MODULE))
+        return g_strdup(jobs_path(jobs, job->own->folder));
     uint32_t file = job->source;
     if (!file && job->outputs->len)
         file = g_array_index(job->outputs, uint32_t, 0);
-    if (file)
+    if (file && !tool_has(jobs->programs[job->driver].tool, TOOL_RUNS_SCRIPTS))
         return g_path_get_dirname(jobs_path(jobs, file));
     return g_strdup(job->main ? jobs_path(jobs, processes[job->main].cwd) : ".");
 }

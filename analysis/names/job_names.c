@@ -446,7 +446,9 @@ static uint32_t find_source(const struct jobs *jobs, const struct job *job)
     const char *cwd = recording_path(recording, recording->processes[job->main].cwd);
     g_autofree char *spelled = g_canonicalize_filename(source, *cwd == '/' ? cwd : "/");
     uint32_t id = string_table_find(jobs->paths, spelled);
-    for (guint i = 0; !id && i < job->processes->len; i++)
+    /* Bazel's sandbox is made of links, whose names are known from their making. */
+    bool may_be_link = !id || tool_is(jobs->programs[job->driver].tool, "bazel");
+    for (guint i = 0; may_be_link && i < job->processes->len; i++)
         FOR_ACCESSES (access, job_process(jobs, job, i))
             if (access->op == FILE_READ &&
                 strcmp(path_base(jobs_path(jobs, access->path)), path_base(source)) == 0)

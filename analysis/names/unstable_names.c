@@ -6,13 +6,14 @@
 #define RANDOM_LETTERS 6 /* at least */
 
 static const char unstable_pattern[] =
-    "(?<=cmTC)_[0-9a-f]{5}"                              /* CMake's trial builds */
-    "|[-._]?\\b[0-9a-f]{16,}\\b"                         /* hashes, of HASH_DIGITS or more */
-    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"                      /* GCC's temporaries */
-    "|(?<=\\btmp)\\.([A-Za-z0-9]{10}|[A-Za-z0-9]{6})\\b" /* mktemp's */
-    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                        /* Python's */
-    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"                      /* Rust's */
-    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b"     /* process ids */
+    "(?<=cmTC)_[0-9a-f]{5}"                                    /* CMake's trial builds */
+    "|(?<=conftest)(_[0-9a-f]{32}(_[0-9]{1,9}(?![0-9a-f]))?)+" /* SCons's */
+    "|[-._]?\\b[0-9a-f]{16,}\\b"                               /* hashes, of HASH_DIGITS or more */
+    "|(?<=tmp/cc)[A-Za-z0-9]{6}\\b"                            /* GCC's temporaries */
+    "|(?<=\\btmp)\\.([A-Za-z0-9]{10}|[A-Za-z0-9]{6})\\b"       /* mktemp's */
+    "|(?<=\\btmp)[a-z0-9_]{8}\\b"                              /* Python's */
+    "|(?<=\\.tmp)[A-Za-z0-9]{6}\\b"                            /* Rust's */
+    "|(?<=tmp|temp|conf|conftest)[-._]?[0-9]{3,}\\b"           /* process ids */
     "|\\.[0-9]{3,}(?=\\.tmp$)";
 
 static void *compile_pattern(void *unused G_GNUC_UNUSED)

@@ -5,7 +5,8 @@
 #define GCC_FLAGS WORDS("-x", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-A", "-F", "-J")
 
 static const struct module_layout maven_modules = {
-    "/pom.xml", (const struct module_part[]){{"src"}, {"target"}, {0}}, "", '/'};
+    "/pom.xml", (const struct module_part[]){{"src"}, {"target"}, {0}}, "", '/',
+    .opening = "/maven-resources-plugin/"};
 
 static const struct module_part gradle_tasks[] = {
     {"build/tmp", "*"},
@@ -23,10 +24,17 @@ static const struct module_part gradle_tasks[] = {
     {"build/resources/main", "processResources"},
     {"src/test/resources", "processTestResources"},
     {"build/resources/test", "processTestResources"},
-    {"build/libs", "jar"},
+    {"build/libs", "jar", .is_shared = true},
     {0},
 };
-static const struct module_layout gradle_modules = {"/build/tmp/", gradle_tasks, ":", ':'};
+static const struct module_layout gradle_modules = {
+    "/build/tmp/",
+    gradle_tasks,
+    ":",
+    ':',
+    .settings = WORDS("/settings.gradle", "/settings.gradle.kts"),
+    .scripts = WORDS(".gradle", ".gradle.kts"),
+    .products = WORDS("/tmp/jar/", "/classes/java/main/", "/classes/kotlin/main/")};
 
 static const struct module_layout tsc_modules = {
     "/tsconfig.json", (const struct module_part[]){{""}, {0}}, "tsc ", '/', WORDS("-b", "--build")};
@@ -50,7 +58,7 @@ static const struct tool tools[] = {
               WORDS("cargo/config.toml", "cargo/config")},
      .caches = WORDS("/.fingerprint/"),
      .records = WORDS(".package-cache", ".rustc_info.json", ".cargo-lock"),
-     .downloads = WORDS("/registry/src/", "/git/checkouts/", "/vendor/"),
+     .downloads = WORDS("/registry/src/", "/cargo/registry/", "/git/checkouts/", "/vendor/"),
      .advice.cache = "Keep the target folder between builds, or set RUSTC_WRAPPER=sccache."},
     {WORDS("go"), ROLE_BUILD_TOOL, TOOL_HIDES_WORK | TOOL_TRACKS_COMMANDS,
      .jobs = {'p', NULL, DEFAULT_CPUS, WORDS("GOMAXPROCS", "GOFLAGS"), WORDS("/go/env")},
@@ -59,11 +67,12 @@ static const struct tool tools[] = {
      .advice.cache = "Keep the folder that 'go env GOCACHE' names between builds."},
     {WORDS("bazel", "bazel-real", "bazelisk", "A-server"), ROLE_BUILD_TOOL,
      TOOL_HIDES_WORK | TOOL_HAS_LAUNCHER, .jobs = {'j', "--jobs"},
+     .trials = WORDS("/external/local_config_"),
      .advice.own_work = "Keep Bazel's server and its analysis between builds: leave out --batch "
                         "and 'bazel shutdown', and do not change options."},
     {WORDS("dune"), ROLE_BUILD_TOOL, TOOL_HIDES_WORK, .jobs = {'j', "--jobs"}},
     {WORDS("scons", "scons.py"), ROLE_BUILD_TOOL, TOOL_MAKES_FILES | TOOL_HASHES_FILES,
-     .jobs = {'j', "--jobs"}, .records = WORDS(".sconsign.dblite", ".sconsign.tmp"),
+     .jobs = {'j', "--jobs"}, .caches = WORDS("/.sconsign"), .trials = WORDS(".sconf_temp/"),
      .advice = {"See what takes the time with 'scons --debug=time', and try --implicit-cache.",
                 "It is a Python action, and those take turns in SCons's one process: make it "
                 "faster, or move it to a script that a command runs."}},
@@ -95,12 +104,12 @@ static const struct tool tools[] = {
      .advice.job = "Set incremental and skipLibCheck in tsconfig.json, or split the project; "
                    "'tsc --generateTrace' shows what is slow."},
     {WORDS("ctest"), ROLE_BUILD_TOOL, .jobs = {'j', "--parallel"}},
-    {WORDS("cmake"), ROLE_BUILD_TOOL, .helper_modes = WORDS("-E", "-P"),
+    {WORDS("cmake"), ROLE_BUILD_TOOL, TOOL_GENERATES, .helper_modes = WORDS("-E", "-P"),
      .caches = WORDS("/CMakeFiles/Progress/"),
      .trials = WORDS("/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerIdC")},
-    {WORDS("meson"), ROLE_BUILD_TOOL, .helper_modes = WORDS("--internal"),
+    {WORDS("meson"), ROLE_BUILD_TOOL, TOOL_GENERATES, .helper_modes = WORDS("--internal"),
      .trials = WORDS("/meson-private")},
-    {WORDS("configure", "autoreconf"), ROLE_BUILD_TOOL, TOOL_CONFIGURES,
+    {WORDS("configure", "autoreconf"), ROLE_BUILD_TOOL, TOOL_CONFIGURES | TOOL_GENERATES,
      .caches = WORDS("/autom4te.cache/"), .trials = WORDS("/conftest.dir")},
     {WORDS("muon", "buck", "redo", "redo-ifchange", "bjam", "jam", "xmake", "just", "cabal",
            "stack", "ant", "dub", "dpkg-buildpackage", "dh", "rpmbuild"),
@@ -145,8 +154,7 @@ static const struct tool tools[] = {
            "chrt", "fakeroot", "sudo", "rustup"),
      ROLE_WRAPPER, TOOL_MAKES_NO_FOLDERS},
     {WORDS("jspawnhelper"), ROLE_WRAPPER, TOOL_MAKES_NO_FOLDERS | TOOL_HANDS_OVER},
-    {WORDS("process-wrapper", "linux-sandbox", "daemonize"), ROLE_WRAPPER,
-     .trials = WORDS("/external/local_config_")},
+    {WORDS("process-wrapper", "linux-sandbox", "daemonize"), ROLE_WRAPPER},
     {WORDS("flock"), ROLE_WRAPPER, TOOL_LOCKS},
     {WORDS("xargs"), ROLE_WRAPPER, .jobs = {'P', "--max-procs"}},
     {WORDS("sed", "grep", "egrep", "fgrep", "awk", "gawk", "mawk", "tr", "sort", "uniq", "cut",

@@ -54,6 +54,7 @@ enum tool_trait {
     TOOL_HAS_LAUNCHER = 1 << 19,    /* a shell script of the same name only finds and starts it */
     TOOL_RUNS_SCRIPTS = 1 << 20,    /* of packages, and names both in their environment */
     TOOL_HANDS_OVER = 1 << 21,      /* its caller's way to start a command, which it then becomes */
+    TOOL_GENERATES = 1 << 22, /* writes a build's files: the jobs that it runs itself are checks */
 };
 
 enum {
@@ -64,6 +65,7 @@ enum {
 struct module_part {
     const char *folder;
     const char *task; /* NULL for the module as a whole; "*" for the name that follows @folder */
+    bool is_shared;   /* @task yields to the module's "*" task that was last at work */
 };
 
 /* How to tell from its files which module a tool works on, if it builds them in its own process. */
@@ -73,6 +75,11 @@ struct module_layout {
     const char *prefix;              /* of a module's name */
     char separator;                  /* in place of the slashes in that */
     const char *const *modes;        /* arguments without which it builds one; NULL if none */
+    /* Each of these may be NULL. */
+    const char *const *settings; /* ends of the path of the file in the top module's folder */
+    const char *const *scripts;  /* ends of the paths of those that may read any module's files */
+    const char *const *products; /* in a path, follow a module's "build" folder under any name */
+    const char *opening; /* is in the first path read for a module; each leads into the next */
 };
 
 /* How many jobs a tool runs at once when its command line does not say. */

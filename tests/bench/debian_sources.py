@@ -45,3 +45,19 @@ def unpack(project, folder, sources):
     else:
         folder.mkdir(parents=True)
         timed(["tar", "xf", download(project, sources), "--strip-components=1"], folder)
+
+
+def unpack_patched(package, folder, sources):
+    """Unpacks all parts of a source package, and applies Debian's patches."""
+    download(package, sources)
+    description = min(sources.glob(f"{package}_*.dsc"))
+    shell(f"dpkg-source --no-check --no-copy -x '{description}' '{folder}'", sources)
+
+
+def unpack_binaries(packages, folder, sources):
+    """Unpacks binary packages, each a name or NAME=VERSION, without installing them."""
+    for package in packages:
+        pattern = f"{package.partition('=')[0]}_*.deb"
+        if not any(sources.glob(pattern)):
+            shell(f"apt-get -qq download '{package}'", sources)
+        shell(f"dpkg -x '{min(sources.glob(pattern))}' '{folder}'", sources)

@@ -1,9 +1,11 @@
-"""usage: scripts/bench languages [TOOL...]
+"""usage: scripts/bench languages [--keep FOLDER] [TOOL | TOOL-server]...
 
-Records one project with each build tool, and compares the jobs with the tool's own account. It
-also runs the recipes of docs/guide/daemons.md. Gradle and Bazel come from conda-forge.
+Records a real project with each build tool, and compares the jobs with the tool's own account. It
+also runs the recipes of docs/guide/daemons.md, on small projects. The tools that Debian lacks, or
+has only in old versions, come from conda-forge.
 """
 
+import argparse
 import os
 import shutil
 import socket
@@ -12,16 +14,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILDPROF, SOURCE, print_head, print_row
+import language_sources
+from common import BUILD, BUILDPROF, SOURCE, print_head, print_row, timed
 
 sys.path.insert(0, str(SOURCE / "tests" / "e2e"))
 from support import language_accounts as accounts
 from support import language_projects as projects
 
 TOOLS = ["cargo", "go", "scons", "npm", "tsc", "maven", "gradle", "bazel"]
-# Later versions of Bazel have no C rules of their own, and must download them.
-FROM_CONDA = {"gradle": "9.3.1", "bazel": "6.6.0"}
-SIZE = 300
+FROM_CONDA = {
+    "cargo": ["rust=1.90"],
+    "npm": ["nodejs=22"],
+    "tsc": ["nodejs=22"],
+    "gradle": ["gradle=6", "openjdk=11"],  # the last that runs Procyon's build files
+    "gradle-server": ["gradle=9.3.1"],
+    "bazel": ["bazel=6.6.0"],  # later ones have no C rules of their own, and must download them
+    "bazel-server": ["bazel=6.6.0"],
+}
 LEAST_SECONDS = 0.1  # Cargo rounds to 10 ms
 
 
@@ -29,21 +38,18 @@ def environment(tool):
     if tool not in FROM_CONDA:
         return dict(os.environ)
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    prefix = cache / "buildprof-bench" / f"{tool}-{FROM_CONDA[tool]}"
+    prefix = cache / "buildprof-bench" / FROM_CONDA[tool][0].replace("=", "-")
     if not prefix.exists():
         if not shutil.which("micromamba"):
             sys.exit(f"install micromamba, which fetches {tool}; or name the other tools")
-        package = f"{tool}={FROM_CONDA[tool]}"
-        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package]
-        subprocess.run(create, check=True)
-    path = f"{os.environ['PATH']}:{prefix}/bin"
-    if shutil.which(tool):
-        path = f"{prefix}/bin:{os.environ['PATH']}"
+        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge"]
+        subprocess.run([*create, *FROM_CONDA[tool]], check=True)
+    path = f"{prefix}/bin:{os.environ['PATH']}"
     return os.environ | {"PATH": path, "JAVA_HOME": f"{prefix}/lib/jvm"}
 
 
-def compare(tool, trial):
-    theirs = getattr(accounts, tool)(trial)
+def compare(trial, tool, sources):
+    theirs = getattr(accounts, tool)(trial, *getattr(language_sources, tool)(trial, sources))
     ours = trial.ours(theirs)
     errors = {name: abs(time - theirs.seconds[name]) for name, time in ours.seconds.items()}
     shares = [
@@ -53,12 +59,23 @@ def compare(tool, trial):
     ]
     print_row(
         tool,
+        f"{trial.report['wall_ns'] / 1e9:.0f} s",
         f"{len(ours.seconds)} of {len(theirs.seconds)}",
         f"{sum(share <= 0.1 for share in shares)} of {len(shares)}",
         f"{max(shares):.0%}",
         f"{max(errors.values()) * 1000:.0f} ms",
-        "same" if ours.path == theirs.path else f"{ours.path}, not {theirs.path}",
+        f"same, of {len(ours.path)}"
+        if ours.path == theirs.path
+        else f"{ours.path}, not {theirs.path}",
     )
+    for name in sorted(theirs.seconds.keys() - ours.seconds.keys()):
+        print(f"{tool}: no job for {name}", file=sys.stderr)
+    for name, error in errors.items():
+        if error > 0.1 * theirs.seconds[name] >= 0.1 * LEAST_SECONDS:
+            print(
+                f"{tool}: {name} took {ours.seconds[name]:.3f} s, not {theirs.seconds[name]:.3f} s",
+                file=sys.stderr,
+            )
     return ours.seconds.keys() == theirs.seconds.keys() and ours.path == theirs.path
 
 
@@ -89,7 +106,7 @@ def gradle_recipe(trial):
 def bazel_recipe(trial):
     trial.write(projects.bazel(1))
     bazel = accounts.bazel_command(trial)
-    build, clean = [*bazel, *accounts.BAZEL_BUILD], [*bazel, "clean"]
+    build, clean = [*bazel, *accounts.BAZEL_BUILD, "//app"], [*bazel, "clean"]
     stop = [*bazel, "shutdown"]
     return check_recipe(trial, build, clean, stop, "bazel shutdown", "//app:app (link)")
 
@@ -107,25 +124,42 @@ def cargo_recipe(trial):
     return is_right and trial.jobs["demo_big"]["cache"] == "hit"
 
 
-def in_new_folder(tool, function):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch).resolve() / "project"
-        folder.mkdir()
-        return function(accounts.Trial(BUILDPROF, folder, folder.parent, environment(tool), SIZE))
+def run_trial(name, keep, function, *arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder).resolve()
+        trial = accounts.Trial(BUILDPROF, scratch / "project", scratch, environment(name))
+        result = function(trial, *arguments)
+        if keep:
+            shutil.copy(trial.trace, keep / f"{name}.buildprof")
+        return result
 
 
 def main():
-    recipes = {"cargo": cargo_recipe, "gradle": gradle_recipe, "bazel": bazel_recipe}
-    wanted = sys.argv[1:] or TOOLS + [f"{tool}-server" for tool in recipes]
-    print_head("Tool", "Same name", "Within 10%", "Worst share", "Worst time", "Critical path")
+    recipes = {
+        "cargo-server": cargo_recipe,
+        "gradle-server": gradle_recipe,
+        "bazel-server": bazel_recipe,
+    }
+    parser = argparse.ArgumentParser(usage=__doc__.removeprefix("usage: "))
+    parser.add_argument("tools", nargs="*", default=[*TOOLS, *recipes])
+    parser.add_argument("--sources", type=Path, default=BUILD / "sources", help="for downloads")
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the recordings")
+    options = parser.parse_args()
+    if unknown := set(options.tools) - {*TOOLS, *recipes}:
+        parser.error(f"there is no {min(unknown)}; choose from {' '.join([*TOOLS, *recipes])}")
+    timed(["scripts/setup", "languages"], SOURCE)
+    options.sources.mkdir(parents=True, exist_ok=True)
+    print_head(
+        "Tool", "Build", "Units found", "Within 10%", "Worst share", "Worst time", "Critical path"
+    )
     results = [
-        in_new_folder(tool, lambda trial, tool=tool: compare(tool, trial))
+        run_trial(tool, options.keep, compare, tool, options.sources.resolve())
         for tool in TOOLS
-        if tool in wanted
+        if tool in options.tools
     ]
     print_head("Recipe", "The gap gives it", "Then no gap")
     results += [
-        in_new_folder(t, recipe) for t, recipe in recipes.items() if f"{t}-server" in wanted
+        run_trial(n, options.keep, recipe) for n, recipe in recipes.items() if n in options.tools
     ]
     return 0 if all(results) else 1
 

@@ -1,5 +1,6 @@
 """Build tools other than make: their units, the work inside them, and their servers."""
 
+import itertools
 import socket
 import sys
 
@@ -38,14 +39,18 @@ def write(work, files):
     ],
 )
 def test_units_have_the_names_of_the_tools_own_account(work, tool):
-    trial = accounts.Trial(BUILDPROF, work.dir, work.scratch, work.env, size=1)
-    theirs = getattr(accounts, tool)(trial)
+    arguments = {"go": ["./app"], "npm": projects.NEEDS, "tsc": ["app"]}.get(tool, ["-j4"])
+    trial = accounts.Trial(BUILDPROF, work.dir, work.scratch, work.env)
+    trial.write(getattr(projects, "npm" if tool == "tsc" else tool)(1))
+    theirs = getattr(accounts, tool)(trial, *arguments)
     assert len(theirs.seconds) >= 4
     assert trial.ours(theirs).seconds.keys() == theirs.seconds.keys()
     if tool == "tsc":
         needed = {trial.jobs[f"tsc {name}"]["id"] for name in ("big", "small")}
         assert needed <= set(trial.jobs["tsc app"]["needs"])
         assert "big/src/index.ts" in work.buildprof("why", "t.buildprof", "tsc big").stdout
+    if tool == "cargo":  # its questions come before all else
+        assert trial.report["critical_path"][:2] == [1, 2]
     if tool == "go":
         assert trial.jobs["link -V=full"]["after"]
     if tool == "scons":
@@ -159,3 +164,18 @@ def test_each_compile_of_a_server_is_its_own_job(work):
         build(["hit", "miss", "hit", "hit"])
     finally:
         work.command("sccache", "--stop-server")
+
+
+@needs("scons")
+def test_a_step_inside_scons_takes_a_slot(work):
+    work.write(
+        "SConstruct",
+        "DefaultEnvironment(tools=[])\n"
+        "def write(target, source, env): open(str(target[0]), 'w').close()\n"
+        "for name in 'abcdef': Command(name, [], [write, 'chmod -w $TARGET', 'ls $TARGET'])\n"
+        "SConsignFile('.sconsign.5')\n",
+    )
+    report, jobs = jobs_of(work, "scons")
+    assert [name for name in jobs if "scons" in name] == [f"{name} (in scons)" for name in "abcdef"]
+    for earlier, later in itertools.pairwise(report["jobs"]):
+        assert earlier["end_ns"] <= later["start_ns"]

@@ -1,27 +1,29 @@
-"""Records a project of language_projects, and reads the build tool's own account of that run.
+"""Records a project's build, and reads the build tool's own account of that run.
 
-Each function takes a Trial and returns an Account, in which units have the names of our jobs.
+Each function takes a Trial, whose folder holds the project, and the arguments that say what to
+build. It returns an Account, in which units have the names that their jobs should have.
 """
 
+import functools
 import json
 import re
 import subprocess
 import time
 from pathlib import Path
 from typing import NamedTuple
-
-from support import language_projects as projects
+from xml.etree import ElementTree
 
 
 class Account(NamedTuple):
     seconds: dict  # of each unit
     path: list  # the critical path
+    by_output: bool = False  # a unit is a file, and stands for the jobs that wrote it
 
 
 class Trial:
-    def __init__(self, buildprof, folder, scratch, env, size):
+    def __init__(self, buildprof, folder, scratch, env):
         self.buildprof, self.folder, self.scratch = buildprof, Path(folder), Path(scratch)
-        self.env, self.size = dict(env), size
+        self.env = dict(env)
         self.trace = self.folder / "t.buildprof"
 
     def write(self, files):
@@ -55,21 +57,24 @@ class Trial:
 
     def ours(self, account):
         """Returns what the recording says of the units of `account`."""
-        names = {job["id"]: job["name"] for job in self.report["jobs"]}
-        seconds = {
-            name: (job["end_ns"] - job["start_ns"]) / 1e9
-            for name, job in self.jobs.items()
-            if name in account.seconds
-        }
-        path = [names[job] for job in self.report["critical_path"]]
-        return Account(seconds, [name for name in path if name in account.seconds])
+        spans, units = {}, {}
+        for job in self.report["jobs"]:
+            made = [path.removeprefix(f"{self.folder}/") for path in job["outputs"]]
+            for name in set(made if account.by_output else [job["name"]]) & account.seconds.keys():
+                spans.setdefault(name, [job["start_ns"], 0])[1] = job["end_ns"]
+                units[job["id"]] = name
+        path = dict.fromkeys(units[job] for job in self.report["critical_path"] if job in units)
+        return Account({name: (end - at) / 1e9 for name, (at, end) in spans.items()}, list(path))
 
 
-def longest_chain(seconds, needs):
+def longest_chain(seconds, needs, overlap=lambda _unit, _needed: 0):
+    """`needs` may lead through names that are no units, and take no time."""
+
+    @functools.cache
     def chain(name):
-        before = [chain(other) for other in needs[name] if other in seconds]
+        before = [(chain(n)[0] - overlap(name, n), chain(n)[1]) for n in needs.get(name, ())]
         length, path = max(before, default=(0, []))
-        return length + seconds[name], [*path, name]
+        return length + seconds.get(name, 0), path + [name] * (name in seconds)
 
     return Account(seconds, max(map(chain, seconds))[1])
 
@@ -81,40 +86,56 @@ def between_headings(lines, pattern):
     return {name: end - at for (at, name), end in zip(marks, ends, strict=True)}
 
 
-def cargo(trial):
-    trial.write(projects.cargo(trial.size))
-    trial.record("cargo", "build", "--offline", "--timings", "-j4")
+def cargo(trial, *arguments):
+    build = ["cargo", "build", "--offline", *arguments]
+    trial.record(*build, "--timings")
     page = (trial.folder / "target/cargo-timings/cargo-timing.html").read_text()
-    units = json.loads(re.search(r"const UNIT_DATA = (\[.*?\n\]);", page, re.DOTALL)[1])
+    timings = json.loads(re.search(r"const UNIT_DATA = (\[.*?\n\]);", page, re.DOTALL)[1])
+    ask = ["env", "RUSTC_BOOTSTRAP=1", *build, "-q", "-Zunstable-options", "--unit-graph"]
+    graph = json.loads(trial.run(*ask)[-1][1])["units"]
 
-    def name(unit):
-        if "script" not in unit["target"]:
-            return unit["name"].replace("-", "_")
-        return f"{unit['name']} ({'run' if 'run' in unit['mode'] else 'compile'} build script)"
+    def named(package, crate, mode):
+        if "script" not in crate:
+            return crate.replace("-", "_")
+        return f"{package} ({'run' if 'run' in mode else 'compile'} build script)"
 
-    # Cargo says which unit set each other one going.
-    before = {
-        later: unit
-        for unit in units
-        for key, values in unit.items()
-        if re.fullmatch(r"un(b?locked)_(rmeta_)?units", key)
-        for later in values
-    }
-    path = [max(units, key=lambda unit: unit["start"] + unit["duration"])]
-    while path[0]["i"] in before:
-        path.insert(0, before[path[0]["i"]])
-    return Account({name(unit): unit["duration"] for unit in units}, list(map(name, path)))
+    seconds, after_metadata = {}, {}
+    for unit in timings:  # whose target is empty for a library, or like ' rg "bin"'
+        crate = unit["target"].partition('"')[0].strip() or unit["name"]
+        name = named(unit["name"], crate, unit["mode"])
+        assert name not in seconds
+        seconds[name] = unit["duration"]
+        checked = unit.get("rmeta_time") or dict(unit.get("sections") or []).get(
+            "frontend", {}
+        ).get("end")
+        after_metadata[name] = unit["duration"] - checked if checked else 0
+
+    packages = [re.search(r"([\w-]+)(?:[@ ]|#\d)", unit["pkg_id"])[1] for unit in graph]
+    names = [named(p, u["target"]["name"], u["mode"]) for p, u in zip(packages, graph, strict=True)]
+    units = dict(zip(names, graph, strict=True))
+    libraries = {name for name, unit in units.items() if "lib" in unit["target"]["kind"]}
+    direct = {n: {names[d["index"]] for d in u["dependencies"]} for n, u in units.items()}
+
+    def below(name):
+        return direct[name].union(*map(below, direct[name] & libraries))
+
+    # A library needs only the metadata of those that it uses. What links needs all below it, whole.
+    return longest_chain(
+        seconds,
+        {name: direct[name] if name in libraries else below(name) for name in names},
+        lambda unit, needed: after_metadata[needed] if {unit, needed} <= libraries else 0,
+    )
 
 
-def go(trial):
-    trial.write(projects.go(trial.size * 5))
+def go(trial, *arguments):
     trial.env |= {"GOPROXY": "off", "GOTOOLCHAIN": "local", "GOFLAGS": "-buildvcs=false"}
-    trial.env |= {"GOCACHE": str(trial.scratch / "go-build"), "GOPATH": str(trial.scratch / "go")}
+    trial.env["GOCACHE"] = str(trial.scratch / "go-build")
+    trial.env.setdefault("GOPATH", str(trial.scratch / "go"))
     trial.run("go", "build", "runtime")
-    trial.record("go", "build", "-p", "4", "-debug-actiongraph=graph.json", "-o", "demo", "./app")
+    trial.record("go", "build", "-debug-actiongraph=graph.json", "-o", "program", *arguments)
     actions = json.loads((trial.folder / "graph.json").read_text())
     names = {
-        action["ID"]: "link demo" if action["Mode"] == "link" else action["Package"]
+        action["ID"]: "link program" if action["Mode"] == "link" else action["Package"]
         for action in actions
         if action.get("CmdReal")
     }
@@ -125,86 +146,82 @@ def go(trial):
     )
 
 
-def scons(trial):
-    """SCons names a step for its target, so the two are matched by that file."""
-    trial.write(projects.scons(trial.size))
-    trial.record("scons", "-Q", "-j4", "--debug=time", "--tree=derived")
-    makers = {}
-    for job in trial.report["jobs"]:
-        for output in job["outputs"]:
-            makers.setdefault(str(Path(output).relative_to(trial.folder)), job)
-            # One step is ar and then ranlib.
-            makers[str(Path(output).relative_to(trial.folder))]["end_ns"] = job["end_ns"]
-    seconds = {
-        makers[target]["name"]: float(time)
-        for target, time in re.findall(r"execution time: (\S+): ([\d.]+) seconds", trial.text)
-        if (trial.folder / target).is_file()
-    }
-    needs, above = {name: [] for name in seconds}, {}
-    for indent, target in re.findall(r"^([ |]*)\+-(\S+)$", trial.text, re.MULTILINE):
-        above[len(indent)] = name = makers[target]["name"] if target in makers else None
-        needs.get(above.get(len(indent) - 2), []).append(name)
-    return longest_chain(seconds, needs)
+def scons(trial, *arguments):
+    trial.record("scons", "-Q", "--debug=time", "--tree=derived,prune", *arguments)
+    times = re.findall(r"execution time: (\S+): ([\d.]+) seconds", trial.text)
+    needs, above = {}, {}
+    for indent, target in re.findall(r"^([ |]*)\+-\[?(\S+?)\]?$", trial.text, re.MULTILINE):
+        above[len(indent)] = target
+        needs.setdefault(above.get(len(indent) - 2), set()).add(target)
+    seconds = {name: float(time) for name, time in times if not (trial.folder / name).is_dir()}
+    return longest_chain(seconds, needs)._replace(by_output=True)
 
 
-def npm(trial):
-    trial.write(projects.npm(trial.size))
+def npm(trial, *packages):
     trial.env |= {"npm_config_update_notifier": "false", "npm_config_cache": str(trial.scratch)}
-    lines = trial.record("sh", "-c", "npm run --offline build --workspaces && echo done")
-    found = between_headings(lines, r"^> (@demo/\w+)@\S+ build")
+    workspaces = " ".join(f"-w {package}" for package in packages)
+    lines = trial.record("sh", "-c", f"npm run --offline build {workspaces} && echo done")
+    found = between_headings(lines, r"^> (\S+)@\S+ build")
     seconds = {f"{package} (build)": time for package, time in found.items()}
     return Account(seconds, list(seconds))  # npm runs one after another
 
 
-def tsc(trial):
-    trial.write(projects.npm(trial.size))
-    lines = trial.record("sh", "-c", "tsc -b --verbose app && echo done")
-    found = between_headings(lines, r"Building project '.*?(\w+)/tsconfig.json'")
+def tsc(trial, *projects):
+    lines = trial.record("sh", "-c", f"tsc -b --verbose {' '.join(projects)} && echo done")
+    found = between_headings(lines, rf"Building project '{trial.folder}/(.*)/tsconfig.json'")
     seconds = {f"tsc {project}": time for project, time in found.items()}
     return Account(seconds, list(seconds))
 
 
-def maven(trial):
-    repository = trial.scratch / "maven"
-    # Maven writes in its repository. Some of Debian's links there lead nowhere.
-    subprocess.call(["cp", "-rL", "/usr/share/maven-repo", repository], stderr=subprocess.DEVNULL)
+def maven(trial, *arguments):
+    """Each module is in a folder of its name. A parent POM makes nothing, and so is no unit."""
+    trial.record("mvn", "-o", "-B", *arguments)
+    headings = re.findall(r"< \S+:(\S+) >-+\n.* Building (.*) \S+ +\[.*\n.*\[ jar \]", trial.text)
+    times = dict(re.findall(r"\] (.*?) \.+ SUCCESS \[ *([\d.]+) s\]", trial.text))
+    needs = {
+        module: [
+            name.text
+            for name in ElementTree.parse(trial.folder / module / "pom.xml").iterfind(
+                "{*}dependencies/{*}dependency/{*}artifactId"
+            )
+        ]
+        for module, _ in headings
+    }
+    return longest_chain({module: float(times[title]) for module, title in headings}, needs)
 
-    def newest(plugin):
-        folder = repository / f"org/apache/maven/plugins/maven-{plugin}-plugin"
-        return max((v.name for v in folder.iterdir()), key=lambda v: list(map(int, v.split("."))))
 
-    trial.write(projects.maven(trial.size, {p: newest(p) for p in ("compiler", "resources")}))
-    trial.record("mvn", "-o", "-B", f"-Dmaven.repo.local={repository}", "compile")
-    found = re.findall(r"\] (\w+) \.+ SUCCESS \[ *([\d.]+) s\]", trial.text)
-    return longest_chain({n: float(time) for n, time in found if n != "all"}, projects.NEEDS)
+LIST_NEEDS = """gradle.taskGraph.whenReady { graph ->
+  graph.allTasks.each { println "${it.path} needs ${graph.getDependencies(it)*.path.join(' ')}" }
+}
+"""
 
 
-def gradle(trial):
-    trial.write(projects.gradle(trial.size))
+def gradle(trial, *arguments):
     trial.env["GRADLE_USER_HOME"] = str(trial.scratch / ".gradle")
-    trial.record("gradle", "--offline", "--no-daemon", "--parallel", "--profile", "jar")
+    (script := trial.scratch / "needs.gradle").write_text(LIST_NEEDS)
+    trial.record("gradle", "--offline", "--no-daemon", "--profile", "-I", script, *arguments)
     page = next(trial.folder.glob("build/reports/profile/*.html")).read_text()
-    rows = re.findall(r">(:\w+:\w+)</td>\s*<td[^>]*>([\d.]+)s</td>\s*<td></td>", page)
-    needs = {}
-    for module, others in projects.NEEDS.items():
-        needs[f":{module}:compileJava"] = [f":{other}:jar" for other in others]
-        needs[f":{module}:jar"] = [f":{module}:compileJava"]
-    return longest_chain({task: float(time) for task, time in rows}, needs)
+    rows = re.findall(r">(:[\w.:-]+)</td>\s*<td[^>]*>([\d.]+)s</td>\s*<td></td>", page)
+    needs = re.findall(r"^(:\S+) needs (.*)", trial.text, re.MULTILINE)
+    return longest_chain(
+        {task: float(time) for task, time in rows}, {task: text.split() for task, text in needs}
+    )
 
 
 def bazel_command(trial):
     return ["bazel", f"--output_base={trial.scratch / 'bazel'}", "--max_idle_secs=120"]
 
 
-BAZEL_BUILD = ["build", "--experimental_repository_disable_download", "//app"]
+BAZEL_BUILD = ["build", "--experimental_repository_disable_download"]
 
 
-def bazel(trial):
-    trial.write(projects.bazel(trial.size))
+def bazel(trial, *arguments):
     profile = trial.scratch / "profile.json"
     options = ["--noslim_profile", "--experimental_profile_include_target_label"]
     try:
-        trial.record(*bazel_command(trial), *BAZEL_BUILD, f"--profile={profile}", *options)
+        trial.record(
+            *bazel_command(trial), *BAZEL_BUILD, f"--profile={profile}", *options, *arguments
+        )
     finally:
         trial.run(*bazel_command(trial), "shutdown")
     events = json.loads(profile.read_text())["traceEvents"]

@@ -76,37 +76,6 @@ def gradle(size):
     return files | java_sources(size)
 
 
-def maven(size, plugins):
-    """`plugins` has the version of each of Maven's plugins that the offline repository holds."""
-
-    def named(name):
-        return f"<groupId>demo</groupId><artifactId>{name}</artifactId><version>1</version>"
-
-    def pom(text):
-        return f"<project><modelVersion>4.0.0</modelVersion>{text}</project>\n"
-
-    pinned = "".join(
-        f"<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>"
-        for name, version in plugins.items()
-    )
-    files = {
-        "pom.xml": pom(
-            f"{named('all')}<packaging>pom</packaging><modules>"
-            + "".join(f"<module>{module}</module>" for module in NEEDS)
-            + "</modules><properties><maven.compiler.source>8</maven.compiler.source>"
-            "<maven.compiler.target>8</maven.compiler.target></properties>"
-            f"<build><pluginManagement><plugins>{pinned}</plugins></pluginManagement></build>"
-        )
-    }
-    for module, needs in NEEDS.items():
-        files[f"{module}/pom.xml"] = pom(
-            f"<parent>{named('all')}</parent><artifactId>{module}</artifactId><dependencies>"
-            + "".join(f"<dependency>{named(n)}</dependency>" for n in needs)
-            + "</dependencies>"
-        )
-    return files | java_sources(size)
-
-
 def c_sources(size):
     return {
         f"{module}/{module}.c": "".join(f"int {n}(void);\n" for n in needs)
@@ -179,12 +148,3 @@ def npm(size):
             + f"export const value = 1{calls('M.value', module)}\n"
         )
     return files
-
-
-def wheel(size):
-    script = (
-        "from setuptools import Extension, setup\n"
-        'setup(name="demo", version="1", packages=[], ext_modules=[\n'
-        '    Extension(name, [f"{name}/{name}.c"]) for name in ("core", "big", "small")])\n'
-    )
-    return {"setup.py": script} | c_sources(size)

@@ -28,7 +28,7 @@ ALL_FACTS = QUEUED | OTHER_WORK | THROTTLING | OOM_KILLS
 
 @dataclasses.dataclass
 class Process:
-    """A process that opens all its files as it starts. A bare program name is in /usr/bin."""
+    """A process that opens its files as it starts. A bare program name is in /usr/bin."""
 
     command: str
     start: float
@@ -37,6 +37,7 @@ class Process:
     reads: tuple = ()
     writes: tuple = ()
     misses: tuple = ()
+    later: tuple = ()  # (time, kind, path): what it opens after its start, which moved() leaves
     children: tuple = ()
     env: dict = dataclasses.field(default_factory=dict)  # added to its parent's
     cwd: str = "."  # its paths are still from the folder of the build
@@ -180,11 +181,12 @@ def process_records(root, cwd, file_events, streams, contents):
     for number, process in enumerate(processes, 1):
         argv = shlex.split(process.command)
         exe = argv[0] if "/" in argv[0] else f"/usr/bin/{argv[0]}"
-        accesses = [(EXECUTE, exe)]
+        accesses = [(process.start, EXECUTE, exe)]
         for kind, names in (MISS, process.misses), (READ, process.reads), (WRITE, process.writes):
-            accesses += [(kind, name) for name in names]
+            accesses += [(process.start, kind, name) for name in names]
+        accesses += process.later
         ids = {}
-        for name in (process.cwd, *(name for _, name in accesses)):
+        for name in (process.cwd, *(name for _, _, name in accesses)):
             path = posixpath.normpath(posixpath.join(cwd, name))
             if path not in paths:
                 paths[path] = len(paths) + 1
@@ -208,9 +210,9 @@ def process_records(root, cwd, file_events, streams, contents):
         run |= {11: process.stdin, 12: process.stdout} if streams else {}
         yield message({3: message(spawn), 4: message(run)})
 
-        for kind, name in accesses if file_events else ():
+        for time, kind, name in accesses if file_events else ():
             # A batch of one access. Its deltas are zigzag-encoded, which doubles them.
-            columns = (2 * number, 1, kind, 2 * ids[name], 2 * (start_ns // 1000))
+            columns = (2 * number, 1, kind, 2 * ids[name], 2 * (nanoseconds(time) // 1000))
             yield message({7: message(dict(enumerate(map(uleb128, columns), 1)))})
 
         busy = 0 if process.children else process.end - process.start - process.queued

@@ -1,4 +1,4 @@
-#include "analysis/jobs/driver_cpu.h"
+#include "analysis/jobs/own/driver_cpu.h"
 
 #include "base/order.h"
 

@@ -1,11 +1,13 @@
-#include "analysis/jobs/own_work.h"
+#include "analysis/jobs/own/own_work.h"
 
-#include "analysis/jobs/driver_cpu.h"
-#include "analysis/jobs/modules.h"
+#include "analysis/jobs/job_slots.h"
+#include "analysis/jobs/own/driver_cpu.h"
+#include "analysis/jobs/own/modules.h"
 #include "analysis/jobs/redirection.h"
 #include "analysis/tools/path_class.h"
 #include "base/arrays.h"
 #include "base/order.h"
+#include "base/priority_queue.h"
 #include "base/units.h"
 
 /* So much CPU time at a stretch is long. make, Ninja, CMake and shells get twice that. */
@@ -39,6 +41,7 @@ struct survey {
     const struct program *program;
     GArray *found;    /* struct job */
     GArray *children; /* struct span, by start */
+    GArray *full;     /* struct span, by start: when they left it no slot for work of its own */
     double share;     /* of the time that it wanted a CPU, how much it had one */
 };
 
@@ -49,7 +52,7 @@ DEFINE_ORDER(access_by_time, struct file_access, ts_ns, ASCENDING)
 static int64_t long_ns(const struct program *program)
 {
     bool is_plain = program->is_shell || program->role == ROLE_SCHEDULER ||
-                    (program->tool && program->tool->trials);
+                    tool_has(program->tool, TOOL_GENERATES);
     return is_plain ? 2 * LONG_NS : LONG_NS;
 }
 
@@ -83,12 +86,36 @@ static void list_children(struct survey *survey)
     g_array_sort(survey->children, span_by_start);
 }
 
+static size_t spans_until(const GArray *spans, int64_t ts_ns)
+{
+    const struct span *all = (const struct span *)spans->data;
+    return spans->len ? order_count_until(&all->start_ns, sizeof *all, spans->len, ts_ns) : 0;
+}
+
 static size_t children_until(const struct survey *survey, int64_t ts_ns)
 {
-    const struct span *children = (const struct span *)survey->children->data;
-    return survey->children->len ? order_count_until(&children->start_ns, sizeof *children,
-                                                     survey->children->len, ts_ns)
-                                 : 0;
+    return spans_until(survey->children, ts_ns);
+}
+
+/* A step inside SCons or its like takes a slot. Without -j, there are as many as were ever used. */
+static void find_full_spans(struct survey *survey)
+{
+    g_array_set_size(survey->full, 0);
+    if (!tool_has(survey->program->tool, TOOL_MAKES_FILES))
+        return;
+    g_autoptr(GArray) ends = priority_queue_new();
+    uint32_t slots = MAX(job_slots_requested(survey->program), 1);
+    FOR_ROWS (const struct span, child, survey->children) {
+        while (priority_queue_first_key(ends) <= child->start_ns)
+            priority_queue_pop(ends);
+        priority_queue_push(ends, child->end_ns, 0);
+        if (ends->len > slots)
+            g_array_set_size(survey->full, 0);
+        slots = MAX(slots, ends->len);
+        struct span full = {child->start_ns, priority_queue_first_key(ends)};
+        if (ends->len == slots)
+            g_array_append_val(survey->full, full);
+    }
 }
 
 static bool is_plain_file(const struct survey *survey, const struct file_access *access)
@@ -114,17 +141,6 @@ static bool is_used_by_job(struct survey *survey, uint32_t path)
     return survey->last_user[path] > survey->process->id;
 }
 
-/* Only the open of a file is recorded, but its time stamp tells when the writing ended. */
-static int64_t written_ns(const struct survey *survey, const struct file_access *write)
-{
-    const struct recording *recording = survey->jobs->recording;
-    const struct file_state *left = recording_state(recording, write, STATE_LEFT);
-    double ts_ns = (double)left->mtime_unix_ns - (double)recording->start.start_unix_ns;
-    bool is_telling = left->presence == PRESENCE_FILE && write->count == 1 &&
-                      ts_ns > (double)write->ts_ns && ts_ns < (double)survey->process->end_ns;
-    return is_telling ? (int64_t)ts_ns : write->ts_ns;
-}
-
 /* Returns when the driver began the computation that led up to @ts_ns. */
 static int64_t find_start(const struct survey *survey, int64_t least_ns, int64_t ts_ns)
 {
@@ -134,6 +150,10 @@ static int64_t find_start(const struct survey *survey, int64_t least_ns, int64_t
         started ? &g_array_index(survey->children, struct span, started - 1) : NULL;
     if (newest && newest->is_driver)
         least_ns = CLAMP(newest->end_ns, least_ns, ts_ns);
+    size_t filled = spans_until(survey->full, ts_ns);
+    if (filled)
+        least_ns =
+            CLAMP(g_array_index(survey->full, struct span, filled - 1).end_ns, least_ns, ts_ns);
     int64_t start_ns = driver_cpu_busy_since(survey->cpu, least_ns, ts_ns, survey->share / 2);
     int64_t limit_ns = MIN(start_ns + BLUR_NS, ts_ns);
     /* A job that ended just then is likely to be what it had waited for. */
@@ -159,16 +179,15 @@ static GHashTable *find_deleted(const struct process *process)
 static bool is_record(const struct survey *survey, const struct file_access *access)
 {
     const struct tool *tool = survey->program->tool;
-    for (const char *const *end = tool ? tool->records : NULL; end && *end; end++)
-        if (g_str_has_suffix(jobs_path(survey->jobs, access->path), *end))
-            return true;
-    return false;
+    return tool && tool->caches &&
+           contains_any(jobs_path(survey->jobs, access->path), tool->caches);
 }
 
 static void find_files(struct survey *survey, enum maker maker)
 {
     const struct jobs *jobs = survey->jobs;
     g_autoptr(GHashTable) deleted = find_deleted(survey->process);
+    find_full_spans(survey);
     int64_t least_ns = survey->process->start_ns, read_ns = -1;
     struct job *last = NULL;
     FOR_ACCESSES (access, survey->process) {
@@ -180,10 +199,12 @@ static void find_files(struct survey *survey, enum maker maker)
         if (access->op != FILE_WRITE || !is_plain_file(survey, access))
             continue;
         const char *path = jobs_path(jobs, access->path);
+        if (path_is_trial(path))
+            continue;
         if (g_hash_table_contains(deleted, GUINT_TO_POINTER(access->path)) &&
             (maker != MAKER_OF_ALL || jobs_short_path(jobs, access->path) == path))
             continue;
-        int64_t end_ns = written_ns(survey, access);
+        int64_t end_ns = jobs_written_ns(jobs, survey->process, access);
         bool starts_nothing =
             children_until(survey, end_ns) == children_until(survey, access->ts_ns);
         /* It may have kept the file open, as a log, while its jobs ran. */
@@ -237,9 +258,31 @@ static void add_pause(struct survey *survey, struct span span, bool is_first, bo
     g_array_append_val(survey->found, job);
 }
 
+/* Adds to @taken the times in which a server had no client. */
+static void add_times_unasked(const struct survey *survey, GArray *taken)
+{
+    const struct jobs *jobs = survey->jobs;
+    uint32_t starter = jobs_client_of(jobs, survey->process->id);
+    if (starter == survey->process->id)
+        return;
+    struct span unasked = {jobs->recording->processes[starter].end_ns};
+    FOR_ROWS (const uint32_t, id, jobs->clients) {
+        const struct process *client = &jobs->recording->processes[*id];
+        if (jobs->programs[*id].tool != survey->program->tool)
+            continue;
+        unasked.end_ns = client->start_ns;
+        if (unasked.end_ns > unasked.start_ns)
+            g_array_append_val(taken, unasked);
+        unasked.start_ns = MAX(unasked.start_ns, client->end_ns);
+    }
+    unasked.end_ns = INT64_MAX;
+    g_array_append_val(taken, unasked);
+}
+
 static void find_pauses(struct survey *survey)
 {
     g_autoptr(GArray) taken = g_array_copy(survey->children);
+    add_times_unasked(survey, taken);
     FOR_ROWS (const struct job, job, survey->found)
         g_array_append_vals(taken, (&(struct span){job->start_ns, job->end_ns}), 1);
     g_array_sort(taken, span_by_start);
@@ -247,7 +290,7 @@ static void find_pauses(struct survey *survey)
     int64_t end_ns = MIN(survey->process->end_ns, survey->jobs->recording->wall_ns);
     FOR_ROWS (const struct span, span, taken) {
         add_pause(survey, (struct span){free_ns, MIN(span->start_ns, end_ns)},
-                  free_ns == survey->process->start_ns, false);
+                  free_ns == survey->process->start_ns, span->end_ns == INT64_MAX);
         free_ns = MAX(free_ns, span->end_ns);
     }
     add_pause(survey, (struct span){free_ns, end_ns}, !taken->len, true);
@@ -384,6 +427,19 @@ static void merge(struct jobs *jobs, GArray *found)
     }
 }
 
+static bool is_later_client(const struct jobs *jobs, uint32_t id)
+{
+    if (!tool_has(jobs->programs[id].tool, TOOL_HAS_LAUNCHER))
+        return false;
+    bool has_earlier = false;
+    FOR_ROWS (const uint32_t, client, jobs->clients) {
+        if (*client == id)
+            return has_earlier;
+        has_earlier |= jobs->programs[*client].tool == jobs->programs[id].tool;
+    }
+    return false;
+}
+
 void own_work_add(struct jobs *jobs, enum own_scope scope)
 {
     const struct recording *recording = jobs->recording;
@@ -402,6 +458,8 @@ void own_work_add(struct jobs *jobs, enum own_scope scope)
         if (jobs->job_of[id] || !process->execed || tool_has(program->exe, TOOL_CACHE) ||
             (!jobs->is_driver[id] && !process->first_child))
             continue;
+        if (is_later_client(jobs, id)) /* it only waits for the server */
+            continue;
         is_measured[id] = process_cpu_ns(process) >= long_ns(program) ||
                           program_builds_modules(program) ||
                           maker_of(program, is_below[id]) >= MAKER_IF_USED;
@@ -414,7 +472,8 @@ void own_work_add(struct jobs *jobs, enum own_scope scope)
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct job));
     g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(struct span));
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct job));
-    struct survey survey = {jobs, cpu, all, .found = found, .children = children};
+    g_autoptr(GArray) full = g_array_new(FALSE, FALSE, sizeof(struct span));
+    struct survey survey = {jobs, cpu, all, .found = found, .children = children, .full = full};
     FOR_ROWS (const uint32_t, id, drivers)
         survey_driver(&survey, *id, maker_of(&jobs->programs[*id], is_below[*id]),
                       scope == OWN_SCOPE_ALL);

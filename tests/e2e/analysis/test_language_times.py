@@ -1,0 +1,122 @@
+"""When the units of Gradle, Maven, Bazel and SCons ran and what they waited for, in made-up builds."""
+
+import pytest
+from support.synthetic import MS, READ, WRITE, Process, job, save
+
+GRADLE = "java -cp gradle.jar org.gradle.launcher.GradleMain"
+MAVEN = "java -cp boot.jar org.codehaus.plexus.classworlds.launcher.Launcher"
+
+
+def report_of(work, root, **options):
+    report = work.json("report", save(work, "t.buildprof", root, **options))
+    return report, {job["name"]: job for job in report["jobs"]}
+
+
+def times(jobs):
+    return {name: (job["start_ns"] // MS, job["end_ns"] // MS) for name, job in jobs.items()}
+
+
+def gradle_tasks(at, project, products):
+    return [
+        (at, READ, f"/src/{project}/src/main/java/A.java"),
+        (at + 100, WRITE, f"{products}/classes/java/main/A.class"),
+        (at + 400, WRITE, f"{products}/tmp/jar/MANIFEST.MF"),
+        (at + 450, WRITE, f"{products}/libs/{project}.jar"),
+        (at + 500, WRITE, f"{products}/tmp/sourcesJar/MANIFEST.MF"),
+        (at + 550, WRITE, f"{products}/libs/{project}-sources.jar"),
+    ]
+
+
+@pytest.mark.parametrize("products", ["/src/{}/build", "/src/{}/out", "/src/build/{}"])
+@pytest.mark.parametrize("cwd", ["/src", "/src/app"])
+def test_gradles_tasks_are_found_wherever_it_runs_and_writes(work, products, cwd):
+    later = [
+        (10, READ, "/src/settings.gradle"),
+        (20, READ, "/src/core/src/main/java/Version.java"),  # by a build script
+        (30, READ, "/src/app/build.gradle"),
+        *gradle_tasks(1000, "core", products.format("core")),
+        *gradle_tasks(2000, "app", products.format("app")),
+    ]
+    _, jobs = report_of(work, Process(GRADLE, 0, 3000, cpu=1, later=later), cwd=cwd)
+    assert times(jobs) == {
+        f":{project}:{task}": (at + start, at + end)
+        for project, at in (("core", 1000), ("app", 2000))
+        for task, start, end in (
+            ("compileJava", 0, 400),
+            ("jar", 400, 500),
+            ("sourcesJar", 500, 550),
+        )
+    }
+    assert jobs[":core:sourcesJar"]["outputs"][-1].endswith("/core-sources.jar")
+
+
+def test_a_task_of_unknown_folders_is_not_added_to_the_one_before(work):
+    later = [*gradle_tasks(1000, "core", "/src/core/build"), (1200, WRITE, "core/build/notes.txt")]
+    _, jobs = report_of(work, Process(GRADLE, 0, 3000, cpu=1, later=sorted(later)))
+    assert times(jobs)[":core:compileJava"] == (1000, 1100)
+
+
+def test_mavens_modules_have_the_times_that_it_gives_them(work):
+    later = [
+        (10, READ, "api/pom.xml"),
+        (20, READ, "app/pom.xml"),
+        (500, READ, "/m2/maven-resources-plugin/3/maven-resources-plugin-3.pom"),
+        (900, READ, "api/src/main/java/A.java"),
+        (1500, WRITE, "api/target/classes/a/A.class"),
+        (1550, READ, "app/src/main/java/B.java"),
+        (1700, WRITE, "app/target/classes/b/B.class"),
+    ]
+    trace = save(work, "t.buildprof", Process(MAVEN, 0, 2000, cpu=1, later=later))
+    jobs = {job["name"]: job for job in work.json("report", trace)["jobs"]}
+    assert times(jobs) == {"api": (500, 1500), "app": (1500, 1700)}
+    assert "target/classes" not in work.buildprof("report", trace).stdout  # as a module's directory
+
+
+def test_a_servers_jobs_are_those_of_the_client_at_the_time(work):
+    def action(name, start):
+        return job(f"bazel-out/k8/bin/{name}", 1000).moved(start)
+
+    actions = [action("a", 100), action("b", 1100), action("c", 2300), action("d", 3300)]
+    server = Process("java -jar A-server.jar", 20, 4500, children=actions)
+    clients = [
+        Process(
+            "bazel build -j1 a b",
+            0,
+            2150,
+            children=[Process("daemonize", 10, 30, children=[server])],
+        ),
+        Process("bazel build -j1 c d", 2200, 4350, cpu=0),
+    ]
+    _, jobs = report_of(work, Process("sh build.sh", 0, 4400, children=clients))
+    assert list(jobs) == [f"//:{name} (tool)" for name in "abcd"]
+    assert jobs["//:c (tool)"]["after"] == [1, 2]
+    # Each build has two actions that can run side by side, but the second follows the first.
+    answer = work.json("simulate", "t.buildprof", "--jobs", "4")
+    assert answer["predictions"][0]["wall_ns"] == 2400 * MS
+
+
+@pytest.mark.parametrize(
+    ("driver", "trial"),
+    [
+        ("cargo build -j4", "rustc -vV"),
+        (
+            "scons -j4",
+            f"gcc -o .sconf_temp/conftest_{'5e' * 16}_0.o -c .sconf_temp/conftest_{'5e' * 16}_0.c",
+        ),
+    ],
+)
+def test_a_tool_tries_its_compiler_before_all_else(work, driver, trial):
+    trials = [Process(trial, at, at + 20) for at in (0, 20, 40)]
+    compiles = [Process(f"gcc -c {name}.c", 60, end) for name, end in (("a", 100), ("b", 200))]
+    report, jobs = report_of(work, Process(driver, 0, 200, children=trials + compiles))
+    assert report["critical_path"] == [1, 2, 3, jobs["b.c"]["id"]]
+    assert "5e5e" not in "".join(jobs)
+
+
+def test_a_source_in_bazels_sandbox_is_the_file_that_its_link_leads_to(work):
+    compile_ = Process(
+        "gcc -c sandbox/7/a.c -o bazel-out/k8/bin/_objs/x/a.o", 10, 500, reads=["lib/a.c"]
+    )
+    server = Process("bazel build", 0, 600, writes=["sandbox/7/a.c"], children=[compile_])
+    text = work.buildprof("report", save(work, "t.buildprof", server), "--format", "json").stdout
+    assert "sandbox" not in text and '"lib"' in text
