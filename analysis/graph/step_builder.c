@@ -2,6 +2,7 @@
 
 #include "analysis/graph/needs.h"
 #include "analysis/jobs/targets.h"
+#include "analysis/names/unit_names.h"
 #include "base/arrays.h"
 #include "base/order.h"
 
@@ -130,6 +131,37 @@ static void add_build_script_order(struct step_builder *builder, const struct jo
     }
 }
 
+/* A converted recording has no environments, and lacks the link by which Cargo names a build
+ * script. Folders tell instead: a script is in that of its compile, and runs in that of its
+ * package. */
+static void add_build_script_order_by_folders(struct step_builder *builder, const struct jobs *jobs)
+{
+    g_autoptr(GHashTable) makers = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct program *main = &jobs->programs[jobs->jobs[id].main];
+        const char *cwd = jobs_path(jobs, main->process->cwd);
+        const char *source = jobs_path(jobs, jobs->jobs[id].source),
+                   *end = g_strrstr(source, "/src/");
+        bool is_script = main->role == ROLE_BUILD_SCRIPT;
+        if (!is_script && main->role != ROLE_RUSTC)
+            continue;
+        g_autofree char *folder = is_script
+                                      ? g_path_get_dirname(jobs_path(jobs, main->process->exe))
+                                  : end ? g_strndup(source, end - source)
+                                        : g_strdup(cwd);
+        uint32_t node = builder->tree->of_job[id];
+        uint32_t before = GPOINTER_TO_UINT(g_hash_table_lookup(makers, folder));
+        bool makes_script = g_str_has_suffix(source, "/build.rs");
+        const char *made = is_script      ? cwd
+                           : makes_script ? program_option(main, "--out-dir")
+                                          : NULL;
+        if (before && !makes_script)
+            step_builder_add_order(builder, before, node);
+        if (made)
+            g_hash_table_insert(makers, (char *)made, GUINT_TO_POINTER(node));
+    }
+}
+
 /* Go asks a tool for its version only when the first action that needs the tool is ready. */
 static void add_question_order(struct step_builder *builder)
 {
@@ -144,6 +176,22 @@ static void add_question_order(struct step_builder *builder)
         else if (last_ended[node->parent] && main->role == ROLE_GO_TOOL &&
                  program_option(main, "-V"))
             step_builder_add_order(builder, last_ended[node->parent], event->node);
+    }
+}
+
+/* Go runs the commands for a package in turn: cgo, the C compiler for each file, and its own. */
+static void add_package_order(struct step_builder *builder)
+{
+    const struct driver_tree *tree = builder->tree;
+    g_autoptr(GHashTable) last_ended = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_ROWS (const struct tree_event, event, tree->events) {
+        const struct tree_node *node = &tree->nodes[event->node];
+        const char *package = unit_names_go_action(tree->jobs, &tree->jobs->jobs[node->job]);
+        uint32_t before = package ? GPOINTER_TO_UINT(g_hash_table_lookup(last_ended, package)) : 0;
+        if (package && event->is_end)
+            g_hash_table_insert(last_ended, (char *)package, GUINT_TO_POINTER(event->node));
+        else if (before && tree->nodes[before].parent == node->parent)
+            step_builder_add_order(builder, before, event->node);
     }
 }
 
@@ -196,8 +244,12 @@ struct step_graph *step_builder_run(const struct driver_tree *tree,
     order_from_targets(&builder, job_nodes);
     add_recipe_order(&builder, job_nodes);
     add_expansion_order(&builder, job_nodes);
-    add_build_script_order(&builder, tree->jobs);
+    if (recording_is_converted(tree->jobs->recording))
+        add_build_script_order_by_folders(&builder, tree->jobs);
+    else
+        add_build_script_order(&builder, tree->jobs);
     add_question_order(&builder);
+    add_package_order(&builder);
     order_from_idle_slots(&builder);
 
     sort_steps(steps, &builder);

@@ -46,6 +46,31 @@ static uint32_t main_output(const struct jobs *jobs, const struct job *job)
     return best;
 }
 
+static bool mentions(const struct program *rustc, const char *part)
+{
+    for (char **arg = program_args(rustc); *arg; arg++)
+        if (g_str_has_prefix(*arg, part))
+            return true;
+    return false;
+}
+
+/* "app (bin)" beside the library of the same package, and "log (host)" for the copy that build
+ * scripts and macros use, which Cargo neither optimises nor gives debug information. */
+static char *crate_use(const struct jobs *jobs, const struct job *job, const struct job *other)
+{
+    (void)other;
+    const struct program *rustc = &jobs->programs[job->main];
+    if (rustc->role != ROLE_RUSTC || !rustc->source)
+        return NULL;
+    if (strcmp(path_base(rustc->source), "main.rs") == 0 ||
+        g_strcmp0(program_option(rustc, "--crate-type"), "bin") == 0)
+        return g_strdup(" (bin)");
+    return mentions(rustc, "opt-level=") || mentions(rustc, "debuginfo=") ||
+                   mentions(rustc, "--target")
+               ? NULL
+               : g_strdup(" (host)");
+}
+
 /* "util.c (lib)" */
 static char *subject_folder(const struct jobs *jobs, const struct job *job, const struct job *other)
 {
@@ -138,8 +163,8 @@ static void add_numbers(struct job **group, guint count)
 
 void namesakes_tell_apart(struct jobs *jobs)
 {
-    static detail_of *const details[] = {subject_folder, output_path, output_path, operand,
-                                         working_folder};
+    static detail_of *const details[] = {crate_use,   subject_folder, output_path,
+                                         output_path, operand,        working_folder};
     g_autoptr(GPtrArray) left = g_ptr_array_sized_new(jobs->count);
     for (uint32_t id = 1; id <= jobs->count; id++) {
         jobs->jobs[id].plain_name = jobs->jobs[id].name;

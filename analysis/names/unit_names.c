@@ -20,8 +20,53 @@ const char *unit_names_go_package(const struct program *program)
     return is_program ? path : package;
 }
 
+const char *unit_names_go_action(const struct jobs *jobs, const struct job *job)
+{
+    const char *path =
+        job->root && tool_is(jobs->programs[job->driver].tool, "go")
+            ? variable(recording_last_exec(jobs->recording, job->root), "TOOLEXEC_IMPORTPATH")
+            : NULL;
+    return path && *path && !job->own ? path : NULL;
+}
+
+/* All that Go runs for a package but its compiler and linker: "net (cgo)", "net (vet)". */
+static char *name_go_step(const struct jobs *jobs, const struct job *job, const char *package)
+{
+    const struct program *main = &jobs->programs[job->main];
+    bool is_go_tool = main->role == ROLE_GO_TOOL;
+    if (is_go_tool && g_strv_contains(WORDS("compile", "link"), main->name))
+        return NULL;
+    bool is_one_file =
+        job->kind == JOB_COMPILE && main->source_count == 1 &&
+        (!is_go_tool || (strcmp(main->name, "asm") == 0 && !program_option(main, "-gensymabis")));
+    return g_strdup_printf("%.*s (%s)", (int)strcspn(package, " "), package,
+                           is_one_file ? path_base(main->source) : job->tool);
+}
+
+/* What Cargo runs besides rustc and build scripts. */
+static char *name_cargo_step(const struct jobs *jobs, const struct job *job)
+{
+    const struct process *first = recording_last_exec(jobs->recording, job->root);
+    const struct program *program = &jobs->programs[first->id];
+    const char *crate =
+        strcmp(program->name, "rustdoc") == 0 ? program_option(program, "--crate-name") : NULL;
+    if (crate)
+        return g_strconcat(crate,
+                           g_strv_contains((const char *const *)program_args(program), "--test")
+                               ? " (doc tests)"
+                               : " (doc)",
+                           NULL);
+    g_autofree char *folder = g_path_get_dirname(jobs_path(jobs, first->exe));
+    g_autofree char *stable = unstable_names_strip(program->name);
+    return g_str_has_suffix(folder, "/deps") ? g_strconcat(stable, " (run tests)", NULL) : NULL;
+}
+
 static char *name_own_work(const struct jobs *jobs, const struct job *job)
 {
+    const struct program *driver = &jobs->programs[job->driver];
+    const char *package = variable(driver->process, "CARGO_PKG_NAME");
+    if (driver->role == ROLE_BUILD_SCRIPT && package)
+        return g_strconcat(package, " (run build script)", NULL);
     if (job->own->kind == OWN_MODULE)
         return g_strdup(job->own->subject);
     if (job->own->kind == OWN_PAUSE)
@@ -35,9 +80,26 @@ static char *name_own_work(const struct jobs *jobs, const struct job *job)
                : g_strdup_printf("%s (in %s)", stable, job->tool);
 }
 
+/* Returns where the package ends in the path from @start to @end: at the last folder whose BUILD
+ * file was read, or else at @end. Both are at slashes. */
+static const char *end_of_package(const struct jobs *jobs, const struct job *job, const char *start,
+                                  const char *end)
+{
+    const char *workspace = jobs_path(jobs, jobs->recording->processes[job->driver].cwd);
+    for (const char *at = end; at; at = g_strrstr_len(start, at - start, "/")) {
+        for (const char *const *name = WORDS("BUILD", "BUILD.bazel"); *name; name++) {
+            g_autofree char *path =
+                g_strdup_printf("%s%.*s/%s", workspace, (int)(at - start), start, *name);
+            if (string_table_find(jobs->paths, path))
+                return at;
+        }
+    }
+    return end;
+}
+
 /* Bazel puts the files of //a/b:c in bazel-out/CONFIGURATION/bin/a/b, and its objects in _objs/c
  * below that. Any other file has a label of its own. */
-static char *label_of(const char *output)
+static char *label_of(const struct jobs *jobs, const struct job *job, const char *output)
 {
     const char *tree = strstr(output, "bazel-out/"), *bin = tree ? strstr(tree, "/bin/") : NULL;
     if (!bin)
@@ -52,6 +114,12 @@ static char *label_of(const char *output)
         g_str_has_suffix(target, ".a")) {
         target += strlen("lib");
         length -= strlen("lib") + strlen(g_str_has_suffix(target, ".pic.a") ? ".pic.a" : ".a");
+    }
+    if (!objects && !g_str_has_prefix(start, "/external/")) {
+        const char *package_end = end_of_package(jobs, job, start, end);
+        length += package_end < end ? (size_t)(target - package_end - 1) : 0;
+        target = package_end < end ? package_end + 1 : target;
+        end = package_end;
     }
     GString *label = g_string_new(NULL);
     if (g_str_has_prefix(start, "/external/") && end > start + strlen("/external")) {
@@ -68,6 +136,11 @@ static char *name_action(const struct jobs *jobs, const struct job *job)
 {
     const struct program *main = &jobs->programs[job->main];
     const char *output = main->output;
+    if (strcmp(main->name, "test-setup.sh") == 0 && *program_args(main)) {
+        g_autofree char *test = g_strconcat("bazel-out/-/bin/", *program_args(main), NULL);
+        g_autofree char *label = label_of(jobs, job, test);
+        return g_strconcat(label, " (test)", NULL);
+    }
     if (!output || !strstr(output, "bazel-out/")) {
         output = NULL;
         FOR_ROWS (const uint32_t, id, job->outputs) {
@@ -76,12 +149,16 @@ static char *name_action(const struct jobs *jobs, const struct job *job)
                 output = path;
         }
     }
-    g_autofree char *label = output ? label_of(output) : NULL;
+    g_autofree char *label = output ? label_of(jobs, job, output) : NULL;
     const char *what = job->kind == JOB_COMPILE   ? path_base(main->source)
                        : job->kind == JOB_LINK    ? "link"
                        : job->kind == JOB_ARCHIVE ? "archive"
                                                   : job->tool;
-    return label ? g_strdup_printf("%s (%s)", label, what) : NULL;
+    if (!label)
+        return NULL;
+    const char *tree = strstr(output, "bazel-out/");
+    bool is_for_tool = g_strstr_len(tree, strstr(tree, "/bin/") - tree, "-exec") != NULL;
+    return g_strdup_printf("%s (%s)%s", label, what, is_for_tool ? " [for tool]" : "");
 }
 
 /* "tsc core", for the folder of its tsconfig.json. */
@@ -111,5 +188,10 @@ char *unit_names_find(const struct jobs *jobs, const struct job *job)
         return g_strdup_printf("%s (%s)", package, script);
     if (tool_is(driver, "bazel"))
         return name_action(jobs, job);
+    if (tool_is(driver, "cargo"))
+        return name_cargo_step(jobs, job);
+    const char *action = unit_names_go_action(jobs, job);
+    if (action)
+        return name_go_step(jobs, job, action);
     return tool_is(jobs->programs[job->main].tool, "tsc") ? name_project(jobs, job) : NULL;
 }

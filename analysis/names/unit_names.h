@@ -9,3 +9,7 @@ char *unit_names_find(const struct jobs *jobs, const struct job *job);
 
 /** Returns the import path that one of Go's tools works on, or NULL. */
 const char *unit_names_go_package(const struct program *program);
+
+/** Returns the package that Go ran @job for, or NULL. One for a test has an addition in brackets.
+ */
+const char *unit_names_go_action(const struct jobs *jobs, const struct job *job);

@@ -17,6 +17,7 @@
 struct unit {
     struct job job; /* its start is -1 until it has begun */
     const char *folder;
+    uint32_t last_written; /* the id of a path, unless that is an archive */
     bool has_written;
     bool has_only_read;
 };
@@ -177,6 +178,7 @@ static void follow(struct finder *finder, const struct file_access *access)
     job->end_ns =
         MAX(job->end_ns,
             is_archive ? jobs_written_ns(finder->jobs, finder->process, access) : access->ts_ns);
+    unit->last_written = is_archive ? 0 : path;
     g_hash_table_add(finder->written, GUINT_TO_POINTER(path));
 }
 
@@ -203,6 +205,16 @@ static void share_reads(struct finder *finder)
     }
 }
 
+/* Whether @job read the last file that @unit wrote, as javadoc reads the options of its task. */
+static bool takes_over(const struct jobs *jobs, const struct job *job, const struct unit *unit)
+{
+    for (guint i = 0; unit->last_written && i < job->processes->len; i++)
+        FOR_ACCESSES (access, job_process(jobs, job, i))
+            if (access->op == FILE_READ && access->path == unit->last_written)
+                return true;
+    return false;
+}
+
 /* A JVM for the tests, or a code generator, runs in the folder of its module. */
 static void adopt_children(const struct finder *finder)
 {
@@ -211,13 +223,16 @@ static void adopt_children(const struct finder *finder)
     FOR_ITEMS (struct unit, unit, finder->units) {
         struct job *whole = &unit->job;
         uint32_t id = jobs_next_child(jobs, whole->driver, whole->start_ns);
-        for (; id && processes[id].start_ns <= whole->end_ns;
+        for (; id && processes[id].start_ns <= whole->end_ns + TAIL_NS;
              id = jobs_next_child(jobs, whole->driver, processes[id].start_ns + 1)) {
             struct job *job = &jobs->jobs[jobs->job_of[id]];
+            if (!job->id || !job->processes->len || job_exit_code(jobs, job))
+                continue;
             const char *cwd = jobs_path(jobs, recording_last_exec(jobs->recording, id)->cwd);
-            if (!job->id || !job->processes->len || job->end_ns > whole->end_ns + TAIL_NS ||
-                job_exit_code(jobs, job) ||
-                module_folders_find(finder->folders, cwd, NULL) != unit->folder)
+            bool is_within = job->start_ns <= whole->end_ns &&
+                             job->end_ns <= whole->end_ns + TAIL_NS &&
+                             module_folders_find(finder->folders, cwd, NULL) == unit->folder;
+            if (!is_within && !takes_over(jobs, job, unit))
                 continue;
             g_array_append_vals(whole->processes, job->processes->data, job->processes->len);
             g_array_set_size(job->processes, 0);
@@ -230,14 +245,16 @@ static void adopt_children(const struct finder *finder)
 }
 
 /* Whether the tool wrote a file or started a process in that time, as a task of unknown folders
- * would. */
+ * would; or began another build. */
 static bool did_other_work(const struct finder *finder, int64_t from_ns, int64_t to_ns)
 {
     const int64_t *strays = (const int64_t *)finder->stray_ns->data;
     guint count = finder->stray_ns->len;
     size_t next = count ? order_count_until(strays, sizeof *strays, count, from_ns) : 0;
     uint32_t child = jobs_next_child(finder->jobs, finder->process->id, from_ns);
-    return (next < count && strays[next] < to_ns) ||
+    return jobs_client_at(finder->jobs, finder->process->id, from_ns) !=
+               jobs_client_at(finder->jobs, finder->process->id, to_ns) ||
+           (next < count && strays[next] < to_ns) ||
            (child && finder->jobs->recording->processes[child].start_ns < to_ns);
 }
 

@@ -120,3 +120,52 @@ def test_a_source_in_bazels_sandbox_is_the_file_that_its_link_leads_to(work):
     server = Process("bazel build", 0, 600, writes=["sandbox/7/a.c"], children=[compile_])
     text = work.buildprof("report", save(work, "t.buildprof", server), "--format", "json").stdout
     assert "sandbox" not in text and '"lib"' in text
+
+
+def test_the_commands_for_a_go_package_have_its_name_and_run_in_turn(work):
+    tools = "/go/pkg/tool/linux_amd64"
+    commands = [f"{tools}/cgo -- c.go", "gcc -c x.c", "gcc -c y.c", f"{tools}/compile -p m/c c.go"]
+    steps = [
+        Process(command, 100 * i, 100 * i + 100, env={"TOOLEXEC_IMPORTPATH": "m/c"})
+        for i, command in enumerate([*commands, f"{tools}/vet vet.cfg"])
+    ]
+    report, jobs = report_of(work, Process("go test -p 4", 0, 500, children=steps))
+    assert list(jobs) == ["m/c (cgo)", "m/c (x.c)", "m/c (y.c)", "m/c", "m/c (vet)"]
+    assert report["critical_path"] == [1, 2, 3, 4, 5]
+
+
+def test_the_crates_of_one_package_are_told_apart_in_cargos_terms(work):
+    commands = {
+        "log (host)": "rustc --crate-name log log/lib.rs --crate-type lib",
+        "log": "rustc --crate-name log log/lib.rs --crate-type lib -C opt-level=3",
+        "app": "rustc --crate-name app src/lib.rs --crate-type lib -C opt-level=3",
+        "app (bin)": "rustc --crate-name app src/main.rs --crate-type bin -C opt-level=3",
+        "app (run tests)": "/src/target/release/deps/app-0123456789abcdef",
+        "app (doc tests)": "rustdoc --crate-name app --test src/lib.rs",
+    }
+    steps = [Process(command, i, i + 1) for i, command in enumerate(commands.values())]
+    assert list(report_of(work, Process("cargo test", 0, 9, children=steps))[1]) == list(commands)
+
+
+def test_bazels_actions_have_their_labels(work):
+    commands = {
+        "//gen:sub/data.txt (tool)": job("bazel-out/k8-fastbuild/bin/gen/sub/data.txt", 1),
+        "//gen:data.txt (tool) [for tool]": job("bazel-out/k8-opt-exec-2B5C/bin/gen/data.txt", 1),
+        "//gen:all_test (test)": Process("sh tools/test/test-setup.sh gen/all_test", 0, 1),
+    }
+    steps = [process.moved(i) for i, process in enumerate(commands.values())]
+    bazel = Process("bazel test", 0, 9, reads=["BUILD", "gen/BUILD.bazel"], children=steps)
+    assert list(report_of(work, bazel)[1]) == list(commands)
+
+
+def test_a_task_includes_the_program_that_it_hands_over_to_but_not_the_next_build(work):
+    options = "core/build/tmp/javadoc/javadoc.options"
+    javadoc = Process("javadoc", 1720, 2500, reads=[options])
+    later = [*gradle_tasks(200, "core", "/src/core/build"), (1700, WRITE, options)]
+    daemon = Process(f"{GRADLE} --daemon", 50, 3000, cpu=1, later=later, children=[javadoc])
+    clients = [Process(GRADLE, 0, 800, cpu=1, children=[daemon]), Process(GRADLE, 900, 2600, cpu=1)]
+    _, jobs = report_of(work, Process("sh build.sh", 0, 2600, children=clients))
+    assert list(times(jobs).items())[2:] == [
+        (":core:sourcesJar", (700, 750)),
+        (":core:javadoc", (1700, 2500)),
+    ]

@@ -117,3 +117,18 @@ def test_other_commands_say_how_to_convert_it(work):
 )
 def test_a_bad_file_is_refused(importer, make, message):
     importer.assert_refused(make(), message, prefix="rust-buildprof:")
+
+
+def test_a_crate_follows_its_build_script_though_no_link_was_recorded(work):
+    folder = "/p/target/debug/build/app-0123456789abcdef"
+    events = [
+        *process(10, 0, 0, 400, "cargo build -j1"),
+        *process(
+            11, 10, 0, 100, f"rustc --crate-name build_script_build build.rs --out-dir {folder}"
+        ),
+        *process(12, 10, 100, 200, f"{folder}/build-script-build"),
+        *process(13, 10, 200, 250, "rustc --crate-name other other/src/lib.rs"),
+        *process(14, 10, 250, 400, "rustc --crate-name app src/main.rs"),
+    ]
+    convert(work, attribute("buildprof.version", "0.3.0") + b"".join(p for _, p in events))
+    assert work.json("report", "t.buildprof")["critical_path"] == [1, 2, 4]
