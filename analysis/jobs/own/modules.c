@@ -17,6 +17,7 @@
 struct unit {
     struct job job; /* its start is -1 until it has begun */
     const char *folder;
+    int64_t first_use_ns;  /* of one of its files, which may be after its start */
     uint32_t last_written; /* the id of a path, unless that is an archive */
     bool has_written;
     bool has_only_read;
@@ -128,7 +129,7 @@ static void forget_last_reads(struct finder *finder)
 
 static void begin(struct finder *finder, struct unit *unit, int64_t ts_ns)
 {
-    unit->job.end_ns = ts_ns;
+    unit->first_use_ns = unit->job.end_ns = ts_ns;
     unit->job.start_ns = !finder->units->len && finder->opened_ns ? finder->opened_ns : ts_ns;
     unit->has_only_read = true;
     g_ptr_array_add(finder->units, unit);
@@ -197,7 +198,7 @@ static void share_reads(struct finder *finder)
         if (!unit->has_written || !finder->reads->len)
             continue;
         size_t first = order_count_until(&reads->ts_ns, sizeof *reads, finder->reads->len,
-                                         unit->job.start_ns - 1);
+                                         unit->first_use_ns - 1);
         for (size_t i = first; i < finder->reads->len && reads[i].ts_ns <= unit->job.end_ns; i++)
             if (unit_of(finder, reads[i].path) != unit)
                 g_array_append_vals(own, &reads[i], 1);

@@ -62,13 +62,15 @@ def test_mavens_modules_have_the_times_that_it_gives_them(work):
         (20, READ, "app/pom.xml"),
         (500, READ, "/m2/maven-resources-plugin/3/maven-resources-plugin-3.pom"),
         (900, READ, "api/src/main/java/A.java"),
-        (1500, WRITE, "api/target/classes/a/A.class"),
+        (1400, WRITE, "api/target/classes/a/A.class"),
+        (1500, READ, "api/target/classes/a/A.class"),
         (1550, READ, "app/src/main/java/B.java"),
         (1700, WRITE, "app/target/classes/b/B.class"),
     ]
     trace = save(work, "t.buildprof", Process(MAVEN, 0, 2000, cpu=1, later=later))
     jobs = {job["name"]: job for job in work.json("report", trace)["jobs"]}
     assert times(jobs) == {"api": (500, 1500), "app": (1500, 1700)}
+    assert not jobs["app"]["needs"]
     assert "target/classes" not in work.buildprof("report", trace).stdout  # as a module's directory
 
 

@@ -100,8 +100,8 @@ def cargo(trial, *arguments):
         return f"{package} ({'run' if 'run' in mode else 'compile'} build script)"
 
     seconds, after_metadata = {}, {}
-    for unit in timings:  # whose target is empty for a library, or like ' rg "bin"'
-        crate = unit["target"].partition('"')[0].strip() or unit["name"]
+    for unit in timings:  # whose target is empty for a library, or like ' bin "rg"' or ' rg "bin"'
+        crate = re.sub(r'(^| |")bin\b|"', "", unit["target"]).strip() or unit["name"]
         name = named(unit["name"], crate, unit["mode"])
         assert name not in seconds
         seconds[name] = unit["duration"]
@@ -153,7 +153,8 @@ def scons(trial, *arguments):
     for indent, target in re.findall(r"^([ |]*)\+-\[?(\S+?)\]?$", trial.text, re.MULTILINE):
         above[len(indent)] = target
         needs.setdefault(above.get(len(indent) - 2), set()).add(target)
-    seconds = {name: float(time) for name, time in times if not (trial.folder / name).is_dir()}
+    # An alias is timed too, but is no file.
+    seconds = {name: float(time) for name, time in times if (trial.folder / name).is_file()}
     return longest_chain(seconds, needs)._replace(by_output=True)
 
 
