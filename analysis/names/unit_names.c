@@ -176,16 +176,30 @@ static char *name_project(const struct jobs *jobs, const struct job *job)
                        NULL);
 }
 
+/* "@scope/core (build)". Yarn runs itself again for each package, so the script may be further
+ * down. */
+static char *name_script(const struct jobs *jobs, const struct job *job)
+{
+    const struct process *process = recording_last_exec(jobs->recording, job->root);
+    const char *package = NULL, *script = NULL;
+    for (int depth = 0; depth < 2 && process->id; depth++) {
+        if (variable(process, "npm_package_name") && variable(process, "npm_lifecycle_event")) {
+            package = variable(process, "npm_package_name");
+            script = variable(process, "npm_lifecycle_event");
+        }
+        process = recording_last_exec(jobs->recording, process->first_child);
+    }
+    return package ? g_strdup_printf("%s (%s)", package, script) : NULL;
+}
+
 char *unit_names_find(const struct jobs *jobs, const struct job *job)
 {
     if (job->own)
         return name_own_work(jobs, job);
     const struct tool *driver = jobs->programs[job->driver].tool;
-    const struct process *first = recording_last_exec(jobs->recording, job->root);
-    const char *package = variable(first, "npm_package_name");
-    const char *script = variable(first, "npm_lifecycle_event");
-    if (tool_has(driver, TOOL_RUNS_SCRIPTS) && package && script)
-        return g_strdup_printf("%s (%s)", package, script);
+    char *script = tool_has(driver, TOOL_RUNS_SCRIPTS) ? name_script(jobs, job) : NULL;
+    if (script)
+        return script;
     if (tool_is(driver, "bazel"))
         return name_action(jobs, job);
     if (tool_is(driver, "cargo"))

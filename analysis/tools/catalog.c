@@ -99,7 +99,7 @@ static const struct tool tools[] = {
                 "Split the project, or reuse the task's outputs with --build-cache."}},
     {WORDS("npm", "npm-cli.js", "npx", "npx-cli.js", "yarn", "yarnpkg", "yarn.js", "pnpm",
            "pnpm.cjs", "lerna", "turbo", "nx"),
-     ROLE_BUILD_TOOL, TOOL_RUNS_SCRIPTS, .caches = WORDS("/.npm/")},
+     ROLE_BUILD_TOOL, TOOL_RUNS_SCRIPTS | TOOL_HAS_LAUNCHER, .caches = WORDS("/.npm/")},
     {WORDS("tsc", "tsc.js"), .modules = &tsc_modules,
      .advice.job = "Set incremental and skipLibCheck in tsconfig.json, or split the project; "
                    "'tsc --generateTrace' shows what is slow."},

@@ -171,3 +171,14 @@ def test_a_task_includes_the_program_that_it_hands_over_to_but_not_the_next_buil
         (":core:sourcesJar", (700, 750)),
         (":core:javadoc", (1700, 2500)),
     ]
+
+
+def test_yarn_runs_itself_again_for_each_package(work):
+    def run(package, at):
+        names = {"npm_package_name": package, "npm_lifecycle_event": "build"}
+        script = Process("sh -c tsc", at + 1, at + 9, env=names)
+        return Process("node /yarn/lib/cli.js run build", at, at + 10, children=[script])
+
+    yarn = Process("node /yarn/bin/yarn.js", 5, 30, children=[run("a", 10), run("b", 20)])
+    launcher = Process("sh /bin/yarn", 0, 30, children=[Process("uname", 1, 2), yarn])
+    assert list(report_of(work, launcher)[1]) == ["a (build)", "b (build)"]
