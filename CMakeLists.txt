@@ -59,7 +59,8 @@ function(buildprof_library name)
   target_link_libraries(${name} PUBLIC common)
 endfunction()
 
-foreach(folder base model tracefmt recorder importers analysis timeline render cli man completions)
+foreach(folder base model tracefmt recorder importers analysis history timeline render cli man
+               completions)
   add_subdirectory(${folder})
 endforeach()
 if(BUILD_TESTING)

@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#define Z_95 1.96 /* standard errors on each side of a 95% interval */
+
 struct observation {
     double value, weight;
 };

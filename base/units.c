@@ -39,6 +39,18 @@ struct short_text units_duration(double ns)
     return units_printf("%s%ldh %02ldm", sign, whole / 3600, whole / 60 % 60);
 }
 
+struct short_text units_signed_duration(double ns)
+{
+    return units_printf("%c%s", ns < 0 ? '-' : '+', units_duration(fabs(ns)).text);
+}
+
+struct short_text units_change(double share)
+{
+    double value = MIN(100 * share, 1e9);
+    return fabs(value) >= 0.05 ? units_printf("%+.*f%%", fabs(value) < 9.95, value)
+                               : units_printf("0%%");
+}
+
 struct short_text units_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};

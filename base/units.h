@@ -22,5 +22,11 @@ struct short_text units_count(uint64_t count, const char *noun);
 /** "850 us", "12 ms", "3.4 s", "2m 05s", "1h 12m". */
 struct short_text units_duration(double ns);
 
+/** "+3.4 s", "-12 ms". */
+struct short_text units_signed_duration(double ns);
+
+/** "+14%", "-0.4%", from 0.14 and -0.004. */
+struct short_text units_change(double share);
+
 /** "512 B", "3.4 MB"; units are powers of 1000. */
 struct short_text units_bytes(uint64_t bytes);

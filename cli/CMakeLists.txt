@@ -2,7 +2,8 @@ pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent)
 
 # All but main() is a library, so that unit tests can link it.
 buildprof_library(cli EXCLUDE "^main\\.c$")
-target_link_libraries(cli PUBLIC recorder importers timeline render tracefmt PkgConfig::EVENT)
+target_link_libraries(cli PUBLIC recorder importers history timeline render tracefmt
+                                 PkgConfig::EVENT)
 
 add_executable(buildprof main.c)
 target_link_libraries(buildprof PRIVATE cli)

@@ -10,6 +10,8 @@ buildprof-diff - tell whether a change made the build slower, and why
 
 *buildprof diff* [_OPTIONS_] *--base* _FILE_... *--new* _FILE_...
 
+*buildprof diff* [_OPTIONS_] *--store* _STORE_ _NEW_...
+
 # DESCRIPTION
 
 Matches the jobs of two builds by what they make, whatever their checkout paths,
@@ -41,8 +43,29 @@ since the last step are the base. One recording after a step is left out as an
 outlier, unless the project itself made it slower. A label *commit* names a
 recording in the plot.
 
+Recordings with different labels *shard*, and the same run and commit, are one
+build.
+
 A _.ninja\_log_ can be compared once *buildprof-import*(1) has read it. It has
 wall times only, so it shows no causes and takes only the *wall* gate.
+
+# A BASE FROM THE HISTORY
+
+With *--store*, *--branch* or *--since*, or with one recording and *BUILDPROF_STORE*
+set, the base comes from the store of *buildprof-history*(1). It is taken from the
+builds of the same project and CI job, on the branch that the pull request is for,
+or else the main branch. If git knows the new build's commit, the base ends at the
+nearest stored ancestor of that, which is the merge base. In a shallow checkout, it
+ends at the branch's latest build.
+
+The base is up to five builds since the project last changed its cost, from
+machines like the new build's if there are any. If the new build or the latest
+stored one is incremental or cached, each job is compared with its last run
+instead. The change is then a share of the jobs that ran, and only *cpu* can be
+judged.
+
+If the store has no such build, the verdict is *inconclusive*, no gate can be
+judged, and the JSON has an empty *base* and no figures.
 
 # CACHE MISSES
 
@@ -82,6 +105,17 @@ verdict or the gates.
 
 *--new* _FILE_...
 	Recordings from after the change, or directories of them. Repeatable.
+
+*--store* _STORE_
+	Take the base from this history: a file, or ClickHouse's URL.
+
+*--branch* _NAME_
+	Take the latest stored builds of this branch, not those at the merge base.
+
+*--since* _COMMIT_
+	Take the stored builds of this commit, or of the nearest one before it. A gate
+	then catches creep that no single commit would trip it with. It may be any name
+	that git knows, such as a tag.
 
 *--fail-on* _METRIC_=_PERCENT_
 	Exit 1 if _METRIC_ grew by more than _PERCENT_ and its 95% interval lies
@@ -161,7 +195,7 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 	the same may have causes: differences that cost nothing measurable.
 
 *trend*
-	Only with a directory as the base: *file*, *start_unix_ns*, *new*,
+	Only with a directory or a store as the base: *file*, *start_unix_ns*, *new*,
 	*measured_ns*, *steady_ns* (at one machine's speed; null if not comparable),
 	and where the cost stepped, *step* with *change_percent* and *message*.
 
@@ -174,8 +208,8 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 	A gate tripped.
 
 *2*
-	Bad usage, a file that cannot be read, or a gate on CPU time or memory for a
-	build that has wall times only.
+	Bad usage, a file or a store that cannot be read, or a gate on CPU time or memory
+	for a build that has wall times only.
 
 *3*
 	No gate tripped, but one could not be judged.
@@ -190,4 +224,4 @@ buildprof diff history/ today.buildprof --format html -o diff.html
 
 # SEE ALSO
 
-*buildprof*(1), *buildprof-report*(1), *buildprof-import*(1)
+*buildprof*(1), *buildprof-history*(1), *buildprof-report*(1), *buildprof-import*(1)

@@ -77,7 +77,8 @@ exports and the timeline.
 	*buildprof-import*(1) does. A failure is only a message. Repeatable.
 
 *--label* _KEY_=_VALUE_
-	Store a label in the recording. Repeatable.
+	Store a label in the recording. Repeatable. The commit, the branch and the CI job
+	are labelled by themselves; see *buildprof-history*(1).
 
 *--redact* _REGEX_
 	Also replace what matches this Perl-compatible expression in command lines
@@ -132,7 +133,7 @@ so that Ctrl-C stops the script that runs it. Its own statuses are:
 
 ```
 buildprof -- make -j16
-buildprof -o ci.buildprof --label commit=$(git rev-parse HEAD) -- ninja
+buildprof -o ci.buildprof --label job=release -- ninja
 sudo buildprof --run-as "$USER" --backend fanotify -- cargo build
 ```
 

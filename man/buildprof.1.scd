@@ -56,6 +56,9 @@ chain of jobs that bounds the build's time.
 *buildprof-diff*(1)
 	Compare builds, and name the cause of a change.
 
+*buildprof-history*(1)
+	Keep every build, and show the trend and what made it.
+
 *buildprof-import*(1)
 	Convert other tools' profiles, or merge them with a recording.
 
@@ -112,6 +115,9 @@ to standard output, and messages to standard error.
 *BROWSER*, *DISPLAY*, *WAYLAND_DISPLAY*
 	Choose the browser; see *buildprof-open*(1). A recording on a terminal ends by
 	opening one if any of these is set.
+
+*BUILDPROF_STORE*, *XDG_DATA_HOME*
+	Where the history of builds is kept; see *buildprof-history*(1).
 
 *BUILDPROF_UI_URL*
 	The Perfetto UI to use instead of https://ui.perfetto.dev.

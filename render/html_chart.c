@@ -193,6 +193,8 @@ enum {
     TREND_RIGHT = 1180,
     TREND_TOP = 24,
     TREND_BOTTOM = 200,
+    TREND_LABEL_WIDTH = 40,
+    TREND_DOTS = 500, /* of more points, only some get dots */
 };
 
 static double trend_x(const struct chart_trend *trend, double index)
@@ -215,21 +217,33 @@ static void draw_dot(FILE *out, const struct chart_trend *trend, size_t index, d
     fprintf(out, "%s</title></circle>\n", units_duration(ns).text);
 }
 
+/* Marks the steps, and labels as many as there is room for. */
+static void draw_steps(FILE *out, const struct chart_trend *trend)
+{
+    double labelled_x = 0;
+    for (size_t i = 0; i < trend->count; i++) {
+        double x = trend_x(trend, (double)i - 0.5);
+        if (!*trend->points[i].step.text)
+            continue;
+        fprintf(out, "<line class=\"step\" x1=\"%.1f\" x2=\"%.1f\" y1=\"16\" y2=\"%d\"/>", x, x,
+                TREND_BOTTOM);
+        if (x - labelled_x < TREND_LABEL_WIDTH)
+            continue;
+        labelled_x = x;
+        fprintf(out, "<text class=\"label\" x=\"%.1f\" y=\"12\" text-anchor=\"middle\">", x);
+        html_wrap(out, "", trend->points[i].step.text, "</text>\n");
+    }
+}
+
 static void draw_point(FILE *out, const struct chart_trend *trend, size_t index, double top_ns)
 {
     const struct chart_point *point = &trend->points[index];
-    if (*point->step.text) {
-        double x = trend_x(trend, index - 0.5);
-        fprintf(out,
-                "<line class=\"step\" x1=\"%.1f\" x2=\"%.1f\" y1=\"16\" y2=\"%d\"/>"
-                "<text class=\"label\" x=\"%.1f\" y=\"12\" text-anchor=\"middle\">",
-                x, x, TREND_BOTTOM, x);
-        html_wrap(out, "", point->step.text, "</text>\n");
+    if ((trend->count - 1 - index) % (trend->count / TREND_DOTS + 1) == 0) {
+        draw_dot(out, trend, index, point->measured_ns, top_ns, CHART_GREY);
+        if (point->comparable)
+            draw_dot(out, trend, index, point->steady_ns, top_ns,
+                     point->is_new ? CHART_ORANGE : CHART_BLUE);
     }
-    draw_dot(out, trend, index, point->measured_ns, top_ns, CHART_GREY);
-    if (point->comparable)
-        draw_dot(out, trend, index, point->steady_ns, top_ns,
-                 point->is_new ? CHART_ORANGE : CHART_BLUE);
     if ((trend->count - 1 - index) % (trend->count / 9 + 1) == 0) {
         g_autofree char *brief = g_strndup(point->name, MIN(strcspn(point->name, "."), 18));
         fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">", trend_x(trend, index),
@@ -263,10 +277,11 @@ static void begin_graph(FILE *out, const char *label, double top_ns)
 
 void html_trend(FILE *out, const struct chart_trend *trend)
 {
-    static const char *const legend[CHART_COLOURS] = {[CHART_BLUE] = "at one machine's speed",
-                                                      [CHART_ORANGE] = "new",
-                                                      [CHART_GREY] = "as measured"};
     const struct chart_point *points = trend->points;
+    const char *const legend[CHART_COLOURS] = {[CHART_BLUE] = "at one machine's speed",
+                                               [CHART_ORANGE] =
+                                                   points[trend->count - 1].is_new ? "new" : NULL,
+                                               [CHART_GREY] = "as measured"};
     double top_ns = 1;
     for (size_t i = 0; i < trend->count; i++)
         top_ns = MAX(top_ns, 1.05 * MAX(points[i].measured_ns, points[i].steady_ns));
@@ -277,6 +292,7 @@ void html_trend(FILE *out, const struct chart_trend *trend)
             fprintf(out, "%.1f,%.1f ", trend_x(trend, i), trend_y(points[i].steady_ns, top_ns));
     }
     fputs("\"/>\n", out);
+    draw_steps(out, trend);
     for (size_t i = 0; i < trend->count; i++)
         draw_point(out, trend, i, top_ns);
     fputs("</svg>\n", out);

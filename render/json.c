@@ -1,5 +1,7 @@
 #include "render/json.h"
 
+#include "base/string_table.h"
+
 #include <math.h>
 
 #define BUFFER_BYTES 65536
@@ -277,4 +279,19 @@ void json_put_strings(struct json_writer *json, const char *key, const char *con
 void json_put_strv(struct json_writer *json, const char *key, char *const *texts)
 {
     json_put_strings(json, key, (const char *const *)texts, g_strv_length((char **)texts));
+}
+
+void json_put_assignments(struct json_writer *json, const char *key, char **assignments)
+{
+    g_autoptr(string_table) names = string_table_new();
+    g_autofree const char **values = g_new0(const char *, g_strv_length(assignments) + 1);
+    for (; *assignments; assignments++) {
+        const char *sign = strchrnul(*assignments, '=');
+        g_autofree char *name = g_utf8_make_valid(*assignments, sign - *assignments);
+        values[string_table_intern(names, name)] = *sign ? sign + 1 : sign;
+    }
+    json_begin_object(json, key);
+    for (uint32_t id = 1; id < string_table_end(names); id++)
+        json_put_string(json, string_table_get(names, id), values[id]);
+    json_end_object(json);
 }

@@ -52,3 +52,6 @@ void json_put_strings(struct json_writer *json, const char *key, const char *con
 
 /** As json_put_strings(), for a vector that ends with NULL. */
 void json_put_strv(struct json_writer *json, const char *key, char *const *texts);
+
+/** Writes "NAME=VALUE" texts as an object. Of two with one name, the later counts. */
+void json_put_assignments(struct json_writer *json, const char *key, char **assignments);

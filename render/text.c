@@ -122,24 +122,53 @@ static void draw_plot(struct terminal *terminal, const struct chart_plot *plot, 
     terminal_end_line(terminal);
 }
 
-/* Draws one bar for each of the latest points. */
+/* What one bar of a trend stands for: the last of some points, and any step among them. */
+static struct chart_point bar_of(const struct chart_trend *trend, size_t bar, size_t bars)
+{
+    struct chart_point last = {0};
+    for (size_t i = bar * trend->count / bars; i < (bar + 1) * trend->count / bars; i++) {
+        const struct chart_point *point = &trend->points[i];
+        last.steady_ns = point->comparable ? point->steady_ns : last.steady_ns;
+        last.comparable |= point->comparable;
+        last.is_new |= point->is_new;
+        last.step = *point->step.text ? point->step : last.step;
+    }
+    return last;
+}
+
+/* Draws a row of bars, and then what the lowest and the highest stand for. */
 static void draw_trend(struct terminal *terminal, const struct chart_trend *trend)
 {
-    const struct chart_point *end = trend->points + trend->count;
-    const struct chart_point *first = end - MIN(trend->count, (size_t)terminal->width * 2 / 3 + 1);
+    enum {
+        SCALE_COLUMNS = 28
+    };
     double low = INFINITY, high = 0;
-    for (const struct chart_point *point = first; point < end; point++) {
+    size_t steps = 0, room = (size_t)MAX(terminal->width - MARGIN - SCALE_COLUMNS, 2);
+    for (const struct chart_point *point = trend->points; point < trend->points + trend->count;
+         point++) {
         low = point->comparable ? MIN(low, point->steady_ns) : low;
         high = point->comparable ? MAX(high, point->steady_ns) : high;
+        steps += *point->step.text != '\0';
     }
+    /* A range of at least a fifth keeps a flat history flat. */
+    double range = MAX(high - low, high / 5 + 1);
+    size_t bars = MIN(trend->count, room - MIN(steps, room / 2));
+    bool was_new = false;
     terminal_move(terminal, MARGIN);
-    for (const struct chart_point *point = first; point < end; point++) {
-        if (*point->step.text || (point->is_new && (point == first || !point[-1].is_new)))
-            terminal_put(terminal, STYLE_PLAIN, *point->step.text ? "│" : " ");
-        /* A range of at least a fifth keeps a flat history flat. */
-        double height = (point->steady_ns - low) / MAX(high - low, high / 5 + 1);
+    for (size_t bar = 0; bar < bars; bar++) {
+        struct chart_point point = bar_of(trend, bar, bars);
+        if (*point.step.text || (point.is_new && !was_new))
+            terminal_put(terminal, STYLE_PLAIN, *point.step.text ? "│" : " ");
+        was_new = point.is_new;
         terminal_put(terminal, STYLE_PLAIN,
-                     point->comparable ? eighths[1 + lround(7 * height)] : "·");
+                     point.comparable ? eighths[1 + lround(7 * (point.steady_ns - low) / range)]
+                                      : "·");
+    }
+    if (low <= high) {
+        g_autofree char *scale =
+            g_strdup_printf("   %s %s  %s %s", eighths[1], units_duration(low).text, eighths[8],
+                            units_duration(low + range).text);
+        terminal_put(terminal, STYLE_MUTED, scale);
     }
     terminal_end_line(terminal);
 }

@@ -48,6 +48,16 @@ conda_tool() {
   PATH+=:$folder
 }
 
+# npm_modules PACKAGE@VERSION: prints the folder of modules that has it, which it makes if need be.
+npm_modules() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev/${1/@/-}
+  if [[ ! -f $prefix/package-lock.json ]]; then
+    npm install --prefix "$prefix" --no-audit --no-fund --ignore-scripts "$1" >&2 ||
+      skip "could not install $1"
+  fi
+  echo "$prefix/node_modules"
+}
+
 # run_pytest ARGUMENT...: the first python3 on PATH may not be the one that has Debian's packages.
 run_pytest() {
   local python

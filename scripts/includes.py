@@ -17,8 +17,12 @@ FOLDERS: dict[str, list[str]] = {
     "tracefmt": ["base", "model"],
     "importers": ["base", "model"],
     "analysis": ["base", "model"],
+    "history": ["base", "model", "analysis"],
     "timeline": ["base", "model", "analysis"],
-    "cli": ["base", "model", "render", "recorder", "tracefmt", "importers", "analysis", "timeline"],
+    "cli": [
+        *("base", "model", "render", "recorder", "tracefmt", "importers"),
+        *("analysis", "history", "timeline"),
+    ],
 }
 
 # A subfolder includes only those before it. "." is the files at the top of the folder.
@@ -31,6 +35,7 @@ SUBFOLDERS = {
         *("tools", "jobs", "files", "names", "graph", "simulate", "metrics", "."),
         *("profiles", "races", "causes", "findings", "check", "snapshot", "compare"),
     ],
+    "history": ["store", "."],
 }
 
 # The recorder's options and results, which any part of it may read.

@@ -259,6 +259,17 @@ static void check_settings(struct comparison *self, const struct snapshot *base,
                   base->cpus, new->cpus);
 }
 
+static void note_what_jobs_cannot_show(struct comparison *self)
+{
+    for (enum metric_kind kind = 0; kind < METRIC_COUNT; kind++) {
+        if (kind != METRIC_CPU && kind != METRIC_LARGEST_PROCESS &&
+            !self->metrics[kind].base_blind_spot)
+            self->metrics[kind].base_blind_spot =
+                g_strdup("the builds did not run the same jobs, so each job was compared with its "
+                         "last run; gate on cpu");
+    }
+}
+
 void comparison_check(struct comparison *self)
 {
     self->comparable = true;
@@ -272,7 +283,7 @@ void comparison_check(struct comparison *self)
                "only %s lacks standard streams, so its pipelines make other jobs; give the "
                "other recordings as files, not through pipes",
                streamless->file);
-    if (self->comparable)
+    if (self->comparable && !side_latest(self->base)->is_gathered)
         check_jobs(self);
     check_limits(self);
 
@@ -289,6 +300,9 @@ void comparison_check(struct comparison *self)
         self->metrics[kind].base_blind_spot = find_blind_spot(self->base, needs[kind]);
         self->metrics[kind].new_blind_spot = find_blind_spot(self->new, needs[kind]);
     }
+
+    if (side_latest(self->base)->is_gathered)
+        note_what_jobs_cannot_show(self);
 
     /* Of several recordings, one that differs is enough to warn of. */
     guint before = self->warnings->len;

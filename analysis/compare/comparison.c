@@ -188,7 +188,8 @@ static void reach_verdict(struct comparison *self)
                                                     CHANGE_INCONCLUSIVE};
     self->verdict = self->comparable ? CHANGE_SAME : CHANGE_INCONCLUSIVE;
     for (size_t i = 0; i < G_N_ELEMENTS(precedence) && self->verdict == CHANGE_SAME; i++) {
-        if (work == precedence[i] || self->metrics[METRIC_WALL].status == precedence[i])
+        if (work == precedence[i] || (!side_latest(self->base)->is_gathered &&
+                                      self->metrics[METRIC_WALL].status == precedence[i]))
             self->verdict = precedence[i];
     }
 }

@@ -7,6 +7,7 @@
 
 struct snapshot;
 struct snapshot_job;
+struct version;
 
 struct snapshot_set {
     struct string_table *strings;
@@ -17,6 +18,9 @@ struct snapshot_set {
     bool lacks_states;
     GPtrArray *versions;     /* struct version *, each once, by id - 1 */
     GHashTable *version_ids; /* the reverse */
+    /* Only while one snapshot is packed: for each command that a driver gave, the job's index, the
+     * count of words, and their string ids. A hash of them would hold only for one spelling. */
+    GArray *commands;
 };
 
 /* What is known of one of the recording's paths. */
@@ -63,12 +67,37 @@ static inline void snapshot_list_add(struct snapshot_builder *self, uint32_t id)
     self->list->hash = hash_mix(self->list->hash, id);
 }
 
+/* set.c */
+
+/** Readies @self for gathering lists and for spelling. The other fields start empty. */
+void snapshot_builder_init(struct snapshot_builder *self, struct snapshot_set *set);
+void snapshot_builder_clear(struct snapshot_builder *self);
+
+void snapshot_free(void *snapshot);
+
+/** Returns the id of the set's copy of @version. */
+uint32_t snapshot_set_intern_version(struct snapshot_set *set, const struct version *version);
+
+/** Sets what snapshot_set_content() returns for the string id @path. */
+void snapshot_set_note_content(struct snapshot_set *set, uint32_t path, uint64_t digest);
+
+/** Readies the set to spell the paths of @snapshot. path_mapping_learn() explains @landmarks. */
+void snapshot_learn_paths(struct snapshot_set *set, struct snapshot *snapshot,
+                          const GPtrArray *landmarks);
+
 /** Returns the set's copy of what was gathered, and starts the next list. */
 const struct id_list *snapshot_list_finish(struct snapshot_builder *self);
 
+/* snapshot.c */
+
 struct path_note *snapshot_note_path(struct snapshot_builder *self, uint32_t path);
 
-/* snapshot_versions.c. The steps come in this order, and the middle two for each job. */
+/* keys.c */
+
+/** Sets the keys of @job from its other fields. */
+void snapshot_job_set_keys(const struct snapshot_set *set, struct snapshot_job *job);
+
+/* versions.c. The steps come in this order, and the middle two for each job. */
 
 void snapshot_versions_start(struct snapshot_builder *self);
 
@@ -90,7 +119,11 @@ void snapshot_versions_finish(struct snapshot_builder *self, struct snapshot *sn
 /** Fills in how the jobs were scheduled, and the pace of the machine while they ran. */
 void snapshot_describe_conditions(struct snapshot_builder *self, struct snapshot *snapshot);
 
-/* snapshot_commands.c */
+/* commands.c */
+
+/** Adds a command that its driver gave to the hashes of @job. */
+void snapshot_add_command(struct snapshot_builder *self, char *const *argv,
+                          struct snapshot_job *job);
 
 /** Fills in the exact command of @job, and its use of a compiler cache. */
 void snapshot_describe_command(struct snapshot_builder *self, const struct job *job,

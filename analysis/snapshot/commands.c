@@ -42,7 +42,7 @@ static uint32_t result_key(const struct snapshot_builder *self, const struct pro
             continue;
         const char *name = path_base(jobs_path(self->jobs, access->to ? access->to : access->path));
         if (g_str_has_suffix(name, "R") && is_entry(name))
-            key = hash_text(name + strlen(name) - KEY_LETTERS);
+            key = g_str_hash(name + strlen(name) - KEY_LETTERS); /* which may be stored */
     }
     return key;
 }
@@ -123,6 +123,28 @@ static bool is_fed_by_script(const struct snapshot_builder *self, const struct j
            g_strcmp0(input, self->recording->processes[1].context->stdio[0]) != 0;
 }
 
+void snapshot_add_command(struct snapshot_builder *self, char *const *argv,
+                          struct snapshot_job *job)
+{
+    uint64_t command = 1, spelling = 1;
+    for (char *const *arg = argv; *arg; arg++) {
+        uint32_t hash = hash_text(*arg);
+        const char *text = moved(self, *arg);
+        command = hash_mix(command, text == *arg ? hash : hash_text(text));
+        spelling = hash_mix(spelling, hash);
+    }
+    /* The stages of a pipeline start in any order. */
+    job->command += (uint32_t)(command >> 32);
+    job->command_as_spelled += (uint32_t)(spelling >> 32);
+}
+
+static void keep_command(struct snapshot_set *set, uint32_t job, char **argv)
+{
+    g_array_append_vals(set->commands, (uint32_t[]){job, g_strv_length(argv)}, 2);
+    for (char **arg = argv; *arg; arg++)
+        g_array_append_vals(set->commands, &(uint32_t){string_table_intern(set->strings, *arg)}, 1);
+}
+
 void snapshot_describe_command(struct snapshot_builder *self, const struct job *job,
                                struct snapshot_job *out)
 {
@@ -135,16 +157,9 @@ void snapshot_describe_command(struct snapshot_builder *self, const struct job *
         out->has_unseen_input |= is_fed_by_script(self, job, process);
         if (!process->execed)
             continue;
-        uint64_t command = 1, spelling = 1;
-        for (char **arg = process_arguments(process); *arg; arg++) {
-            uint32_t hash = hash_text(*arg);
-            const char *text = moved(self, *arg);
-            command = hash_mix(command, text == *arg ? hash : hash_text(text));
-            spelling = hash_mix(spelling, hash);
-        }
-        /* The stages of a pipeline start in any order. */
-        out->command += (uint32_t)(command >> 32);
-        out->command_as_spelled += (uint32_t)(spelling >> 32);
+        snapshot_add_command(self, process_arguments(process), out);
+        if (self->set->commands)
+            keep_command(self->set, job->id - 1, process_arguments(process));
     }
     if (job->main)
         out->folder = string_table_intern(

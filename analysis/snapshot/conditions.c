@@ -78,7 +78,8 @@ static void describe_pace(const struct recording *recording, struct snapshot *sn
     if (points->len < FEWEST_SAMPLES)
         return;
     g_autofree double *sums = sum_samples(points);
-    uint32_t machine = hash_text(recording->start.cpu_model) ^ hash_text(recording->start.kernel);
+    /* A history stores this, so it is not one of base/hash.h's. */
+    uint32_t machine = g_str_hash(recording->start.cpu_model) ^ g_str_hash(recording->start.kernel);
     for (struct snapshot_job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count;
          job++) {
         guint first = count_before(points, job->start_ns - PACE_MARGIN_NS);

@@ -17,7 +17,8 @@ struct move {
 struct path_mapping {
     const char *root;      /* the reference's working directory; NULL until there is one */
     GHashTable *landmarks; /* the reference's */
-    GArray *moves;         /* struct move, longest origin first */
+    bool marks_root;
+    GArray *moves; /* struct move, longest origin first */
 };
 
 struct path_mapping *path_mapping_new(void)
@@ -35,6 +36,11 @@ void path_mapping_free(struct path_mapping *self)
     g_free(self);
 }
 
+void path_mapping_mark_root(struct path_mapping *self)
+{
+    self->marks_root = true;
+}
+
 static void add_landmark(GHashTable *landmarks, const char *path)
 {
     if (*path != '/')
@@ -45,17 +51,12 @@ static void add_landmark(GHashTable *landmarks, const char *path)
         g_hash_table_insert(landmarks, g_strdup(name), g_strdup(known ? "" : path));
 }
 
-/* Landmarks are the sources and outputs by which a moved folder is recognised. This maps the name
- * of each to its path, or to "" if several have that name. */
-static GHashTable *find_landmarks(const struct jobs *jobs)
+/* Maps the name of each landmark to its path, or to "" if several have that name. */
+static GHashTable *index_landmarks(const GPtrArray *paths)
 {
     GHashTable *landmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (uint32_t id = 1; id <= jobs->count; id++) {
-        const struct job *job = &jobs->jobs[id];
-        add_landmark(landmarks, jobs_path(jobs, job->source));
-        if (job->outputs->len > 0)
-            add_landmark(landmarks, jobs_path(jobs, job_output(job, 0)));
-    }
+    FOR_ITEMS (const char, path, paths)
+        add_landmark(landmarks, path);
     return landmarks;
 }
 
@@ -144,20 +145,17 @@ static bool is_moved(const struct path_mapping *self, const char *path)
     return false;
 }
 
-void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
+bool path_mapping_learn(struct path_mapping *self, const char *cwd, const GPtrArray *paths)
 {
-    const char *cwd = g_intern_string(jobs->recording->start.cwd);
-    g_autoptr(GHashTable) landmarks = find_landmarks(jobs);
+    cwd = g_intern_string(cwd);
+    g_autoptr(GHashTable) landmarks = index_landmarks(paths);
     g_array_set_size(self->moves, 0);
     if (!self->root) {
         self->root = cwd;
         self->landmarks = g_steal_pointer(&landmarks);
-        return;
+        return true;
     }
     g_autoptr(GArray) proposed = propose_moves(self, landmarks);
-    if (proposed->len > MAX_MOVES)
-        jobs_note_limit(jobs, "Files moved between more than 64 pairs of folders, so some of their "
-                              "jobs may be shown as removed and added.");
     FOR_FIRST_ROWS (const struct move, move, proposed, MAX_MOVES) {
         /* This tells a folder that moved from a file that went to a neighbouring folder. */
         struct folder_count count = count_below(self, landmarks, move->from);
@@ -169,6 +167,7 @@ void path_mapping_learn(struct path_mapping *self, const struct jobs *jobs)
     if (may_be_checkouts && !is_moved(self, cwd) && !count_below(self, landmarks, cwd).unmoved)
         g_array_append_vals(self->moves, &(struct move){cwd, self->root}, 1);
     g_array_sort(self->moves, by_length);
+    return proposed->len <= MAX_MOVES;
 }
 
 static bool is_name_byte(char c)
@@ -194,7 +193,9 @@ static void respell_path(const struct path_mapping *self, GString *text, size_t 
     }
     size_t root_length = strlen(self->root);
     if (root_length > 1 && starts_with_folder(text->str + at, self->root)) {
-        if (text->str[at + root_length] == '/')
+        if (self->marks_root)
+            g_string_insert(g_string_erase(text, at, root_length), at, PATH_MAPPING_ROOT_MARK);
+        else if (text->str[at + root_length] == '/')
             g_string_erase(text, at, root_length + 1);
         else
             g_string_insert_c(g_string_erase(text, at, root_length), at, '.');
@@ -203,7 +204,7 @@ static void respell_path(const struct path_mapping *self, GString *text, size_t 
     size_t start = at + path_temporary_prefix(text->str + at), end = start;
     if (start == at)
         return;
-    while (is_name_byte(text->str[end]))
+    while (is_name_byte(text->str[end]) || text->str[end] == '*') /* a stored name has one */
         end++;
     g_string_insert_c(g_string_erase(text, start, end - start), start, '*');
 }

@@ -3,7 +3,6 @@
 #include "analysis/jobs/failures.h"
 #include "analysis/jobs/servers.h"
 #include "analysis/metrics/memory_peak.h"
-#include "analysis/names/unstable_names.h"
 #include "analysis/simulate/queueing.h"
 #include "analysis/simulate/simulate.h"
 #include "analysis/snapshot/builder.h"
@@ -22,118 +21,6 @@ struct word {
     bool is_ignored, is_flag_or_number;
     char text[];
 };
-
-static guint list_hash(const void *list)
-{
-    return (guint)((const struct id_list *)list)->hash;
-}
-
-static gboolean list_equal(const void *a, const void *b)
-{
-    const struct id_list *x = a, *y = b;
-    return x->count == y->count && memcmp(x->ids, y->ids, x->count * sizeof *x->ids) == 0;
-}
-
-static guint version_hash(const void *version)
-{
-    return hash_bytes(version, sizeof(struct version));
-}
-
-static gboolean version_equal(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(struct version)) == 0;
-}
-
-static void snapshot_free(void *data)
-{
-    struct snapshot *snapshot = data;
-    for (uint32_t i = 0; i < snapshot->job_count; i++) {
-        g_free(snapshot->jobs[i].programs);
-        g_free(snapshot->jobs[i].cache_use);
-    }
-    g_free(snapshot->jobs);
-    g_ptr_array_unref(snapshot->limits);
-    g_free(snapshot->command);
-    g_strfreev(snapshot->labels);
-    for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++)
-        g_free(snapshot->blind_spots[aspect]);
-    g_free(snapshot);
-}
-
-struct snapshot_set *snapshot_set_new(void)
-{
-    struct snapshot_set *set = g_new0(struct snapshot_set, 1);
-    set->strings = string_table_new();
-    set->lists = g_hash_table_new_full(list_hash, list_equal, g_free, NULL);
-    set->path_mapping = path_mapping_new();
-    set->snapshots = g_ptr_array_new_with_free_func(snapshot_free);
-    set->contents = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-    set->versions = g_ptr_array_new_with_free_func(g_free);
-    set->version_ids = g_hash_table_new(version_hash, version_equal);
-    return set;
-}
-
-void snapshot_set_free(struct snapshot_set *set)
-{
-    string_table_free(set->strings);
-    g_hash_table_unref(set->lists);
-    path_mapping_free(set->path_mapping);
-    g_ptr_array_unref(set->snapshots);
-    g_array_unref(set->contents);
-    g_hash_table_unref(set->version_ids);
-    g_ptr_array_unref(set->versions);
-    g_free(set);
-}
-
-const char *snapshot_set_text(const struct snapshot_set *set, uint32_t id)
-{
-    return id ? string_table_get(set->strings, id) : "";
-}
-
-const struct version *snapshot_set_version(const struct snapshot_set *set, uint32_t id)
-{
-    return set->versions->pdata[id - 1];
-}
-
-uint32_t snapshot_set_find(const struct snapshot_set *set, const char *text)
-{
-    return string_table_find(set->strings, text);
-}
-
-char *snapshot_set_absolute(const struct snapshot_set *set, uint32_t path)
-{
-    const char *text = snapshot_set_text(set, path);
-    return *text == '/' ? g_strdup(text)
-                        : g_build_filename(path_mapping_root(set->path_mapping), text, NULL);
-}
-
-uint64_t snapshot_set_content(const struct snapshot_set *set, const char *path)
-{
-    uint32_t id = set->lacks_states ? 0 : string_table_find(set->strings, path);
-    return id < set->contents->len ? g_array_index(set->contents, uint64_t, id) : 0;
-}
-
-uint32_t snapshot_set_text_end(const struct snapshot_set *set)
-{
-    return string_table_end(set->strings);
-}
-
-static void list_start(struct snapshot_builder *self)
-{
-    *self->list = (struct id_list){.hash = 1};
-    self->list_number++;
-}
-
-const struct id_list *snapshot_list_finish(struct snapshot_builder *self)
-{
-    struct id_list *list = g_hash_table_lookup(self->set->lists, self->list);
-    if (!list) {
-        list = g_memdup2(self->list, id_list_size(self->list->count));
-        g_hash_table_add(self->set->lists, list);
-    }
-    list_start(self);
-    return list;
-}
 
 static uint32_t intern_respelled(struct snapshot_builder *self, const char *text)
 {
@@ -241,10 +128,8 @@ static void note_content(struct snapshot_builder *self, const struct file_access
     if (state->presence != PRESENCE_FILE ||
         (note->first && !path_is_header(jobs_path(self->jobs, read->path))))
         return;
-    GArray *contents = self->set->contents;
-    g_array_set_size(contents, MAX(contents->len, note->id + 1));
-    g_array_index(contents, uint64_t, note->id) =
-        state->hash_status == HASH_KNOWN ? state->hash : state->size + 1;
+    snapshot_set_note_content(self->set, note->id,
+                              state->hash_status == HASH_KNOWN ? state->hash : state->size + 1);
 }
 
 static bool writes_in_place(const struct snapshot_builder *self, const struct file_access *access)
@@ -379,44 +264,6 @@ static void describe_programs(struct snapshot_builder *self, const struct job *j
     out->programs = (struct program_use *)g_array_free(uses, FALSE);
 }
 
-/* A depfile beside the output comes and goes with -MD, and order varies, so neither counts. */
-static uint64_t outputs_hash(const struct snapshot_builder *self, const struct id_list *outputs)
-{
-    uint64_t hash = 0;
-    for (uint32_t i = 0; i < outputs->count; i++) {
-        if (outputs->count == 1 || !path_is_depfile(snapshot_set_text(self->set, outputs->ids[i])))
-            hash += hash_mix(1, outputs->ids[i]);
-    }
-    return hash;
-}
-
-static void describe_keys(struct snapshot_builder *self, const struct job *job,
-                          struct snapshot_job *out)
-{
-    uint32_t name = intern_respelled(self, job->plain_name);
-    g_autofree char *shape = unstable_names_mask_random(self->spelling->str);
-    uint32_t source = out->source = snapshot_note_path(self, job->source)->id;
-    uint32_t cwd =
-        job->main ? snapshot_note_path(self, self->recording->processes[job->main].cwd)->id : 0;
-    uint64_t outputs = outputs_hash(self, out->outputs);
-    uint64_t command = hash_mix(hash_mix(out->arguments->hash, out->tool), cwd);
-
-    uint64_t *keys = out->keys;
-    keys[MATCH_EVERYTHING] =
-        hash_mix(hash_mix(hash_mix(command, outputs), name), out->inner_flags->hash);
-    keys[MATCH_OUTPUTS] = outputs;
-    if (source) {
-        keys[MATCH_SOURCE_AND_COMMAND] = hash_mix(command, source);
-        keys[MATCH_SOURCE] = hash_mix(hash_mix(1, name), source);
-        return;
-    }
-    keys[MATCH_COMMAND] = job->main && !outputs ? command : 0;
-    keys[MATCH_NAME] = hash_mix(1, name);
-    keys[MATCH_NAME_SHAPE] =
-        out->is_compile ? 0 : hash_mix(hash_mix(1, g_str_hash(shape)), out->tool);
-    keys[MATCH_TOOL] = job->main && !outputs && !out->is_compile ? hash_mix(1, out->tool) : 0;
-}
-
 static void describe_job(struct snapshot_builder *self, const struct job *job,
                          struct snapshot_job *out)
 {
@@ -426,6 +273,7 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
             job->is_numbered ? (size_t)(strrchr(job->name, ' ') - job->name) : strlen(job->name)),
         .tool = string_table_intern(self->set->strings, job->tool),
         .is_compile = job->kind == JOB_COMPILE,
+        .cache_result = job_cache_result(self->jobs, job),
         .has_failed = job_exit_code(self->jobs, job) > 0,
         .start_ns = job->start_ns,
         .end_ns = job->end_ns,
@@ -437,8 +285,13 @@ static void describe_job(struct snapshot_builder *self, const struct job *job,
     describe_arguments(self, job, out);
     describe_files(self, job, out);
     describe_programs(self, job, out);
-    describe_keys(self, job, out);
+    out->plain_name = intern_respelled(self, job->plain_name);
+    out->source = snapshot_note_path(self, job->source)->id;
+    if (job->main)
+        out->common_folder =
+            snapshot_note_path(self, self->recording->processes[job->main].cwd)->id;
     snapshot_describe_command(self, job, out);
+    snapshot_job_set_keys(self->set, out);
     out->has_unseen_input |= job->own != NULL; /* its driver may have read that earlier */
 }
 
@@ -447,8 +300,8 @@ static void describe_drivers(struct snapshot_builder *self, const struct jobs *j
 {
     struct snapshot_job *out = &snapshot->jobs[jobs->count];
     out->name = string_table_intern(self->set->strings, "the build tool itself");
-    out->keys[MATCH_EVERYTHING] = 1;
     out->is_drivers = true;
+    snapshot_job_set_keys(self->set, out);
     out->arguments = out->inner_flags = out->inputs = out->outputs = snapshot_list_finish(self);
     out->own_versions = out->inputs;
     out->cpu_ns = jobs_driver_cpu_ns(jobs);
@@ -484,6 +337,8 @@ static struct snapshot *describe_build(const struct build *build, const char *fi
     struct snapshot *snapshot = g_new(struct snapshot, 1);
     *snapshot = (struct snapshot){
         .file = g_intern_string(file),
+        .cwd = g_intern_string(start->cwd),
+        .limits = g_ptr_array_new(),
         .command = g_strjoinv(" ", start->argv),
         .backend = g_intern_string(start->backend),
         .cpu_model = g_intern_string(start->cpu_model),
@@ -512,23 +367,16 @@ static void describe_jobs(struct snapshot_set *set, const struct graph *graph,
     g_autofree struct path_note *paths = g_new0(struct path_note, string_table_end(jobs->paths));
     g_autoptr(GHashTable) words = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) program_index = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) spelling = g_string_new(NULL);
     g_autoptr(GString) pair = g_string_new(NULL);
-    g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    struct snapshot_builder builder = {
-        .set = set,
-        .recording = jobs->recording,
-        .jobs = jobs,
-        .graph = graph,
-        .paths = paths,
-        .words = words,
-        .spelling = spelling,
-        .pair = pair,
-        .list = g_new(struct id_list, 1),
-        .listed = listed,
-        .program_index = program_index,
-    };
-    list_start(&builder);
+    struct snapshot_builder builder;
+    snapshot_builder_init(&builder, set);
+    builder.recording = jobs->recording;
+    builder.jobs = jobs;
+    builder.graph = graph;
+    builder.paths = paths;
+    builder.words = words;
+    builder.pair = pair;
+    builder.program_index = program_index;
     snapshot_versions_start(&builder);
     snapshot->job_count = jobs->count + 1;
     snapshot->jobs = g_new0(struct snapshot_job, snapshot->job_count);
@@ -539,7 +387,19 @@ static void describe_jobs(struct snapshot_set *set, const struct graph *graph,
     describe_drivers(&builder, jobs, snapshot);
     snapshot_versions_finish(&builder, snapshot);
     snapshot_describe_conditions(&builder, snapshot);
-    g_free(builder.list);
+    snapshot_builder_clear(&builder);
+}
+
+static GPtrArray *list_landmarks(const struct jobs *jobs)
+{
+    GPtrArray *landmarks = g_ptr_array_new();
+    for (uint32_t id = 1; id <= jobs->count; id++) {
+        const struct job *job = &jobs->jobs[id];
+        g_ptr_array_add(landmarks, (char *)jobs_path(jobs, job->source));
+        if (job->outputs->len > 0)
+            g_ptr_array_add(landmarks, (char *)jobs_path(jobs, job_output(job, 0)));
+    }
+    return landmarks;
 }
 
 const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *build,
@@ -547,8 +407,9 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
 {
     const struct graph *graph = build_graph(build);
     const struct jobs *jobs = graph->jobs;
-    path_mapping_learn(set->path_mapping, jobs);
     struct snapshot *snapshot = describe_build(build, file);
+    g_autoptr(GPtrArray) landmarks = list_landmarks(jobs);
+    snapshot_learn_paths(set, snapshot, landmarks);
     describe_jobs(set, graph, snapshot);
     snapshot->has_queueing = build->recording->start.facts & FACT_QUEUED;
     snapshot->own_wall_ns = build->wall_ns - simulate_lost_ns(graph);
@@ -556,7 +417,7 @@ const struct snapshot *snapshot_set_add(struct snapshot_set *set, struct build *
     snapshot->peak_jobs = jobs->lane_count;
     measure_memory(snapshot, jobs);
     snapshot->has_shell_driver = jobs_have_shell_driver(jobs);
-    snapshot->limits = g_ptr_array_ref(jobs->limits);
+    g_ptr_array_extend(snapshot->limits, jobs->limits, NULL, NULL);
     set->lacks_states |= !(build->recording->start.facts & FACT_FILE_STATES);
     g_autoptr(GArray) failures = failures_find(jobs);
     if (failures->len && !snapshot->exit_code)

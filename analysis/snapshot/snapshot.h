@@ -1,6 +1,7 @@
 /*
  * What a comparison needs of a recording, small enough to keep hundreds. The snapshots of one set
- * share their strings and lists, so equal ones have equal ids and addresses.
+ * share their strings and lists, so equal ones have equal ids and addresses. A field that is added
+ * here needs a row in packed_fields.c, or it is 0 in builds that come from a history.
  */
 #pragma once
 
@@ -69,8 +70,10 @@ struct pace {
 struct snapshot_job {
     uint64_t keys[MATCH_KEY_COUNT]; /* hashes; 0 where a way does not apply */
     uint32_t name, tool;            /* string ids */
+    uint32_t plain_name;            /* the name in the common spelling, which namesakes share */
     uint32_t main_program;          /* the path of the program that stands for it */
     uint32_t cache;                 /* the name of the compiler cache that it ran, or 0 */
+    enum cache_result cache_result;
     bool ran_compiler;
     bool found_output; /* it deleted an output that was there before the build, to make it anew */
     bool is_compile, is_critical, is_drivers;
@@ -85,6 +88,7 @@ struct snapshot_job {
     uint32_t program_count;
 
     uint32_t source, folder; /* string ids; the working directory is spelled as it was recorded */
+    uint32_t common_folder;  /* that directory in the common spelling */
     uint32_t command;        /* a hash of every word that its driver gave it, in any checkout */
     uint32_t command_as_spelled;
     bool has_unseen_input;       /* a script gave it text or code that is in no file or argument */
@@ -102,7 +106,7 @@ struct snapshot_job {
 };
 
 struct snapshot {
-    const char *file, *backend, *cpu_model; /* interned */
+    const char *file, *cwd, *backend, *cpu_model; /* interned */
     char *command;
     char **labels;
     int64_t start_unix_ns;
@@ -110,8 +114,9 @@ struct snapshot {
     int exit_code;
     uint32_t hidden_failure; /* the name of what failed though the exit code is 0; or 0 */
     bool complete, is_live, has_files;
-    bool has_cpu;                          /* false for a .ninja_log, which has wall times only */
-    bool has_versions;                     /* if not, all lists of versions are empty */
+    bool is_gathered;  /* it is some jobs' runs and no whole build: see gathering.h */
+    bool has_cpu;      /* false for a .ninja_log, which has wall times only */
+    bool has_versions; /* if not, all lists of versions are empty */
     const struct id_list *steady_versions; /* of the files that the build read and left alone */
     bool has_processes, has_streams, has_shell_driver;
     GPtrArray *limits; /* const char *: see jobs_note_limit() */
@@ -166,6 +171,11 @@ uint64_t snapshot_set_content(const struct snapshot_set *set, const char *path);
 
 /** Returns the length of an array indexed by string id. */
 uint32_t snapshot_set_text_end(const struct snapshot_set *set);
+
+static inline bool snapshot_succeeded(const struct snapshot *snapshot)
+{
+    return snapshot->complete && snapshot->exit_code == 0 && !snapshot->hidden_failure;
+}
 
 /** Returns how many jobs ran at once, on average. */
 static inline double snapshot_parallelism(const struct snapshot *snapshot)

@@ -35,13 +35,7 @@ static uint32_t intern_version(struct snapshot_builder *self, uint32_t path,
         version.digest = has_hash ? state->hash : note->first ? 0 : (uint64_t)state->mtime_unix_ns;
         version.size = state->size;
     }
-    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(set->version_ids, &version));
-    if (id)
-        return id;
-    struct version *copy = g_memdup2(&version, sizeof version);
-    g_ptr_array_add(set->versions, copy);
-    g_hash_table_insert(set->version_ids, copy, GUINT_TO_POINTER(set->versions->len));
-    return set->versions->len;
+    return snapshot_set_intern_version(set, &version);
 }
 
 static const struct file_version *version_at(const struct snapshot_builder *self, uint32_t path,

@@ -450,6 +450,26 @@ static void add_metrics(struct document *document, const struct comparison *comp
     add_sentence(document, BLOCK_PARAGRAPH, STYLE_MUTED, machine_text(comparison));
 }
 
+/* Returns the change over all comparable points, or NULL if there are not two. */
+static char *growth_text(const struct chart_point *points, uint32_t count)
+{
+    const struct chart_point *first = NULL, *last = NULL;
+    for (const struct chart_point *point = points; point < points + count; point++) {
+        first = first || !point->comparable ? first : point;
+        last = point->comparable ? point : last;
+    }
+    if (first == last)
+        return NULL;
+    GString *out = g_string_new("At one machine's speed, it went from ");
+    g_string_append_printf(out, "%s at ", units_duration(first->steady_ns).text);
+    append_name(out, first->name);
+    g_string_append_printf(out, " to %s at ", units_duration(last->steady_ns).text);
+    append_name(out, last->name);
+    g_string_append_printf(out, ": %s.",
+                           units_change(last->steady_ns / MAX(first->steady_ns, 1) - 1).text);
+    return g_string_free(out, FALSE);
+}
+
 static void add_trend(struct document *document, const struct trend *trend, guint limit)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -468,6 +488,7 @@ static void add_trend(struct document *document, const struct trend *trend, guin
         "Trend of %s time, oldest first", trend->has_cpu ? "CPU" : "wall");
     document_add(document,
                  (struct block){BLOCK_TREND, .trend = &(struct chart_trend){points, trend->count}});
+    add_sentence(document, BLOCK_PARAGRAPH, STYLE_PLAIN, growth_text(points, trend->count));
     for (guint i = 0, left = trend->steps->len; i < trend->count; i++) {
         if (!trend->points[i].step || left-- > limit)
             continue;
@@ -564,7 +585,7 @@ static void write_within(const struct diff *diff, FILE *out, enum render_format 
         add_trend(document, diff->trend, limits.steps);
     cache_miss_text_add(document, diff->misses, diff->new_names, limits.groups);
     diff_add_reproducibility(document, diff, limits.groups / 2);
-    if (format == RENDER_HTML)
+    if (format == RENDER_HTML && !side_latest(diff->comparison->base)->is_gathered)
         add_timelines(document, diff->comparison);
     add_jobs(document, diff->comparison, limits.jobs);
 }

@@ -3,10 +3,12 @@
 #include "base/arrays.h"
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/diff/inputs.h"
+#include "cli/diff/store.h"
 #include "cli/result.h"
 
 #include <math.h>
+
+const struct wording diff_wording = {diff_group_text, diff_schedule_text};
 
 static const struct gate gate_kinds[] = {
     {"cpu", .metric = METRIC_CPU},
@@ -118,26 +120,13 @@ static bool names_directory(char **paths)
     return *paths != NULL;
 }
 
-static int compare(char **base_paths, char **new_paths, GArray *gates, const struct result *result)
+static int judge(const struct diff_inputs *inputs, const GPtrArray *base, const GPtrArray *new,
+                 bool has_trend, GArray *gates, const struct result *result)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(snapshot_set) set = snapshot_set_new();
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_auto(diff_inputs) inputs = {set, result->path, warnings};
-    diff_inputs_start(&inputs, base_paths[0]);
-    /* The new side goes first, so that paths are spelled as it has them. */
-    g_autoptr(GPtrArray) all_new = diff_inputs_load(&inputs, new_paths, NULL, &error);
-    g_autoptr(GPtrArray) all_base =
-        all_new ? diff_inputs_load(&inputs, base_paths, all_new, &error) : NULL;
-    if (!all_base)
-        return command_failed(error);
-    g_autoptr(GPtrArray) base = diff_inputs_successful(&inputs, all_base);
-    g_autoptr(GPtrArray) new = diff_inputs_successful(&inputs, all_new);
-    if (!diff_inputs_divide_alike(&inputs, base, new, &error))
-        return command_failed(error);
-
+    const struct snapshot_set *set = inputs->set;
+    GPtrArray *warnings = inputs->warnings;
     g_autoptr(trend) history = NULL;
-    if (base->len > 1 && names_directory(base_paths))
+    if (base->len > 1 && has_trend)
         history = trend_new(set, side_of(base), side_of(new));
     if (history && history->doubted)
         texts_add(warnings,
@@ -162,15 +151,67 @@ static int compare(char **base_paths, char **new_paths, GArray *gates, const str
     return conclude(result, &diff);
 }
 
+static int compare(char **base_paths, char **new_paths, GArray *gates, const struct result *result)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(snapshot_set) set = snapshot_set_new();
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_auto(diff_inputs) inputs = {set, result->path, warnings};
+    diff_inputs_start(&inputs, base_paths[0]);
+    /* The new side goes first, so that paths are spelled as it has them. */
+    g_autoptr(GPtrArray) all_new = diff_inputs_load_builds(&inputs, new_paths, NULL, &error);
+    g_autoptr(GPtrArray) all_base =
+        all_new ? diff_inputs_load_builds(&inputs, base_paths, all_new, &error) : NULL;
+    if (!all_base)
+        return command_failed(error);
+    g_autoptr(GPtrArray) base = diff_inputs_successful(&inputs, all_base);
+    g_autoptr(GPtrArray) new = diff_inputs_successful(&inputs, all_new);
+    if (!diff_inputs_divide_alike(&inputs, base, new, &error))
+        return command_failed(error);
+    return judge(&inputs, base, new, names_directory(base_paths), gates, result);
+}
+
+static int compare_with_store(const struct store_options *store, char **new_paths, GArray *gates,
+                              const struct result *result)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(snapshot_set) set = snapshot_set_new();
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_auto(diff_inputs) inputs = {set, result->path, warnings};
+    g_autoptr(baseline) found = diff_store_load(&inputs, store, new_paths, &error);
+    if (!found)
+        return command_failed(error);
+    FOR_ITEMS (const char, warning, found->warnings)
+        g_ptr_array_add(warnings, g_strdup(warning));
+    if (found->base->len)
+        return judge(&inputs, found->base, found->new, true, gates, result);
+
+    g_autoptr(output) out = output_open(result->path, &error);
+    if (out)
+        diff_write_no_base(gates, output_stream(out), result->format);
+    if (!out || !output_commit(out, &error))
+        return command_failed(error);
+    if (gates->len && (result->format != RENDER_TEXT || result->path))
+        message("no gate could be judged, as the store has no build to compare with");
+    return gates->len ? STATUS_UNJUDGED : STATUS_OK;
+}
+
 static int run(const struct command *self, char **argv)
 {
     g_auto(GStrv) base = NULL, new = NULL, gate_lists = NULL;
+    g_autofree char *address = NULL, *branch = NULL, *since = NULL;
     g_auto(result) result = {RESULT_ALL_FORMATS, .takes_path = true};
     const GOptionEntry entries[] = {
         {"base", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &base,
          "recordings from before the change, or a directory of them; repeatable", "FILE..."},
         {"new", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &new,
          "recordings from after the change, or a directory of them; repeatable", "FILE..."},
+        {"store", 0, 0, G_OPTION_ARG_FILENAME, &address,
+         "take the base from this history: a file, or ClickHouse's URL", "STORE"},
+        {"branch", 0, 0, G_OPTION_ARG_FILENAME, &branch,
+         "take the latest stored builds of this branch, not those at the merge base", "NAME"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since,
+         "take the stored builds of this commit, to catch creep", "COMMIT"},
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_lists,
          "exit 1 on a sure rise in cpu, wall, critical-path or memory; repeatable",
          "METRIC=PERCENT"},
@@ -178,10 +219,14 @@ static int run(const struct command *self, char **argv)
     };
     g_auto(GStrv) spelled_out = repeat_side_flags(argv);
     g_auto(GStrv) words = result_parse(&result, self, entries, spelled_out);
+    bool has_store = address || branch || since ||
+                     (g_getenv("BUILDPROF_STORE") && !base && g_strv_length(words) == 1);
     bool by_position = !base && !new &&g_strv_length(words) == 2;
-    if (!by_position && (!base || !new || words[0]))
-        return command_misused(self,
-                               "name two recordings, BASE and NEW, or use both --base and --new");
+    if (has_store && (base || !new == !words[0]))
+        return command_misused(self, "with a store as the base, name only the new recordings");
+    if (!has_store && !by_position && (!base || !new || words[0]))
+        return command_misused(self, "name two recordings, BASE and NEW, or use both --base and "
+                                     "--new, or take the base from --store");
 
     g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
     g_auto(GStrv) gate_texts = command_split_lists(gate_lists);
@@ -193,13 +238,17 @@ static int run(const struct command *self, char **argv)
                 "are cpu, wall, critical-path and memory",
                 *text);
     }
+    if (has_store)
+        return compare_with_store(&(struct store_options){address, branch, since, diff_wording},
+                                  new ? new : words, gates, &result);
     return by_position ? compare((char *[]){words[0], NULL}, words + 1, gates, &result)
                        : compare(base, new, gates, &result);
 }
 
 const struct command diff_command = {
     "diff",
-    "BASE NEW | --base FILE... --new FILE... [--format FORMAT] [--fail-on METRIC=PERCENT]...",
+    "BASE NEW | --base FILE... --new FILE... | --store STORE NEW... [--format FORMAT] "
+    "[--fail-on METRIC=PERCENT]...",
     "Tell whether a change made the build slower, and why",
     run,
 };

@@ -4,6 +4,7 @@
 #include "analysis/compare/reproducibility.h"
 #include "analysis/compare/trend.h"
 #include "cli/cache_miss_text.h"
+#include "history/series.h"
 #include "render/document.h"
 #include "render/json.h"
 
@@ -34,6 +35,12 @@ void diff_write_json(const struct diff *diff, FILE *out);
 /* This section is left out of a document if it has nothing to say. */
 void diff_add_reproducibility(struct document *document, const struct diff *diff, guint limit);
 void diff_put_reproducibility(struct json_writer *json, const struct diff *diff);
+
+/** Says that there is nothing to compare with, and so that none of @gates can be judged. */
+void diff_write_no_base(const GArray *gates, FILE *out, enum render_format format);
+
+/** How a history words the causes of its steps. */
+extern const struct wording diff_wording;
 
 /* The caller frees the texts below. They may hold any bytes, with names in pairs of backquotes. */
 

@@ -1,10 +1,13 @@
 #include "cli/diff/inputs.h"
 
+#include "analysis/snapshot/gathering.h"
+#include "analysis/snapshot/shards.h"
 #include "base/arrays.h"
 #include "base/error.h"
 #include "base/order.h"
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"
+#include "history/summary.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
@@ -67,6 +70,15 @@ void diff_inputs_clear(struct diff_inputs *inputs)
     background_wait(&inputs->freeing);
 }
 
+static bool has_cache_hit(const struct snapshot *snapshot)
+{
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        if (snapshot->jobs[i].cache_result == CACHE_HIT)
+            return true;
+    }
+    return false;
+}
+
 static const struct snapshot *load(struct diff_inputs *inputs, const char *path,
                                    bool forgets_streams, GError **error)
 {
@@ -83,6 +95,8 @@ static const struct snapshot *load(struct diff_inputs *inputs, const char *path,
         return NULL;
     const struct snapshot *snapshot = snapshot_set_add(inputs->set, loaded->build, path);
     bool is_build = loaded->recording->has_build || snapshot->job_count > 1;
+    if (inputs->finds_reuse)
+        inputs->has_reuse |= !summary_is_clean(loaded->build) || has_cache_hit(snapshot);
     background_start(&inputs->freeing, prepared_free, g_steal_pointer(&loaded));
     if (is_build)
         return snapshot;
@@ -182,6 +196,28 @@ GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtr
     return g_steal_pointer(&snapshots);
 }
 
+GPtrArray *diff_inputs_join(struct diff_inputs *inputs, const GPtrArray *shards)
+{
+    GPtrArray *builds = g_ptr_array_new();
+    FOR_ITEMS (const GPtrArray, build, shards)
+        g_ptr_array_add(builds,
+                        (void *)snapshot_set_join(inputs->set, (void *)build->pdata, build->len));
+    return builds;
+}
+
+GPtrArray *diff_inputs_load_builds(struct diff_inputs *inputs, char **paths,
+                                   const GPtrArray *others, GError **error)
+{
+    g_autoptr(GPtrArray) snapshots = diff_inputs_load(inputs, paths, others, error);
+    if (!snapshots)
+        return NULL;
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct shard_candidate));
+    FOR_ITEMS (struct snapshot, snapshot, snapshots)
+        g_array_append_vals(candidates, &(struct shard_candidate){snapshot, snapshot->labels}, 1);
+    g_autoptr(GPtrArray) shards = shards_group(candidates);
+    return diff_inputs_join(inputs, shards);
+}
+
 bool diff_inputs_divide_alike(struct diff_inputs *inputs, GPtrArray *base, GPtrArray *new,
                               GError **error)
 {
@@ -208,7 +244,7 @@ GPtrArray *diff_inputs_successful(const struct diff_inputs *inputs, const GPtrAr
     GPtrArray *successful = g_ptr_array_new();
     const struct snapshot *failed = NULL;
     FOR_ITEMS (struct snapshot, snapshot, snapshots) {
-        if (snapshot->complete && snapshot->exit_code == 0 && !snapshot->hidden_failure)
+        if (snapshot_succeeded(snapshot))
             g_ptr_array_add(successful, snapshot);
         else
             failed = snapshot;

@@ -8,6 +8,8 @@ typedef struct diff_inputs {
     struct snapshot_set *set;
     const char *output;  /* the file that the result goes to, which no input may be; or NULL */
     GPtrArray *warnings; /* char *: gains a line for each file that is left out */
+    /* If asked to, it notes whether any build was incremental or had a cache's hit. */
+    bool finds_reuse, has_reuse;
     struct prepared *ahead;
     struct background freeing; /* the recording that was loaded last */
 } diff_inputs;
@@ -23,6 +25,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(diff_inputs, diff_inputs_clear)
  */
 GPtrArray *diff_inputs_load(struct diff_inputs *inputs, char **paths, const GPtrArray *others,
                             GError **error);
+
+/** Returns one snapshot for each build of @shards, a result of shards_group(). */
+GPtrArray *diff_inputs_join(struct diff_inputs *inputs, const GPtrArray *shards);
+
+/** As diff_inputs_load(), but recordings that are labelled as shards of one run are one build. */
+GPtrArray *diff_inputs_load_builds(struct diff_inputs *inputs, char **paths,
+                                   const GPtrArray *others, GError **error);
 
 /**
  * Recordings with and without standard streams divide a script into different jobs. Where that

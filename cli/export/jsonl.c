@@ -17,22 +17,6 @@ static void put_if_known(struct json_writer *json, const char *key, const char *
         json_put_string(json, key, text);
 }
 
-/* Writes "NAME=VALUE" texts as an object. Of two with one name, the later counts. */
-static void put_assignments(struct json_writer *json, const char *key, char **assignments)
-{
-    g_autoptr(string_table) names = string_table_new();
-    g_autofree const char **values = g_new0(const char *, g_strv_length(assignments) + 1);
-    for (; *assignments; assignments++) {
-        const char *sign = strchrnul(*assignments, '=');
-        g_autofree char *name = g_utf8_make_valid(*assignments, sign - *assignments);
-        values[string_table_intern(names, name)] = *sign ? sign + 1 : sign;
-    }
-    json_begin_object(json, key);
-    for (uint32_t id = 1; id < string_table_end(names); id++)
-        json_put_string(json, string_table_get(names, id), values[id]);
-    json_end_object(json);
-}
-
 static void put_gaps(struct json_writer *json, const GArray *gaps)
 {
     json_begin_array(json, "gaps");
@@ -100,7 +84,7 @@ static void put_build(struct json_writer *json, const struct recording *recordin
     json_put_int_or_null(json, "exit_code", recording->ended, recording->end.exit_code);
     json_put_int(json, "wall_ns", recording->wall_ns);
     json_put_bool(json, "complete", recording->complete);
-    put_assignments(json, "labels", recording->start.labels);
+    json_put_assignments(json, "labels", recording->start.labels);
     put_gaps(json, recording->gaps);
     if (recording->has_build)
         put_circumstances(json, recording);
@@ -125,7 +109,7 @@ static void put_program(struct json_writer *json, const struct recording *record
     if (process->script)
         json_put_string(json, "script", recording_path(recording, process->script));
     json_put_string(json, "cwd", recording_path(recording, process->cwd));
-    put_assignments(json, "env", process->context->env);
+    json_put_assignments(json, "env", process->context->env);
     put_mark(json, "redacted",
              process->redacted || recording_path_is_redacted(recording, process->exe) ||
                  recording_path_is_redacted(recording, process->script) ||

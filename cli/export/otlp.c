@@ -7,6 +7,7 @@
 #include "cli/export/facts.h"
 #include "cli/export/trace_context.h"
 #include "cli/result.h"
+#include "model/labels.h"
 #include "render/json.h"
 
 #include <inttypes.h>
@@ -124,15 +125,6 @@ static void find_parent(struct spans *spans)
               stderr);
 }
 
-/* Of labels with one key, the last counts. */
-static const char *find_label(char **labels, const char *key)
-{
-    const char *value = NULL;
-    for (; g_environ_getenv(labels, key); labels++)
-        value = g_environ_getenv(labels, key);
-    return value;
-}
-
 static void put_resource(const struct spans *spans)
 {
     struct json_writer *json = spans->json;
@@ -147,15 +139,15 @@ static void put_resource(const struct spans *spans)
                    : g_str_equal(start->machine, "aarch64") ? "arm64"
                                                             : start->machine);
     text_attribute(json, "host.cpu.model.name", start->cpu_model);
-    text_attribute(json, "vcs.ref.head.revision", find_label(start->labels, "commit"));
-    text_attribute(json, "vcs.ref.head.name", find_label(start->labels, "branch"));
-    text_attribute(json, "cicd.pipeline.run.id", find_label(start->labels, "run"));
+    text_attribute(json, "vcs.ref.head.revision", label_get(start->labels, LABEL_COMMIT));
+    text_attribute(json, "vcs.ref.head.name", label_get(start->labels, LABEL_BRANCH));
+    text_attribute(json, "cicd.pipeline.run.id", label_get(start->labels, LABEL_RUN));
     for (char **label = start->labels; *label; label++) {
         g_autofree char *key = g_strndup(*label, strcspn(*label, "="));
         g_autofree char *name = g_strconcat("buildprof.label.", key, NULL);
         /* No attribute may come twice. */
-        if (!find_label(label + 1, key))
-            text_attribute(json, name, find_label(label, key));
+        if (!g_environ_getenv(label + 1, key))
+            text_attribute(json, name, label_get(label, key));
     }
     json_end_array(json);
     json_end_object(json);
@@ -233,9 +225,9 @@ static void put_build(const struct spans *spans, const GArray *failures)
 {
     struct json_writer *json = spans->json;
     const struct recording *recording = spans->recording;
-    const char *job = find_label(recording->start.labels, "job");
+    const char *job = label_get(recording->start.labels, LABEL_JOB);
     begin_span(spans, spans->build_id, spans->parent.span_id, "build", 0, spans->build->wall_ns);
-    text_attribute(json, "cicd.pipeline.task.name", job ? job : "build");
+    text_attribute(json, "cicd.pipeline.task.name", *job ? job : "build");
     text_attribute(json, "cicd.pipeline.task.type", "build");
     text_attribute(json, "cicd.pipeline.task.run.id", spans->build_id);
     text_attribute(json, "cicd.pipeline.task.run.result", task_result(recording));

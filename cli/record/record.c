@@ -6,6 +6,7 @@
 #include "cli/import/merge.h"
 #include "cli/io/output.h"
 #include "cli/io/recording_file.h"
+#include "cli/labels.h"
 #include "cli/open/browser.h"
 #include "recorder/redact/redact.h"
 #include "recorder/sys/privileges.h"
@@ -86,10 +87,8 @@ static int check(const struct command *self, const struct record_settings *s)
         return command_misused(self, "there is no back end '%s'; choose from %s", s->backend,
                                known);
     }
-    for (char **label = s->labels; label && *label; label++) {
-        if (**label == '=' || !strchr(*label, '='))
-            return command_misused(self, "--label takes KEY=VALUE, not '%s'", *label);
-    }
+    if (labels_check(self, s->labels) != STATUS_OK)
+        return STATUS_BAD;
     if (!(s->linger_s >= 0) || s->wait_s < 0)
         return command_misused(self, "a number of seconds cannot be negative");
     if (s->no_redact && s->redactions)
@@ -234,7 +233,8 @@ int record_build(const struct command *self, const struct record_settings *s, bo
     message_set_redactor(hider);
     /* Messages that come before the first event must know these secrets too. */
     g_strfreev(redactor_apply(hider, (const char *const *)s->argv, TEXT_ARGUMENTS));
-    g_strfreev(redactor_apply(hider, (const char *const *)s->labels, TEXT_ARGUMENTS));
+    g_auto(GStrv) labels = labels_find(s->labels);
+    g_strfreev(redactor_apply(hider, (const char *const *)labels, TEXT_ARGUMENTS));
     g_autoptr(account) user = s->run_as && !error ? account_find(s->run_as, &error) : NULL;
     if (error)
         return command_failed(error);
@@ -247,7 +247,7 @@ int record_build(const struct command *self, const struct record_settings *s, bo
         .run_as = user,
         .redactor = hider,
         .wants_environment = s->asks_drivers ? asker_can_ask : NULL,
-        .labels = s->labels,
+        .labels = labels,
         .version = BUILDPROF_VERSION,
     };
     return record(s, &options, is_saved);

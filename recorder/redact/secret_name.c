@@ -55,6 +55,7 @@ static const struct word {
     {"size", PROPERTY}, {"skip", SWITCH}, {"sock", PROPERTY}, {"socket", PROPERTY},
     {"sonar", TOKEN_LOGIN},
     {"sort", PUBLIC}, {"source", PROPERTY}, {"sshpass", STRONG}, {"stdin", PROPERTY},
+    {"step", PUBLIC},
     {"store", PROPERTY}, {"suffix", PROPERTY}, {"t", PROPERTY}, {"timeout", PROPERTY},
     {"ttl", PROPERTY}, {"type", PROPERTY}, {"uri", PROPERTY}, {"url", PROPERTY}, {"use", SWITCH},
     {"user", PROPERTY}, {"username", PROPERTY}, {"var", PROPERTY}, {"version", PROPERTY},

@@ -73,6 +73,27 @@ def test_main_is_stored_and_a_branch_is_gated(repository):
     assert len(list(repository.history.iterdir())) == 1
 
 
+@pytest.mark.timing
+@needs("make", "git")
+def test_a_gate_with_history_starts_from_nothing(repository):
+    def run(status=0):
+        recipe = manual.block_with("ci.md", "sh", "$BUILDPROF_STORE")
+        return repository.command("sh", "-c", recipe, status=status).stdout
+
+    repository.env["BUILDPROF_STORE"] = str(repository.history)
+    assert "no build to compare with" in run(3)
+    assert "Gate cpu=5 passed" in run()
+    repository.git("checkout", "-b", "topic")
+    for _ in range(2):
+        repository.commit(SLOWER)
+        assert "table" in run(1)
+    repository.git("checkout", "main")
+    repository.git("merge", "topic")
+    run(1)
+    run()
+    assert "table" in (repository.dir / "history.html").read_text()
+
+
 @needs("make", "git")
 def test_a_checkout_without_main_fails(repository):
     result = repository.run_recipe(None, cwd=repository.checkout("FETCH_HEAD", "HEAD"))

@@ -14,6 +14,7 @@ LIBRARIES = [
     "tracefmt",
     "importers",
     "analysis",
+    "history",
     "timeline",
     "render",
     "cli",

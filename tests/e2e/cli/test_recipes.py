@@ -35,12 +35,12 @@ CLEAN = "rm -rf app parser.o obj/*.o version.h build/*.o"
 needs_project_tools = needs("make", "ninja", "clang", "git")
 
 
-# The commands of each shell example. The CI recipe has a test of its own.
+# The commands of each shell example. The CI recipes have tests of their own.
 EXAMPLES = {
     f"{page.name}-{number}": re.findall(r"(?m)^\s*(\S.*(?:\n .*)*)", text)
     for page in manual.PAGES
     for number, text in enumerate(manual.shell_examples(page), 1)
-    if "$HISTORY" not in text
+    if "$HISTORY" not in text and "$BUILDPROF_STORE" not in text
 }
 QUERIES = [text for page in manual.PAGES for text in manual.blocks(page, "sql")]
 

@@ -26,6 +26,17 @@ IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 
 UNSET = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BROWSER", "DISPLAY", "CLICOLOR_FORCE", "TRACEPARENT")
+# A CI service's variables would label the recordings, and the others would name a real store.
+UNSET_PREFIXES = (
+    "PYTEST_",
+    "GITHUB_",
+    "GITLAB_",
+    "CI_",
+    "BUILDKITE",
+    "JENKINS_",
+    "CLICKHOUSE_",
+    "BUILDPROF_STORE",
+)
 FOR_SANITIZERS = {
     "G_SLICE": "always-malloc",
     "ASAN_OPTIONS": "abort_on_error=1",
@@ -70,9 +81,10 @@ class Workspace(contextlib.ExitStack):
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if name not in UNSET and not name.startswith("PYTEST_")
+            if name not in UNSET and not name.startswith(UNSET_PREFIXES)
         }
         self.env = {**inherited, **FOR_SANITIZERS, "XDG_CACHE_HOME": str(self.scratch / "cache")}
+        self.env["XDG_DATA_HOME"] = str(self.scratch / "data")
 
     def write(self, name, content, mode=0o644):
         path = self.dir / name

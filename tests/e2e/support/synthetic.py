@@ -167,7 +167,9 @@ def save(
 
 def state_records(path_id, text):
     """The file holds `text`, both as it is found and as it is left."""
-    digest = bytes([7 << 3 | 1]) + hashlib.sha256(text.encode()).digest()[:8]
+    digest = (
+        bytes([7 << 3 | 1]) + hashlib.sha256(text.encode(errors="surrogateescape")).digest()[:8]
+    )
     for role in 0, 1:
         yield message({16: message({1: path_id, 2: role, 3: 2, 4: len(text), 6: 1}) + digest})
 

@@ -1,0 +1,235 @@
+#include "history/baseline.h"
+
+#include "analysis/compare/comparison.h"
+#include "base/arrays.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "history/changes.h"
+#include "history/last_runs.h"
+#include "history/summary.h"
+#include "model/labels.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_BUILDS = 5, /* in a base */
+    REACH = 30,      /* how far back builds on like machines are looked for */
+    SHORTEST_COMMIT = 7,
+};
+
+/* The older builds of a base may differ from its latest by no more than this share. */
+#define MOST_DRIFT 0.005
+
+struct search {
+    const struct baseline_request *request;
+    const struct snapshot *new;
+    struct series *series;
+    GHashTable *distances; /* the start of an ancestor's name -> its position, from 1 */
+    GHashTable *own_ids;
+};
+
+static bool agree(const char *own, const char *stored)
+{
+    return !*own || !*stored || g_str_equal(own, stored);
+}
+
+/* Returns the series of @all that pass @test, or a copy of @all if none does. Frees @all. */
+static GArray *prefer(GArray *all, size_t offset, const char *value, bool is_wanted)
+{
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct stored_series));
+    FOR_ROWS (const struct stored_series, series, all) {
+        if (g_str_equal(G_STRUCT_MEMBER(const char *, &series->key, offset), value) == is_wanted)
+            g_array_append_vals(kept, series, 1);
+    }
+    if (!kept->len)
+        return all;
+    g_array_unref(all);
+    return g_steal_pointer(&kept);
+}
+
+/* A build from outside CI has no job, and may still be compared with CI's. */
+static bool choose_series(const GArray *all, const struct baseline_request *request,
+                          struct series_key *chosen)
+{
+    struct series_key own = summary_series(request->labels);
+    g_autoptr(GArray) left = g_array_new(FALSE, FALSE, sizeof(struct stored_series));
+    FOR_ROWS (const struct stored_series, series, all) {
+        if (agree(own.project, series->key.project) && agree(own.ci_job, series->key.ci_job) &&
+            (!request->branch || g_str_equal(request->branch, series->key.branch)))
+            g_array_append_vals(left, series, 1);
+    }
+    left = prefer(left, offsetof(struct series_key, project), own.project, true);
+    left = prefer(left, offsetof(struct series_key, ci_job), own.ci_job, true);
+    const char *target = label_get(request->labels, LABEL_TARGET_BRANCH);
+    if (*target) {
+        left = prefer(left, offsetof(struct series_key, branch), target, true);
+        left = prefer(left, offsetof(struct series_key, branch), own.branch, false);
+    }
+    const struct stored_series *main = series_choose_main(left, own.project);
+    if (main)
+        *chosen = main->key;
+    /* A pull request's own earlier builds are no base for it. */
+    return main && (request->branch || !*target || !g_str_equal(main->key.branch, own.branch));
+}
+
+/* Returns how near the commit of @build is, from 1; or 0 if it is no ancestor. */
+static guint distance_of(const struct search *search, const struct history_build *build)
+{
+    const char *commit = label_get(build->sum.labels, LABEL_COMMIT);
+    g_autofree char *start = g_strndup(commit, SHORTEST_COMMIT);
+    guint distance = GPOINTER_TO_UINT(g_hash_table_lookup(search->distances, start));
+    if (!distance)
+        return 0;
+    const char *ancestor = search->request->ancestors[distance - 1];
+    return g_str_has_prefix(ancestor, commit) || g_str_has_prefix(commit, ancestor) ? distance : 0;
+}
+
+static bool is_own(const struct search *search, const struct history_build *build)
+{
+    FOR_ITEMS (const struct stored_recording, shard, build->shards)
+        if (g_hash_table_contains(search->own_ids, shard->id))
+            return true;
+    return false;
+}
+
+/* Returns the count of builds up to the latest that may be in the base. */
+static guint find_end(const struct search *search, guint *distance)
+{
+    guint end = 0, nearest = 0;
+    *distance = 0;
+    for (; end < search->series->builds->len; end++) {
+        const struct history_build *build = series_at(search->series, end);
+        if (is_own(search, build))
+            break;
+        guint own = distance_of(search, build);
+        if (own && (!*distance || own <= *distance)) {
+            *distance = own;
+            nearest = end + 1;
+        }
+    }
+    return nearest ? nearest : end;
+}
+
+/* Returns the builds before @end that the project has not changed since, oldest first. */
+static GPtrArray *choose_builds(const struct search *search, guint end, guint distance)
+{
+    const struct history_build *latest = series_at(search->series, end - 1);
+    g_autofree char *machine = summary_machine(search->new);
+    g_autoptr(GPtrArray) alike = g_ptr_array_new(), any = g_ptr_array_new();
+    double drift = 0;
+    for (guint i = end; i-- > end - MIN(end, REACH) && fabs(drift) <= MOST_DRIFT;) {
+        struct history_build *build = series_at(search->series, i);
+        bool is_related = search->request->needs_ancestor ? distance_of(search, build) == distance
+                                                          : !distance || distance_of(search, build);
+        if (is_related && build->shards->len == latest->shards->len) {
+            if (any->len < MOST_BUILDS)
+                g_ptr_array_insert(any, 0, build);
+            if (alike->len < MOST_BUILDS && g_str_equal(build->sum.machine, machine))
+                g_ptr_array_insert(alike, 0, build);
+        }
+        const struct stored_change *change = build->change;
+        if (!change || change->is_by_job || !g_str_equal(change->base, change->previous))
+            break;
+        /* A change with no cause in the project is as likely a fluke, which a median is proof to.
+         */
+        drift += *change->causes ? change->cpu.estimate : 0;
+        drift += change->wall.low > 0 || change->wall.high < 0 ? change->wall.estimate : 0;
+    }
+    return g_ptr_array_ref(alike->len ? alike : any);
+}
+
+static bool use_last_runs(struct baseline *self, const struct search *search, guint end,
+                          struct snapshot_set *set, GError **error)
+{
+    struct last_runs runs;
+    if (!last_runs_find(search->series, end, set, search->new, search->request->is_clean, &runs,
+                        error))
+        return false;
+    if (!runs.base)
+        return true;
+    g_ptr_array_set_size(self->base, 0);
+    g_ptr_array_add(self->base, (void *)runs.base);
+    g_ptr_array_set_size(self->new, 0);
+    g_ptr_array_add(self->new, (void *)runs.new);
+    if (runs.unjudged)
+        texts_add(self->warnings,
+                  "not judged for want of an earlier run of the same kind: %s, which took %s",
+                  units_count(runs.unjudged, "job").text,
+                  units_duration((double)runs.unjudged_ns).text);
+    return true;
+}
+
+static bool load_base(struct baseline *self, const struct search *search, struct snapshot_set *set,
+                      GError **error)
+{
+    const struct baseline_request *request = search->request;
+    guint distance, end = find_end(search, &distance);
+    if (request->needs_ancestor && request->ancestors && !distance)
+        return error_set(error,
+                         "%s has no build of %.40s, or of a commit before it, that succeeded",
+                         store_name(search->series->store), request->ancestors[0]);
+    if (!end)
+        return true;
+    g_autoptr(GPtrArray) builds = choose_builds(search, end, distance);
+    g_autoptr(GPtrArray) base = history_builds_load(search->series->store, set, builds, error);
+    if (!base)
+        return false;
+    g_ptr_array_extend(self->base, base, NULL, NULL);
+
+    const struct history_build *latest = builds->pdata[builds->len - 1];
+    g_autoptr(comparison) direct =
+        comparison_new(set, (struct side){(const struct snapshot **)&base->pdata[base->len - 1], 1},
+                       (struct side){&search->new, 1});
+    bool is_whole = request->is_clean || (double)search->new->job_count - 1 >=
+                                             WHOLE_SHARE *(double)latest->sum.job_count;
+    bool are_whole = latest->is_whole && is_whole && latest->shards->len <= request->shard_count;
+    return !snapshot_succeeded(search->new) || last_runs_are_needless(direct, are_whole) ||
+           use_last_runs(self, search, end, set, error);
+}
+
+static bool search_series(struct baseline *self, struct store *store, struct series_key key,
+                          struct snapshot_set *set, const struct baseline_request *request,
+                          GError **error)
+{
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof key);
+    g_array_append_val(keys, key);
+    g_autoptr(GPtrArray) builds = history_builds_list(store, keys, error);
+    g_autoptr(series) series =
+        builds ? series_new(store, key, builds, request->wording, error) : NULL;
+    if (!series || !changes_complete(series, MOST_BUILDS, error))
+        return false;
+    g_autoptr(GHashTable) distances = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = request->ancestors ? g_strv_length(request->ancestors) : 0; i > 0; i--)
+        g_hash_table_insert(distances, g_strndup(request->ancestors[i - 1], SHORTEST_COMMIT),
+                            GUINT_TO_POINTER(i));
+    g_autoptr(GHashTable) own_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_ITEMS (const struct snapshot, recording, request->recordings)
+        g_hash_table_add(own_ids, summary_id(recording));
+    struct search search = {request, request->builds->pdata[request->builds->len - 1], series,
+                            distances, own_ids};
+    return load_base(self, &search, set, error);
+}
+
+struct baseline *baseline_find(struct store *store, struct snapshot_set *set,
+                               const struct baseline_request *request, GError **error)
+{
+    g_autoptr(baseline) self = g_new(struct baseline, 1);
+    *self = (struct baseline){g_ptr_array_new(), g_ptr_array_new(),
+                              g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_extend(self->new, (GPtrArray *)request->builds, NULL, NULL);
+    const GArray *all = store_list_series(store, error);
+    struct series_key key;
+    if (!all || (choose_series(all, request, &key) &&
+                 !search_series(self, store, key, set, request, error)))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+void baseline_free(struct baseline *self)
+{
+    g_ptr_array_unref(self->base);
+    g_ptr_array_unref(self->new);
+    g_ptr_array_unref(self->warnings);
+    g_free(self);
+}

@@ -1,0 +1,169 @@
+#include "history/last_runs.h"
+
+#include "analysis/snapshot/gathering.h"
+#include "base/arrays.h"
+#include "base/order.h"
+#include "history/placing.h"
+#include "history/summary.h"
+
+/* The jobs with one key. Both sides get as many of them. */
+struct wanted_job {
+    bool has_hit;
+    guint count, found;
+    const struct snapshot *from; /* NULL until its run is found */
+};
+
+struct source {
+    const struct history_build *build;
+    guint runs;
+};
+
+bool last_runs_are_needless(const struct comparison *comparison, bool are_whole)
+{
+    for (uint32_t i = 0; i < comparison->job_count && comparison->comparable; i++) {
+        const struct snapshot_job *base = comparison->jobs[i].base, *new = comparison->jobs[i].new;
+        if (!base || !new ? !are_whole
+                          : (base->cache_result == CACHE_HIT) != (new->cache_result == CACHE_HIT))
+            return false;
+    }
+    return comparison->comparable;
+}
+
+/* Returns a table from the key of each job of @snapshot to a struct wanted_job. */
+static GHashTable *index_jobs(const struct snapshot_set *set, const struct snapshot *snapshot)
+{
+    GHashTable *jobs = summary_job_table_new(g_free);
+    for (const struct snapshot_job *job = snapshot->jobs; !job->is_drivers; job++) {
+        struct job_key key = summary_job_key(set, job);
+        struct wanted_job *wanted = g_hash_table_lookup(jobs, &key);
+        if (!wanted)
+            g_hash_table_insert(jobs, g_memdup2(&key, sizeof key),
+                                wanted = g_new0(struct wanted_job, 1));
+        wanted->count++;
+        wanted->has_hit |= job->cache_result == CACHE_HIT;
+    }
+    return jobs;
+}
+
+static GArray *list_wanted(GHashTable *jobs)
+{
+    GArray *runs = g_array_new(FALSE, FALSE, sizeof(struct stored_run));
+    GHashTableIter iter;
+    void *key, *wanted;
+    for (g_hash_table_iter_init(&iter, jobs); g_hash_table_iter_next(&iter, &key, &wanted);) {
+        struct stored_run run = {*(struct job_key *)key,
+                                 .cache_hits = ((struct wanted_job *)wanted)->has_hit};
+        g_array_append_val(runs, run);
+    }
+    return runs;
+}
+
+DEFINE_ORDER(most_runs_first, struct source, runs, DESCENDING)
+DEFINE_ORDER(latest_first, struct source, build->sum.start_unix_ns, DESCENDING)
+
+static int64_t last_start_ns(const struct history_build *build)
+{
+    int64_t start_ns = INT64_MIN;
+    FOR_ITEMS (const struct stored_recording, shard, build->shards)
+        start_ns = MAX(start_ns, shard->start_unix_ns);
+    return start_ns;
+}
+
+/* Returns the builds that have the runs, those with the most first. */
+static GArray *find_sources(const struct series *series, guint first, guint count, GHashTable *jobs,
+                            GError **error)
+{
+    g_autoptr(GArray) wanted = list_wanted(jobs);
+    g_autoptr(GHashTable) counts = store_find_last_runs(
+        series->store, series->key, wanted, series_at(series, first)->sum.start_unix_ns,
+        MIN(last_start_ns(series_at(series, count - 1)), INT64_MAX - 1) + 1, error);
+    if (!counts)
+        return NULL;
+    GArray *sources = g_array_new(FALSE, FALSE, sizeof(struct source));
+    for (guint i = count; i-- > first;) {
+        struct source source = {series_at(series, i)};
+        FOR_ITEMS (const struct stored_recording, shard, source.build->shards)
+            source.runs += GPOINTER_TO_UINT(g_hash_table_lookup(counts, shard->id));
+        if (source.runs)
+            g_array_append_val(sources, source);
+    }
+    g_array_sort(sources, most_runs_first);
+    return sources;
+}
+
+/* Takes from @from the runs that no later build had. */
+static void take_runs(const struct snapshot_set *set, const struct snapshot *from, double scale,
+                      GHashTable *jobs, GArray *runs)
+{
+    g_autoptr(GHashTable) offered = index_jobs(set, from);
+    for (const struct snapshot_job *job = from->jobs; !job->is_drivers; job++) {
+        struct job_key key = summary_job_key(set, job);
+        struct wanted_job *wanted = g_hash_table_lookup(jobs, &key);
+        const struct wanted_job *offer = g_hash_table_lookup(offered, &key);
+        if (!wanted || wanted->has_hit != offer->has_hit ||
+            (wanted->from && wanted->from != from) || wanted->found == wanted->count)
+            continue;
+        wanted->from = from;
+        wanted->found++;
+        g_array_append_vals(runs, &(struct gathered_run){from, job, scale}, 1);
+    }
+}
+
+static GArray *pick_new_runs(const struct snapshot_set *set, const struct snapshot *new,
+                             GHashTable *jobs, bool keeps_all, struct last_runs *found)
+{
+    GArray *runs = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    for (const struct snapshot_job *job = new->jobs; !job->is_drivers; job++) {
+        struct job_key key = summary_job_key(set, job);
+        struct wanted_job *wanted = g_hash_table_lookup(jobs, &key);
+        if (keeps_all || wanted->found) {
+            wanted->found -= wanted->found > 0;
+            g_array_append_vals(runs, &(struct gathered_run){new, job, 1}, 1);
+        } else {
+            found->unjudged++;
+            found->unjudged_ns += new->has_cpu ? job->cpu_ns : job->wall_ns;
+        }
+    }
+    return runs;
+}
+
+static bool has_whole_build(const struct series *series, guint first, guint count)
+{
+    while (first < count && !series_at(series, first)->is_whole)
+        first++;
+    return first < count;
+}
+
+bool last_runs_find(const struct series *series, guint count, struct snapshot_set *set,
+                    const struct snapshot *new, bool is_whole, struct last_runs *found,
+                    GError **error)
+{
+    *found = (struct last_runs){0};
+    guint first = count - MIN(count, LAST_RUNS_BUILDS);
+    g_autoptr(GHashTable) jobs = index_jobs(set, new);
+    g_autoptr(GArray) sources = find_sources(series, first, count, jobs, error);
+    if (!sources || !sources->len)
+        return sources != NULL;
+    bool keeps_all =
+        is_whole && sources->len <= LAST_RUNS_SOURCES && has_whole_build(series, first, count);
+    g_array_set_size(sources, MIN(sources->len, LAST_RUNS_SOURCES));
+    g_array_sort(sources, latest_first);
+    found->latest = g_array_index(sources, struct source, 0).build;
+    placing_free(placing_new(series, count)); /* for the time factors */
+
+    const struct snapshot *machine = NULL;
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    FOR_ROWS (const struct source, source, sources) {
+        const struct snapshot *from = history_build_load(series->store, set, source->build, error);
+        if (!from)
+            return false;
+        machine = machine ? machine : from;
+        take_runs(set, from, found->latest->time_factor / source->build->time_factor, jobs, runs);
+    }
+    if (!runs->len || (is_whole && runs->len * 4 < new->job_count - 1))
+        return true;
+    g_autoptr(GArray) new_runs = pick_new_runs(set, new, jobs, keeps_all, found);
+    found->base = snapshot_set_gather(set, runs, new, machine, "the last run of each job");
+    found->new = snapshot_set_gather(set, new_runs, new, new, new->file);
+    return true;
+}
