@@ -34,7 +34,7 @@ CREATE TABLE IF NOT EXISTS buildprof_v1_recordings (
     )
 ) ENGINE = ReplacingMergeTree
 ORDER BY (project, ci_job, branch, start_unix_ns, id)
-SETTINGS index_granularity = 32;
+SETTINGS index_granularity = 4;
 
 CREATE TABLE IF NOT EXISTS buildprof_v1_changes (
     project String,

@@ -27,7 +27,7 @@
 #define MAKE 1 /* its process id */
 
 static struct {
-    int processes, jobs, seed;
+    int processes, jobs, seed, day;
     gint64 accesses;
     double noise;
 } options = {.processes = 1000, .accesses = 100000, .jobs = 32, .seed = 1};
@@ -503,7 +503,7 @@ static bool generate(int fd, GError **error)
         .cpu_count = options.jobs,
         .cpu_millicores = options.jobs * 1000,
         .memory_bytes = UINT64_C(64) << 30,
-        .start_unix_ns = START_UNIX_NS,
+        .start_unix_ns = START_UNIX_NS + options.day * INT64_C(86400000000000),
         .file_events = true,
         .facts = FACT_FILE_STATES | FACT_CREATED | FACT_DESCRIPTORS | FACT_QUEUED,
     };
@@ -532,6 +532,7 @@ int main(int argc, char **argv)
         {"accesses", 0, 0, G_OPTION_ARG_INT64, &options.accesses, "about this many", "N"},
         {"jobs", 0, 0, G_OPTION_ARG_INT, &options.jobs, "run this many at once", "N"},
         {"noise", 0, 0, G_OPTION_ARG_DOUBLE, &options.noise, "vary each job's time", "PERCENT"},
+        {"day", 0, 0, G_OPTION_ARG_INT, &options.day, "start this many days later", "N"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &options.seed, "of the noise", "N"},
         {0},
     };

@@ -57,6 +57,7 @@ COMMANDS = {
             "import",
             "report",
             "diff",
+            "history",
             "why",
             "simulate",
             "export",

@@ -6,6 +6,7 @@ import urllib.request
 
 import pytest
 from support import clickhouse, mock_server
+from support.harness import FIXTURES
 from support.history import Store, commits, project
 
 COUNT = "SELECT count() FROM buildprof_v1_recordings"
@@ -30,6 +31,18 @@ def test_one_node_becomes_a_cluster_and_keeps_its_builds(work, nodes):
         clickhouse.run_schema(url, "clickhouse_cluster.sql")
     store.add("1.buildprof", "2.buildprof", store.record(project()))
     assert clickhouse.query(urls[1], COUNT) == "3\n"
+
+
+def test_tables_of_version_1_open_and_take_new_builds(work, nodes):
+    [url] = clickhouse.new_database(nodes[0])
+    kept = FIXTURES / "history"
+    for statement in (kept / "version-1.clickhouse.sql").read_text().split(";\n")[:-1]:
+        clickhouse.query(url, statement)
+    store = Store(work, url)
+    assert commits(store.history()["steps"]) == ["three"]
+    assert store.diff(kept / "version-1-next.buildprof")["comparable"]
+    store.add(kept / "version-1-next.buildprof")
+    assert commits(store.history()["builds"]) == ["one", "two", "three", "four", "five"]
 
 
 def test_the_login_comes_from_the_environment_and_shows_nowhere(work, nodes):

@@ -105,7 +105,7 @@ def test_a_kill_in_mid_write_loses_nothing(work, file_store, call):
     assert kills >= 2
 
 
-def later_version_1_opens_and_takes_new_builds(work, file_store):
+def test_version_1_opens_and_takes_new_builds(work, file_store):
     shutil.copy(FIXTURES / "history" / "version-1.db", work.dir / file_store.address)
     answer = file_store.history()
     assert commits(answer["builds"]) == ["one", "two", "three", "four"]
