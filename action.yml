@@ -19,6 +19,17 @@ inputs:
       What to compare with: a branch whose latest successful runs of this workflow have the
       artifact, or the path of a recording or a directory of them, such as ./history
     default: ""
+  store:
+    description: >-
+      The history to add to, and without a baseline to compare with: "cache" for one in GitHub's
+      cache, the path of a file that lasts, or the address of a ClickHouse server
+    default: ""
+  store-user:
+    description: The user for a ClickHouse server
+    default: ""
+  store-password:
+    description: That user's password
+    default: ""
   fail-on:
     description: Gates such as cpu=5, separated by spaces, commas or lines; one that cannot be judged fails
     default: ""
@@ -53,7 +64,16 @@ runs:
       run: '"$GITHUB_ACTION_PATH/scripts/action" record'
       env:
         INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+
+    - name: Restore the history
+      if: ${{ !cancelled() && steps.record.outputs.recording != '' && inputs.store == 'cache' }}
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/buildprof-history
+        key: ${{ steps.record.outputs.cache-prefix }}${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: ${{ steps.record.outputs.cache-prefix }}
 
     - name: Compare and summarise
       id: compare
@@ -64,8 +84,19 @@ runs:
         INPUT_RECORDING: ${{ steps.record.outputs.recording }}
         INPUT_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_STORE_USER: ${{ inputs.store-user }}
+        INPUT_STORE_PASSWORD: ${{ inputs.store-password }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         GH_TOKEN: ${{ inputs.token }}
+
+    # A pull request saves none, or its next run would get that copy and not its base branch's.
+    - name: Save the history
+      if: ${{ !cancelled() && steps.compare.outputs.stored == 'true' && inputs.store == 'cache' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/buildprof-history
+        key: ${{ steps.record.outputs.cache-prefix }}${{ github.run_id }}-${{ github.run_attempt }}
 
     - name: Upload the recording
       if: ${{ always() && steps.record.outputs.recording != '' }}

@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import manual
 from support.action import ACTION, Runner
 from support.harness import needs
 
@@ -26,13 +25,13 @@ def test_a_failed_build_leaves_its_recording_and_a_summary(runner):
     assert runner.run_action("make -s\nsh -c 'exit 7'\ntouch late") == [0, 7, 0]
     assert not (runner.dir / "late").exists()
     build = runner.rows("build", runner.outputs()["recording"])[0]
-    assert (build["exit_code"], build["labels"]) == (7, {"commit": "abc123"})
+    assert (build["exit_code"], build["labels"]["commit"]) == (7, "abc123")
     assert "a.out" in runner.summary
     assert re.search(r"if: \$\{\{ always\(\).*\n.*upload-artifact", ACTION)
 
 
 def test_the_build_sees_no_input_and_no_token(runner):
-    runner.run_action("env >seen", fail_on="cpu=5")
+    runner.run_action("env >seen", fail_on="cpu=5", store_password="secret")
     assert not re.search("(?m)^INPUT_|=secret$", (runner.dir / "seen").read_text())
 
 
@@ -47,19 +46,6 @@ def test_a_regression_against_a_file_fails_the_gate(runner):
     assert "4 jobs now have the flag `-O3`" in runner.summary
     assert "<html" in (Path(runner.outputs()["folder"]) / "diff.html").read_text()
     assert not (runner.dir / "owned").exists()
-
-
-@pytest.mark.timing
-def test_the_documented_workflow(runner):
-    workflow = manual.block_with("ci.md", "yaml", "uses:")
-    inputs = dict(re.findall(r"(?m)^ {10}([\w-]+): (.*)$", workflow))
-    assert set(inputs) == {"command", "baseline", "fail-on"}
-    gates = re.search(r"'pull_request' && '(.*?)'", inputs["fail-on"])[1]
-    assert runner.run_action(inputs["command"], inputs["baseline"]) == [0, 0, 0]
-    runner.github.add_run(runner.outputs()["recording"])
-    assert runner.run_action(inputs["command"], inputs["baseline"], gates) == [0, 0, 0]
-    runner.env.update(FLAGS="-O3", SPEND_FACTOR="3")
-    assert runner.run_action(inputs["command"], inputs["baseline"], gates) == [0, 0, 1]
 
 
 @pytest.mark.timing

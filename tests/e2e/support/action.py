@@ -113,6 +113,8 @@ class Runner(Workspace):
             GITHUB_RUN_ID="99",
             GITHUB_EVENT_NAME="push",
             GITHUB_SHA="abc123",
+            GITHUB_JOB="linux",
+            GITHUB_REF_NAME="main",
             GITHUB_WORKFLOW_REF="owner/name/.github/workflows/build.yml@refs/heads/topic/x",
         )
 
