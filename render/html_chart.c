@@ -246,8 +246,8 @@ static void draw_point(FILE *out, const struct chart_trend *trend, size_t index,
     }
     if ((trend->count - 1 - index) % (trend->count / 9 + 1) == 0) {
         g_autofree char *brief = g_strndup(point->name, MIN(strcspn(point->name, "."), 18));
-        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">", trend_x(trend, index),
-                TREND_BOTTOM + 16);
+        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">",
+                MIN(trend_x(trend, index), TREND_RIGHT - TREND_LABEL_WIDTH), TREND_BOTTOM + 16);
         html_wrap(out, "", brief, "</text>\n");
     }
 }

@@ -231,7 +231,8 @@ static const struct {
                          NULL,
                          {{"Job"}, {"Runs", true}, {"Failed", true}, {"Share", true}}},
     [RANKING_VARYING] = {"Jobs that vary most",
-                         "The standard deviation of CPU time, without cache hits and failures.",
+                         "The standard deviation of CPU time, without cache hits and failures. A "
+"lasting change counts too.",
                          {{"Job"}, {"Mean", true}, {"Spread", true}, {"Share", true}}},
     [RANKING_MISSING] = {"Jobs that miss the cache most",
                          NULL,
