@@ -232,7 +232,7 @@ static const struct {
                          {{"Job"}, {"Runs", true}, {"Failed", true}, {"Share", true}}},
     [RANKING_VARYING] = {"Jobs that vary most",
                          "The standard deviation of CPU time, without cache hits and failures. A "
-"lasting change counts too.",
+                         "lasting change counts too.",
                          {{"Job"}, {"Mean", true}, {"Spread", true}, {"Share", true}}},
     [RANKING_MISSING] = {"Jobs that miss the cache most",
                          NULL,

@@ -102,14 +102,15 @@ struct hash_job *hasher_take(struct hasher *hasher)
     return job;
 }
 
-void hasher_stop(struct hasher *hasher, int64_t deadline_ns)
+void hasher_stop(struct hasher *hasher, int64_t allowed_ns)
 {
     if (hasher->thread) {
         g_async_queue_push_front(hasher->waiting, hasher);
         g_thread_join(g_steal_pointer(&hasher->thread));
     }
     hasher->stopped = true;
-    hasher->deadline_ns = deadline_ns;
+    /* Only now: on a busy machine, the thread may have needed seconds to end its last job. */
+    hasher->deadline_ns = clock_now_ns() + allowed_ns;
 }
 
 struct file_status hasher_look(struct hasher *hasher, const char *path)

@@ -40,9 +40,9 @@ struct hash_job *hasher_take(struct hasher *hasher);
 
 /**
  * Ends the thread, since someone now waits for the rest. The caller must take on the account's
- * rights for what follows. From @deadline_ns on, no more files are read.
+ * rights for what follows. Once @allowed_ns have passed, no more files are read.
  */
-void hasher_stop(struct hasher *hasher, int64_t deadline_ns);
+void hasher_stop(struct hasher *hasher, int64_t allowed_ns);
 
 /** Returns the status of @path, if it is where a file may be hashed. Only once stopped. */
 struct file_status hasher_look(struct hasher *hasher, const char *path);

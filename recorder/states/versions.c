@@ -641,7 +641,7 @@ static void look_a_last_time(void *data)
 int64_t versions_finish(struct versions *versions)
 {
     versions->is_finishing = true;
-    hasher_stop(versions->hasher, clock_now_ns() + LAST_HASHES_NS);
+    hasher_stop(versions->hasher, LAST_HASHES_NS);
     account_act_as(versions->setup.options->run_as, look_a_last_time, versions, NULL);
     hasher_stop(versions->hasher, 0); /* if that failed, nothing is read with our own rights */
     start_reads(versions, G_MAXUINT);

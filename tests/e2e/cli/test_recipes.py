@@ -18,6 +18,10 @@ NOT_RUN = {
     r"xctrace ": "it needs macOS",
     r"buildprof open ": "it waits for a browser; test_open.py has one",
     r".*/v1/traces": "it needs a collector; test_export_otlp.py has one",
+    r"buildprof watch": "it waits for a build; test_watch.py starts one",
+    r".* -- (go|tsc|bazel) ": "they need projects of their own; the tests of those tools have them",
+    r"buildprof why build.buildprof ": "it needs a Cargo project; test_languages.py has one",
+    r".* old.buildprof": "it needs a recording of the Rust buildprof; test_rust_buildprof.py has one",
     r"sudo ": "test_as_root runs it",
 }
 
@@ -28,6 +32,7 @@ FILES = {
     "obj/main.o: main.c version.h include/config.h\n\tmkdir -p obj\n\tclang -Iinclude -ftime-trace -c main.c -o $@\n",
     "build.ninja": "rule make\n  command = make\nbuild app: make\n",
     "build/build.ninja": "rule cc\n  command = clang -c $in -o $out\nbuild one.o: cc ../parser.c\n",
+    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\nproject(p NONE)\n",
     "parser.c": "int parser;\n",
 }
 CLEAN = "rm -rf app parser.o obj/*.o version.h build/*.o"

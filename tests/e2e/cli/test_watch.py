@@ -203,6 +203,11 @@ def resize(terminal, lines, columns):
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))
 
 
+def take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it in a job in the background
+
+
 @pytest.mark.parametrize("ending", ["q", "ctrl-c", "sigterm", "build"])
 def test_on_a_terminal(work, ending):
     hostile = work.write("evil\x1b]0;title\x07", f"#!/bin/sh\nread line <{work.dir}/fifo\n", 0o755)
@@ -220,7 +225,7 @@ def test_on_a_terminal(work, ending):
         stdout=slave,
         stderr=slave,
         start_new_session=True,
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        preexec_fn=take_terminal,
     )
     output = Output(master)
     output.until("waiting for a build")

@@ -28,14 +28,15 @@ def folders(recorder):
 
 @pytest.mark.timing
 def test_a_link_that_is_changed_from_outside(recorder):
-    change = "ln -sfn new link; sleep .1"
+    change = "sleep .1; ln -sfn new link; sleep .1"
     meanwhile(recorder, "cat link/f link/x >/dev/null", change, "cat link/f link/x")
     recorder.assert_exact("read old/f", "miss old/x", "read new/f", "miss new/x")
 
 
 @pytest.mark.timing
 def test_a_directory_that_becomes_a_link(recorder):
-    meanwhile(recorder, "cat old/f >/dev/null", "rm -r old; ln -s new old; sleep .1", "cat old/g")
+    change = "sleep .1; rm -r old; ln -s new old; sleep .1"
+    meanwhile(recorder, "cat old/f >/dev/null", change, "cat old/g")
     recorder.assert_exact("read old/f", "read new/g")
 
 
