@@ -67,7 +67,8 @@ static struct interval discount_quiet_edits(struct comparison *self)
             g_ptr_array_extend(quiet, jobs, NULL, NULL);
     }
     struct work_sum together = work_sum_of_all(self, quiet), rest = {0};
-    if (quiet->len == 0 || work_sum_status(&together, Z_95, 0) != CHANGE_SAME)
+    if (2 * together.base_ns < self->base_work_ns ||
+        work_sum_status(&together, Z_95, 0) != CHANGE_SAME)
         return (struct interval){0};
     FOR_ITEMS (struct job_change, job, quiet)
         job->counts = false;
@@ -78,7 +79,7 @@ static struct interval discount_quiet_edits(struct comparison *self)
     /* The rest were picked for standing out, which one of many does by luck. */
     double z = statistics_threshold(RISK, groups->len);
     if (fabs(rest.new_ns - rest.base_ns) >= NOTABLE_SHARE * self->base_work_ns &&
-        work_sum_status(&rest, z, 0) != CHANGE_SAME && together.base_ns > rest.base_ns) {
+        work_sum_status(&rest, z, 0) != CHANGE_SAME) {
         comparison_measure_machine(self);
         return work_sum_change(&together, Z_95);
     }

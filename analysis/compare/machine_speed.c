@@ -13,8 +13,8 @@
 #define TOOL_BIAS 0.03         /* how unlike the compiler its helpers slow down */
 #define TOOL_NOISE 0.2         /* how much one run of a helper varies, short of any evidence */
 #define TIMED_NOISE_PRIOR 0.05 /* NOISE_PRIOR, once the timed work is allowed for */
-#define SAMPLE_NOISE 0.12      /* how much one sample of the timed work varies */
-#define TIMED_BIAS 0.015       /* how far that work and the jobs drift apart on one machine */
+#define SAMPLE_NOISE 0.08      /* how much one sample of the timed work varies */
+#define TIMED_BIAS 0.02        /* how far that work and the jobs drift apart on one machine */
 #define TIMED_SHARE 0.25       /* and further, as a share of the difference that it shows */
 #define OTHER_MACHINE_BIAS 0.1 /* and on another kind of processor, or another kernel */
 

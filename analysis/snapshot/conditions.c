@@ -17,7 +17,7 @@ enum {
 
 /* How far a compiler's time follows each part's. They sum to 1, and belong to PACE_VERSION. */
 static const double part_weights[PACE_PART_COUNT] = {
-    [PACE_COLD] = 0.3, [PACE_WARM] = 0.53, [PACE_FAULTS] = 0.17};
+    [PACE_COLD] = 0.35, [PACE_WARM] = 0.45, [PACE_FAULTS] = 0.2};
 
 static void describe_wait(const struct graph_node *node, const struct snapshot *snapshot,
                           struct snapshot_job *out)
