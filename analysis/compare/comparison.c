@@ -128,11 +128,12 @@ static enum change_status status_of(struct interval change, enum metric_kind kin
 /* Whether the work may have changed by more than the estimate shows. */
 static bool hides_change(const struct comparison *self)
 {
-    double base_ns = self->base_work_ns + 1, new_ns = self->new_work_ns + 1;
+    double base_ns = self->base_work_ns + 1,
+           new_ns = self->new_work_ns / exp(self->machine.timed_log) + 1;
     double doubtful = metric_rules[METRIC_CPU].doubtful;
     /* With only a job or two, their own change would pass for the machine's speed. */
-    bool is_circular = !self->machine.is_timed && self->machine.weight < 1.5 &&
-                       fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
+    bool is_circular =
+        self->machine.weight < 1.5 && fabs(new_ns - base_ns) > MAX(3 * doubtful * base_ns, 20e6);
     bool is_contradicted = self->machine.is_timed && fabs(unchecked_change(self)) > 2 * doubtful;
     return is_circular || is_contradicted || fabs(self->unproven_ns) > doubtful * base_ns;
 }

@@ -83,7 +83,7 @@ struct machine_speed {
     double weight;            /* the unchanged jobs behind it; a short one counts for less than 1 */
     uint32_t job_count, tool_count;
     bool is_timed;    /* both sides timed the same fixed work */
-    double timed_log; /* then log_factor by that work alone */
+    double timed_log; /* log_factor by that work alone; else 0 */
 };
 
 /* A reason why more or fewer jobs ran at once. */

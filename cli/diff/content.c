@@ -385,7 +385,8 @@ static char *machine_text(const struct comparison *comparison)
     else if (machine->tool_count > 0)
         g_string_append(out, ", judging roughly by the few programs that did not change.");
     else
-        g_string_append_printf(out, ", judging by %s, which varied by %.0f%%.",
+        g_string_append_printf(out, ", judging by %s%s, which varied by %.0f%%.",
+                               machine->is_timed ? "timed work and by " : "",
                                units_count(machine->job_count, "unchanged job").text,
                                100 * machine->noise);
     if (fabs(log(comparison->wall_factor / factor)) > 0.1)

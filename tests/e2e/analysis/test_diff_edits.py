@@ -94,6 +94,13 @@ def test_without_contents_a_slowdown_of_all_stays_in_the_interval(work, pace, ve
     assert result["metrics"]["cpu_ns"]["high_percent"] >= 50
 
 
+@pytest.mark.parametrize(("pace", "verdict"), [(1.4, "same"), (1, "inconclusive")])
+def test_a_lone_control_needs_the_timed_work_to_bear_it_out(work, pace, verdict):
+    save(work, "base", make([job("a", 1000, "a.in")]), contents={}, pace=1)
+    save(work, "new", make([job("a", 1400, "a.in")]), contents={}, pace=pace)
+    assert diff(work, "base", "new")["verdict"] == verdict
+
+
 @needs("make", "awk")
 def test_a_real_build_has_timed_work_and_names_its_changed_file(work):
     work.write("Makefile", "all: a b\na b:\n\tawk -f count.awk >$@\n")
