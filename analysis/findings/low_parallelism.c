@@ -72,7 +72,12 @@ static void find(struct finding_context *context)
     if (finding->is_upper_bound)
         finding_evidence(finding,
                          "that is at best: with no file events, no job is known to need another");
-    if (!scheduler)
+    if (context->graph->tree->traits & TOOL_RUNS_SCRIPTS)
+        finding_advise(finding,
+                       "Run the scripts of %u packages at a time, as 'pnpm -r "
+                       "--workspace-concurrency=%u' does; npm and Yarn 1 run one.",
+                       best, best);
+    else if (!scheduler)
         finding_advise(finding, "Let the build run %u jobs at a time.", best);
     else if (job_slots_requested(scheduler) >= best)
         finding_advise(

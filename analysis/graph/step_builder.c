@@ -179,14 +179,22 @@ static void add_question_order(struct step_builder *builder)
     }
 }
 
-/* Go runs the commands for a package in turn: cgo, the C compiler for each file, and its own. */
+static const char *package_of(const struct driver_tree *tree, const struct tree_node *node)
+{
+    return tree->nodes[node->parent].traits & TOOL_RUNS_SCRIPTS && node->process
+               ? job_slots_package(tree->jobs->recording, node->process)
+               : unit_names_go_action(tree->jobs, &tree->jobs->jobs[node->job]);
+}
+
+/* Go runs the commands for a package in turn: cgo, the C compiler for each file, and its own. So
+ * does npm, from prebuild to postbuild. */
 static void add_package_order(struct step_builder *builder)
 {
     const struct driver_tree *tree = builder->tree;
     g_autoptr(GHashTable) last_ended = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_ROWS (const struct tree_event, event, tree->events) {
         const struct tree_node *node = &tree->nodes[event->node];
-        const char *package = unit_names_go_action(tree->jobs, &tree->jobs->jobs[node->job]);
+        const char *package = package_of(tree, node);
         uint32_t before = package ? GPOINTER_TO_UINT(g_hash_table_lookup(last_ended, package)) : 0;
         if (package && event->is_end)
             g_hash_table_insert(last_ended, (char *)package, GUINT_TO_POINTER(event->node));

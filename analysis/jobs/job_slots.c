@@ -130,10 +130,36 @@ static bool joined(const struct recording *recording, const struct program *prog
     return shared >= peak && (shared < own || own < peak);
 }
 
+const char *job_slots_package(const struct recording *recording, uint32_t id)
+{
+    const struct process *process = recording_last_exec(recording, id);
+    const struct process *below = recording_last_exec(recording, process->first_child);
+    const char *package = below->id ? variable(below, "npm_package_name") : NULL;
+    return package ? package : variable(process, "npm_package_name");
+}
+
+/* npm keeps the order of one package's scripts. That of a workspace's packages is only a schedule.
+ */
+static bool runs_packages(const struct recording *recording, uint32_t id)
+{
+    const char *first = NULL;
+    for (id = recording->processes[id].first_child; id;
+         id = recording->processes[id].next_sibling) {
+        const char *package = job_slots_package(recording, id);
+        if (first && package && strcmp(first, package) != 0)
+            return true;
+        first = first ? first : package;
+    }
+    return false;
+}
+
 struct slot_limit job_slots_limit(const struct jobs *jobs, uint32_t id, uint32_t peak)
 {
     const struct program *program = &jobs->programs[id];
     const struct tool *tool = program->tool;
+    if (tool_has(tool, TOOL_RUNS_SCRIPTS))
+        return (struct slot_limit){.is_scheduler =
+                                       !program->is_shell && runs_packages(jobs->recording, id)};
     if (!tool || !tool->jobs.letter)
         return (struct slot_limit){.is_scheduler = program->role == ROLE_SCHEDULER};
 

@@ -32,3 +32,6 @@ bool job_slots_inherits_parallelism(const struct process *process);
  * nothing else until such a process has ended.
  */
 bool job_slots_is_shell_function(const struct jobs *jobs, uint32_t process);
+
+/** Returns the package whose script @process is, as a child of npm or its kin; or NULL. */
+const char *job_slots_package(const struct recording *recording, uint32_t process);

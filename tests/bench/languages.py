@@ -66,8 +66,10 @@ def compare(trial, tool, sources):
         f"{max(errors.values()) * 1000:.0f} ms",
         f"same, of {len(ours.path)}"
         if ours.path == theirs.path
-        else f"{ours.path}, not {theirs.path}",
+        else f"another, {(theirs.length(theirs.path) - theirs.length(ours.path)) * 1000:.0f} ms shorter",
     )
+    if ours.path != theirs.path:
+        print(f"{tool}: the path is {ours.path}, not {theirs.path}", file=sys.stderr)
     for name in sorted(theirs.seconds.keys() - ours.seconds.keys()):
         print(f"{tool}: no job for {name}", file=sys.stderr)
     for name, error in errors.items():

@@ -259,22 +259,33 @@ static bool did_other_work(const struct finder *finder, int64_t from_ns, int64_t
            (child && finder->jobs->recording->processes[child].start_ns < to_ns);
 }
 
+DEFINE_ORDER(by_end, struct job, end_ns, ASCENDING)
+
 /*
- * Gives out the time in which no unit used its files. A task goes on with its bookkeeping until the
- * next of its module begins. Maven plans a module as soon as it is done with the one before.
+ * Gives out the time between a unit's start and the last end before that. A task goes on with its
+ * bookkeeping until the next of its module begins. Maven plans a module as soon as it is done with
+ * the one before.
  */
 static void close_gaps(const struct finder *finder)
 {
-    struct unit *last = NULL; /* to end, of those so far */
+    guint count = finder->units->len;
+    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(struct job));
+    FOR_ITEMS (const struct unit, unit, finder->units)
+        g_array_append_val(ends, unit->job);
+    g_array_sort(ends, by_end);
+    const struct job *by_ends = (const struct job *)ends->data;
     FOR_ITEMS (struct unit, unit, finder->units) {
+        size_t ended =
+            order_count_until(&by_ends->end_ns, sizeof *by_ends, count, unit->job.start_ns - 1);
+        struct unit *last =
+            ended ? g_hash_table_lookup(finder->by_name, by_ends[ended - 1].own->subject) : NULL;
         int64_t gap_ns = last ? unit->job.start_ns - last->job.end_ns : 0;
-        if (gap_ns > 0 && !did_other_work(finder, last->job.end_ns, unit->job.start_ns)) {
-            if (last->folder == unit->folder)
-                last->job.end_ns += gap_ns;
-            else if (finder->layout->opening && gap_ns < TAIL_NS)
-                unit->job.start_ns -= gap_ns;
-        }
-        last = last && last->job.end_ns > unit->job.end_ns ? last : unit;
+        if (gap_ns <= 0 || did_other_work(finder, last->job.end_ns, unit->job.start_ns))
+            continue;
+        if (last->folder == unit->folder)
+            last->job.end_ns += gap_ns;
+        else if (finder->layout->opening && gap_ns < TAIL_NS)
+            unit->job.start_ns -= gap_ns;
     }
 }
 

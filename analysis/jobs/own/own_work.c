@@ -28,6 +28,7 @@ enum maker {
 struct span {
     int64_t start_ns, end_ns;
     bool is_driver;
+    bool is_question; /* to a compiler, for whose answer the driver waits */
 };
 
 struct survey {
@@ -77,6 +78,10 @@ static void list_children(struct survey *survey)
         struct span span = {
             processes[id].start_ns,
             job ? jobs->jobs[job].end_ns : recording_last_exec(jobs->recording, id)->end_ns, !job};
+        const struct program *program =
+            &jobs->programs[recording_last_exec(jobs->recording, id)->id];
+        span.is_question = program->role >= ROLE_CC && program->kind == JOB_OTHER &&
+                           !program->source && !program->output;
         /* What starts a server soon ends, but the driver then only waits for that. */
         if (!job && tool_has(survey->program->tool, TOOL_HAS_LAUNCHER) &&
             jobs->programs[id].role == ROLE_WRAPPER && processes[id].first_child)
@@ -113,7 +118,7 @@ static void find_full_spans(struct survey *survey)
             g_array_set_size(survey->full, 0);
         slots = MAX(slots, ends->len);
         struct span full = {child->start_ns, priority_queue_first_key(ends)};
-        if (ends->len == slots)
+        if (ends->len == slots || (child->is_question && ends->len == 1))
             g_array_append_val(survey->full, full);
     }
 }

@@ -182,3 +182,29 @@ def test_yarn_runs_itself_again_for_each_package(work):
     yarn = Process("node /yarn/bin/yarn.js", 5, 30, children=[run("a", 10), run("b", 20)])
     launcher = Process("sh /bin/yarn", 0, 30, children=[Process("uname", 1, 2), yarn])
     assert list(report_of(work, launcher)[1]) == ["a (build)", "b (build)"]
+
+
+def test_a_task_lasts_until_the_next_while_another_project_builds(work):
+    slow = [(900, READ, "app/src/main/java/B.java"), (2000, WRITE, "app/build/tmp/compileJava/map")]
+    later = sorted(gradle_tasks(1000, "core", "/src/core/build") + slow)
+    _, jobs = report_of(work, Process(GRADLE, 0, 3000, cpu=1, later=later))
+    assert times(jobs)[":core:compileJava"] == (1000, 1400)
+
+
+def test_the_packages_of_a_workspace_wait_only_for_a_slot(work):
+    def script(package, name, at, **files):
+        names = {"npm_package_name": package, "npm_lifecycle_event": name}
+        return Process("tsc", at, at + 1000, env=names, **files)
+
+    scripts = [
+        script("core", "prebuild", 0),
+        script("core", "build", 1000, writes=["core/a.d.ts"]),
+        *(
+            script(name, "build", 2000 + 1000 * i, reads=["core/a.d.ts"])
+            for i, name in enumerate("abc")
+        ),
+    ]
+    report, _ = report_of(work, Process("npm run build -ws", 0, 5000, children=scripts))
+    assert report["critical_path"] == [1, 2, 5]
+    (finding,) = (f for f in report["findings"] if f["kind"] == "low-parallelism")
+    assert finding["cost_ns"] == 2000 * MS and "pnpm -r" in finding["advice"]

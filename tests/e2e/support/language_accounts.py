@@ -5,10 +5,12 @@ build. It returns an Account, in which units have the names that their jobs shou
 """
 
 import functools
+import itertools
 import json
 import re
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -18,6 +20,11 @@ class Account(NamedTuple):
     seconds: dict  # of each unit
     path: list  # the critical path
     by_output: bool = False  # a unit is a file, and stands for the jobs that wrote it
+    overlap: Callable = lambda _unit, _needed: 0  # how long before its need ends a unit may start
+
+    def length(self, path):
+        overlaps = sum(self.overlap(unit, needed) for needed, unit in itertools.pairwise(path))
+        return sum(self.seconds[name] for name in path) - overlaps
 
 
 class Trial:
@@ -76,7 +83,7 @@ def longest_chain(seconds, needs, overlap=lambda _unit, _needed: 0):
         length, path = max(before, default=(0, []))
         return length + seconds.get(name, 0), path + [name] * (name in seconds)
 
-    return Account(seconds, max(map(chain, seconds))[1])
+    return Account(seconds, max(map(chain, seconds))[1], overlap=overlap)
 
 
 def between_headings(lines, pattern):
@@ -164,7 +171,12 @@ def npm(trial, *packages):
     lines = trial.record("sh", "-c", f"npm run --offline build {workspaces} && echo done")
     found = between_headings(lines, r"^> (\S+)@\S+ build")
     seconds = {f"{package} (build)": time for package, time in found.items()}
-    return Account(seconds, list(seconds))  # npm runs one after another
+    needs = {}
+    for package in packages:
+        about = json.loads((trial.folder / package / "package.json").read_text())
+        needed = about.get("dependencies", {}) | about.get("peerDependencies", {})
+        needs[f"{about['name']} (build)"] = [f"{name} (build)" for name in needed]
+    return longest_chain(seconds, needs)
 
 
 def tsc(trial, *projects):
