@@ -127,7 +127,8 @@ def cargo_recipe(trial):
 
 
 def run_trial(name, keep, function, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
+    # Gradle's daemon still writes for a moment after it has been stopped.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         trial = accounts.Trial(BUILDPROF, scratch / "project", scratch, environment(name))
         result = function(trial, *arguments)
