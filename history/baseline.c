@@ -21,6 +21,9 @@ enum {
 /* The older builds of a base may differ from its latest by no more than this share. */
 #define MOST_DRIFT 0.005
 
+/* Of a whole build. Against the few jobs of an incremental one, any new job would trip a gate. */
+#define LEAST_ADDED 0.05
+
 struct search {
     const struct baseline_request *request;
     const struct snapshot *new;
@@ -143,8 +146,8 @@ static bool use_last_runs(struct baseline *self, const struct search *search, gu
                           struct snapshot_set *set, GError **error)
 {
     struct last_runs runs;
-    if (!last_runs_find(search->series, end, set, search->new, search->request->is_clean, &runs,
-                        error))
+    if (!last_runs_find(search->series, end, set, search->new, search->request->is_clean,
+                        LEAST_ADDED, &runs, error))
         return false;
     if (!runs.base)
         return true;

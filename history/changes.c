@@ -106,7 +106,7 @@ static bool measure(const struct series *series, guint at, struct stored_change 
     if (!new || !compare_directly(series, at, set, new, change, error))
         return false;
     struct last_runs runs = {0};
-    if (!*change->base && !last_runs_find(series, at, set, new, build->is_whole, &runs, error))
+    if (!*change->base && !last_runs_find(series, at, set, new, build->is_whole, 0, &runs, error))
         return false;
     if (runs.base) {
         g_autoptr(comparison) comparison =

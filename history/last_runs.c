@@ -109,34 +109,66 @@ static void take_runs(const struct snapshot_set *set, const struct snapshot *fro
     }
 }
 
-static GArray *pick_new_runs(const struct snapshot_set *set, const struct snapshot *new,
-                             GHashTable *jobs, bool keeps_all, struct last_runs *found)
+/* Sorts the jobs of @new into those that have a run, and the others. */
+static void sort_jobs(const struct snapshot_set *set, const struct snapshot *new, GHashTable *jobs,
+                      GArray *paired, GArray *unpaired)
 {
-    GArray *runs = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
     for (const struct snapshot_job *job = new->jobs; !job->is_drivers; job++) {
         struct job_key key = summary_job_key(set, job);
         struct wanted_job *wanted = g_hash_table_lookup(jobs, &key);
-        if (keeps_all || wanted->found) {
-            wanted->found -= wanted->found > 0;
-            g_array_append_vals(runs, &(struct gathered_run){new, job, 1}, 1);
-        } else {
-            found->unjudged++;
-            found->unjudged_ns += new->has_cpu ? job->cpu_ns : job->wall_ns;
-        }
+        g_array_append_vals(wanted->found ? paired : unpaired, &(struct gathered_run){new, job, 1},
+                            1);
+        wanted->found -= wanted->found > 0;
     }
-    return runs;
 }
 
-static bool has_whole_build(const struct series *series, guint first, guint count)
+static int64_t work_ns(const GArray *runs)
 {
-    while (first < count && !series_at(series, first)->is_whole)
-        first++;
-    return first < count;
+    int64_t sum = 0;
+    FOR_ROWS (const struct gathered_run, run, runs)
+        sum += run->from->has_cpu ? run->job->cpu_ns : run->job->wall_ns;
+    return sum;
+}
+
+/* Moves the jobs that are surely new from @unpaired to @paired, if they cost @least_ns. A hit may
+ * lack a run only because it was never a hit before. */
+static void keep_added(GArray *paired, GArray *unpaired, double least_ns)
+{
+    g_autoptr(GArray) added = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    FOR_ROWS (const struct gathered_run, run, unpaired)
+        g_array_append_vals(run->job->cache_result == CACHE_HIT ? hits : added, run, 1);
+    if ((double)work_ns(added) < least_ns)
+        return;
+    g_array_append_vals(paired, added->data, added->len);
+    g_array_append_vals(g_array_set_size(unpaired, 0), hits->data, hits->len);
+}
+
+static const struct history_build *last_whole(const struct series *series, guint first, guint count)
+{
+    while (count > first && !series_at(series, count - 1)->is_whole)
+        count--;
+    return count > first ? series_at(series, count - 1) : NULL;
+}
+
+/* Returns the runs that @sources, the latest first, have for @jobs. */
+static GArray *load_runs(const struct series *series, struct snapshot_set *set,
+                         const GArray *sources, GHashTable *jobs, GError **error)
+{
+    double time_factor = g_array_index(sources, struct source, 0).build->time_factor;
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    FOR_ROWS (const struct source, source, sources) {
+        const struct snapshot *from = history_build_load(series->store, set, source->build, error);
+        if (!from)
+            return NULL;
+        take_runs(set, from, time_factor / source->build->time_factor, jobs, runs);
+    }
+    return g_steal_pointer(&runs);
 }
 
 bool last_runs_find(const struct series *series, guint count, struct snapshot_set *set,
-                    const struct snapshot *new, bool is_whole, struct last_runs *found,
-                    GError **error)
+                    const struct snapshot *new, bool is_whole, double least_added,
+                    struct last_runs *found, GError **error)
 {
     *found = (struct last_runs){0};
     guint first = count - MIN(count, LAST_RUNS_BUILDS);
@@ -144,26 +176,28 @@ bool last_runs_find(const struct series *series, guint count, struct snapshot_se
     g_autoptr(GArray) sources = find_sources(series, first, count, jobs, error);
     if (!sources || !sources->len)
         return sources != NULL;
-    bool keeps_all =
-        is_whole && sources->len <= LAST_RUNS_SOURCES && has_whole_build(series, first, count);
-    g_array_set_size(sources, MIN(sources->len, LAST_RUNS_SOURCES));
-    g_array_sort(sources, latest_first);
-    found->latest = g_array_index(sources, struct source, 0).build;
+    /* Only with a whole build, and all sources, does a job without a run have to be new. */
+    const struct history_build *whole =
+        sources->len <= LAST_RUNS_SOURCES ? last_whole(series, first, count) : NULL;
+    g_array_sort(g_array_set_size(sources, MIN(sources->len, LAST_RUNS_SOURCES)), latest_first);
     placing_free(placing_new(series, count)); /* for the time factors */
+    g_autoptr(GArray) runs = load_runs(series, set, sources, jobs, error);
+    if (!runs || !runs->len || (is_whole && runs->len * 4 < new->job_count - 1))
+        return runs != NULL;
 
-    const struct snapshot *machine = NULL;
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
-    FOR_ROWS (const struct source, source, sources) {
-        const struct snapshot *from = history_build_load(series->store, set, source->build, error);
-        if (!from)
-            return false;
-        machine = machine ? machine : from;
-        take_runs(set, from, found->latest->time_factor / source->build->time_factor, jobs, runs);
-    }
-    if (!runs->len || (is_whole && runs->len * 4 < new->job_count - 1))
-        return true;
-    g_autoptr(GArray) new_runs = pick_new_runs(set, new, jobs, keeps_all, found);
-    found->base = snapshot_set_gather(set, runs, new, machine, "the last run of each job");
-    found->new = snapshot_set_gather(set, new_runs, new, new, new->file);
+    g_autoptr(GArray) paired = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    g_autoptr(GArray) unpaired = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    sort_jobs(set, new, jobs, paired, unpaired);
+    if (whole)
+        keep_added(paired, unpaired, is_whole ? 0 : least_added * (double)whole->sum.cpu_ns);
+    const struct snapshot *machine = g_array_index(runs, struct gathered_run, 0).from;
+    struct snapshot *base =
+        snapshot_set_gather(set, runs, new, machine, "the last run of each job");
+    if (!whole && work_ns(unpaired) > work_ns(paired) && !base->blind_spots[ASPECT_WORK])
+        base->blind_spots[ASPECT_WORK] =
+            g_strdup("most of the work has no earlier run; add a clean build to the history");
+    *found = (struct last_runs){base, snapshot_set_gather(set, paired, new, new, new->file),
+                                g_array_index(sources, struct source, 0).build, unpaired->len,
+                                work_ns(unpaired)};
     return true;
 }

@@ -18,11 +18,12 @@ struct last_runs {
 
 /**
  * Finds the runs for @new, of @set, among the first @count builds of @series. A cache hit is only
- * paired with a hit. If @is_whole, jobs that the project never ran before stay, as added ones.
+ * paired with a hit. Jobs that the project never ran before stay, as added ones, if @is_whole or if
+ * they cost the share @least_added of a whole build.
  */
 bool last_runs_find(const struct series *series, guint count, struct snapshot_set *set,
-                    const struct snapshot *new, bool is_whole, struct last_runs *found,
-                    GError **error);
+                    const struct snapshot *new, bool is_whole, double least_added,
+                    struct last_runs *found, GError **error);
 
 /** Whether the sides of @comparison ran the same jobs in the same way, and so need none of this. */
 bool last_runs_are_needless(const struct comparison *comparison, bool are_whole);

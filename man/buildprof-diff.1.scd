@@ -62,7 +62,7 @@ The base is up to five builds since the project last changed its cost, from
 machines like the new build's if there are any. If the new build or the latest
 stored one is incremental or cached, each job is compared with its last run
 instead. The change is then a share of the jobs that ran, and only *cpu* can be
-judged.
+judged. New jobs count if they would add 5% to a whole build.
 
 If the store has no such build, the verdict is *inconclusive*, no gate can be
 judged, and the JSON has an empty *base* and no figures.

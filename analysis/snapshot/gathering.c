@@ -166,9 +166,9 @@ static void forget_schedule(struct snapshot_job *job)
     job->awaited = job->serial_make = 0;
 }
 
-const struct snapshot *snapshot_set_gather(struct snapshot_set *set, const GArray *runs,
-                                           const struct snapshot *whole,
-                                           const struct snapshot *machine, const char *file)
+struct snapshot *snapshot_set_gather(struct snapshot_set *set, const GArray *runs,
+                                     const struct snapshot *whole, const struct snapshot *machine,
+                                     const char *file)
 {
     struct snapshot_builder builder;
     snapshot_builder_init(&builder, set);

@@ -21,6 +21,6 @@ struct gathered_run {
  * job by job. It has no length, critical path or peak of memory. Its drivers are those of @whole,
  * and its machine that of @machine.
  */
-const struct snapshot *snapshot_set_gather(struct snapshot_set *set, const GArray *runs,
-                                           const struct snapshot *whole,
-                                           const struct snapshot *machine, const char *file);
+struct snapshot *snapshot_set_gather(struct snapshot_set *set, const GArray *runs,
+                                     const struct snapshot *whole, const struct snapshot *machine,
+                                     const char *file);

@@ -36,7 +36,8 @@ char *report_subtitle(const struct report *report)
         start && is_dated ? g_date_time_format(start, " · %Y-%m-%d %H:%M UTC") : g_strdup("");
     g_string_append_printf(line, "%s · %s", date, recording->start.cwd);
     for (char **label = recording->start.labels; *label; label++)
-        g_string_append_printf(line, " · %s", *label);
+        g_string_append_printf(line, " · %.*s", /* a commit is cut to 12 digits, as git does */
+                               g_str_has_prefix(*label, "commit=") ? 19 : INT_MAX, *label);
     return g_string_free(line, FALSE);
 }
 

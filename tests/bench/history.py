@@ -2,7 +2,8 @@
 """Times `history` and `diff --store` on stores of many large builds.
 
 Three generated recordings are really added. SQL then copies their rows, with noise, ten steps and
-some creep, to make the older builds. It needs about 15 GB in the temporary folder.
+some creep, to make the older builds. On the server, further projects get the jobs' rows but no
+summaries. It needs about 30 GB in the temporary folder.
 """
 
 import argparse
@@ -89,6 +90,7 @@ def fill_clickhouse(url, count, projects):
         )
         values = rows.replace("[", "(").replace("]", ")").replace('"', "'")
         clickhouse.query(url, f"INSERT INTO buildprof_v1_changes VALUES {values}")
+        packed = "''" if project else "packed"
         for start in range(0, count, 500):
             numbers, shares, _ = zip(*builds[start : start + 500], strict=True)
             clickhouse.query(
@@ -97,7 +99,7 @@ def fill_clickhouse(url, count, projects):
                 concat('{project}old', toString(n)), start_unix_ns - toInt64(n) * {HOUR_NS},
                 concat(labels, 'commit=old', toString(n), '\\n'), command, machine, succeeded,
                 is_clean, has_cpu, toInt64(wall_ns * share), toInt64(own_wall_ns * share),
-                toInt64(cpu_ns * share), job_count, cache, cache_hits, cache_misses, packed,
+                toInt64(cpu_ns * share), job_count, cache, cache_hits, cache_misses, {packed},
                 jobs.name, jobs.output, arrayMap(x -> toInt64(x * share), jobs.cpu_ns),
                 arrayMap(x -> toInt64(x * share), jobs.wall_ns), jobs.failed, jobs.cache_hits,
                 jobs.cache_misses FROM model ARRAY JOIN {list(numbers)} AS n, {list(shares)} AS share""",

@@ -1,8 +1,10 @@
 """Which stored builds `diff --store` takes as its base, and that they are as good as the files."""
 
 import pytest
+from support.comparing import compiles
 from support.harness import PROBES, needs
 from support.history import project
+from support.synthetic import job, make
 
 SLOW_C = {"c": 1200, "flags": {"c": "-O3"}}
 GIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
@@ -76,6 +78,24 @@ def test_the_length_of_an_incremental_build_is_not_judged(file_store):
     assert "each job was compared with its last run" in result["gates"][0]["reason"]
 
 
+def test_a_large_new_job_counts_in_a_cached_build(file_store):
+    hits = compiles("hit")
+    file_store.add_builds([make(compiles("miss")), make(hits)])
+    file_store.diff(file_store.record(make([*hits, job("small", 20)])), "--fail-on=cpu=5")
+    large = file_store.record(make([*hits, job("table", 100)]))
+    assert (
+        "`table` was added"
+        in file_store.diff(large, "--fail-on=cpu=5", status=1)["groups"][0]["message"]
+    )
+
+
+def test_no_gate_passes_for_want_of_earlier_runs(file_store):
+    file_store.add_builds([make(compiles("hit"))])
+    new = file_store.record(make(compiles("hit")[:2] + compiles("miss")[2:]))
+    result = file_store.diff(new, "--fail-on=cpu=5", status=3)
+    assert "add a clean build to the history" in result["gates"][0]["reason"]
+
+
 def test_a_failed_build_is_not_judged(file_store):
     file_store.add_builds([project()])
     failed = project(only="a")
@@ -123,17 +143,19 @@ def test_a_stored_base_gives_the_same_answer_as_its_file(work, file_store, folde
 
 
 @needs("make")
-def test_a_real_incremental_build_leaves_out_new_jobs_and_catches_a_slower_one(work, file_store):
+def test_a_real_incremental_build_leaves_out_a_small_new_job_and_catches_a_slower_one(
+    work, file_store
+):
     work.write(
         "Makefile",
         f"all: $(patsubst %.in,%.out,$(wildcard *.in))\n%.out: %.in; {PROBES}/spend $@ 0 $<\n",
     )
     for name in "abcdef":
-        work.write(f"{name}.in", "30")
+        work.write(f"{name}.in", "60")
     work.record("make")
     file_store.add("t.buildprof")
     work.write("b.in", "300")
-    work.write("g.in", "30")
+    work.write("g.in", "1")
     work.record("make")
     result = file_store.diff("t.buildprof", "--fail-on=cpu=20", status=1)
     assert [job["name"] for job in result["jobs"]] == ["b.out"]
