@@ -31,7 +31,8 @@ struct server {
     bool sent;
 };
 
-/* The trace is fetched only once the UI answers, so that the server outlives a failed load. */
+/* The trace is fetched only once the UI answers, so that the server outlives a failed load. It is
+ * marked local, which turns the UI's Download entry off: a frame may not open a file picker. */
 static const char page_script[] =
     "<script>\n"
     "const frame = document.querySelector('iframe'), note = document.querySelector('p');\n"
@@ -47,7 +48,7 @@ static const char page_script[] =
     "    const response = await fetch('trace');\n"
     "    if (!response.ok) throw new Error(response.statusText);\n"
     "    const buffer = await response.arrayBuffer(), title = document.title;\n"
-    "    const perfetto = {buffer, title, fileName: title, localOnly: false};\n"
+    "    const perfetto = {buffer, title, fileName: title, localOnly: true};\n"
     "    frame.contentWindow.postMessage({perfetto}, origin, [buffer]);\n"
     "    note.hidden = true;\n"
     "    frame.focus();\n"

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    NEWEST_VERSION = 13,
+    NEWEST_VERSION = 14,
     HASH_TYPE_MD5 = 0,
 };
 
@@ -48,13 +48,25 @@ static bool read_header(struct cursor *in, struct indexed *indexed)
     return cursor_ok(in);
 }
 
-static struct profile_range read_bitmap(struct cursor *data, struct profile *profile)
+/* Returns the bytes that follow their count, and are padded to a whole number of words. */
+static struct cursor take_padded(struct cursor *data, const char *what)
 {
-    struct cursor words = cursor_take(data, cursor_uint(data, 8), 8, "a function's bitmap");
-    struct profile_range range = {profile->bitmaps->len, cursor_left(&words) / 8};
-    while (cursor_left(&words)) {
-        uint8_t byte = cursor_uint(&words, 8);
-        g_array_append_val(profile->bitmaps, byte);
+    struct cursor bytes = cursor_take(data, cursor_uint(data, 8), 1, what);
+    cursor_take(data, -cursor_left(&bytes) % 8, 1, what);
+    return bytes;
+}
+
+/* Before version 14, each byte had a word to itself. */
+static struct profile_range read_bitmap(struct cursor *data, const struct indexed *indexed)
+{
+    const char *what = "a function's bitmap";
+    size_t width = indexed->version >= 14 ? 1 : 8;
+    struct cursor bytes =
+        width == 1 ? take_padded(data, what) : cursor_take(data, cursor_uint(data, 8), 8, what);
+    struct profile_range range = {indexed->profile->bitmaps->len, cursor_left(&bytes) / width};
+    while (cursor_left(&bytes)) {
+        uint8_t byte = cursor_uint(&bytes, width);
+        g_array_append_val(indexed->profile->bitmaps, byte);
     }
     return range;
 }
@@ -67,7 +79,9 @@ static void read_record(struct cursor *data, struct indexed *indexed, uint32_t n
     struct cursor counters = cursor_take(data, count, 8, "a function's counters");
     function.counts = profdata_read_counts(&counters, profile);
     if (indexed->version >= 11)
-        function.bitmap = read_bitmap(data, profile);
+        function.bitmap = read_bitmap(data, indexed);
+    if (indexed->version >= 14)
+        take_padded(data, "the bits that say which of a GPU function's blocks are uniform");
     if (indexed->version >= 3)
         function.sites = profdata_read_sites(data, profile);
     g_array_append_val(profile->functions, function);

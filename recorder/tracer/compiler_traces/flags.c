@@ -14,7 +14,7 @@
 enum {
     FIRST_CLANG = 9,
     FIRST_LLD = 11,
-    FIRST_CLANG_WITH_PATH = 16,
+    FIRST_WITH_PATH = 16, /* from then on, both can be told where to put the trace */
 };
 
 static bool is_named_lld(const char *path)
@@ -65,11 +65,13 @@ enum trace_tool trace_tool_identify(const char *path, int fd)
                                                       : TOOL_RUSTC;
     long version = shared_llvm_version(start, end);
     if (is_named_lld(path))
-        return version >= FIRST_LLD || find(start, end, ".time-trace") ? TOOL_LLD : TOOL_NONE;
+        return version >= FIRST_WITH_PATH || find(start, end, "time-trace=") ? TOOL_LLD
+               : version >= FIRST_LLD || find(start, end, ".time-trace")     ? TOOL_OLD_LLD
+                                                                             : TOOL_NONE;
     if (version)
-        return version >= FIRST_CLANG_WITH_PATH ? TOOL_CLANG
-               : version >= FIRST_CLANG         ? TOOL_OLD_CLANG
-                                                : TOOL_NONE;
+        return version >= FIRST_WITH_PATH ? TOOL_CLANG
+               : version >= FIRST_CLANG   ? TOOL_OLD_CLANG
+                                          : TOOL_NONE;
     if (!find(start, end, "ExecuteCompiler")) /* the root of a trace */
         return TOOL_NONE;
     return find(start, end, "ftime-trace=") ? TOOL_CLANG : TOOL_OLD_CLANG;
@@ -89,7 +91,7 @@ static bool has(char **words, const char *const *patterns)
     return *words != NULL;
 }
 
-static struct trace_plan plan_linker(char **argv, char **args, char **env)
+static struct trace_plan plan_linker(enum trace_tool tool, char **argv, char **args, char **env)
 {
     bool flavored = g_strcmp0(argv[1], "-flavor") == 0;
     bool is_elf = flavored ? g_strcmp0(argv[2], "gnu") == 0
@@ -102,7 +104,9 @@ static struct trace_plan plan_linker(char **argv, char **args, char **env)
         has(args + 1, LIST("@*", "*-reproduce*", "*i386pe*", "*thumb2pe", "*arm64*pe")))
         return (struct trace_plan){0};
     return (struct trace_plan){
-        .index = flavored ? 3 : 1, .words = {"--time-trace"}, .ending = ".time-trace"};
+        .index = flavored ? 3 : 1,
+        .words = {tool == TOOL_LLD ? "--time-trace=" TRACE_PATH : "--time-trace"},
+        .ending = tool == TOOL_LLD ? TRACE_PATH : ".time-trace"};
 }
 
 /* Puts the flag of the compiler proper at @index, after the word @passer unless that is NULL. */
@@ -189,8 +193,8 @@ struct trace_plan trace_plan_make(enum trace_tool tool, char **argv, char **args
         return (struct trace_plan){0};
     if (tool == TOOL_RUSTC || tool == TOOL_NIGHTLY_RUSTC)
         return plan_rustc(tool, args, env);
-    if (tool == TOOL_LLD)
-        return plan_linker(argv, args, env);
+    if (tool == TOOL_LLD || tool == TOOL_OLD_LLD)
+        return plan_linker(tool, argv, args, env);
     if (has(args, LIST("-ftime-trace", "-ftime-trace=*")))
         return (struct trace_plan){.is_own = true};
     return strcmp(argv[1], "-cc1") == 0 ? plan_cc1(tool, args) : plan_driver(tool, args, env);

@@ -10,6 +10,7 @@ enum trace_tool {
     TOOL_NONE,
     TOOL_OLD_CLANG, /* 9 to 15, which name the trace after the output */
     TOOL_CLANG,
+    TOOL_OLD_LLD, /* likewise; later ones have changed how they name it */
     TOOL_LLD,
     TOOL_RUSTC,
     TOOL_NIGHTLY_RUSTC, /* as rustup installs it */

@@ -166,6 +166,11 @@ def test_each_raw_version_byte_order_and_pointer_size(importer):
     assert [row["call_targets"] for row in rows[::2]] == [calls] * len(layouts)
 
 
+def test_version_14_from_llvm_23_has_what_the_version_before_has(importer):
+    older, newer = (FIXTURES / f"profdata/every-field{n}.profdata" for n in ("", "-14"))
+    assert records(importer, newer) == records(importer, older)
+
+
 def test_text_as_windows_saves_it(importer):
     clean = FIXTURES / "profdata/every-field.proftext"
     importer.write("saved", b"\xef\xbb\xbf" + clean.read_bytes().replace(b"\n", b"\r\n"))
@@ -207,7 +212,7 @@ def test_near_misses(importer):
     importer.assert_refused(uleb128(0x5350524F46343204) + bytes(9), "sampling profile")
     importer.assert_refused(b"\x81rforpm\xff" + bytes(99), "memory profile")
     importer.assert_refused(raw_profile(FUNCTIONS, 12), "byte 8: raw profile version 12", "--text")
-    importer.assert_refused(b"\xfflprofi\x81\x0e" + bytes(99), "indexed profile version 14")
+    importer.assert_refused(b"\xfflprofi\x81\x0f" + bytes(99), "indexed profile version 15")
 
 
 @pytest.mark.slow

@@ -1,26 +1,30 @@
-#include "model/compiler_args.h"
+/* The flag that each release of LLD gets. The end-to-end tests run only Debian's. */
 #include "recorder/tracer/compiler_traces/flags.h"
 
 #include <criterion/criterion.h>
 #include <glib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-static bool gets_flag(const char *command)
+static struct trace_plan plan_for(const char *content)
 {
-    g_auto(GStrv) argv = g_strsplit(command, " ", -1);
-    return trace_plan_make(TOOL_CLANG, argv, argv, (char *[]){NULL}).ending != NULL;
+    int fd = memfd_create("lld", MFD_CLOEXEC);
+    cr_assert(write(fd, content, strlen(content)) > 0);
+    enum trace_tool tool = trace_tool_identify("/usr/bin/lld", fd);
+    close(fd);
+    char *argv[] = {"ld.lld", "a.o", NULL};
+    return trace_plan_make(tool, argv, argv, (char *[]){NULL});
 }
 
-Test(trace_flags, the_value_of_a_flag_is_no_source)
+Test(trace_flags, a_linker_that_can_be_told_where_to_write_is_not_left_to_name_its_trace)
 {
-    cr_expect(gets_flag("clang -c a.c"));
-    cr_expect(gets_flag("clang -isystem/include a.c -c"));
-    cr_expect_not(gets_flag("clang -c a.s -o a.c"));
-    cr_expect_not(gets_flag("clang -c a.s -I dir.c"));
-}
-
-Test(trace_flags, the_last_output_counts)
-{
-    cr_expect_str_eq(compiler_args_output((char *[]){"cc", "-o", "a", "-o", "b", NULL}), "b");
-    cr_expect_null(compiler_args_output((char *[]){"cc", "-MT", "-o", "a.c", NULL}));
-    cr_expect_null(compiler_args_output((char *[]){"cc", "-o", NULL}));
+    const char *const newer[] = {"libLLVM.so.23.1", "libLLVM.so.99.1", ".time-trace time-trace="};
+    for (size_t i = 0; i < G_N_ELEMENTS(newer); i++) {
+        struct trace_plan plan = plan_for(newer[i]);
+        cr_expect(g_str_has_prefix(plan.words[0], "--time-trace=/dev/"), "%s", newer[i]);
+        cr_expect(g_str_has_suffix(plan.words[0], plan.ending));
+    }
+    cr_expect_str_eq(plan_for("libLLVM-14.so").words[0], "--time-trace");
+    cr_expect_str_eq(plan_for(".time-trace time-trace-file=").words[0], "--time-trace");
+    cr_expect_null(plan_for("libLLVM-10.so").words[0]);
 }
