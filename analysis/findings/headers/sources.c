@@ -118,13 +118,38 @@ void cxx_append_cmake_word(GString *text, const char *word)
     g_string_append_printf(text, strpbrk(word, " \t()#\"\\$;'") ? " [[%s]]" : " %s", word);
 }
 
+/*
+ * Returns the path of @source from the top CMakeLists.txt, so that the line works in every
+ * checkout. The path of its object mirrors that as a rule. If it does not lead from a likely top
+ * folder to the source, the result is absolute.
+ */
+static char *spell_for_cmake(const struct finding_context *context, const struct cxx_source *source)
+{
+    const struct recording *recording = context->recording;
+    const char *path = jobs_path(context->jobs, source->unit->files[0].path);
+    const char *build = recording_path(recording, recording->processes[source->job->root].cwd);
+    g_autofree char *object =
+        compilation_path(recording, source->compilation, source->compilation->output);
+    g_autoptr(GRegex) added = g_regex_new("CMakeFiles/[^/]*\\.dir/|\\.o$", G_REGEX_RAW, 0, NULL);
+    g_autofree char *mirror = g_regex_replace_literal(added, object, -1, 0, "", 0, NULL);
+    g_autofree char *above = g_path_get_dirname(build);
+    size_t length = strlen(build);
+    if (!g_str_has_prefix(mirror, build) || mirror[length] != '/')
+        return g_strdup(path);
+    for (const char *const *top = WORDS(build, above, recording->start.cwd); *top; top++)
+        if (g_str_has_prefix(path, *top) && g_str_equal(path + strlen(*top), mirror + length))
+            return g_strdup(mirror + length + 1);
+    return g_strdup(path);
+}
+
 char *cxx_cmake_skip_line(const struct finding_context *context, const GPtrArray *skipped,
                           const char *property)
 {
     g_autoptr(GString) files = g_string_new(NULL), targets = g_string_new(NULL);
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     FOR_ITEMS (const struct cxx_source, source, skipped) {
-        cxx_append_cmake_word(files, jobs_path(context->jobs, source->unit->files[0].path));
+        g_autofree char *path = spell_for_cmake(context, source);
+        cxx_append_cmake_word(files, path);
         if (g_hash_table_add(named, (char *)source->target))
             cxx_append_cmake_word(targets, source->target);
     }

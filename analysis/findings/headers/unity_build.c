@@ -72,8 +72,16 @@ static double repeated_ns(const struct plan *plan, guint first, guint end)
     return total_ns;
 }
 
-/* The first job of a batch does the work of all if it @is_joined. Else each job keeps its share,
- * which is how the fix must be for other fixes to be priced together with it. */
+/* Returns the index of the source whose place in the schedule the batch from @first takes. CMake
+ * lists its batches last to first. */
+static guint place_of(const struct plan *plan, guint first)
+{
+    guint last = (plan->joined->len - 1) / plan->size * plan->size;
+    return source_at(plan, 0)->language == IN_CMAKE ? last - first : first;
+}
+
+/* One job does the work of a whole batch if it @is_joined. Else each job keeps its share, which is
+ * how the fix must be for other fixes to be priced together with it. */
 static struct fix *model(struct plan *plan, bool is_joined)
 {
     double *speedup = g_new0(double, plan->context->jobs->count + 1);
@@ -86,12 +94,11 @@ static struct fix *model(struct plan *plan, bool is_joined)
             longest_ns = MAX(longest_ns, (double)source_at(plan, i)->job->cpu_ns);
         }
         double after_ns = MAX(before_ns - SAVED_PER_PARSING * parse_ns, longest_ns);
-        for (guint i = first; i < end; i++) {
-            const struct job *job = source_at(plan, i)->job;
-            speedup[job->id] = !is_joined  ? before_ns / after_ns
-                               : i > first ? INFINITY
-                                           : (double)MAX(job->cpu_ns, 1) / after_ns;
-        }
+        const struct job *host = source_at(plan, place_of(plan, first))->job;
+        for (guint i = first + is_joined; i < end; i++)
+            speedup[source_at(plan, i)->job->id] = is_joined ? INFINITY : before_ns / after_ns;
+        if (is_joined)
+            speedup[host->id] = (double)MAX(host->cpu_ns, 1) / after_ns;
         plan->repeated_ns += parse_ns;
     }
     return fix_new((struct fix){.speedup = speedup});

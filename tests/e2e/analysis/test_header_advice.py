@@ -76,6 +76,7 @@ def test_sources_that_would_break_are_left_out(work):
     found = findings(work, "ninja -C b -j1")
     for kind, skipped in ("precompile-headers", ["u3.cc"]), ("unity-build", ["u2.cc", "u3.cc"]):
         assert [name for name in UNITS if name in found[kind]["advice"]] == skipped
+        assert str(work.dir) not in found[kind]["advice"]
     follow(work.dir, found["unity-build"])
     work.command("ninja", "-C", "b")
 
@@ -113,3 +114,22 @@ def test_an_include_moves_to_the_source_that_needs_it(work):
 def test_an_include_that_is_needed_stays(work, header):
     work.write("inc/operators.h", "#include <sstream>\nint operator+(std::stringstream &, int);\n")
     assert cut(work, header) is None
+
+
+@pytest.mark.slow
+@needs("cmake", "ninja")
+def test_cmake_starts_its_last_batch_first(work):
+    """The price of a unity build relies on this."""
+    write_units(work)
+    work.write("CMakeLists.txt", CMAKE)
+    work.command(
+        "cmake",
+        "-G",
+        "Ninja",
+        "-B",
+        "b",
+        "-DCMAKE_UNITY_BUILD=ON",
+        "-DCMAKE_UNITY_BUILD_BATCH_SIZE=4",
+    )
+    commands = work.command("ninja", "-C", "b", "-t", "commands").stdout
+    assert commands.index("unity_1_") < commands.index("unity_0_")
