@@ -5,6 +5,7 @@ The cases are in advice_cases/. They are written for two idle cores, and keep to
 """
 
 import argparse
+import contextlib
 import importlib
 import json
 import os
@@ -53,24 +54,38 @@ class Trial:
         timed(["cp", "-a", side, self.folder], self.scratch)
         return self.folder
 
+    @contextlib.contextmanager
+    def on_machine(self, side):
+        if side == "after" or not self.case.beside:
+            yield
+            return
+        with subprocess.Popen(self.case.beside) as other:
+            try:
+                yield
+            finally:
+                other.kill()
+
     def find(self):
         """Records the build, and returns the finding that the case is about."""
         case, trace = self.case, self.scratch / "t.buildprof"
         record = [BUILDPROF, "-q", "--no-open", "-o", trace, *case.record_flags, "--"]
-        timed([*record, "sh", "-ec", case.build], self.afresh("before"))
+        with self.on_machine("before"):
+            timed([*record, "sh", "-ec", case.build], self.afresh("before"))
         argv = [BUILDPROF, "report", trace, "--format=json"]
         report = json.loads(subprocess.run(argv, check=True, capture_output=True).stdout)
-        ranked = [row for row in report["findings"] if row["kind"] != "busy-machine"]
+        ranked = [row for row in report["findings"] if case.beside or row["kind"] != "busy-machine"]
+        wall_ns = (report if case.beside else report["priced_for"])["wall_ns"]
         for rank, finding in enumerate(ranked, 1):
             if finding["kind"] == case.kind and re.search(case.advice, finding["advice"]):
-                percent = 100 * finding["cost_ns"] / report["priced_for"]["wall_ns"]
+                percent = 100 * finding["cost_ns"] / wall_ns
                 return {**finding, "rank": rank, "percent": percent}
         said = "".join(f"\n  [{row['kind']}] {row['advice']}" for row in report["findings"])
         raise LookupError(f"{case.title} has no {case.kind} with '{case.advice}':{said}")
 
     def seconds(self, side):
         command = (side == "after" and self.case.fixed_build) or self.case.build
-        return timed(["sh", "-ec", command], self.afresh(side))
+        with self.on_machine(side):
+            return timed(["sh", "-ec", command], self.afresh(side))
 
     def measure(self, rounds):
         """Prints the case's row, and returns whether the promise was kept.

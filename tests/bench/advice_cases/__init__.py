@@ -31,6 +31,8 @@ class Case:
     fixed_build: str = ""
     # What had to be done to the project for it to have the fault.
     planted: str = ""
+    # Other work on the machine, which runs until the build ends, and which the change removes.
+    beside: tuple[str, ...] = ()
     record_flags: tuple[str, ...] = ()
 
     @property

@@ -16,6 +16,9 @@ OPTIONS = {
     "leveldb": "-DLEVELDB_BUILD_TESTS=OFF -DLEVELDB_BUILD_BENCHMARKS=OFF",
     "yaml-cpp": "-DYAML_CPP_BUILD_TESTS=OFF -DYAML_CPP_BUILD_TOOLS=OFF",
     "libebml": "-DCMAKE_BUILD_TYPE=Release",
+    "muparser": "-DENABLE_SAMPLES=OFF -DENABLE_OPENMP=OFF -DCMAKE_BUILD_TYPE=Debug",
+    "double-conversion": "",
+    "benchmark": "-DBENCHMARK_ENABLE_TESTING=OFF -DCMAKE_BUILD_TYPE=Debug",
 }
 CHANGES = {
     "precompile-headers": ("target_precompile_headers", "`target_precompile_headers`"),
@@ -52,4 +55,7 @@ CASES = [
     ),
     *(with_cmake("unity-build", name) for name in ("leveldb", "yaml-cpp", "libebml")),
     with_cmake("needless-include", "leveldb"),
+    # No price was fitted on these.
+    with_cmake("precompile-headers", "muparser"),
+    *(with_cmake("unity-build", name) for name in ("muparser", "double-conversion", "benchmark")),
 ]

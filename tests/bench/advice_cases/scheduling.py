@@ -33,6 +33,15 @@ CASES = [
         fixed_build="make -j3 bzip2 CFLAGS=-O1",
     ),
     Case(
+        "busy-machine",
+        "bzip2",
+        planted="a busy loop beside it",
+        build=BZIP2,
+        beside=("sh", "-c", "while :; do :; done"),
+        advice="Build on a quieter machine",
+        change="no other work",
+    ),
+    Case(
         "late-start",
         "lmdb",
         planted="its one large source listed last",

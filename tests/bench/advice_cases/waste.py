@@ -20,6 +20,16 @@ second: ; {sys.executable} sum.py $(filter-out $(HALF),$(FILES))
 END
 """
 
+# A header that every source includes, and that a phony prerequisite has written on every run.
+VERSION = r"""cat >>Makefile <<'END'
+version.h: FORCE ; echo '#define VERSION 1' >$@
+FORCE:
+$(OBJS): version.h
+END
+echo '#include "version.h"' >>bzlib_private.h
+make -j2 bzip2 CFLAGS=-O1
+"""
+
 FOLDERS = "$(for n in $(seq 300); do printf ' -Iunused/%s' $n; done)"
 
 CASES = [
@@ -48,6 +58,25 @@ CASES = [
         change="`--cache-file`, kept",
         fix="./configure CFLAGS=-O0 --cache-file=$KEPT/answers; make distclean",
         fixed_build="./configure CFLAGS=-O0 --cache-file=$KEPT/answers; make -j2",
+    ),
+    Case(
+        "serial-script",
+        "jansson",
+        build="cmake -B b -DJANSSON_BUILD_DOCS=OFF; cmake --build b -j2",
+        advice="Keep the configured folder",
+        change="CMake's folder kept, without its objects",
+        fix="cmake -B b -DJANSSON_BUILD_DOCS=OFF",
+        fixed_build="cmake --build b -j2",
+    ),
+    Case(
+        "needless-rebuild",
+        "bzip2",
+        planted="a header that every build writes again, and one edit",
+        prepare=VERSION + "touch bzip2.c",
+        build="make -j2 bzip2 CFLAGS=-O1",
+        advice="cmp",
+        change="written only if it differs",
+        fix="sed -i '/^version.h:/s/>$@/>$@.new; cmp -s $@.new $@ || mv $@.new $@/' Makefile",
     ),
     Case(
         "repeated-checks",
