@@ -119,7 +119,7 @@ static void list_creeping_jobs(struct creep *creep, const struct comparison *com
 {
     for (uint32_t i = 0; i < comparison->job_count; i++) {
         const struct job_change *job = &comparison->jobs[i];
-        if (job->counts && job->work_ns.estimate * creep->change > 0 &&
+        if (job->status != CHANGE_SAME && job->work_ns.estimate * creep->change > 0 &&
             job_trend_wants(wanted, comparison, job)) {
             struct creeping_job row = {g_strdup(job->name), job->base_cost.work_ns,
                                        job->work_ns.estimate};
