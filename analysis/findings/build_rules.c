@@ -70,6 +70,15 @@ static char *find_intended_output(const struct jobs *jobs, const struct job *job
     return name && *cwd == '/' ? g_canonicalize_filename(name, cwd) : NULL;
 }
 
+/* Whether the last thing that @job did was to rename a file to @path. */
+static bool ends_by_renaming_to(const struct jobs *jobs, const struct job *job, uint32_t path)
+{
+    FOR_ACCESSES (access, last_program(jobs, job)->process)
+        if (access->op == FILE_RENAME && access->to == path)
+            return true;
+    return false;
+}
+
 /* Returns the path of the target that @job is the recipe of, for the caller to free; or NULL. It is
  * not @other. */
 static char *find_target_but(const struct graph *graph, uint32_t id, uint32_t other)
@@ -78,6 +87,7 @@ static char *find_target_but(const struct graph *graph, uint32_t id, uint32_t ot
     const struct job *job = &jobs->jobs[id];
     g_autofree char *intended = find_intended_output(jobs, job);
     const char *last = NULL;
+    bool is_renamed = false;
     if (other && g_strcmp0(intended, jobs_path(jobs, other)) == 0)
         g_clear_pointer(&intended, g_free);
     FOR_ROWS (const uint32_t, output, job->outputs) {
@@ -85,7 +95,10 @@ static char *find_target_but(const struct graph *graph, uint32_t id, uint32_t ot
             continue;
         if (g_strcmp0(jobs_path(jobs, *output), intended) == 0)
             return g_steal_pointer(&intended);
-        last = graph->is_bookkeeping[*output] ? last : jobs_path(jobs, *output);
+        if (!graph->is_bookkeeping[*output] && !is_renamed) {
+            last = jobs_path(jobs, *output);
+            is_renamed = job->main && ends_by_renaming_to(jobs, job, *output);
+        }
     }
     if (!last && !intended) /* another job may have deleted it */
         FOR_ACCESSES (access, &jobs->recording->processes[job->root]) {

@@ -21,9 +21,17 @@ enum {
     STEPS_PER_SIZE = 64,
 };
 
-static pid_t living_thread(const struct thread_group *thread_group)
+/* A thread that has just ended is still listed, but shows no memory. Returns false if all are so.
+ */
+static bool read_of_living_thread(const struct thread_group *thread_group, const char *name,
+                                  char *text, size_t size)
 {
-    return ((const struct task *)thread_group->tasks.tail->data)->tid;
+    for (const GList *link = thread_group->tasks.tail; link; link = link->prev) {
+        if (proc_read(((const struct task *)link->data)->tid, name, text, size) && *text &&
+            !g_str_has_prefix(text, "0 "))
+            return true;
+    }
+    return false;
 }
 
 static void read_size(struct thread_group *thread_group)
@@ -32,7 +40,7 @@ static void read_size(struct thread_group *thread_group)
     char text[256], *at;
     resident->read_cpu_ns = thread_group->sampled_cpu_ns;
     resident->bytes = resident->anonymous_bytes = 0;
-    if (!proc_read(living_thread(thread_group), "statm", text, sizeof text) ||
+    if (!read_of_living_thread(thread_group, "statm", text, sizeof text) ||
         !(at = strchr(text, ' ')))
         return;
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -46,7 +54,7 @@ static void walk_pages(struct tracer *tracer, struct thread_group *thread_group)
     struct resident *resident = &thread_group->resident;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     char text[2048];
-    if (proc_read(living_thread(thread_group), "smaps_rollup", text, sizeof text)) {
+    if (read_of_living_thread(thread_group, "smaps_rollup", text, sizeof text)) {
         uint64_t own = proc_field(text, "Private_Dirty:", 10) * 1024;
         resident->inherited_bytes = resident->anonymous_bytes - MIN(own, resident->anonymous_bytes);
     }

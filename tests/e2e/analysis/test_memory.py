@@ -1,5 +1,7 @@
 """The memory of jobs and of replays, against programs that hold known amounts at known times."""
 
+import sys
+
 import pytest
 from support.harness import FIXTURES, PROBES, needs
 from support.synthetic import job, make, save
@@ -32,6 +34,26 @@ def test_a_job_holds_what_its_processes_hold_together(work, case):
     assert megabytes - 4 <= report["memory_peak"]["bytes"] / MB <= megabytes + OVERHEAD
     assert only["max_rss_bytes"] == max(row["max_rss_bytes"] for row in work.rows("process")[1:])
     assert report["largest_jobs"] == [only["id"]]
+
+
+THREADS = """import threading, time
+held, end = bytearray(100_000_000), time.time() + 1.5
+while time.time() < end:
+    thread = threading.Thread(target=int)
+    thread.start()
+    thread.join()
+"""
+
+
+@pytest.mark.shared
+def test_a_thread_that_ends_takes_no_memory_with_it(work):
+    work.record(sys.executable, "-c", THREADS)
+    rows = work.sql(
+        "SELECT value FROM counter JOIN counter_track t ON t.id = track_id "
+        "WHERE name LIKE 'Active memory%' ORDER BY ts"
+    )
+    is_held = "".join("x" if float(row["value"]) > 90 else " " for row in rows)
+    assert len(is_held.split()) == 1
 
 
 TARGETS = {f"big{i}": 100 for i in range(2)} | {f"small{i}": 5 for i in range(6)}

@@ -312,6 +312,12 @@ def test_a_scratch_file_that_each_recipe_renames(work):
     assert re.search("the recipes of (a.c and b.c|b.c and a.c) ", finding["advice"])
 
 
+def test_the_target_of_a_recipe_is_what_it_renames_last(work):
+    recipe = f"echo >$@.new; echo >scratch; {meet('wrote')}; cat scratch; mv $@.new $@"
+    finding = races(work, f"all: a b\na b:\n\t{recipe}\n", "-j2")[0]
+    assert re.search("the recipes of (a and b|b and a) ", finding["advice"])
+
+
 def test_a_driver_that_a_shim_became(work):
     work.write(
         "build.py",
