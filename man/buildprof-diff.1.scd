@@ -165,7 +165,7 @@ allow for the machine. The bounds _low_ and _high_ are those of a 95% interval.
 	*time_factor* (the new machine's time for the same work, over the base's),
 	*wall_factor* (the same by the clock), *error_percent*,
 	*job_noise_percent*, *unchanged_jobs*, and *timed_factor* (by the recorder's
-	fixed work alone; null if a side has none).
+	fixed work and the waits for a CPU; null if a side has none).
 
 *groups*
 	Largest first: *message*, *causes*, *jobs* (names), *change_ns*, and

@@ -14,9 +14,12 @@
 #define TOOL_NOISE 0.2         /* how much one run of a helper varies, short of any evidence */
 #define TIMED_NOISE_PRIOR 0.05 /* NOISE_PRIOR, once the timed work is allowed for */
 #define SAMPLE_NOISE 0.08      /* how much one sample of the timed work varies */
-#define TIMED_BIAS 0.02        /* how far that work and the jobs drift apart on one machine */
+#define TIMED_BIAS 0.03        /* how far that work and the jobs drift apart on one machine */
 #define TIMED_SHARE 0.25       /* and further, as a share of the difference that it shows */
 #define OTHER_MACHINE_BIAS 0.1 /* and on another kind of processor, or another kernel */
+/* A job that shares its CPU loses its caches at each turn, which the timed work is too short to
+ * feel. This is what that adds to its CPU time, for each share of its length that it queued. */
+#define SHARING_COST 0.07
 
 static bool did_the_same(const struct program_use *base, const struct program_use *new)
 {
@@ -117,16 +120,28 @@ static bool is_timed(const struct job_change *job)
     return base->version && base->version == new->version;
 }
 
+static double queued_share(const struct job_cost *cost)
+{
+    return CLAMP(1 - (cost->own_ns + 1) / (cost->wall_ns + 1), 0, 1);
+}
+
+static double sharing_log(const struct job_change *job)
+{
+    return SHARING_COST * (queued_share(&job->new_cost) - queued_share(&job->base_cost));
+}
+
 static double timed_log(const struct job_change *job)
 {
-    return log((job->new_cost.pace.work_ns + 1.0) / (job->base_cost.pace.work_ns + 1.0));
+    return log((job->new_cost.pace.work_ns + 1.0) / (job->base_cost.pace.work_ns + 1.0)) +
+           sharing_log(job);
 }
 
 /* Sets what the timed work says of the machine and of each job, and returns its error. */
 static double consult_timed_work(struct comparison *self)
 {
     struct job_change *end = self->jobs + self->job_count;
-    double matched_ns = 0, timed_ns = 0, unlike_ns = 0, sum = 0, base_samples = 0, new_samples = 0;
+    double matched_ns = 0, timed_ns = 0, unlike_ns = 0, sum = 0, sharing = 0;
+    double base_samples = 0, new_samples = 0;
     for (const struct job_change *job = self->jobs; job < end; job++) {
         matched_ns += job_change_is_matched(job) ? job->base_cost.work_ns : 0;
         if (!is_timed(job))
@@ -135,6 +150,7 @@ static double consult_timed_work(struct comparison *self)
         timed_ns += job->base_cost.work_ns;
         unlike_ns += base->machine && base->machine == new->machine ? 0 : job->base_cost.work_ns;
         sum += job->base_cost.work_ns * timed_log(job);
+        sharing += job->base_cost.work_ns * sharing_log(job);
         base_samples += base->samples / 1000.0;
         new_samples += new->samples / 1000.0;
     }
@@ -146,7 +162,7 @@ static double consult_timed_work(struct comparison *self)
     for (struct job_change *job = self->jobs; job < end; job++)
         job->pace_offset = is_timed(job) ? timed_log(job) - mean : 0;
     double sampling = SAMPLE_NOISE * sqrt(1 / MAX(base_samples, 1) + 1 / MAX(new_samples, 1));
-    return hypot(hypot(TIMED_BIAS, TIMED_SHARE * mean),
+    return hypot(hypot(hypot(TIMED_BIAS, sharing / timed_ns / 2), TIMED_SHARE * mean),
                  hypot(sampling, OTHER_MACHINE_BIAS * unlike_ns / timed_ns));
 }
 

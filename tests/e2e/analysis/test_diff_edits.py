@@ -59,6 +59,15 @@ def test_controls_prevail_over_timed_work_that_missed_a_slowdown(work):
     assert cpu["change_percent"] == pytest.approx(0, abs=0.2)
 
 
+def test_jobs_that_shared_their_cpus_are_allowed_a_little_more(work):
+    root = library(machine=2)
+    for one in root.children:
+        one.queued = (one.end - one.start) / 2
+        one.cpu = 1.035 * one.queued
+    _, cpu, _ = judge(work, root, ["common.h"], 1, 0)
+    assert abs(cpu["change_percent"]) < 0.5
+
+
 def test_the_machine_is_followed_through_the_build(work):
     root = library()
     for late in root.children[8:12]:
