@@ -283,7 +283,7 @@ def evaluate_scale(quick):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=6, help="to add, of about two minutes each")
+    parser.add_argument("--rounds", type=int, default=7, help="to add, of about two minutes each")
     parser.add_argument("--quick", action="store_true", help="one round, to try the script")
     parser.add_argument("--record-only", action="store_true", help="judge nothing")
     parser.add_argument("--folder", type=Path, default=BUILD / "bench-diff")
