@@ -113,7 +113,7 @@ def test_a_lone_control_needs_the_timed_work_to_bear_it_out(work, pace, verdict)
 @needs("make", "awk")
 def test_a_real_build_has_timed_work_and_names_its_changed_file(work):
     work.write("Makefile", "all: a b\na b:\n\tawk -f count.awk >$@\n")
-    for name, digit in ("base", 3), ("new", 9):
+    for name, digit in ("base", 8), ("new", 9):
         work.write("count.awk", f"BEGIN {{ for (i = 0; i < {digit}e6; i++) s += i; print s }}")
         work.record("make", "-sB", output=work.dir / name)
     result = diff(work, "base", "new")
