@@ -34,5 +34,16 @@ char **git_ancestors(const char *commit)
     g_autofree char *name = g_strconcat(commit, "^{commit}", NULL);
     g_auto(GStrv) commits =
         git_ask(WORDS("rev-list", "--max-count", MOST_ANCESTORS, "--end-of-options", name, "--"));
-    return *commits ? g_steal_pointer(&commits) : NULL;
+    if (!*commits)
+        return NULL;
+    /* A shallow checkout hides the parents of its oldest commit, but that still names them. */
+    g_auto(GStrv) oldest =
+        git_ask(WORDS("cat-file", "commit", commits[g_strv_length(commits) - 1]));
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+    g_strv_builder_addv(all, (const char **)commits);
+    for (char **line = oldest; *line && **line; line++) {
+        if (g_str_has_prefix(*line, "parent "))
+            g_strv_builder_add(all, *line + strlen("parent "));
+    }
+    return g_strv_builder_end(all);
 }

@@ -5,6 +5,8 @@
 #include "cli/git.h"
 #include "model/labels.h"
 
+#include <sys/stat.h>
+
 #define LONGEST_CI_RUN_S INT64_C(86400)
 
 /* Of a label's variables, the first that is set gives its value. */
@@ -57,7 +59,7 @@ static const struct {
     {"GITHUB_REF", "GITHUB_REF", "^refs/(heads/)?"},
     {"CI_JOB_NAME", "CI_NODE_INDEX", " \\d+/\\d+$"},
     {"BUILDKITE_COMMIT", "BUILDKITE_COMMIT", "^HEAD$"},
-    {"GIT_BRANCH", "GIT_BRANCH", "^(refs/remotes/)?origin/"},
+    {"GIT_BRANCH", "GIT_BRANCH", "^((refs/remotes/)?origin|refs/heads)/"},
     {"JOB_NAME", "BRANCH_NAME", "/[^/]*$"}, /* a multibranch pipeline has a job for each branch */
 };
 
@@ -123,11 +125,12 @@ static char **ask_service(void)
             labels = offer(labels, service->labels[i].key, value);
         }
     }
-    /* Only a fork can ask to merge main into main, and its builds are not those of main. */
+    /* A pull request from a fork's main, whatever its target, must not pass for a build of main. */
     const char *target = label_get(labels, LABEL_TARGET_BRANCH);
-    g_autofree char *fork = g_strconcat("fork:", target, NULL);
-    if (*target && strcmp(target, label_get(labels, LABEL_BRANCH)) == 0)
-        labels = g_environ_setenv(labels, LABEL_BRANCH, fork, TRUE);
+    const char *branch = label_get(labels, LABEL_BRANCH);
+    g_autofree char *pull = g_strconcat("pull:", branch, NULL);
+    if (*target && (g_str_equal(target, branch) || label_is_usual_default(branch)))
+        labels = g_environ_setenv(labels, LABEL_BRANCH, pull, TRUE);
     return labels;
 }
 
@@ -171,6 +174,43 @@ char **labels_find(char **given)
 {
     g_auto(GStrv) found = add_checkout(ask_service());
     return add_missing(add_missing(g_new0(char *, 1), given), found);
+}
+
+/* GitHub has no variable for it. Within a text of the event, the quotes would be escaped. */
+static char *ask_github_event(void)
+{
+    g_autofree char *event = NULL;
+    if (!is_set("GITHUB_EVENT_PATH") ||
+        !g_file_get_contents(g_getenv("GITHUB_EVENT_PATH"), &event, NULL, NULL))
+        return NULL;
+    g_autoptr(GRegex) member =
+        g_regex_new("\"default_branch\"\\s*:\\s*\"([^\"]+)\"", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(member, event, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+char *labels_default_branch(void)
+{
+    static const char *const variables[] = {"CI_DEFAULT_BRANCH",
+                                            "BUILDKITE_PIPELINE_DEFAULT_BRANCH"};
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        if (is_set(variables[i]))
+            return g_strdup(g_getenv(variables[i]));
+    }
+    char *branch = ask_github_event();
+    if (branch)
+        return branch;
+    g_auto(GStrv) head = git_ask(WORDS("symbolic-ref", "-q", "refs/remotes/origin/HEAD"));
+    return without(*head ? *head : "", "^refs/remotes/origin/");
+}
+
+int64_t labels_date(int64_t start_unix_ns, const char *file)
+{
+    struct stat info;
+    if (start_unix_ns || stat(file, &info) != 0)
+        return start_unix_ns;
+    return CLAMP(info.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S +
+           info.st_mtim.tv_nsec;
 }
 
 char **labels_complete(char **given, char **recorded, int64_t start_unix_ns)

@@ -37,18 +37,32 @@ static bool agree(const char *own, const char *stored)
     return !*own || !*stored || g_str_equal(own, stored);
 }
 
-/* Returns the series of @all that pass @test, or a copy of @all if none does. Frees @all. */
-static GArray *prefer(GArray *all, size_t offset, const char *value, bool is_wanted)
+/* Returns the series of @all whose key has @value at @offset, or a copy of @all if none does. Frees
+ * @all. */
+static GArray *prefer(GArray *all, size_t offset, const char *value)
 {
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct stored_series));
     FOR_ROWS (const struct stored_series, series, all) {
-        if (g_str_equal(G_STRUCT_MEMBER(const char *, &series->key, offset), value) == is_wanted)
+        if (g_str_equal(G_STRUCT_MEMBER(const char *, &series->key, offset), value))
             g_array_append_vals(kept, series, 1);
     }
     if (!kept->len)
         return all;
     g_array_unref(all);
     return g_steal_pointer(&kept);
+}
+
+/* Leaves the series that a pull request may go against. Another pull request's are none. */
+static void keep_targets(GArray *all, const char *target, const char *default_branch,
+                         const char *own_branch)
+{
+    for (guint i = all->len; i-- > 0;) {
+        const char *branch = g_array_index(all, struct stored_series, i).key.branch;
+        bool is_default = g_str_equal(branch, default_branch) || label_is_usual_default(branch);
+        if (g_str_equal(branch, own_branch) ||
+            (*branch && !is_default && !g_str_equal(branch, target)))
+            g_array_remove_index(all, i);
+    }
 }
 
 /* A build from outside CI has no job, and may still be compared with CI's. */
@@ -62,18 +76,19 @@ static bool choose_series(const GArray *all, const struct baseline_request *requ
             (!request->branch || g_str_equal(request->branch, series->key.branch)))
             g_array_append_vals(left, series, 1);
     }
-    left = prefer(left, offsetof(struct series_key, project), own.project, true);
-    left = prefer(left, offsetof(struct series_key, ci_job), own.ci_job, true);
     const char *target = label_get(request->labels, LABEL_TARGET_BRANCH);
-    if (*target) {
-        left = prefer(left, offsetof(struct series_key, branch), target, true);
-        left = prefer(left, offsetof(struct series_key, branch), own.branch, false);
-    }
-    const struct stored_series *main = series_choose_main(left, own.project);
+    /* The branch comes first, as the target's builds may be from before they had all labels. */
+    if (*target && !request->branch)
+        keep_targets(left, target, request->default_branch, own.branch);
+    left = prefer(left, offsetof(struct series_key, project), own.project);
+    left = prefer(left, offsetof(struct series_key, ci_job), own.ci_job);
+    if (*target)
+        left = prefer(left, offsetof(struct series_key, branch), target);
+    const struct stored_series *main =
+        series_choose_main(left, own.project, request->default_branch);
     if (main)
         *chosen = main->key;
-    /* A pull request's own earlier builds are no base for it. */
-    return main && (request->branch || !*target || !g_str_equal(main->key.branch, own.branch));
+    return main != NULL;
 }
 
 /* Returns how near the commit of @build is, from 1; or 0 if it is no ancestor. */
@@ -123,8 +138,9 @@ static GPtrArray *choose_builds(const struct search *search, guint end, guint di
     double drift = 0;
     for (guint i = end; i-- > end - MIN(end, REACH) && fabs(drift) <= MOST_DRIFT;) {
         struct history_build *build = series_at(search->series, i);
-        bool is_related = search->request->needs_ancestor ? distance_of(search, build) == distance
-                                                          : !distance || distance_of(search, build);
+        /* A shallow checkout knows too few ancestors to ask that of every build. */
+        bool is_related =
+            !search->request->needs_ancestor || distance_of(search, build) == distance;
         if (is_related && build->shards->len == latest->shards->len) {
             if (any->len < MOST_BUILDS)
                 g_ptr_array_insert(any, 0, build);
@@ -143,12 +159,15 @@ static GPtrArray *choose_builds(const struct search *search, guint end, guint di
 }
 
 static bool use_last_runs(struct baseline *self, const struct search *search, guint end,
-                          struct snapshot_set *set, GError **error)
+                          bool is_clean, struct snapshot_set *set, GError **error)
 {
     struct last_runs runs;
-    if (!last_runs_find(search->series, end, set, search->new, search->request->is_clean,
-                        LEAST_ADDED, &runs, error))
+    if (!last_runs_find(search->series, end, set, search->new, is_clean, LEAST_ADDED, &runs, error))
         return false;
+    if (!runs.base && !is_clean)
+        last_runs_without_any(search->series, end, set, search->new, LEAST_ADDED, &runs);
+    if (search->new->job_count == 1) /* the drivers alone */
+        texts_add(self->warnings, "the new build ran no job");
     if (!runs.base)
         return true;
     g_ptr_array_set_size(self->base, 0);
@@ -184,11 +203,16 @@ static bool load_base(struct baseline *self, const struct search *search, struct
     g_autoptr(comparison) direct =
         comparison_new(set, (struct side){(const struct snapshot **)&base->pdata[base->len - 1], 1},
                        (struct side){&search->new, 1});
-    bool is_whole = request->is_clean || (double)search->new->job_count - 1 >=
-                                             WHOLE_SHARE *(double)latest->sum.job_count;
-    bool are_whole = latest->is_whole && is_whole && latest->shards->len <= request->shard_count;
+    const struct history_build *whole = last_runs_whole(search->series, end);
+    bool is_clean = request->is_clean &&
+                    !(whole && series_is_a_remnant(search->new->job_count - 1, search->new->command,
+                                                   (double)whole->sum.job_count, latest));
+    bool is_whole = is_clean || (double)search->new->job_count - 1 >=
+                                    WHOLE_SHARE *(double)latest->sum.job_count;
+    bool are_whole = latest->is_whole && is_whole &&
+                     changes_shards_agree(direct, latest->shards->len, request->shard_count);
     return !snapshot_succeeded(search->new) || last_runs_are_needless(direct, are_whole) ||
-           use_last_runs(self, search, end, set, error);
+           use_last_runs(self, search, end, is_clean, set, error);
 }
 
 static bool search_series(struct baseline *self, struct store *store, struct series_key key,

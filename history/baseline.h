@@ -4,9 +4,10 @@
 #include "history/series.h"
 
 struct baseline_request {
-    char **labels;       /* of the new build */
-    const char *branch;  /* or NULL, for the one that the new build is meant for */
-    char **ancestors;    /* commits, nearest first, at which the base should be; or NULL */
+    char **labels;              /* of the new build */
+    const char *branch;         /* or NULL, for the one that the new build is meant for */
+    const char *default_branch; /* or "" */
+    char **ancestors;           /* commits, nearest first, at which the base should be; or NULL */
     bool needs_ancestor; /* if none of those is stored, fail; and take no build of an older one */
     const GPtrArray *recordings; /* the snapshots of all the new side's files */
     const GPtrArray *builds;     /* the same with shards joined, oldest first */

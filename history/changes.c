@@ -63,6 +63,13 @@ static void take_result(const struct series *series, const struct comparison *co
     change->causes = g_strv_builder_end(causes);
 }
 
+bool changes_shards_agree(const struct comparison *comparison, guint base_shards, guint new_shards)
+{
+    return base_shards == new_shards ||
+           (base_shards < new_shards &&
+            comparison->base_work_ns >= WHOLE_SHARE * comparison->new_work_ns);
+}
+
 /* A whole build goes against the last whole one, which shows removed jobs and the wall time too. */
 static bool compare_directly(const struct series *series, guint at, struct snapshot_set *set,
                              const struct snapshot *new, struct stored_change *change,
@@ -84,9 +91,8 @@ static bool compare_directly(const struct series *series, guint at, struct snaps
             return false;
         g_autoptr(comparison) comparison =
             comparison_new(set, (struct side){&base, 1}, (struct side){&new, 1});
-        bool lacks_shards = earlier->shards->len < build->shards->len &&
-                            comparison->base_work_ns < WHOLE_SHARE * comparison->new_work_ns;
-        if (!lacks_shards && last_runs_are_needless(comparison, build->is_whole))
+        if (changes_shards_agree(comparison, earlier->shards->len, build->shards->len) &&
+            last_runs_are_needless(comparison, build->is_whole))
             take_result(series, comparison, earlier, change);
     }
     return true;

@@ -12,3 +12,6 @@ bool changes_update(struct store *store, struct series_key key, struct wording w
 
 /** Returns the sentences for the dearest of @groups (struct cause_group *). For g_strfreev(). */
 char **changes_describe(const struct series *series, const GPtrArray *groups);
+
+/** Returns false if a side of @comparison may lack shards, as when some are not stored yet. */
+bool changes_shards_agree(const struct comparison *comparison, guint base_shards, guint new_shards);

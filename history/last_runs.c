@@ -6,6 +6,8 @@
 #include "history/placing.h"
 #include "history/summary.h"
 
+#define BASE_NAME "the last run of each job"
+
 /* The jobs with one key. Both sides get as many of them. */
 struct wanted_job {
     bool has_hit;
@@ -144,8 +146,9 @@ static void keep_added(GArray *paired, GArray *unpaired, double least_ns)
     g_array_append_vals(g_array_set_size(unpaired, 0), hits->data, hits->len);
 }
 
-static const struct history_build *last_whole(const struct series *series, guint first, guint count)
+const struct history_build *last_runs_whole(const struct series *series, guint count)
 {
+    guint first = count - MIN(count, LAST_RUNS_BUILDS);
     while (count > first && !series_at(series, count - 1)->is_whole)
         count--;
     return count > first ? series_at(series, count - 1) : NULL;
@@ -178,7 +181,7 @@ bool last_runs_find(const struct series *series, guint count, struct snapshot_se
         return sources != NULL;
     /* Only with a whole build, and all sources, does a job without a run have to be new. */
     const struct history_build *whole =
-        sources->len <= LAST_RUNS_SOURCES ? last_whole(series, first, count) : NULL;
+        sources->len <= LAST_RUNS_SOURCES ? last_runs_whole(series, count) : NULL;
     g_array_sort(g_array_set_size(sources, MIN(sources->len, LAST_RUNS_SOURCES)), latest_first);
     placing_free(placing_new(series, count)); /* for the time factors */
     g_autoptr(GArray) runs = load_runs(series, set, sources, jobs, error);
@@ -191,8 +194,7 @@ bool last_runs_find(const struct series *series, guint count, struct snapshot_se
     if (whole)
         keep_added(paired, unpaired, is_whole ? 0 : least_added * (double)whole->sum.cpu_ns);
     const struct snapshot *machine = g_array_index(runs, struct gathered_run, 0).from;
-    struct snapshot *base =
-        snapshot_set_gather(set, runs, new, machine, "the last run of each job");
+    struct snapshot *base = snapshot_set_gather(set, runs, new, machine, BASE_NAME);
     if (!whole && work_ns(unpaired) > work_ns(paired) && !base->blind_spots[ASPECT_WORK])
         base->blind_spots[ASPECT_WORK] =
             g_strdup("most of the work has no earlier run; add a clean build to the history");
@@ -200,4 +202,23 @@ bool last_runs_find(const struct series *series, guint count, struct snapshot_se
                                 g_array_index(sources, struct source, 0).build, unpaired->len,
                                 work_ns(unpaired)};
     return true;
+}
+
+void last_runs_without_any(const struct series *series, guint count, struct snapshot_set *set,
+                           const struct snapshot *new, double least_added, struct last_runs *found)
+{
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    g_autoptr(GArray) added = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    g_autoptr(GArray) unpaired = g_array_new(FALSE, FALSE, sizeof(struct gathered_run));
+    const struct history_build *whole = last_runs_whole(series, count);
+    for (const struct snapshot_job *job = new->jobs; !job->is_drivers; job++) {
+        if (!whole || job->cache_result == CACHE_HIT)
+            return;
+        g_array_append_vals(unpaired, &(struct gathered_run){new, job, 1}, 1);
+    }
+    if (whole)
+        keep_added(added, unpaired, least_added * (double)whole->sum.cpu_ns);
+    *found = (struct last_runs){snapshot_set_gather(set, none, new, new, BASE_NAME),
+                                snapshot_set_gather(set, added, new, new, new->file),
+                                series_at(series, count - 1), unpaired->len, work_ns(unpaired)};
 }

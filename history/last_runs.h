@@ -27,3 +27,10 @@ bool last_runs_find(const struct series *series, guint count, struct snapshot_se
 
 /** Whether the sides of @comparison ran the same jobs in the same way, and so need none of this. */
 bool last_runs_are_needless(const struct comparison *comparison, bool are_whole);
+
+/** The same, if none of the jobs of @new has a run. Sets *@found only if all are surely new. */
+void last_runs_without_any(const struct series *series, guint count, struct snapshot_set *set,
+                           const struct snapshot *new, double least_added, struct last_runs *found);
+
+/** Returns the last whole build among those that are searched, or NULL. */
+const struct history_build *last_runs_whole(const struct series *series, guint count);

@@ -2,7 +2,9 @@
 
 #include "base/arrays.h"
 #include "base/order.h"
-#include "base/words.h"
+#include "model/labels.h"
+
+#define REMNANT_SHARE 0.25
 
 static void change_free(void *data)
 {
@@ -10,17 +12,28 @@ static void change_free(void *data)
     g_free(data);
 }
 
+bool series_is_a_remnant(int64_t jobs, const char *command, double whole_jobs,
+                         const struct history_build *before)
+{
+    return (double)jobs < REMNANT_SHARE * whole_jobs && g_str_equal(command, before->sum.command);
+}
+
 /* It depends only on the builds before, so that no later one outdates a stored change. */
 static void find_whole_builds(const struct series *self)
 {
     double whole_jobs = 0;
+    const struct history_build *before = NULL;
     FOR_ITEMS (struct history_build, build, self->builds) {
         const struct stored_recording *sum = &build->sum;
         build->is_whole = sum->job_count > 0 && !sum->cache_hits &&
                           (sum->is_clean || (double)sum->job_count >= WHOLE_SHARE * whole_jobs);
+        bool is_remnant =
+            before && series_is_a_remnant(sum->job_count, sum->command, whole_jobs, before);
         /* It comes down slowly, or one small build that looks clean would make all others whole. */
         if (build->is_whole || sum->cache_hits)
             whole_jobs = MAX((double)sum->job_count, WHOLE_SHARE * whole_jobs);
+        build->is_whole &= !is_remnant;
+        before = build;
     }
 }
 
@@ -57,17 +70,25 @@ void series_free(struct series *self)
     g_free(self);
 }
 
-static int rank_of(const struct stored_series *series, const char *project)
+static int rank_of(const struct stored_series *series, const char *project, const char *branch)
 {
-    return 2 * g_str_equal(series->key.project, project) +
-           g_strv_contains(WORDS("main", "master", "trunk"), series->key.branch);
+    return 4 * g_str_equal(series->key.project, project) +
+           2 * (*branch && g_str_equal(series->key.branch, branch)) +
+           label_is_usual_default(series->key.branch);
 }
 
-const struct stored_series *series_choose_main(const GArray *all, const char *project)
+const struct stored_series *series_choose_main(const GArray *all, const char *project,
+                                               const char *default_branch)
 {
     const struct stored_series *best = NULL;
     FOR_ROWS (const struct stored_series, series, all) {
-        int order = best ? rank_of(series, project) - rank_of(best, project) : 1;
+        int order =
+            best ? rank_of(series, project, default_branch) - rank_of(best, project, default_branch)
+                 : 1;
+        /* Once master is renamed to main, the longer of the two is the dead one. */
+        if (!order && label_is_usual_default(best->key.branch) &&
+            !g_str_equal(series->key.branch, best->key.branch))
+            order = COMPARE(series->latest_unix_ns, best->latest_unix_ns);
         order = order ? order : COMPARE(series->recordings, best->recordings);
         order = order ? order : COMPARE(series->latest_unix_ns, best->latest_unix_ns);
         best = order > 0 ? series : best;

@@ -39,7 +39,16 @@ static inline bool series_has_far_fewer_jobs(const struct history_build *build,
 }
 
 /**
- * Returns the series of @all (struct stored_series) that stands for a project, or NULL if @all is
- * empty: one of @project if there is any, on a default branch if there is any, and the longest.
+ * Whether a build that follows @before is too small to be whole, however clean it looks. One that
+ * ran only jobs that are new, or that always run, shows no reuse.
  */
-const struct stored_series *series_choose_main(const GArray *all, const char *project);
+bool series_is_a_remnant(int64_t jobs, const char *command, double whole_jobs,
+                         const struct history_build *before);
+
+/**
+ * Returns the series of @all (struct stored_series) that stands for a project, or NULL if @all is
+ * empty: one of @project if there is any; on @default_branch, which may be "", or else on one with
+ * such a name, if there is any; and the longest.
+ */
+const struct stored_series *series_choose_main(const GArray *all, const char *project,
+                                               const char *default_branch);

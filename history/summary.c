@@ -102,8 +102,8 @@ static GArray *list_runs(const struct snapshot_set *set, const struct snapshot *
     return runs;
 }
 
-bool summary_add(struct store *store, struct build *build, char **labels, bool *is_new,
-                 GError **error)
+bool summary_add(struct store *store, struct build *build, char **labels, int64_t start_unix_ns,
+                 bool *is_new, GError **error)
 {
     g_autoptr(GBytes) packed = snapshot_pack(build);
     g_autoptr(snapshot_set) set = snapshot_set_new();
@@ -114,7 +114,7 @@ bool summary_add(struct store *store, struct build *build, char **labels, bool *
     struct stored_recording recording = {
         .series = summary_series(labels),
         .id = id,
-        .start_unix_ns = snapshot->start_unix_ns,
+        .start_unix_ns = start_unix_ns,
         .labels = labels,
         .command = snapshot->command,
         .machine = machine,

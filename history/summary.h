@@ -5,8 +5,8 @@
 
 /** Adds @build under @labels. If it is there already, sets *@is_new to false and changes nothing.
  */
-bool summary_add(struct store *store, struct build *build, char **labels, bool *is_new,
-                 GError **error);
+bool summary_add(struct store *store, struct build *build, char **labels, int64_t start_unix_ns,
+                 bool *is_new, GError **error);
 
 /** Returns the series that @labels name, and which borrows from them. */
 struct series_key summary_series(char **labels);

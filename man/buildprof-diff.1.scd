@@ -55,14 +55,16 @@ With *--store*, *--branch* or *--since*, or with one recording and *BUILDPROF_ST
 set, the base comes from the store of *buildprof-history*(1). It is taken from the
 builds of the same project and CI job, on the branch that the pull request is for,
 or else the main branch. If git knows the new build's commit, the base ends at the
-nearest stored ancestor of that, which is the merge base. In a shallow checkout, it
+nearest stored ancestor of that, which is the merge base. A shallow checkout knows
+its own commits and the parents of the oldest. If none of those is stored, the base
 ends at the branch's latest build.
 
 The base is up to five builds since the project last changed its cost, from
 machines like the new build's if there are any. If the new build or the latest
 stored one is incremental or cached, each job is compared with its last run
 instead. The change is then a share of the jobs that ran, and only *cpu* can be
-judged. New jobs count if they would add 5% to a whole build.
+judged. New jobs count if they would add 5% to a whole build. A build that ran no
+job passes.
 
 If the store has no such build, the verdict is *inconclusive*, no gate can be
 judged, and the JSON has an empty *base* and no figures.

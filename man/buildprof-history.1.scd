@@ -15,7 +15,8 @@ buildprof-history - keep every build, and show the trend and what made it
 *history add* puts a summary of each recording in a store, after which the
 recording is no longer needed. Many jobs may add at once. A recording that is
 there already changes nothing, and one that is interrupted is stored whole or not
-at all, so it is always safe to try again.
+at all, so it is always safe to try again. A recording without a date, such as an
+imported _.ninja_log_, counts as from when its file was written.
 
 *history* shows the trend of CPU time and wall time at one machine's speed, the
 commits at which it stepped and why, the slow creep between steps and the jobs
@@ -23,9 +24,10 @@ behind it, the jobs that cost, fail or vary most, and the hit rates of compiler
 caches. *buildprof-diff*(1) can take its base from the same store.
 
 A _series_ is the builds of one project, CI job and branch. The trend follows one
-series: of the project that you are in if there is one, on *main*, *master* or
-*trunk* if there is one, and otherwise the longest. Failed builds are listed and
-counted, but are no part of the trend.
+series: of the project that you are in if there is one, on the main branch if there
+is one, and otherwise the longest. The main branch is the default branch that
+GitHub, GitLab, Buildkite or git's *origin/HEAD* names, or else *main*, *master* or
+*trunk*. Failed builds are listed and counted, but are no part of the trend.
 
 A step is a lasting change of 3% in CPU time, or of 10% in wall time alone, that
 stands out from the noise. An incremental or cached build moves the trend by what
@@ -51,7 +53,8 @@ Jenkins or Buildkite, and otherwise from git. *--label* overrides them.
 	job of a matrix the same name, so label those yourself, as in *job=clang*.
 
 *target-branch*
-	The branch that a pull request is for.
+	The branch that a pull request is for. If it comes from a branch of that name, or
+	from *main*, *master* or *trunk*, as a fork's may, its *branch* is *pull:*_NAME_.
 
 *shard*
 	The part of the job. Recordings of one job, run and commit are one build if

@@ -12,6 +12,12 @@
 #define LABEL_RUN "run" /* one run of a pipeline */
 #define LABEL_SHARD "shard"
 
+/** Whether @branch has a name that default branches usually have. */
+static inline gboolean label_is_usual_default(const char *branch)
+{
+    return g_strv_contains((const char *const[]){"main", "master", "trunk", NULL}, branch);
+}
+
 /** Returns the value of the last of @labels with @key, or "". @labels may be NULL. */
 static inline const char *label_get(char **labels, const char *key)
 {

@@ -29,7 +29,8 @@ struct baseline *diff_store_load(struct diff_inputs *inputs, const struct store_
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct shard_candidate));
     FOR_ITEMS (struct snapshot, snapshot, recordings) {
-        char **own = labels_complete(NULL, snapshot->labels, snapshot->start_unix_ns);
+        char **own = labels_complete(NULL, snapshot->labels,
+                                     labels_date(snapshot->start_unix_ns, snapshot->file));
         g_ptr_array_add(labels, own);
         g_array_append_vals(candidates, &(struct shard_candidate){snapshot, own, snapshot->command},
                             1);
@@ -39,9 +40,11 @@ struct baseline *diff_store_load(struct diff_inputs *inputs, const struct store_
     g_autoptr(GPtrArray) builds = diff_inputs_successful(inputs, joined);
     char **latest = labels->pdata[labels->len - 1];
     g_auto(GStrv) ancestors = find_ancestors(options, label_get(latest, LABEL_COMMIT));
+    g_autofree char *default_branch = labels_default_branch();
     struct baseline_request request = {
         .labels = latest,
         .branch = options->branch,
+        .default_branch = default_branch,
         .ancestors = ancestors,
         .needs_ancestor = options->since != NULL,
         .recordings = recordings,

@@ -34,14 +34,16 @@ static void note_series(struct adding *adding, char **labels)
     g_ptr_array_add(adding->labels, g_strdupv(labels));
 }
 
-static bool add_build(struct adding *adding, struct build *build, char **given, GError **error)
+static bool add_build(struct adding *adding, struct build *build, const char *file, char **given,
+                      GError **error)
 {
     const struct build_start *start = &build->recording->start;
-    g_auto(GStrv) labels = labels_complete(given, start->labels, start->start_unix_ns);
+    int64_t start_unix_ns = labels_date(start->start_unix_ns, file);
+    g_auto(GStrv) labels = labels_complete(given, start->labels, start_unix_ns);
     bool is_new;
     if (!adding->store)
         adding->store = store_open(adding->address, true, error);
-    if (!adding->store || !summary_add(adding->store, build, labels, &is_new, error))
+    if (!adding->store || !summary_add(adding->store, build, labels, start_unix_ns, &is_new, error))
         return false;
     adding->added += is_new;
     adding->known += !is_new;
@@ -61,7 +63,7 @@ static bool add_file(struct adding *adding, const char *file, char **given, int 
     if (build && !recording->has_build && !build_jobs(build)->count)
         error_set(&fault, "%s holds profiles but no build", file);
     if (build && !fault)
-        return add_build(adding, build, given, error);
+        return add_build(adding, build, file, given, error);
     *status = command_failed(fault);
     return true;
 }

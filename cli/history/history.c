@@ -132,7 +132,9 @@ static bool answer(const struct question *question, const GRegex *pattern,
     struct history history = {store_name(store), question->pattern, listed->len ? listed : all,
                               builds};
     g_auto(GStrv) here = listed->len > 1 ? labels_find(NULL) : NULL;
-    const struct stored_series *main = series_choose_main(listed, label_get(here, LABEL_PROJECT));
+    g_autofree char *default_branch = here ? labels_default_branch() : g_strdup("");
+    const struct stored_series *main =
+        series_choose_main(listed, label_get(here, LABEL_PROJECT), default_branch);
     return main ? follow(&history, store, main->key, pattern, result, error)
                 : write_answer(&history, result, error);
 }

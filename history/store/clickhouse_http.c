@@ -33,7 +33,8 @@ bool clickhouse_check_url(const char *url, GError **error)
 {
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
     const char *query = uri && g_uri_get_query(uri) ? g_uri_get_query(uri) : "";
-    if (strchr(url, '@') || g_regex_match_simple("(^|&)(user|password)=", query, 0, 0))
+    if (strchr(url, '@') || g_regex_match_simple("(^|[&;?])(user|username|password)=", query,
+                                                 G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return error_set(error, "the store's address holds a login; put that in CLICKHOUSE_USER "
                                 "and CLICKHOUSE_PASSWORD");
     if (!uri || !g_uri_get_host(uri) || g_uri_get_fragment(uri))
@@ -187,6 +188,18 @@ static bool run_curl(const int *files, GError **error)
                      (int)strcspn(complaint->str, "\n"), complaint->str);
 }
 
+/* A server names the user when a right is missing or a quota is used up. */
+static char *without_user(const char *text)
+{
+    const char *user = g_getenv("CLICKHOUSE_USER");
+    if (!user || !*user || !g_utf8_validate(user, -1, NULL))
+        return g_strdup(text);
+    g_autofree char *escaped = g_regex_escape_string(user, -1);
+    g_autofree char *pattern = g_strconcat("(?<!\\w)", escaped, "(?!\\w)", NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(regex, text, -1, 0, "$CLICKHOUSE_USER", 0, NULL);
+}
+
 static bool read_answer(const int *files, struct rows *answer, GError **error)
 {
     g_autoptr(GString) status = contents_of(files[FILE_STATUS]);
@@ -198,8 +211,9 @@ static bool read_answer(const int *files, struct rows *answer, GError **error)
         g_regex_match_simple("^Code: (192|193|194|516)\\D", body->str, G_REGEX_RAW, 0))
         return error_set(error, "the server refused the login; check CLICKHOUSE_USER and "
                                 "CLICKHOUSE_PASSWORD");
+    g_autofree char *words = without_user(body->str);
     return error_set(error, "the server answered with status %s: %.*s", status->str,
-                     (int)MIN(strcspn(body->str, "\n"), 300), body->str);
+                     (int)MIN(strcspn(words, "\n"), 300), words);
 }
 
 bool clickhouse_send(const char *url, struct clickhouse_request request, GError **error)

@@ -43,6 +43,10 @@ static bool check_address(const char *address, GError **error)
 {
     if (!*address)
         return error_set(error, "the store's name is empty; give a file or a URL");
+    /* As a file, it would take the builds and be gone with the CI job. It may hold a login. */
+    if (g_regex_match_simple("^[^/]+:\\d+(/?$|/?\\?)|[/?&]database=", address, G_REGEX_RAW, 0) &&
+        !is_url(address) && !g_file_test(address, G_FILE_TEST_EXISTS))
+        return error_set(error, "the store looks like a server; start it with http:// or https://");
     if (!is_url(address))
         return true;
     if (!g_str_has_prefix(address, "http://") && !g_str_has_prefix(address, "https://"))

@@ -1,9 +1,12 @@
 """Which stored builds `diff --store` takes as its base, and that they are as good as the files."""
 
+import os
+import time
+
 import pytest
 from support.comparing import compiles
 from support.harness import PROBES, needs
-from support.history import project
+from support.history import commits, project
 from support.synthetic import job, make
 
 SLOW_C = {"c": 1200, "flags": {"c": "-O3"}}
@@ -36,6 +39,114 @@ def test_a_pull_request_goes_against_its_target_and_never_against_itself(file_st
     file_store.add_builds([project()])
     file_store.add_builds([project()], branch="release")
     assert file_store.diff(new)["base"] == ["c4"]
+
+
+@needs("git")
+def test_a_shallow_checkout_goes_against_its_parent(work, file_store):
+    work.command("git", "init", "-q", "-b", "main")
+    stored = []
+    for root in project(**SLOW_C), project(**SLOW_C):
+        stored.append(commit(work))
+        file_store.add_builds([root], commit=stored[-1])
+    file_store.add_builds([project()], commit="a-later-speed-up")
+    new = file_store.record(project(**SLOW_C), commit=commit(work), branch="topic")
+    work.command("git", "clone", "-q", "--depth=1", f"file://{work.dir}", "shallow")
+    arguments = "diff", "--store=../history.db", work.dir / new, "--fail-on=cpu=2"
+    assert work.json(*arguments, cwd=work.dir / "shallow")["base"] == [c[:12] for c in stored]
+
+
+def test_a_pull_request_never_goes_against_another(file_store):
+    file_store.add_builds([project()], **{"branch": "other", "target-branch": "main"})
+    new = file_store.record(project(), **{"branch": "fix", "target-branch": "main"})
+    assert file_store.diff(new)["base"] == []
+
+
+def test_a_stored_pull_request_goes_against_old_recordings_that_have_only_a_branch(file_store):
+    file_store.add_builds([project()])
+    labels = {"project": "app", "job": "gcc", "branch": "fix", "target-branch": "main"}
+    file_store.add_builds([project()], **labels)
+    assert file_store.diff("2.buildprof")["base"] == ["c1"]
+
+
+@needs("git")
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"CI_DEFAULT_BRANCH": "develop"},
+        {"BUILDKITE_PIPELINE_DEFAULT_BRANCH": "develop"},
+        {"GITHUB_EVENT_PATH": "event.json"},
+        {},
+    ],
+)
+def test_the_default_branch_may_have_any_name(work, file_store, variables):
+    file_store.add_builds([project()], branch="develop")
+    file_store.add_builds([project()], branch="master")
+    file_store.add_builds([project()] * 2, branch="topic")
+    work.write("event.json", '{"repository": {"default_branch": "develop"}}')
+    work.env |= variables
+    if not variables:
+        work.command("git", "init", "-q")
+        origin = "refs/remotes/origin"
+        work.command("git", "symbolic-ref", f"{origin}/HEAD", f"{origin}/develop")
+    assert file_store.diff("4.buildprof")["base"] == ["c1"]
+    assert [s["branch"] for s in file_store.history()["series"] if s["followed"]] == ["develop"]
+
+
+def test_a_renamed_default_branch_is_followed(file_store):
+    file_store.add_builds([project()] * 2, branch="master")
+    file_store.add_builds([project()])
+    assert file_store.diff(file_store.record(project(), branch="topic"))["base"] == ["c3"]
+
+
+def test_shards_that_the_base_still_lacks_are_no_added_jobs(file_store):
+    def shards(run, *parts, **changes):
+        return [
+            file_store.record(project(only=only, **changes), commit=run, run=run, shard=only)
+            for only in parts
+        ]
+
+    file_store.add(*shards("1", "abcde", "fgh"), *shards("2", "abcde"))
+    file_store.diff(*shards("3", "abcde", "fgh"), "--fail-on=cpu=5")
+    file_store.diff(*shards("4", "abcde", "fgh", **SLOW_C), "--fail-on=cpu=5", status=1)
+
+
+@needs("make")
+def test_a_build_with_nothing_to_do_or_only_a_new_job_is_judged_and_is_no_whole_build(
+    work, file_store
+):
+    def build(status):
+        work.record("make")
+        file_store.add("t.buildprof")
+        return file_store.diff("t.buildprof", "--fail-on=cpu=50", status=status)
+
+    work.write(
+        "Makefile",
+        f"all: $(patsubst %.in,%.out,$(wildcard *.in))\n%.out: %.in; {PROBES}/spend $@ 0 $<\n",
+    )
+    for name in "abcdefgh":
+        work.write(f"{name}.in", "60")
+    build(3)
+    assert "the new build ran no job" in build(0)["warnings"]
+    work.write("small.in", "1")
+    assert "1 job, which took" in build(0)["warnings"][0]
+    for output in work.dir.glob("*.out"):
+        output.unlink()
+    build(0)
+    assert abs(file_store.history()["growth_percent"]) < 50
+    work.write("large.in", "200")
+    assert [job["name"] for job in build(1)["jobs"]] == ["large.out"]
+
+
+def test_imported_logs_are_in_the_order_of_their_files_and_get_the_labels_of_ci(work, file_store):
+    for number in range(1, 6):
+        work.write(".ninja_log", f"# ninja log v5\n0\t{1000 * number}\t1\ta.o\tabc\n")
+        work.buildprof("import", ".ninja_log", "-o", "log.buildprof")
+        written = time.time() - 100 + number
+        os.utime(work.dir / "log.buildprof", (written, written))
+        work.env |= {"GITHUB_SHA": f"c{number}", "GITHUB_REF_NAME": "main"}
+        file_store.add("log.buildprof")
+    assert commits(file_store.history()["builds"]) == ["c1", "c2", "c3", "c4", "c5"]
+    assert file_store.diff("log.buildprof")["base"][-1] == "c4"
 
 
 def test_a_build_that_is_stored_goes_against_those_before_it(file_store):

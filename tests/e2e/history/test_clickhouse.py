@@ -61,7 +61,10 @@ def test_the_login_comes_from_the_environment_and_shows_nowhere(work, nodes):
         assert not any(secret in text for secret in (clickhouse.USER, "wörd", "mistyped"))
 
 
-@pytest.mark.parametrize("form", ["http://me:hunter2@{}/", "http://{}/?password=hunter2"])
+@pytest.mark.parametrize(
+    "form",
+    ["http://me:hunter2@{}/", "http://{}/?password=hunter2", "http://{}/?a=b;Password=hunter2"],
+)
 def test_a_login_in_the_address_is_refused_without_being_shown(work, form):
     asked = []
     url = mock_server.serve(work, lambda *request: asked.append(request) or (200, b""))
@@ -69,6 +72,23 @@ def test_a_login_in_the_address_is_refused_without_being_shown(work, form):
     assert "CLICKHOUSE_PASSWORD" in result.stderr
     assert "hunter2" not in result.stderr
     assert not asked
+
+
+@pytest.mark.parametrize("form", ["{}", "me:hunter2@{}/?database=builds"])
+def test_an_address_without_its_scheme_is_not_taken_for_a_file(work, form):
+    name = Store(work, None).record(project())
+    address = form.format(mock_server.serve(work, lambda *_: (200, b"")).split("//")[1])
+    result = work.buildprof("history", "add", name, "--store", address, status=2)
+    assert "start it with http://" in result.stderr
+    assert "hunter2" not in result.stderr
+    assert len(list(work.dir.iterdir())) == 1
+
+
+def test_a_complaint_of_the_server_does_not_show_the_user(work):
+    url = mock_server.serve(work, lambda *_: (500, b"Code: 497. pri: Not enough privileges"))
+    work.env["CLICKHOUSE_USER"] = "pri"
+    result = work.buildprof("history", "--store", url, status=2)
+    assert "$CLICKHOUSE_USER: Not enough privileges" in result.stderr
 
 
 def test_a_server_that_is_down_is_a_clear_error_and_no_matter_to_the_build(work):

@@ -68,8 +68,13 @@ def commit(work):
         (GITHUB | PULL, APP | {"branch": "fix", "target-branch": "main"}),
         (
             GITHUB | PULL | {"GITHUB_HEAD_REF": "main"},
-            APP | {"branch": "fork:main", "target-branch": "main"},
+            APP | {"branch": "pull:main", "target-branch": "main"},
         ),
+        (
+            GITHUB | PULL | {"GITHUB_HEAD_REF": "main", "GITHUB_BASE_REF": "release"},
+            APP | {"branch": "pull:main", "target-branch": "release"},
+        ),
+        (JENKINS | {"GIT_BRANCH": "refs/heads/main"}, USUAL | {"job": "team/build"}),
         (GITLAB, APP | {"shard": "2"}),
         (
             BUILDKITE,
