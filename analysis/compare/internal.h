@@ -2,10 +2,9 @@
 #pragma once
 
 #include "analysis/compare/result.h"
+#include "base/statistics.h"
 
 #include <math.h>
-
-#define Z_95 1.96
 
 /** Fills in the jobs, with their costs and causes (pair_jobs.c). */
 void comparison_pair_jobs(struct comparison *self);

@@ -51,19 +51,6 @@ static bool is_memory(enum metric_kind kind)
     return kind == METRIC_PEAK_MEMORY || kind == METRIC_LARGEST_PROCESS;
 }
 
-/* "+14%", "-0.4%", from 0.14 and -0.004. */
-static struct short_text percent(double share)
-{
-    double value = MIN(100 * share, 1e9);
-    return fabs(value) >= 0.05 ? units_printf("%+.*f%%", fabs(value) < 9.95, value)
-                               : units_printf("0%%");
-}
-
-static struct short_text signed_duration(double ns)
-{
-    return units_printf("%c%s", ns < 0 ? '-' : '+', units_duration(fabs(ns)).text);
-}
-
 static struct short_text metric_value(enum metric_kind kind, double value)
 {
     if (is_memory(kind))
@@ -118,7 +105,7 @@ char *diff_headline(const struct diff *diff)
         if (metric->known && is_sure) {
             g_string_append_printf(out, "%s%s time %s", separator,
                                    kind == METRIC_CPU ? "CPU" : "wall",
-                                   percent(metric->change.estimate).text);
+                                   units_change(metric->change.estimate).text);
             separator = ", ";
         }
     }
@@ -150,7 +137,7 @@ char *diff_advice(const struct diff *diff)
         if (!job->is_suspect || job->status != CHANGE_SAME)
             continue;
         append_name(g_string_append(out, shown++ ? ", " : " Watch "), job->name);
-        g_string_append_printf(out, " (%s)", signed_duration(job->work_ns.estimate).text);
+        g_string_append_printf(out, " (%s)", units_signed_duration(job->work_ns.estimate).text);
     }
     if (out->str[out->len - 1] != '.')
         g_string_append_c(out, '.');
@@ -204,8 +191,9 @@ char *diff_gate_text(const struct diff *diff, const struct gate *gate)
                                comparison_obstacle(diff->comparison, gate->metric));
     return g_strdup_printf("Gate %s=%g %s: %s %s (95%% range %s to %s)", gate->name, gate->percent,
                            results[gate->result], metric_titles[gate->metric],
-                           percent(metric->change.estimate).text, percent(metric->change.low).text,
-                           percent(metric->change.high).text);
+                           units_change(metric->change.estimate).text,
+                           units_change(metric->change.low).text,
+                           units_change(metric->change.high).text);
 }
 
 static void append_causes(GString *out, const GArray *causes, bool several)
@@ -243,7 +231,7 @@ static char *point_name(const struct trend_point *point)
 char *diff_step_text(const struct trend_point *point)
 {
     g_autofree char *name = point_name(point);
-    GString *out = g_string_new(percent(trend_change(point->step)->estimate).text);
+    GString *out = g_string_new(units_change(trend_change(point->step)->estimate).text);
     append_name(g_string_append(out, " at "), name);
     if (point->step->groups->len > 0) {
         g_autofree char *cause = diff_group_text(point->step->groups->pdata[0]);
@@ -301,7 +289,7 @@ static void add_figures(struct document *document, const struct comparison *comp
         if (metric->known)
             document_addf(document,
                           (struct block){BLOCK_FIGURE, style, .label = metric_titles[kind],
-                                         .value = percent(metric->change.estimate).text},
+                                         .value = units_change(metric->change.estimate).text},
                           "%s → %s", metric_value(kind, metric->base.median).text,
                           metric_value(kind, metric->new.median).text);
     }
@@ -331,7 +319,7 @@ static void add_group(struct document *document, const struct comparison *compar
     const struct cause_group *largest = comparison->groups->pdata[0];
     double change_ns = group->work_ns + group->wait_ns;
     bool waits = !comparison->has_cpu || fabs(group->wait_ns) > fabs(group->work_ns);
-    struct short_text cost = signed_duration(waits ? change_ns : group->work_ns);
+    struct short_text cost = units_signed_duration(waits ? change_ns : group->work_ns);
     g_autofree char *text = diff_group_text(group);
     document_add(document,
                  (struct block){BLOCK_ITEM, change_ns > 0 ? STYLE_BAD : STYLE_GOOD, text,
@@ -430,14 +418,15 @@ static void add_metrics(struct document *document, const struct comparison *comp
         const struct metric *metric = &comparison->metrics[kind];
         if (!metric->known)
             continue;
-        g_autofree char *interval = g_strdup_printf("%s to %s", percent(metric->change.low).text,
-                                                    percent(metric->change.high).text);
+        g_autofree char *interval =
+            g_strdup_printf("%s to %s", units_change(metric->change.low).text,
+                            units_change(metric->change.high).text);
         table_add(table, (struct table_row){
                              {metric_titles[kind],
                               measured_value(kind, &metric->base, comparison->base.count).text,
                               measured_value(kind, &metric->new, comparison->new.count).text,
-                              percent(metric->new.median / metric->base.median - 1).text,
-                              percent(metric->change.estimate).text, interval,
+                              units_change(metric->new.median / metric->base.median - 1).text,
+                              units_change(metric->change.estimate).text, interval,
                               metric_status(kind, metric->status)},
                              .style = statuses[metric->status].style});
     }
@@ -481,7 +470,7 @@ static void add_trend(struct document *document, const struct trend *trend, guin
         points[i] = (struct chart_point){names->pdata[i], point->measured_ns, point->steady_ns,
                                          point->comparable, point->is_new};
         if (point->step)
-            points[i].step = percent(trend_change(point->step)->estimate);
+            points[i].step = units_change(trend_change(point->step)->estimate);
     }
     document_addf(
         document,
@@ -561,9 +550,10 @@ static void add_jobs(struct document *document, const struct comparison *compari
         g_autoptr(GString) causes = g_string_new(NULL);
         append_causes(causes, job->causes.list, false);
         g_string_replace(causes, "`", "", 0);
-        struct short_text change = fabs(job->wait_ns) > fabs(job->work_ns.estimate)
-                                       ? units_printf("%s wall", signed_duration(job->wait_ns).text)
-                                       : signed_duration(job->work_ns.estimate);
+        struct short_text change =
+            fabs(job->wait_ns) > fabs(job->work_ns.estimate)
+                ? units_printf("%s wall", units_signed_duration(job->wait_ns).text)
+                : units_signed_duration(job->work_ns.estimate);
         struct short_text base = units_duration(job->base_cost.work_ns),
                           new = units_duration(job->new_cost.work_ns);
         table_add(table, (struct table_row){{name, job->base ? base.text : "",

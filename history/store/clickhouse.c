@@ -34,11 +34,11 @@ static const struct {
     [ASK_CHANGES] = {SERIES_COLUMNS, "SELECT * FROM buildprof_v1_changes WHERE " IN_SERIES},
     [ASK_JOB_TOTALS] =
         {SERIES_COLUMNS,
-         "SELECT jobs.name, jobs.output, toInt64(count()), sum(jobs.failed), "
+         "SELECT any(jobs.name), any(jobs.output), toInt64(count()), sum(jobs.failed), "
          "sum(jobs.cache_hits), sum(jobs.cache_misses), sum(toFloat64(jobs.cpu_ns)), "
          "toInt64(countIf" IS_FULL "), sumIf(toFloat64(jobs.cpu_ns), " IS_FULL "), "
          "sumIf(toFloat64(jobs.cpu_ns) * jobs.cpu_ns, " IS_FULL ")" RECORDINGS
-         "ARRAY JOIN jobs WHERE " IN_SERIES " GROUP BY jobs.name, jobs.output"},
+         "ARRAY JOIN jobs WHERE " IN_SERIES " GROUP BY cityHash64(jobs.name, jobs.output)"},
     [ASK_JOB_RUNS] = {JOB_COLUMNS,
                       "SELECT id, toInt64(count()), toInt64(countIf" IS_FULL "), sum(jobs.cpu_ns), "
                       "sum(jobs.wall_ns)" RECORDINGS "ARRAY JOIN jobs WHERE " IN_SERIES
@@ -61,16 +61,37 @@ static GByteArray *encode_rows(const struct rows *rows)
     return data;
 }
 
+/* FINAL doubles the time, and is needed only until the server has merged away a row that two jobs
+ * added at one moment. */
+static bool drop_needless_final(const struct clickhouse *self, GString *sql,
+                                struct clickhouse_request request, GError **error)
+{
+    if (!strstr(sql->str, " FINAL "))
+        return true;
+    g_autoptr(rows) copies = rows_new("i");
+    request.sql =
+        "SELECT toInt64(count() - uniqExact(id)) FROM buildprof_v1_recordings WHERE " IN_SERIES;
+    request.answer = copies;
+    if (!clickhouse_send(self->url, request, error))
+        return false;
+    if (rows_count(copies) && !rows_at(copies, 0)->number)
+        g_string_replace(sql, " FINAL ", " ", 0);
+    return true;
+}
+
 static bool ask(struct database *base, enum question question, const struct rows *wanted,
                 struct rows *answer, GError **error)
 {
     const struct clickhouse *self = (struct clickhouse *)base;
+    if (!self->has_tables || (wanted && !rows_count(wanted)))
+        return true;
     g_autoptr(GByteArray) data = encode_rows(wanted);
-    return !self->has_tables || (wanted && !rows_count(wanted)) ||
-           clickhouse_send(self->url,
-                           (struct clickhouse_request){questions[question].sql, data,
-                                                       questions[question].wanted, answer},
-                           error);
+    g_autoptr(GString) sql = g_string_new(questions[question].sql);
+    struct clickhouse_request request = {NULL, data, questions[question].wanted, answer};
+    if (!drop_needless_final(self, sql, request, error))
+        return false;
+    request.sql = sql->str;
+    return clickhouse_send(self->url, request, error);
 }
 
 static bool insert(const struct clickhouse *self, const char *sql, const GByteArray *data,

@@ -61,7 +61,7 @@ def test_the_jobs_of_a_matrix_are_no_base_for_each_other(runner):
 def test_a_failed_build_is_stored_and_a_baseline_goes_first(runner):
     baseline = runner.recording()
     assert runner.run_action("make -s; exit 7", baseline, store="h.db") == [0, 7, 0]
-    assert f"Base: {baseline}" in runner.summary
+    assert f"Base: {baseline}" in runner.summary.replace("\\_", "_")
     assert [build["succeeded"] for build in stored(runner, "h.db")] == [False]
 
 

@@ -22,6 +22,16 @@ def test_a_cluster_spreads_the_builds_and_any_node_answers_for_all(work, nodes):
     assert Store(work, urls[1]).history() == store.history()
 
 
+def test_a_row_that_was_added_twice_counts_once(work, nodes):
+    [url] = clickhouse.new_database(nodes[0])
+    store = Store(work, url)
+    store.add_builds([project()] * 2)
+    before = store.history(), store.history("--job=app")
+    table = "buildprof_v1_recordings"
+    clickhouse.query(url, f"INSERT INTO {table} SELECT * FROM {table} LIMIT 1")
+    assert (store.history(), store.history("--job=app")) == before
+
+
 def test_one_node_becomes_a_cluster_and_keeps_its_builds(work, nodes):
     urls = clickhouse.new_database(*nodes)
     store = Store(work, urls[0])
