@@ -23,7 +23,8 @@ from support.importing import COUNTS
 
 RECORDING = (FIXTURES / "recordings/format-1.buildprof").read_bytes()
 HEADER = RECORDING[: RECORDING[1] + 2]
-PROFILES = sorted(p for p in FIXTURES.glob("*/*") if p.parent.name not in ("recordings", "redact"))
+NOT_PROFILES = ("recordings", "redact", "history")
+PROFILES = sorted(p for p in FIXTURES.glob("*/*") if p.parent.name not in NOT_PROFILES)
 LIMIT = "ulimit -v 250000"
 MIB = 1 << 20
 TAILS = {"zeros": "cat /dev/zero", "text": "yes", "rubbish": "while cat rubbish; do :; done"}
