@@ -115,7 +115,8 @@ def test_jobs_of_several_makes_get_locks(work):
     for name in "ab":
         work.write(
             f"{name}.mk",
-            f"all: big{name} small{name}\nbig{name}: ; {HOLD} +100 w350 >$@\n"
+            # With two large jobs in each, -j2 does not fit whichever make gets the slots.
+            f"all: big{name} huge{name} small{name}\nbig{name} huge{name}: ; {HOLD} +100 w350 >$@\n"
             f"small{name}: ; {HOLD} w350 >$@\n",
         )
     work.record("make", "-j4")
