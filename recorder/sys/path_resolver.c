@@ -360,6 +360,14 @@ void path_resolver_accept_changes(struct path_resolver *resolver)
     resolver->accepted_ns = resolver->round_ns;
 }
 
+void path_resolver_await_tick(const struct path_resolver *resolver)
+{
+    int64_t limit_ns = clock_now_ns() + COARSE_CLOCK_NS;
+    while (clock_read_ns(CLOCK_REALTIME_COARSE) <= resolver->accepted_ns &&
+           clock_now_ns() < limit_ns)
+        g_usleep(200);
+}
+
 bool path_resolver_is_full(const struct path_resolver *resolver)
 {
     return resolver->bytes >= MAX_BYTES;

@@ -75,6 +75,12 @@ void path_resolver_refresh(struct path_resolver *resolver);
 /** Says that the changes to links, directories' names and mounts so far are known, and no doubt. */
 void path_resolver_accept_changes(struct path_resolver *resolver);
 
+/**
+ * Waits until the coarse clock that stamps files has passed that moment, which takes up to a tick.
+ * A link that is changed any sooner would look like one from before.
+ */
+void path_resolver_await_tick(const struct path_resolver *resolver);
+
 /** Returns the node of @path. @flags are enum resolve_flag. */
 struct path_node *path_resolver_resolve(struct path_resolver *resolver,
                                         const struct path_origin *origin, const char *path,

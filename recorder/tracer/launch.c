@@ -280,6 +280,8 @@ int launch_prepare(struct tracer *tracer, const int pipes[2])
     if (!session->file_events)
         emitter_ignore_files(tracer->emitter);
     path_resolver_accept_changes(tracer->resolver);
+    if (session->file_events)
+        path_resolver_await_tick(tracer->resolver);
     session->facts = process_facts(tracer) | file_events_facts(tracer->backend->call_groups) |
                      load_start(tracer);
     session->start_ns = clock_now_ns();
