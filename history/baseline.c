@@ -37,8 +37,7 @@ static bool agree(const char *own, const char *stored)
     return !*own || !*stored || g_str_equal(own, stored);
 }
 
-/* Returns the series of @all whose key has @value at @offset, or a copy of @all if none does. Frees
- * @all. */
+/* Takes over @all. Returns those whose key has @value at @offset, or all if none does. */
 static GArray *prefer(GArray *all, size_t offset, const char *value)
 {
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct stored_series));
@@ -219,9 +218,7 @@ static bool search_series(struct baseline *self, struct store *store, struct ser
                           struct snapshot_set *set, const struct baseline_request *request,
                           GError **error)
 {
-    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof key);
-    g_array_append_val(keys, key);
-    g_autoptr(GPtrArray) builds = history_builds_list(store, keys, error);
+    g_autoptr(GPtrArray) builds = history_builds_of(store, key, error);
     g_autoptr(series) series =
         builds ? series_new(store, key, builds, request->wording, error) : NULL;
     if (!series || !changes_complete(series, MOST_BUILDS, error))

@@ -89,6 +89,12 @@ GPtrArray *history_builds_list(struct store *store, const GArray *series, GError
     return builds;
 }
 
+GPtrArray *history_builds_of(struct store *store, struct series_key series, GError **error)
+{
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof series);
+    return history_builds_list(store, g_array_append_val(keys, series), error);
+}
+
 char *history_build_name(const struct history_build *build)
 {
     const char *commit = label_get(build->sum.labels, LABEL_COMMIT);

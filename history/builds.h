@@ -22,6 +22,9 @@ struct history_build {
 /** Returns the builds (struct history_build *) of @series (struct series_key), oldest first. */
 GPtrArray *history_builds_list(struct store *store, const GArray *series, GError **error);
 
+/** The same for one series. */
+GPtrArray *history_builds_of(struct store *store, struct series_key series, GError **error);
+
 /** Returns "4f2a9c1e07b3" for a build with a commit, and else its date. For g_free(). */
 char *history_build_name(const struct history_build *build);
 

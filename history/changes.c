@@ -149,9 +149,7 @@ bool changes_complete(struct series *series, guint limit, GError **error)
 bool changes_update(struct store *store, struct series_key key, struct wording wording,
                     GError **error)
 {
-    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof key);
-    g_array_append_val(keys, key);
-    g_autoptr(GPtrArray) builds = history_builds_list(store, keys, error);
+    g_autoptr(GPtrArray) builds = history_builds_of(store, key, error);
     g_autoptr(series) series = builds ? series_new(store, key, builds, wording, error) : NULL;
     return series && changes_complete(series, G_MAXUINT, error) &&
            store_add_changes(store, series->changes, error);

@@ -3,6 +3,7 @@
 #include "analysis/snapshot/builder.h"
 #include "analysis/snapshot/snapshot.h"
 #include "base/arrays.h"
+#include "base/order.h"
 #include "base/statistics.h"
 #include "base/units.h"
 
@@ -61,15 +62,8 @@ static double *sum_samples(const GArray *points)
 
 static guint count_before(const GArray *points, int64_t ts_ns)
 {
-    guint low = 0, high = points->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(points, struct pace_point, middle).ts_ns < ts_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (guint)order_count_until(&g_array_index(points, struct pace_point, 0).ts_ns,
+                                    sizeof(struct pace_point), points->len, ts_ns - 1);
 }
 
 static void describe_pace(const struct recording *recording, struct snapshot *snapshot)
