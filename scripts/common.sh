@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev
+
 say() {
   printf '== %s\n' "$*" >&2
 }
@@ -26,7 +28,7 @@ packages() {
 # conda_bin PROGRAM PACKAGE=VERSION...: prints the folder of a program from conda-forge, which it
 # installs if need be. Fails, after a skip, if there is no micromamba to install it with.
 conda_bin() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev/${2/=/-}
+  local prefix=$cache/${2/=/-}
   if [[ ! -x $prefix/bin/$1 ]]; then
     if ! command -v micromamba >/dev/null; then
       skip "there is no micromamba to install $2 with"
@@ -50,7 +52,7 @@ conda_tool() {
 
 # npm_modules PACKAGE@VERSION: prints the folder of modules that has it, which it makes if need be.
 npm_modules() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/buildprof-dev/${1/@/-}
+  local prefix=$cache/${1/@/-}
   if [[ ! -f $prefix/package-lock.json ]]; then
     npm install --prefix "$prefix" --no-audit --no-fund --ignore-scripts "$1" >&2 ||
       skip "could not install $1"

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Debian systems in folders: for cross-compiling, for guests, and for trying a clean machine.
+# Source it after common.sh. It needs the "roots" group of packages.
+
+# debian SUITE MMDEBSTRAP_OPTION...: prints such a system as a tar file. SUITE may be a backports one.
+debian() {
+  local suite=${1%-backports} options=()
+  # shellcheck disable=SC2016 # the hook's shell expands it
+  [[ $suite == "$1" ]] || options+=(--setup-hook \
+    "sed -i 's/\\(.*\\) $suite main/&\\n\\1 $1 main/' "'"$1"/etc/apt/sources.list')
+  # It downloads as this machine's apt does, such as through a proxy.
+  options+=(--aptopt "$(apt-config dump | grep -E '^Acquire::(https?::|Check-)' || echo ' ')")
+  mmdebstrap --quiet "${options[@]}" "${@:2}" "$suite" - || die "could not get Debian $1"
+}
+
+# unpacked_root SUITE ARCHITECTURE PACKAGE...: prints a folder with the files of those packages and
+# of what they need, which it makes if need be. No program in it is run, so any processor will do.
+unpacked_root() {
+  local root link target
+  root=$cache/$1-$2-$(cksum <<<"${*:3}" | cut -d' ' -f1)
+  if [[ ! -d $root ]]; then
+    say "Unpacking Debian $1 for $2: $3${4:+ and others}"
+    rm -rf "$root.new"
+    mkdir -p "$root.new"
+    # shellcheck disable=SC2016
+    debian "$1" --variant=extract --architectures="$2" --include="${*:3}" \
+      --setup-hook='for d in bin lib sbin; do mkdir -p "$1/usr/$d"; ln -s "usr/$d" "$1"; done' |
+      tar -x --exclude=./dev --exclude=./usr/share/{doc,locale,man} -C "$root.new" || exit
+    # An absolute link would lead out of it.
+    find "$root.new" -lname '/*' -printf '%p\0%l\0' |
+      while IFS= read -rd '' link && IFS= read -rd '' target; do
+        ln -sfnr "$root.new$target" "$link"
+      done
+    mv -T "$root.new" "$root"
+  fi
+  echo "$root"
+}
+
+# clean_root FOLDER SUITE: installs there the least system that has apt. It needs root.
+clean_root() {
+  say "Installing a clean Debian $2"
+  mkdir -p "$1"
+  debian "$2" --variant=apt | tar -x -C "$1"
+  # It trusts what this machine's owner has added.
+  [[ ! -d /usr/local/share/ca-certificates ]] ||
+    cp -r --parents /usr/local/share/ca-certificates "$1"
+}
+
+# in_root FOLDER COMMAND...: runs it there as root, with none of this shell's variables. It is no
+# chroot, in which user namespaces are refused. Nothing that it starts outlives it.
+in_root() {
+  # shellcheck disable=SC2016
+  unshare --mount --pid --fork --kill-child sh -ec '
+    mount --bind "$0" "$0"
+    cd "$0"
+    mount -t proc proc proc
+    mount --rbind /dev dev
+    mount --rbind /sys sys
+    cp /etc/hosts /etc/resolv.conf etc
+    pivot_root . mnt
+    umount -l mnt
+    env -i HOME=/root PATH=/usr/local/bin:/usr/bin:/usr/sbin LANG=C.UTF-8 "$@"
+    exit' "$@"
+}
