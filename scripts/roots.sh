@@ -46,8 +46,9 @@ clean_root() {
     cp -r --parents /usr/local/share/ca-certificates "$1"
 }
 
-# in_root FOLDER COMMAND...: runs it there as root, with none of this shell's variables. It is no
-# chroot, in which user namespaces are refused. Nothing that it starts outlives it.
+# in_root FOLDER COMMAND...: runs it there as root, with none of this shell's variables. The
+# folder is moved over /, since user namespaces are refused in a mere chroot. Nothing that the
+# command starts outlives it.
 in_root() {
   # shellcheck disable=SC2016
   unshare --mount --pid --fork --kill-child sh -ec '
@@ -57,8 +58,7 @@ in_root() {
     mount --rbind /dev dev
     mount --rbind /sys sys
     cp /etc/hosts /etc/resolv.conf etc
-    pivot_root . mnt
-    umount -l mnt
-    env -i HOME=/root PATH=/usr/local/bin:/usr/bin:/usr/sbin LANG=C.UTF-8 "$@"
+    mount --move . /
+    chroot . env -i HOME=/root PATH=/usr/local/bin:/usr/bin:/usr/sbin LANG=C.UTF-8 "$@"
     exit' "$@"
 }
