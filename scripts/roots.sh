@@ -62,3 +62,22 @@ in_root() {
     chroot . env -i HOME=/root PATH=/usr/local/bin:/usr/bin:/usr/sbin LANG=C.UTF-8 "$@"
     exit' "$@"
 }
+
+# The release of Debian that this machine has.
+own_suite() {
+  sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# configure_aarch64 FOLDER [CMAKE_OPTION...]: like configure, against the libraries in $sysroot.
+configure_aarch64() {
+  local triple=aarch64-linux-gnu libraries
+  mapfile -t libraries < <(packages build | awk '$1 ~ /-dev$/ { print $1 }')
+  sysroot=$(unpacked_root "$(own_suite)" arm64 "${libraries[@]}" libcriterion-dev)
+  # CMake would keep the libraries that it found in an earlier one.
+  grep -qsF "CMAKE_SYSROOT:UNINITIALIZED=$sysroot" "$1/CMakeCache.txt" || rm -rf "$1"
+  export PKG_CONFIG_SYSROOT_DIR=$sysroot
+  export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$triple/pkgconfig:$sysroot/usr/share/pkgconfig
+  configure "$@" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+    -DCMAKE_SYSROOT="$sysroot" -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE}=ONLY \
+    -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER -DCMAKE_C_COMPILER=$triple-gcc
+}

@@ -50,3 +50,8 @@ foreach(test ${unit_tests})
   add_test(NAME ${test} COMMAND ${test} --jobs 1)
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
 endforeach()
+
+# What scripts/test-vm runs.
+file(GLOB recorder_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit/recorder unit/recorder/*.c)
+list(TRANSFORM recorder_tests REPLACE "(.*)\\.c" "unit_\\1")
+add_custom_target(recorder_tests DEPENDS buildprof ${probes} ${recorder_tests})

@@ -19,6 +19,7 @@ enum {
     MAX_LEAD = 24,
     TRAMPOLINE_SIZE = 48,
     MAX_DETOUR_PATCHES = 3,
+    MAX_PATCH_SIZE = 72,
 };
 
 /* How one site is diverted. The distances are from its system call instruction. */
@@ -32,7 +33,7 @@ struct detour {
 struct code_patch {
     uint64_t address;
     size_t size;
-    uint8_t bytes[TRAMPOLINE_SIZE];
+    uint8_t bytes[MAX_PATCH_SIZE];
 };
 
 /* How the stub gets into a program that exec has loaded, but that has not run yet. */
@@ -40,10 +41,11 @@ struct stub_boot {
     uint64_t address; /* where it is to be mapped */
     uint64_t image;   /* a copy on the stack */
     uint64_t image_size;
+    uint64_t code; /* where the boot code lies */
 };
 
 enum stub_position {
-    STUB_OUTSIDE,    /* or only starting up, which needs no help */
+    STUB_OUTSIDE,    /* or starting up, or where it can be left because its memory is hidden */
     STUB_STEPPED,    /* the thread held nothing */
     STUB_HELD_FRAME, /* which is the caller's to free, and is not filled in */
     STUB_IN_CALL,    /* likewise, but it is filled in, and has the thread's registers */
@@ -52,11 +54,13 @@ enum stub_position {
 struct fast_path {
     /** It begins with a blank struct stub_settings. */
     const uint8_t *image, *image_end;
+    /** What maps and starts the stub. If that fails, it stops at its end, at the entry of an open. */
+    const uint8_t *boot_code, *boot_code_end;
 
     /** Returns the clock of the log's entries. */
     uint64_t (*ticks)(void);
-    /** Returns why that clock cannot be trusted here, or NULL. */
-    const char *(*distrust_ticks)(void);
+    /** Returns why the stub cannot run on this machine, or NULL. */
+    const char *(*obstacle)(void);
 
     /** @call points to the system call instruction, which is at @address, within its site's code.
      */
@@ -69,25 +73,29 @@ struct fast_path {
     size_t (*divert)(const uint8_t *call, uint64_t address, struct detour detour,
                      uint64_t trampoline, uint64_t stub, struct code_patch *patches);
 
-    /**
-     * Fills in the code that maps and starts the stub, which is to lie at @code->address, and makes
-     * @regs run it. If it fails, it stops there at the entry of an open.
-     */
-    void (*boot)(struct arch_regs *regs, const struct stub_boot *boot, struct code_patch *code);
-
-    /** Makes @regs, which are those of a call's entry, have the stub at @stub make the call. */
-    void (*redo)(struct arch_regs *regs, uint64_t stub);
+    /** Makes @regs run the boot code. */
+    void (*boot)(struct arch_regs *regs, const struct stub_boot *boot);
 
     /**
-     * Changes @regs to what they would be without the stub at @stub, and gives the address of the
-     * thread's frame. For STUB_IN_CALL, that is left to leave_call().
+     * Takes @regs out of the stub at @stub, to the site or its trampoline, and gives the address of
+     * the thread's frame. For STUB_IN_CALL, the former is left to leave_call().
      */
-    enum stub_position (*step_out)(struct arch_regs *regs, uint64_t stub, uint64_t *frame_address);
+    enum stub_position (*step_out)(pid_t tid, struct arch_regs *regs, uint64_t stub,
+                                   uint64_t *frame_address);
 
-    /** Completes @frame too. A call that the stub had not made yet is left to be made at its site.
+    /**
+     * Completes @frame too. A call that the stub had not made yet is left to be made at its site.
+     * If the thread is @at_entry of a call, it goes on only if it is the program's. Returns true if
+     * a signal may have interrupted the call, and the kernel will not now make it fail with EINTR.
      */
-    void (*leave_call)(struct arch_regs *regs, uint64_t stub, struct stub_frame *frame);
+    bool (*leave_call)(pid_t tid, struct arch_regs *regs, uint64_t stub, struct stub_frame *frame,
+                       bool at_entry);
+
+    /**
+     * Takes @regs to the site whose system call instruction is at @call, from @offset in its
+     * trampoline, which is past the copied code. Returns false if it cannot.
+     */
+    bool (*leave_trampoline)(pid_t tid, struct arch_regs *regs, uint64_t offset, uint64_t call);
 };
 
-/** NULL where the processor has no stub. */
-extern const struct fast_path *const arch_fast_path;
+extern const struct fast_path arch_fast_path;

@@ -1,4 +1,4 @@
-#include "recorder/arch/fast_path.h"
+#include "recorder/arch/stub_image.h"
 #include "recorder/arch/x86_64_sites.h"
 #include "recorder/stub/x86_64_machine.h"
 #include "recorder/sys/procfs.h"
@@ -6,17 +6,8 @@
 #include <glib.h>
 #include <sys/mman.h>
 
-extern const uint8_t stub_image[], stub_image_end[], stub_boot[], stub_boot_end[];
-
-/* Offsets in the image. x86_64_entry.S says what holds at each. */
-struct stub_labels {
-    uint16_t start, entry, trying, taken, saved, returned, left, released, end;
-};
-
-#define LABELS ((const struct stub_labels *)(stub_image + sizeof(struct stub_settings)))
-
 /* The kernel withdraws this source when it finds that the counters of the CPUs disagree. */
-static const char *distrust_ticks(void)
+static const char *obstacle(void)
 {
     char sources[256];
     bool withdrawn =
@@ -32,13 +23,10 @@ static size_t divert(const uint8_t *call, uint64_t address, struct detour detour
     return site_divert(call, address, detour, trampoline, stub + LABELS->entry, patches);
 }
 
-static void boot(struct arch_regs *regs, const struct stub_boot *boot, struct code_patch *code)
+static void boot(struct arch_regs *regs, const struct stub_boot *boot)
 {
-    code->size = (uintptr_t)stub_boot_end - (uintptr_t)stub_boot;
-    g_assert(code->size <= sizeof code->bytes);
-    memcpy(code->bytes, stub_boot, code->size);
     struct user_regs_struct *r = &regs->user;
-    r->rip = code->address;
+    r->rip = boot->code;
     r->rdi = boot->address;
     r->rsi = STUB_CODE_SIZE + STUB_DATA_SIZE;
     r->rdx = PROT_READ | PROT_WRITE;
@@ -49,15 +37,10 @@ static void boot(struct arch_regs *regs, const struct stub_boot *boot, struct co
     r->r14 = boot->address + LABELS->start;
 }
 
-static void redo(struct arch_regs *regs, uint64_t stub)
+static bool leave_call(pid_t tid, struct arch_regs *regs, uint64_t stub, struct stub_frame *frame,
+                       bool at_entry)
 {
-    arch_rewind_call(regs);
-    regs->user.r11 = regs->user.rip;
-    regs->user.rip = stub + LABELS->entry;
-}
-
-static void leave_call(struct arch_regs *regs, uint64_t stub, struct stub_frame *frame)
-{
+    (void)tid, (void)at_entry;
     struct user_regs_struct *r = &regs->user;
     /* An interrupted call keeps its result and number, so the kernel restarts it at the site. */
     if (r->rip - stub == LABELS->returned)
@@ -74,30 +57,42 @@ static void leave_call(struct arch_regs *regs, uint64_t stub, struct stub_frame 
     r->rsp = frame->stack;
     r->rax = made ? (uint64_t)frame->result : frame->number;
     r->rip = frame->site + (made ? arch_call_instruction_size : 0);
+    return false;
 }
 
-static enum stub_position step_out(struct arch_regs *regs, uint64_t stub, uint64_t *frame_address)
+static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t stub,
+                                   uint64_t *frame_address)
 {
     enum {
         CARRY = 1
     };
+    (void)tid;
     struct user_regs_struct *r = &regs->user;
-    uint64_t at = r->rip - stub;
-    if (at >= (uintptr_t)stub_image_end - (uintptr_t)stub_image ||
-        (at >= LABELS->start && at < LABELS->end))
-        return STUB_OUTSIDE;
-    if (at < LABELS->saved || (at >= LABELS->left && at < LABELS->start)) {
-        bool holds = at == LABELS->trying ? !(r->eflags & CARRY)
-                                          : at >= LABELS->taken && at < LABELS->released;
-        *frame_address = r->rcx;
+    enum stub_position position = stub_image_position(r->rip - stub, !(r->eflags & CARRY));
+    *frame_address = position == STUB_IN_CALL ? stub_image_frame(stub, r->rsp) : r->rcx;
+    if (position == STUB_STEPPED || position == STUB_HELD_FRAME)
         r->rip = r->r11;
-        return holds ? STUB_HELD_FRAME : STUB_STEPPED;
-    }
-    *frame_address = r->rsp - (r->rsp - stub) % STUB_FRAME_SIZE;
-    return STUB_IN_CALL;
+    return position;
 }
 
-const struct fast_path *const arch_fast_path = &(const struct fast_path){
-    stub_image, stub_image_end, machine_ticks, distrust_ticks, site_plan,
-    divert,     boot,           redo,          step_out,       leave_call,
+static bool leave_trampoline(pid_t tid, struct arch_regs *regs, uint64_t offset, uint64_t call)
+{
+    (void)tid, (void)offset;
+    regs->user.rip = call;
+    return true;
+}
+
+const struct fast_path arch_fast_path = {
+    .image = stub_image,
+    .image_end = stub_image_end,
+    .boot_code = stub_boot,
+    .boot_code_end = stub_boot_end,
+    .ticks = machine_ticks,
+    .obstacle = obstacle,
+    .plan = site_plan,
+    .divert = divert,
+    .boot = boot,
+    .step_out = step_out,
+    .leave_call = leave_call,
+    .leave_trampoline = leave_trampoline,
 };

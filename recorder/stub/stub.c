@@ -5,8 +5,13 @@
  */
 #include "recorder/stub/stub.h"
 
-#include "recorder/stub/x86_64_machine.h"
 #include "recorder/sys/open_rules.h"
+
+#ifdef __aarch64__
+#include "recorder/stub/aarch64_machine.h"
+#else
+#include "recorder/stub/x86_64_machine.h"
+#endif
 
 #include <stdio.h>
 
@@ -32,6 +37,23 @@ struct writing {
     uint64_t state;
     char *start, *at, *end;
 };
+
+/* A compiler may call these two to copy or clear a structure. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = ((const char *)from)[i];
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = (char)byte;
+    return to;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 void stub_start(void)
 {

@@ -93,8 +93,8 @@ struct stub_frame {
     int32_t exec_tid; /* while it is in exec; a vfork child that succeeds leaves its frame busy */
     int64_t result;   /* or STUB_NOT_MADE */
     uint64_t number, args[6];
-    uint64_t site; /* the address of the program's own system call instruction */
-    uint64_t stack, kept[6];
+    uint64_t site; /* the way to the program's own system call instruction */
+    uint64_t stack, kept[FRAME_KEPT_COUNT];
 
     /* These hold once the call has been made. */
     struct log_entry entry;

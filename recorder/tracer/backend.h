@@ -47,7 +47,7 @@ struct backend {
     void (*withdraw)(struct tracer *tracer, struct task *task);
     /**
      * The thread's registers are about to be seen, by a handler of @signal or (for 0) by a
-     * debugger. Returns false if our own code caused the signal, which must then be dropped.
+     * debugger. Returns false if the signal must be dropped: our code caused it, or it comes again.
      */
     bool (*step_out)(struct tracer *tracer, struct task *task, int signal);
 };

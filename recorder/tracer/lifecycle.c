@@ -284,7 +284,6 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
     struct thread_group *thread_group = task->thread_group;
     task->on_return = NULL;
     task->restarting = task->born_untraced = false;
-    exec_signals_on_exec(thread_group);
     backend_execed(tracer, task);
     thread_group_renew_address_space(tracer, thread_group);
     if (thread_group->execed || has_worked(tracer, thread_group)) {
@@ -302,6 +301,7 @@ void lifecycle_on_exec(struct tracer *tracer, struct task *task)
     if (tracer->compiler_traces)
         compiler_traces_on_exec(tracer, task);
     exec_on_success(tracer, task);
+    exec_signals_on_exec(thread_group);
 }
 
 /* A thread that is killed inside fork does not report its child, but its registers still name it.

@@ -5,6 +5,7 @@
 #include "recorder/tracer/backend.h"
 #include "recorder/tracer/calls/syscalls.h"
 #include "recorder/tracer/compat/exec_signals.h"
+#include "recorder/tracer/compat/late_signal.h"
 #include "recorder/tracer/compat/nested_ptrace.h"
 #include "recorder/tracer/compat/syscall_restart.h"
 #include "recorder/tracer/lifecycle.h"
@@ -73,6 +74,7 @@ static bool cannot_die_traced(const struct task *task, int signal)
 /* Returns the signal to deliver. */
 static int on_signal(struct tracer *tracer, struct task *task, int signal)
 {
+    late_signal_on_stop(task, signal);
     if (!backend_step_out(tracer, task, signal) || !exec_signals_admit(task, signal))
         return 0;
     if (cannot_die_traced(task, signal)) {
@@ -81,7 +83,7 @@ static int on_signal(struct tracer *tracer, struct task *task, int signal)
             lifecycle_on_detach(tracer, task, PROCESS_KILLED, signal);
         return 0;
     }
-    syscall_restart_if_interrupted(tracer, task);
+    syscall_restart_if_interrupted(tracer, task, signal);
     if (is_command(tracer, task->thread_group->pid))
         session_note_signal(tracer->session, signal);
     return signal;
@@ -97,7 +99,7 @@ static bool on_trap(struct tracer *tracer, struct task *task, int signal)
         tracer_command_stopped(tracer, job_stopped ? signal : 0);
     if (task->wanted_by) {
         backend_step_out(tracer, task, 0);
-        syscall_restart_if_interrupted(tracer, task);
+        syscall_restart_if_interrupted(tracer, task, 0);
         if (nested_ptrace_take(tracer, task))
             return false;
     }

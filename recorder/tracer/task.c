@@ -73,6 +73,7 @@ void task_remove(struct tracer *tracer, struct task *task)
     tracer->exiting -= task->exiting;
     fs_context_release(task->fs_context);
     exec_request_free(task->exec);
+    g_free(task->late_signal);
     g_free(file_calls_take_change(tracer, task));
     g_free(task);
     if (thread_group->tasks.length)

@@ -7,6 +7,7 @@
 #include "recorder/tracer/tracer.h"
 
 #include <sched.h>
+#include <signal.h>
 
 /* A working directory and root, as shared by CLONE_FS. */
 struct fs_context {
@@ -61,6 +62,7 @@ struct thread_group {
     /* exec_signals.c */
     int fatal_signal;   /* was passed to one of several threads */
     bool stop_in_doubt; /* a stop signal was pending as a thread ended */
+    uint64_t start_address; /* where the program began, if a stop was in doubt then */
 
     struct usage spent; /* by earlier programs; the kernel's counters run on through exec */
     struct usage known; /* the latest totals; I/O and queueing are of ended threads only */
@@ -106,6 +108,9 @@ struct task {
     bool restarting;
     struct arch_call restarted;
     int64_t deadline_ns;
+    uint32_t handled_in; /* the last process in which this thread ran a handler */
+
+    siginfo_t *late_signal; /* late_signal.c */
 
     /* nested_ptrace.c */
     bool born_untraced, release_refused;

@@ -41,9 +41,9 @@ static struct moment read_moment(void)
     };
     struct moment moment = {0};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        uint64_t before = arch_fast_path->ticks();
+        uint64_t before = arch_fast_path.ticks();
         moment.ns = clock_now_ns();
-        moment.ticks = arch_fast_path->ticks();
+        moment.ticks = arch_fast_path.ticks();
         if (moment.ticks - before < CLOSE_ENOUGH_TICKS)
             break;
     }
@@ -114,7 +114,7 @@ void entries_fetch(struct entries *entries, struct log *log, bool reopen)
     GByteArray *bytes = entries->bytes;
     unsigned at = bytes->len;
     bool sound = log_take(log, reopen, bytes);
-    uint64_t now_ticks = arch_fast_path->ticks();
+    uint64_t now_ticks = arch_fast_path.ticks();
     for (const struct task *task = NULL; at < bytes->len; at += entry_at(entries, at)->size) {
         const struct log_entry *entry = entry_at(entries, at);
         if (!is_whole(entry, bytes->len - at))

@@ -14,6 +14,7 @@
 #include "recorder/sys/served.h"
 #include "recorder/tracer/calls/file_calls.h"
 #include "recorder/tracer/calls/syscalls.h"
+#include "recorder/tracer/compat/late_signal.h"
 #include "recorder/tracer/exec.h"
 
 #include <errno.h>
@@ -67,11 +68,9 @@ static bool survives_the_stubs_calls(void)
 
 static bool start(struct tracer *tracer, uint64_t *pass, GError **error)
 {
-    if (!arch_fast_path)
-        return error_set(error, "it does not exist for this processor");
-    const char *distrust = arch_fast_path->distrust_ticks();
-    if (distrust)
-        return error_set(error, "%s", distrust);
+    const char *obstacle = arch_fast_path.obstacle();
+    if (obstacle)
+        return error_set(error, "%s", obstacle);
     if (!tracer->has_proc)
         return error_set(error, "it needs /proc");
     if (!stubs_can_start())
@@ -104,7 +103,7 @@ static void fetch_own(struct tracer *tracer, struct task *task)
 static void drain_all(struct tracer *tracer)
 {
     struct inline_state *state = state_of(tracer);
-    uint64_t cutoff_ticks = state->paused ? UINT64_MAX : arch_fast_path->ticks();
+    uint64_t cutoff_ticks = state->paused ? UINT64_MAX : arch_fast_path.ticks();
     for (unsigned i = 0; i < state->logs.count; i++) {
         if (state->logs.each[i].users)
             fetch(tracer, &state->logs.each[i]);
@@ -225,27 +224,28 @@ static bool is_fault(pid_t tid, int signal)
            ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 && info.si_code > 0;
 }
 
-/* A fault in our code is dropped. If the program would have had it too, it comes again at the site.
- */
-static bool step_out(struct tracer *tracer, struct task *task, int signal)
+/* Returns whether the thread was in our code. Sets *@interrupted as leave_call() says. */
+static bool take_out(struct tracer *tracer, struct task *task, bool at_entry, bool *interrupted)
 {
     struct stub *stub = stub_of(task);
     struct arch_regs regs;
     if (!stub || !arch_get_regs(task->tid, &regs))
-        return true;
+        return false;
     struct stub_frame frame;
     uint64_t frame_address;
     enum stub_position position =
-        sites_step_out(&stub->sites, arch_instruction_pointer(&regs))
-            ? STUB_STEPPED
-            : arch_fast_path->step_out(&regs, stub->sites.stub, &frame_address);
-    if (position == STUB_OUTSIDE ||
-        (position == STUB_IN_CALL && !stub_read_frame(stub, task->tid, frame_address, &frame)))
-        return true;
-    if (position == STUB_IN_CALL)
-        arch_fast_path->leave_call(&regs, stub->sites.stub, &frame);
+        arch_fast_path.step_out(task->tid, &regs, stub->sites.stub, &frame_address);
+    if (position == STUB_IN_CALL) {
+        if (!stub_read_frame(stub, task->tid, frame_address, &frame))
+            return false;
+        *interrupted =
+            arch_fast_path.leave_call(task->tid, &regs, stub->sites.stub, &frame, at_entry) &&
+            frame.entry.op != FILE_EXEC_MISS;
+    }
+    if (!sites_step_out(&stub->sites, task->tid, &regs) && position == STUB_OUTSIDE)
+        return false;
     arch_set_regs(task->tid, &regs);
-    if (position != STUB_STEPPED)
+    if (position == STUB_HELD_FRAME || position == STUB_IN_CALL)
         stub_free_frame(task->tid, frame_address);
     struct lane *lane = log_lane_of(stub->log, task->tid);
     if (lane) {
@@ -254,10 +254,33 @@ static bool step_out(struct tracer *tracer, struct task *task, int signal)
         if (position == STUB_IN_CALL)
             entries_recover(state_of(tracer)->entries, task, &frame);
     }
-    if (!is_fault(task->tid, signal) || stub->restored)
+    return true;
+}
+
+/* A fault in our code is dropped. If the program would have had it too, it comes again at the site.
+ */
+static bool step_out(struct tracer *tracer, struct task *task, int signal)
+{
+    bool interrupted = false;
+    if (!take_out(tracer, task, false, &interrupted))
         return true;
-    restore(stub, task->tid);
+    if (interrupted && signal)
+        return !late_signal_hold(tracer, task, signal);
+    if (!is_fault(task->tid, signal) || stub_of(task)->restored)
+        return true;
+    restore(stub_of(task), task->tid);
     return false;
+}
+
+static bool redo_in_stub(struct task *task, const struct stub *stub)
+{
+    const struct call *call = &task->call;
+    struct arch_call again = {call->abi, (long)call->number};
+    memcpy(again.args, call->args, sizeof again.args);
+    uint64_t way_in = sites_way_in(&stub->sites, call->address - arch_call_instruction_size);
+    struct arch_regs regs;
+    return way_in && log_has_room(stub->log) && arch_get_regs(task->tid, &regs) &&
+           arch_begin_call(task->tid, &regs, way_in, &again);
 }
 
 /* Returns whether the call will be made again, now that the stub can take it. */
@@ -266,7 +289,7 @@ static bool clear_the_way(struct tracer *tracer, struct task *task, struct stub 
     const struct call *call = &task->call;
     const struct stub_call_spec *spec = stub_find_call(call->number);
     if (!spec || call->abi != seccomp_arch_native() || stub->state != STUB_ACTIVE ||
-        state_of(tracer)->paused ||
+        state_of(tracer)->paused || task->late_signal ||
         (spec->op == FILE_EXEC_MISS &&
          (task->thread_group->execed || task->thread_group->has_threads)))
         return false;
@@ -278,14 +301,7 @@ static bool clear_the_way(struct tracer *tracer, struct task *task, struct stub 
         fetch(tracer, stub->log);
         state_of(tracer)->emit_soon = true;
     }
-    struct arch_regs regs;
-    if (!(result == DIVERT_DONE ||
-          (was_full &&
-           sites_is_diverted(&stub->sites, call->address - arch_call_instruction_size))) ||
-        !log_has_room(stub->log) || !arch_get_regs(task->tid, &regs))
-        return false;
-    arch_fast_path->redo(&regs, stub->sites.stub);
-    return arch_set_regs(task->tid, &regs);
+    return (result == DIVERT_DONE || was_full) && redo_in_stub(task, stub);
 }
 
 static bool take_call(struct tracer *tracer, struct task *task)
@@ -299,7 +315,7 @@ static bool take_call(struct tracer *tracer, struct task *task)
     }
     if (stub && call->address - stub->sites.stub < STUB_CODE_SIZE) {
         /* Either the stub reports a call, or the filter stops this one in spite of the pass. */
-        step_out(tracer, task, 0);
+        take_out(tracer, task, true, &(bool){0});
         if (call->args[5] != state_of(tracer)->pass)
             return true;
     } else if (stub && clear_the_way(tracer, task, stub)) {

@@ -6,9 +6,11 @@
 #include "recorder/tracer/compat/inject_syscall.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
+
+#define PAGE ((size_t)getpagesize())
 
 enum {
-    PAGE = 4096,
     CODE_SIZE = SITE_BEFORE + SITE_AFTER,
     BELOW_ITS_FILE = 1 << 20,
 };
@@ -41,7 +43,7 @@ static size_t patches_of(const struct sites *sites, const struct diversion *dive
                          struct code_patch patches[MAX_DETOUR_PATCHES])
 {
     const struct site *site = diversion->site;
-    return arch_fast_path->divert(site->code + SITE_BEFORE, diversion->address, site->detour,
+    return arch_fast_path.divert(site->code + SITE_BEFORE, diversion->address, site->detour,
                                   diversion->trampoline, sites->stub, patches);
 }
 
@@ -79,13 +81,14 @@ static bool read_code(const struct sites *sites, pid_t tid, uint64_t address,
     return true;
 }
 
-bool sites_is_diverted(const struct sites *sites, uint64_t address)
+uint64_t sites_way_in(const struct sites *sites, uint64_t address)
 {
-    for (size_t i = 0; i < sites->count; i++) {
-        if (sites->diversions[i].address == address)
-            return true;
+    for (const struct diversion *each = sites->diversions; each < sites->diversions + sites->count;
+         each++) {
+        if (each->address == address)
+            return each->trampoline + each->site->detour.lead;
     }
-    return false;
+    return 0;
 }
 
 /* Two sites may have picked the same padding. */
@@ -130,7 +133,7 @@ static void plan_file(struct sites *sites, pid_t tid, struct place place, uint64
         const struct site *site = &sites->program->sites[i];
         uint64_t at = address - place.offset + site->place.offset;
         uint8_t code[CODE_SIZE];
-        if (site->detour.lead && site->place.file == place.file && !sites_is_diverted(sites, at) &&
+        if (site->detour.lead && site->place.file == place.file && !sites_way_in(sites, at) &&
             read_code(sites, tid, at, code) && memcmp(code, site->code, CODE_SIZE) == 0)
             plan(sites, site, at, patches);
     }
@@ -201,7 +204,7 @@ static const struct site *find_site(struct sites *sites, pid_t tid, uint64_t add
     program->entry = find_place(mappings, sites->entry);
     site.place = find_place(mappings, address);
     if (site.place.file)
-        site.detour = arch_fast_path->plan(site.code + SITE_BEFORE, address);
+        site.detour = arch_fast_path.plan(site.code + SITE_BEFORE, address);
     program->sites[program->count] = site;
     return &program->sites[program->count++];
 }
@@ -275,7 +278,7 @@ enum divert_result sites_divert(struct sites *sites, struct tracer *tracer, stru
                                 bool alone)
 {
     uint64_t address = task->call.address - arch_call_instruction_size;
-    const struct site *site = sites->frozen || sites_is_diverted(sites, address)
+    const struct site *site = sites->frozen || sites_way_in(sites, address)
                                   ? NULL
                                   : find_site(sites, task->tid, address);
     if (!site || !site->detour.lead)
@@ -290,17 +293,20 @@ enum divert_result sites_divert(struct sites *sites, struct tracer *tracer, stru
     return DIVERT_DONE;
 }
 
-bool sites_step_out(const struct sites *sites, unsigned long long *address)
+bool sites_step_out(const struct sites *sites, pid_t tid, struct arch_regs *regs)
 {
+    unsigned long long *address = arch_instruction_pointer(regs);
     for (const struct diversion *each = sites->diversions; each < sites->diversions + sites->count;
          each++) {
         struct detour detour = each->site->detour;
         uint64_t into = *address - each->trampoline;
         bool at_padding = detour.padding && *address == each->address + detour.padding;
-        if (into < TRAMPOLINE_SIZE || at_padding) {
-            *address = each->address - detour.lead + (at_padding ? 0 : MIN(into, detour.lead));
+        if (into < detour.lead || at_padding) {
+            *address = each->address - detour.lead + (at_padding ? 0 : into);
             return true;
         }
+        if (into < TRAMPOLINE_SIZE)
+            return arch_fast_path.leave_trampoline(tid, regs, into, each->address);
     }
     return false;
 }

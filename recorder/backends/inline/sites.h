@@ -55,16 +55,15 @@ enum divert_result {
 enum divert_result sites_divert(struct sites *sites, struct tracer *tracer, struct task *task,
                                 bool alone);
 
-/** @address is that of a system call instruction. */
-bool sites_is_diverted(const struct sites *sites, uint64_t address);
+/** Returns where to go for the stub to make the call at @address, or 0 if it is not diverted. */
+uint64_t sites_way_in(const struct sites *sites, uint64_t address);
 
 /** Diverts the sites that other processes have shown since. Nothing may be running in this memory.
  */
 void sites_catch_up(struct sites *sites, pid_t tid);
 
-/** If *@address is in code that a diversion added, makes it that of the original and returns true.
- */
-bool sites_step_out(const struct sites *sites, unsigned long long *address);
+/** If @regs are in code that a diversion added, takes them to the original and returns true. */
+bool sites_step_out(const struct sites *sites, pid_t tid, struct arch_regs *regs);
 
 /** Puts the original code back. */
 void sites_restore(struct sites *sites, pid_t tid);

@@ -8,11 +8,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#define PAGE ((uint64_t)getpagesize())
+#define BOOT_SIZE ((uintptr_t)arch_fast_path.boot_code_end - (uintptr_t)arch_fast_path.boot_code)
+
 enum {
-    PAGE = 4096,
     STUB_SIZE = STUB_CODE_SIZE + STUB_DATA_SIZE,
-    BOOT_SIZE = sizeof((struct code_patch){0}.bytes),
-    BELOW_VDSO = 1 << 16, /* its data lies there */
+    PAGES_BELOW_VDSO = 16, /* its data lies there */
     WITHIN_REACH = 1 << 30,
 };
 
@@ -41,7 +42,8 @@ static uint64_t choose_address(const struct initial_stack *stack)
     uint64_t first = loader ? loader : initial_stack_auxiliary(stack, AT_PHDR) / PAGE * PAGE;
     uint64_t vdso = initial_stack_auxiliary(stack, AT_SYSINFO_EHDR);
     bool are_neighbours = MAX(first, vdso) - MIN(first, vdso) < WITHIN_REACH;
-    return (are_neighbours ? MIN(first, vdso) - BELOW_VDSO : first) - STUB_SIZE;
+    uint64_t end = are_neighbours ? MIN(first, vdso) - PAGES_BELOW_VDSO * PAGE : first;
+    return (end - STUB_SIZE) / PAGE * PAGE;
 }
 
 /* The stub's memory does not exist yet, so what is meant for it goes into its image. */
@@ -49,7 +51,7 @@ static void move_into_image(GArray *patches, uint64_t address, uint8_t *image)
 {
     for (unsigned i = patches->len; i-- > 0;) {
         const struct code_patch *patch = &g_array_index(patches, struct code_patch, i);
-        if (patch->address - address < STUB_CODE_SIZE) {
+        if (patch->address - address < STUB_USED_SIZE) {
             memcpy(image + (patch->address - address), patch->bytes, patch->size);
             g_array_remove_index(patches, i);
         }
@@ -67,13 +69,13 @@ struct stub *stub_install(struct task *task, const struct initial_stack *stack,
     settings.entry = *arch_instruction_pointer(&regs);
     settings.end = address + STUB_SIZE;
     settings.log_id = log->id;
-    uint8_t image[STUB_CODE_SIZE] = {0};
-    size_t size = (size_t)(arch_fast_path->image_end - arch_fast_path->image);
-    memcpy(image, arch_fast_path->image, size);
+    uint8_t image[STUB_USED_SIZE] = {0};
+    size_t size = (size_t)(arch_fast_path.image_end - arch_fast_path.image);
+    memcpy(image, arch_fast_path.image, size);
     memcpy(image, &settings, sizeof settings);
 
     struct stub stub = {
-        {program, address, settings.entry, {address + size, address + STUB_CODE_SIZE}},
+        {program, address, settings.entry, {address + size, address + STUB_USED_SIZE}},
         log,
         task->thread_group->pid,
         .at_exec = regs};
@@ -82,9 +84,12 @@ struct stub *stub_install(struct task *task, const struct initial_stack *stack,
     move_into_image(patches, address, image);
 
     size = stub.sites.near.next - address;
-    struct stub_boot boot = {address, *arch_stack_pointer(&regs) - size, size};
-    struct code_patch code = {vdso + boot_offset()};
-    arch_fast_path->boot(&regs, &boot, &code);
+    struct stub_boot boot = {address, *arch_stack_pointer(&regs) - size, size,
+                             vdso + boot_offset()};
+    struct code_patch code = {boot.code, BOOT_SIZE};
+    g_assert(code.size <= sizeof code.bytes);
+    memcpy(code.bytes, arch_fast_path.boot_code, code.size);
+    arch_fast_path.boot(&regs, &boot);
     stub.boot_end = code.address + code.size;
     g_array_prepend_val(patches, code);
     if (tracee_write(task->tid, boot.image, image, size) && patches_write(patches, task->tid) &&

@@ -28,7 +28,8 @@
 enum {
     FIRST_TAG = 0xb700, /* far from the small numbers that other filters use */
     RESIZE_RINGS = 33,
-    ENABLE_SHADOW_STACK = 0x5001,
+    ENABLE_SHADOW_STACK = 0x5001, /* of x86-64 */
+    SET_SHADOW_STACK_STATUS = 75,
     X32_CALL = 0x40000000,
 };
 
@@ -112,6 +113,7 @@ static const struct call_spec calls[] = {
     {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, PR_SET_DUMPABLE)},
     {"prctl",      CALLS_POLICY,  fs_context_calls_filter,   IF_EQUAL(0, PR_SET_TSC)},
     {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, PR_SET_SYSCALL_USER_DISPATCH)},
+    {"prctl",      CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, SET_SHADOW_STACK_STATUS)},
     {"arch_prctl", CALLS_POLICY,  fs_context_calls_restrict, IF_EQUAL(0, ENABLE_SHADOW_STACK)},
 
     /* Root's make starts every job with setresuid(-1, 0, -1), which must not stop. */

@@ -1,7 +1,6 @@
 #include "recorder/tracer/compat/exec_signals.h"
 
 #include "recorder/sys/procfs.h"
-#include "recorder/tracer/calls/syscalls.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -14,12 +13,10 @@
     (BIT(SIGQUIT) | BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) | \
      BIT(SIGSEGV) | BIT(SIGSYS) | BIT(SIGXCPU) | BIT(SIGXFSZ))
 
-static bool is_leaving_exec(pid_t tid)
+static uint64_t instruction_pointer(pid_t tid)
 {
-    struct arch_call call;
-    long result;
-    return arch_last_result(tid, &result) && result == 0 && arch_current_call(tid, &call) &&
-           (syscalls_is(&call, "execve") || syscalls_is(&call, "execveat"));
+    struct arch_regs regs;
+    return arch_get_regs(tid, &regs) ? *arch_instruction_pointer(&regs) : 0;
 }
 
 bool exec_signals_admit(struct task *task, int signal)
@@ -27,7 +24,7 @@ bool exec_signals_admit(struct task *task, int signal)
     struct thread_group *thread_group = task->thread_group;
     if (thread_group->stop_in_doubt && BIT(signal) & (STOPPING | BIT(SIGCONT))) {
         thread_group->stop_in_doubt = false;
-        return signal == SIGCONT || !is_leaving_exec(task->tid);
+        return signal == SIGCONT || instruction_pointer(task->tid) != thread_group->start_address;
     }
     /* The first process of a pid namespace survives what it does not catch. */
     if (thread_group->tasks.length > 1 && !(BIT(signal) & (STOPPING | HARMLESS | DUMPING)) &&
@@ -47,6 +44,8 @@ void exec_signals_on_exit(const struct task *task)
 void exec_signals_on_exec(struct thread_group *thread_group)
 {
     uint64_t blocked;
+    if (thread_group->stop_in_doubt)
+        thread_group->start_address = instruction_pointer(thread_group->pid);
     if (!thread_group->fatal_signal)
         return;
     /* The thread that is left may block what the other one took. */

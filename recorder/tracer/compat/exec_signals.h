@@ -16,5 +16,5 @@ bool exec_signals_admit(struct task *task, int signal);
 /** At a thread's exit stop. */
 void exec_signals_on_exit(const struct task *task);
 
-/** At the exec stop. */
+/** At the exec stop, once the thread's registers are those that it will start with. */
 void exec_signals_on_exec(struct thread_group *thread_group);

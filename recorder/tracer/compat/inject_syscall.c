@@ -35,6 +35,22 @@ static uint64_t find_instruction(pid_t tid)
     return address;
 }
 
+static bool block_signals(struct saved_thread *saved_thread)
+{
+    pid_t tid = saved_thread->task->tid;
+    uint64_t all = UINT64_MAX;
+    return ptrace(PTRACE_GETSIGMASK, tid, sizeof all, &saved_thread->signal_mask) == 0 &&
+           ptrace(PTRACE_SETSIGMASK, tid, sizeof all, &all) == 0;
+}
+
+static void restore_signals(struct saved_thread *saved_thread)
+{
+    pid_t tid = saved_thread->task->tid;
+    ptrace(PTRACE_SETSIGMASK, tid, sizeof saved_thread->signal_mask, &saved_thread->signal_mask);
+    if (saved_thread->trapped) /* the new trap tells whether its process is still stopped */
+        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+}
+
 bool inject_syscall_begin(struct saved_thread *saved_thread, struct tracer *tracer,
                           struct task *task, bool at_entry)
 {
@@ -46,11 +62,7 @@ bool inject_syscall_begin(struct saved_thread *saved_thread, struct tracer *trac
         arch_rewind_call(regs);
     saved_thread->instruction =
         at_entry ? *arch_instruction_pointer(regs) : find_instruction(task->tid);
-    if (!saved_thread->instruction)
-        return false;
-    uint64_t all = UINT64_MAX;
-    return ptrace(PTRACE_GETSIGMASK, task->tid, sizeof all, &saved_thread->signal_mask) == 0 &&
-           ptrace(PTRACE_SETSIGMASK, task->tid, sizeof all, &all) == 0;
+    return saved_thread->instruction && block_signals(saved_thread);
 }
 
 /* A leader that was killed just before it was resumed is not heard of until its threads are reaped.
@@ -106,12 +118,22 @@ long inject_syscall_run(struct saved_thread *saved_thread, const struct arch_cal
 
 bool inject_syscall_end(struct saved_thread *saved_thread)
 {
-    pid_t tid = saved_thread->task->tid;
     if (saved_thread->dying)
         return false;
-    arch_set_regs(tid, &saved_thread->regs);
-    ptrace(PTRACE_SETSIGMASK, tid, sizeof saved_thread->signal_mask, &saved_thread->signal_mask);
-    if (saved_thread->trapped) /* the new trap tells whether its process is still stopped */
-        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    arch_set_regs(saved_thread->task->tid, &saved_thread->regs);
+    restore_signals(saved_thread);
+    return true;
+}
+
+bool inject_syscall_enter_own(struct tracer *tracer, struct task *task)
+{
+    struct saved_thread saved_thread = {tracer, task};
+    if (!block_signals(&saved_thread))
+        return false;
+    for (struct __ptrace_syscall_info info = {0}; info.op != PTRACE_SYSCALL_INFO_ENTRY;) {
+        if (!step(&saved_thread, &info))
+            return false;
+    }
+    restore_signals(&saved_thread);
     return true;
 }

@@ -25,3 +25,9 @@ long inject_syscall_run(struct saved_thread *saved_thread, const struct arch_cal
 
 /** Returns whether the thread is still in a stop. If not, the waiter has its next event. */
 bool inject_syscall_end(struct saved_thread *saved_thread);
+
+/**
+ * Runs a thread that is about to make a call of its own up to that call's entry, with no signal in
+ * between. Returns as inject_syscall_end() does.
+ */
+bool inject_syscall_enter_own(struct tracer *tracer, struct task *task);
