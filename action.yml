@@ -54,9 +54,31 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Install buildprof
+    - name: Download buildprof
+      id: download
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" download'
+
+    - name: Restore buildprof
+      if: ${{ steps.download.outputs.key != '' }}
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/buildprof-action
+        key: ${{ steps.download.outputs.key }}
+
+    - name: Build buildprof
+      id: install
+      if: ${{ steps.download.outputs.key != '' }}
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action" install'
+
+    # Now, since the build that follows may fail, or change it.
+    - name: Save buildprof
+      if: ${{ steps.install.outputs.built == 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/buildprof-action
+        key: ${{ steps.download.outputs.key }}
 
     - name: Record the build
       id: record
@@ -69,7 +91,7 @@ runs:
 
     - name: Restore the history
       if: ${{ !cancelled() && steps.record.outputs.recording != '' && inputs.store == 'cache' }}
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/buildprof-history
         key: ${{ steps.record.outputs.cache-prefix }}${{ github.run_id }}-${{ github.run_attempt }}
@@ -93,14 +115,14 @@ runs:
     # A pull request saves none, or its next run would get that copy and not its base branch's.
     - name: Save the history
       if: ${{ !cancelled() && steps.compare.outputs.stored == 'true' && inputs.store == 'cache' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/buildprof-history
         key: ${{ steps.record.outputs.cache-prefix }}${{ github.run_id }}-${{ github.run_attempt }}
 
     - name: Upload the recording
       if: ${{ always() && steps.record.outputs.recording != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.record.outputs.folder }}

@@ -18,6 +18,8 @@
 /* Filled in by the processes of a trial. */
 struct trial {
     bool saw_exec, saw_open;
+    bool succeeded;
+    uint64_t slow_opens;
     char backend[32];
     char problem[1024];
 };
@@ -27,6 +29,8 @@ static void note_event(void *data, const struct event *event)
     struct trial *trial = data;
     trial->saw_exec |= event->kind == EVENT_EXEC;
     trial->saw_open |= event->kind == EVENT_FILE && !(event->file.flags & FILE_EXECUTED);
+    if (event->kind == EVENT_BUILD_END)
+        trial->slow_opens = event->end.slow_opens;
     if (event->kind == EVENT_BUILD_START)
         g_strlcpy(trial->backend, event->start.backend, sizeof trial->backend);
 }
@@ -45,27 +49,25 @@ static int watch(struct recorder_stream *stream, void *data)
     return 0;
 }
 
-static _Noreturn void run_trial(struct trial *trial, const char *backend, bool file_events)
+static _Noreturn void run_trial(struct trial *trial, char **argv, const char *backend,
+                                bool file_events)
 {
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
-    /* The one program that is sure to be here, on the one file that is. */
-    char *self = g_file_read_link("/proc/self/exe", NULL);
-    self = self ? self : program_invocation_name;
-    struct recorder_options options = {.argv = (char *[]){self, "report", self, NULL},
-                                       .backend = backend,
-                                       .file_events = file_events,
-                                       .version = BUILDPROF_VERSION};
+    struct recorder_options options = {
+        .argv = argv, .backend = backend, .file_events = file_events, .version = BUILDPROF_VERSION};
     struct recorder_result result;
     GError *error = NULL;
     if (!recorder_run(&options, watch, trial, &result, &error))
         g_strlcpy(trial->problem, error->message, sizeof trial->problem);
+    else
+        trial->succeeded = result.exit_code == 0;
     _exit(0);
 }
 
 /* In a process of its own, since recording takes over the signals. */
-static struct trial try_recording(const char *backend, bool file_events)
+static struct trial try_command(char **argv, const char *backend, bool file_events)
 {
     struct trial outcome = {0};
     struct trial *shared =
@@ -73,7 +75,7 @@ static struct trial try_recording(const char *backend, bool file_events)
     fflush(stdout);
     pid_t pid = shared == MAP_FAILED ? -1 : fork();
     if (pid == 0)
-        run_trial(shared, backend, file_events);
+        run_trial(shared, argv, backend, file_events);
     if (pid > 0) {
         waitpid(pid, NULL, 0);
         outcome = *shared;
@@ -83,6 +85,14 @@ static struct trial try_recording(const char *backend, bool file_events)
         g_strlcpy(outcome.problem, "it started, but did not see what the trial did",
                   sizeof outcome.problem);
     return outcome;
+}
+
+/* The one program that is sure to be here, on the one file that is. */
+static struct trial try_recording(const char *backend, bool file_events)
+{
+    g_autofree char *link = g_file_read_link("/proc/self/exe", NULL);
+    char *self = link ? link : program_invocation_name;
+    return try_command((char *[]){self, "report", self, NULL}, backend, file_events);
 }
 
 static const char *describe_yama(void)
@@ -131,6 +141,26 @@ static void add_trial(struct document *document, const char *label, const char *
     document_addf(document, field(label), "%s%s", *problem ? "no: " : "works", problem);
 }
 
+/* The shell has this machine's C library, which buildprof itself may not. */
+static void add_fast_path(struct document *document)
+{
+    enum {
+        OPENS = 200
+    };
+    g_autoptr(GString) script = g_string_new(NULL);
+    for (int i = 0; i < OPENS; i++)
+        g_string_append(script, ": </dev/null; ");
+    struct trial trial = try_command((char *[]){"sh", "-c", script->str, NULL}, "inline", true);
+    if (!trial.succeeded || *trial.problem)
+        document_addf(document, field("fast path"), "unknown: its trial needs sh and /dev/null");
+    else if (trial.slow_opens < OPENS / 2)
+        document_addf(document, field("fast path"), "engages with this machine's C library");
+    else
+        document_addf(document, field("fast path"),
+                      "no: the opens of this machine's sh all stopped, because of its C library or "
+                      "a limit on memory (ulimit -v or -d); recordings are exact, but cost more");
+}
+
 static int run(const struct command *self, char **argv)
 {
     g_auto(GStrv) words = command_parse(self, (const GOptionEntry[]){{0}}, argv);
@@ -148,6 +178,8 @@ static int run(const struct command *self, char **argv)
         bool lacks_processes = *trial.problem && !processes.saw_exec;
         add_trial(document, *backend,
                   lacks_processes ? "it needs processes to be followed" : trial.problem);
+        if (!*trial.problem && strcmp(*backend, "inline") == 0)
+            add_fast_path(document);
     }
 
     struct trial automatic = try_recording(NULL, true);

@@ -122,6 +122,11 @@ Times are in nanoseconds. A number of jobs is null if it is unlimited.
 	peaks) and, with *--speedup* or *--drop-order*, *saved_ns*. The sizes are null
 	if the recording has no memory, as a Ninja log has not.
 
+*machine_memory_bytes*
+	The memory of the recorded machine, or its cgroup's limit if that is lower.
+	A prediction with a higher peak will not come true there, and the text says
+	so. It is null if unknown, and with *--cores* or *--memory*.
+
 *memory*
 	With *--memory*: *limit_bytes*, and the same four fields for the best *-j*,
 	which are null if not even one job at a time fits. *pool* is null, or has

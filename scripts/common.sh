@@ -73,9 +73,26 @@ run_pytest() {
 }
 
 # configure FOLDER [CMAKE_OPTION...]: a folder that is already configured keeps its generator.
+# A newer compiler's new warning should stop a change, not a user. CI builds the same objects for
+# the tests and the packages, so there they are cached.
 configure() {
-  CMAKE_GENERATOR=Ninja cmake -S . -B "$@" --log-level=WARNING
+  local options=()
+  if [[ -n ${CI:-} ]]; then
+    options=(-DBUILDPROF_WERROR=ON)
+    ! command -v ccache >/dev/null || options+=("-DCMAKE_C_COMPILER_LAUNCHER=env;CCACHE_DIR=$cache/ccache;CCACHE_BASEDIR=$PWD;CCACHE_NOHASHDIR=1;ccache")
+  fi
+  CMAKE_GENERATOR=Ninja cmake -S . -B "$@" "${options[@]}" --log-level=WARNING
 }
+
+# version: prints the one that this checkout has.
+version() {
+  sed -n 's/^project(buildprof VERSION \([^ ]*\) .*/\1/p' CMakeLists.txt
+}
+
+# What the product is built from.
+# shellcheck disable=SC2034
+product_source=(CHANGELOG.md CMakeLists.txt LICENSE README.md analysis base cli completions docs
+  history importers man model packaging recorder render scripts timeline tracefmt)
 
 # build FOLDER [CMAKE_BUILD_OPTION...]
 build() {

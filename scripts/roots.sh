@@ -24,8 +24,13 @@ unpacked_root() {
     mkdir -p "$root.new"
     # shellcheck disable=SC2016
     debian "$1" --variant=extract --architectures="$2" --include="${*:3}" \
+      --extract-hook='for deb in "$1"/var/cache/apt/archives/*-dev_*.deb; do
+        [ -f "$deb" ] || continue
+        owner=$(dpkg-deb -W --showformat="\${Package} \${source:Package}=\${source:Version}" "$deb")
+        dpkg-deb -c "$deb" | sed -n "s|^-.* \.\(/.*\.a\)$|\1 $owner|p"
+      done >"$1/static-libraries"' \
       --setup-hook='for d in bin lib sbin; do mkdir -p "$1/usr/$d"; ln -s "usr/$d" "$1"; done' |
-      tar -x --exclude=./dev --exclude=./usr/share/{doc,locale,man} -C "$root.new" || exit
+      tar -x --exclude=./dev --exclude=./usr/share/{locale,man} -C "$root.new" || exit
     # An absolute link would lead out of it.
     find "$root.new" -lname '/*' -printf '%p\0%l\0' |
       while IFS= read -rd '' link && IFS= read -rd '' target; do
@@ -34,6 +39,16 @@ unpacked_root() {
     mv -T "$root.new" "$root"
   fi
   echo "$root"
+}
+
+# owner_of ROOT FILE: prints "PACKAGE SOURCE=VERSION" for a static library in an unpacked root or, if
+# ROOT is empty, of this machine.
+owner_of() {
+  if [[ $1 ]]; then
+    awk -v file="${2#"$1"}" '$1 == file { print $2, $3 }' "$1/static-libraries"
+  else
+    dpkg-query -W -f '${Package} ${source:Package}=${source:Version}\n' "$(dpkg-query -S "$2" | sed 's/: .*//')"
+  fi
 }
 
 # clean_root FOLDER SUITE: installs there the least system that has apt. It needs root.

@@ -15,7 +15,8 @@ jobs:
   build-time:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+      - run: scripts/setup
       - uses: ./
         with:
           command: |

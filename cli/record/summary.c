@@ -173,6 +173,31 @@ static void print_gaps(struct terminal *terminal, const struct recording *record
     }
 }
 
+static uint64_t count_opens(const struct recording *recording)
+{
+    uint64_t count = 0;
+    for (uint32_t id = 1; id <= recording->process_count; id++) {
+        FOR_ACCESSES (access, &recording->processes[id]) {
+            if (access->op <= FILE_MISS && !(access->flags & FILE_EXECUTED))
+                count += access->count;
+        }
+    }
+    return count;
+}
+
+static void print_cost(struct terminal *terminal, const struct recording *recording)
+{
+    uint64_t slow = recording->end.slow_opens;
+    g_autofree char *missed =
+        slow && strcmp(recording->start.backend, "inline") == 0
+            ? g_strdup_printf("; %" PRIu64 " of %s missed its fast path", slow,
+                              units_count(MAX(count_opens(recording), slow), "open").text)
+            : NULL;
+    terminal_entry(terminal, STYLE_PLAIN, "", INDENT, "the recorder (%s) used %s CPU%s",
+                   recording->start.backend, units_duration(recording->end.recorder_cpu_ns).text,
+                   missed ? missed : "");
+}
+
 static void print_file(struct terminal *terminal, const struct build *build, const char *path)
 {
     const struct recording *recording = build->recording;
@@ -187,9 +212,7 @@ static void print_file(struct terminal *terminal, const struct build *build, con
         terminal_end_line(terminal);
     }
     if (recording->complete && build->has_processes)
-        terminal_entry(terminal, STYLE_PLAIN, "", INDENT, "the recorder (%s) used %s CPU",
-                       recording->start.backend,
-                       units_duration(recording->end.recorder_cpu_ns).text);
+        print_cost(terminal, recording);
 }
 
 void summary_print(FILE *out, struct build *build, const char *output_path)

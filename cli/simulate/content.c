@@ -120,6 +120,32 @@ static void add_predictions(struct document *document, const struct what_if *wha
     document_add_table(document, table, 0);
 }
 
+/* Returns the memory that the predictions must fit in, or 0 if they are for another machine. */
+static uint64_t memory_there_is(const struct what_if *what_if)
+{
+    bool is_elsewhere = what_if->scenario.cores || what_if->plan;
+    return what_if->has_memory && !is_elsewhere ? what_if->build->recording->start.memory_bytes : 0;
+}
+
+static void add_memory_warning(struct document *document, const struct what_if *what_if)
+{
+    const struct build_start *start = &what_if->build->recording->start;
+    uint64_t bytes = memory_there_is(what_if);
+    g_autoptr(GString) slots = g_string_new(NULL);
+    FOR_ROWS (const struct prediction, row, what_if->predictions) {
+        if (bytes && row->peak_bytes > bytes)
+            g_string_append_printf(slots, "%s%s", slots->len ? ", " : "",
+                                   text_slots(row->slots).text);
+    }
+    if (slots->len)
+        document_addf(document, (struct block){BLOCK_NOTE, STYLE_WARN},
+                      "With %s at a time, the jobs need more than the %s that %s. They would be "
+                      "killed or swap, so that time will not be reached; --memory finds what fits.",
+                      slots->str, units_bytes(bytes).text,
+                      bytes == start->cgroup_memory_bytes ? "their cgroup allows"
+                                                          : "the machine has");
+}
+
 void what_if_write_document(const struct what_if *what_if, FILE *out, enum render_format format)
 {
     g_autoptr(document) document = document_new(out, format);
@@ -140,6 +166,7 @@ void what_if_write_document(const struct what_if *what_if, FILE *out, enum rende
     if (what_if->scenario.only)
         add_jobs(document, what_if, false);
     add_predictions(document, what_if);
+    add_memory_warning(document, what_if);
     if (what_if->plan)
         memory_add_plan(document, what_if);
     document_add(document, (struct block){BLOCK_HEADING, .text = "Assumptions:"});
@@ -173,6 +200,8 @@ void what_if_write_json(const struct what_if *what_if, FILE *out)
                          what_if->build->recording->start.facts & FACT_QUEUED,
                          simulate_lost_ns(what_if->graph));
     json_put_int(json, "critical_path_ns", what_if->graph->critical_path_ns);
+    uint64_t memory_bytes = memory_there_is(what_if);
+    json_put_int_or_null(json, "machine_memory_bytes", memory_bytes, (int64_t)memory_bytes);
     json_begin_array(json, "predictions");
     FOR_ROWS (const struct prediction, row, what_if->predictions) {
         json_begin_object(json, NULL);

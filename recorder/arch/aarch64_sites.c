@@ -11,12 +11,13 @@ enum {
 };
 
 /* In units of their own, which are cut to the width of the field. */
-#define FIELD(value, unit, width, shift) ((uint32_t)((value) / (unit) & ((1 << (width)) - 1)) << (shift))
+#define FIELD(value, unit, width, shift) \
+    ((uint32_t)((value) / (unit) & ((1 << (width)) - 1)) << (shift))
 
 #define NOP 0xd503201f
 #define BRANCH(distance) (0x14000000 | FIELD(distance, INSTRUCTION, 26, 0))
-#define PUSH (0xa98047f0 | FIELD(-PUSHED_SIZE, 8, 7, 15))                  /* stp x16, x17, [sp, #]! */
-#define POP (0xa8c047f0 | FIELD(PUSHED_SIZE, 8, 7, 15))                    /* ldp x16, x17, [sp], # */
+#define PUSH (0xa98047f0 | FIELD(-PUSHED_SIZE, 8, 7, 15)) /* stp x16, x17, [sp, #]! */
+#define POP (0xa8c047f0 | FIELD(PUSHED_SIZE, 8, 7, 15))   /* ldp x16, x17, [sp], # */
 #define POINT_X17(distance) (0x10000011 | FIELD(distance, INSTRUCTION, 19, 5)) /* adr */
 #define LOAD_X16(distance) (0x58000010 | FIELD(distance, INSTRUCTION, 19, 5))  /* ldr */
 #define JUMP_X16 0xd61f0200
@@ -35,7 +36,7 @@ static bool is_movable(uint32_t instruction)
     bool with_constant = (instruction & 0x1c000000) == 0x10000000 &&
                          (instruction & 0x1f000000) != 0x10000000; /* but adr and adrp */
     bool with_registers = (instruction & 0x0e000000) == 0x0a000000 &&
-                          (instruction & 0xffe00000) != 0xdac00000; /* but to check a pointer */
+                          (instruction & 0xffe00000) != 0xdac00000;    /* but to check a pointer */
     bool at_fixed_offset = (instruction & 0x3b000000) == 0x39000000 || /* ldr and str */
                            (instruction & 0x3b200c00) == 0x38000000 || /* ldur and stur */
                            (instruction & 0x3b800000) == 0x29000000;   /* ldp and stp */

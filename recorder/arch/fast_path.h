@@ -54,7 +54,8 @@ enum stub_position {
 struct fast_path {
     /** It begins with a blank struct stub_settings. */
     const uint8_t *image, *image_end;
-    /** What maps and starts the stub. If that fails, it stops at its end, at the entry of an open. */
+    /** What maps and starts the stub. If that fails, it stops at its end, at the entry of an open.
+     */
     const uint8_t *boot_code, *boot_code_end;
 
     /** Returns the clock of the log's entries. */

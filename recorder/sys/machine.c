@@ -14,13 +14,24 @@ char *machine_current_directory(void)
     return g_strdup(getcwd(path, sizeof path) ? path : "");
 }
 
+static char *cpuinfo_field(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    const char *value = line ? strchr(line, ':') : NULL;
+    return value ? g_strstrip(g_strndup(value + 1, strcspn(value + 1, "\n"))) : NULL;
+}
+
+/* An Arm processor has no name there, only the numbers of its maker and its design. */
 static char *read_cpu_model(void)
 {
     char text[4096];
-    const char *line =
-        proc_read_path("/proc/cpuinfo", text, sizeof text) ? strstr(text, "model name") : NULL;
-    const char *name = line ? strchr(line, ':') : NULL;
-    return name ? g_strstrip(g_strndup(name + 1, strcspn(name + 1, "\n"))) : g_strdup("");
+    if (!proc_read_path("/proc/cpuinfo", text, sizeof text))
+        return g_strdup("");
+    g_autofree char *maker = cpuinfo_field(text, "CPU implementer");
+    g_autofree char *part = cpuinfo_field(text, "CPU part");
+    char *name = maker && part ? g_strdup_printf("Arm implementer %s part %s", maker, part)
+                               : cpuinfo_field(text, "model name");
+    return name ? name : g_strdup("");
 }
 
 void machine_describe(struct build_start *start)

@@ -60,8 +60,8 @@ struct thread_group {
     struct jobserver jobserver; /* jobserver.c */
 
     /* exec_signals.c */
-    int fatal_signal;   /* was passed to one of several threads */
-    bool stop_in_doubt; /* a stop signal was pending as a thread ended */
+    int fatal_signal;       /* was passed to one of several threads */
+    bool stop_in_doubt;     /* a stop signal was pending as a thread ended */
     uint64_t start_address; /* where the program began, if a stop was in doubt then */
 
     struct usage spent; /* by earlier programs; the kernel's counters run on through exec */

@@ -14,6 +14,12 @@ from support.recording import DEFAULT_BACKEND, Recorder
 
 NO_SHARED = f"{SHARED} is absent"
 
+collect_ignore = [
+    f"record/test_{machine}.py"
+    for machine in ("x86_64", "aarch64")
+    if machine != os.uname().machine
+]
+
 
 @pytest.fixture
 def work():

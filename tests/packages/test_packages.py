@@ -7,9 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.harness import IS_ROOT, NOBODY, Workspace
+from support.harness import IS_ROOT, NOBODY, SOURCE, Workspace, needs
 
 PACKAGES = Path(os.environ["BUILDPROF_PACKAGES"])
+MACHINE = os.uname().machine
+MACHINES = {"x86_64": "X86-64", "aarch64": "AArch64"}  # as readelf names them
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if IS_ROOT else {}
 
 
@@ -28,8 +30,8 @@ def deb():
     return path
 
 
-def unpack_tarball(work):
-    (tarball,) = PACKAGES.glob("*.tar.gz")
+def unpack_tarball(work, machine=MACHINE):
+    (tarball,) = PACKAGES.glob(f"*-{machine}.tar.gz")
     work.command("tar", "-xf", tarball, "-C", work.scratch)
     return work.scratch / tarball.name.removesuffix(".tar.gz")
 
@@ -79,8 +81,82 @@ def test_tarball(work):
     check_prefix(work, unpack_tarball(work))
 
 
-def test_tarball_has_notices_and_the_means_to_relink(work):
-    doc = unpack_tarball(work) / "share/doc/buildprof"
+def test_every_file_has_its_checksum(work):
+    checked = work.command("sha256sum", "-c", "SHA256SUMS", cwd=PACKAGES).stdout
+    assert sorted(re.findall(r"(.*): OK", checked)) == sorted(
+        path.name for path in PACKAGES.glob("buildprof*")
+    )
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_rpm_has_what_the_tarball_has(work, machine):
+    prefix = unpack_tarball(work, machine)
+    program = work.command("readelf", "-hd", prefix / "bin/buildprof").stdout
+    assert MACHINES[machine] in program and "NEEDED" not in program
+    (rpm,) = PACKAGES.glob(f"*.{machine}.rpm")
+    work.command("sh", "-c", 'rpm2archive - <"$0" | tar -xz', rpm)
+    work.command("cmp", "usr/bin/buildprof", prefix / "bin/buildprof")
+    work.command("diff", "-r", "usr/share/doc", prefix / "share/doc")
+
+
+def in_root(work, root, *argv):
+    script = 'source scripts/roots.sh; in_root "$@"'
+    return work.command("bash", "-c", script, "bash", root, *argv, cwd=SOURCE)
+
+
+@pytest.fixture
+def root(work):
+    """A copy of a clean Debian that has make, with the packages in /packages."""
+    root = work.scratch / "root"
+    work.command("cp", "-a", PACKAGES / "root", root)
+    (root / "packages").mkdir()
+    work.command("cp", *PACKAGES.glob("buildprof*"), root / "packages")
+    return root
+
+
+def record_in_root(work, root, program):
+    (root / "tmp/Makefile").write_text("b: a\n\tsort a >b\na:\n\tseq 3 >a\n")
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    user += ["env", "-C", "/tmp", "HOME=/tmp", program]
+    in_root(work, root, *user, "--strict", "--", "make")
+    report = in_root(work, root, *user, "report", "output.buildprof", "--format", "json")
+    assert [job["outputs"] for job in json.loads(report.stdout)["jobs"]] == [["/tmp/a"], ["/tmp/b"]]
+    assert re.search("fast path +engages", in_root(work, root, *user, "doctor").stdout)
+
+
+@pytest.mark.root
+def test_deb_in_a_clean_root(work, root, deb):
+    install = ["apt-get", "install", "-y", "--no-install-recommends"]
+    in_root(work, root, *install, f"/packages/{deb.name}")
+    record_in_root(work, root, "buildprof")
+
+
+@pytest.mark.root
+def test_rpm_in_a_clean_root(work, root):
+    work.command("rpm", "--root", root, "--install", *PACKAGES.glob(f"*.{MACHINE}.rpm"))
+    record_in_root(work, root, "buildprof")
+
+
+@pytest.mark.root
+def test_tarball_in_a_clean_root(work, root):
+    (tarball,) = PACKAGES.glob(f"*-{MACHINE}.tar.gz")
+    work.command("tar", "-xf", tarball, "--strip-components=1", "-C", root / "usr/local")
+    record_in_root(work, root, "buildprof")
+
+
+@pytest.mark.root
+@needs("micromamba")
+def test_conda_package_in_a_clean_root(work, root):
+    shutil.copy(shutil.which("micromamba"), root / "usr/local/bin")
+    (package,) = PACKAGES.glob(f"*_{MACHINE}.conda")
+    create = ["micromamba", "create", "--offline", "-y", "-p", "/opt/env"]
+    in_root(work, root, *create, f"/packages/{package.name}")
+    record_in_root(work, root, "/opt/env/bin/buildprof")
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_tarball_has_notices_and_the_means_to_relink(work, machine):
+    doc = unpack_tarball(work, machine) / "share/doc/buildprof"
     notice = (doc / "NOTICE").read_text()
     for source in ("glibc", "glib2.0", "libseccomp", "libiberty", "libevent", "pcre2", "zlib"):
         assert f"    {source}=" in notice

@@ -405,8 +405,8 @@ static void scribble(char **arguments)
 static void take_region(char **arguments)
 {
     char *start = find_region(strcmp(arguments[0], "stub") == 0);
-    CHECK(start && mmap(start, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
-                       MAP_FAILED);
+    CHECK(start && mmap(start, STUB_CODE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                        -1, 0) != MAP_FAILED);
     read_often("in", 3);
 }
 

@@ -3,6 +3,7 @@
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 static volatile sig_atomic_t caught;
 
@@ -48,6 +49,81 @@ static void handled(char **arguments)
     CHECK(caught > 0);
 }
 
+/* An ignored signal and a handled one come together, and only while the call waits. */
+static void both(char **arguments)
+{
+    (void)arguments;
+    handle(SIGUSR1, SIG_IGN, 0);
+    handle(SIGUSR2, count_signal, 0);
+    sigset_t all, none;
+    sigfillset(&all);
+    CHECK(sigprocmask(SIG_BLOCK, &all, &none) == 0);
+    CHECK(raise(SIGUSR1) == 0 && raise(SIGUSR2) == 0);
+    CHECK(epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, 5000, &none) < 0 &&
+          errno == EINTR && caught == 1);
+}
+
+static pid_t sender;
+
+static void check_value(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)context;
+    CHECK(info->si_code == SI_QUEUE && info->si_pid == sender &&
+          info->si_value.sival_int == caught);
+    caught++;
+}
+
+static void *sleep_for_ever(void *data)
+{
+    for (;;)
+        pause();
+    return data;
+}
+
+static void wait_until_asleep(pid_t pid)
+{
+    char path[32], text[64] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    for (int times = 0; times < 5; usleep(10000)) {
+        int fd = open(path, O_RDONLY);
+        CHECK(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+        times = strstr(text, ") S") ? times + 1 : 0;
+    }
+}
+
+/* The first thread waits in an open, and is the one to take the signals though another could. */
+static void in_open(char **arguments)
+{
+    (void)arguments;
+    enum {
+        SENT = 3
+    };
+    CHECK(mkfifo("fifo", 0600) == 0);
+    read_file("in");
+    struct sigaction action = {.sa_sigaction = check_value, .sa_flags = SA_SIGINFO};
+    CHECK(sigaction(SIGRTMIN, &action, NULL) == 0);
+    pid_t pid = getpid();
+    sender = fork();
+    if (sender == 0) {
+        siginfo_t info = {.si_signo = SIGRTMIN, .si_code = SI_QUEUE};
+        info.si_pid = getpid();
+        wait_until_asleep(pid);
+        for (; info.si_value.sival_int < SENT; info.si_value.sival_int++)
+            CHECK(syscall(SYS_rt_tgsigqueueinfo, pid, pid, SIGRTMIN, &info) == 0);
+        while (access("ready", F_OK) < 0)
+            usleep(1000);
+        wait_until_asleep(pid);
+        _exit(sigqueue(pid, SIGRTMIN, info.si_value));
+    }
+    start_thread(sleep_for_ever, NULL);
+    CHECK(open("fifo", O_RDONLY) < 0 && errno == EINTR);
+    while (caught < SENT)
+        usleep(1000);
+    CHECK(mkdir("ready", 0700) == 0);
+    CHECK(open("fifo", O_RDONLY) < 0 && errno == EINTR && caught == SENT + 1);
+    CHECK(wait_for(sender) == 0);
+}
+
 static void queued(char **arguments)
 {
     (void)arguments;
@@ -91,9 +167,8 @@ static void value(char **arguments)
     printf("%d\n", info.si_value.sival_int);
 }
 
-static const struct scene scenes[] = {{"ignored", ignored},
-                                      {"handled", handled},
-                                      {"queued", queued},
-                                      {"tally", tally},
-                                      {"value", value}};
+static const struct scene scenes[] = {
+    {"ignored", ignored}, {"handled", handled}, {"both", both},   {"in-open", in_open},
+    {"queued", queued},   {"tally", tally},     {"value", value},
+};
 PROBE_MAIN(scenes)

@@ -44,7 +44,7 @@ static size_t patches_of(const struct sites *sites, const struct diversion *dive
 {
     const struct site *site = diversion->site;
     return arch_fast_path.divert(site->code + SITE_BEFORE, diversion->address, site->detour,
-                                  diversion->trampoline, sites->stub, patches);
+                                 diversion->trampoline, sites->stub, patches);
 }
 
 #define FOR_EACH_CHANGE(sites, diversion, patch)                        \
@@ -278,9 +278,8 @@ enum divert_result sites_divert(struct sites *sites, struct tracer *tracer, stru
                                 bool alone)
 {
     uint64_t address = task->call.address - arch_call_instruction_size;
-    const struct site *site = sites->frozen || sites_way_in(sites, address)
-                                  ? NULL
-                                  : find_site(sites, task->tid, address);
+    const struct site *site =
+        sites->frozen || sites_way_in(sites, address) ? NULL : find_site(sites, task->tid, address);
     if (!site || !site->detour.lead)
         return DIVERT_NOTHING;
     g_autoptr(GArray) patches = patches_new();

@@ -1,8 +1,8 @@
 /*
- * Lets a signal interrupt a call that the tracer has moved. An aarch64 kernel rewinds an interrupted
- * call before the signal's stop, and makes it fail with EINTR only if it then finds the thread where
- * it left it. So the signal is held back while the thread enters the call at its new place, and is
- * sent again. The kernel then does all that it would have done.
+ * Lets a signal interrupt a call that the tracer has moved. An aarch64 kernel rewinds an
+ * interrupted call before the signal's stop, and makes it fail with EINTR only if it then finds the
+ * thread where it left it. So the signal is held back while the thread enters the call at its new
+ * place, and is sent again. The kernel then does all that it would have done.
  */
 #pragma once
 

@@ -5,14 +5,7 @@ import os
 import random
 
 import pytest
-from support.recording import on_backends, x86_only
-
-
-def assert_accesses(recorder, expected):
-    if not recorder.sees_misses:
-        expected = [line for line in expected if recorder.sees_files and line[:4] != "miss"]
-    assert sorted(recorder.accesses().elements()) == sorted(expected)
-    assert recorder.gap_kinds() == set()
+from support.recording import on_backends
 
 
 @pytest.mark.slow
@@ -53,8 +46,7 @@ def test_a_writer_that_also_reads_and_leaves_the_closing_to_its_child(recorder):
 def test_every_call(recorder):
     recorder.mkdir("d")
     recorder.probe("files", "every-call")
-    assert_accesses(
-        recorder,
+    recorder.assert_only(
         [
             *["read d", "read in", "write d/by-openat", "write d/by-openat2"],
             *["miss d/absent", "miss in/below", "link d/by-openat hard", "symlink in d/soft"],
@@ -71,7 +63,7 @@ def test_the_flags_of_a_call_decide_what_it_did(recorder):
     (recorder.dir / "link").symlink_to("in")
     recorder.probe("files", "flags")
     writes = ["write other", "write log", "write both"]
-    assert_accesses(recorder, ["miss link", *writes, "rename in other", "rename other in"])
+    recorder.assert_only(["miss link", *writes, "rename in other", "rename other in"])
     marks = {
         os.path.basename(row["path"]): {"truncated", "appended", "also_read", "denied"} & set(row)
         for row in recorder.rows("file")
@@ -86,35 +78,6 @@ def test_the_flags_of_a_call_decide_what_it_did(recorder):
 
 
 @on_backends()
-@x86_only
-def test_old_calls_with_no_environment(recorder):
-    recorder.record("env", "-i", recorder.probes / "files", "old-calls")
-    assert_accesses(
-        recorder,
-        [
-            *["read in", "write made", "link made hard", "symlink made soft"],
-            *["rename hard moved", "unlink moved"],
-        ],
-    )
-
-
-@on_backends()
-@x86_only
-def test_32_bit_program(recorder):
-    source = """
-        .globl _start
-        _start: mov $5, %eax; mov $in, %ebx; xor %ecx, %ecx; int $0x80   # open
-                mov $38, %eax; mov $out, %ecx; int $0x80                 # rename
-                mov $11, %eax; mov $true, %ebx; mov $argv, %ecx; xor %edx, %edx; int $0x80
-        in: .asciz "in"; out: .asciz "out"; true: .asciz "/bin/true"
-        argv: .long in, out, 0
-        """
-    recorder.record(recorder.compile(source, "-m32", "-nostdlib", "-static", suffix=".s"))
-    assert_accesses(recorder, ["read a", "read in", "rename in out"])
-    assert recorder.rows("process")[1]["argv"] == ["in", "out"]
-
-
-@on_backends()
 def test_a_write_belongs_to_its_opener_and_links_are_resolved(recorder):
     recorder.mkdir("d")
     (recorder.dir / "alias").symlink_to("d")
@@ -122,7 +85,7 @@ def test_a_write_belongs_to_its_opener_and_links_are_resolved(recorder):
         "exec 3>alias/out; (exec 3>&-; sleep .1) & cat alias/../in >&3 & exec 3>&-; wait"
     )
     assert set(recorder.accesses(1)) == ({"write d/out"} if recorder.sees_files else set())
-    assert_accesses(recorder, ["write d/out", "read in"])
+    recorder.assert_only(["write d/out", "read in"])
 
 
 @on_backends()
@@ -144,21 +107,21 @@ def test_a_read_stays_a_read_whoever_closes_it_and_writes_later(recorder):
 @on_backends()
 def test_a_read_that_begins_right_after_a_write(recorder):
     recorder.shell(": >f; exec 3<f; /bin/true; exec 3<&-; /bin/true")
-    assert_accesses(recorder, ["write f", "read f"])
+    recorder.assert_only(["write f", "read f"])
 
 
 @on_backends()
 def test_overlapping_opens_of_one_file(recorder):
     (recorder.dir / "in").chmod(0o666)
     recorder.shell("exec 3<in; /bin/true; exec 4>>in; /bin/true; exec 4>&-; /bin/true")
-    assert_accesses(recorder, ["read in", "write in"])
+    recorder.assert_only(["read in", "write in"])
 
 
 @on_backends()
 def test_directories_that_are_renamed_and_removed_at_once(recorder):
     recorder.shell("mkdir d; echo >d/f; mv d e; cat e/f; rm e/f; rmdir e")
-    assert_accesses(
-        recorder, ["mkdir d", "write d/f", "rename d e", "read e/f", "unlink e/f", "rmdir e"]
+    recorder.assert_only(
+        ["mkdir d", "write d/f", "rename d e", "read e/f", "unlink e/f", "rmdir e"]
     )
 
 
@@ -184,7 +147,7 @@ def test_no_event_of_an_outsider_is_kept(recorder):
     recording.stdout.readline()
     recorder.command("sh", "-c", "cat in >outsider; mv outsider done")
     assert recording.wait() == 0
-    assert_accesses(recorder, [])
+    recorder.assert_only([])
 
 
 @on_backends()

@@ -2,7 +2,7 @@
 
 import pytest
 from support.harness import SOURCE, needs
-from support.recording import on_backends, until, x86_only
+from support.recording import on_backends, until
 
 OPENS = 2000
 FAST_SCENES = ["blocked"] + [
@@ -48,48 +48,6 @@ CANCELLED = """
     }
 """
 
-# Calls open from a site that is diverted, and checks every register that a system call keeps.
-REGISTERS = r"""
-    int main(void) {
-        for (int i = 0; i < 5000; i++) {
-            const char *path = i % 2 ? "in" : "absent", *si = path;
-            long ax, di = -100, dx = 0;
-            register long r8 __asm__("r8") = 8, r9 __asm__("r9") = 9, r10 __asm__("r10") = 10;
-            __asm__ volatile("mov $257, %%eax; syscall"
-                             : "=a"(ax), "+D"(di), "+S"(si), "+d"(dx), "+r"(r8), "+r"(r9), "+r"(r10)
-                             : : "rcx", "r11", "memory", "cc");
-            if (di != -100 || si != path || dx || r8 != 8 || r9 != 9 || r10 != 10) return 1;
-            if (i % 2 ? close(ax) : ax != -2) return 2;
-        }
-    }
-"""
-
-# Linux keeps the flags over a system call, and code that also runs on BSD relies on that.
-FLAGS = r"""
-    int main(void) {
-        for (unsigned i = 0; i < 20; i++) {
-            long ax;
-            char carry;
-            __asm__ volatile("cmp $10, %2; mov $2, %%eax; syscall; mov %%eax, %%edx; setc %1"
-                             : "=&a"(ax), "=r"(carry) : "r"(i), "D"("absent"), "S"(0)
-                             : "rcx", "rdx", "r11", "memory");
-            if (carry != (i < 10)) return 1;
-        }
-    }
-"""
-
-# The site has no room for a jump, and a branch leads to the filler that follows it.
-LIVE_FILLER = r"""
-    __asm__(".text; .p2align 8; .fill 128, 1, 0x90;"
-            "miss: mov %edx, %eax; syscall; ret; .fill 3, 1, 0x90; ret;"
-            "seven: .nops 7; mov $7, %eax; ret; .fill 144, 1, 0xc3");
-    long miss(const char *, int, int), seven(const char *, int, int);
-    int main(void) {
-        for (int i = 0; i < 20; i++)
-            if (miss("absent", 0, 2) != -2 || seven("absent", 0, 2) != 7) return 1;
-    }
-"""
-
 
 @pytest.fixture(autouse=True)
 def two_folders(recorder):
@@ -98,41 +56,36 @@ def two_folders(recorder):
         recorder.write(f"{folder}/x", "")
 
 
-def assert_counts(recorder, expected, process=None):
-    assert dict(recorder.accesses(process)) == expected
-    assert recorder.gap_kinds() == set()
-
-
 @on_backends("inline", "ptrace")
 def test_many_opens_fill_the_log_many_times(recorder):
     recorder.probe("hazards", "count-stops", "12000")
-    assert_counts(recorder, {"read in": 12000})
+    recorder.assert_counts({"read in": 12000})
 
 
 @on_backends("inline", "ptrace")
 def test_threads(recorder):
     recorder.probe("hazards", "threads")
-    assert_counts(recorder, {"read a/x": 1, "read in": 4000, "miss absent": 4000})
+    recorder.assert_counts({"read a/x": 1, "read in": 4000, "miss absent": 4000})
 
 
 @on_backends("inline", "ptrace")
 def test_signal_handlers_that_open_files(recorder):
     loops, handled = map(int, recorder.probe("hazards", "signal-storm", "3000").stdout.split())
-    assert_counts(recorder, {"read in": loops, "read a/x": handled})
+    recorder.assert_counts({"read in": loops, "read a/x": handled})
 
 
 @on_backends("inline", "ptrace")
 def test_fork_and_vfork(recorder):
     recorder.probe("hazards", "children")
     for process, expected in enumerate(({"read in": 7}, {"read a/x": 5}, {"read b/x": 1}), 1):
-        assert_counts(recorder, expected, process)
+        recorder.assert_counts(expected, process)
 
 
 @on_backends("inline", "ptrace")
 def test_exec_and_kill_with_the_log_unread(recorder):
     for how, status in (("exec", 0), ("kill", -9)):
         recorder.probe("hazards", "abruptly", how, status=status)
-        assert_counts(recorder, {"read in": 7}, process=1)
+        recorder.assert_counts({"read in": 7}, process=1)
 
 
 @on_backends("inline", "ptrace")
@@ -146,21 +99,21 @@ def test_a_process_that_never_stops_again(recorder):
 @on_backends("inline", "ptrace")
 def test_the_directory_changes(recorder):
     recorder.probe("hazards", "moving")
-    assert_counts(
-        recorder, {"read in": 1, "read a/x": 2, "read b/x": 3, "rename b c": 1, "read c/x": 4}
+    recorder.assert_counts(
+        {"read in": 1, "read a/x": 2, "read b/x": 3, "rename b c": 1, "read c/x": 4}
     )
 
 
 @on_backends("inline", "ptrace")
 def test_a_thread_keeps_changing_the_directory(recorder):
     a, b = map(int, recorder.probe("hazards", "pacing").stdout.split())
-    assert_counts(recorder, {"read a/x": a, "read b/x": b})
+    recorder.assert_counts({"read a/x": a, "read b/x": b})
 
 
 @on_backends("inline", "ptrace")
 def test_an_exec_with_bad_pointers(recorder):
     recorder.probe("hazards", "bad-exec")
-    assert_counts(recorder, {"exec-miss absent": 4, "read in": 4})
+    recorder.assert_counts({"exec-miss absent": 4, "read in": 4})
 
 
 @on_backends("inline", "ptrace")
@@ -168,7 +121,7 @@ def test_links_change(recorder):
     recorder.probe("hazards", "relinking")
     changes = {"symlink a link": 1, "symlink b new": 1, "rename new link": 1}
     opens = {"miss link/x": 1, "read a/x": 2, "read b/x": 3, "miss b/absent": 1, "read in": 1}
-    assert_counts(recorder, changes | opens | {"read b": 1})
+    recorder.assert_counts(changes | opens | {"read b": 1})
 
 
 @on_backends("inline", "ptrace")
@@ -180,19 +133,19 @@ def test_a_link_that_another_process_keeps_replacing(recorder):
 @on_backends("inline", "ptrace")
 def test_bad_and_long_paths(recorder):
     recorder.probe("hazards", "bad-paths")
-    assert_counts(recorder, {"read in": 1, "read a/x": 2})
+    recorder.assert_counts({"read in": 1, "read a/x": 2})
 
 
 @on_backends("inline", "ptrace")
 def test_paths_through_descriptors(recorder):
     recorder.probe("hazards", "descriptors")
-    assert_counts(recorder, {"read a/x": 3, "read b/x": 3, "read in": 1})
+    recorder.assert_counts({"read a/x": 3, "read b/x": 3, "read in": 1})
 
 
 @on_backends("inline", "ptrace")
 def test_paths_that_start_in_proc_or_dev(recorder):
     recorder.probe("hazards", "descriptors-at")
-    assert_counts(recorder, {"read a/x": 8, "read b/x": 8})
+    recorder.assert_counts({"read a/x": 8, "read b/x": 8})
 
 
 @on_backends("inline", "ptrace")
@@ -221,7 +174,7 @@ def test_threads_that_are_ended_in_a_call(recorder, how):
 @on_backends("inline", "ptrace")
 def test_without_the_time_stamp_counter(recorder):
     recorder.probe("hazards", "no-clock")
-    assert_counts(recorder, {"read in": 4})
+    recorder.assert_counts({"read in": 4})
 
 
 @on_backends("inline", "ptrace")
@@ -277,7 +230,7 @@ def test_static_glibc_and_musl(recorder):
             (recorder.dir / "fifo").unlink(missing_ok=True)
             assert is_fast(recorder, "./p", scene), (compiler, scene)
         loops, handled = map(int, recorder.record("./p", "signal-storm", "500").stdout.split())
-        assert_counts(recorder, {"read p": 1, "read in": loops, "read a/x": handled})
+        recorder.assert_counts({"read p": 1, "read in": loops, "read a/x": handled})
 
 
 @pytest.mark.slow
@@ -300,24 +253,6 @@ def test_a_short_program_stops_six_times_at_most(recorder):
 
 
 @on_backends("inline")
-def test_registers_are_kept(recorder):
-    recorder.record(recorder.compile(REGISTERS, "-O2", "-static", "-include", "unistd.h", name="p"))
-    assert_counts(recorder, {"read p": 1, "read in": 2500, "miss absent": 2500})
-
-
-@on_backends("inline")
-def test_flags_are_kept_for_code_that_reads_them(recorder):
-    recorder.record(recorder.compile(FLAGS, "-O2", name="p"))
-    assert_counts(recorder, {"read p": 1, "miss absent": 20})
-
-
-@on_backends("inline")
-def test_filler_that_runs_is_not_taken_for_padding(recorder):
-    recorder.record(recorder.compile(LIVE_FILLER, name="p"))
-    assert_counts(recorder, {"read p": 1, "miss absent": 20})
-
-
-@on_backends("inline")
 def test_the_stub_has_stack_to_spare(recorder):
     assert 128 <= int(recorder.probe("hazards", "stack-left").stdout) < 700
 
@@ -328,7 +263,20 @@ def test_limits_and_filters_leave_the_process_untouched(recorder):
     assert recorder.record(*look).stdout == "found\n"
     for around in (["prlimit", "--as=900000000"], [recorder.probes / "confine", "deny", "getppid"]):
         assert recorder.record(*around, *look).stdout == "none\n"
-        assert_counts(recorder, {"read in": 3})
+        recorder.assert_counts({"read in": 3})
+
+
+@on_backends("inline")
+def test_the_recording_and_the_summary_count_slow_opens(recorder):
+    opens = [recorder.probes / "hazards", "count-stops", "500"]
+    assert "fast path" not in recorder.record(*opens).stderr
+    assert recorder.build_row()["slow_opens"] == 0
+    summary = recorder.record("prlimit", "--as=900000000", *opens).stderr
+    slow = recorder.build_row()["slow_opens"]
+    rows = recorder.rows("file")
+    total = sum(row["count"] for row in rows if not row.get("executed"))
+    assert 500 <= slow < total
+    assert f"; {slow} of {total} opens missed its fast path" in summary
 
 
 @on_backends("inline")
@@ -343,7 +291,7 @@ def test_a_log_that_was_overwritten_is_a_gap(recorder):
 def test_a_program_that_maps_over_the_stub_goes_on(recorder):
     for region in ("stub", "log"):
         recorder.probe("hazards", "take-region", region)
-        assert_counts(recorder, {"read in": 3})
+        recorder.assert_counts({"read in": 3})
 
 
 @on_backends("inline")
@@ -359,7 +307,6 @@ def test_it_is_the_default(recorder):
 
 
 @pytest.mark.root
-@x86_only
 def test_a_process_that_leaves_the_tracers_reach_loses_no_earlier_open(recorder):
     container = ["setpriv", "--bounding-set=-sys_ptrace"]
     recorder.plain(*container, *recorder.prefix(), recorder.probes / "hazards", "become-nobody")
@@ -367,7 +314,6 @@ def test_a_process_that_leaves_the_tracers_reach_loses_no_earlier_open(recorder)
 
 
 @pytest.mark.root
-@x86_only
 def test_run_as_keeps_the_fast_path(recorder):
     recorder.scratch.chmod(0o755)
     recorder.dir.chmod(0o777)

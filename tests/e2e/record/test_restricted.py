@@ -61,6 +61,11 @@ def test_doctor(recorder):
     assert re.search(
         r"ptrace +works(?s:.*)will be recorded with", recorder.buildprof("doctor").stdout
     )
+    assert re.search("fast path +engages", recorder.buildprof("doctor").stdout)
+    # The stub keeps away from a program that has a filter of its own.
+    wrapper = f'#!/bin/sh\nexec {recorder.probes}/confine deny getppid /bin/sh "$@"\n'
+    recorder.env["PATH"] = f"{recorder.write('bin/sh', wrapper, 0o755).parent}:{os.environ['PATH']}"
+    assert re.search("fast path +no", recorder.buildprof("doctor").stdout)
     confine = [recorder.probes / "confine", "deny"]
     report = recorder.command(*confine, "ptrace", BUILDPROF, "doctor").stdout
     assert re.search(r"(?s)seccomp profile.*processes +no:.*SYS_PTRACE.*not be recorded", report)

@@ -45,13 +45,17 @@ def test_the_jobserver_passes_through(recorder):
 
 def test_no_signal_turns_a_call_into_an_error(recorder):
     recorder.shell("for i in $(seq 30); do echo x | cat | cat >o || exit 1; done")
-    if os.uname().machine == "x86_64":
-        recorder.probe("signals", "ignored")
+    recorder.probe("signals", "ignored")
 
 
 def test_signals_with_handlers_arrive_and_interrupt(recorder):
     recorder.probe("signals", "handled")
     recorder.probe("signals", "queued")
+    recorder.probe("signals", "both")
+
+
+def test_a_signal_that_interrupts_an_open_keeps_its_sender_value_and_order(recorder):
+    recorder.probe("signals", "in-open")
 
 
 @pytest.mark.slow

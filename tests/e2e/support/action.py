@@ -20,6 +20,7 @@ class GitHub:
 
     def __init__(self):
         self.runs, self.failures = [], {}
+        self.assets = {}  # of releases, by path
         self.comments, self.head = [], "f00d"  # of pull request 12
         self.user, self.may_write = BOT, True  # of the token
 
@@ -63,6 +64,8 @@ class GitHub:
         status, reply = 200, None
         if failures := [code for where, code in self.failures.items() if re.search(where, path)]:
             status, reply = failures[0], {"message": "Refused"}
+        elif url.path in self.assets:
+            return 200, self.assets[url.path]
         elif method != "GET":
             status, reply = self.write_comment(method, path, json.loads(body)["body"])
         elif path == "/issues/12/comments":
@@ -92,7 +95,7 @@ class Runner(Workspace):
         super().__init__()
         self.write("Makefile", f"all: a b c d\na b c d:\n\t{PROBES / 'spend'} $@.out 30 $(FLAGS)\n")
         self.github, self.event = GitHub(), {}
-        proxy = mock_server.serve(self, self.github.answer)
+        self.address = proxy = mock_server.serve(self, self.github.answer)
         self.env = {name: value for name, value in self.env.items() if "proxy" not in name.lower()}
         self.env.update(
             # gh speaks plain HTTP to this host, and every request goes to the mock as its proxy.

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -11,8 +12,7 @@ import pytest
 
 from support.harness import BUILDPROF, IS_ROOT, NOBODY, PROBES, Workspace
 
-HAS_INLINE = os.uname().machine == "x86_64"
-DEFAULT_BACKEND = "inline" if HAS_INLINE else "ptrace"
+DEFAULT_BACKEND = "inline"
 TRACER = "$(awk '/^TracerPid/ { print $2 }' /proc/$$/status)"  # its pid, in a recorded shell
 FLAGS = {
     "inline": ["--backend", "inline"],
@@ -22,7 +22,8 @@ FLAGS = {
 }
 
 
-x86_only = pytest.mark.skipif(not HAS_INLINE, reason="needs x86-64")
+def kernel_is_at_least(*version):
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= version
 
 
 def on_backends(*backends, quick=False):
@@ -33,10 +34,9 @@ def on_backends(*backends, quick=False):
     cases = []
     for backend in backends or FLAGS:
         for user in ["root"] if backend == "fanotify" else ["user", "root"]:
-            if backend != "inline" or HAS_INLINE:
-                is_slow = bool(cases) and not quick
-                marks = [pytest.mark.root] * (user == "root") + [pytest.mark.slow] * is_slow
-                cases.append(pytest.param(backend, user, marks=marks))
+            is_slow = bool(cases) and not quick
+            marks = [pytest.mark.root] * (user == "root") + [pytest.mark.slow] * is_slow
+            cases.append(pytest.param(backend, user, marks=marks))
     return pytest.mark.parametrize(("backend", "user"), cases)
 
 
@@ -157,6 +157,17 @@ class Recorder(Workspace):
 
     def assert_saw(self, access):
         assert (access in self.accesses()) == self.sees_files, self.accesses()
+
+    def assert_only(self, expected):
+        """Asserts that the recording has no gap, and just these accesses, where it can see them."""
+        if not self.sees_misses:
+            expected = [line for line in expected if self.sees_files and line[:4] != "miss"]
+        assert sorted(self.accesses().elements()) == sorted(expected)
+        assert self.gap_kinds() == set()
+
+    def assert_counts(self, expected, process=None):
+        assert dict(self.accesses(process)) == expected
+        assert self.gap_kinds() == set()
 
     def assert_exact(self, *expected, gaps=()):
         """Asserts that the recording has these accesses, and only these kinds of gap."""
