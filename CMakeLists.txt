@@ -37,7 +37,8 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 # calls would show in their recordings.
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(common INTERFACE BUILDPROF_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(common INTERFACE BUILDPROF_VERSION="${PROJECT_VERSION}"
+                                            GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68)
 target_link_libraries(common INTERFACE PkgConfig::GLIB m)
 if(BUILDPROF_SANITIZE OR BUILDPROF_FUZZ)
   target_compile_options(common INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all

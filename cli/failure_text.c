@@ -143,7 +143,7 @@ void failure_text_add(struct document *document, struct build *build, const GArr
     g_autofree char *names = list_names(jobs, failures, FAILURE_CAUSE, FAILURE_LIKELY);
     g_autofree char *sentence = failure_text_sentence(jobs, first);
     document_add(document, (struct block){BLOCK_NOTE, STYLE_BAD, names, "Failed:"});
-    document_addf(document, (struct block){BLOCK_PARAGRAPH}, "%s.", sentence);
+    document_addf(document, (struct block){BLOCK_PARAGRAPH, .is_whole = true}, "%s.", sentence);
     add_command(document, build, first, limit);
 
     guint doubtful = 0;

@@ -69,7 +69,7 @@ static void append_string(const struct reader *reader, uint64_t id, GString *tex
     }
 }
 
-static const char *read_string(const struct reader *reader, uint64_t id, GString *text)
+static char *read_string(const struct reader *reader, uint64_t id, GString *text)
 {
     append_string(reader, id, g_string_truncate(text, 0), &(int){MAX_REFERENCES});
     return text->str;

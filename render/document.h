@@ -64,6 +64,7 @@ struct block {
     const char *text;
     const char *label, *value, *caption, *tag;
     bool quotes_names; /* what the text has in pairs of backquotes is set as code */
+    bool is_whole;     /* a note or paragraph that is wrapped, however small the screen */
     unsigned flags;    /* of a heading: enum section_flags */
     double share;      /* of an item: from 0 to 1, the length of a bar in HTML; 0 for none */
     union {

@@ -24,6 +24,17 @@ static void finish_line(struct document *document, enum style style, const char 
     terminal_end_line(terminal);
 }
 
+static void finish_block(struct document *document, const struct block *block)
+{
+    struct terminal *terminal = &document->terminal;
+    if (!block->is_whole) {
+        finish_line(document, block->style, block->text);
+        return;
+    }
+    terminal_wrap(terminal, block->style, block->text, terminal->column);
+    terminal_end_line(terminal);
+}
+
 /* Starts with the block's label, or else with @mark. */
 static void write_marked(struct document *document, const struct block *block, int indent,
                          const char *mark)
@@ -36,7 +47,7 @@ static void write_marked(struct document *document, const struct block *block, i
         return;
     }
     terminal_put(terminal, block->style, mark);
-    finish_line(document, block->style, block->text);
+    finish_block(document, block);
 }
 
 /* Leaves the line open for the next figure. */
@@ -205,7 +216,7 @@ void text_write(struct document *document, const struct block *block)
             finish_line(document, STYLE_MUTED, block->caption);
         break;
     case BLOCK_PARAGRAPH:
-        finish_line(document, block->style, block->text);
+        finish_block(document, block);
         break;
     case BLOCK_NOTE:
         write_marked(document, block, 0, block->style >= STYLE_WARN ? "! " : "");

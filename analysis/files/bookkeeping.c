@@ -23,7 +23,8 @@ bool bookkeeping_is_cache_entry(const struct jobs *jobs, uint32_t process, uint3
     const char *output = jobs->programs[process].output;
     if (output && g_str_has_suffix(path, path_base(output)))
         return false;
-    return !strchr(name, '.') || g_strv_contains(WORDS("CACHEDIR.TAG", ".cleaned"), name);
+    return !strchr(name, '.') || g_strv_contains(WORDS("CACHEDIR.TAG", ".cleaned"), name) ||
+           g_str_has_prefix(name, "inode-cache");
 }
 
 struct updates {

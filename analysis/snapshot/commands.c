@@ -33,18 +33,27 @@ static const char *moved(struct snapshot_builder *self, const char *text)
     return self->spelling->str;
 }
 
-/* ccache names a result for its key, and ends the name with R. */
-static uint32_t result_key(const struct snapshot_builder *self, const struct process *client)
+/*
+ * ccache names a result for its key. Nothing but the order tells it from a manifest: that is read
+ * before the result, and written after it.
+ */
+static uint32_t result_key(const struct snapshot_builder *self, const struct process *client,
+                           bool has_missed)
 {
-    uint32_t key = 0;
+    uint32_t first = 0, result = 0;
     FOR_ACCESSES (access, client) {
-        if (access->op != FILE_READ && access->op != FILE_RENAME)
+        if (access->op != (has_missed ? FILE_RENAME : FILE_READ))
             continue;
         const char *name = path_base(jobs_path(self->jobs, access->to ? access->to : access->path));
-        if (g_str_has_suffix(name, "R") && is_entry(name))
-            key = g_str_hash(name + strlen(name) - KEY_LETTERS); /* which may be stored */
+        if (!is_entry(name))
+            continue;
+        uint32_t key = g_str_hash(name + strlen(name) - KEY_LETTERS); /* which may be stored */
+        if (has_missed)
+            return key;
+        result = key == first ? result : key;
+        first = first ? first : key;
     }
-    return key;
+    return result;
 }
 
 static bool names_output(const char *flag)
@@ -94,19 +103,25 @@ static bool is_for_cache(const struct snapshot_builder *self, const struct proce
 static struct cache_use *describe_cache_use(struct snapshot_builder *self, const struct job *job)
 {
     struct cache_use use = {0};
+    const struct process *client = NULL;
+    bool has_missed = false;
     for (guint i = 0; i < job->processes->len; i++) {
         const struct process *process = job_process(self->jobs, job, i);
         const struct program *program = &self->jobs->programs[process->id];
         if (is_client(self, process)) {
             use.compiler = string_table_intern(self->set->strings, program->name);
-            use.key += result_key(self, process);
+            use.key += client ? result_key(self, client, has_missed) : 0;
+            client = process;
+            has_missed = false;
             add_request(self, program);
         } else if (use.compiler && process->execed &&
                    tool_has(program->exe, TOOL_COMPILES_ITSELF)) {
             use.read_sources = true;
-            use.missed |= program_compiles(program) && is_for_cache(self, process);
+            has_missed |= program_compiles(program) && is_for_cache(self, process);
+            use.missed |= has_missed;
         }
     }
+    use.key += client ? result_key(self, client, has_missed) : 0;
     use.arguments = snapshot_list_finish(self);
     return use.compiler ? g_memdup2(&use, sizeof use) : NULL;
 }

@@ -159,11 +159,23 @@ static void add_read(struct snapshot_builder *self, const struct file_access *ac
         snapshot_versions_add(self, access, job, is_input);
 }
 
+/* A server reads for all its clients, not for any one job. On a hit, it may be the only reader. */
+static void add_server_reads(struct snapshot_builder *self, const struct process *server)
+{
+    FOR_ACCESSES (access, server) {
+        const char *path = jobs_path(self->jobs, access->path);
+        if (access->op == FILE_READ && (path_is_source(path) || path_is_header(path)) &&
+            !snapshot_note_path(self, access->path)->is_environment)
+            snapshot_versions_add(self, access, UINT32_MAX, true);
+    }
+}
+
 static void add_reads(struct snapshot_builder *self, const struct process *process, uint32_t job)
 {
-    /* A server reads for all its clients, not for any one job. */
-    if (servers_is_server(self->recording, self->jobs->programs, process->id))
+    if (servers_is_server(self->recording, self->jobs->programs, process->id)) {
+        add_server_reads(self, process);
         return;
+    }
     bool is_cache = tool_has(self->jobs->programs[process->id].exe, TOOL_CACHE);
     FOR_ACCESSES (access, process)
         add_read(self, access, job, is_cache);

@@ -62,7 +62,7 @@ static const struct tool tools[] = {
      .advice.cache = "Keep the target folder between builds, or set RUSTC_WRAPPER=sccache."},
     {WORDS("go"), ROLE_BUILD_TOOL, TOOL_HIDES_WORK | TOOL_TRACKS_COMMANDS,
      .jobs = {'p', NULL, DEFAULT_CPUS, WORDS("GOMAXPROCS", "GOFLAGS"), WORDS("/go/env")},
-     .helper_modes = WORDS("tool", "env", "list"), .caches = WORDS("/go-build/"),
+     .helper_modes = WORDS("tool", "env", "list"), .caches = WORDS("/go-build/", "/go/telemetry/"),
      .downloads = WORDS("/pkg/mod/", "/vendor/"),
      .advice.cache = "Keep the folder that 'go env GOCACHE' names between builds."},
     {WORDS("bazel", "bazel-real", "bazelisk", "A-server"), ROLE_BUILD_TOOL,

@@ -142,7 +142,8 @@ void report_add_overview(struct document *document, const struct report *report,
                      is_screen ? SCREEN_COMMAND_BYTES : G_MAXSIZE);
     g_autoptr(GPtrArray) warnings = list_warnings(report);
     for (guint i = 0; i < MIN(warnings->len, limit); i++)
-        document_add(document, (struct block){BLOCK_NOTE, STYLE_WARN, warnings->pdata[i]});
+        document_add(document,
+                     (struct block){BLOCK_NOTE, STYLE_WARN, warnings->pdata[i], .is_whole = true});
 
     const struct jobs *jobs = report->jobs;
     if (!report->recording->has_build && !jobs->count)

@@ -1,12 +1,7 @@
 #include "recorder/arch/arch.h"
 
-#include "recorder/sys/procfs.h"
-#include "recorder/sys/tracee_memory.h"
-
 #include <elf.h>
-#include <errno.h>
 #include <seccomp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -58,43 +53,12 @@ static bool cancel_call(pid_t tid)
     return exchange_number(tid, PTRACE_SETREGSET, &(int){-1});
 }
 
-static bool is_call_instruction(pid_t tid, uint64_t address)
-{
-    uint8_t code[sizeof arch_call_instruction];
-    return tracee_read(tid, address, code, sizeof code) &&
-           memcmp(code, arch_call_instruction, sizeof code) == 0;
-}
-
-/*
- * By a signal's stop the kernel has forgotten the call, and its result has replaced the first
- * argument. /proc still shows that argument for a thread that seems to be in a call.
- */
-static bool recall(pid_t tid, const struct arch_regs *regs, struct arch_call *call)
-{
-    int number = (int)regs->user.regs[NUMBER_REGISTER];
-    if (regs->abi != SCMP_ARCH_AARCH64 || number < 0 ||
-        !is_call_instruction(tid, regs->user.pc - arch_call_instruction_size) ||
-        !exchange_number(tid, PTRACE_SETREGSET, &number))
-        return false;
-    char text[256], *arguments = NULL;
-    bool is_shown = proc_read(tid, "syscall", text, sizeof text) &&
-                    strtol(text, &arguments, 10) == number && arguments != text;
-    if (!cancel_call(tid) || !is_shown)
-        return false;
-    *call = (struct arch_call){regs->abi, number};
-    memcpy(call->args, regs->user.regs, sizeof call->args);
-    call->args[0] = strtoull(arguments, NULL, 16);
-    return true;
-}
-
 bool arch_current_call(pid_t tid, struct arch_call *call)
 {
     struct arch_regs regs;
     int number;
     if (!arch_get_regs(tid, &regs) || !exchange_number(tid, PTRACE_GETREGSET, &number))
         return false;
-    if (number < 0)
-        return recall(tid, &regs, call);
     *call = (struct arch_call){.abi = regs.abi, .number = number};
     size_t size = arch_word_size(regs.abi);
     for (size_t i = 0; i < 6; i++)
@@ -158,34 +122,20 @@ bool arch_begin_call(pid_t tid, const struct arch_regs *regs, uint64_t address,
     return cancel_call(tid) && arch_set_regs(tid, &changed);
 }
 
+/* By a signal's stop this kernel has forgotten the call and overwritten its first argument, so an
+ * interrupted call cannot be restarted. Its own copy of that argument shows in /proc only once the
+ * tracer has set the call's number again, and Linux 7.3 then overwrites the copy too. */
 bool arch_interrupted_call(pid_t tid, struct arch_call *call)
 {
-    struct arch_regs regs;
-    return arch_get_regs(tid, &regs) && (int64_t)regs.user.regs[0] == -EINTR &&
-           recall(tid, &regs, call);
+    (void)tid, (void)call;
+    return false;
 }
 
-bool arch_restart_interrupted_call(pid_t tid, const struct arch_call *call)
+bool arch_restart_interrupted_call(pid_t tid)
 {
-    struct arch_regs regs;
-    return arch_get_regs(tid, &regs) &&
-           arch_begin_call(tid, &regs, regs.user.pc - arch_call_instruction_size, call);
+    (void)tid;
+    return false;
 }
-
-static void undo_restart(pid_t tid, const struct arch_call *call)
-{
-    struct arch_regs regs;
-    if (!call->abi || !arch_get_regs(tid, &regs) || regs.abi != call->abi ||
-        (int)regs.user.regs[NUMBER_REGISTER] != call->number ||
-        memcmp(regs.user.regs, call->args, sizeof call->args) != 0 ||
-        !is_call_instruction(tid, regs.user.pc))
-        return;
-    regs.user.pc += arch_call_instruction_size;
-    regs.user.regs[0] = (uint64_t)-EINTR;
-    arch_set_regs(tid, &regs);
-}
-
-void (*const arch_undo_restart)(pid_t tid, const struct arch_call *call) = undo_restart;
 
 bool arch_finish_interrupted_call(pid_t tid, long result)
 {

@@ -42,8 +42,7 @@ bool arch_set_regs(pid_t tid, const struct arch_regs *regs);
 unsigned long long *arch_instruction_pointer(struct arch_regs *regs);
 unsigned long long *arch_stack_pointer(struct arch_regs *regs);
 
-/** Gets the call that a thread is in, at any stop from its entry until it is back in the program.
- */
+/** Gets the call that a thread is in, at any stop between its entry and its exit. */
 bool arch_current_call(pid_t tid, struct arch_call *call);
 
 /** At a call's entry, replaces argument @index. */
@@ -68,14 +67,8 @@ bool arch_begin_call(pid_t tid, const struct arch_regs *regs, uint64_t address,
 /** At a signal's stop, gets the call that is about to fail with EINTR, if there is one. */
 bool arch_interrupted_call(pid_t tid, struct arch_call *call);
 
-/** Makes that @call start again, unless a signal handler runs first. */
-bool arch_restart_interrupted_call(pid_t tid, const struct arch_call *call);
-
-/**
- * Before a handler runs, makes @call fail with EINTR after all, if it is still about to start
- * again. NULL where the kernel does that itself.
- */
-extern void (*const arch_undo_restart)(pid_t tid, const struct arch_call *call);
+/** Makes that call start again, unless a signal handler runs first. */
+bool arch_restart_interrupted_call(pid_t tid);
 
 /** Makes that call return @result. */
 bool arch_finish_interrupted_call(pid_t tid, long result);

@@ -153,13 +153,10 @@ bool arch_interrupted_call(pid_t tid, struct arch_call *call)
     return true;
 }
 
-bool arch_restart_interrupted_call(pid_t tid, const struct arch_call *call)
+bool arch_restart_interrupted_call(pid_t tid)
 {
-    (void)call;
     return set_result(tid, -ERESTARTNOHAND);
 }
-
-void (*const arch_undo_restart)(pid_t tid, const struct arch_call *call) = NULL;
 
 bool arch_finish_interrupted_call(pid_t tid, long result)
 {

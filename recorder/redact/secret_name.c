@@ -38,6 +38,7 @@ static const struct word {
     {"file", PROPERTY}, {"filename", PROPERTY}, {"first", PUBLIC}, {"foreign", PUBLIC},
     {"format", PROPERTY}, {"h", PROPERTY}, {"has", SWITCH}, {"have", SWITCH},
     {"helper", PROPERTY}, {"host", PROPERTY}, {"include", PROPERTY}, {"includes", PROPERTY},
+    {"jobserver", PUBLIC},
     {"jwt", WEAK}, {"key", WEAK}, {"kind", PROPERTY}, {"last", PUBLIC}, {"len", PROPERTY},
     {"length", PROPERTY}, {"lib", PROPERTY}, {"library", PROPERTY}, {"license", PRIVATE},
     {"limit", PROPERTY}, {"login", LOGIN},

@@ -83,7 +83,7 @@ static int on_signal(struct tracer *tracer, struct task *task, int signal)
             lifecycle_on_detach(tracer, task, PROCESS_KILLED, signal);
         return 0;
     }
-    syscall_restart_if_interrupted(tracer, task, signal);
+    syscall_restart_if_interrupted(tracer, task);
     if (is_command(tracer, task->thread_group->pid))
         session_note_signal(tracer->session, signal);
     return signal;
@@ -99,7 +99,7 @@ static bool on_trap(struct tracer *tracer, struct task *task, int signal)
         tracer_command_stopped(tracer, job_stopped ? signal : 0);
     if (task->wanted_by) {
         backend_step_out(tracer, task, 0);
-        syscall_restart_if_interrupted(tracer, task, 0);
+        syscall_restart_if_interrupted(tracer, task);
         if (nested_ptrace_take(tracer, task))
             return false;
     }

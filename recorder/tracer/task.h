@@ -108,7 +108,6 @@ struct task {
     bool restarting;
     struct arch_call restarted;
     int64_t deadline_ns;
-    uint32_t handled_in; /* the last process in which this thread ran a handler */
 
     siginfo_t *late_signal; /* late_signal.c */
 

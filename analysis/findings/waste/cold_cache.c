@@ -11,19 +11,23 @@ struct cache_survey {
     const char *name;
     guint hits, misses, passed_on;
     int64_t overhead_ns; /* CPU time of the cache itself, and of the preprocessor for it */
-    const char *folder;  /* its own, if it had to make that; or NULL */
+    uint32_t folder;     /* its own, if it had to make folders in it; or 0 */
+    GHashTable *made;    /* the set of the other folders that it made */
 };
 
-/* The folders within a cache are "tmp" and those with a digit of a hash for their name. */
+/* The folders within a cache have one digit of a hash for their name, whatever others there are. */
 static void note_folders(const struct jobs *jobs, const struct process *process,
                          struct cache_survey *survey)
 {
     FOR_ACCESSES (access, process) {
-        const char *path = jobs_path(jobs, access->path), *name = path_base(path);
-        if (access->op == FILE_MKDIR && strlen(name) > 1 && !strstr(name, "tmp") &&
-            !g_str_has_prefix(path, "/run/") &&
-            (!survey->folder || strlen(path) > strlen(survey->folder)))
-            survey->folder = path;
+        const char *path = jobs_path(jobs, access->path);
+        if (access->op != FILE_MKDIR)
+            continue;
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (strlen(path_base(path)) > 1)
+            g_hash_table_add(survey->made, GUINT_TO_POINTER(access->path));
+        else if (strlen(path_base(parent)) > 1)
+            survey->folder = string_table_find(jobs->paths, parent);
     }
 }
 
@@ -64,9 +68,9 @@ static char *advise(const struct finding_context *context, const struct cache_su
         return g_strdup_printf("It handed every compile on uncached: see that it is not disabled, "
                                "and what '%s --show-stats -v' counts as uncacheable.",
                                survey->name);
-    if (survey->folder)
+    if (g_hash_table_contains(survey->made, GUINT_TO_POINTER(survey->folder)))
         return g_strdup_printf("Keep %s between builds, or build without %s.",
-                               recording_shorten(context->recording, survey->folder), survey->name);
+                               jobs_short_path(context->jobs, survey->folder), survey->name);
     return g_strdup_printf(
         "Unless this was its first build, run 'buildprof diff' on this recording "
         "and an earlier one to see why it missed, or build without %s.",
@@ -115,7 +119,8 @@ static void find(struct finding_context *context)
         return;
     g_autofree bool *is_candidate = rebuild_find_candidates(context->graph);
     g_autofree int64_t *cut_ns = g_new0(int64_t, jobs->count + 1);
-    struct cache_survey survey = {0};
+    g_autoptr(GHashTable) made = g_hash_table_new(NULL, NULL);
+    struct cache_survey survey = {.made = made};
     for (uint32_t id = 1; id <= jobs->count; id++)
         if (is_candidate[id] && jobs->jobs[id].kind == JOB_COMPILE &&
             !job_exit_code(jobs, &jobs->jobs[id]))

@@ -1,7 +1,6 @@
 #include "recorder/tracer/compat/syscall_restart.h"
 
 #include "recorder/sys/clock.h"
-#include "recorder/sys/procfs.h"
 #include "recorder/sys/tracee_memory.h"
 #include "recorder/tracer/calls/syscalls.h"
 
@@ -51,28 +50,11 @@ static int64_t read_timeout_ns(pid_t tid, const struct arch_call *call,
     return (int64_t)seconds * NS_PER_S + (int64_t)nanoseconds;
 }
 
-/*
- * Where the kernel forgets an interrupted call, the return from a handler looks just like one. So
- * from its first handler on, a thread gets each EINTR, for which it must be ready anyway.
- */
-static bool may_restart(struct task *task, int signal)
-{
-    uint32_t process = task->thread_group->id;
-    if (arch_undo_restart && task->handled_in != process && signal &&
-        proc_has_signal(task->tid, "SigCgt:", signal)) {
-        arch_undo_restart(task->tid, &task->restarted);
-        task->restarting = false;
-        task->handled_in = process;
-    }
-    return task->handled_in != process;
-}
-
-void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task, int signal)
+void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task)
 {
     struct arch_call call;
     /* An interrupted close has closed the descriptor all the same. */
-    if (!may_restart(task, signal) || !arch_interrupted_call(task->tid, &call) ||
-        syscalls_is(&call, "close"))
+    if (!arch_interrupted_call(task->tid, &call) || syscalls_is(&call, "close"))
         return;
     const struct timed_call *timed = find_timed(&call);
     if (!task->restarting) {
@@ -84,7 +66,7 @@ void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task, in
         arch_finish_interrupted_call(task->tid, timed ? timed->expired : -EINTR);
         task->restarting = false;
     } else {
-        arch_restart_interrupted_call(task->tid, &call);
+        arch_restart_interrupted_call(task->tid);
         task->restarting = task->deadline_ns != INT64_MAX;
     }
 }

@@ -8,8 +8,8 @@
 
 #include "recorder/tracer/task.h"
 
-/** At the stop for @signal or, for 0, an interruption of ours. */
-void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task, int signal);
+/** At a signal's stop or an interruption of ours. */
+void syscall_restart_if_interrupted(struct tracer *tracer, struct task *task);
 
 /** At the entry and the exit of a call, while task.restarting is set. */
 void syscall_restart_on_entry(const struct tracer *tracer, struct task *task, long number);

@@ -16,6 +16,7 @@ RULES = {"loose": "all: $(OBJECTS)\n", "linked": "app: $(OBJECTS)\n\tgcc -shared
 
 def assert_unjudged(work, *argv, words):
     """The reason is in the result, whatever its format, and in the log if that goes to a file."""
+    work.env |= {"COLUMNS": "80", "LINES": "24"}  # where much else is cut
     for name in FORMATS:
         result = work.buildprof(*argv, "--format", name, "-o", "result", status=3)
         assert re.search(f"could not be judged: .*{words}", result.stderr)

@@ -49,12 +49,18 @@ def test_cmake(work, generator):
         return check(work, "ninja" if generator == "Ninja" else "make", cwd=work.dir / "out")
 
     answer = build(CMAKE)
+    # From CMake 3.27 on, the linker tells what it read.
+    is_told = any("app.map" in path.read_text() for path in work.dir.rglob("link.d"))
+    is_told |= (
+        generator == "Ninja"
+        and "app.map" in work.command("ninja", "-C", "out", "-t", "deps").stdout
+    )
     assert problems(work, answer) == [
-        "missing-input app.map: out/app",
+        *["missing-input app.map: out/app"] * (not is_told),
         "missing-input extra: out/gen.h",
         "missing-order out/gen.h: out/CMakeFiles/app.dir/main.c.o",
     ]
-    fix = fixes(answer)
+    fix = {"app.map": "''"} | fixes(answer)
     assert fix["gen.h"] == "In CMakeLists.txt, add 'add_dependencies(app a_gen)'."
     text = CMAKE.replace("DEPENDS in", f"DEPENDS in {quoted(fix['extra'])}")
     answer = build(f"{text}{quoted(fix['gen.h'])}\n{quoted(fix['app.map'])}\n")

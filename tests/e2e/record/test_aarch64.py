@@ -29,12 +29,11 @@ REGISTERS = r"""
             EACH("18") "ldr x\\n, [sp, #8 * \\n]\n .endr\n"
             "add sp, sp, #256; ret\n call_end: .balign 65536");
     void call(long *), call_end(void);
-    static int memory, opens, traps;
+    static int opens, traps;
     static unsigned *planted, original;
     static void poke(unsigned value) {
-        register long x0 __asm__("x0") = memory, x1 __asm__("x1") = (long)&value,
-            x2 __asm__("x2") = 4, x3 __asm__("x3") = (long)planted, x8 __asm__("x8") = 68;
-        __asm__ volatile("svc #0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x8) : "memory");
+        *planted = value;
+        __builtin___clear_cache(planted, planted + 1);
     }
     static void trapped(int signal, siginfo_t *info, void *context) {
         char *pc = (char *)((ucontext_t *)context)->uc_mcontext.pc;
@@ -64,7 +63,7 @@ REGISTERS = r"""
         unsigned *stub = 0, *code_end = 0, *end = 0;
         for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
             if (strstr(line, " r-xp ") && !strpbrk(line, "/[")) stub = (void *)strtoul(line, 0, 16);
-        memory = open("/proc/self/mem", O_RDWR);
+        mprotect(stub, 8192, PROT_READ | PROT_WRITE | PROT_EXEC);
         /* Tables follow the last return, and each trampoline ends with an address. */
         for (unsigned *at = stub; at < stub + 2048; at++)
             if (*at == 0xd65f03c0) code_end = at + 1;
@@ -129,7 +128,7 @@ def test_a_constant_is_not_taken_for_code(recorder):
 def test_a_site_far_from_the_stub(recorder):
     recorder.record(recorder.compile(FAR, "-no-pie", name="p"))
     recorder.assert_counts({"read p": 1, "miss absent": 500})
-    assert recorder.build_row()["slow_opens"] == 0
+    assert recorder.build_row()["slow_opens"] == 1  # at which a page is mapped beside it
 
 
 @on_backends()

@@ -45,7 +45,8 @@ def test_the_jobserver_passes_through(recorder):
 
 def test_no_signal_turns_a_call_into_an_error(recorder):
     recorder.shell("for i in $(seq 30); do echo x | cat | cat >o || exit 1; done")
-    recorder.probe("signals", "ignored")
+    if os.uname().machine == "x86_64":  # docs/reference/side-effects.md has the difference
+        recorder.probe("signals", "ignored")
 
 
 def test_signals_with_handlers_arrive_and_interrupt(recorder):

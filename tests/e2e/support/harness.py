@@ -26,6 +26,7 @@ IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 
 UNSET = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BROWSER", "DISPLAY", "CLICOLOR_FORCE", "TRACEPARENT")
+UNSET += ("COLUMNS", "LINES")
 # A CI service's variables would label the recordings, and the others would name a real store.
 UNSET_PREFIXES = (
     "PYTEST_",

@@ -169,7 +169,7 @@ def npm(trial, *packages):
     trial.env |= {"npm_config_update_notifier": "false", "npm_config_cache": str(trial.scratch)}
     workspaces = " ".join(f"-w {package}" for package in packages)
     lines = trial.record("sh", "-c", f"npm run --offline build {workspaces} && echo done")
-    found = between_headings(lines, r"^> (\S+)@\S+ build")
+    found = between_headings(lines, r"^(?:>|npm notice run) (\S+)@\S+ build")
     seconds = {f"{package} (build)": time for package, time in found.items()}
     needs = {}
     for package in packages:
