@@ -57,7 +57,7 @@ stub_settings:
         cbnz w17, 1b
 .Ltaken: /* it is ours */
         mov x17, #STUB_NOT_MADE
-        stp x17, x8, [x16, #FRAME_RESULT]
+        str x17, [x16, #FRAME_RESULT]
         str x0, [x16, #ARG(0)]
         MOVE_REGISTERS stp, str
         mrs x17, nzcv

@@ -17,7 +17,8 @@ REGISTERS = r"""
     #include <unistd.h>
     #define EACH(n) ".irp n, " n ", 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30\n"
     #define LOW "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18"
-    __asm__(".text; .balign 65536; .skip 128\n call: hint 34; sub sp, sp, #256; str x0, [sp]\n"
+    __asm__(".text; .globl call, call_end; .balign 65536; .skip 128\n"
+            "call: hint 34; sub sp, sp, #256; str x0, [sp]\n"
             EACH("18") "str x\\n, [sp, #8 * \\n]\n .endr\n"
             "ldp x1, x2, [x0, #248]; msr nzcv, x1; stur x2, [sp, #-8]\n"
             EACH(LOW) "ldr x\\n, [x0, #8 * \\n]\n .endr\n"
@@ -37,7 +38,8 @@ REGISTERS = r"""
     }
     static void trapped(int signal, siginfo_t *info, void *context) {
         char *pc = (char *)((ucontext_t *)context)->uc_mcontext.pc;
-        if (pc < (char *)call || pc >= (char *)call_end) _exit(3);
+        if (pc < (char *)call || pc >= (char *)call_end)
+            _exit(dprintf(2, "a trap at %p was seen at %p\n", planted, pc));
         poke(original);
         traps++;
     }
