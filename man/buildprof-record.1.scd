@@ -42,8 +42,9 @@ exports and the timeline.
 
 	*auto*, the default, is *inline* where that can run, else *ptrace*.
 
-	*inline* (x86-64) maps 280 KiB into each program and redirects its
-	frequent calls on files there, so that they are logged without a stop.
+	*inline* maps about 300 KiB into each program and redirects its frequent
+	calls on files there, so that they are logged without a stop. The summary
+	says how many opens missed that fast path, if any did.
 
 	*ptrace* stops a process at each call. It changes no code, gives the same
 	results, and is slower.

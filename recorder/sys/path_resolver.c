@@ -158,9 +158,12 @@ static void note_relinking(const struct path_resolver *resolver, struct path_nod
     if (g_strcmp0(former, node->target) == 0)
         return;
     int64_t changed_ns = info->st_ctim.tv_sec * NS_PER_S + info->st_ctim.tv_nsec;
+    /* The coarse clock may stamp a change as older than a look that came before it. */
+    bool was_seen = node->epoch == resolver->epoch;
+    int64_t since_ns = resolver->accepted_ns - (was_seen ? COARSE_CLOCK_NS : 0);
     if (!node->target)
-        node->relinked_ns = node->epoch == resolver->epoch ? resolver->round_ns : 0;
-    else if (changed_ns > resolver->accepted_ns && changed_ns < resolver->round_ns + NS_PER_S)
+        node->relinked_ns = was_seen ? resolver->round_ns : 0;
+    else if (changed_ns > since_ns && changed_ns < resolver->round_ns + NS_PER_S)
         node->relinked_ns = MIN(latest_change_ns(info), resolver->round_ns);
     else
         node->relinked_ns = 0;

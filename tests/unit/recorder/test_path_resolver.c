@@ -64,3 +64,26 @@ Test(resolver, agrees_with_realpath_on_random_trees_of_links)
     }
     cr_assert_gt(compared, 1000);
 }
+
+Test(resolver, doubts_a_link_that_changes_within_a_tick_of_a_known_change)
+{
+    g_autofree char *made = g_dir_make_tmp("resolver-XXXXXX", NULL);
+    char top[PATH_MAX];
+    cr_assert(realpath(made, top) && chdir(top) == 0);
+    struct path_resolver *resolver = path_resolver_new();
+    struct path_origin origin = {getpid(), getpid(), top};
+    for (int i = 0; i < 50; i++) {
+        struct path_doubts doubts;
+        cr_assert(symlink("a", "link") == 0);
+        path_resolver_accept_changes(resolver);
+        path_resolver_resolve(resolver, &origin, "link", RESOLVE_FOLLOW, &doubts);
+        cr_assert_eq(doubts.relinked_ns, 0);
+        cr_assert(unlink("link") == 0 && symlink("b", "link") == 0);
+        path_resolver_refresh(resolver);
+        path_resolver_resolve(resolver, &origin, "link", RESOLVE_FOLLOW, &doubts);
+        cr_assert_gt(doubts.relinked_ns, 0);
+        unlink("link");
+    }
+    path_resolver_free(resolver);
+    rmdir(top);
+}
