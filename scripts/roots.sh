@@ -5,7 +5,10 @@
 # debian SUITE MMDEBSTRAP_OPTION...: prints such a system as a tar file. SUITE may be a backports one.
 debian() {
   local suite=${1%-backports} options=()
+  # The lists of updates expire when a release is no longer supported.
   # shellcheck disable=SC2016 # the hook's shell expands it
+  [[ $suite == "$(own_suite)" ]] || options+=(--setup-hook 'sed -i 1!d "$1"/etc/apt/sources.list')
+  # shellcheck disable=SC2016
   [[ $suite == "$1" ]] || options+=(--setup-hook \
     "sed -i 's/\\(.*\\) $suite main/&\\n\\1 $1 main/' "'"$1"/etc/apt/sources.list')
   # It downloads as this machine's apt does, such as through a proxy.
@@ -96,3 +99,8 @@ configure_aarch64() {
     -DCMAKE_SYSROOT="$sysroot" -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE}=ONLY \
     -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER -DCMAKE_C_COMPILER=$triple-gcc
 }
+
+build_aarch64_tests() (
+  configure_aarch64 build-aarch64 -DBUILD_TESTING=ON
+  build build-aarch64 --target recorder_tests
+)

@@ -34,26 +34,30 @@ static const char *moved(struct snapshot_builder *self, const char *text)
 }
 
 /*
- * ccache names a result for its key. Nothing but the order tells it from a manifest: that is read
- * before the result, and written after it.
+ * ccache names a result for its key. Older releases end that name with R. In newer ones, only the
+ * order tells it from a manifest: it is the first entry to be stored once the compiler has started
+ * at
+ * @compiled_ns, and the last to be read in a hit. Of a hit that stores something, it is unknown.
  */
 static uint32_t result_key(const struct snapshot_builder *self, const struct process *client,
-                           bool has_missed)
+                           int64_t compiled_ns)
 {
-    uint32_t first = 0, result = 0;
+    uint32_t marked = 0, stored = 0, read = 0;
     FOR_ACCESSES (access, client) {
-        if (access->op != (has_missed ? FILE_RENAME : FILE_READ))
-            continue;
         const char *name = path_base(jobs_path(self->jobs, access->to ? access->to : access->path));
-        if (!is_entry(name))
+        if ((access->op != FILE_READ && access->op != FILE_RENAME) || !is_entry(name))
             continue;
         uint32_t key = g_str_hash(name + strlen(name) - KEY_LETTERS); /* which may be stored */
-        if (has_missed)
-            return key;
-        result = key == first ? result : key;
-        first = first ? first : key;
+        if (g_str_has_suffix(name, "R"))
+            marked = key;
+        else if (access->op == FILE_READ)
+            read = key;
+        else if (!stored && access->ts_ns >= compiled_ns)
+            stored = key;
     }
-    return result;
+    if (marked)
+        return marked;
+    return compiled_ns ? stored : stored ? 0 : read;
 }
 
 static bool names_output(const char *flag)
@@ -104,24 +108,26 @@ static struct cache_use *describe_cache_use(struct snapshot_builder *self, const
 {
     struct cache_use use = {0};
     const struct process *client = NULL;
-    bool has_missed = false;
+    int64_t compiled_ns = 0;
     for (guint i = 0; i < job->processes->len; i++) {
         const struct process *process = job_process(self->jobs, job, i);
         const struct program *program = &self->jobs->programs[process->id];
         if (is_client(self, process)) {
             use.compiler = string_table_intern(self->set->strings, program->name);
-            use.key += client ? result_key(self, client, has_missed) : 0;
+            use.key += client ? result_key(self, client, compiled_ns) : 0;
             client = process;
-            has_missed = false;
+            compiled_ns = 0;
             add_request(self, program);
         } else if (use.compiler && process->execed &&
                    tool_has(program->exe, TOOL_COMPILES_ITSELF)) {
             use.read_sources = true;
-            has_missed |= program_compiles(program) && is_for_cache(self, process);
-            use.missed |= has_missed;
+            if (program_compiles(program) && is_for_cache(self, process)) {
+                use.missed = true;
+                compiled_ns = MAX(compiled_ns, process->start_ns);
+            }
         }
     }
-    use.key += client ? result_key(self, client, has_missed) : 0;
+    use.key += client ? result_key(self, client, compiled_ns) : 0;
     use.arguments = snapshot_list_finish(self);
     return use.compiler ? g_memdup2(&use, sizeof use) : NULL;
 }

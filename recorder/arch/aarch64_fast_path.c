@@ -1,7 +1,6 @@
 #include "recorder/arch/aarch64_sites.h"
 #include "recorder/arch/stub_image.h"
 #include "recorder/stub/aarch64_machine.h"
-#include "recorder/sys/tracee_memory.h"
 
 #include <glib.h>
 #include <sys/auxv.h>
@@ -44,8 +43,8 @@ static void boot(struct arch_regs *regs, const struct stub_boot *boot)
     x[22] = boot->address + LABELS->start;
 }
 
-static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t stub,
-                                   uint64_t *frame_address)
+static enum stub_position step_out(struct stopped_thread thread, struct arch_regs *regs,
+                                   uint64_t stub, uint64_t *frame_address)
 {
     struct user_regs_struct *r = &regs->user;
     uint64_t at = r->pc - stub, way = r->regs[17];
@@ -53,7 +52,7 @@ static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t s
     *frame_address = position == STUB_IN_CALL ? stub_image_frame(stub, r->sp) : r->regs[16];
     if (position == STUB_OUTSIDE || position == STUB_IN_CALL)
         return position;
-    if (at != LABELS->entry && !tracee_read(tid, r->sp + PUSHED_WAY, &way, sizeof way))
+    if (at != LABELS->entry && !tracee_read_hidden(thread, r->sp + PUSHED_WAY, &way, sizeof way))
         return STUB_OUTSIDE;
     r->pc = way;
     return position;
@@ -82,13 +81,14 @@ static bool leave_call(pid_t tid, struct arch_regs *regs, uint64_t stub, struct 
     return is_rewound;
 }
 
-static bool leave_trampoline(pid_t tid, struct arch_regs *regs, uint64_t offset, uint64_t call)
+static bool leave_trampoline(struct stopped_thread thread, struct arch_regs *regs, uint64_t offset,
+                             uint64_t call)
 {
     struct user_regs_struct *r = &regs->user;
     bool has_popped = offset > TRAMPOLINE_WAYS && (offset - TRAMPOLINE_WAYS) % WAY_SIZE;
     if (offset > TRAMPOLINE_PUSH && !has_popped) {
         unsigned long long pushed[2];
-        if (!tracee_read(tid, r->sp, pushed, sizeof pushed))
+        if (!tracee_read_hidden(thread, r->sp, pushed, sizeof pushed))
             return false;
         memcpy(&r->regs[16], pushed, sizeof pushed);
         r->sp += PUSHED_SIZE;

@@ -12,6 +12,7 @@
 
 #include "recorder/arch/arch.h"
 #include "recorder/stub/stub.h"
+#include "recorder/sys/tracee_memory.h"
 
 enum {
     SITE_BEFORE = 96, /* bytes of code before a call that are looked at */
@@ -81,8 +82,8 @@ struct fast_path {
      * Takes @regs out of the stub at @stub, to the site or its trampoline, and gives the address of
      * the thread's frame. For STUB_IN_CALL, the former is left to leave_call().
      */
-    enum stub_position (*step_out)(pid_t tid, struct arch_regs *regs, uint64_t stub,
-                                   uint64_t *frame_address);
+    enum stub_position (*step_out)(struct stopped_thread thread, struct arch_regs *regs,
+                                   uint64_t stub, uint64_t *frame_address);
 
     /**
      * Completes @frame too. A call that the stub had not made yet is left to be made at its site.
@@ -96,7 +97,8 @@ struct fast_path {
      * Takes @regs to the site whose system call instruction is at @call, from @offset in its
      * trampoline, which is past the copied code. Returns false if it cannot.
      */
-    bool (*leave_trampoline)(pid_t tid, struct arch_regs *regs, uint64_t offset, uint64_t call);
+    bool (*leave_trampoline)(struct stopped_thread thread, struct arch_regs *regs, uint64_t offset,
+                             uint64_t call);
 };
 
 extern const struct fast_path arch_fast_path;

@@ -60,13 +60,13 @@ static bool leave_call(pid_t tid, struct arch_regs *regs, uint64_t stub, struct 
     return false;
 }
 
-static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t stub,
-                                   uint64_t *frame_address)
+static enum stub_position step_out(struct stopped_thread thread, struct arch_regs *regs,
+                                   uint64_t stub, uint64_t *frame_address)
 {
     enum {
         CARRY = 1
     };
-    (void)tid;
+    (void)thread;
     struct user_regs_struct *r = &regs->user;
     enum stub_position position = stub_image_position(r->rip - stub, !(r->eflags & CARRY));
     *frame_address = position == STUB_IN_CALL ? stub_image_frame(stub, r->rsp) : r->rcx;
@@ -75,9 +75,10 @@ static enum stub_position step_out(pid_t tid, struct arch_regs *regs, uint64_t s
     return position;
 }
 
-static bool leave_trampoline(pid_t tid, struct arch_regs *regs, uint64_t offset, uint64_t call)
+static bool leave_trampoline(struct stopped_thread thread, struct arch_regs *regs, uint64_t offset,
+                             uint64_t call)
 {
-    (void)tid, (void)offset;
+    (void)thread, (void)offset;
     regs->user.rip = call;
     return true;
 }

@@ -51,6 +51,12 @@ bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
     return transfer(tid, address, buffer, size, false) == size;
 }
 
+bool tracee_read_hidden(struct stopped_thread thread, uint64_t address, void *buffer, size_t size)
+{
+    return tracee_read(thread.tid, address, buffer, size) ||
+           pread(thread.memory, buffer, size, (off_t)address) == (ssize_t)size;
+}
+
 bool tracee_write(pid_t tid, uint64_t address, const void *data, size_t size)
 {
     return transfer(tid, address, (void *)data, size, true) == size;

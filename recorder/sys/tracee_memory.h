@@ -31,3 +31,11 @@ bool tracee_read_string(pid_t tid, uint64_t address, char *buffer, size_t size);
 
 /** Reads a NULL-ended array of strings, as execve takes it, for the caller to free; or NULL. */
 char **tracee_read_vector(pid_t tid, uint64_t address, unsigned word_size);
+
+struct stopped_thread {
+    pid_t tid;
+    int memory; /* its file in /proc, if that was opened before the process could hide it; or -1 */
+};
+
+/** Like tracee_read(), but also once the process has hidden its memory. */
+bool tracee_read_hidden(struct stopped_thread thread, uint64_t address, void *buffer, size_t size);

@@ -113,7 +113,15 @@ static void in_open(char **arguments)
         while (access("ready", F_OK) < 0)
             usleep(1000);
         wait_until_asleep(pid);
-        _exit(sigqueue(pid, SIGRTMIN, info.si_value));
+        CHECK(sigqueue(pid, SIGRTMIN, info.si_value) == 0);
+        while (access("ready", F_OK) == 0)
+            usleep(1000);
+        /* It then takes signals that have no handler just before the one that has. */
+        wait_until_asleep(pid);
+        info.si_value.sival_int++;
+        CHECK(syscall(SYS_tgkill, pid, pid, SIGSTOP) == 0 && usleep(100000) == 0);
+        CHECK(syscall(SYS_rt_tgsigqueueinfo, pid, pid, SIGRTMIN, &info) == 0);
+        _exit(kill(pid, SIGCONT));
     }
     start_thread(sleep_for_ever, NULL);
     CHECK(open("fifo", O_RDONLY) < 0 && errno == EINTR);
@@ -121,6 +129,8 @@ static void in_open(char **arguments)
         usleep(1000);
     CHECK(mkdir("ready", 0700) == 0);
     CHECK(open("fifo", O_RDONLY) < 0 && errno == EINTR && caught == SENT + 1);
+    CHECK(rmdir("ready") == 0);
+    CHECK(open("fifo", O_RDONLY) < 0 && errno == EINTR && caught == SENT + 2);
     CHECK(wait_for(sender) == 0);
 }
 

@@ -36,15 +36,15 @@ struct entries {
 static struct moment read_moment(void)
 {
     enum {
-        CLOSE_ENOUGH_TICKS = 5000,
+        CLOSE_ENOUGH_NS = 2000,
         ATTEMPTS = 8
     };
     struct moment moment = {0};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        uint64_t before = arch_fast_path.ticks();
-        moment.ns = clock_now_ns();
+        int64_t before_ns = clock_now_ns();
         moment.ticks = arch_fast_path.ticks();
-        if (moment.ticks - before < CLOSE_ENOUGH_TICKS)
+        moment.ns = clock_now_ns();
+        if (moment.ns - before_ns < CLOSE_ENOUGH_NS)
             break;
     }
     return moment;

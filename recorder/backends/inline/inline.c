@@ -217,33 +217,46 @@ static void withdraw(struct tracer *tracer, struct task *task)
         mute(tracer, task, stub);
 }
 
+/* Whether the present instruction caused it. Bad tags and bad memory can be reported later. */
 static bool is_fault(pid_t tid, int signal)
 {
     siginfo_t info;
     return (signal == SIGSEGV || signal == SIGBUS) &&
-           ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 && info.si_code > 0;
+           ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 && info.si_code > 0 &&
+           info.si_code != (signal == SIGSEGV ? SEGV_MTEAERR : BUS_MCEERR_AO);
 }
 
-/* Returns whether the thread was in our code. Sets *@interrupted as leave_call() says. */
-static bool take_out(struct tracer *tracer, struct task *task, bool at_entry, bool *interrupted)
+enum taking {
+    LEFT_ALONE,
+    TAKEN_OUT,
+    TAKEN_FROM_CALL, /* which the signal may have interrupted; see leave_call() */
+};
+
+/* @signal is 0 unless the thread is stopped for one. */
+static enum taking take_out(struct tracer *tracer, struct task *task, int signal, bool at_entry)
 {
     struct stub *stub = stub_of(task);
     struct arch_regs regs;
     if (!stub || !arch_get_regs(task->tid, &regs))
-        return false;
+        return LEFT_ALONE;
+    struct stopped_thread thread = {task->tid, stub->memory};
     struct stub_frame frame;
     uint64_t frame_address;
     enum stub_position position =
-        arch_fast_path.step_out(task->tid, &regs, stub->sites.stub, &frame_address);
+        arch_fast_path.step_out(thread, &regs, stub->sites.stub, &frame_address);
+    bool is_interrupted = false;
     if (position == STUB_IN_CALL) {
-        if (!stub_read_frame(stub, task->tid, frame_address, &frame))
-            return false;
-        *interrupted =
+        if (!stub_read_frame(thread, frame_address, &frame))
+            return LEFT_ALONE;
+        is_interrupted =
             arch_fast_path.leave_call(task->tid, &regs, stub->sites.stub, &frame, at_entry) &&
-            frame.entry.op != FILE_EXEC_MISS;
+            signal && frame.entry.op != FILE_EXEC_MISS;
     }
-    if (!sites_step_out(&stub->sites, task->tid, &regs) && position == STUB_OUTSIDE)
-        return false;
+    /* A signal with no handler sees nothing, and one with a handler may be just behind it. */
+    if (is_interrupted && !proc_has_signal(task->tid, "SigCgt:", signal))
+        return LEFT_ALONE;
+    if (!sites_step_out(&stub->sites, thread, &regs) && position == STUB_OUTSIDE)
+        return LEFT_ALONE;
     arch_set_regs(task->tid, &regs);
     if (position == STUB_HELD_FRAME || position == STUB_IN_CALL)
         stub_free_frame(task->tid, frame_address);
@@ -254,19 +267,17 @@ static bool take_out(struct tracer *tracer, struct task *task, bool at_entry, bo
         if (position == STUB_IN_CALL)
             entries_recover(state_of(tracer)->entries, task, &frame);
     }
-    return true;
+    return is_interrupted ? TAKEN_FROM_CALL : TAKEN_OUT;
 }
 
 /* A fault in our code is dropped. If the program would have had it too, it comes again at the site.
  */
 static bool step_out(struct tracer *tracer, struct task *task, int signal)
 {
-    bool interrupted = false;
-    if (!take_out(tracer, task, false, &interrupted))
-        return true;
-    if (interrupted && signal)
+    enum taking taking = take_out(tracer, task, signal, false);
+    if (taking == TAKEN_FROM_CALL)
         return !late_signal_hold(tracer, task, signal);
-    if (!is_fault(task->tid, signal) || stub_of(task)->restored)
+    if (taking == LEFT_ALONE || !is_fault(task->tid, signal) || stub_of(task)->restored)
         return true;
     restore(stub_of(task), task->tid);
     return false;
@@ -315,7 +326,7 @@ static bool take_call(struct tracer *tracer, struct task *task)
     }
     if (stub && call->address - stub->sites.stub < STUB_CODE_SIZE) {
         /* Either the stub reports a call, or the filter stops this one in spite of the pass. */
-        take_out(tracer, task, true, &(bool){0});
+        take_out(tracer, task, 0, true);
         if (call->args[5] != state_of(tracer)->pass)
             return true;
     } else if (stub && clear_the_way(tracer, task, stub)) {

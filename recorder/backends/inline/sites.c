@@ -292,7 +292,7 @@ enum divert_result sites_divert(struct sites *sites, struct tracer *tracer, stru
     return DIVERT_DONE;
 }
 
-bool sites_step_out(const struct sites *sites, pid_t tid, struct arch_regs *regs)
+bool sites_step_out(const struct sites *sites, struct stopped_thread thread, struct arch_regs *regs)
 {
     unsigned long long *address = arch_instruction_pointer(regs);
     for (const struct diversion *each = sites->diversions; each < sites->diversions + sites->count;
@@ -305,7 +305,7 @@ bool sites_step_out(const struct sites *sites, pid_t tid, struct arch_regs *regs
             return true;
         }
         if (into < TRAMPOLINE_SIZE)
-            return arch_fast_path.leave_trampoline(tid, regs, into, each->address);
+            return arch_fast_path.leave_trampoline(thread, regs, into, each->address);
     }
     return false;
 }

@@ -63,7 +63,8 @@ uint64_t sites_way_in(const struct sites *sites, uint64_t address);
 void sites_catch_up(struct sites *sites, pid_t tid);
 
 /** If @regs are in code that a diversion added, takes them to the original and returns true. */
-bool sites_step_out(const struct sites *sites, pid_t tid, struct arch_regs *regs);
+bool sites_step_out(const struct sites *sites, struct stopped_thread thread,
+                    struct arch_regs *regs);
 
 /** Puts the original code back. */
 void sites_restore(struct sites *sites, pid_t tid);

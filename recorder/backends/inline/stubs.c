@@ -146,11 +146,9 @@ void stub_keep_readable(struct stub *stub, pid_t tid)
 }
 
 /* While the stub starts up, it uses a frame without taking it. */
-bool stub_read_frame(const struct stub *stub, pid_t tid, uint64_t address, struct stub_frame *frame)
+bool stub_read_frame(struct stopped_thread thread, uint64_t address, struct stub_frame *frame)
 {
-    return (tracee_read(tid, address, frame, sizeof *frame) ||
-            pread(stub->memory, frame, sizeof *frame, (off_t)address) == sizeof *frame) &&
-           frame->busy;
+    return tracee_read_hidden(thread, address, frame, sizeof *frame) && frame->busy;
 }
 
 void stub_free_frame(pid_t tid, uint64_t frame)

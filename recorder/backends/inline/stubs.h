@@ -43,8 +43,7 @@ bool stub_set_state(struct stub *stub, pid_t tid, enum stub_state state);
 void stub_keep_readable(struct stub *stub, pid_t tid);
 
 /** Reads the frame at @address. Returns false if that fails, or no thread has taken it. */
-bool stub_read_frame(const struct stub *stub, pid_t tid, uint64_t address,
-                     struct stub_frame *frame);
+bool stub_read_frame(struct stopped_thread thread, uint64_t address, struct stub_frame *frame);
 
 void stub_free_frame(pid_t tid, uint64_t frame);
 

@@ -1,6 +1,5 @@
 #include "recorder/tracer/compat/late_signal.h"
 
-#include "recorder/sys/procfs.h"
 #include "recorder/tracer/compat/inject_syscall.h"
 
 #include <sys/ptrace.h>
@@ -13,8 +12,7 @@ enum {
 bool late_signal_hold(struct tracer *tracer, struct task *task, int signal)
 {
     siginfo_t info;
-    if (task->late_signal || !proc_has_signal(task->tid, "SigCgt:", signal) ||
-        ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0 ||
+    if (task->late_signal || ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0 ||
         tgkill(task->thread_group->pid, task->tid, 0) < 0)
         return false;
     task->held = !inject_syscall_enter_own(tracer, task);

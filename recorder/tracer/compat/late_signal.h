@@ -9,8 +9,8 @@
 #include "recorder/tracer/task.h"
 
 /**
- * At the stop for @signal, with @task about to make a call. Returns true if the signal will come
- * again, and is to be dropped now.
+ * At the stop for @signal, which has a handler, with @task about to make a call. Returns true if
+ * the signal will come again, and is to be dropped now.
  */
 bool late_signal_hold(struct tracer *tracer, struct task *task, int signal);
 

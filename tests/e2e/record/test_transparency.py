@@ -56,7 +56,8 @@ def test_signals_with_handlers_arrive_and_interrupt(recorder):
 
 
 def test_a_signal_that_interrupts_an_open_keeps_its_sender_value_and_order(recorder):
-    recorder.probe("signals", "in-open")
+    # buildprof would stop with its command.
+    recorder.shell(f"{recorder.probes}/signals in-open; exit", timeout=60)
 
 
 @pytest.mark.slow
