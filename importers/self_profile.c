@@ -1,14 +1,16 @@
 /*
- * Reads the .mm_profdata file of rustc's -Zself-profile, in version 9 of its format. After a header
- * of 8 bytes come pages: a byte for the stream, a length of 4, and the data. Each of the three
- * streams has a header of 8 bytes too.
+ * Reads the .mm_profdata file of rustc's -Zself-profile, in version 8 or 9 of its format. After a
+ * header of 8 bytes come pages: a byte for the stream, a length of 4, and the data. Each of the
+ * three streams has a header of 8 bytes too.
  *
- * An event has 32 bytes: kind and label (8 each), thread (4), the low 32 bits of the start and of
- * the end in nanoseconds, and their high 16 bits (the end's first).
+ * An id or an address has 4 bytes in version 8, and 8 bytes in version 9.
  *
- * A string ends with 0xff. In it, 0xfe and an id of 8 bytes stand for another string.
+ * An event has the ids of its kind and label, its thread (4 bytes), the low 32 bits of the start
+ * and of the end in nanoseconds, and their high 16 bits (the end's first).
  *
- * The index has pairs of 8 bytes: an id below FIRST_ADDRESS_ID, and where its string is.
+ * A string ends with 0xff. In it, 0xfe and an id stand for another string.
+ *
+ * The index has pairs: an id below FIRST_ADDRESS_ID, and where its string is.
  */
 #include "base/arrays.h"
 #include "base/error.h"
@@ -18,7 +20,6 @@
 #include <stdlib.h>
 
 #define MAGIC "MMPD"
-#define VERSION 9
 #define HEADER_SIZE 8
 #define METADATA_ID 100000001
 #define FIRST_ADDRESS_ID 100000003
@@ -41,6 +42,7 @@ struct reader {
     GHashTable *addresses; /* id -> address */
     GHashTable *threads;   /* id -> index + 1 */
     GHashTable *totals;    /* name -> index + 1 */
+    size_t id_size;
 };
 
 static uint64_t number_at(const uint8_t *bytes, size_t width)
@@ -62,9 +64,9 @@ static void append_string(const struct reader *reader, uint64_t id, GString *tex
          at++, steps++) {
         if (strings->data[at] != 0xfe) {
             g_string_append_c(text, (char)strings->data[at]);
-        } else if (strings->len - at > sizeof id && --*budget > 0) {
-            append_string(reader, number_at(strings->data + at + 1, sizeof id), text, budget);
-            at += sizeof id;
+        } else if (strings->len - at > reader->id_size && --*budget > 0) {
+            append_string(reader, number_at(strings->data + at + 1, reader->id_size), text, budget);
+            at += reader->id_size;
         }
     }
 }
@@ -78,19 +80,20 @@ static char *read_string(const struct reader *reader, uint64_t id, GString *text
 static void add_span(struct reader *reader, const uint8_t *event, GString *text)
 {
     struct profile *profile = reader->profile;
-    struct profile_span span = {
-        (int64_t)(number_at(event + 30, 2) << 32 | number_at(event + 20, 4)),
-        (int64_t)(number_at(event + 28, 2) << 32 | number_at(event + 24, 4))};
+    const uint8_t *rest = event + 2 * reader->id_size;
+    struct profile_span span = {(int64_t)(number_at(rest + 14, 2) << 32 | number_at(rest + 4, 4)),
+                                (int64_t)(number_at(rest + 12, 2) << 32 | number_at(rest + 8, 4))};
     if ((uint64_t)span.end_ns >= FIRST_MARKER || span.end_ns < span.start_ns)
         return;
-    char *argument = strchr(read_string(reader, number_at(event + 8, 8), text), ARGUMENT_MARK);
+    uint64_t label = number_at(event + reader->id_size, reader->id_size);
+    char *argument = strchr(read_string(reader, label, text), ARGUMENT_MARK);
     if (argument) {
         *argument++ = '\0';
         span.detail =
             profile_intern(profile, g_strdelimit(argument, (char[]){ARGUMENT_MARK, 0}, ' '));
     }
     span.name = profile_intern(profile, text->str);
-    struct profile_thread thread = {.tid = number_at(event + 16, 4)};
+    struct profile_thread thread = {.tid = number_at(rest, 4)};
     uint32_t *number = hash_pairs_at(reader->threads, thread.tid, 0);
     if (!*number)
         *number = g_array_append_val(profile->threads, thread)->len;
@@ -119,11 +122,12 @@ static void read_streams(struct reader *reader)
     struct profile *profile = reader->profile;
     const GByteArray *index = reader->streams[STREAM_INDEX],
                      *events = reader->streams[STREAM_EVENTS];
-    for (size_t at = HEADER_SIZE; at + 16 <= index->len; at += 16)
-        g_hash_table_insert(reader->addresses, GSIZE_TO_POINTER(number_at(index->data + at, 8)),
-                            GSIZE_TO_POINTER(number_at(index->data + at + 8, 8)));
+    size_t width = reader->id_size, event_size = 2 * width + 16;
+    for (size_t at = HEADER_SIZE; at + 2 * width <= index->len; at += 2 * width)
+        g_hash_table_insert(reader->addresses, GSIZE_TO_POINTER(number_at(index->data + at, width)),
+                            GSIZE_TO_POINTER(number_at(index->data + at + width, width)));
     g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t at = HEADER_SIZE; at + 32 <= events->len; at += 32)
+    for (size_t at = HEADER_SIZE; at + event_size <= events->len; at += event_size)
         add_span(reader, events->data + at, text);
     g_array_sort(profile->spans, profile_span_compare);
     read_string(reader, METADATA_ID, text);
@@ -139,17 +143,20 @@ static bool load(struct byte_stream *input, G_GNUC_UNUSED const struct import_op
     if (head.size < HEADER_SIZE || !bytes_start_with(head, MAGIC, strlen(MAGIC)))
         return error_set(error,
                          "byte 0: is no profile of rustc's; make one with 'rustc -Zself-profile'");
-    if (number_at(head.data + strlen(MAGIC), 4) != VERSION)
+    unsigned version = (unsigned)number_at(head.data + strlen(MAGIC), 4);
+    if (version != 8 && version != 9)
         return error_set(
             error,
-            "byte 4: is of version %u of its format, and only %d can be read; use another rustc",
-            (unsigned)number_at(head.data + strlen(MAGIC), 4), VERSION);
+            "byte 4: is of version %u of its format, and only 8 and 9 can be read; use "
+            "another rustc",
+            version);
     stream_skip(input, HEADER_SIZE);
     g_autoptr(GByteArray) events = g_byte_array_new(), strings = g_byte_array_new(),
                           index = g_byte_array_new();
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL), threads = hash_pairs_new(),
                           totals = hash_pairs_new();
-    struct reader reader = {profile, {events, strings, index}, addresses, threads, totals};
+    struct reader reader = {profile, {events, strings, index}, addresses, threads,
+                            totals,  version == 8 ? 4 : 8};
     for (struct bytes page; (page = stream_peek(input, 5)).size;) {
         size_t size = page.size >= 5 ? 5 + number_at(page.data + 1, 4) : SIZE_MAX;
         if (*page.data >= STREAM_COUNT || size == SIZE_MAX ||

@@ -246,6 +246,23 @@ static bool write_among_threads(const struct sites *before, struct saved_thread 
            written;
 }
 
+/* Returns where to ask for a page that the site at @address can reach. Above its file, it would be
+ * in the way of the heap. */
+static uint64_t choose_far_page(pid_t tid, const struct site *site, uint64_t address)
+{
+    uint64_t file = address - site->place.offset;
+    if (file >= LOWEST_WITH_ROOM)
+        return file - BELOW_ITS_FILE;
+    g_autoptr(GArray) mappings = proc_mappings(tid);
+    for (unsigned i = 1; mappings && i < mappings->len; i++) {
+        const struct proc_mapping *next = &g_array_index(mappings, struct proc_mapping, i);
+        if (next->start > address && next->start > next[-1].end &&
+            site->place.file == hash_mix(next->device, next->inode))
+            return next[-1].end;
+    }
+    return 0;
+}
+
 /* The thread itself maps a page that the site can reach, or moves the code that others may be in.
  */
 static enum divert_result divert_with_help(struct sites *sites, struct tracer *tracer,
@@ -259,7 +276,7 @@ static enum divert_result divert_with_help(struct sites *sites, struct tracer *t
     g_autoptr(GArray) patches = patches_new();
     if (!plan(sites, site, address, patches) && !sites->far.end) {
         long page =
-            inject_syscall(&thread, __NR_mmap, address - site->place.offset - BELOW_ITS_FILE, PAGE,
+            inject_syscall(&thread, __NR_mmap, choose_far_page(task->tid, site, address), PAGE,
                            PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX);
         if (page > 0)
             sites->far = (struct slots){(uint64_t)page, (uint64_t)page + PAGE};

@@ -12,7 +12,9 @@
 #include "recorder/tracer/task.h"
 
 enum {
-    MAX_SITES = 32
+    MAX_SITES = 32,
+    LOWEST_WITH_ROOM =
+        2 << 20, /* nothing of ours fits below a file that is lower, as Go's on Arm is */
 };
 
 /* What has been learnt of one program. It is a GRcBox. */

@@ -41,6 +41,7 @@ static uint64_t choose_address(const struct initial_stack *stack)
     uint64_t loader = initial_stack_auxiliary(stack, AT_BASE);
     uint64_t first = loader ? loader : initial_stack_auxiliary(stack, AT_PHDR) / PAGE * PAGE;
     uint64_t vdso = initial_stack_auxiliary(stack, AT_SYSINFO_EHDR);
+    first = first < LOWEST_WITH_ROOM ? vdso : first;
     bool are_neighbours = MAX(first, vdso) - MIN(first, vdso) < WITHIN_REACH;
     uint64_t end = are_neighbours ? MIN(first, vdso) - PAGES_BELOW_VDSO * PAGE : first;
     return (end - STUB_SIZE) / PAGE * PAGE;

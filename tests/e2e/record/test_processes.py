@@ -103,6 +103,7 @@ def test_untraced_clones_work_and_are_recorded(recorder):
 
 
 @pytest.mark.slow
+@pytest.mark.timing
 @on_backends()
 def test_usage_is_each_programs_own(recorder):
     use = [recorder.probes / "processes", "use"]
