@@ -514,7 +514,8 @@ static void see_write(struct versions *versions, struct file *file, const struct
 /* Writes through a mapping leave the status as it is, so a later hash may be of other content. */
 static void see_read(struct versions *versions, struct file *file, const struct sighting *call)
 {
-    if (file->write && file->may_map && !has_ended(versions, file->writer)) {
+    if (file->write && file->may_map && !has_ended(versions, file->writer) &&
+        file_status_is_regular(&call->found)) {
         struct file_state_event event = state_of(call->id, STATE_FOUND, &call->found);
         enum hash_status verdict = judge(versions, file, &call->found);
         event.state.hash_status = verdict ? verdict : HASH_CHANGED;
