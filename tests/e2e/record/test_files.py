@@ -5,7 +5,7 @@ import os
 import random
 
 import pytest
-from support.recording import on_backends
+from support.recording import kernel_is_at_least, on_backends
 
 
 @pytest.mark.slow
@@ -155,7 +155,10 @@ def test_another_filesystem(recorder):
     other = f"/dev/shm/buildprof-test-{os.getpid()}"
     recorder.shell(f"cp in {other}; rm {other}")
     ops = [row["op"] for row in recorder.rows("file") if row["path"] == other]
-    assert [op for op in ops if op != "miss"] == ["write", "unlink"] * recorder.sees_files
+    if recorder.backend == "fanotify" and not kernel_is_at_least(5, 13):  # its tmpfs has no id
+        assert "/dev/shm" in str(recorder.build_row()["gaps"])
+    else:
+        assert [op for op in ops if op != "miss"] == ["write", "unlink"] * recorder.sees_files
 
 
 @on_backends("inline", "ptrace")

@@ -2,7 +2,7 @@
 
 import pytest
 from support.harness import SOURCE, needs
-from support.recording import on_backends, until
+from support.recording import kernel_is_at_least, on_backends, until
 
 OPENS = 2000
 FAST_SCENES = ["blocked"] + [
@@ -198,7 +198,9 @@ def test_times_order_reads_against_another_processs_writes(recorder):
 def is_fast(recorder, *command):
     stops = int(recorder.record(*command, str(OPENS)).stdout)
     assert recorder.accesses()["read in"] == OPENS
-    return stops < OPENS / 20
+    # An older kernel cannot move code aside while other threads run in it.
+    has_threads = command[-1] in ("count-stops-threaded", "count-stops-late")
+    return stops < OPENS / 20 or (has_threads and not kernel_is_at_least(5, 13))
 
 
 @on_backends("inline")
