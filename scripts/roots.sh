@@ -32,7 +32,7 @@ unpacked_root() {
         owner=$(dpkg-deb -W --showformat="\${Package} \${source:Package}=\${source:Version}" "$deb")
         dpkg-deb -c "$deb" | sed -n "s|^-.* \.\(/.*\.a\)$|\1 $owner|p"
       done >"$1/static-libraries"' \
-      --setup-hook='for d in bin lib sbin; do mkdir -p "$1/usr/$d"; ln -s "usr/$d" "$1"; done' |
+      --setup-hook='for d in bin lib lib64 sbin; do mkdir -p "$1/usr/$d"; ln -s "usr/$d" "$1"; done' |
       tar -x --exclude=./dev --exclude=./usr/share/{locale,man} -C "$root.new" || exit
     # An absolute link would lead out of it.
     find "$root.new" -lname '/*' -printf '%p\0%l\0' |

@@ -1,7 +1,7 @@
 """The stub gets out of the way of a process that restricts itself, even while it is in use."""
 
 import pytest
-from support.recording import on_backends
+from support.recording import needs_kernel, on_backends
 
 pytestmark = on_backends("inline")
 
@@ -11,6 +11,7 @@ def test_a_filter_for_one_thread_loses_no_call_of_another(recorder):
     recorder.assert_exact("read fifo")
 
 
+@needs_kernel(5, 13, reason="keeps the threads of this probe out of the stub")
 def test_a_filter_for_all_threads_sees_no_call_of_the_stub(recorder):
     recorder.probe("withdrawal", "filter", "all")
     assert "lost" in recorder.gap_kinds()

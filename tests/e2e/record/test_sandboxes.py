@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from support.harness import needs
-from support.recording import on_backends
+from support.recording import needs_kernel, on_backends
 
 pytestmark = needs("bwrap")
 
@@ -82,6 +82,7 @@ def test_a_response_file_is_the_one_in_the_sandbox(recorder):
 
 
 @on_backends("inline", "ptrace", "fanotify")
+@needs_kernel(5, 11, reason="lets no user namespace mount an overlay")
 def test_an_overlay_is_a_gap(recorder):
     script = "mount -t overlay -o lowerdir=a:b none m && cat m/data"
     recorder.record("unshare", "-Urm", "sh", "-c", script)

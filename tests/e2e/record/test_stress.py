@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.recording import on_backends
+from support.recording import needs_kernel, on_backends
 
 pytestmark = [on_backends(), pytest.mark.slow]
 
@@ -23,6 +23,7 @@ def test_stress(recorder):
         assert unfinished == [], seed
 
 
+@needs_kernel(5, 17, reason="loses the signal, as docs/reference/side-effects.md says")
 def test_signals_that_race_with_an_exec_by_a_thread(recorder):
     recorder.probe("stress", "exec-race", "600", flags=["-q"], timeout=120)
     children = [row for row in recorder.rows("process") if row["parent"] == 1]

@@ -26,6 +26,10 @@ def kernel_is_at_least(*version):
     return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= version
 
 
+def needs_kernel(*version, reason):
+    return pytest.mark.skipif(not kernel_is_at_least(*version), reason=f"this kernel {reason}")
+
+
 def on_backends(*backends, quick=False):
     """Returns a mark that runs a test on the back ends (default: all), as each kind of user.
 
