@@ -23,7 +23,6 @@ set(CPACK_RPM_PACKAGE_LICENSE MIT)
 if(BUILDPROF_STATIC)
   string(APPEND CPACK_RPM_PACKAGE_LICENSE " AND LGPL-2.1-or-later")
 endif()
-set(CPACK_RPM_PACKAGE_SUGGESTS "curl, unzip")
 # These folders belong to other packages.
 foreach(folder man man/man1 man/man5 bash-completion bash-completion/completions fish
                fish/vendor_completions.d zsh zsh/site-functions)
