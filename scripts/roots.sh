@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # common.sh sets $cache
 # Debian systems in folders: for cross-compiling, for guests, and for trying a clean machine.
 # Source it after common.sh. It needs the "roots" group of packages.
 

@@ -51,6 +51,8 @@ def test_a_self_profile_is_imported_or_refused_if_cut(importer):
     (path,) = importer.dir.glob("*.mm_profdata")
     names = {row["name"] for row in importer.imported("span", path)}
     only_printed = {"total", "codegen_to_LLVM_IR"}
-    timed = {line.split()[-1].partition("(")[0] for line in result.stderr.splitlines()} - only_printed
+    timed = {
+        line.split()[-1].partition("(")[0] for line in result.stderr.splitlines()
+    } - only_printed
     assert timed and timed <= names
     importer.assert_refused(path.read_bytes()[:-5], r"byte \d+: a page is damaged or cut short")
