@@ -86,10 +86,15 @@ own_suite() {
   sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
 }
 
+# The packages of the libraries that the product links.
+library_packages() {
+  packages build | awk '$1 ~ /-dev$/ { print $1 }'
+}
+
 # configure_aarch64 FOLDER [CMAKE_OPTION...]: like configure, against the libraries in $sysroot.
 configure_aarch64() {
   local triple=aarch64-linux-gnu libraries
-  mapfile -t libraries < <(packages build | awk '$1 ~ /-dev$/ { print $1 }')
+  mapfile -t libraries < <(library_packages)
   sysroot=$(unpacked_root "$(own_suite)" arm64 "${libraries[@]}" libcriterion-dev)
   # CMake would keep the libraries that it found in an earlier one.
   grep -qsF "CMAKE_SYSROOT:UNINITIALIZED=$sysroot" "$1/CMakeCache.txt" || rm -rf "$1"

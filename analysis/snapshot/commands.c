@@ -35,9 +35,8 @@ static const char *moved(struct snapshot_builder *self, const char *text)
 
 /*
  * ccache names a result for its key. Older releases end that name with R. In newer ones, only the
- * order tells it from a manifest: it is the first entry to be stored once the compiler has started
- * at
- * @compiled_ns, and the last to be read in a hit. Of a hit that stores something, it is unknown.
+ * order tells it from a manifest: it is the first entry to be stored after @compiled_ns, when the
+ * compiler started, and the last to be read in a hit. Of a hit that stores anything, it is unknown.
  */
 static uint32_t result_key(const struct snapshot_builder *self, const struct process *client,
                            int64_t compiled_ns)

@@ -8,9 +8,8 @@
 
 /* Parts of the processor's state. */
 #define FLAGS UINT64_C(0xf0000000)
-#define JUMP_KIND                                                                  \
-    UINT64_C(0xc00) /* while it is set, the next instruction must be a landing pad \
-                     */
+/* While this is set, the next instruction must be a landing pad. */
+#define JUMP_KIND UINT64_C(0xc00)
 
 /* The registers in stub_frame.kept, after which come the flags. */
 static const uint8_t kept_registers[FRAME_KEPT_COUNT - 1] = {

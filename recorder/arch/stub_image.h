@@ -7,7 +7,7 @@ extern const uint8_t stub_image[], stub_image_end[], stub_boot[], stub_boot_end[
 
 /* Offsets in the image. The entry code says what holds at each. */
 struct stub_labels {
-    uint16_t start, entry, trying, taken, saved, returned, left, released, end;
+    uint16_t STUB_LABELS;
 };
 
 #define LABELS ((const struct stub_labels *)(stub_image + sizeof(struct stub_settings)))

@@ -27,6 +27,9 @@
 #define STUB_DATA_SIZE 16384
 #define STUB_FRAME_SIZE 1024
 
+/* The places in the entry code whose offsets follow struct stub_settings. */
+#define STUB_LABELS start, entry, trying, taken, saved, returned, left, released, end
+
 /* The offsets in struct stub_frame. */
 #define FRAME_BUSY 0
 #define FRAME_RESULT 8

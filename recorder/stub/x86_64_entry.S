@@ -27,7 +27,7 @@
 stub_settings:
         .skip SETTINGS_SIZE
         /* struct stub_labels */
-        .irp label, start, entry, trying, taken, saved, returned, left, released, end
+        .irp label, STUB_LABELS
         .short .L\label - stub_settings
         .endr
 

@@ -6,9 +6,6 @@
 #include "recorder/tracer/compat/inject_syscall.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
-
-#define PAGE ((size_t)getpagesize())
 
 enum {
     CODE_SIZE = SITE_BEFORE + SITE_AFTER,

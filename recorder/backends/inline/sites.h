@@ -11,10 +11,14 @@
 #include "recorder/arch/fast_path.h"
 #include "recorder/tracer/task.h"
 
+#include <unistd.h>
+
+#define PAGE ((size_t)getpagesize())
+
 enum {
     MAX_SITES = 32,
-    LOWEST_WITH_ROOM =
-        2 << 20, /* nothing of ours fits below a file that is lower, as Go's on Arm is */
+    /* Nothing of ours fits below a file that is lower, as Go's on Arm is. */
+    LOWEST_WITH_ROOM = 2 << 20,
 };
 
 /* What has been learnt of one program. It is a GRcBox. */

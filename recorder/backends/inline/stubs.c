@@ -8,7 +8,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#define PAGE ((uint64_t)getpagesize())
 #define BOOT_SIZE ((uintptr_t)arch_fast_path.boot_code_end - (uintptr_t)arch_fast_path.boot_code)
 
 enum {
